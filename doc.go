@@ -1,0 +1,17 @@
+// Package ibkit is the root of a pure-Go library for managing InfiniBand
+// subnets. It holds no code; the work is done by these packages:
+//
+//   - [github.com/ibkit/ibkit/ibmad]: value types and the pipelined MAD client
+//   - [github.com/ibkit/ibkit/ibmad/umad]: real ports on Linux
+//   - [github.com/ibkit/ibkit/ibmad/ibsim]: ports of a running ibsim
+//   - [github.com/ibkit/ibkit/ibmad/capture]: packet captures
+//   - [github.com/ibkit/ibkit/smp]: subnet management attributes, discovery and the subnet graph
+//   - [github.com/ibkit/ibkit/sa]: subnet administration records and the path cache
+//   - [github.com/ibkit/ibkit/pma]: port counters, sweeps and monitoring
+//   - [github.com/ibkit/ibkit/dump]: the files of OpenSM and the diagnostic tools
+//   - [github.com/ibkit/ibkit/lft]: forwarding tables
+//   - [github.com/ibkit/ibkit/qos]: VL arbitration and SL-to-VL tables
+//   - [github.com/ibkit/ibkit/sim]: a simulated subnet for tests
+//
+// Start with examples/quickstart.
+package ibkit
