@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"go/types"
+	"strings"
+)
+
+// fieldCode is the statements that move one field between the struct v and the
+// byte array p.
+type fieldCode struct{ decode, encode string }
+
+var integerBits = map[types.BasicKind]int{types.Uint8: 8, types.Uint16: 16, types.Uint32: 32, types.Uint64: 64}
+
+func (e *emitter) field(owner string, f field) (fieldCode, error) {
+	basic, isBasic := f.typ.Underlying().(*types.Basic)
+	switch {
+	case isBasic && basic.Kind() == types.Bool && f.width == 1:
+		return boolCode(f), nil
+	case isBasic && integerBits[basic.Kind()] >= f.width && f.offset%8+f.width <= 64:
+		return e.integerCode(owner, f, integerBits[basic.Kind()]), nil
+	case f.offset%8 != 0 || f.width%8 != 0:
+		return fieldCode{}, fmt.Errorf("%s cannot hold %d bits at bit %d", f.typ, f.width, f.offset)
+	}
+	from, to := f.offset/8, (f.offset+f.width)/8
+	switch t := f.typ.Underlying().(type) {
+	case *types.Array:
+		return e.arrayCode(owner, f, t)
+	case *types.Struct:
+		return fieldCode{
+			fmt.Sprintf("if err := v.%s.UnmarshalBinary(p[%d:%d]); err != nil {\nreturn err\n}", f.name, from, to),
+			fmt.Sprintf("if _, err := v.%s.AppendBinary(p[%d:%[2]d:%d]); err != nil {\nreturn nil, err\n}", f.name, from, to),
+		}, nil
+	}
+	if !isBasic || basic.Kind() != types.String {
+		return fieldCode{}, fmt.Errorf("%s cannot hold %d bits", f.typ, f.width)
+	}
+	return fieldCode{
+		fmt.Sprintf("v.%s = %s(wire.Text(p[%d:%d]))", f.name, e.typeName(f.typ), from, to),
+		fmt.Sprintf("if copy(p[%d:%d], v.%s) < len(v.%[3]s) {\nreturn nil, wire.TooLong(%q, len(v.%[3]s), %[5]d)\n}", from, to, f.name, owner+"."+f.name, to-from),
+	}, nil
+}
+
+func boolCode(f field) fieldCode {
+	index, shift := f.offset/8, 7-f.offset%8
+	return fieldCode{
+		fmt.Sprintf("v.%s = p[%d]&%#02x != 0", f.name, index, 1<<shift),
+		fmt.Sprintf("p[%d] |= %s", index, shifted("wire.Bit(v."+f.name+")", shift)),
+	}
+}
+
+func (e *emitter) integerCode(owner string, f field, typeBits int) fieldCode {
+	first, last := f.offset/8, (f.offset+f.width-1)/8
+	var value, encode string
+	if f.offset%8 == 0 && (f.width == 16 || f.width == 32 || f.width == 64) {
+		e.imports["encoding/binary"] = true
+		value = fmt.Sprintf("binary.BigEndian.Uint%d(p[%d:])", f.width, first)
+		encode = fmt.Sprintf("binary.BigEndian.PutUint%d(p[%d:], uint%[1]d(v.%[3]s))", f.width, first, f.name)
+	} else {
+		var parts, stores []string
+		for i := first; i <= last; i++ {
+			// How far byte i's lowest bit lies above the field's lowest.
+			shift := f.offset + f.width - 8*(i+1)
+			part := fmt.Sprintf("p[%d]", i)
+			if i == first && f.offset%8 != 0 {
+				part = "(" + masked(part, 0xff>>(f.offset%8)) + ")"
+			}
+			if first != last {
+				part = "uint64(" + part + ")"
+			}
+			parts = append(parts, shifted(part, shift))
+			stores = append(stores, fmt.Sprintf("p[%d] |= byte(%s)", i, shifted("v."+f.name, -shift)))
+		}
+		value, encode = strings.Join(parts, " | "), strings.Join(stores, "\n")
+	}
+	if f.width < typeBits {
+		encode = fmt.Sprintf("if v.%s>>%d != 0 {\nreturn nil, wire.TooWide(%q, uint64(v.%[1]s), %[2]d)\n}\n%[4]s", f.name, f.width, owner+"."+f.name, encode)
+	}
+	return fieldCode{fmt.Sprintf("v.%s = %s(%s)", f.name, e.typeName(f.typ), value), encode}
+}
+
+func (e *emitter) arrayCode(owner string, f field, array *types.Array) (fieldCode, error) {
+	n := int(array.Len())
+	if n == 0 || f.width%n != 0 {
+		return fieldCode{}, errors.New("the width is no multiple of the array's length")
+	}
+	width := f.width / n
+	if basic, ok := array.Elem().(*types.Basic); ok && basic.Kind() == types.Uint8 && width == 8 {
+		bytes := fmt.Sprintf("p[%d:%d]", f.offset/8, f.offset/8+n)
+		return fieldCode{fmt.Sprintf("copy(v.%s[:], %s)", f.name, bytes), fmt.Sprintf("copy(%s, v.%s[:])", bytes, f.name)}, nil
+	}
+	// One turn of the loop takes as many elements as end on a byte boundary.
+	group := 1
+	for group*width%8 != 0 {
+		group++
+	}
+	stride := group * width / 8
+	head := fmt.Sprintf("for i := range %d {\np := p[%d+i*%d:]\n", n/group, f.offset/8, stride)
+	code := fieldCode{head, head}
+	for j := range group {
+		index := "i"
+		if group > 1 {
+			index = fmt.Sprintf("%d*i+%d", group, j)
+		}
+		element, err := e.field(owner, field{name: f.name + "[" + index + "]", typ: array.Elem(), offset: j * width, width: width})
+		if err != nil {
+			return fieldCode{}, err
+		}
+		code.decode += element.decode + "\n"
+		code.encode += element.encode + "\n"
+	}
+	return fieldCode{code.decode + "}", code.encode + "}"}, nil
+}
+
+// shifted moves expr left by n bits, or right if n is negative.
+func shifted(expr string, n int) string {
+	switch {
+	case n > 0:
+		return fmt.Sprintf("%s<<%d", expr, n)
+	case n < 0:
+		return fmt.Sprintf("%s>>%d", expr, -n)
+	}
+	return expr
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/build"
+	"go/importer"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// wirePackage is a package and its wire types, in source order.
+type wirePackage struct {
+	*types.Package
+	wireTypes []wireType
+}
+
+type wireType struct {
+	name   string
+	size   int    // in bytes
+	id     string // the attribute ID as written, if there is one
+	fields []field
+	gaps   []gap
+}
+
+type field struct {
+	name          string
+	typ           types.Type
+	tag           reflect.StructTag
+	offset, width int // in bits
+}
+
+// gap is the bits of one byte that no field covers.
+type gap struct {
+	index int
+	mask  byte
+}
+
+func load(dir string) (*wirePackage, error) {
+	listing, err := build.ImportDir(dir, 0)
+	if err != nil {
+		return nil, err
+	}
+	fset := token.NewFileSet()
+	var files []*ast.File
+	for _, name := range listing.GoFiles {
+		if name == output {
+			continue
+		}
+		file, err := parser.ParseFile(fset, filepath.Join(dir, name), nil, parser.ParseComments)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	// Type errors are expected: the package uses the methods we have yet to write.
+	config := types.Config{Importer: importer.ForCompiler(fset, "source", nil), IgnoreFuncBodies: true, Error: func(error) {}}
+	checked, _ := config.Check(listing.Name, fset, files, nil)
+
+	pkg := &wirePackage{Package: checked}
+	for _, file := range files {
+		for _, decl := range file.Decls {
+			name, args, ok := directive(decl)
+			if !ok {
+				continue
+			}
+			t, err := newWireType(checked.Scope().Lookup(name), args)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %s: %w", fset.Position(decl.Pos()), name, err)
+			}
+			pkg.wireTypes = append(pkg.wireTypes, t)
+		}
+	}
+	return pkg, nil
+}
+
+// directive returns the name of the type that decl declares and the arguments
+// of its //ib:wire line.
+func directive(decl ast.Decl) (name string, args []string, ok bool) {
+	gen, ok := decl.(*ast.GenDecl)
+	if !ok || gen.Tok != token.TYPE || gen.Doc == nil {
+		return "", nil, false
+	}
+	for _, comment := range gen.Doc.List {
+		rest, found := strings.CutPrefix(comment.Text, "//ib:wire ")
+		if spec, isType := gen.Specs[0].(*ast.TypeSpec); found && isType {
+			return spec.Name.Name, strings.Fields(rest), true
+		}
+	}
+	return "", nil, false
+}
+
+func newWireType(object types.Object, args []string) (wireType, error) {
+	t := wireType{name: object.Name()}
+	for _, arg := range args {
+		switch key, value, _ := strings.Cut(arg, "="); key {
+		case "size":
+			t.size, _ = strconv.Atoi(value)
+		case "id":
+			t.id = value
+		default:
+			return t, fmt.Errorf("unknown argument %q", arg)
+		}
+	}
+	structure, ok := object.Type().Underlying().(*types.Struct)
+	if !ok || t.size <= 0 {
+		return t, errors.New("a wire type is a struct with a size")
+	}
+	reserved := 0
+	for i := range structure.NumFields() {
+		v := structure.Field(i)
+		if array, ok := v.Type().(*types.Array); ok && v.Name() == "reserved" {
+			reserved = int(array.Len())
+			continue
+		}
+		f := field{name: v.Name(), typ: v.Type(), tag: reflect.StructTag(structure.Tag(i))}
+		if _, err := fmt.Sscanf(f.tag.Get("ib"), "%d,%d", &f.offset, &f.width); err != nil {
+			return t, fmt.Errorf(`field %s needs a tag ib:"offset,width"`, f.name)
+		}
+		t.fields = append(t.fields, f)
+	}
+	if err := t.findGaps(); err != nil {
+		return t, err
+	}
+	if reserved != len(t.gaps) {
+		return t, fmt.Errorf("the gaps between its fields need \"reserved [%d]byte\"", len(t.gaps))
+	}
+	return t, nil
+}
+
+func (t *wireType) findGaps() error {
+	covered := make([]byte, t.size)
+	for _, f := range t.fields {
+		if f.offset < 0 || f.width <= 0 || f.offset+f.width > 8*t.size {
+			return fmt.Errorf("field %s lies outside the type's %d bytes", f.name, t.size)
+		}
+		for bit := f.offset; bit < f.offset+f.width; bit++ {
+			mask := byte(0x80) >> (bit % 8)
+			if covered[bit/8]&mask != 0 {
+				return fmt.Errorf("field %s overlaps another at bit %d", f.name, bit)
+			}
+			covered[bit/8] |= mask
+		}
+	}
+	for i, mask := range covered {
+		if mask != 0xff {
+			t.gaps = append(t.gaps, gap{i, ^mask})
+		}
+	}
+	return nil
+}
