@@ -1,0 +1,149 @@
+package ibmad
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+)
+
+// Client sends requests through a [Transport] and matches the replies to them.
+// It is safe for concurrent use.
+//
+// It retries a request that is not answered, waits and asks again when an agent
+// is busy, and follows redirections. It is gentle with the fabric however many
+// goroutines call it: at most 2 requests are in flight to one LID or directed
+// route, 4 to the SA, and 128 in all besides SMPs. The window for SMPs starts at
+// 8, grows to 64 while replies arrive, and halves when one was lost. A request
+// that is overdue gives up its place in the window, so that dead devices do not
+// hold up live ones.
+type Client struct {
+	transport Transport
+	settings
+	closeTransport func() error
+	failed         chan struct{} // closed when the receiver has stopped
+	err            error         // why it stopped
+
+	mu      sync.Mutex
+	lastTID uint32
+	pending map[uint32]*call // by the low half of each TID that may be answered
+	devices deviceGates
+	smps    window
+	others  gate
+	spare   []*call
+	stats   Stats
+}
+
+// Stats counts what a client has done since it was made.
+type Stats struct {
+	Sent     uint64 // MADs sent, retries too
+	Replies  uint64 // replies that reached their request
+	Retries  uint64 // MADs sent again for want of a reply
+	Timeouts uint64 // requests that ended in ErrTimeout
+	Ignored  uint64 // packets dropped as late, repeated, short or foreign
+}
+
+// NewClient returns a client that owns t, and closes it in [Client.Close].
+func NewClient(t Transport, options ...Option) *Client {
+	c := &Client{
+		transport:      t,
+		settings:       settings{timeout: DefaultTimeout, retries: DefaultRetries, maxSMPs: DefaultMaxSMPs},
+		closeTransport: sync.OnceValue(t.Close),
+		failed:         make(chan struct{}),
+		lastTID:        rand.Uint32(), // replies to an earlier user of the port must not match
+		pending:        map[uint32]*call{},
+		devices:        deviceGates{},
+		others:         gate{limit: otherMADs},
+	}
+	for _, option := range options {
+		option(&c.settings)
+	}
+	c.smps = window{gate: gate{limit: min(firstSMPs, c.maxSMPs)}, max: c.maxSMPs}
+	go c.receive()
+	return c
+}
+
+// Close closes the transport. Requests under way end with [ErrClosed]. It may
+// be called more than once.
+func (c *Client) Close() error {
+	err := c.closeTransport()
+	<-c.failed
+	return err
+}
+
+// LocalPort describes the client's port as it is now, without sending anything.
+func (c *Client) LocalPort() (LocalPort, error) { return c.transport.LocalPort() }
+
+// Stats returns the client's counts so far.
+func (c *Client) Stats() Stats {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.stats
+}
+
+// Do sends a request and waits for its reply. If the agent refuses, the error is
+// its [Status], and the reply is returned too. With no reply it is [ErrTimeout].
+func (c *Client) Do(ctx context.Context, request *Request) (Reply, error) {
+	const maxRedirections = 4
+
+	to, err := request.To.resolve(request.Class)
+	if err != nil {
+		return Reply{}, err
+	}
+	call := c.newCall()
+	defer c.recycle(call)
+	if err := call.prepare(request); err != nil {
+		return Reply{}, err
+	}
+	for redirections := 0; ; redirections++ {
+		reply, err := call.askDevice(ctx, to)
+		switch {
+		case err != nil:
+			return Reply{}, err
+		case reply.Status == 0:
+			return reply, nil
+		case reply.Status&StatusRedirect == 0 || request.Class.IsSMP() || redirections == maxRedirections:
+			return reply, reply.Status
+		}
+		if to, err = reply.redirection(); err != nil {
+			return reply, err
+		}
+	}
+}
+
+// receive hands each packet to the call that waits for it, until the transport ends.
+func (c *Client) receive() {
+	defer close(c.failed)
+	for {
+		packet, err := c.transport.Receive()
+		if err != nil {
+			if c.err = err; !errors.Is(err, ErrClosed) {
+				c.err = fmt.Errorf("%w: %w", ErrClosed, err)
+			}
+			return
+		}
+		c.deliver(&packet)
+	}
+}
+
+func (c *Client) deliver(packet *Packet) {
+	var header Header
+	err := header.UnmarshalBinary(packet.Data)
+	tid := uint32(header.TID)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	call := c.pending[tid]
+	switch {
+	case packet.Lost:
+		if err == nil && call != nil && call.request.Class == header.Class {
+			call.lost(tid)
+		}
+	case err == nil && call != nil && call.request.answeredBy(&header, len(packet.Data)):
+		c.stats.Replies++
+		call.answered(tid, newReply(header, packet.Data))
+	default:
+		c.stats.Ignored++
+	}
+}

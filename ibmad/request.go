@@ -1,0 +1,132 @@
+package ibmad
+
+import (
+	"fmt"
+	"time"
+)
+
+// Request is one MAD to be sent and answered.
+type Request struct {
+	// To is the agent's address, for every class but [ClassDirectedSMP].
+	To Endpoint
+	// Route is the way to the node, for [ClassDirectedSMP].
+	Route Route
+
+	Class        Class
+	ClassVersion uint8
+	Method       Method
+	Attribute    AttributeID
+	Modifier     Modifier
+
+	// ClassHeader is what the class puts between the common header and
+	// [Class.DataOffset], such as an M_Key. Data is the attribute. Both are
+	// padded with zeros.
+	ClassHeader, Data []byte
+
+	// MinTimeout makes each attempt wait at least this long, for a request that
+	// is known to be slow.
+	MinTimeout time.Duration
+}
+
+// Reply is the answer to a [Request].
+type Reply struct {
+	Header
+
+	// ClassHeader is the bytes between the common header and [Class.DataOffset],
+	// and Data all the bytes after that.
+	ClassHeader, Data []byte
+}
+
+// encode writes the MAD, all but its TID, and returns the header.
+func (r *Request) encode(mad *[Size]byte) (Header, error) {
+	offset := r.Class.DataOffset()
+	if len(r.ClassHeader) > offset-HeaderSize || len(r.Data) > Size-offset {
+		return Header{}, fmt.Errorf("a %v request holds %d bytes of class header and %d of data, not %d and %d",
+			r.Class, offset-HeaderSize, Size-offset, len(r.ClassHeader), len(r.Data))
+	}
+	if r.Method.IsResponse() {
+		return Header{}, fmt.Errorf("%v is no request", r.Method)
+	}
+	*mad = [Size]byte{}
+	header := Header{
+		BaseVersion: 1, Class: r.Class, ClassVersion: r.ClassVersion,
+		Method: r.Method, Attribute: r.Attribute, Modifier: r.Modifier,
+	}
+	if _, err := header.AppendBinary(mad[:0]); err != nil {
+		return Header{}, err
+	}
+	copy(mad[HeaderSize:], r.ClassHeader)
+	copy(mad[offset:], r.Data)
+	if r.Class == ClassDirectedSMP {
+		return header, r.Route.put(mad)
+	}
+	return header, nil
+}
+
+// resolve checks the address of an agent of this class and fills in its defaults.
+func (to Endpoint) resolve(class Class) (Endpoint, error) {
+	switch {
+	case class == ClassDirectedSMP:
+		return Endpoint{LID: PermissiveLID}, nil
+	case !to.LID.IsUnicast() && to.GID.IsZero():
+		return to, ErrNoLID
+	case to.SL >= NumSLs:
+		return to, fmt.Errorf("there is no SL %d", to.SL)
+	case class == ClassSMP:
+		return Endpoint{LID: to.LID}, nil
+	}
+	if to.QP == QP0 {
+		to.QP = QP1
+	}
+	if to.QKey == 0 {
+		to.QKey = GSIQKey
+	}
+	return to, nil
+}
+
+// answeredBy reports whether a MAD with the request's TID, this header and this
+// length is a whole reply to the request h.
+func (h *Header) answeredBy(reply *Header, length int) bool {
+	// Some devices clear the top bit, by which a sender says what it supports.
+	const instance = 1<<31 - 1
+	whole := Size
+	if h.Class.HasRMPP() {
+		whole = h.Class.DataOffset()
+	}
+	switch {
+	case reply.Class != h.Class || length < whole:
+		return false
+	case h.Class.IsSMP():
+		return reply.Method == h.Method.Response() && reply.Attribute == h.Attribute && (reply.Modifier^h.Modifier)&instance == 0
+	case reply.Status&StatusRedirect != 0:
+		return reply.Method.IsResponse() // it carries ClassPortInfo, whatever was asked
+	case reply.Status != 0:
+		return reply.Method.IsResponse() && reply.Attribute == h.Attribute
+	}
+	return reply.Method == h.Method.Response() && reply.Attribute == h.Attribute
+}
+
+// newReply copies a MAD that [Header.answeredBy] has accepted.
+func newReply(header Header, mad []byte) Reply {
+	if header.Class == ClassDirectedSMP {
+		header.Status &^= StatusReturning
+	}
+	body := append([]byte(nil), mad[HeaderSize:]...)
+	split := header.Class.DataOffset() - HeaderSize
+	return Reply{Header: header, ClassHeader: body[:split:split], Data: body[split:]}
+}
+
+// redirection returns the address that a redirecting reply points to (IBA 13.5.2).
+func (r *Reply) redirection() (Endpoint, error) {
+	var info ClassPortInfo
+	if err := info.UnmarshalBinary(r.Data); err != nil {
+		return Endpoint{}, fmt.Errorf("%w: %w", StatusRedirect, err)
+	}
+	if !info.RedirectLID.IsUnicast() {
+		return Endpoint{}, fmt.Errorf("%w to %v, with no LID", StatusRedirect, info.RedirectGID)
+	}
+	return Endpoint{
+		LID: info.RedirectLID, SL: info.RedirectSL, QP: info.RedirectQP, QKey: info.RedirectQKey,
+		PKey: info.RedirectPKey, GID: info.RedirectGID,
+	}.resolve(r.Class)
+}
