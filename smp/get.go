@@ -1,0 +1,120 @@
+package smp
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"reflect"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// Address says where an SMP goes, and with which M_Key. Addresses are comparable.
+type Address struct {
+	// Key is exported so that fmt hides it: it cannot call the methods of an
+	// unexported field.
+	Key ibmad.Key
+
+	route    ibmad.Route
+	lid      ibmad.LID
+	directed bool
+}
+
+// ByLID returns the address of the port that has this LID.
+func ByLID(lid ibmad.LID) Address { return Address{lid: lid} }
+
+// ByRoute returns the address of the port at the end of a directed route.
+func ByRoute(route ibmad.Route) Address { return Address{route: route, directed: true} }
+
+// WithKey returns the same address with an M_Key.
+func (a Address) WithKey(key ibmad.Key) Address {
+	a.Key = key
+	return a
+}
+
+// Route returns the directed route, and false for an address by LID.
+func (a Address) Route() (ibmad.Route, bool) { return a.route, a.directed }
+
+// String returns the form "LID 7" or "route 0,1,7".
+func (a Address) String() string {
+	if a.directed {
+		return "route " + a.route.String()
+	}
+	return "LID " + a.lid.String()
+}
+
+// Attribute is satisfied by a pointer to an attribute type A. Go infers it.
+type Attribute[A any] interface {
+	*A
+	ibmad.Attribute
+}
+
+// Modifier is any number that picks one instance of an attribute: a port, a
+// block, or the result of a function such as [SL2VLModifier]. It is 0 for an
+// attribute of which a node has only one.
+type Modifier interface {
+	~uint8 | ~uint16 | ~uint32 | int
+}
+
+// Get reads one attribute:
+//
+//	info, err := smp.Get[smp.PortInfo](ctx, client, smp.ByLID(7), 1)
+func Get[A any, P Attribute[A], M Modifier](ctx context.Context, client *ibmad.Client, to Address, modifier M) (A, error) {
+	var reply A
+	err := exchange(ctx, client, ibmad.MethodGet, to, int64(modifier), nil, P(&reply))
+	return reply, err
+}
+
+// Set writes one attribute, and returns it as the node has it afterwards. That
+// can differ from what was sent. Start from a value that [Get] returned: it keeps
+// the bits that have no field here.
+func Set[A any, P Attribute[A], M Modifier](ctx context.Context, client *ibmad.Client, to Address, modifier M, value A) (A, error) {
+	var reply A
+	data, err := P(&value).AppendBinary(nil)
+	if err != nil {
+		return reply, err
+	}
+	err = exchange(ctx, client, ibmad.MethodSet, to, int64(modifier), data, P(&reply))
+	return reply, err
+}
+
+func exchange(ctx context.Context, client *ibmad.Client, method ibmad.Method, to Address, modifier int64, data []byte, into ibmad.Attribute) error {
+	const dataSize = 64
+	if modifier < 0 || modifier > math.MaxUint32 || len(data) > dataSize {
+		return fmt.Errorf("an SMP has a 32-bit modifier and %d bytes of data, not %d and %d", dataSize, modifier, len(data))
+	}
+	var key [8]byte
+	binary.BigEndian.PutUint64(key[:], uint64(to.Key))
+	request := ibmad.Request{
+		To: ibmad.Endpoint{LID: to.lid}, Route: to.route, Class: ibmad.ClassSMP, ClassVersion: 1, Method: method,
+		Attribute: into.AttributeID(), Modifier: ibmad.Modifier(modifier), ClassHeader: key[:], Data: data,
+	}
+	if to.directed {
+		request.Class = ibmad.ClassDirectedSMP
+	}
+	reply, err := client.Do(ctx, &request)
+	if err == nil {
+		err = into.UnmarshalBinary(reply.Data[:dataSize])
+	}
+	if err != nil {
+		return fmt.Errorf("%v %s at %v: %w", method, reflect.TypeOf(into).Elem().Name(), to, err)
+	}
+	return nil
+}
+
+// Verify makes sure that an address leads to the given port's node and, unless
+// that is a switch, to that very port. If not, the error matches [ErrWrongNode].
+// Use it before trusting a LID or a route that may have grown old.
+func Verify(ctx context.Context, client *ibmad.Client, to Address, port *Port) error {
+	info, err := Get[NodeInfo](ctx, client, to, 0)
+	switch {
+	case err != nil:
+		return err
+	case info.NodeGUID != port.Node.GUID:
+		return fmt.Errorf("%w: %v leads to %v", ErrWrongNode, to, info.NodeGUID)
+	case info.Type != Switch && info.LocalPort != port.Num:
+		return fmt.Errorf("%w: %v leads to its port %d", ErrWrongNode, to, info.LocalPort)
+	}
+	return nil
+}

@@ -1,0 +1,223 @@
+package smp
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// nextRound starts what can be done only once a round is over, and reports
+// whether there was any.
+func (w *walk) nextRound() bool {
+	retry := w.sortOutStalled()
+	reached := w.straighten()
+	more := false
+	for _, f := range retry {
+		if reached[f.at] {
+			f.at.silence = nil
+			w.start(f.task)
+			more = true
+		} else {
+			w.giveUp(f)
+		}
+	}
+	for _, step := range [...]func(*site) bool{w.open, w.finish, w.checkSpeeds} {
+		if more {
+			break
+		}
+		for s := range reached {
+			more = step(s) || more
+		}
+	}
+	return more
+}
+
+// sortOutStalled gives up on the tasks that timed out, except those whose route
+// led through a switch that has died since it was found. It returns those.
+func (w *walk) sortOutStalled() (retry []failure) {
+	asked := map[*site]bool{}
+	for _, f := range w.stalled {
+		for s := f.lastHop(); s != nil && !asked[s]; s = s.via {
+			asked[s] = true
+			w.ping(s)
+		}
+	}
+	w.await()
+
+	for _, f := range w.stalled {
+		// Behind a dead switch all are silent, so the first on the route is to blame.
+		var culprit *site
+		for s := f.lastHop(); s != nil; s = s.via {
+			if s.silence != nil && s != w.origin {
+				culprit = s
+			}
+		}
+		if culprit == nil {
+			w.giveUp(f)
+			continue
+		}
+		culprit.dead = true
+		retry = append(retry, f)
+	}
+	for s := range asked {
+		if !s.dead && s.behindDead() {
+			s.silence = nil
+		}
+	}
+	w.stalled = nil
+	return retry
+}
+
+// lastHop returns the last site that the task's SMP had to pass.
+func (t task) lastHop() *site {
+	if t.kind == probe {
+		return t.at
+	}
+	return t.at.via
+}
+
+func (s *site) behindDead() bool {
+	for s = s.via; s != nil && !s.dead; {
+		s = s.via
+	}
+	return s != nil
+}
+
+// ping finds out whether a switch still answers.
+func (w *walk) ping(s *site) {
+	if s.silence != nil || s == w.origin {
+		return
+	}
+	w.pool.Go(func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if err := ask(w, s.port.Address(), 0, func(*NodeInfo) {}); errors.Is(err, ibmad.ErrTimeout) {
+			s.silence = err
+		}
+	})
+}
+
+// giveUp reports a task that timed out: a silent site once, whatever it had left.
+func (w *walk) giveUp(f failure) {
+	switch {
+	case f.kind == probe && !f.at.dead:
+		w.holes = append(w.holes, f.port.Errorf("%w", f.err))
+	case !f.at.reported:
+		f.at.reported = true
+		w.holes = append(w.holes, f.at.port.Errorf("%w", cmp.Or(f.at.silence, f.err)))
+	}
+}
+
+// straighten gives each site its shortest route around the dead switches, and of
+// those the first by port numbers: the route that answered first may be a long
+// way round, and differs from run to run. It returns the sites that have one.
+func (w *walk) straighten() map[*site]bool {
+	reached := make(map[*site]bool, len(w.sites))
+	reached[w.origin] = true
+	for queue := []*site{w.origin}; len(queue) > 0; queue = queue[1:] {
+		s := queue[0]
+		if !w.forwards(s) || s.port.Node.Type == Switch && s.port.route.Len() == ibmad.MaxHops {
+			continue
+		}
+		for p := range s.port.Node.Ports() {
+			if p.Peer == nil || p.EndPort() != s.port {
+				continue
+			}
+			if next := w.sites[p.Peer.EndPort()]; !reached[next] && !next.dead {
+				reached[next] = true
+				next.via, next.depth = s, s.depth+1
+				next.port.route, _ = routeBeyond(p)
+				queue = append(queue, next)
+			}
+		}
+	}
+	return reached
+}
+
+// finish reads the ports of a switch that is too far away to be opened: those
+// that lead back if the caller set the limit, and otherwise all.
+func (w *walk) finish(s *site) (started bool) {
+	if s.opened || s.finished || s.port.Node.Type != Switch {
+		return false
+	}
+	s.finished = true
+	for _, p := range s.port.Node.ports[1:] {
+		if p.Peer != nil || s.depth < w.maxHops {
+			w.start(task{readPortInfo, s, p})
+			started = true
+		}
+	}
+	return started
+}
+
+// checkSpeeds asks whether the links that look like QDR are FDR10.
+func (w *walk) checkSpeeds(s *site) (started bool) {
+	if s.speedsChecked || s.silence != nil || !s.port.Node.hasMellanoxPortInfo() {
+		return false
+	}
+	s.speedsChecked = true
+	for p := range s.port.Node.Ports() {
+		if p.EndPort() == s.port && p.Num != 0 && p.Info.PhysState == PhysLinkUp && p.Link().Speed == QDR {
+			w.start(task{readMellanoxPortInfo, s, p})
+			started = true
+		}
+	}
+	return started
+}
+
+// result returns the subnet and its holes, both in an order that does not depend
+// on which replies came first.
+func (w *walk) result() (*Subnet, []*NodeError) {
+	for _, s := range w.sites {
+		w.checkPorts(s)
+	}
+	nodes := make([]*Node, 0, len(w.nodes))
+	rank := make(map[*Node]int, len(w.nodes))
+	add := func(n *Node) {
+		if _, seen := rank[n]; !seen {
+			rank[n] = len(nodes)
+			nodes = append(nodes, n)
+		}
+	}
+	add(w.origin.port.Node)
+	for i := 0; i < len(nodes); i++ {
+		for p := range nodes[i].Ports() {
+			if p.Peer != nil {
+				add(p.Peer.Node)
+			}
+		}
+	}
+	if len(nodes) < len(w.nodes) { // cut off by duplicate GUIDs
+		for _, guid := range slices.Sorted(maps.Keys(w.nodes)) {
+			add(w.nodes[guid])
+		}
+	}
+	slices.SortStableFunc(w.holes, func(a, b *NodeError) int {
+		return cmp.Or(cmp.Compare(rank[a.Node], rank[b.Node]), cmp.Compare(a.Port, b.Port))
+	})
+	subnet := NewSubnet(nodes)
+	subnet.Origin = w.origin.entry
+	return subnet, w.holes
+}
+
+// checkPorts reports what only the finished graph shows about a switch.
+func (w *walk) checkPorts(s *site) {
+	if s.port.Node.Type != Switch {
+		return
+	}
+	if s.dead && !s.reported {
+		w.holes = append(w.holes, s.port.Errorf("%w", s.silence))
+	}
+	for _, p := range s.port.Node.ports[1:] {
+		switch up := p.Info.PhysState == PhysLinkUp; {
+		case p.Peer != nil && p.Info.State == StateDown && !up:
+			w.holes = append(w.holes, p.Peer.twinError())
+			p.Peer.Peer, p.Peer = nil, nil
+		case p.Peer == nil && up && !s.opened && s.depth < w.maxHops:
+			w.holes = append(w.holes, p.Errorf("the node beyond: %w", ibmad.ErrRouteTooLong))
+		}
+	}
+}

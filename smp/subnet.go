@@ -1,0 +1,149 @@
+package smp
+
+import (
+	"fmt"
+	"iter"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// Subnet is a graph of nodes, joined by the [Port.Peer] of their ports. It is a
+// snapshot, and safe to read from many goroutines.
+type Subnet struct {
+	// Nodes is in the order of its source. Discovery gives the same order on
+	// every run: nearest to the origin first, and then by port number.
+	Nodes []*Node
+
+	// Origin is the port from which the subnet was discovered, or nil.
+	Origin *Port
+
+	byGUID     map[ibmad.GUID]*Node
+	byPortGUID map[ibmad.GUID]*Port
+	byLID      []*Port
+	conflicts  []*NodeError
+}
+
+// NewSubnet indexes nodes by their GUIDs and LIDs. After a change to any of
+// those, or to the set of nodes, make a new Subnet.
+func NewSubnet(nodes []*Node) *Subnet {
+	s := &Subnet{
+		Nodes:      nodes,
+		byGUID:     make(map[ibmad.GUID]*Node, len(nodes)),
+		byPortGUID: make(map[ibmad.GUID]*Port, len(nodes)),
+	}
+	for _, n := range nodes {
+		if first := s.byGUID[n.GUID]; first == nil {
+			s.byGUID[n.GUID] = n
+		} else if n.GUID != 0 {
+			s.conflicts = append(s.conflicts, &NodeError{Node: n, Err: fmt.Errorf("%w: %q has it too", ErrDuplicateGUID, first)})
+		}
+	}
+	var disputed []ibmad.LID
+	for p := range s.EndPorts() {
+		if first := s.byPortGUID[p.GUID]; first == nil {
+			s.byPortGUID[p.GUID] = p
+		} else if p.GUID != 0 && (first.Node == p.Node || first.Node.GUID != p.Node.GUID) {
+			s.conflicts = append(s.conflicts, p.Errorf("%w: %v has port GUID %v too", ErrDuplicateGUID, first, p.GUID))
+		}
+		disputed = append(disputed, s.claimLIDs(p)...)
+	}
+	for _, lid := range disputed {
+		s.byLID[lid] = nil
+	}
+	return s
+}
+
+// claimLIDs enters p's LIDs in the index, and returns those that were taken.
+func (s *Subnet) claimLIDs(p *Port) (taken []ibmad.LID) {
+	for lid := range p.LIDs() {
+		if missing := int(lid) + 1 - len(s.byLID); missing > 0 {
+			s.byLID = append(s.byLID, make([]*Port, missing)...)
+		}
+		first := s.byLID[lid]
+		if first == nil {
+			s.byLID[lid] = p
+			continue
+		}
+		if taken == nil {
+			s.conflicts = append(s.conflicts, p.Errorf("%w: %v (%v) has LID %d too", ErrDuplicateLID, first, first.Node.GUID, lid))
+		}
+		taken = append(taken, lid)
+	}
+	return taken
+}
+
+// Conflicts returns nil, or a [*PartialError] that lists the GUIDs and LIDs that
+// more than one node or port has.
+func (s *Subnet) Conflicts() error { return Partial("subnet", s.conflicts) }
+
+// NodeByGUID returns the node with this node GUID, or nil.
+func (s *Subnet) NodeByGUID(guid ibmad.GUID) *Node { return s.byGUID[guid] }
+
+// PortByGUID returns the end port with this port GUID, or nil.
+func (s *Subnet) PortByGUID(guid ibmad.GUID) *Port { return s.byPortGUID[guid] }
+
+// PortByLID returns the end port that has this LID, as its base LID or under its
+// LMC. It returns nil if no port has it, or more than one.
+func (s *Subnet) PortByLID(lid ibmad.LID) *Port {
+	if int(lid) >= len(s.byLID) {
+		return nil
+	}
+	return s.byLID[lid]
+}
+
+// MaxLID returns the highest LID in use, or 0 if none is.
+func (s *Subnet) MaxLID() ibmad.LID { return ibmad.LID(max(len(s.byLID)-1, 0)) }
+
+// Switches yields the nodes that are switches.
+func (s *Subnet) Switches() iter.Seq[*Node] { return s.nodesOf(Switch) }
+
+// Hosts yields the nodes that are channel adapters.
+func (s *Subnet) Hosts() iter.Seq[*Node] { return s.nodesOf(CA) }
+
+func (s *Subnet) nodesOf(t NodeType) iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		for _, n := range s.Nodes {
+			if n.Type == t && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// Ports yields every known port of every node.
+func (s *Subnet) Ports() iter.Seq[*Port] {
+	return func(yield func(*Port) bool) {
+		for _, n := range s.Nodes {
+			for p := range n.Ports() {
+				if !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// EndPorts yields the ports that can have a LID: port 0 of each switch, and each
+// known port of the other nodes.
+func (s *Subnet) EndPorts() iter.Seq[*Port] {
+	return func(yield func(*Port) bool) {
+		for _, n := range s.Nodes {
+			for p := range n.Ports() {
+				if !yield(p) {
+					return
+				}
+				if n.Type == Switch {
+					break
+				}
+			}
+		}
+	}
+}
+
+// SetKeys puts each port's M_Key into its [Port.Address]. It is for a subnet
+// that came from a file or from the SA: [Discover] does this itself.
+func (s *Subnet) SetKeys(keys Keys) {
+	for p := range s.EndPorts() {
+		p.key = keys.Of(p.GUID)
+	}
+}

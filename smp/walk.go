@@ -1,0 +1,321 @@
+package smp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/fanout"
+)
+
+// maxNodes stops a walk that would never end. A subnet has room for 49,151 LIDs.
+const maxNodes = 1 << 17
+
+// walk is one discovery. It goes in rounds: in each, every reply at once starts
+// the requests that it makes possible, and between two, the walk straightens its
+// routes and sees what is left to do.
+type walk struct {
+	ctx    context.Context
+	client *ibmad.Client
+	settings
+	pool fanout.Pool
+
+	mu      sync.Mutex
+	origin  *site
+	nodes   map[ibmad.GUID]*Node
+	sites   map[*Port]*site
+	found   Progress
+	stalled []failure // timed out; worth another try on another route
+	holes   []*NodeError
+	fatal   error
+}
+
+// site is an end port that the walk has reached, and so can send SMPs to.
+type site struct {
+	port  *Port
+	entry *Port // the port of this node by which it was found
+	via   *site // the site before this one on its route
+	depth int   // cables from the origin
+
+	todo    []task
+	lanes   int   // goroutines at work on todo
+	silence error // a request timed out, so the rest are not sent
+	dead    bool  // no route may lead through it
+
+	opened, finished, speedsChecked, reported bool
+}
+
+// task is one SMP.
+type task struct {
+	kind taskKind
+	at   *site
+	port *Port
+}
+
+type taskKind uint8
+
+const (
+	readDescription taskKind = iota
+	readSwitchInfo
+	readPortInfo
+	readMellanoxPortInfo
+	probe // ask who is at the other end of the port's cable
+)
+
+type failure struct {
+	task
+	err error
+}
+
+func (w *walk) run(first NodeInfo, route ibmad.Route) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	port, err := w.portOf(first)
+	if err != nil {
+		return fmt.Errorf("%v: %w", ByRoute(route), err)
+	}
+	w.origin = w.settle(port, route, nil)
+	for more := true; more; more = w.nextRound() {
+		w.await()
+		if w.fatal != nil {
+			break
+		}
+	}
+	return w.fatal
+}
+
+// await lets go of the mutex until the pool is idle.
+func (w *walk) await() {
+	w.mu.Unlock()
+	defer w.mu.Lock()
+	w.pool.Wait()
+}
+
+// portOf returns the port by which a NodeInfo request entered, and adds its node
+// if that is new.
+func (w *walk) portOf(info NodeInfo) (*Port, error) {
+	if info.Type < CA || info.Type > Router || info.NumPorts > ibmad.MaxPortNum ||
+		info.LocalPort > info.NumPorts || info.LocalPort == 0 && info.Type != Switch {
+		return nil, fmt.Errorf("node %v claims to be port %d of %d on a %v", info.NodeGUID, info.LocalPort, info.NumPorts, info.Type)
+	}
+	node := w.nodes[info.NodeGUID]
+	switch {
+	case node == nil && len(w.nodes) == maxNodes:
+		w.fatal = fmt.Errorf("more than %d nodes", maxNodes)
+		return nil, w.fatal
+	case node == nil:
+		node = NewNode(info)
+		w.nodes[node.GUID] = node
+		w.count(node)
+	case node.Type != info.Type || node.NumPorts() != info.NumPorts:
+		return nil, fmt.Errorf("%w: two different nodes are %v", ErrDuplicateGUID, node.GUID)
+	}
+	return node.AddPort(info.LocalPort, info.PortGUID), nil
+}
+
+func (w *walk) count(n *Node) {
+	switch n.Type {
+	case CA:
+		w.found.Hosts++
+	case Switch:
+		w.found.Switches++
+	case Router:
+		w.found.Routers++
+	}
+	if w.progress != nil {
+		w.progress(w.found)
+	}
+}
+
+// settle makes a site of the end port behind entry, and starts to read it.
+func (w *walk) settle(entry *Port, route ibmad.Route, via *site) *site {
+	end := entry.EndPort()
+	known := false
+	for p := range end.Node.Ports() {
+		if known = p.routed; known || end.Node.Type == Switch {
+			break
+		}
+	}
+	end.route, end.routed, end.key = route, true, w.keys.Of(end.GUID)
+	s := &site{port: end, entry: entry, via: via}
+	if via != nil {
+		s.depth = via.depth + 1
+	}
+	w.sites[end] = s
+
+	w.start(task{readPortInfo, s, end})
+	w.open(s)
+	if !known {
+		w.start(task{readDescription, s, end})
+	}
+	if end.Node.Type == Switch {
+		w.start(task{readSwitchInfo, s, end})
+	}
+	return s
+}
+
+// open starts to look beyond a switch or the origin, if that is within reach.
+func (w *walk) open(s *site) bool {
+	node := s.port.Node
+	if s.opened || s.depth >= w.maxHops || !w.forwards(s) || node.Type == Switch && s.port.route.Len() == ibmad.MaxHops {
+		return false
+	}
+	s.opened = true
+	if node.Type == Switch {
+		// From both ends, since the ports that lead to other switches, and so to
+		// most of the work, tend to be the first or the last.
+		for low, high := 1, int(node.NumPorts()); low <= high; low, high = low+1, high-1 {
+			w.start(task{readPortInfo, s, node.ports[high]})
+			if low < high {
+				w.start(task{readPortInfo, s, node.ports[low]})
+			}
+		}
+	}
+	return true
+}
+
+// forwards reports whether the walk can go on from s. No route leads through a host.
+func (w *walk) forwards(s *site) bool { return s.port.Node.Type == Switch || s.depth == 0 }
+
+// start queues a task. Those for one site share two goroutines. A probe goes to
+// another node, which may be dead, and so must not hold one of them.
+func (w *walk) start(t task) {
+	if t.kind == probe {
+		w.pool.Go(func() {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			w.perform(t)
+		})
+		return
+	}
+	s := t.at
+	s.todo = append(s.todo, t)
+	if s.lanes < fanout.PerDevice {
+		s.lanes++
+		w.pool.Go(func() { w.drain(s) })
+	}
+}
+
+func (w *walk) drain(s *site) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for len(s.todo) > 0 {
+		t := s.todo[0]
+		s.todo = s.todo[1:]
+		w.perform(t)
+	}
+	s.todo = nil
+	s.lanes--
+}
+
+// perform does a task and files its error. The caller holds the mutex.
+func (w *walk) perform(t task) {
+	if w.fatal != nil {
+		return
+	}
+	err := t.at.silence
+	if err == nil || t.kind == probe {
+		err = w.send(t)
+	}
+	var refusal ibmad.Status
+	switch {
+	case err == nil:
+	case w.ctx.Err() != nil:
+		w.fatal = w.ctx.Err()
+	case errors.Is(err, ibmad.ErrClosed):
+		w.fatal = err
+	case errors.Is(err, ibmad.ErrTimeout):
+		if t.kind != probe {
+			t.at.silence = err
+		}
+		w.stalled = append(w.stalled, failure{t, err})
+	case t.kind == readMellanoxPortInfo && errors.As(err, &refusal):
+		// Then the link is QDR.
+	default:
+		w.holes = append(w.holes, t.port.Errorf("%w", err))
+	}
+}
+
+func (w *walk) send(t task) error {
+	node, to := t.port.Node, t.port.Address()
+	switch t.kind {
+	case readDescription:
+		return ask(w, to, 0, func(d *NodeDescription) { node.Description = d.Text })
+	case readSwitchInfo:
+		return ask(w, to, 0, func(info *SwitchInfo) { node.Switch = *info })
+	case readMellanoxPortInfo:
+		return ask(w, to, t.port.Num, func(info *MellanoxPortInfo) { t.port.Mellanox = info })
+	case readPortInfo:
+		return ask(w, to, t.port.Num, func(info *PortInfo) {
+			t.port.Info = *info
+			cameFromThere := t.port == t.at.entry && t.at != w.origin
+			if t.at.opened && t.port.Num != 0 && info.PhysState == PhysLinkUp && !cameFromThere {
+				w.start(task{probe, t.at, t.port})
+			}
+		})
+	case probe:
+	}
+	return w.probe(t.at, t.port)
+}
+
+// ask reads an attribute with the mutex let go, and hands it to use with it held.
+func ask[A any, P Attribute[A]](w *walk, to Address, port ibmad.PortNum, use func(*A)) error {
+	w.mu.Unlock()
+	value := new(A)
+	err := exchange(w.ctx, w.client, ibmad.MethodGet, to, int64(port), nil, P(value))
+	w.mu.Lock()
+	if err == nil {
+		use(value)
+	}
+	return err
+}
+
+// routeBeyond returns the route to the other end of a port's cable. For a host
+// that the walk started at, that is one hop back.
+func routeBeyond(p *Port) (route ibmad.Route, back bool) {
+	route = p.EndPort().route
+	if p.Node.Type != Switch && route.Len() > 0 {
+		return route.Prefix(route.Len() - 1), true
+	}
+	return route.Append(p.Num), false
+}
+
+// probe follows a cable. One between switches is followed from both ends: only
+// then does a second switch with the same GUID show in every case.
+func (w *walk) probe(s *site, from *Port) error {
+	route, back := routeBeyond(from)
+	var info *NodeInfo
+	if err := ask(w, ByRoute(route).WithKey(w.keys.beyond(from)), 0, func(i *NodeInfo) { info = i }); err != nil {
+		return fmt.Errorf("the node beyond: %w", err)
+	}
+	if back {
+		info.LocalPort = from.route.Port(route.Len())
+	}
+	to, err := w.portOf(*info)
+	switch {
+	case err != nil:
+		return fmt.Errorf("the node beyond: %w", err)
+	case to.Num == 0:
+		return fmt.Errorf("the node beyond: switch %v claims to be cabled at port 0", to.Node.GUID)
+	case to.Peer != nil && to.Peer != from:
+		return fmt.Errorf("%w: its cable ends at port %d of %v, and so does that of port %d of %v",
+			ErrDuplicateGUID, to.Num, to.Node.GUID, to.Peer.Num, to.Peer.Node.GUID)
+	case from.Peer != nil && from.Peer != to:
+		// The earlier cable came from a probe that met this node's twin.
+		w.holes = append(w.holes, from.Peer.twinError())
+		from.Peer.Peer = nil
+	}
+	from.Peer, to.Peer = to, from
+	if w.sites[to.EndPort()] == nil {
+		w.settle(to, route, s)
+	}
+	return nil
+}
+
+// twinError reports that p's cable does not end at the node that the walk knows
+// by its peer's GUID.
+func (p *Port) twinError() *NodeError {
+	return p.Errorf("%w: its cable ends at a second node with GUID %v, or was moved during discovery", ErrDuplicateGUID, p.Peer.Node.GUID)
+}
