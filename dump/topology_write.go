@@ -1,0 +1,206 @@
+package dump
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// holeComment starts the comment by which a file of ours admits to a hole.
+const holeComment = "# Incomplete:"
+
+// nodeWords holds the words for each type of node in ibnetdiscover's output.
+type nodeWords struct{ guid, record, id, column string }
+
+func wordsFor(t smp.NodeType) nodeWords {
+	switch t {
+	case smp.Switch:
+		return nodeWords{"switchguid", "Switch", "S", "SW"}
+	case smp.Router:
+		return nodeWords{"rtguid", "Rt", "R", "RT"}
+	default:
+		return nodeWords{"caguid", "Ca", "H", "CA"}
+	}
+}
+
+// WriteTopology writes a subnet in the lines of ibnetdiscover, which ibsim and
+// [ReadTopology] load. The node of [smp.Subnet.Origin] comes first, because
+// ibsim attaches its clients to the first node; switches, hosts and routers
+// follow. As in ibnetdiscover, an alias stands for a description everywhere but
+// in a host's own heading, and what is not printable becomes a space.
+//
+// A port whose link is up but has no peer gets a comment, so that the file is
+// known to be incomplete when it is read again.
+func WriteTopology(w io.Writer, subnet *smp.Subnet) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	fmt.Fprintf(out, "#\n# Topology file: generated on %s\n#\n", time.Now().Format(time.ANSIC))
+	var first *smp.Node
+	if origin := subnet.Origin; origin != nil {
+		first = origin.Node
+		fmt.Fprintf(out, "# Initiated from node %016x port %016x\n", uint64(first.GUID), uint64(origin.GUID))
+	}
+	var b text
+	write := func(n *smp.Node) {
+		b = b[:0].record(n)
+		_, _ = out.Write(b) // Flush reports the error.
+	}
+	if first != nil {
+		write(first)
+	}
+	for _, turn := range [...]string{"S", "H", "R"} {
+		for _, n := range subnet.Nodes {
+			if n != first && wordsFor(n.Type).id == turn {
+				write(n)
+			}
+		}
+	}
+	return out.Flush()
+}
+
+// WritePorts writes a line for each port, as ibnetdiscover -p does.
+func WritePorts(w io.Writer, subnet *smp.Subnet) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	end := func(p *smp.Port) {
+		fmt.Fprintf(out, "%s %5d %2d 0x%016x", wordsFor(p.Node.Type).column, p.LID(), p.Num, uint64(p.GUID))
+	}
+	for _, n := range subnet.Nodes {
+		for num := n.NumPorts(); num > 0; num-- {
+			p := n.Port(num)
+			if p == nil {
+				continue
+			}
+			end(p)
+			fmt.Fprintf(out, " %v %v", p.Link().Width, p.Link().Speed)
+			if p.Peer == nil {
+				fmt.Fprintf(out, "%36s'%s'\n", "", label(n))
+			} else {
+				fmt.Fprint(out, " - ")
+				end(p.Peer)
+				fmt.Fprintf(out, " ( '%s' - '%s' )\n", label(n), label(p.Peer.Node))
+			}
+			if isHole(p) {
+				_, _ = out.Write(text(nil).hole(p)) // Flush reports the error.
+			}
+		}
+	}
+	return out.Flush()
+}
+
+// label is a node's name as the C tools print it: they leave an empty one empty.
+func label(n *smp.Node) string {
+	if n.Alias == "" {
+		return n.Description.String()
+	}
+	return n.Name()
+}
+
+// isHole reports whether a cable leads from p to a node that is not known.
+func isHole(p *smp.Port) bool {
+	return p.Peer == nil && p.Num != 0 && p.Info.PhysState == smp.PhysLinkUp
+}
+
+// text builds lines several times as fast as package fmt.
+type text []byte
+
+func (b text) str(s string) text         { return append(b, s...) }
+func (b text) dec(n int) text            { return strconv.AppendInt(b, int64(n), 10) }
+func (b text) hex(n uint64) text         { return strconv.AppendUint(b, n, 16) }
+func (b text) port(n ibmad.PortNum) text { return b.str("[").dec(int(n)).str("]") }
+func (b text) portGUID(p *smp.Port) text { return b.str("(").hex(uint64(p.GUID)).str(")") }
+
+func (b text) lids(p *smp.Port) text {
+	return b.str("lid ").dec(int(p.LID())).str(" lmc ").dec(int(p.LMC()))
+}
+
+func (b text) id(n *smp.Node) text {
+	var guid [8]byte
+	binary.BigEndian.PutUint64(guid[:], uint64(n.GUID))
+	b = b.str(`"`).str(wordsFor(n.Type).id).str("-")
+	return text(hex.AppendEncode(b, guid[:])).str(`"`)
+}
+
+func (b text) hole(p *smp.Port) text {
+	return b.str(holeComment + " ").id(p.Node).port(p.Num).str(" is up, but its far end is not known\n")
+}
+
+func (b text) record(n *smp.Node) text {
+	words := wordsFor(n.Type)
+	b = b.str("\nvendid=0x").hex(uint64(n.VendorID)).str("\ndevid=0x").hex(uint64(n.DeviceID)).str("\n")
+	if n.SystemGUID != 0 {
+		b = b.str("sysimgguid=0x").hex(uint64(n.SystemGUID)).str("\n")
+	}
+	b = b.str(words.guid).str("=0x").hex(uint64(n.GUID))
+	if n.Type == smp.Switch {
+		b = b.portGUID(n.Port(0))
+	}
+	b = b.str("\n").str(words.record).str("\t").dec(int(n.NumPorts())).str(" ").id(n).str("\t\t# \"")
+	switch {
+	case n.Type != smp.Switch:
+		b = b.str(n.Description.String()).str("\"\n")
+	case n.Switch.EnhancedPort0:
+		b = b.str(label(n)).str(`" enhanced port 0 `).lids(n.Port(0)).str("\n")
+	default:
+		b = b.str(label(n)).str(`" base port 0 `).lids(n.Port(0)).str("\n")
+	}
+	for p := range n.Ports() {
+		if p.Peer != nil {
+			b = b.link(p)
+		} else if isHole(p) {
+			b = b.hole(p)
+		}
+	}
+	return b
+}
+
+func (b text) link(p *smp.Port) text {
+	peer, onSwitch := p.Peer, p.Node.Type == smp.Switch
+	b = b.port(p.Num)
+	if !onSwitch {
+		b = b.portGUID(p).str(" ")
+	}
+	b = b.str("\t").id(peer.Node).port(peer.Num)
+	if peer.Node.Type != smp.Switch {
+		if !onSwitch {
+			b = b.str(" ")
+		}
+		b = b.portGUID(peer).str(" ")
+	}
+	b = b.str("\t\t# ")
+	if !onSwitch {
+		b = b.lids(p).str(" ")
+	}
+	link := p.Link()
+	b = b.str(`"`).peerName(label(peer.Node)).str(`" lid `).dec(int(peer.LID()))
+	return b.str(" ").str(link.Width.String()).str(link.Speed.String()).str("\n")
+}
+
+// peerName appends a name to the comment of a link. ibsim looks for its options
+// w=, s= and e= even there, and stops at one that it dislikes, so such an equals
+// sign becomes a colon. The node's own heading has the name as it is.
+func (b text) peerName(name string) text {
+	start := len(b)
+	b = b.str(name)
+	if !strings.Contains(name, "=") {
+		return b
+	}
+	option := byte('e') // ibsim looks back for a letter, as far as into the GUID.
+	for i, c := range b[start:] {
+		if lower := c | 0x20; 'a' <= lower && lower <= 'z' {
+			option = c
+		} else if c == '=' {
+			value := strings.TrimLeft(name[i+1:], " +-")
+			if option == 'w' || (option == 's' || option == 'e') && value != "" && '0' <= value[0] && value[0] <= '9' {
+				b[start+i] = ':'
+			}
+		}
+	}
+	return b
+}
