@@ -1,0 +1,11 @@
+// Package dump reads and writes the files of OpenSM and the diagnostic tools:
+// topologies, forwarding tables, lid matrices, SL-to-VL tables, path records,
+// name maps and keys. With them, what works on a live subnet also works on a
+// laptop.
+//
+// Readers stream, so a pipe will do. They take files as people save them: with
+// CRLF or a byte order mark, in UTF-16, or inside a terminal log. Text around
+// the data is passed over, but a damaged data line is an [*Error] with file and
+// line. A file of another kind is named for what it is ([ErrWrongKind]), and one
+// that ends too early is not taken for a whole one ([ErrTruncated]).
+package dump

@@ -1,0 +1,24 @@
+package dump
+
+import "github.com/ibkit/ibkit/internal/lines"
+
+// Error is what is wrong at one place in a file. It prints as "file:line: cause".
+// Its fields are:
+//
+//	File string // from the reader's Name method, as an *os.File has; or empty
+//	Line int    // from 1; 0 for the file as a whole
+//	Err  error  // the cause, which Unwrap returns
+//
+// The file readers of all packages return it.
+type Error = lines.Error
+
+var (
+	// ErrWrongKind means that a file is not of the kind that its reader takes.
+	// The message says what it is, if that can be told.
+	ErrWrongKind = lines.ErrWrongKind
+	// ErrTruncated means that a file, or a table in it, ends too early.
+	ErrTruncated = lines.ErrTruncated
+)
+
+// MaxLineLength is the most bytes that a line of any file can have.
+const MaxLineLength = lines.MaxLength
