@@ -1,0 +1,116 @@
+package ibsim
+
+import (
+	"encoding/binary"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/simsock"
+)
+
+// control is the connection by which a client gets and returns its slot, and
+// asks about its port.
+type control struct {
+	mu   sync.Mutex
+	conn *net.UnixConn
+	slot uint32
+}
+
+var errRefused = errors.New("ibsim refused")
+
+func dialControl(socket string, id uint32) (*control, error) {
+	conn, err := net.DialUnix("unixgram",
+		&net.UnixAddr{Name: simsock.ClientControl(socket, id)}, &net.UnixAddr{Name: simsock.ServerControl(socket)})
+	if opErr := (*net.OpError)(nil); errors.As(err, &opErr) { // its text has the socket's raw name
+		return nil, errors.Wrapf(opErr.Err, "no ibsim at socket name %q; start one, or set IBSIM_SOCKNAME to its name", socket)
+	}
+	return &control{conn: conn}, err
+}
+
+// ask sends one request and returns the data of its reply.
+func (c *control) ask(op simsock.Op, data []byte) ([64]byte, error) {
+	const patience = 10 * time.Second
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	message := simsock.Control{Magic: simsock.Magic, Slot: c.slot, Op: op, Length: 64}
+	copy(message.Data[:], data)
+	err := c.conn.SetDeadline(time.Now().Add(patience))
+	if err == nil {
+		err = binary.Write(c.conn, binary.NativeEndian, &message)
+	}
+	for err == nil {
+		// A reply to another request came too late for its caller.
+		if err = binary.Read(c.conn, binary.NativeEndian, &message); err == nil && message.Op == op {
+			return message.Data, nil
+		} else if err == nil && message.Op == simsock.OpError {
+			return message.Data, errRefused
+		}
+	}
+	if errors.Is(err, net.ErrClosed) {
+		return message.Data, ibmad.ErrClosed
+	}
+	if opErr := (*net.OpError)(nil); errors.As(err, &opErr) {
+		err = opErr.Err
+	}
+	return message.Data, errors.Wrap(err, "ibsim does not answer")
+}
+
+// connect takes a slot at a node.
+func (c *control) connect(id uint32, node string) error {
+	const nodeOffset, nodeSize = 12, 32
+	if len(node) >= nodeSize {
+		return errors.Errorf("ibsim takes a node name of up to %d bytes, not %q", nodeSize-1, node)
+	}
+	var request [nodeOffset + nodeSize]byte
+	binary.NativeEndian.PutUint32(request[:], id)
+	copy(request[nodeOffset:], node)
+	reply, err := c.ask(simsock.OpConnect, request[:])
+	switch {
+	case errors.Is(err, errRefused) && node != "":
+		return errors.Errorf("ibsim has no node %q, or all of its %d slots are taken", node, simsock.Slots)
+	case errors.Is(err, errRefused):
+		return errors.Errorf("all of ibsim's %d slots are taken; restart it if its clients have crashed", simsock.Slots)
+	}
+	c.slot = binary.NativeEndian.Uint32(reply[:])
+	return err
+}
+
+// localPort picks what a transport must know from the port's NodeInfo, PortInfo
+// and P_Key table (IBA 14.2.5), whose codecs are in a package above this one.
+func (c *control) localPort() (ibmad.LocalPort, error) {
+	var replies [3][64]byte
+	for i, op := range [...]simsock.Op{simsock.OpNodeInfo, simsock.OpPortInfo, simsock.OpPKeys} {
+		var err error
+		if replies[i], err = c.ask(op, nil); err != nil {
+			return ibmad.LocalPort{}, err
+		}
+	}
+	const switchType = 2
+	node, port, pkeys := replies[0][:], replies[1][:], replies[2][:]
+	be := binary.BigEndian
+	local := ibmad.LocalPort{
+		LID:   ibmad.LID(be.Uint16(port[16:])),
+		SMLID: ibmad.LID(be.Uint16(port[18:])),
+		LMC:   ibmad.LMC(port[34] & 0x7),
+		SMSL:  ibmad.SL(port[36] & 0xf),
+	}
+	// A client sits on port 1 of a host, whose GUID is the node's plus one. The
+	// stored NodeInfo does not say so.
+	guid := ibmad.GUID(be.Uint64(node[12:]))
+	if node[2] != switchType {
+		local.Num = 1
+		guid++
+	}
+	local.GID = ibmad.NewGID(ibmad.SubnetPrefix(be.Uint64(port[8:])), guid)
+	for ; len(pkeys) > 0; pkeys = pkeys[2:] {
+		if key := ibmad.PKey(be.Uint16(pkeys)); key.Partition() == ibmad.DefaultPKey.Partition() {
+			local.PKey = max(local.PKey, key)
+		}
+	}
+	return local, nil
+}

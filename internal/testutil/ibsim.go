@@ -1,0 +1,173 @@
+package testutil
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/ibmad/ibsim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Fabric is a way into a simulated subnet: ibsim's own socket, or a relay's.
+type Fabric struct {
+	// Socket is the value for IBSIM_SOCKNAME.
+	Socket string
+	// Host is the node at which clients attach, by ID or description. Empty means
+	// the first in the topology file.
+	Host string
+}
+
+func newSocketName() string { return fmt.Sprintf("ibkit-%d-%08x", os.Getpid(), rand.Uint32()) }
+
+func (f Fabric) env() []string {
+	env := append(os.Environ(), "IBSIM_SOCKNAME="+f.Socket)
+	if f.Host != "" {
+		env = append(env, "SIM_HOST="+f.Host)
+	}
+	return env
+}
+
+// Client returns a client on the fabric, which is closed when the test ends.
+func (f Fabric) Client(tb testing.TB, options ...ibmad.Option) *ibmad.Client {
+	tb.Helper()
+	port, err := ibsim.Dial(f.Socket, f.Host)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	client := ibmad.NewClient(port, options...)
+	tb.Cleanup(func() { _ = client.Close() })
+	return client
+}
+
+// Discover returns the whole subnet as it is now.
+func (f Fabric) Discover(tb testing.TB) *smp.Subnet {
+	tb.Helper()
+	client := f.Client(tb)
+	defer client.Close()
+	subnet, err := smp.Discover(tb.Context(), client)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return subnet
+}
+
+// Example returns the command that runs one of our examples on the fabric.
+func (f Fabric) Example(tb testing.TB, name string, args ...string) *exec.Cmd {
+	tb.Helper()
+	cmd := Example(tb, name, args...)
+	cmd.Env = f.env()
+	return cmd
+}
+
+// RunExample runs one of our examples on the fabric.
+func (f Fabric) RunExample(tb testing.TB, name string, args ...string) Result {
+	tb.Helper()
+	return Run(tb, f.Example(tb, name, args...))
+}
+
+// RunTool runs a program of infiniband-diags on the fabric. Such programs crash
+// now and then under ibsim's library, so a crash is tried again.
+func (f Fabric) RunTool(tb testing.TB, program string, args ...string) (result Result) {
+	tb.Helper()
+	path := Need(tb, program, "infiniband-diags")
+	for range 3 {
+		if result = Run(tb, f.preloaded(tb, tb.TempDir(), path, args...)); result.Exit >= 0 {
+			break
+		}
+	}
+	return result
+}
+
+// preloaded returns a command whose libibumad talks to the fabric. That leaves
+// files in dir.
+func (f Fabric) preloaded(tb testing.TB, dir, path string, args ...string) *exec.Cmd {
+	tb.Helper()
+	library, _ := filepath.Glob("/usr/lib/*/umad2sim/libumad2sim.so")
+	if len(library) == 0 {
+		Missing(tb, "libumad2sim.so", "libumad2sim0")
+	}
+	cmd := exec.Command(path, args...)
+	cmd.Dir, cmd.Env = dir, append(f.env(), "LD_PRELOAD="+library[0])
+	dieWithParent(cmd)
+	return cmd
+}
+
+// IBSim is a running ibsim, which is stopped when the test ends.
+type IBSim struct {
+	Fabric
+	daemon  *daemon
+	console io.Writer
+	read    int // how much of the console's output was taken
+}
+
+// StartIBSim simulates a subnet. It has no subnet manager until [IBSim.StartOpenSM].
+func StartIBSim(tb testing.TB, subnet *smp.Subnet) *IBSim {
+	tb.Helper()
+	var topology strings.Builder
+	if err := dump.WriteTopology(&topology, subnet); err != nil {
+		tb.Fatal(err)
+	}
+	return StartIBSimFile(tb, WriteFile(tb, "topology.txt", topology.String()))
+}
+
+// StartIBSimFile simulates the subnet in a topology file.
+func StartIBSimFile(tb testing.TB, topology string) *IBSim {
+	tb.Helper()
+	path := Need(tb, "ibsim", "ibsim-utils")
+	text, err := os.ReadFile(topology)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	// ibsim needs to be told how much room to make.
+	switches, lines := strings.Count(string(text), "Switch")+1, strings.Count(string(text), "\n")+1
+	cmd := exec.Command(path, "-s", "-N", strconv.Itoa(lines), "-S", strconv.Itoa(switches),
+		"-P", strconv.Itoa(4*lines+256*switches), topology)
+	s := &IBSim{Fabric: Fabric{Socket: newSocketName()}}
+	cmd.Env = s.env()
+	if s.console, err = cmd.StdinPipe(); err != nil {
+		tb.Fatal(err)
+	}
+	s.daemon = startDaemon(tb, cmd)
+	s.prompt(tb)
+	s.Console(tb, "Verbose") // answered only once the sockets are there
+	return s
+}
+
+// Console runs a command on ibsim's console, and returns what it printed:
+//
+//	PerformanceSet "H-0002c90000000010"[1] PortCounters.SymbolErrorCounter=7
+//	Error "S-0002c90000000a00" 100
+func (s *IBSim) Console(tb testing.TB, format string, args ...any) string {
+	tb.Helper()
+	if _, err := fmt.Fprintf(s.console, format+"\n", args...); err != nil {
+		tb.Fatal(err)
+	}
+	return s.prompt(tb)
+}
+
+func (s *IBSim) prompt(tb testing.TB) string {
+	tb.Helper()
+	const prompt = "sim> "
+	text, ok := s.daemon.await(s.read, prompt)
+	if !ok {
+		tb.Fatalf("ibsim ended:\n%s", tail(text))
+	}
+	s.read += len(text)
+	return strings.TrimSuffix(text, prompt)
+}
+
+// NodeID returns the name by which ibsim knows a node of a subnet that was given
+// to [StartIBSim], such as S-0002c90000000a00.
+func NodeID(n *smp.Node) string {
+	letter := map[smp.NodeType]string{smp.CA: "H", smp.Switch: "S", smp.Router: "R"}[n.Type]
+	return fmt.Sprintf("%s-%016x", letter, uint64(n.GUID))
+}

@@ -1,0 +1,69 @@
+package testutil
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+// OpenSM is a running subnet manager, which is stopped when the test ends.
+type OpenSM struct {
+	// Dir holds its cache (guid2lid) and its dump files. For the dumps of its
+	// tables, start it with "-D", "0x43".
+	Dir string
+
+	sim    *IBSim
+	daemon *daemon
+}
+
+// StartOpenSM starts OpenSM with the given arguments, such as "-R", "lash", and
+// waits until the subnet is up. It does not sweep again by itself.
+func (s *IBSim) StartOpenSM(tb testing.TB, args ...string) *OpenSM {
+	tb.Helper()
+	return s.StartOpenSMIn(tb, tb.TempDir(), "", args...)
+}
+
+// StartOpenSMIn is [IBSim.StartOpenSM] with a folder that may hold a guid2lid
+// file already, and with lines for opensm.conf.
+func (s *IBSim) StartOpenSMIn(tb testing.TB, dir, conf string, args ...string) *OpenSM {
+	tb.Helper()
+	return s.startOpenSM(tb, s.Fabric, dir, conf, args)
+}
+
+func (s *IBSim) startOpenSM(tb testing.TB, through Fabric, dir, conf string, args []string) *OpenSM {
+	tb.Helper()
+	path := Need(tb, "opensm", "opensm")
+	confPath := filepath.Join(dir, "test-opensm.conf")
+	if err := os.WriteFile(confPath, []byte(conf+"\nforce_log_flush TRUE\n"), 0o644); err != nil {
+		tb.Fatal(err)
+	}
+	args = append([]string{"-F", confPath, "-f", "stdout", "--dump_files_dir", dir, "-s", "0"}, args...)
+	var log string
+	for range 3 { // it crashes now and then under ibsim's library
+		cmd := through.preloaded(tb, dir, path, args...)
+		cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir)
+		sm := &OpenSM{Dir: dir, sim: s, daemon: startDaemon(tb, cmd)}
+		var up bool
+		if log, up = sm.daemon.await(0, "SUBNET UP"); up {
+			return sm
+		}
+		sm.Stop(tb)
+	}
+	tb.Fatalf("OpenSM did not bring the subnet up:\n%s", tail(log))
+	return nil
+}
+
+// Log returns what OpenSM has logged so far.
+func (sm *OpenSM) Log() string { return sm.daemon.printed() }
+
+var smSlot = regexp.MustCompile(`Client (\d+): .* SM\n`)
+
+// Stop kills OpenSM and frees its slot. The subnet stays as it was set up.
+func (sm *OpenSM) Stop(tb testing.TB) {
+	tb.Helper()
+	sm.daemon.stop()
+	if slot := smSlot.FindStringSubmatch(sm.sim.Console(tb, "Attached")); slot != nil {
+		sm.sim.Console(tb, "X %s", slot[1])
+	}
+}

@@ -1,0 +1,133 @@
+// Package testutil runs outside programs for tests: ibsim, OpenSM, the
+// diagnostic tools, a kernel in QEMU, and our own examples.
+package testutil
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// Missing ends a test that lacks something from a Debian package: it skips, or
+// fails under CI=true.
+func Missing(tb testing.TB, what, debianPackage string) {
+	tb.Helper()
+	if os.Getenv("CI") == "true" {
+		tb.Fatalf("%s is missing: install the Debian package %s", what, debianPackage)
+	}
+	tb.Skipf("%s is missing: install the Debian package %s", what, debianPackage)
+}
+
+// Need returns the path of a program, or calls [Missing].
+func Need(tb testing.TB, program, debianPackage string) string {
+	tb.Helper()
+	for _, name := range []string{program, "/usr/sbin/" + program} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	Missing(tb, program, debianPackage)
+	return ""
+}
+
+// Root returns the folder of the repository.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Shared returns the path of a file or folder of reference data, such as
+// "opensm/fattree". That data is kept outside the repository, in
+// ../shared/testdata, and the test is skipped without it.
+func Shared(tb testing.TB, name string) string {
+	tb.Helper()
+	path := filepath.Join(Root(), "..", "shared", "testdata", filepath.FromSlash(name))
+	if _, err := os.Stat(path); err != nil {
+		tb.Skipf("no reference data: %v", err)
+	}
+	return path
+}
+
+// WriteFile puts a file into a new temporary folder, and returns its path.
+func WriteFile(tb testing.TB, name, content string) string {
+	tb.Helper()
+	path := filepath.Join(tb.TempDir(), name)
+	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+		tb.Fatal(err)
+	}
+	return path
+}
+
+// Result is how a program ended.
+type Result struct {
+	Stdout, Stderr string
+	Exit           int // -1 if a signal ended it
+}
+
+// Lines returns the lines of the standard output.
+func (r Result) Lines() []string {
+	return strings.Split(strings.TrimSuffix(r.Stdout, "\n"), "\n")
+}
+
+// Run runs a command to its end. An exit status is no failure of the test.
+func Run(tb testing.TB, cmd *exec.Cmd) Result {
+	tb.Helper()
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	var exit *exec.ExitError
+	if err := cmd.Run(); err != nil && !errors.As(err, &exit) {
+		tb.Fatalf("%v: %v", cmd, err)
+	}
+	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+var examples sync.Map // name to func() (string, error)
+
+// Example returns the command that runs one of our examples, which is built on
+// first use. It does not see an ibsim that the environment names.
+func Example(tb testing.TB, name string, args ...string) *exec.Cmd {
+	tb.Helper()
+	once, _ := examples.LoadOrStore(name, sync.OnceValues(func() (string, error) { return buildExample(name) }))
+	path, err := once.(func() (string, error))()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	cmd := exec.CommandContext(tb.Context(), path, args...)
+	cmd.Env = append(os.Environ(), "IBSIM_SOCKNAME=", "SIM_HOST=")
+	return cmd
+}
+
+// RunExample runs one of our examples with no ibsim.
+func RunExample(tb testing.TB, name string, args ...string) Result {
+	tb.Helper()
+	return Run(tb, Example(tb, name, args...))
+}
+
+// buildExample builds into a folder that lasts, so that the next run has nothing
+// to link. Each package under test has its own, since they run at the same time.
+func buildExample(name string) (string, error) {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		cache = os.TempDir()
+	}
+	here, _ := os.Getwd()
+	key := sha256.Sum256([]byte(here))
+	path := filepath.Join(cache, "ibkit-test", fmt.Sprintf("%x", key[:8]), name)
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	build := exec.Command("go", "build", "-o", path, ".")
+	build.Dir = filepath.Join(Root(), "examples", name)
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build %s: %w\n%s", name, err, out)
+	}
+	return path, nil
+}
