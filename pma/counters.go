@@ -1,0 +1,68 @@
+package pma
+
+import (
+	"encoding/json"
+	"iter"
+	"maps"
+	"strconv"
+)
+
+// Value is what one counter held.
+type Value struct {
+	Count uint64 `json:"count"`
+	// Stuck means that the counter is at its maximum, where it stays until it is
+	// cleared. Count is then a lower bound.
+	Stuck bool `json:"stuck,omitempty"`
+}
+
+// String returns the count in decimal, in the form ">=255" if it is stuck.
+func (v Value) String() string {
+	if v.Stuck {
+		return ">=" + strconv.FormatUint(v.Count, 10)
+	}
+	return strconv.FormatUint(v.Count, 10)
+}
+
+// Counters holds the counters of one port. A counter that the device lacks, or
+// that was not asked for, is absent rather than zero. The zero Counters is empty.
+type Counters struct {
+	present, stuck CounterSet
+	counts         [numCounters]uint64
+}
+
+// Get returns a counter's value, and false if it is absent.
+func (c *Counters) Get(counter Counter) (Value, bool) {
+	if !c.present.Has(counter) {
+		return Value{}, false
+	}
+	return Value{Count: c.counts[counter], Stuck: c.stuck.Has(counter)}, true
+}
+
+// Put stores a counter's value. It ignores a Counter that has no name.
+func (c *Counters) Put(counter Counter, v Value) {
+	if counter >= numCounters {
+		return
+	}
+	c.counts[counter] = v.Count
+	c.present |= 1 << counter
+	if c.stuck &^= 1 << counter; v.Stuck {
+		c.stuck |= 1 << counter
+	}
+}
+
+// All yields the counters that are present, in order, zeros too.
+func (c *Counters) All() iter.Seq2[Counter, Value] { return c.In(c.present) }
+
+// In yields those counters of a set that are present, in order, zeros too.
+func (c *Counters) In(set CounterSet) iter.Seq2[Counter, Value] {
+	return func(yield func(Counter, Value) bool) {
+		for counter := range set.All() {
+			if v, ok := c.Get(counter); ok && !yield(counter, v) {
+				return
+			}
+		}
+	}
+}
+
+// MarshalJSON returns an object with a member for each counter that is present.
+func (c Counters) MarshalJSON() ([]byte, error) { return json.Marshal(maps.Collect(c.All())) }

@@ -1,0 +1,12 @@
+// Package pma reads and clears ports' performance counters (IBA 16.1).
+//
+// [Sweep] reads every port of a subnet, and [Read] one port. Both choose the
+// widest counters that a device has, and give them as [Counters]: a counter that
+// the device lacks is absent, and one that has hit its maximum is marked as
+// stuck. [Get] reads one attribute as it is on the wire.
+//
+// Every request travels on the destination's own service level, since a wrong
+// one can deadlock some fabrics. See [SLSource].
+package pma
+
+//go:generate go run ../internal/codecgen
