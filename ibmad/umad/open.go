@@ -1,0 +1,242 @@
+package umad
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/pkg/errors"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// Option changes how [Open] opens a port.
+type Option func(*settings)
+
+type settings struct {
+	roce     bool
+	gidIndex uint8
+}
+
+// WithRoCE makes [Open] take an Ethernet port in place of an InfiniBand one, and
+// send from this entry of its GID table. Such a port has no subnet to manage and
+// no SMPs, and each request needs an [ibmad.Endpoint.GID]. It serves to reach an
+// agent of your own, or to test on the kernel's rdma_rxe.
+func WithRoCE(gidIndex uint8) Option {
+	return func(s *settings) { s.roce, s.gidIndex = true, gidIndex }
+}
+
+// Open opens a port of the device with this name, such as "mlx5_0". An empty
+// name means any device, and num 0 any port.
+//
+// Of the InfiniBand ports that fit, it takes the first active one, and failing
+// that the first that has a link. Among equals, one that can send SMPs comes
+// first. It passes over ports whose device file is not there, as in a container
+// that was given only some. If an adapter splits a port into one device for
+// SMPs and one for the rest, either name opens both.
+func Open(name string, num ibmad.PortNum, options ...Option) (*Port, error) {
+	h, err := thisHost()
+	if err != nil {
+		return nil, err
+	}
+	return h.openPort(name, num, options...)
+}
+
+func (h *host) openPort(name string, num ibmad.PortNum, options ...Option) (*Port, error) {
+	var s settings
+	for _, option := range options {
+		option(&s)
+	}
+	all, err := h.ports()
+	if err != nil {
+		return nil, err
+	}
+	candidates, err := s.choose(all, name, num)
+	if err != nil {
+		return nil, err
+	}
+	if err := h.checkModule(); err != nil {
+		return nil, err
+	}
+	var first error
+	for _, candidate := range candidates {
+		port, err := h.openPair(candidate, s)
+		// After any other error, the next port would be a surprise: it may well
+		// be on another subnet.
+		if !errors.Is(err, ErrNoPort) {
+			return port, err
+		}
+		first = cmp.Or(first, err)
+	}
+	return nil, first
+}
+
+// choose returns the ports that fit and can be used, the best first.
+func (s settings) choose(all []Info, name string, num ibmad.PortNum) ([]pair, error) {
+	if len(all) == 0 {
+		return nil, fmt.Errorf("%w: /sys/%s lists no device; if this host has an adapter, load its driver (such as mlx5_ib), "+
+			"and if this is a container, give it the device", ErrNoPort, devicesDir)
+	}
+	var (
+		candidates []pair
+		refusals   []error
+	)
+	for _, port := range all {
+		if name != "" && port.Device != name || num != 0 && port.Num != num {
+			continue
+		}
+		if err := s.refuse(port); err != nil {
+			refusals = append(refusals, err)
+		} else {
+			candidates = append(candidates, pairOf(port, all))
+		}
+	}
+	if len(candidates) > 0 {
+		slices.SortStableFunc(candidates, func(a, b pair) int { return b.rank() - a.rank() })
+		return candidates, nil
+	}
+
+	// A port that is down is most likely the one that the user meant.
+	var err error
+	if i := slices.IndexFunc(refusals, func(err error) bool { return errors.Is(err, ErrPortDown) }); i >= 0 {
+		err = refusals[i]
+	} else if len(refusals) > 0 {
+		err = refusals[0]
+	} else if num == 0 {
+		err = fmt.Errorf("%w: there is no device %q", ErrNoPort, name)
+	} else {
+		err = fmt.Errorf("%w: there is no port %d on %s", ErrNoPort, num, cmp.Or(name, "any device"))
+	}
+	return nil, fmt.Errorf("%w; this host has %s", err, summary(all))
+}
+
+// refuse returns the reason why a port cannot be used, or nil.
+func (s settings) refuse(port Info) error {
+	switch {
+	case port.Err != nil:
+		return fmt.Errorf("%w: %v is unreadable (%w): look for its driver's errors with dmesg", ErrNoPort, port, port.Err)
+	case s.roce && port.LinkLayer != Ethernet:
+		return fmt.Errorf("%w: %v is %s, and RoCE needs Ethernet: choose another port", ErrNoPort, port, port.LinkLayer)
+	case !s.roce && port.LinkLayer != InfiniBand:
+		return fmt.Errorf("%w: %v is %s: choose another port or, if the adapter can do both, set its link type to InfiniBand",
+			ErrNoPort, port, port.LinkLayer)
+	case port.State == StateDown:
+		return fmt.Errorf("%w: %v (%s): check its cable, and that the ports at both ends are enabled",
+			ErrPortDown, port, cmp.Or(port.PhysState, "no link"))
+	}
+	return nil
+}
+
+// summary lists ports for an error message. A host can have hundreds of
+// virtual functions.
+func summary(ports []Info) string {
+	const most = 12
+
+	var items []string
+	for _, port := range ports[:min(most, len(ports))] {
+		if port.Err != nil {
+			items = append(items, fmt.Sprintf("%v (unreadable)", port))
+		} else {
+			items = append(items, fmt.Sprintf("%v (%s, %s)", port, port.LinkLayer, port.State))
+		}
+	}
+	if len(ports) > most {
+		items = append(items, fmt.Sprintf("and %d more", len(ports)-most))
+	}
+	return strings.Join(items, ", ")
+}
+
+// pair is the two interfaces of a port: the SMI sends SMPs, and the GSI all
+// else. Mostly they are one and the same. An smi whose SMI is false is none.
+type pair struct{ smi, gsi Info }
+
+// pairOf finds the other half of a port that is split into two devices.
+func pairOf(port Info, all []Info) pair {
+	for _, other := range all {
+		switch {
+		case port.GID.GUID() == 0 || other.GID.GUID() != port.GID.GUID() || other.LinkLayer != InfiniBand || other.Err != nil:
+		case port.SMI && !other.SMI:
+			return pair{smi: port, gsi: other}
+		case !port.SMI && other.SMI && other.State != StateDown: // it has a port for each plane
+			return pair{smi: other, gsi: port}
+		}
+	}
+	return pair{smi: port, gsi: port}
+}
+
+func (p pair) rank() (rank int) {
+	if p.gsi.State == StateActive {
+		rank += 2
+	}
+	if p.smi.SMI {
+		rank++
+	}
+	return rank
+}
+
+func (h *host) openPair(ends pair, s settings) (*Port, error) {
+	gsi, err := h.openFile(ends.gsi)
+	if err != nil {
+		return nil, err
+	}
+	p := newPort(h, ends.gsi, s)
+	p.files = []*file{gsi}
+	if p.plain, err = gsi.register(ibmad.QP1, false); err == nil {
+		p.rmpp, err = gsi.register(ibmad.QP1, true)
+	}
+	if err == nil {
+		err = p.openSMI(ends.smi)
+	}
+	if err != nil {
+		_ = p.Close() // err says more
+		return nil, err
+	}
+	for _, f := range p.files {
+		p.readers.Go(func() { p.read(f) })
+	}
+	return p, nil
+}
+
+// openSMI sets p.smps or, if the port is fine but for SMPs, p.noSMI.
+func (p *Port) openSMI(smi Info) (err error) {
+	p.noSMI = fmt.Errorf("%w: %v has no subnet management interface, as is usual for a virtual function; "+
+		"ask the subnet administrator instead, or use the physical function", ErrNoSMI, p.info)
+	if !smi.SMI {
+		return nil
+	}
+	f := p.files[0]
+	if smi.Device != p.info.Device {
+		if f, err = p.host.openFile(smi); err != nil {
+			p.noSMI = fmt.Errorf("%w: %w", ErrNoSMI, err)
+			return nil
+		}
+		p.files = append(p.files, f)
+	}
+	switch p.smps, err = f.register(ibmad.QP0, false); {
+	case err == nil:
+		p.noSMI, p.num = nil, smi.Num
+	case !errors.Is(err, syscall.EPROTONOSUPPORT):
+		return err
+	}
+	return nil
+}
+
+func (h *host) openFile(port Info) (*file, error) {
+	if port.File == "" {
+		return nil, fmt.Errorf("%w: the kernel has no umad device for %v: choose another port", ErrNoPort, port)
+	}
+	dev, err := h.open(port.File)
+	switch {
+	case err == nil:
+		return &file{device: dev, name: port.String()}, nil
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%w: %v: %w; give the container that device or, on a host, check that udev runs", ErrNoPort, port, err)
+	case errors.Is(err, fs.ErrPermission):
+		return nil, fmt.Errorf("%v: %w; run as root or give your group the device with a udev rule, "+
+			"and in a container pass it as a device, not as a volume", port, err)
+	}
+	return nil, errors.WithMessage(err, port.String())
+}
