@@ -84,7 +84,7 @@ func (e *emitter) codec(t wireType) error {
 	e.line("func (v *%s) AppendBinary(b []byte) ([]byte, error) {", t.name)
 	e.line("b, added := wire.Extend(b, %d)", t.size)
 	e.line("p := (*[%d]byte)(added)\n%s\nreturn b, nil\n}", t.size, strings.Join(encode, "\n"))
-	return nil
+	return e.masks(t)
 }
 
 func masked(expr string, mask byte) string {

@@ -28,6 +28,12 @@ func (e *emitter) field(owner string, f field) (fieldCode, error) {
 	case *types.Array:
 		return e.arrayCode(owner, f, t)
 	case *types.Struct:
+		if f.option == "cut" {
+			return fieldCode{
+				fmt.Sprintf("if err := v.%s.UnmarshalBinary(wire.Padded(p[%d:%d])); err != nil {\nreturn err\n}", f.name, from, to),
+				fmt.Sprintf("if err := wire.PutStart(p[%d:%d], &v.%s); err != nil {\nreturn nil, err\n}", from, to, f.name),
+			}, nil
+		}
 		return fieldCode{
 			fmt.Sprintf("if err := v.%s.UnmarshalBinary(p[%d:%d]); err != nil {\nreturn err\n}", f.name, from, to),
 			fmt.Sprintf("if _, err := v.%s.AppendBinary(p[%d:%[2]d:%d]); err != nil {\nreturn nil, err\n}", f.name, from, to),
@@ -52,11 +58,16 @@ func boolCode(f field) fieldCode {
 
 func (e *emitter) integerCode(owner string, f field, typeBits int) fieldCode {
 	first, last := f.offset/8, (f.offset+f.width-1)/8
+	source, tooWide, decodeZero := "v."+f.name, fmt.Sprintf("v.%s>>%d != 0", f.name, f.width), ""
+	if f.option == "nonzero" {
+		source, tooWide = fmt.Sprintf("(v.%s%%%d)", f.name, 1<<f.width), fmt.Sprintf("v.%s > %d", f.name, 1<<f.width)
+		decodeZero = fmt.Sprintf("\nif v.%s == 0 {\nv.%[1]s = %d\n}", f.name, 1<<f.width)
+	}
 	var value, encode string
 	if f.offset%8 == 0 && (f.width == 16 || f.width == 32 || f.width == 64) {
 		e.imports["encoding/binary"] = true
 		value = fmt.Sprintf("binary.BigEndian.Uint%d(p[%d:])", f.width, first)
-		encode = fmt.Sprintf("binary.BigEndian.PutUint%d(p[%d:], uint%[1]d(v.%[3]s))", f.width, first, f.name)
+		encode = fmt.Sprintf("binary.BigEndian.PutUint%d(p[%d:], uint%[1]d(%[3]s))", f.width, first, source)
 	} else {
 		var parts, stores []string
 		for i := first; i <= last; i++ {
@@ -70,14 +81,14 @@ func (e *emitter) integerCode(owner string, f field, typeBits int) fieldCode {
 				part = "uint64(" + part + ")"
 			}
 			parts = append(parts, shifted(part, shift))
-			stores = append(stores, fmt.Sprintf("p[%d] |= byte(%s)", i, shifted("v."+f.name, -shift)))
+			stores = append(stores, fmt.Sprintf("p[%d] |= byte(%s)", i, shifted(source, -shift)))
 		}
 		value, encode = strings.Join(parts, " | "), strings.Join(stores, "\n")
 	}
 	if f.width < typeBits {
-		encode = fmt.Sprintf("if v.%s>>%d != 0 {\nreturn nil, wire.TooWide(%q, uint64(v.%[1]s), %[2]d)\n}\n%[4]s", f.name, f.width, owner+"."+f.name, encode)
+		encode = fmt.Sprintf("if %s {\nreturn nil, wire.TooWide(%q, uint64(v.%s), %d)\n}\n%s", tooWide, owner+"."+f.name, f.name, f.width, encode)
 	}
-	return fieldCode{fmt.Sprintf("v.%s = %s(%s)", f.name, e.typeName(f.typ), value), encode}
+	return fieldCode{fmt.Sprintf("v.%s = %s(%s)", f.name, e.typeName(f.typ), value) + decodeZero, encode}
 }
 
 func (e *emitter) arrayCode(owner string, f field, array *types.Array) (fieldCode, error) {

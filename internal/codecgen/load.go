@@ -33,7 +33,8 @@ type field struct {
 	name          string
 	typ           types.Type
 	tag           reflect.StructTag
-	offset, width int // in bits
+	offset, width int    // in bits
+	option        string // "nonzero", "cut" or none
 }
 
 // gap is the bits of one byte that no field covers.
@@ -119,9 +120,9 @@ func newWireType(object types.Object, args []string) (wireType, error) {
 			reserved = int(array.Len())
 			continue
 		}
-		f := field{name: v.Name(), typ: v.Type(), tag: reflect.StructTag(structure.Tag(i))}
-		if _, err := fmt.Sscanf(f.tag.Get("ib"), "%d,%d", &f.offset, &f.width); err != nil {
-			return t, fmt.Errorf(`field %s needs a tag ib:"offset,width"`, f.name)
+		f, err := newField(v, structure.Tag(i))
+		if err != nil {
+			return t, err
 		}
 		t.fields = append(t.fields, f)
 	}
@@ -132,6 +133,17 @@ func newWireType(object types.Object, args []string) (wireType, error) {
 		return t, fmt.Errorf("the gaps between its fields need \"reserved [%d]byte\"", len(t.gaps))
 	}
 	return t, nil
+}
+
+func newField(v *types.Var, tag string) (field, error) {
+	f := field{name: v.Name(), typ: v.Type(), tag: reflect.StructTag(tag)}
+	if n, _ := fmt.Sscanf(f.tag.Get("ib"), "%d,%d,%s", &f.offset, &f.width, &f.option); n < 2 {
+		return f, fmt.Errorf(`field %s needs a tag ib:"offset,width"`, f.name)
+	}
+	if f.option != "" && f.option != "nonzero" && f.option != "cut" {
+		return f, fmt.Errorf("field %s has the unknown option %q", f.name, f.option)
+	}
+	return f, nil
 }
 
 func (t *wireType) findGaps() error {

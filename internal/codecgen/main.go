@@ -16,8 +16,24 @@
 // field "reserved [N]byte", with a byte for each byte that has a gap. It keeps
 // those bits, so that a read-modify-write does not change what we do not know.
 //
+// An option may follow the width. With "cut", the field holds only the start of
+// another wire type. With "nonzero", zero on the wire is 1<<width in Go, which
+// leaves Go's zero to mean "not set".
+//
 // Each type gets UnmarshalBinary and AppendBinary, and AttributeID if it has an
 // ID.
+//
+// In an SA record, a second tag gives the field's bits in the component mask:
+//
+//	sa:"4"        bit 4
+//	sa:"0-1"      bits 0 and 1
+//	sa:"7+"       from bit 7, one for each element of an array; or for each field
+//	              of a wire type, and for each gap between its fields
+//	sa:"3+,-Name" the same, but the field Name counts as a gap
+//
+// Such a record also gets the methods differences and maskOf. Its package
+// declares the type Mask, and the constant noComponent that stands for the
+// fields with no bit.
 package main
 
 import (

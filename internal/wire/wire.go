@@ -3,6 +3,7 @@ package wire
 
 import (
 	"bytes"
+	"encoding"
 	"fmt"
 	"io"
 	"slices"
@@ -29,6 +30,21 @@ func Extend(b []byte, n int) (whole, added []byte) {
 	added = whole[len(b):]
 	clear(added)
 	return whole, added
+}
+
+// Padded returns the start of a wire type, followed by enough zeros to decode it.
+func Padded(start []byte) []byte {
+	const largest = 256
+	whole := make([]byte, largest)
+	copy(whole, start)
+	return whole
+}
+
+// PutStart fills field with the start of v's wire form.
+func PutStart(field []byte, v encoding.BinaryAppender) error {
+	whole, err := v.AppendBinary(nil)
+	copy(field, whole)
+	return err
 }
 
 // Text returns the bytes of a fixed-size text field up to its first NUL.

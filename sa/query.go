@@ -1,0 +1,160 @@
+package sa
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// DefaultTableTimeout is the least time that each attempt at a table gets. It has
+// to cover the whole transfer.
+const DefaultTableTimeout = 3 * time.Second
+
+// HasCapabilities is the modifier with which a filter for [PortInfoRecord]s selects
+// the ports that have its capability bits, whatever others they have.
+const HasCapabilities ibmad.Modifier = 1 << 31
+
+// Option changes one query.
+type Option func(*query)
+
+type query struct {
+	header   Header
+	zeros    []any // pointers into the filter
+	modifier ibmad.Modifier
+	timeout  time.Duration
+}
+
+// WithZero makes a field of the filter count though it is zero. Pass its address:
+//
+//	filter := &sa.PortInfoRecord{EndPortLID: 7}
+//	port0, err := sa.Get(ctx, client, filter, sa.WithZero(&filter.Port))
+func WithZero[F any](field *F) Option {
+	return func(q *query) { q.zeros = append(q.zeros, field) }
+}
+
+// WithMask adds components to those that follow from the filter. A record type of
+// your own has no others.
+func WithMask(mask Mask) Option { return func(q *query) { q.header.Mask |= mask } }
+
+// WithSMKey makes the query a trusted one, which also sees P_Key tables, the
+// members of multicast groups, and keys. The SA does not answer a wrong key.
+func WithSMKey(key ibmad.Key) Option { return func(q *query) { q.header.SMKey = key } }
+
+// WithModifier sets the attribute modifier, such as [HasCapabilities].
+func WithModifier(modifier ibmad.Modifier) Option { return func(q *query) { q.modifier = modifier } }
+
+// WithTimeout makes each attempt wait at least this long. For a table it takes
+// the place of [DefaultTableTimeout].
+func WithTimeout(d time.Duration) Option { return func(q *query) { q.timeout = d } }
+
+// Get returns the one record that matches each field of the filter that is not
+// zero. If there is not just one, the error matches [StatusNoRecords] or
+// [StatusTooManyRecords].
+//
+//	node, err := sa.Get(ctx, client, &sa.NodeRecord{LID: 7})
+func Get[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) (R, error) {
+	var record R
+	reply, err := ask(ctx, client, ibmad.MethodGet, filter, &query{}, options)
+	if err == nil {
+		err = P(&record).UnmarshalBinary(reply.Data)
+	}
+	return record, queryError[R](ibmad.MethodGet, err)
+}
+
+// GetTable returns all records that match each field of the filter that is not
+// zero. That none does is no error. If only the start of the table arrived, it
+// returns those records and an error that matches [ErrCut].
+//
+//	links, err := sa.GetTable(ctx, client, &sa.LinkRecord{FromLID: 7})
+func GetTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) ([]R, error) {
+	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, &query{timeout: DefaultTableTimeout}, options)
+	var records []R
+	switch {
+	case errors.Is(err, StatusNoRecords):
+		return nil, nil
+	case err == nil:
+		records, err = DecodeTable[R, P](reply)
+	}
+	return records, queryError[R](ibmad.MethodGetTable, err)
+}
+
+func queryError[R any](method ibmad.Method, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%v %s from the SA: %w", method, reflect.TypeFor[R]().Name(), err)
+}
+
+// ask sends a query to where the SA is now.
+func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, q *query, options []Option) (ibmad.Reply, error) {
+	for _, option := range options {
+		option(q)
+	}
+	data, err := encodeFilter(filter, q)
+	if err != nil {
+		return ibmad.Reply{}, err
+	}
+	header, err := q.header.AppendBinary(nil)
+	if err != nil {
+		return ibmad.Reply{}, err
+	}
+	local, err := localPort(client)
+	if err != nil {
+		return ibmad.Reply{}, err
+	}
+	reply, err := client.Do(ctx, &ibmad.Request{
+		To: ibmad.Endpoint{LID: local.SMLID, SL: local.SMSL}, Class: ibmad.ClassSA, ClassVersion: ClassVersion,
+		Method: method, Attribute: P(new(R)).AttributeID(), Modifier: q.modifier,
+		ClassHeader: header, Data: data, MinTimeout: q.timeout,
+	})
+	switch {
+	case err != nil && reply.Status != 0 && reply.Status&0xff == 0:
+		err = Status(reply.Status)
+	case errors.Is(err, ibmad.ErrTimeout) && q.header.SMKey != 0:
+		err = fmt.Errorf("%w at LID %d; is the SM_Key right?", err, local.SMLID)
+	case errors.Is(err, ibmad.ErrTimeout):
+		err = fmt.Errorf("%w at LID %d; is the subnet manager running?", err, local.SMLID)
+	}
+	return reply, err
+}
+
+// localPort returns the client's port, if it is fit to ask the SA.
+func localPort(client *ibmad.Client) (ibmad.LocalPort, error) {
+	if client == nil {
+		return ibmad.LocalPort{}, errors.New("there is no client to ask through")
+	}
+	local, err := client.LocalPort()
+	if err == nil && !local.SMLID.IsUnicast() {
+		err = ibmad.ErrNoLID
+	}
+	return local, err
+}
+
+// encodeFilter returns the filter's wire form, and adds its components to q's mask.
+func encodeFilter[R any, P Record[R]](filter P, q *query) ([]byte, error) {
+	var sent, zero R
+	if filter == nil {
+		filter = &zero
+	}
+	sent = *filter
+	c, known := any(filter).(components[R])
+	if known {
+		set := c.differences(&zero)
+		if set&noComponent != 0 {
+			return nil, errors.New("the filter sets a field that the SA cannot select by")
+		}
+		q.header.Mask |= set
+	}
+	for _, field := range q.zeros {
+		if !known || c.maskOf(field) == noComponent {
+			return nil, errors.New("WithZero needs the address of a field of the filter that the SA can select by")
+		}
+		q.header.Mask |= c.maskOf(field)
+	}
+	defaultSelectors(P(&sent), q.header.Mask)
+	return P(&sent).AppendBinary(nil)
+}

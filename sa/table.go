@@ -1,0 +1,64 @@
+package sa
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// ErrCut means that only the start of a table arrived. That happens to each table
+// of more than one MAD on ibsim, and on any port that does not reassemble them.
+var ErrCut = errors.New("the table was cut short")
+
+// DecodeTable returns the records of a reply to a GetTable, such as one from a
+// capture. With those of a table that is not whole comes [ErrCut].
+func DecodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
+	var header Header
+	if err := header.UnmarshalBinary(reply.ClassHeader); err != nil {
+		return nil, err
+	}
+	data, whole := header.payload(reply.Data)
+	stride := 8 * int(header.AttributeOffset)
+	if stride == 0 {
+		// An empty table has no offset, and may be padded to a whole MAD.
+		for _, b := range data {
+			if b != 0 {
+				return nil, errors.New("the table has records, but does not say how long they are")
+			}
+		}
+		return nil, nil
+	}
+	// Trying one record first keeps a false offset from deciding how much memory we take.
+	if err := P(new(R)).UnmarshalBinary(make([]byte, stride)); err != nil {
+		return nil, err
+	}
+	records := make([]R, len(data)/stride)
+	for i := range records {
+		if err := P(&records[i]).UnmarshalBinary(data[i*stride:][:stride]); err != nil {
+			return nil, err
+		}
+	}
+	if !whole || len(data)%stride != 0 {
+		return records, fmt.Errorf("%w after %d records; ibsim, and a port without RMPP, pass only one MAD of it", ErrCut, len(records))
+	}
+	return records, nil
+}
+
+// payload returns a table's data without its padding, and whether that is all of it.
+func (h *Header) payload(data []byte) (records []byte, whole bool) {
+	const (
+		perSegment = 200 // bytes of records
+		overhead   = 20  // the SA's header, which RMPP counts in each segment
+	)
+	length := int64(h.PayloadLength)
+	switch {
+	case h.RMPPActive && h.RMPPFirst && h.RMPPLast && length >= overhead && len(data) <= perSegment:
+		return data[:min(int64(len(data)), length-overhead)], length-overhead <= int64(len(data))
+	case len(data) == perSegment:
+		// A full MAD that does not say it is the last: more may have followed,
+		// even if it ends on the end of a record.
+		return data, false
+	}
+	return data, true
+}
