@@ -1,0 +1,105 @@
+package lft
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Table is the forwarding table of one switch: the output port for each LID,
+// or [smp.NoRoute]. Its last index is the switch's LinearFDBTop.
+type Table []ibmad.PortNum
+
+// Port returns the output port for a LID. Past the table's end it is [smp.NoRoute].
+func (t Table) Port(lid ibmad.LID) ibmad.PortNum {
+	if int(lid) >= len(t) {
+		return smp.NoRoute
+	}
+	return t[lid]
+}
+
+// grown returns t with at least n entries. The new ones have no route.
+func (t Table) grown(n int) Table {
+	old := len(t)
+	if n <= old {
+		return t
+	}
+	t = slices.Grow(t, n-old)[:n]
+	fill(t[old:], smp.NoRoute)
+	return t
+}
+
+// Tables holds a [Table] for some or all of the switches of a subnet. A switch
+// is named by its node, from this or from any other snapshot of the subnet.
+// Tables are safe to read from many goroutines.
+type Tables struct {
+	g    *graph
+	rows []Table  // by switch; nil where there is no table
+	caps []uint16 // each switch's LinearFDBCap, if the tables were read from the switches
+}
+
+// New returns a set in which no switch has a table yet.
+func New(subnet *smp.Subnet) *Tables { return newTables(newGraph(subnet)) }
+
+func newTables(g *graph) *Tables { return &Tables{g: g, rows: make([]Table, len(g.switches))} }
+
+// Subnet returns the subnet that the tables are for.
+func (t *Tables) Subnet() *smp.Subnet { return t.g.subnet }
+
+// Of returns a switch's table, not a copy of it, or nil if it has none.
+func (t *Tables) Of(sw *smp.Node) Table {
+	if i, ok := t.g.find(sw); ok {
+		return t.rows[i]
+	}
+	return nil
+}
+
+// All yields each switch that has a table, in the order of OpenSM's dumps.
+func (t *Tables) All() iter.Seq2[*smp.Node, Table] {
+	return func(yield func(*smp.Node, Table) bool) {
+		for i, table := range t.rows {
+			if table != nil && !yield(t.g.switches[i].node, table) {
+				return
+			}
+		}
+	}
+}
+
+// Set makes a switch send a LID out of a port, or drop it if the port is
+// [smp.NoRoute]. It gives the switch a table, or a longer one, if need be.
+func (t *Tables) Set(sw *smp.Node, lid ibmad.LID, port ibmad.PortNum) error {
+	i, ok := t.g.find(sw)
+	switch {
+	case !ok:
+		return fmt.Errorf("%v is no switch of the subnet", sw)
+	case !lid.IsUnicast():
+		return fmt.Errorf("%d is no unicast LID", lid)
+	}
+	if err := t.g.switches[i].checkEntry(lid, port); err != nil {
+		return err
+	}
+	t.rows[i] = t.rows[i].grown(int(max(lid, t.g.subnet.MaxLID())) + 1)
+	t.rows[i][lid] = port
+	return nil
+}
+
+// checkEntry returns an error, or nil, for an entry of this switch's table.
+func (v *vertex) checkEntry(lid ibmad.LID, port ibmad.PortNum) error {
+	if port == smp.NoRoute || int32(port) < v.ports {
+		return nil
+	}
+	return &smp.NodeError{Node: v.node, Err: fmt.Errorf("LID %d goes to port %d, but the last port is %d", lid, port, v.ports-1)}
+}
+
+// Clone returns a copy that shares only the subnet.
+func (t *Tables) Clone() *Tables {
+	clone := newTables(t.g)
+	clone.caps = t.caps
+	for i, table := range t.rows {
+		clone.rows[i] = slices.Clone(table)
+	}
+	return clone
+}
