@@ -1,0 +1,100 @@
+package qos
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// ErrUnsafe means that a plan could stop or deadlock the fabric: see [Plan.Hazards].
+var ErrUnsafe = errors.New("the plan is unsafe")
+
+// hazards returns the harm that a change would do to the SLs in use. What is
+// already so today is not the change's doing. out is the port's number.
+func (r *review) hazards(from *Tables, out ibmad.PortNum, inUse SLSet) []Finding {
+	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(from), pick(r.to), inUse) })
+	if r.class == External && len(from.SL2VL) > 1 && !halfWritten(from.SL2VL, r.to.SL2VL[0], out) {
+		r.add(Routed, 0, "overwrites SL2VL tables that differ by input port, which a routing engine owns", sl2vlField)
+	}
+	return r.found
+}
+
+func (r *review) harm(from, to *Tables, inUse SLSet) {
+	// A device that shows no weight at all, and yet has paths through it, has
+	// never been given tables. They do not tell how it arbitrates.
+	weighted := slices.ContainsFunc(slices.Concat(from.High, from.Low), func(e smp.VLArbEntry) bool { return e.Weight > 0 })
+
+	var dropped, starved, preempted SLSet
+	var merges []SLSet
+	var starving Mapping
+	for before, after := range mappings(from, to) {
+		dropped |= after.On(ibmad.VL15) &^ before.On(ibmad.VL15)
+		newly := to.starved(after)
+		if weighted {
+			newly &^= from.starved(before)
+		}
+		for sl := range newly.All() {
+			starving[sl] = after[sl]
+		}
+		starved |= newly
+		preempted |= to.preempted(after, inUse) &^ from.preempted(before, inUse)
+		merges = append(merges, merged(before, after, inUse)...)
+	}
+
+	const remark = " (in use)"
+	if dropped &= inUse; dropped != 0 {
+		r.add(Dropped, dropped, fmt.Sprintf("drops %s%s: VL 15 carries no data", dropped.named(), remark), sl2vlField)
+	}
+	r.starved(starved&inUse, starving, remark)
+	r.preempted(preempted, remark)
+	if len(merges) > 0 {
+		slices.Sort(merges)
+		merges = slices.Compact(merges)
+		r.add(Merged, union(merges), fmt.Sprintf("merges %s%s, which are apart today: that can deadlock", describeMerges(merges), remark), sl2vlField)
+	}
+}
+
+// mappings yields the old and the new mapping for each input port, but no pair
+// twice in a row. A port that cannot map SLs is taken to send them all on VL 0.
+func mappings(from, to *Tables) iter.Seq2[Mapping, Mapping] {
+	return func(yield func(before, after Mapping) bool) {
+		if len(to.SL2VL) == 0 {
+			yield(Mapping{}, Mapping{})
+			return
+		}
+		for in := range max(len(from.SL2VL), len(to.SL2VL)) {
+			before, after := from.mapping(in), to.mapping(in)
+			repeated := in > 0 && before == from.mapping(in-1) && after == to.mapping(in-1)
+			if !repeated && !yield(before, after) {
+				return
+			}
+		}
+	}
+}
+
+// inputAt returns the input port whose SL2VL table is written at a given step,
+// of one for each input. The order starts after the output port and goes round.
+// It is an odd one on purpose: see [halfWritten].
+func inputAt(step, inputs int, out ibmad.PortNum) int { return (int(out) + 1 + step) % inputs }
+
+// halfWritten reports whether the tables differ by input port only because an
+// earlier run stopped among them: in the order of writing, some have the new
+// mapping, and then all the rest have one old one. A routing engine's tables do
+// not look like that, even if the new mapping is among them.
+func halfWritten(byInput []Mapping, want Mapping, out ibmad.PortNum) bool {
+	n := len(byInput)
+	step := 0
+	for step < n && byInput[inputAt(step, n, out)] == want {
+		step++
+	}
+	for ; step < n; step++ {
+		if byInput[inputAt(step, n, out)] != byInput[inputAt(n-1, n, out)] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,198 @@
+package qos
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// String returns the plan as an operator reads it: each group of ports with its
+// tables and each VL's share of the link, then the findings, the hazards and a
+// verdict. Its length depends on the kinds of port, not on their number.
+func (p *Plan) String() string {
+	var text strings.Builder
+	type view struct {
+		class Class
+		to    *Tables
+	}
+	shown, ports := map[view]bool{}, 0
+	for _, g := range p.Groups {
+		// A later group with the same tables needs only its differences.
+		g.print(&text, !shown[view{g.Class, g.To}])
+		shown[view{g.Class, g.To}] = true
+		ports += len(g.Ports)
+	}
+	printFindings(&text, "Findings", p.Findings)
+	printFindings(&text, "Unsafe", p.Hazards)
+	if len(p.Unread) > 0 {
+		fmt.Fprintf(&text, "Not read, and left as they are: %s\n  %s\n\n", countClasses(p.Unread), namePorts(p.Unread))
+	}
+	switch {
+	case len(p.Changes) == 0:
+		fmt.Fprintf(&text, "Nothing to change on %s.\n", counted(ports, "port"))
+	case len(p.Hazards) > 0:
+		fmt.Fprintf(&text, "%d of %s to change. UNSAFE with %s in use.\n", len(p.Changes), counted(ports, "port"), p.InUse.named())
+	default:
+		fmt.Fprintf(&text, "%d of %s to change. Safe with %s in use.\n", len(p.Changes), counted(ports, "port"), p.InUse.named())
+	}
+	return text.String()
+}
+
+func printFindings(text *strings.Builder, title string, list []Finding) {
+	const most = 20
+	if len(list) == 0 {
+		return
+	}
+	fmt.Fprintf(text, "%s:\n", title)
+	for _, f := range list[:min(most, len(list))] {
+		fmt.Fprintf(text, "  - %s\n", f.Text)
+		if len(f.Ports) > 0 {
+			fmt.Fprintf(text, "      on %s\n", f.ports())
+		}
+		fmt.Fprintf(text, "      from %s\n", f.sources())
+	}
+	if len(list) > most {
+		fmt.Fprintf(text, "  - and %d more\n", len(list)-most)
+	}
+	text.WriteByte('\n')
+}
+
+func (g *Group) print(text *strings.Builder, whole bool) {
+	verdict := "no change"
+	if g.Parts != 0 {
+		verdict = "change " + g.Parts.String()
+	}
+	fmt.Fprintf(text, "%s with %s: %s\n  %s\n", counted(len(g.Ports), classes[g.Class].noun), counted(g.To.VLs.VLs(), "VL"), verdict, namePorts(g.Ports))
+	for _, part := range allParts {
+		switch to := g.To.show(part); {
+		case part == HighLimit && g.Parts.Has(part):
+			fmt.Fprintf(text, "  %-12s%s -> %s\n", part, g.today(part), to)
+		case g.Parts.Has(part):
+			fmt.Fprintf(text, "  %-12s%s\n  %11s %s\n", part, g.today(part), "->", to)
+		case whole && to != "":
+			fmt.Fprintf(text, "  %-12s%s\n", part, to)
+		}
+	}
+	if whole && g.To.arbitrates() && g.To.VLs != smp.VLs1 {
+		g.To.printShares(text)
+	}
+	text.WriteByte('\n')
+}
+
+// today returns what the group's ports have now for one part.
+func (g *Group) today(part Parts) string {
+	values := map[string]bool{}
+	for _, t := range g.From {
+		values[t.show(part)] = true
+	}
+	if len(values) != 1 {
+		return fmt.Sprintf("(%d different values)", len(values))
+	}
+	return g.From[0].show(part)
+}
+
+// show returns one part as text, or "" if the port does not have it.
+func (t *Tables) show(part Parts) string {
+	switch {
+	case part == HighLimit && (t.arbitrates() || t.HighLimit != 0):
+		return fmt.Sprint(t.HighLimit)
+	case part == HighTable && len(t.High) > 0:
+		return t.High.String()
+	case part == LowTable && len(t.Low) > 0:
+		return t.Low.String()
+	case part != SL2VL || len(t.SL2VL) == 0:
+		return ""
+	case len(t.SL2VL) == 1:
+		return t.SL2VL[0].String()
+	case len(compact(t.SL2VL[1:])) == 1:
+		return fmt.Sprintf("%v, but from port 0 %v", t.SL2VL[1], t.SL2VL[0])
+	}
+	return "(differs by input port)"
+}
+
+// printShares writes a column for each VL that has an SL.
+func (t *Tables) printShares(text *strings.Builder) {
+	vls, sls, shares := "  VL", "  SLs", "  share"
+	for vl, share := range t.Shares() {
+		if on := t.on(ibmad.VL(vl)); on != 0 || share > 0 {
+			vls += fmt.Sprintf("\t%d", vl)
+			sls += "\t" + cmp.Or(on.String(), "?")
+			shares += "\t" + percent(share)
+		}
+	}
+	if dropped := t.on(ibmad.VL15); dropped != 0 {
+		vls, sls, shares = vls+"\t15", sls+"\t"+dropped.String(), shares+"\tdropped"
+	}
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "%s\n%s\n%s  (saturated, MTU %d)\n", vls, sls, strings.Replace(shares, "share", "share     ", 1), t.packetSize())
+	_ = table.Flush() // a strings.Builder does not fail
+}
+
+// percent never rounds to nothing or to all, which mean that a VL starves.
+func percent(share float64) string {
+	switch {
+	case share == 0:
+		return "0%"
+	case share < 0.001:
+		return "<0.1%"
+	case 0.999 < share && share < 1-1e-9:
+		return ">99.9%"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
+}
+
+// namePorts names the ports of the first few nodes, and counts the other nodes.
+func namePorts(ports []*smp.Port) string {
+	const most = 3
+	var nodes []*smp.Node
+	numbers := map[*smp.Node][]ibmad.PortNum{}
+	for _, p := range ports {
+		if numbers[p.Node] == nil {
+			nodes = append(nodes, p.Node)
+		}
+		numbers[p.Node] = append(numbers[p.Node], p.Num)
+	}
+	var items []string
+	for _, n := range nodes[:min(most, len(nodes))] {
+		slices.Sort(numbers[n])
+		items = append(items, fmt.Sprintf("%s[%s]", n.Name(), ranges(numbers[n])))
+	}
+	if more := len(nodes) - most; more > 0 {
+		items = append(items, counted(more, "more node"))
+	}
+	return listed(items)
+}
+
+// String returns how many ports took each part, and names those that did not.
+func (r Report) String() string {
+	text := "Written: " + cmp.Or(countParts(r.Written), "nothing") + ".\n"
+	if len(r.NotWritten) == 0 {
+		return text
+	}
+	ports := make([]*smp.Port, len(r.NotWritten))
+	for i, c := range r.NotWritten {
+		ports[i] = c.Port
+	}
+	return fmt.Sprintf("%sNot written: %s.\n  %s\n", text, countParts(r.NotWritten), namePorts(ports))
+}
+
+func countParts(changes []Change) string {
+	var items []string
+	for _, part := range allParts {
+		n := 0
+		for _, c := range changes {
+			if c.Parts.Has(part) {
+				n++
+			}
+		}
+		if n > 0 {
+			items = append(items, fmt.Sprintf("%v on %s", part, counted(n, "port")))
+		}
+	}
+	return strings.Join(items, ", ")
+}
