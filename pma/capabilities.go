@@ -27,3 +27,44 @@ func (c Capabilities) Masks() (uint16, uint32) { return uint16(c), uint32(c >> 1
 
 // Has reports whether all of the given bits are set.
 func (c Capabilities) Has(bits Capabilities) bool { return c&bits == bits }
+
+// counters returns the counters that an agent may have. No bit vouches for the
+// details: only asking tells.
+func (c Capabilities) counters() CounterSet {
+	set := c.basic() | c.extended() | DetailCounters
+	if c.Has(CapRSFEC) {
+		set |= FECCounters
+	}
+	return set
+}
+
+const dataAndPackets CounterSet = 1<<PortUnicastXmitPkts - 1<<PortXmitData
+
+// basic returns the counters in an agent's [PortCounters].
+func (c Capabilities) basic() CounterSet {
+	set := ErrorCounters | dataAndPackets
+	if !c.Has(CapXmitWait) {
+		set &^= SetOf(PortXmitWait)
+	}
+	if !c.Has(CapQP1Dropped) {
+		set &^= SetOf(QP1Dropped)
+	}
+	return set
+}
+
+// extended returns the counters in an agent's [PortCountersExtended].
+func (c Capabilities) extended() CounterSet {
+	var set CounterSet
+	switch {
+	case c.Has(CapExtendedWidth):
+		set = TrafficCounters
+	case c.Has(CapExtendedWidthNoIETF):
+		set = dataAndPackets
+	default:
+		return 0
+	}
+	if c.Has(CapExtendedErrors) {
+		set |= c.basic() & ErrorCounters
+	}
+	return set
+}

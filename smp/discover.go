@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -53,6 +54,7 @@ func Discover(ctx context.Context, client *ibmad.Client, options ...Option) (*Su
 	if err != nil {
 		return nil, fmt.Errorf("discover: %w", err)
 	}
+	subnet.Seen = time.Now()
 	return subnet, Partial("discover", append(holes, subnet.conflicts...))
 }
 

@@ -3,6 +3,7 @@ package smp
 import (
 	"fmt"
 	"iter"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -16,6 +17,10 @@ type Subnet struct {
 
 	// Origin is the port from which the subnet was discovered, or nil.
 	Origin *Port
+
+	// Seen is when the fabric itself, or its SA, showed these nodes at these LIDs.
+	// It is zero for a subnet that came from a file.
+	Seen time.Time
 
 	byGUID     map[ibmad.GUID]*Node
 	byPortGUID map[ibmad.GUID]*Port

@@ -1,0 +1,77 @@
+package pma
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// agent is what is known of the performance agent at one end port. It can be
+// kept from sweep to sweep, for as long as the same device has the LID. A sweep
+// then sends it nothing but counter reads.
+type agent struct {
+	target
+
+	verified bool // its LID is known to lead to it
+	probed   bool // caps is known
+	caps     Capabilities
+	refused  atomic.Uint64 // a CounterSet, of the optional attributes that it lacks
+}
+
+// probe learns the agent's capabilities, unless they are known.
+func (a *agent) probe(ctx context.Context) error {
+	if a.probed {
+		return nil
+	}
+	var info ibmad.ClassPortInfo
+	err := a.get(ctx, 0, &info)
+	a.caps, a.probed = CapabilitiesOf(info), err == nil
+	return err
+}
+
+// read adds the wanted counters of one port to c. It asks only for the attributes
+// that it needs, and for the widest form of each counter.
+func (a *agent) read(ctx context.Context, port ibmad.PortNum, want CounterSet, c *Counters) error {
+	want &= a.caps.counters() &^ c.present &^ CounterSet(a.refused.Load())
+	for _, source := range sources {
+		part := want & source.holds(a.caps)
+		if part == 0 {
+			continue
+		}
+		want &^= part
+		err := source.read(ctx, a.target, port, part, c)
+		switch {
+		case err == nil:
+		case source.optional && errors.Is(err, errors.ErrUnsupported):
+			a.refused.Or(uint64(source.holds(a.caps)))
+		case source.optional && errors.Is(err, ibmad.StatusInvalidField): // not on this port
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// clear clears counters of one port, in each attribute that has them, since a
+// device may keep the narrow and the wide form apart.
+func (a *agent) clear(ctx context.Context, port ibmad.PortNum, set CounterSet) error {
+	for _, source := range sources {
+		if part := set & source.holds(a.caps); part != 0 {
+			request := source.clearing(port, part)
+			if err := a.set(ctx, request, request); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkClear refuses a set that [agent.clear] cannot clear.
+func checkClear(set CounterSet) error {
+	if set&FECCounters != 0 {
+		return errors.New("FEC counters can be cleared only with Set")
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package pma
+
+import "github.com/ibkit/ibkit/smp"
+
+// Option changes what a [Sweep] reads.
+type Option func(*settings)
+
+type settings struct {
+	counters, onError, clear CounterSet
+	thresholds               Thresholds
+	keep                     func(*smp.Port) bool
+	sums                     bool
+	verify                   *bool // nil leaves it to the subnet's age
+}
+
+func newSettings(options []Option) settings {
+	s := settings{counters: ErrorCounters}
+	for _, option := range options {
+		option(&s)
+	}
+	s.counters |= s.clear
+	return s
+}
+
+// WithCounters sets which counters are read. The default is [ErrorCounters].
+// [FECCounters] are read only on links at FDR or faster.
+func WithCounters(set CounterSet) Option { return func(s *settings) { s.counters = set } }
+
+// WithCountersOnError reads more counters, but only of the ports that have
+// [Reading.Errors]. Of the [DetailCounters] it reads those that explain an error.
+func WithCountersOnError(set CounterSet) Option { return func(s *settings) { s.onError = set } }
+
+// WithThresholds sets which counts are [Reading.Errors]. The default is any but 0.
+func WithThresholds(t Thresholds) Option { return func(s *settings) { s.thresholds = t } }
+
+// WithPorts reads only the ports for which keep returns true. Nothing is sent to
+// a node that has none, and its SL is not looked up.
+func WithPorts(keep func(*smp.Port) bool) Option { return func(s *settings) { s.keep = keep } }
+
+// WithSums also asks a switch for its own sum over its ports, if it keeps one and
+// its ports' counts add up to more than a threshold. See [Reading.Sum].
+func WithSums() Option { return func(s *settings) { s.sums = true } }
+
+// WithClear reads a set of counters and then clears them, which blinds every other
+// monitor. A port is cleared only after its reading has been through the body of
+// the loop. So if the loop ends early, some ports that it saw are not cleared, but
+// none is cleared that it did not see. To keep the time between a read and its
+// clear short, the sweep reads at most 128 nodes ahead.
+func WithClear(set CounterSet) Option { return func(s *settings) { s.clear = set } }
+
+// WithVerify says whether to make sure with [smp.Verify], at one SMP for each LID,
+// that a LID still belongs to the node that the subnet has there. The default is to
+// do so unless [smp.Subnet.Seen] is less than a minute ago.
+func WithVerify(verify bool) Option { return func(s *settings) { s.verify = &verify } }

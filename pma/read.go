@@ -1,0 +1,43 @@
+package pma
+
+import (
+	"context"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// Read reads those counters of a set that one port has, each in its widest form.
+// The LID and the port are as for [Get].
+//
+//	counters, err := pma.Read(ctx, client, paths, 7, 1, pma.ErrorCounters|pma.TrafficCounters)
+func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
+	return new(agent).readOnce(ctx, client, sls, lid, port, set)
+}
+
+// ReadAndClear is like [Read], and then clears the counters that it has read.
+// If the read fails it clears nothing. If the clear fails, it returns the
+// counters with the error. A clear blinds every other monitor of the port.
+func ReadAndClear(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
+	if err := checkClear(set); err != nil {
+		return Counters{}, err
+	}
+	var a agent
+	counters, err := a.readOnce(ctx, client, sls, lid, port, set)
+	if err != nil {
+		return Counters{}, err
+	}
+	return counters, a.clear(ctx, port, counters.present)
+}
+
+func (a *agent) readOnce(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (c Counters, err error) {
+	if a.target, err = locate(ctx, client, sls, lid); err != nil {
+		return Counters{}, err
+	}
+	if err := a.probe(ctx); err != nil {
+		return Counters{}, err
+	}
+	if err := a.read(ctx, port, set, &c); err != nil {
+		return Counters{}, err
+	}
+	return c, nil
+}
