@@ -68,6 +68,7 @@ func (b *builder) addSwitch(name string, ports int) *smp.Node {
 		p.Info = defaultPortInfo(p)
 		p.SetLink(b.link)
 	}
+	n.Port(0).Mellanox = nil // only a cable runs FDR10
 	b.switches = append(b.switches, n)
 	return n
 }

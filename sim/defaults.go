@@ -33,3 +33,44 @@ func defaultPortInfo(p *smp.Port) smp.PortInfo {
 	}
 	return info
 }
+
+// fillIn completes a PortInfo that did not come from a device, such as a file's.
+func (p *port) fillIn() {
+	if p.info.MTUCap != 0 && p.info.State != 0 {
+		return
+	}
+	info, standard := p.edit(), defaultPortInfo(p.spec)
+	if p.peer != nil {
+		standard.State, standard.PhysState = smp.StateActive, smp.PhysLinkUp
+	}
+	fill(&info.State, standard.State)
+	fill(&info.PhysState, standard.PhysState)
+	fill(&info.LinkDownDefaultState, standard.LinkDownDefaultState)
+	fill(&info.MTUCap, max(info.NeighborMTU, standard.MTUCap))
+	fill(&info.NeighborMTU, info.MTUCap)
+	fill(&info.VLCap, max(info.OperationalVLs, standard.VLCap))
+	fill(&info.OperationalVLs, info.VLCap)
+	fill(&info.VLArbHighCap, standard.VLArbHighCap)
+	fill(&info.VLArbLowCap, standard.VLArbLowCap)
+	fill(&info.GUIDCap, standard.GUIDCap)
+	fill(&info.SubnetTimeout, standard.SubnetTimeout)
+	fill(&info.RespTimeValue, standard.RespTimeValue)
+	fill(&info.LinkWidthActive, smp.Width4x)
+	fill(&info.LinkWidthSupported, info.LinkWidthActive)
+	fill(&info.LinkWidthEnabled, info.LinkWidthActive)
+	fill(&info.LinkSpeedActive, standard.LinkSpeedSupported)
+	fill(&info.LinkSpeedSupported, info.LinkSpeedActive)
+	fill(&info.LinkSpeedEnabled, info.LinkSpeedActive)
+	info.Capabilities |= standard.Capabilities
+	info.Capabilities2 |= standard.Capabilities2
+	if p.spec.IsEndPort() {
+		fill(&info.GIDPrefix, ibmad.DefaultSubnetPrefix)
+	}
+}
+
+func fill[T comparable](field *T, value T) {
+	var zero T
+	if *field == zero {
+		*field = value
+	}
+}

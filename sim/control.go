@@ -1,0 +1,142 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// SetResponseTime makes each device take d for a MAD, one at a time. At first they
+// take no time.
+func (s *Subnet) SetResponseTime(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.responseTime = d
+}
+
+// Kill makes a node fall silent. Its links stay up and the SA still lists it, as
+// when a device hangs, but it answers nothing and forwards nothing. Transports that
+// are attached to it fail for good, as when their device is removed.
+func (s *Subnet) Kill(n *smp.Node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	victim := s.node(n)
+	victim.dead, s.index = true, nil
+	for t := range s.transports {
+		if t.port.node == victim {
+			t.fail(errRemoved)
+		}
+	}
+}
+
+// Revive undoes [Subnet.Kill]. The node has kept its settings and counters.
+func (s *Subnet) Revive(n *smp.Node) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.node(n).dead, s.index = false, nil
+}
+
+// Disconnect pulls a port's cable. Both ends go down and count that, and the SA no
+// longer lists what is cut off.
+func (s *Subnet) Disconnect(p *smp.Port) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unplug(s.port(p))
+}
+
+// Connect plugs a cable into two ports, after pulling any that they have. To undo
+// [Subnet.Disconnect], connect p and p.Peer.
+func (s *Subnet) Connect(a, b *smp.Port) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	from, to := s.port(a), s.port(b)
+	require(from != to && a.Num != 0 && b.Num != 0, "no cable can join %v and %v", a, b)
+	s.unplug(from)
+	s.unplug(to)
+	from.peer, to.peer = to, from
+	s.linkUp(from)
+}
+
+// SetLink makes both ends of a port's cable run at this width and speed. They still
+// support what they did, so a slower link counts as degraded.
+func (s *Subnet) SetLink(p *smp.Port, link smp.Link) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, end := range s.port(p).bothEnds() {
+		end.setLink(link)
+	}
+}
+
+// SetDescription changes what a node calls itself.
+func (s *Subnet) SetDescription(n *smp.Node, text smp.Description) {
+	const size = 64
+	require(len(text) <= size, "a description has up to %d bytes, not %d", size, len(text))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.node(n).description = text
+}
+
+// SetLID gives a port, or its switch, a new base LID; 0 takes it away. A LID that
+// two ports have leads to the one that is first in the topology.
+func (s *Subnet) SetLID(p *smp.Port, lid ibmad.LID) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	end := s.port(p).end()
+	end.edit().LID = lid
+	s.changed()
+	if end == s.sm {
+		s.placeSM(end)
+	}
+}
+
+// SetSL sets the SL of the paths to one LID, which is 0 at first. The SA gives it
+// out, and a request on another SL is marked: see [Request.WrongSL].
+func (s *Subnet) SetSL(lid ibmad.LID, sl ibmad.SL) {
+	require(sl < ibmad.NumSLs, "there is no SL %d", sl)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sls[lid] = sl
+	if s.sm != nil && s.sm.info.LID == lid {
+		s.placeSM(s.sm)
+	}
+}
+
+// SetKeys gives each port its M_Key, at the level of protection at which an SMP
+// with another key gets no reply, not even a Get. It does not use keys.Neighbors.
+func (s *Subnet) SetKeys(keys smp.Keys) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for p := range s.endPorts {
+		info := p.edit()
+		info.MKey, info.MKeyProtectBits = keys.Of(p.spec.GUID), protectGets
+	}
+}
+
+// MoveSM moves the subnet manager and its SA to a port, and tells every port so.
+// With nil it dies: the ports keep their LIDs and its address, where nothing answers.
+func (s *Subnet) MoveSM(to *smp.Port) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sm != nil {
+		s.sm.edit().Capabilities &^= smp.CapIsSM
+	}
+	if s.sm = nil; to != nil {
+		s.placeSM(s.port(to).end())
+	}
+}
+
+func (s *Subnet) placeSM(at *port) {
+	if s.sm = at; at == nil {
+		return
+	}
+	at.edit().Capabilities |= smp.CapIsSM
+	lid := at.info.LID
+	sl, known := s.sls[lid]
+	for p := range s.endPorts {
+		if p.info.LID.IsUnicast() && (p.info.SMLID != lid || known && p.info.SMSL != sl) {
+			info := p.edit()
+			info.SMLID, info.SMSL = lid, sl
+		}
+	}
+}

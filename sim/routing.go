@@ -1,0 +1,105 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// routing is the state of the switches' linear forwarding tables.
+type routing struct {
+	computed bool // the switches have tables
+	stale    bool // LIDs or links have changed since the start, or since they were computed
+	written  bool // they are no longer the subnet manager's: it leaves them alone, and packets follow them
+}
+
+// route gives the switches the subnet manager's tables, when they are first needed.
+func (s *Subnet) route() {
+	s.routing.computed = true
+}
+
+func (s *Subnet) serveLFT(x *exchange) ibmad.Status {
+	n := x.entry.node
+	first := int64(x.Modifier) * smp.LIDsPerLFTBlock
+	if first >= int64(n.switchInfo.LinearFDBCap) {
+		return ibmad.StatusInvalidField
+	}
+	s.route()
+	if x.isSet() {
+		var block smp.LFTBlock
+		x.decode(&block)
+		if missing := int(first) + len(block.Ports) - len(n.lft); missing > 0 {
+			n.lft = append(n.lft, slices.Repeat([]ibmad.PortNum{smp.NoRoute}, missing)...)
+		}
+		copy(n.lft[first:], block.Ports[:])
+		s.routing.written = true
+	}
+	block := n.lftBlock(int(x.Modifier))
+	return encoded(block.AppendBinary(x.out()))
+}
+
+func (n *node) lftBlock(number int) (block smp.LFTBlock) {
+	filled := copy(block.Ports[:], n.lft[min(number*smp.LIDsPerLFTBlock, len(n.lft)):])
+	for i := filled; i < len(block.Ports); i++ {
+		block.Ports[i] = smp.NoRoute
+	}
+	return block
+}
+
+// switchInfoOf returns a switch's SwitchInfo, with the top that the subnet manager
+// would have set by now.
+func (s *Subnet) switchInfoOf(n *node) *smp.SwitchInfo {
+	if s.routing.stale && !s.routing.written {
+		s.raiseTop(n)
+	}
+	return n.switchInfo
+}
+
+func (s *Subnet) raiseTop(n *node) {
+	top := min(len(s.indexed().byLID), int(n.switchInfo.LinearFDBCap)) - 1
+	n.switchInfo.LinearFDBTop = max(n.switchInfo.LinearFDBTop, ibmad.LID(max(top, 0)))
+}
+
+func (s *Subnet) serveSwitchInfo(x *exchange) ibmad.Status {
+	info := s.switchInfoOf(x.entry.node)
+	if x.isSet() {
+		var want smp.SwitchInfo
+		x.decode(&want)
+		if uint16(want.LinearFDBTop) >= info.LinearFDBCap {
+			return ibmad.StatusInvalidField
+		}
+		if want.LinearFDBTop != info.LinearFDBTop {
+			s.route()
+			s.routing.written = true
+		}
+		info.LinearFDBTop, info.MulticastFDBTop, info.LifeTimeValue = want.LinearFDBTop, want.MulticastFDBTop, want.LifeTimeValue
+		info.DefaultPort = want.DefaultPort
+		info.DefaultMulticastPrimary, info.DefaultMulticastNotPrimary = want.DefaultMulticastPrimary, want.DefaultMulticastNotPrimary
+		info.PortStateChange = info.PortStateChange && !want.PortStateChange
+	}
+	return encoded(info.AppendBinary(x.out()))
+}
+
+func serveMFT(x *exchange) ibmad.Status {
+	const lidsPerBlock, portsPerMask = 32, 16
+	n := x.entry.node
+	block, position := uint16(x.Modifier&0x1ff), uint8(x.Modifier>>28)
+	ports := len(n.ports) - int(position)*portsPerMask
+	if int(block)*lidsPerBlock >= int(n.switchInfo.MulticastFDBCap) || ports <= 0 {
+		return ibmad.StatusInvalidField
+	}
+	key := smp.MFTModifier(block, position)
+	masks := n.mft[key]
+	if x.isSet() {
+		x.decode(&masks)
+		for i := range masks.PortMasks {
+			masks.PortMasks[i] &= 1<<min(ports, portsPerMask) - 1
+		}
+		if n.mft == nil {
+			n.mft = map[ibmad.Modifier]smp.MFTBlock{}
+		}
+		n.mft[key] = masks
+	}
+	return encoded(masks.AppendBinary(x.out()))
+}

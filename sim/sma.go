@@ -1,0 +1,156 @@
+package sim
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// The levels of PortInfo's MKeyProtectBits above 0, at which only a Set needs the key.
+const (
+	hideKey     = 1
+	protectGets = 2
+)
+
+// serveSMP is a node's subnet management agent.
+func (s *Subnet) serveSMP(x *exchange) ibmad.Status {
+	end := x.entry.end()
+	switch {
+	case x.ClassVersion != 1:
+		return ibmad.StatusBadVersion
+	case x.Method != ibmad.MethodGet && !x.isSet():
+		return ibmad.StatusUnsupportedMethod
+	case !x.hasKey() && (x.isSet() || end.info.MKeyProtectBits >= protectGets):
+		if end.info.MKeyViolations < math.MaxUint16 {
+			end.edit().MKeyViolations++
+		}
+		return noReply
+	}
+	isSwitch := end.node.isSwitch()
+	switch id := x.Attribute; {
+	case id == idOf[smp.PortInfo]():
+		return s.servePortInfo(x)
+	case id == idOf[smp.NodeInfo]() && !x.isSet():
+		info := x.entry.spec.NodeInfo()
+		return encoded(info.AppendBinary(x.out()))
+	case id == idOf[smp.NodeDescription]() && !x.isSet():
+		description := smp.NodeDescription{Text: end.node.description}
+		return encoded(description.AppendBinary(x.out()))
+	case id == idOf[smp.SMInfo]() && !x.isSet() && end == s.sm:
+		info := s.smInfo()
+		return encoded(info.AppendBinary(x.out()))
+	case id == idOf[smp.SwitchInfo]() && isSwitch:
+		return s.serveSwitchInfo(x)
+	case id == idOf[smp.LFTBlock]() && isSwitch:
+		return s.serveLFT(x)
+	case id == idOf[smp.MFTBlock]() && isSwitch:
+		return serveMFT(x)
+	}
+	return servePortTable(x)
+}
+
+func (x *exchange) hasKey() bool {
+	want := x.entry.end().info.MKey
+	return want == 0 || want == ibmad.Key(binary.BigEndian.Uint64(x.request[ibmad.HeaderSize:]))
+}
+
+func (s *Subnet) smInfo() smp.SMInfo {
+	return smp.SMInfo{GUID: s.sm.spec.GUID, ActivityCount: 1, State: smp.SMMaster}
+}
+
+// modifiedPort returns the port that the modifier names, or nil. On a host, 0 is the
+// port that the request came in by.
+func (x *exchange) modifiedPort() *port {
+	num := uint32(x.Modifier) & 0xff
+	if num == 0 {
+		return x.entry.end()
+	}
+	return x.entry.node.port(num)
+}
+
+func (s *Subnet) servePortInfo(x *exchange) ibmad.Status {
+	p := x.modifiedPort()
+	if p == nil {
+		return ibmad.StatusInvalidField
+	}
+	var status ibmad.Status
+	if x.isSet() {
+		var want smp.PortInfo
+		if x.decode(&want); p.accepts(&want) {
+			s.setPortInfo(p, &want)
+		} else {
+			status = ibmad.StatusInvalidField
+		}
+	}
+	info := *p.info
+	info.LocalPort = x.entry.spec.Num
+	if !x.isSet() && !x.hasKey() && info.MKeyProtectBits == hideKey {
+		info.MKey = 0
+	}
+	return status | encoded(info.AppendBinary(x.out()))
+}
+
+// In a Set, these enable all that the port supports.
+const allWidths, allSpeeds, allExtSpeeds, noExtSpeeds, allExt2Speeds = 0xff, 0xf, 0x1f, 0x1e, 0x7
+
+// accepts reports whether a Set of PortInfo is valid. As on a device, one that
+// repeats the port's present state is not.
+func (p *port) accepts(want *smp.PortInfo) bool {
+	have := p.info
+	within := func(enabled, supported, all uint8) bool { return enabled == all || enabled&^supported == 0 }
+	return (want.State <= smp.StateDown || want.State >= smp.StateArmed && want.State == have.State+1) &&
+		want.State <= smp.StateActive && want.PhysState <= smp.PhysDisabled && want.LinkDownDefaultState <= smp.PhysPolling &&
+		want.OperationalVLs <= have.VLCap &&
+		(want.NeighborMTU == have.NeighborMTU || want.NeighborMTU >= ibmad.MTU256 && want.NeighborMTU <= have.MTUCap) &&
+		(!p.spec.IsEndPort() || want.LID == have.LID || want.LID.IsUnicast()) &&
+		within(uint8(want.LinkWidthEnabled), uint8(have.LinkWidthSupported), allWidths) &&
+		within(want.LinkSpeedEnabled, have.LinkSpeedSupported, allSpeeds) &&
+		(want.LinkSpeedExtEnabled == noExtSpeeds || within(want.LinkSpeedExtEnabled, have.LinkSpeedExtSupported, allExtSpeeds))
+}
+
+// setPortInfo takes the fields that can be written.
+func (s *Subnet) setPortInfo(p *port, want *smp.PortInfo) {
+	info := p.edit()
+	if p.spec.IsEndPort() {
+		if info.LID != want.LID || info.LMC != want.LMC {
+			s.changed()
+		}
+		info.MKey, info.MKeyLeasePeriod, info.MKeyProtectBits = want.MKey, want.MKeyLeasePeriod, want.MKeyProtectBits
+		info.GIDPrefix, info.LID, info.LMC = want.GIDPrefix, want.LID, want.LMC
+		info.SMLID, info.SMSL, info.SubnetTimeout = want.SMLID, want.SMSL, want.SubnetTimeout
+		info.MKeyViolations, info.PKeyViolations, info.QKeyViolations = want.MKeyViolations, want.PKeyViolations, want.QKeyViolations
+	} else {
+		info.VLStallCount, info.HOQLife = want.VLStallCount, want.HOQLife
+		info.PartitionEnforcementInbound, info.PartitionEnforcementOutbound = want.PartitionEnforcementInbound, want.PartitionEnforcementOutbound
+		info.FilterRawInbound, info.FilterRawOutbound = want.FilterRawInbound, want.FilterRawOutbound
+	}
+	info.NeighborMTU, info.VLHighLimit = want.NeighborMTU, want.VLHighLimit
+	info.LocalPhyErrors, info.OverrunErrors = want.LocalPhyErrors, want.OverrunErrors
+
+	setUnlessZero(&info.OperationalVLs, want.OperationalVLs, math.MaxUint8)
+	setUnlessZero(&info.LinkDownDefaultState, want.LinkDownDefaultState, math.MaxUint8)
+	setUnlessZero(&info.LinkWidthEnabled, want.LinkWidthEnabled, info.LinkWidthSupported)
+	setUnlessZero(&info.LinkSpeedEnabled, want.LinkSpeedEnabled, info.LinkSpeedSupported)
+	setUnlessZero(&info.LinkSpeedExtEnabled, want.LinkSpeedExtEnabled, info.LinkSpeedExtSupported)
+	setUnlessZero(&info.LinkSpeedExt2Enabled, want.LinkSpeedExt2Enabled, info.LinkSpeedExt2Supported&allExt2Speeds)
+	if want.LinkSpeedExtEnabled == noExtSpeeds {
+		info.LinkSpeedExtEnabled = 0
+	}
+
+	switch {
+	case p.spec.Num != 0 && (want.State == smp.StateDown || want.PhysState != 0):
+		s.linkDown(p)
+		setUnlessZero(&info.PhysState, want.PhysState, math.MaxUint8)
+		s.linkUp(p)
+	case want.State >= smp.StateArmed:
+		info.State = want.State
+	}
+}
+
+func setUnlessZero[T ~uint8](field *T, value, mask T) {
+	if value != 0 {
+		*field = value & mask
+	}
+}

@@ -1,0 +1,231 @@
+package sim
+
+import (
+	"sync"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Subnet is a running subnet: devices that answer MADs, and a subnet manager that
+// has set them up. It is safe for concurrent use, starts no goroutine, and needs
+// no closing.
+//
+// Its methods take nodes and ports of its [Subnet.Topology], or of any subnet that
+// has the same GUIDs, such as one that was discovered from it. They panic on others.
+type Subnet struct {
+	topology *smp.Subnet
+	nodes    []*node
+	bySpec   map[*smp.Node]*node
+	hooks    hooks
+
+	mu           sync.Mutex
+	sm           *port // nil if no subnet manager runs
+	sls          map[ibmad.LID]ibmad.SL
+	responseTime time.Duration
+	transports   map[*transport]struct{}
+	index        *index // nil after a change to LIDs, links or who is alive
+	routing      routing
+}
+
+// node is the state of one device.
+type node struct {
+	spec        *smp.Node
+	ports       []port // by number; only a switch uses port 0
+	description smp.Description
+	dead        bool
+	busyUntil   time.Time
+
+	switchInfo *smp.SwitchInfo
+	lft        []ibmad.PortNum
+	mft        map[ibmad.Modifier]smp.MFTBlock
+}
+
+// port is the state of one port. Most ports of a large subnet never change, so it
+// points into the topology until it does.
+type port struct {
+	node   *node
+	spec   *smp.Port
+	peer   *port
+	info   *smp.PortInfo // read-only: see edit
+	tables *portTables   // nil while they are the defaults
+
+	// Of an end port: two have the same number if they are joined by links that
+	// are up, and by such links through live switches.
+	cabled, live int32
+}
+
+// New starts a simulation of a subnet, which may come from [FatTree], from a file
+// or from a real fabric. To give a device other capabilities, edit its
+// [smp.Port.Info] or [smp.Node.Switch] first. What is missing there gets the values
+// of a modern device. New does not change the subnet, but keeps it, so you must not
+// change it afterwards.
+//
+// The subnet manager runs on the port that says so, or else on the Origin. If that
+// has no LID there is none, and only directed routes work.
+func New(topology *smp.Subnet) *Subnet {
+	s := &Subnet{
+		topology: topology, bySpec: make(map[*smp.Node]*node, len(topology.Nodes)),
+		sls: map[ibmad.LID]ibmad.SL{}, transports: map[*transport]struct{}{},
+	}
+	for _, spec := range topology.Nodes {
+		n := newNode(spec, topology.MaxLID())
+		s.nodes, s.bySpec[spec] = append(s.nodes, n), n
+	}
+	for p := range s.ports {
+		if far := p.spec.Peer; far != nil && s.bySpec[far.Node] != nil {
+			p.peer = &s.bySpec[far.Node].ports[far.Num]
+		}
+		p.fillIn()
+	}
+	s.placeSM(s.findSM())
+	return s
+}
+
+func newNode(spec *smp.Node, maxLID ibmad.LID) *node {
+	n := &node{spec: spec, ports: make([]port, int(spec.NumPorts())+1), description: spec.Description}
+	for i := range n.ports {
+		p := spec.Port(ibmad.PortNum(i))
+		if p == nil && (i > 0 || n.isSwitch()) {
+			p = &smp.Port{Node: spec, Num: ibmad.PortNum(i), GUID: spec.GUID + ibmad.GUID(i)}
+		}
+		if p != nil {
+			n.ports[i] = port{node: n, spec: p, info: &p.Info}
+		}
+	}
+	if n.isSwitch() {
+		info := spec.Switch
+		if info.LinearFDBCap == 0 {
+			info = defaultSwitchInfo()
+			info.EnhancedPort0, info.LinearFDBTop = spec.Switch.EnhancedPort0, maxLID
+		}
+		n.switchInfo = &info
+	}
+	return n
+}
+
+func (s *Subnet) findSM() *port {
+	for p := range s.endPorts {
+		if p.info.Capabilities.Has(smp.CapIsSM) && p.info.LID.IsUnicast() {
+			return p
+		}
+	}
+	if origin := s.origin(); origin != nil && origin.info.LID.IsUnicast() {
+		return origin
+	}
+	return nil
+}
+
+// origin returns the topology's Origin, or else its first end port with a cable.
+func (s *Subnet) origin() (first *port) {
+	if origin := s.topology.Origin; origin != nil {
+		return s.port(origin).end()
+	}
+	for p := range s.endPorts {
+		if p.peer != nil || p.node.isSwitch() {
+			return p
+		}
+		if first == nil {
+			first = p
+		}
+	}
+	return first
+}
+
+// Topology returns the subnet that was given to [New]. It does not show later changes.
+func (s *Subnet) Topology() *smp.Subnet { return s.topology }
+
+// Node returns the first node of the topology with this [smp.Node.Name]. It panics
+// if there is none.
+func (s *Subnet) Node(name string) (found *smp.Node) {
+	for _, n := range s.topology.Nodes {
+		if n.Name() == name {
+			found = n
+			break
+		}
+	}
+	require(found != nil, "no node is named %q", name)
+	return found
+}
+
+func (s *Subnet) node(spec *smp.Node) *node {
+	require(spec != nil, "the node is nil")
+	n := s.bySpec[spec]
+	if n == nil {
+		n = s.bySpec[s.topology.NodeByGUID(spec.GUID)]
+	}
+	require(n != nil, "%v is not in the subnet", spec)
+	return n
+}
+
+func (s *Subnet) port(spec *smp.Port) *port {
+	require(spec != nil, "the port is nil")
+	p := s.node(spec.Node).port(uint32(spec.Num))
+	require(p != nil, "%v is not in the subnet", spec)
+	return p
+}
+
+func (s *Subnet) ports(yield func(*port) bool) {
+	for _, n := range s.nodes {
+		for i := range n.ports {
+			if p := &n.ports[i]; p.spec != nil && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Subnet) endPorts(yield func(*port) bool) {
+	for _, n := range s.nodes {
+		ends := n.ports[1:]
+		if n.isSwitch() {
+			ends = n.ports[:1]
+		}
+		for i := range ends {
+			if !yield(&ends[i]) {
+				return
+			}
+		}
+	}
+}
+
+func (n *node) isSwitch() bool { return n.spec.Type == smp.Switch }
+
+// port returns nil if the node has no such port.
+func (n *node) port(num uint32) *port {
+	if num >= uint32(len(n.ports)) || n.ports[num].spec == nil {
+		return nil
+	}
+	return &n.ports[num]
+}
+
+// end returns the port that holds p's LID and agents.
+func (p *port) end() *port {
+	if p.node.isSwitch() {
+		return &p.node.ports[0]
+	}
+	return p
+}
+
+// edit returns the port's PortInfo for writing.
+func (p *port) edit() *smp.PortInfo {
+	if p.info == &p.spec.Info {
+		p.info = new(p.spec.Info)
+	}
+	return p.info
+}
+
+// far returns the port at the other end of a link that is up, or nil.
+func (p *port) far() *port {
+	if p.peer == nil || p.info.PhysState != smp.PhysLinkUp || p.peer.info.PhysState != smp.PhysLinkUp {
+		return nil
+	}
+	return p.peer
+}
+
+// owns reports whether lid is one of an end port's.
+func (p *port) owns(lid ibmad.LID) bool {
+	base := p.info.LID
+	return base.IsUnicast() && lid >= base && int(lid-base) < p.info.LMC.Count()
+}

@@ -1,0 +1,258 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// portTables holds what has been written to a port's tables. What is nil has its default.
+type portTables struct {
+	sl2vl    []smp.SL2VLTable // of the packets that leave here, by the port where they came in
+	vlArb    [smp.VLArbHighSecond + 1]*smp.VLArbBlock
+	pkeys    []ibmad.PKey
+	guids    []ibmad.GUID
+	extended *smp.PortInfoExtended
+	mellanox *smp.MellanoxPortInfo
+}
+
+func (p *port) editTables() *portTables {
+	if p.tables == nil {
+		p.tables = new(portTables)
+	}
+	return p.tables
+}
+
+func servePortTable(x *exchange) ibmad.Status {
+	end := x.entry.end()
+	switch id, caps := x.Attribute, end.info.Capabilities; {
+	case id == idOf[smp.SL2VLTable]() && caps.Has(smp.CapSLMapping):
+		return serveSL2VL(x)
+	case id == idOf[smp.VLArbBlock]():
+		return serveVLArb(x)
+	case id == idOf[smp.PKeyBlock]():
+		return servePKeys(x)
+	case id == idOf[smp.GUIDInfo]():
+		return serveGUIDs(x)
+	case id == idOf[smp.PortInfoExtended]() && caps.Has(smp.CapCapabilities2) && end.info.Capabilities2.Has(smp.Cap2PortInfoExtended):
+		return serveExtended(x)
+	case id == idOf[smp.MellanoxPortInfo]():
+		return serveMellanox(x)
+	}
+	return ibmad.StatusUnsupportedAttribute
+}
+
+// tablePort returns the port with this number on a switch, or nil. Other nodes
+// ignore the number, and use the port that the request came in by.
+func (x *exchange) tablePort(num ibmad.Modifier) *port {
+	if x.entry.node.isSwitch() {
+		return x.entry.node.port(uint32(num))
+	}
+	return x.entry
+}
+
+// sl2vl returns the table for packets from in. At first the SLs take the VLs in turn.
+func (p *port) sl2vl(in *port) (table smp.SL2VLTable) {
+	if p.tables != nil && p.tables.sl2vl != nil {
+		return p.tables.sl2vl[in.spec.Num]
+	}
+	vls := max(p.info.OperationalVLs.VLs(), 1)
+	for sl := range table.VLs {
+		table.VLs[sl] = ibmad.VL(sl % vls)
+	}
+	return table
+}
+
+func (p *port) setSL2VL(in *port, table smp.SL2VLTable) {
+	if t := p.editTables(); t.sl2vl == nil {
+		t.sl2vl = slices.Repeat([]smp.SL2VLTable{p.sl2vl(in)}, len(p.node.ports))
+	}
+	p.tables.sl2vl[in.spec.Num] = table
+}
+
+func serveSL2VL(x *exchange) ibmad.Status {
+	const allOutputs, allInputs = 1 << 16, 1 << 17
+	n := x.entry.node
+	in, out := x.tablePort(x.Modifier>>8&0xff), x.tablePort(x.Modifier&0xff)
+	optimized := n.isSwitch() && x.Modifier&(allInputs|allOutputs) != 0
+	if in == nil || out == nil || optimized && (!x.isSet() || n.switchInfo.OptimizedSL2VL&1 == 0) {
+		return ibmad.StatusInvalidField
+	}
+	table := out.sl2vl(in)
+	if x.isSet() {
+		x.decode(&table)
+		chosen := func(one *port, all ibmad.Modifier) []port {
+			switch {
+			case !optimized || x.Modifier&all == 0:
+				return n.ports[one.spec.Num:][:1]
+			case n.switchInfo.EnhancedPort0:
+				return n.ports
+			}
+			return n.ports[1:]
+		}
+		ins, outs := chosen(in, allInputs), chosen(out, allOutputs)
+		for o := range outs {
+			for i := range ins {
+				outs[o].setSL2VL(&ins[i], table)
+			}
+		}
+	}
+	return encoded(table.AppendBinary(x.out()))
+}
+
+// vlArbSize returns how many of a block's entries the port has.
+func (p *port) vlArbSize(part smp.VLArbPart) int {
+	const perBlock = len(smp.VLArbBlock{}.Entries)
+	low, high := int(p.info.VLArbLowCap), int(p.info.VLArbHighCap)
+	sizes := [...]int{
+		smp.VLArbLowFirst: low, smp.VLArbLowSecond: low - perBlock, smp.VLArbHighFirst: high, smp.VLArbHighSecond: high - perBlock,
+	}
+	if int(part) >= len(sizes) || p.info.VLCap <= smp.VLs1 || p.spec.Num == 0 && !p.node.switchInfo.EnhancedPort0 {
+		return 0
+	}
+	return min(max(sizes[part], 0), perBlock)
+}
+
+// vlArb returns a block. At first each VL has the same weight, at low priority.
+func (p *port) vlArb(part smp.VLArbPart) (block smp.VLArbBlock) {
+	const weight = 4
+	if p.tables != nil && p.tables.vlArb[part] != nil {
+		return *p.tables.vlArb[part]
+	}
+	if part == smp.VLArbLowFirst {
+		for vl := range min(p.info.OperationalVLs.VLs(), p.vlArbSize(part)) {
+			block.Entries[vl] = smp.VLArbEntry{VL: ibmad.VL(vl), Weight: weight}
+		}
+	}
+	return block
+}
+
+func serveVLArb(x *exchange) ibmad.Status {
+	p, part := x.tablePort(x.Modifier&0xffff), smp.VLArbPart(min(x.Modifier>>16, 0xff))
+	if p == nil || p.vlArbSize(part) == 0 {
+		return ibmad.StatusInvalidField
+	}
+	if x.isSet() {
+		block := new(smp.VLArbBlock)
+		x.decode(block)
+		clear(block.Entries[p.vlArbSize(part):])
+		p.editTables().vlArb[part] = block
+	}
+	block := p.vlArb(part)
+	return encoded(block.AppendBinary(x.out()))
+}
+
+// pkeys returns a copy of the partition table, which at first has the default key.
+func (p *port) pkeys() []ibmad.PKey {
+	if p.tables != nil && p.tables.pkeys != nil {
+		return slices.Clone(p.tables.pkeys)
+	}
+	size := max(p.node.spec.PartitionCap, 1)
+	if !p.spec.IsEndPort() {
+		size = p.node.switchInfo.PartitionEnforcementCap
+	}
+	keys := make([]ibmad.PKey, size)
+	copy(keys, []ibmad.PKey{ibmad.DefaultPKey})
+	return keys
+}
+
+func servePKeys(x *exchange) ibmad.Status {
+	var block smp.PKeyBlock
+	p, first := x.tablePort(x.Modifier>>16), int(x.Modifier&0xffff)*len(block.PKeys)
+	if p == nil || first >= len(p.pkeys()) {
+		return ibmad.StatusInvalidField
+	}
+	keys := p.pkeys()
+	if x.isSet() {
+		var want smp.PKeyBlock
+		x.decode(&want)
+		copy(keys[first:], want.PKeys[:])
+		p.editTables().pkeys = keys
+	}
+	copy(block.PKeys[:], keys[first:])
+	return encoded(block.AppendBinary(x.out()))
+}
+
+// guids returns a copy of an end port's GUIDs. The first is its own.
+func (p *port) guids() []ibmad.GUID {
+	guids := make([]ibmad.GUID, max(p.info.GUIDCap, 1))
+	if p.tables != nil {
+		copy(guids, p.tables.guids)
+	}
+	guids[0] = p.spec.GUID
+	return guids
+}
+
+func serveGUIDs(x *exchange) ibmad.Status {
+	var block smp.GUIDInfo
+	p, first := x.entry.end(), int64(x.Modifier)*int64(len(block.GUIDs))
+	guids := p.guids()
+	if first >= int64(len(guids)) {
+		return ibmad.StatusInvalidField
+	}
+	if x.isSet() {
+		var want smp.GUIDInfo
+		x.decode(&want)
+		copy(guids[first:], want.GUIDs[:])
+		p.editTables().guids = guids
+	}
+	copy(block.GUIDs[:], p.guids()[first:])
+	return encoded(block.AppendBinary(x.out()))
+}
+
+// extended returns the port's FEC modes. At first it runs Reed-Solomon from EDR up.
+func (p *port) extended() smp.PortInfoExtended {
+	const hasFECMode, reedSolomon, noneOrReedSolomon = 1, 2, 1<<0 | 1<<2
+	info := smp.PortInfoExtended{
+		CapabilityMask:      hasFECMode,
+		EDRFECModeSupported: noneOrReedSolomon, EDRFECModeEnabled: noneOrReedSolomon,
+		HDRFECModeSupported: noneOrReedSolomon, HDRFECModeEnabled: noneOrReedSolomon,
+		NDRFECModeSupported: noneOrReedSolomon, NDRFECModeEnabled: noneOrReedSolomon,
+	}
+	if p.tables != nil && p.tables.extended != nil {
+		info = *p.tables.extended
+	}
+	if info.FECModeActive = 0; p.far() != nil && p.link().Speed >= smp.EDR {
+		info.FECModeActive = reedSolomon
+	}
+	return info
+}
+
+func serveExtended(x *exchange) ibmad.Status {
+	p := x.modifiedPort()
+	if p == nil {
+		return ibmad.StatusInvalidField
+	}
+	info := p.extended()
+	if x.isSet() {
+		var want smp.PortInfoExtended
+		x.decode(&want)
+		info.FDRFECModeEnabled = want.FDRFECModeEnabled & info.FDRFECModeSupported
+		info.EDRFECModeEnabled = want.EDRFECModeEnabled & info.EDRFECModeSupported
+		info.HDRFECModeEnabled = want.HDRFECModeEnabled & info.HDRFECModeSupported
+		info.NDRFECModeEnabled = want.NDRFECModeEnabled & info.NDRFECModeSupported
+		p.editTables().extended = &info
+	}
+	return encoded(info.AppendBinary(x.out()))
+}
+
+func serveMellanox(x *exchange) ibmad.Status {
+	var info smp.MellanoxPortInfo
+	p := x.modifiedPort()
+	switch {
+	case p == nil:
+		return ibmad.StatusInvalidField
+	case p.mellanox() != nil:
+		info = *p.mellanox()
+	case p.node.spec.VendorID != vendorID:
+		return ibmad.StatusUnsupportedAttribute
+	}
+	if x.isSet() {
+		var want smp.MellanoxPortInfo
+		x.decode(&want)
+		info.LinkSpeedEnabled = want.LinkSpeedEnabled & info.LinkSpeedSupported
+		p.editTables().mellanox = &info
+	}
+	return encoded(info.AppendBinary(x.out()))
+}

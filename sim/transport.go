@@ -1,0 +1,214 @@
+package sim
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+var errRemoved = fmt.Errorf("%w: the simulated device was removed", ibmad.ErrClosed)
+
+// Attach opens the topology's Origin, or its first cabled end port if it has none.
+// Give the result to [ibmad.NewClient]. Any number may be open at once.
+func (s *Subnet) Attach() ibmad.Transport {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	origin := s.origin()
+	require(origin != nil, "the subnet has no port to attach to")
+	return s.attach(origin)
+}
+
+// AttachAt is like [Subnet.Attach] for another port of a host, or for a switch.
+func (s *Subnet) AttachAt(p *smp.Port) ibmad.Transport {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.attach(s.port(p).end())
+}
+
+func (s *Subnet) attach(p *port) *transport {
+	t := &transport{subnet: s, port: p, inFlight: map[address]int{}}
+	t.ready.L = &t.mu
+	s.transports[t] = struct{}{}
+	if p.node.dead {
+		t.fail(errRemoved)
+	}
+	return t
+}
+
+// transport answers each request within Send, and queues the reply for Receive.
+type transport struct {
+	subnet *Subnet
+	port   *port
+
+	// Receive's own: the packets that it has taken from the queue, and the next one.
+	batch []queued
+	next  int
+
+	mu       sync.Mutex
+	ready    sync.Cond
+	queue    []queued
+	inFlight map[address]int // kept only for hooks
+	err      error
+}
+
+// address is where the client's limit on requests in flight applies.
+type address struct {
+	route ibmad.Route
+	lid   ibmad.LID
+	sa    bool
+}
+
+// queued is a reply on its way to Receive.
+type queued struct {
+	from    ibmad.Endpoint
+	mad     []byte
+	buffer  *[ibmad.Size]byte // to be used again afterwards, or nil
+	counted *address          // its place in inFlight, or nil
+}
+
+var buffers = sync.Pool{New: func() any { return new([ibmad.Size]byte) }}
+
+func (t *transport) Send(p ibmad.Packet) error {
+	if err := t.failure(); err != nil {
+		return err
+	}
+	if len(p.Data) != ibmad.Size {
+		return fmt.Errorf("a request has %d bytes, not %d", ibmad.Size, len(p.Data))
+	}
+	buffer, _ := buffers.Get().(*[ibmad.Size]byte)
+	x := exchange{from: t.port, to: p.Peer, request: p.Data, reply: buffer[:]}
+	if !t.subnet.deliver(&x) {
+		buffers.Put(buffer)
+		return nil
+	}
+	reply := queued{from: p.Peer, buffer: buffer}
+	var fault Fault
+	if hooks := t.subnet.hooks.current(); hooks != nil {
+		request := x.describe()
+		reply.counted = &address{request.Route, p.Peer.LID, x.Class == ibmad.ClassSA}
+		request.InFlight = t.count(reply.counted, +1)
+		fault = t.subnet.hooks.run(hooks, request)
+	}
+	delay, answered := t.subnet.answer(&x, &fault)
+	if !answered || delay >= p.Timeout {
+		t.count(reply.counted, -1)
+		reply.counted = nil
+	}
+	if !answered {
+		buffers.Put(buffer)
+		return nil
+	}
+	if reply.mad = x.reply; fault.Cut > 0 {
+		reply.mad = reply.mad[:min(fault.Cut, len(reply.mad))]
+	}
+	if fault.Repeat > 0 {
+		reply.buffer = nil
+	}
+	for range 1 + max(fault.Repeat, 0) {
+		t.post(reply, delay)
+		reply.counted = nil
+	}
+	return nil
+}
+
+// count changes the number of requests in flight to an address, and returns it.
+func (t *transport) count(a *address, change int) int {
+	if a == nil {
+		return 0
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	n := t.inFlight[*a] + change
+	if t.inFlight[*a] = n; n == 0 {
+		delete(t.inFlight, *a)
+	}
+	return n
+}
+
+func (t *transport) post(reply queued, delay time.Duration) {
+	if delay > 0 {
+		later := reply
+		time.AfterFunc(delay, func() { t.post(later, 0) })
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err == nil {
+		t.queue = append(t.queue, reply)
+		t.ready.Signal()
+	}
+}
+
+func (t *transport) Receive() (ibmad.Packet, error) {
+	if t.next == len(t.batch) {
+		if err := t.refill(); err != nil {
+			return ibmad.Packet{}, err
+		}
+	}
+	reply := &t.batch[t.next]
+	t.next++
+	t.count(reply.counted, -1)
+	return ibmad.Packet{Peer: reply.from, Data: reply.mad}, nil
+}
+
+// refill trades the spent batch for the queue, once that has something in it.
+func (t *transport) refill() error {
+	for _, spent := range t.batch {
+		if spent.buffer != nil {
+			buffers.Put(spent.buffer)
+		}
+	}
+	clear(t.batch)
+	t.batch, t.next = t.batch[:0], 0
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.err == nil && len(t.queue) == 0 {
+		t.ready.Wait()
+	}
+	if t.err == nil {
+		t.batch, t.queue = t.queue, t.batch
+	}
+	return t.err
+}
+
+func (t *transport) LocalPort() (ibmad.LocalPort, error) {
+	if err := t.failure(); err != nil {
+		return ibmad.LocalPort{}, err
+	}
+	t.subnet.mu.Lock()
+	defer t.subnet.mu.Unlock()
+	info := t.port.info
+	return ibmad.LocalPort{
+		Num: t.port.spec.Num, GID: t.port.gid(), LID: info.LID, LMC: info.LMC,
+		SMLID: info.SMLID, SMSL: info.SMSL, PKey: ibmad.DefaultPKey,
+	}, nil
+}
+
+func (p *port) gid() ibmad.GID { return ibmad.NewGID(p.info.GIDPrefix, p.spec.GUID) }
+
+func (t *transport) Close() error {
+	t.fail(ibmad.ErrClosed)
+	t.subnet.mu.Lock()
+	defer t.subnet.mu.Unlock()
+	delete(t.subnet.transports, t)
+	return nil
+}
+
+func (t *transport) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err == nil {
+		t.err, t.queue = err, nil
+		t.ready.Broadcast()
+	}
+}
+
+func (t *transport) failure() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.err
+}
