@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/ibmad/ibsim"
+	"github.com/ibkit/ibkit/ibmad/umad"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Live holds the flags of a program that talks to a fabric.
+type Live struct {
+	JSON     bool   // --json
+	Topology string // --topology, after [Live.TopologyFlag]
+	SA       bool   // --sa, after [Live.SAFlag]
+
+	demo                               bool
+	device                             string
+	port                               uint8
+	timeoutMS, maxSMPs                 uint16
+	key, keyFile, nameMap, captureFile string
+
+	client *ibmad.Client
+	fabric *sim.Subnet
+}
+
+// LiveFlags adds the flags that all live programs share to [pflag.CommandLine].
+func LiveFlags() *Live {
+	l := new(Live)
+	pflag.BoolVar(&l.demo, "demo", false, "use a small simulated subnet")
+	pflag.StringVarP(&l.device, "Ca", "C", "", "local `DEVICE`, such as mlx5_0 (default: the first that is active)")
+	pflag.Uint8VarP(&l.port, "Port", "P", 0, "local port `NUMBER`")
+	pflag.Uint16VarP(&l.timeoutMS, "timeout", "t", uint16(ibmad.DefaultTimeout.Milliseconds()), "`MS` to wait for a reply; each retry waits longer")
+	pflag.StringVarP(&l.key, "m_key", "y", "", "the subnet's `M_KEY`")
+	pflag.StringVar(&l.keyFile, "mkey-file", "", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it")
+	pflag.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
+	pflag.StringVar(&l.nameMap, "node-name-map", "", "`FILE` of names for nodes (default "+dump.DefaultNameMapFile+")")
+	pflag.BoolVar(&l.JSON, "json", false, "print JSON")
+	return l
+}
+
+// Client returns the program's client, and opens it on the first call. [Main]
+// closes it.
+func (l *Live) Client() (*ibmad.Client, error) {
+	if l.client != nil {
+		return l.client, nil
+	}
+	return l.Reopen()
+}
+
+// Reopen closes the program's client, if there is one, and opens a new one.
+func (l *Live) Reopen() (*ibmad.Client, error) {
+	if l.client != nil {
+		_ = l.client.Close() // its port may be gone
+		l.client = nil
+	}
+	port, err := l.open()
+	if err != nil {
+		return nil, err
+	}
+	l.client = ibmad.NewClient(port,
+		ibmad.WithTimeout(time.Duration(l.timeoutMS)*time.Millisecond), ibmad.WithMaxSMPs(int(l.maxSMPs)))
+	closeAtExit(l.client.Close)
+	return l.client, nil
+}
+
+func (l *Live) open() (ibmad.Transport, error) {
+	named := l.device != "" || l.port != 0
+	switch {
+	case l.demo && named:
+		return nil, Usagef("--demo uses no real port, so it takes no -C or -P")
+	case l.demo:
+		if l.fabric == nil {
+			l.fabric = sim.Demo()
+		}
+		return l.fabric.Attach(), nil
+	case os.Getenv("IBSIM_SOCKNAME") != "":
+		// As under ibsim's library, the one device is ibsim0.
+		if l.device != "" && l.device != "ibsim0" || l.port > 1 {
+			return nil, errors.New("IBSIM_SOCKNAME selects ibsim, and -C or -P a real port: unset one of them")
+		}
+		return ibsim.Dial("", "")
+	}
+	port, err := umad.Open(l.device, ibmad.PortNum(l.port))
+	if err != nil {
+		return nil, fmt.Errorf("%w\n(--demo runs on a simulated subnet)", err)
+	}
+	return port, nil
+}
+
+// Keys returns the M_Keys from -y and --mkey-file.
+func (l *Live) Keys() (keys smp.Keys, err error) {
+	if l.keyFile != "" {
+		if keys, err = dump.LoadKeys(l.keyFile); err != nil {
+			return keys, err
+		}
+	}
+	if l.key != "" {
+		if keys.Default, err = ibmad.ParseKey(l.key); err != nil {
+			return keys, Usagef("-y: %w", err)
+		}
+	}
+	return keys, nil
+}
+
+// Names returns the map from --node-name-map, or from the default file.
+func (l *Live) Names() (dump.NameMap, error) {
+	if l.nameMap == "" {
+		return dump.LoadNameMap("")
+	}
+	return Read(l.nameMap, dump.ReadNameMap)
+}

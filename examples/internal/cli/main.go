@@ -1,0 +1,141 @@
+// Package cli is what the example programs share: their common flags, the way
+// they open a port and files, and their exit statuses.
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/smp"
+)
+
+// ErrFound, returned to [Main], means that the job was done and found something:
+// errors, differences or loops. It is not printed.
+var ErrFound = errors.New("found something")
+
+// Stdout is the standard output, buffered. [Main] flushes it and reports a failed
+// write, so printing to it needs no checks.
+var Stdout = bufio.NewWriterSize(os.Stdout, 64<<10)
+
+var program = filepath.Base(os.Args[0])
+
+// Main parses the flags of [pflag.CommandLine], calls run with the other
+// arguments, closes what was opened, and exits: with 0 if run returns nil, with
+// 1 for [ErrFound] alone, and otherwise with 2, after printing the error. Errors
+// may be joined with [errors.Join]. An interrupt ends run's context.
+func Main(usage string, run func(ctx context.Context, args []string) error) {
+	flags := pflag.CommandLine
+	flags.Init(program, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Usage = func() {}
+	err := flags.Parse(os.Args[1:])
+	switch {
+	case errors.Is(err, pflag.ErrHelp):
+		fmt.Fprintf(Stdout, "%s\n\nFlags:\n%s", usage, flags.FlagUsages())
+		err = nil
+	case err != nil:
+		err = Usagef("%w", err)
+	default:
+		err = run(untilInterrupted(), flags.Args())
+	}
+	os.Exit(report(errors.Join(err, Stdout.Flush(), closePort())))
+}
+
+// Usagef returns the error for a wrong command line.
+func Usagef(format string, args ...any) error {
+	return fmt.Errorf(format+" (see %s --help)", append(args, program)...)
+}
+
+// Warn prints to the standard error what does not change the exit status.
+func Warn(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, "%s: %s\n", program, fmt.Sprintf(format, args...))
+}
+
+// PrintJSON writes one value to [Stdout], on a line of its own.
+func PrintJSON(value any) error { return json.NewEncoder(Stdout).Encode(value) }
+
+// report prints err, each node on a line of its own, and returns the exit status.
+func report(err error) (status int) {
+	switch err := err.(type) { //nolint:errorlint // a wrapped error is printed whole
+	case nil:
+		return 0
+	case *smp.PartialError:
+		for _, node := range err.Nodes {
+			Warn("%s: %v", err.Op, node)
+		}
+		return 2
+	case interface {
+		error
+		Unwrap() []error
+	}:
+		if parts := err.Unwrap(); err.Error() == errors.Join(parts...).Error() {
+			for _, part := range slices.Compact(slices.Clone(parts)) {
+				status = max(status, report(part))
+			}
+			return status
+		}
+	}
+	switch {
+	case errors.Is(err, ErrFound):
+		return 1
+	case errors.Is(err, syscall.EPIPE): // the reader has seen enough
+	case errors.Is(err, context.Canceled):
+		Warn("interrupted")
+	default:
+		Warn("%v", err)
+	}
+	return 2
+}
+
+// untilInterrupted returns a context that a signal ends. The program then has a
+// moment to say what it did on the fabric. However it ends, its port is closed
+// first, because ibsim loses a slot that is not given back.
+func untilInterrupted() context.Context {
+	const grace = 5 * time.Second
+
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, func() {
+		opened.Lock()
+		live := opened.port != nil
+		opened.Unlock()
+		if live {
+			time.Sleep(grace)
+		}
+		os.Exit(report(errors.Join(ctx.Err(), closePort())))
+	})
+	return ctx
+}
+
+// opened is what has to be closed before the program exits.
+var opened struct {
+	sync.Mutex
+	port func() error
+}
+
+func closeAtExit(port func() error) {
+	opened.Lock()
+	defer opened.Unlock()
+	opened.port = port
+}
+
+func closePort() error {
+	opened.Lock()
+	defer opened.Unlock()
+	if opened.port == nil {
+		return nil
+	}
+	return opened.port()
+}
