@@ -18,6 +18,8 @@ const DefaultTableTimeout = 3 * time.Second
 // the ports that have its capability bits, whatever others they have.
 const HasCapabilities ibmad.Modifier = 1 << 31
 
+var errNoClient = errors.New("there is no client to ask the SA through")
+
 // Option changes one query.
 type Option func(*query)
 
@@ -26,7 +28,11 @@ type query struct {
 	zeros    []any // pointers into the filter
 	modifier ibmad.Modifier
 	timeout  time.Duration
+	from     ibmad.LocalPort // zero if it has yet to be read
 }
+
+// from spares a query the reading of the local port.
+func from(local ibmad.LocalPort) Option { return func(q *query) { q.from = local } }
 
 // WithZero makes a field of the filter count though it is zero. Pass its address:
 //
@@ -86,10 +92,10 @@ func queryError[R any](method ibmad.Method, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%v %s from the SA: %w", method, reflect.TypeFor[R]().Name(), err)
+	return fmt.Errorf("SA %v %s: %w", method, reflect.TypeFor[R]().Name(), err)
 }
 
-// ask sends a query to where the SA is now.
+// ask sends one query.
 func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, q *query, options []Option) (ibmad.Reply, error) {
 	for _, option := range options {
 		option(q)
@@ -102,22 +108,35 @@ func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method i
 	if err != nil {
 		return ibmad.Reply{}, err
 	}
-	local, err := localPort(client)
-	if err != nil {
-		return ibmad.Reply{}, err
-	}
-	reply, err := client.Do(ctx, &ibmad.Request{
-		To: ibmad.Endpoint{LID: local.SMLID, SL: local.SMSL}, Class: ibmad.ClassSA, ClassVersion: ClassVersion,
-		Method: method, Attribute: P(new(R)).AttributeID(), Modifier: q.modifier,
-		ClassHeader: header, Data: data, MinTimeout: q.timeout,
+	return send(ctx, client, q, &ibmad.Request{
+		Class: ibmad.ClassSA, ClassVersion: ClassVersion, Method: method, Attribute: P(new(R)).AttributeID(),
+		Modifier: q.modifier, ClassHeader: header, Data: data, MinTimeout: q.timeout,
 	})
+}
+
+// send addresses a request to the SA and sends it, and does so once more if the
+// subnet manager moved while we waited in vain.
+func send(ctx context.Context, client *ibmad.Client, q *query, request *ibmad.Request) (reply ibmad.Reply, err error) {
+	if q.from.SMLID == 0 {
+		if q.from, err = localPort(client); err != nil {
+			return reply, err
+		}
+	}
+	request.To = ibmad.Endpoint{LID: q.from.SMLID, SL: q.from.SMSL}
+	reply, err = client.Do(ctx, request)
+	if errors.Is(err, ibmad.ErrTimeout) {
+		if now, portErr := localPort(client); portErr == nil && now.SMLID != request.To.LID {
+			request.To = ibmad.Endpoint{LID: now.SMLID, SL: now.SMSL}
+			reply, err = client.Do(ctx, request)
+		}
+	}
 	switch {
-	case err != nil && reply.Status != 0 && reply.Status&0xff == 0:
+	case reply.Status != 0 && reply.Status&0xff == 0:
 		err = Status(reply.Status)
 	case errors.Is(err, ibmad.ErrTimeout) && q.header.SMKey != 0:
-		err = fmt.Errorf("%w at LID %d; is the SM_Key right?", err, local.SMLID)
+		err = fmt.Errorf("%w from LID %d; is the SM_Key right?", err, request.To.LID)
 	case errors.Is(err, ibmad.ErrTimeout):
-		err = fmt.Errorf("%w at LID %d; is the subnet manager running?", err, local.SMLID)
+		err = fmt.Errorf("%w from LID %d; is the subnet manager running?", err, request.To.LID)
 	}
 	return reply, err
 }
@@ -125,7 +144,7 @@ func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method i
 // localPort returns the client's port, if it is fit to ask the SA.
 func localPort(client *ibmad.Client) (ibmad.LocalPort, error) {
 	if client == nil {
-		return ibmad.LocalPort{}, errors.New("there is no client to ask through")
+		return ibmad.LocalPort{}, errNoClient
 	}
 	local, err := client.LocalPort()
 	if err == nil && !local.SMLID.IsUnicast() {

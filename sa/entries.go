@@ -1,0 +1,181 @@
+package sa
+
+import (
+	"maps"
+	"math"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// entry is a path in a Cache. It does not change once it is there.
+type entry struct {
+	PathRecord
+	expires moment
+	stored  uint64 // the count of invalidations when it was put in
+}
+
+// moment is a time, counted from a cache's first use.
+type moment time.Duration
+
+// Entries that expire at one of these moments never do.
+const (
+	pinned moment = math.MaxInt64
+	never  moment = pinned - 1
+)
+
+// entries is what a Cache knows about its entries besides the table by LID. The
+// cache's mutex guards it, and the methods in this file need that held, except
+// for keepCurrent.
+type entries struct {
+	byGID  map[ibmad.GID]*entry
+	prefix ibmad.SubnetPrefix
+	local  ibmad.LocalPort // as last seen with a subnet manager
+
+	start      time.Time
+	nextExpiry moment // no entry expires before it
+	timer      *time.Timer
+	reviewAt   moment // when the timer fires
+
+	// Invalidations are counted, so that an answer can be dropped if one came
+	// between it and its question.
+	invalidations uint64
+	allInvalidAt  uint64
+	lidsInvalidAt map[ibmad.LID]uint64
+}
+
+func (c *Cache) now() moment {
+	if c.start.IsZero() {
+		c.start = time.Now()
+	}
+	return moment(time.Since(c.start))
+}
+
+// find returns the entry for a destination, or nil.
+func (c *Cache) find(to destination) *entry {
+	if to.lid != 0 {
+		return c.byLID[to.lid].Load()
+	}
+	// Several GIDs can lead to one LID, so invalidate leaves them to be noticed here.
+	if e := c.byGID[to.gid]; e != nil && e.stored >= c.lidsInvalidAt[e.DLID] {
+		return e
+	}
+	return nil
+}
+
+// store enters paths by LID and, if they include each port's base LID, by GID.
+func (c *Cache) store(paths []PathRecord, expires moment, withBaseLIDs bool) {
+	if c.byGID == nil {
+		c.byGID = make(map[ibmad.GID]*entry, len(paths))
+	}
+	batch := make([]entry, len(paths))
+	if withBaseLIDs {
+		for i := range paths {
+			delete(c.byGID, paths[i].DGID)
+		}
+	}
+	// Backwards, so that of the virtual ports behind one LID the first, the physical one, stays.
+	for i := len(paths) - 1; i >= 0; i-- {
+		e := &batch[i]
+		*e = entry{paths[i], expires, c.invalidations}
+		// The DLID of a path to another subnet is a router's.
+		if e.DLID.IsUnicast() && (e.DGID.IsZero() || e.DGID.Prefix() == e.SGID.Prefix()) {
+			c.byLID[e.DLID].Store(e)
+		}
+		if !withBaseLIDs || e.DGID.IsZero() {
+			continue
+		}
+		if other := c.byGID[e.DGID]; other == nil || e.DLID <= other.DLID {
+			c.byGID[e.DGID] = e
+		}
+	}
+	if len(paths) > 0 && expires == pinned {
+		c.prefix = paths[0].SGID.Prefix()
+	}
+	if c.nextExpiry = min(c.nextExpiry, expires); expires < c.reviewAt {
+		c.current.Store(false)
+	}
+}
+
+// drop removes the entries that stale picks.
+func (c *Cache) drop(stale func(*entry) bool) {
+	c.nextExpiry = never
+	check := func(e *entry) bool {
+		if stale(e) {
+			return true
+		}
+		c.nextExpiry = min(c.nextExpiry, e.expires)
+		return false
+	}
+	for lid := range c.byLID {
+		if e := c.byLID[lid].Load(); e != nil && check(e) {
+			c.byLID[lid].Store(nil)
+		}
+	}
+	maps.DeleteFunc(c.byGID, func(_ ibmad.GID, e *entry) bool { return check(e) })
+}
+
+func isLearned(e *entry) bool { return e.expires != pinned }
+
+func (c *Cache) invalidate(lids []ibmad.LID) {
+	if c.lidsInvalidAt == nil {
+		c.lidsInvalidAt = map[ibmad.LID]uint64{}
+	}
+	c.invalidations++
+	for _, lid := range lids {
+		if lid.IsUnicast() {
+			c.lidsInvalidAt[lid] = c.invalidations
+			c.byLID[lid].Store(nil)
+		}
+	}
+}
+
+func (c *Cache) invalidateAll(stale func(*entry) bool) {
+	c.invalidations++
+	c.allInvalidAt = c.invalidations
+	c.drop(stale)
+}
+
+// observe drops what a change of the local port has made stale.
+func (c *Cache) observe(local ibmad.LocalPort) {
+	old := c.local
+	c.local, c.prefix = local, local.GID.Prefix()
+	switch {
+	case old.SMLID == 0:
+	case old.LID != local.LID || old.GID != local.GID:
+		c.invalidateAll(func(*entry) bool { return true })
+	case old.SMLID != local.SMLID:
+		c.invalidateAll(isLearned)
+	}
+}
+
+// keepCurrent drops the entries that have expired or that a change of the local
+// port has made stale, if it is time to look. The timer is set only from here, so
+// a cache that is not used does no work and can be collected.
+func (c *Cache) keepCurrent() {
+	const portInterval = moment(time.Second)
+
+	if c.current.Load() {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.current.Load() {
+		return
+	}
+	if local, err := localPort(c.client); err == nil {
+		c.observe(local)
+	}
+	now := c.now()
+	if now >= c.nextExpiry {
+		// Those that are nearly due go too, so that scans of the table are few.
+		limit := now + moment(max(c.expiry, 0)/16)
+		c.drop(func(e *entry) bool { return e.expires <= limit })
+	}
+	c.reviewAt = min(now+portInterval, c.nextExpiry)
+	c.current.Store(true)
+	if c.timer != nil {
+		c.timer.Stop()
+	}
+	c.timer = time.AfterFunc(time.Duration(c.reviewAt-now), func() { c.current.Store(false) })
+}
