@@ -45,10 +45,9 @@ func newMark(kind Kind, pattern string) mark {
 
 const guid = `0x[0-9a-f]{5,16}`
 
-// marks has dump_pr's other files before its path records, whose headers they share.
 var marks = []mark{
 	newMark(SwitchPaths, `(#\s*)?routing_engine:`),
-	newMark(PeerPaths, `#\s*LID\s*:\s*MTU\s*:\s*RATE|0x[0-9a-f]{4}\s*:\s*\d+\s*:\s*\d\s*:\s*\d+\s*:\s*\d`),
+	newMark(PeerPaths, `#\s*LID\s*:\s*MTU\s*:\s*RATE|[a-z ]+0x\w+, base LID \d+, LMC \d`),
 	newMark(PathRecords, `#\s*LID\s*:\s*SL\s*:\s*MTU\s*:\s*RATE$|0x[0-9a-f]{4}\s*:\s*\d\d?\s*:\s*\d\s*:\s*\d+$`),
 	newMark(SL2VL, `#\s*in\s+out\s*:|\d+\s+\d+\s*:(\s+\d+){16}`),
 	newMark(LFTs, `Unicast\s+lids|\w*dump_ucast_routes:|LID\s*:\s*Port\s*:\s*Hops`),
@@ -75,8 +74,11 @@ func checkKind(head []byte, want []Kind) error {
 	if len(want) == 0 {
 		return nil
 	}
-	wanted := func(k Kind) bool { return slices.Contains(want, k) }
-	if findMark(head, wanted) != "" {
+	// dump_pr's other files give themselves away first, and then look like its path records.
+	first := findMark(head, func(k Kind) bool {
+		return slices.Contains(want, k) || want[0] == PathRecords && (k == PeerPaths || k == SwitchPaths)
+	})
+	if slices.Contains(want, first) {
 		return nil
 	}
 	if found := identify(head); found != "" {

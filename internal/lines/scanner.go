@@ -40,6 +40,7 @@ type Scanner struct {
 	readErr error
 
 	line       []byte
+	withEnding []byte
 	number     int
 	terminated bool
 	err        error
@@ -117,7 +118,8 @@ func (s *Scanner) scanLast() bool {
 
 func (s *Scanner) take(length int, terminated bool) {
 	line := s.ahead[:length]
-	s.ahead = s.ahead[min(length+1, len(s.ahead)):]
+	s.withEnding = s.ahead[:min(length+1, len(s.ahead))]
+	s.ahead = s.ahead[len(s.withEnding):]
 	for len(line) > 0 && line[len(line)-1] == '\r' {
 		line = line[:len(line)-1]
 	}
@@ -129,6 +131,9 @@ func (s *Scanner) take(length int, terminated bool) {
 
 // Bytes returns the line without its ending. The next Scan overwrites it.
 func (s *Scanner) Bytes() []byte { return s.line }
+
+// Raw returns the line as [Scanner.Ahead] had it, with its ending.
+func (s *Scanner) Raw() []byte { return s.withEnding }
 
 // Text returns a copy of [Scanner.Bytes].
 func (s *Scanner) Text() string { return string(s.line) }

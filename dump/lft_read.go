@@ -1,0 +1,339 @@
+package dump
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// MaxLFTBytes limits the memory for the tables of one [LFTDump]. Those of the
+// largest subnet take a sixth of it.
+const MaxLFTBytes = 1 << 30
+
+// ReadLFTs reads forwarding tables as OpenSM (opensm-lfts.dump, opensm.fdbs),
+// ibroute and dump_fts write them, or several such files joined. If r is an
+// [*os.File] that is a folder, it reads each file in there that is not hidden.
+//
+// If tables were cut short, the error lists them and matches [ErrTruncated], and
+// the result has all that was read. With any other error, the result is nil.
+func ReadLFTs(r io.Reader) (*LFTDump, error) {
+	reader := lftReader{index: map[ibmad.GUID]int{}}
+	read := reader.readFile
+	if isFolder(r) {
+		read = reader.readFolder
+	}
+	if err := read(r); err != nil {
+		return nil, err
+	}
+	return &reader.dump, errors.Join(reader.cut...)
+}
+
+// folder is the part of an *os.File that reading a folder needs.
+type folder interface {
+	fs.ReadDirFile
+	Name() string
+}
+
+func isFolder(r io.Reader) bool {
+	f, ok := r.(folder)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && info.IsDir()
+}
+
+// lftFormat is the tool that wrote a table, as far as it matters.
+type lftFormat uint8
+
+const (
+	lftOpenSM lftFormat = iota
+	lftIBRoute
+	lftFDBS
+)
+
+type lftReader struct {
+	s     *lines.Scanner
+	dump  LFTDump
+	index map[ibmad.GUID]int // into dump.Tables
+	cut   []error
+	size  int // bytes, against MaxLFTBytes
+
+	// What stays the same from table to table.
+	format       lftFormat
+	destinations []*EndPort
+	known        []knownEntry // by LID
+
+	lftProgress
+}
+
+// lftProgress is what is known of the table that is being read.
+type lftProgress struct {
+	table        *LFT // nil between tables
+	entries      int
+	last         ibmad.LID // of the latest entry
+	highest      ibmad.LID
+	highestPort  ibmad.PortNum
+	firstRepeat  int  // a line
+	ownsDestList bool // no other table has r.destinations
+}
+
+func (r *lftReader) readFolder(dir io.Reader) error {
+	f := dir.(folder)
+	entries, err := f.ReadDir(-1)
+	if err != nil {
+		return &Error{File: f.Name(), Err: err}
+	}
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	for _, entry := range entries {
+		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		err := r.readPath(filepath.Join(f.Name(), entry.Name()))
+		// People keep the topology, or a note, beside their tables.
+		if other := (*Error)(nil); errors.Is(err, ErrWrongKind) && errors.As(err, &other) {
+			other.Err = fmt.Errorf("passed over: %w", other.Err)
+			r.dump.Warnings = append(r.dump.Warnings, other)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(r.dump.Tables) == 0 {
+		return &Error{File: f.Name(), Err: fmt.Errorf("%w: no file in this folder is %v", ErrWrongKind, lines.LFTs)}
+	}
+	return nil
+}
+
+func (r *lftReader) readPath(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return &Error{File: path, Err: errors.Unwrap(err)}
+	}
+	defer f.Close()
+	return r.readFile(f)
+}
+
+func (r *lftReader) readFile(file io.Reader) error {
+	r.s = lines.NewScanner(file, lines.LFTs)
+	sizeBefore := r.size
+	for r.s.Scan() {
+		if err := r.line(bytes.TrimSpace(r.s.Bytes())); err != nil {
+			if r.s.Terminated() {
+				return err
+			}
+			r.cut = append(r.cut, r.s.Errorf("%w in the middle of a line", ErrTruncated))
+			r.closeTable()
+			return nil
+		}
+		r.skipKnownEntries()
+	}
+	if err := r.s.Err(); err != nil {
+		return err
+	}
+	if r.size == sizeBefore {
+		return r.s.Missing(lines.LFTs)
+	}
+	r.endWithoutTrailer()
+	return nil
+}
+
+var (
+	lftHeaderLike = lazyPattern(`^([^#].*)?(Unicast\s+lids|dump_ucast_routes:)`)
+	lftHeader     = lazyPattern(`Unicast\s+lids\s*\[(\w+)-(\w+)\]\s*of\s+switch\s+(?:Lid\s+(\w+)\s)?.*?guid\s+0x([0-9a-f]{1,16})(?:\s*\((.*)\))?\s*:?$`)
+	fdbsHeader    = lazyPattern(`dump_ucast_routes:\s*Switch\s+0x([0-9a-f]{1,16})$`)
+	lftTrailer    = lazyPattern(`^(\d+)\s+(?:valid\s+)?lids\s+dumped\b`)
+)
+
+func (r *lftReader) line(line []byte) error {
+	switch {
+	case startsWithLID(line):
+		return r.entry(line)
+	case len(line) == 0 || line[0] == '#':
+	case lftTrailer().Match(line):
+		r.trailer(line)
+	case lftHeaderLike().Match(line):
+		return r.header(line)
+	case hasPrefixFold(line, "Multicast mlids"):
+		return r.s.Errorf("%w: here starts %v, which must be taken out", ErrWrongKind, lines.MFTs)
+	case bytes.Contains(line, []byte("iberror:")):
+		r.toolError()
+	case bytes.Contains(line, []byte("SubnGet(LFT) failed")):
+		// The tool then prints what it last got in place of the block.
+		r.dump.Warnings = append(r.dump.Warnings, r.s.Errorf("64 entries of a table are wrong: %s", excerpt(line)))
+	case r.table != nil && entryLike().Match(line):
+		return r.damaged(line)
+	}
+	return nil
+}
+
+func (r *lftReader) header(line []byte) error {
+	r.endWithoutTrailer()
+	t := &LFT{File: r.s.Name(), Line: r.s.Line()}
+	if m := fdbsHeader().FindSubmatch(line); m != nil {
+		t.Switch, _ = ibmad.ParseGUID(string(m[1]))
+		return r.openTable(t, lftFDBS, 0)
+	}
+	m := lftHeader().FindSubmatch(line)
+	if m == nil {
+		return r.s.Errorf("damaged header %s: want its range of LIDs and the switch's GUID", excerpt(line))
+	}
+	first, err1 := ibmad.ParseLID(string(m[1]))
+	top, err2 := ibmad.ParseLID(string(m[2]))
+	if err1 != nil || err2 != nil || top > ibmad.MaxUnicastLID {
+		return r.s.Errorf("damaged header: [%s-%s] is no range of unicast LIDs", m[1], m[2])
+	}
+	t.LID, _ = ibmad.ParseLID(string(m[3]))
+	t.Switch, _ = ibmad.ParseGUID(string(m[4]))
+	format, name := lftIBRoute, m[5]
+	if !hasPrefixFold(m[2], "0x") {
+		format = lftOpenSM
+		name = bytes.TrimSuffix(bytes.TrimPrefix(name, []byte("'")), []byte("'"))
+	}
+	t.Name = oneLine(string(name))
+	if first > 1 {
+		r.warn(t, t.Line, "the dump leaves out the LIDs below %d", first)
+	}
+	return r.openTable(t, format, top)
+}
+
+func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
+	if format != r.format {
+		r.format, r.destinations, r.known = format, nil, nil
+	}
+	if i, ok := r.index[t.Switch]; ok {
+		earlier := r.dump.Tables[i]
+		r.warn(t, t.Line, "this table replaces the one at %s", strings.TrimPrefix(fmt.Sprintf("%s:%d", earlier.File, earlier.Line), ":"))
+		r.dump.Tables[i] = t
+	} else {
+		r.index[t.Switch] = len(r.dump.Tables)
+		r.dump.Tables = append(r.dump.Tables, t)
+	}
+	r.lftProgress = lftProgress{table: t}
+	if format == lftFDBS { // which states no top: expect that of the tables before
+		top = ibmad.LID(max(len(r.known)-1, 0))
+	}
+	return r.grow(top)
+}
+
+// grow makes room in the table for the LIDs up to top.
+func (r *lftReader) grow(top ibmad.LID) error {
+	size, have := int(top)+1, len(r.table.Ports)
+	if err := r.spend(size - have); err != nil {
+		return err
+	}
+	ports := append(r.table.Ports, make([]ibmad.PortNum, size-have)...)
+	for ports[have] = smp.NoRoute; have+1 < size; have += copy(ports[have+1:], ports[len(r.table.Ports):have+1]) {
+	}
+	r.table.Ports = ports
+	if more := size - len(r.known); more > 0 {
+		r.known = append(r.known, make([]knownEntry, more)...)
+		if r.format != lftFDBS {
+			r.destinations = append(r.destinations, make([]*EndPort, more)...)
+		}
+		return r.spend(more * pointerSize)
+	}
+	return nil
+}
+
+const pointerSize = strconv.IntSize / 8
+
+func (r *lftReader) spend(size int) error {
+	if r.size += size; r.size > MaxLFTBytes {
+		return r.s.Errorf("the tables take more than %d MiB, far more than those of any subnet", MaxLFTBytes>>20)
+	}
+	return nil
+}
+
+func (r *lftReader) warn(t *LFT, line int, format string, args ...any) {
+	r.dump.Warnings = append(r.dump.Warnings, t.errorAt(line, format, args...))
+}
+
+func (r *lftReader) top() ibmad.LID { return ibmad.LID(len(r.table.Ports) - 1) }
+
+func (r *lftReader) trailer(line []byte) {
+	if r.table == nil {
+		return
+	}
+	// OpenSM's number is no count, but the top LID again.
+	if r.format == lftIBRoute {
+		if count := string(lftTrailer().FindSubmatch(line)[1]); count != strconv.Itoa(r.entries) {
+			r.warn(r.table, r.s.Line(), "the table has %d entries, but %s were dumped", r.entries, count)
+		}
+		if top := r.top(); top%smp.LIDsPerLFTBlock == 0 && r.highest < top {
+			r.warn(r.table, r.s.Line(), "the table lacks LID %d: ibroute and dump_fts leave out a top LID that is a multiple of 64", top)
+		}
+	}
+	r.closeTable()
+}
+
+// toolError deals with the line with which ibroute gives up. Some versions ask
+// for a block past the top, and so fail after a whole table.
+func (r *lftReader) toolError() {
+	if r.table != nil && r.entries > 0 && r.highest/smp.LIDsPerLFTBlock == r.top()/smp.LIDsPerLFTBlock {
+		r.closeTable()
+	}
+}
+
+// endWithoutTrailer ends the table, if one is still open at a header or at the
+// end of a file.
+func (r *lftReader) endWithoutTrailer() {
+	if r.table == nil {
+		return
+	}
+	why := fmt.Sprintf("the table ends at LID %d of %d", r.highest, r.top())
+	switch {
+	case r.format != lftFDBS:
+		why += `, with no "lids dumped" line`
+	case r.entries == 0:
+		why = "the table has no entries"
+	case r.highest == r.top():
+		r.closeTable()
+		return
+	}
+	if repeats := r.repeats(); repeats != "" {
+		why += ", and " + repeats
+	}
+	r.cut = append(r.cut, r.table.errorAt(r.table.Line, "%w: %s", ErrTruncated, why))
+	r.closeTable()
+}
+
+func (r *lftReader) closeTable() {
+	if r.table == nil {
+		return
+	}
+	if repeats := r.repeats(); repeats != "" {
+		r.warn(r.table, r.firstRepeat, "%s; the last entry counts", repeats)
+	}
+	r.table.Destinations = r.destinations
+	r.table = nil
+}
+
+// repeats describes the LIDs that the table has more than once, or returns "".
+func (r *lftReader) repeats() string {
+	replaced := r.table.Replaced
+	if len(replaced) == 0 {
+		return ""
+	}
+	times := 1
+	for _, entry := range replaced {
+		if entry.LID == replaced[0].LID {
+			times++
+		}
+	}
+	summary := fmt.Sprintf("LID %d comes %d times", replaced[0].LID, times)
+	if others := len(replaced) + 1 - times; others > 0 {
+		summary += fmt.Sprintf(" (%d more lines repeat other LIDs)", others)
+	}
+	return summary
+}
