@@ -232,10 +232,12 @@ func (r *lftReader) grow(top ibmad.LID) error {
 	if err := r.spend(size - have); err != nil {
 		return err
 	}
-	ports := append(r.table.Ports, make([]ibmad.PortNum, size-have)...)
-	for ports[have] = smp.NoRoute; have+1 < size; have += copy(ports[have+1:], ports[len(r.table.Ports):have+1]) {
+	if have == 0 {
+		r.table.Ports = slices.Repeat([]ibmad.PortNum{smp.NoRoute}, size)
 	}
-	r.table.Ports = ports
+	for len(r.table.Ports) < size {
+		r.table.Ports = append(r.table.Ports, smp.NoRoute)
+	}
 	if more := size - len(r.known); more > 0 {
 		r.known = append(r.known, make([]knownEntry, more)...)
 		if r.format != lftFDBS {
