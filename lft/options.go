@@ -8,6 +8,12 @@ type settings struct {
 	keep       *Tables
 	dor        bool
 	switchLoad bool
+
+	switchPaths bool
+	sl          SLs
+	vl          VLs
+
+	force bool
 }
 
 func newSettings(options []Option) settings {
@@ -33,3 +39,23 @@ func WithKeep(old *Tables) Option { return func(s *settings) { s.keep = old } }
 // WithSwitchLoad makes [Route] count the LIDs of switches in the load on a
 // port, as OpenSM's port_profile_switch_nodes does.
 func WithSwitchLoad() Option { return func(s *settings) { s.switchLoad = true } }
+
+// WithSwitchPaths makes [Tables.Check] and [NewPlan] check the paths from and to
+// switches too. Most routings leave credit loops or gaps among those, which carry
+// only management traffic.
+func WithSwitchPaths() Option { return func(s *settings) { s.switchPaths = true } }
+
+// WithLanes makes [Tables.Check] and [NewPlan] judge credit loops for each VL, as
+// a routing such as LASH needs. See [LoadSLs] and [LoadVLs]. If either is nil, it
+// does nothing.
+func WithLanes(sls SLs, vls VLs) Option {
+	return func(s *settings) {
+		if sls != nil && vls != nil {
+			s.sl, s.vl = sls, vls
+		}
+	}
+}
+
+// WithForce makes [Plan.Apply] carry out a plan that is unsafe, and go on
+// without the switches that fail.
+func WithForce() Option { return func(s *settings) { s.force = true } }

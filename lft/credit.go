@@ -1,0 +1,151 @@
+package lft
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+	"sort"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// waitGraph records which channels wait for which. A channel's number is that of
+// its port in graph.beyond, shifted, plus its VL. It can wait only for channels
+// of the switch that it leads to, so a few words hold a bit for each of those.
+type waitGraph struct {
+	g     *graph
+	shift int32    // 0 for one VL
+	words int32    // for each channel
+	at    []int32  // by channel: where its words are, or 0 while it has none
+	bits  []uint64 // starts with a channel's worth of zeros
+}
+
+func newWaitGraph(g *graph, lanes bool) *waitGraph {
+	w := &waitGraph{g: g}
+	if lanes {
+		w.shift = 4
+	}
+	for _, v := range g.switches {
+		w.words = max(w.words, (v.ports<<w.shift+63)/64)
+	}
+	w.at, w.bits = make([]int32, len(g.beyond)<<w.shift), make([]uint64, w.words)
+	return w
+}
+
+// add records that a channel waits for one of the next switch, counted from
+// that switch's first.
+func (w *waitGraph) add(channel, next int32) {
+	at := w.at[channel]
+	if at == 0 {
+		at = w.makeRoom(channel)
+	}
+	w.bits[at+next>>6] |= 1 << (next & 63)
+}
+
+func (w *waitGraph) makeRoom(channel int32) int32 {
+	w.at[channel] = int32(len(w.bits))
+	w.bits = append(w.bits, w.bits[:w.words]...)
+	return w.at[channel]
+}
+
+func (w *waitGraph) absorb(other *waitGraph) {
+	for channel, from := range other.at {
+		if from == 0 {
+			continue
+		}
+		if w.at[channel] == 0 {
+			w.makeRoom(int32(channel))
+		}
+		for i, word := range other.bits[from : from+w.words] {
+			w.bits[int(w.at[channel])+i] |= word
+		}
+	}
+}
+
+// awaited yields the channels that one waits for, and that wait in their turn.
+func (w *waitGraph) awaited(channel int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		first := w.g.switches[w.g.beyond[channel>>w.shift]].first << w.shift
+		for i, word := range w.bits[w.at[channel]:][:w.words] {
+			for ; word != 0; word &= word - 1 {
+				if next := first + int32(64*i+bits.TrailingZeros64(word)); w.at[next] != 0 && !yield(next) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// loops returns a cycle from each strongly connected component that has one.
+func (w *waitGraph) loops() []CreditLoop {
+	s := loopSearch{waitGraph: w, rank: make([]int32, len(w.at))}
+	for channel, at := range w.at {
+		if at != 0 && s.rank[channel] == 0 {
+			s.visit(int32(channel))
+		}
+	}
+	return s.found
+}
+
+// loopSearch is Tarjan's search for strongly connected components.
+type loopSearch struct {
+	*waitGraph
+	rank  []int32 // by channel: 0 until it is seen, then its height on the stack, then settled
+	stack []int32
+	found []CreditLoop
+}
+
+const settled = 1<<31 - 1
+
+// visit returns the lowest rank on the stack that the channel leads to.
+func (s *loopSearch) visit(channel int32) int32 {
+	s.stack = append(s.stack, channel)
+	rank, low := int32(len(s.stack)), int32(settled)
+	s.rank[channel] = rank
+	for next := range s.awaited(channel) {
+		if s.rank[next] == 0 {
+			low = min(low, s.visit(next))
+		} else {
+			low = min(low, s.rank[next])
+		}
+	}
+	if low < rank {
+		return low
+	}
+	if low == rank {
+		s.found = append(s.found, s.shortestCycle(channel))
+	}
+	for _, member := range s.stack[rank-1:] {
+		s.rank[member] = settled
+	}
+	s.stack = s.stack[:rank-1]
+	return settled
+}
+
+// shortestCycle searches the component at the top of the stack, from its root.
+func (s *loopSearch) shortestCycle(root int32) CreditLoop {
+	before := map[int32]int32{}
+	for queue := []int32{root}; len(queue) > 0; queue = queue[1:] {
+		for next := range s.awaited(queue[0]) {
+			if _, seen := before[next]; !seen && s.rank[next] != settled {
+				before[next], queue = queue[0], append(queue, next)
+			}
+		}
+		if _, closed := before[root]; closed {
+			break
+		}
+	}
+	var loop CreditLoop
+	for channel := before[root]; ; channel = before[channel] {
+		if loop = append(loop, s.describe(channel)); channel == root {
+			slices.Reverse(loop)
+			return loop
+		}
+	}
+}
+
+func (w *waitGraph) describe(channel int32) Channel {
+	link, switches := channel>>w.shift, w.g.switches
+	v := &switches[sort.Search(len(switches), func(i int) bool { return switches[i].first > link })-1]
+	return Channel{v.node.Port(ibmad.PortNum(link - v.first)), ibmad.VL(channel - link<<w.shift)}
+}

@@ -1,0 +1,60 @@
+package lft
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Difference is an entry in which two sets of tables differ.
+type Difference struct {
+	Switch *smp.Node     `json:"switch"`
+	LID    ibmad.LID     `json:"lid"`
+	Old    ibmad.PortNum `json:"old"`
+	New    ibmad.PortNum `json:"new"`
+}
+
+// String returns the form "leaf-1 LID 7: port 3 -> no route".
+func (d Difference) String() string {
+	return fmt.Sprintf("%v LID %d: %s -> %s", d.Switch, d.LID, entryText(d.Old), entryText(d.New))
+}
+
+func entryText(port ibmad.PortNum) string {
+	if port == smp.NoRoute {
+		return "no route"
+	}
+	return fmt.Sprintf("port %d", port)
+}
+
+// Diff yields the entries that differ, by switch and then by LID. Switches are
+// matched by GUID. A missing table counts as one without routes.
+func Diff(before, after *Tables) iter.Seq[Difference] {
+	return func(yield func(Difference) bool) {
+		for sw, table := range before.All() {
+			if !diffTable(sw, table, after.Of(sw), yield) {
+				return
+			}
+		}
+		for sw, table := range after.All() {
+			if before.Of(sw) == nil && !diffTable(sw, nil, table, yield) {
+				return
+			}
+		}
+	}
+}
+
+func diffTable(sw *smp.Node, before, after Table, yield func(Difference) bool) bool {
+	if slices.Equal(before, after) {
+		return true
+	}
+	for i := 1; i < max(len(before), len(after)); i++ {
+		lid := ibmad.LID(i)
+		if a, b := before.Port(lid), after.Port(lid); a != b && !yield(Difference{sw, lid, a, b}) {
+			return false
+		}
+	}
+	return true
+}

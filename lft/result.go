@@ -1,0 +1,168 @@
+package lft
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// MaxFaults is how many forwarding loops a [Result] lists, and how many other
+// faults. Its counts include the rest.
+const MaxFaults = 1000
+
+// Result is what [Tables.Check] found. A path is one source and one destination LID.
+type Result struct {
+	Paths       int64    `json:"paths"`
+	Unreachable int64    `json:"unreachable"` // paths that do not arrive
+	Looping     int64    `json:"looping"`     // those of them that end in a forwarding loop
+	Faults      []*Fault `json:"faults"`      // by LID
+
+	// CreditLoops has one cycle from each group of channels that wait for each other.
+	CreditLoops []CreditLoop `json:"credit_loops"`
+
+	Lengths []int64 `json:"lengths"` // paths, by the number of switches on them
+	Longer  int64   `json:"longer"`  // paths that are longer than the shortest way
+	Detour  *Pair   `json:"detour"`  // one of those, or nil
+
+	Loads     []LinkLoad  `json:"loads"`     // for each switch port that has a link
+	Diversity []Diversity `json:"diversity"` // for each port with an LMC whose paths all arrive
+}
+
+// OK reports whether every path arrives and there is no credit loop.
+func (r *Result) OK() bool { return r.Unreachable == 0 && len(r.CreditLoops) == 0 }
+
+// Channel is one VL of a link, in one direction.
+type Channel struct {
+	Port *smp.Port `json:"port"` // that sends
+	VL   ibmad.VL  `json:"vl"`
+}
+
+// CreditLoop is a cycle of channels in which packets on each wait for room on
+// the next. Under load it can stop all traffic on those VLs.
+type CreditLoop []Channel
+
+// String returns a line for each link.
+func (l CreditLoop) String() string {
+	var text strings.Builder
+	for _, c := range l {
+		fmt.Fprintf(&text, "%v -> %v VL %d\n", c.Port, c.Port.Peer, c.VL)
+	}
+	return text.String()
+}
+
+// LinkLoad is what leaves by one port of a switch, and arrives.
+type LinkLoad struct {
+	Port  *smp.Port `json:"port"`
+	Paths int64     `json:"paths"`
+	LIDs  int       `json:"lids"` // the destinations of those paths
+}
+
+// Diversity says how far the paths to the LIDs of one port differ, as seen from
+// the sources on other switches.
+type Diversity struct {
+	Port *smp.Port `json:"port"`
+
+	// The fewest and the most different paths that a source has to the port.
+	Fewest int `json:"fewest"`
+	Most   int `json:"most"`
+
+	// The number of sources whose paths to the port all pass one same switch, or
+	// one same system, besides those at their ends.
+	SharedSwitch int `json:"shared_switch"`
+	SharedSystem int `json:"shared_system"`
+}
+
+// String sums up the result in lines for a person, with the first few faults
+// and credit loops.
+func (r *Result) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "paths: %d\nunreachable: %d\nin forwarding loops: %d\n", r.Paths, r.Unreachable, r.Looping)
+	r.describeFaults(&text)
+	fmt.Fprintf(&text, "credit loops: %d\n", len(r.CreditLoops))
+	for i, loop := range r.CreditLoops[:min(shown, len(r.CreditLoops))] {
+		fmt.Fprintf(&text, "  credit loop %d:\n", i+1)
+		for line := range strings.Lines(loop.String()) {
+			text.WriteString("    " + line)
+		}
+	}
+	fmt.Fprintf(&text, "longer than needed: %d", r.Longer)
+	if r.Detour != nil {
+		fmt.Fprintf(&text, ", such as %v", r.Detour)
+	}
+	text.WriteString("\n")
+	for switches, paths := range r.Lengths {
+		if paths > 0 {
+			fmt.Fprintf(&text, "paths through %s: %d\n", count(switches, "switch", "switches"), paths)
+		}
+	}
+	r.describeLoads(&text)
+	r.describeDiversity(&text)
+	return text.String()
+}
+
+// shown is how many of each kind of finding a text lists.
+const shown = 10
+
+func count(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func (r *Result) describeFaults(text *strings.Builder) {
+	listed, rest := map[FaultKind]int{}, r.Unreachable
+	for _, f := range r.Faults {
+		if listed[f.Kind]++; listed[f.Kind] <= shown {
+			fmt.Fprintf(text, "  %v (%s)\n", f, count(f.Paths, "path", "paths"))
+			rest -= int64(f.Paths)
+		}
+	}
+	if rest > 0 {
+		fmt.Fprintf(text, "  and %d more paths\n", rest)
+	}
+}
+
+func (r *Result) describeLoads(text *strings.Builder) {
+	var (
+		least, most LinkLoad
+		links, idle int
+		sum         int64
+	)
+	for _, load := range r.Loads {
+		if load.Port.Peer.Node.Type != smp.Switch {
+			continue
+		}
+		if links == 0 || load.Paths < least.Paths {
+			least = load
+		}
+		if links == 0 || load.Paths > most.Paths {
+			most = load
+		}
+		if links, sum = links+1, sum+load.Paths; load.Paths == 0 {
+			idle++
+		}
+	}
+	if links == 0 {
+		return
+	}
+	fmt.Fprintf(text, "paths on each link between switches, one way: least %d, mean %.1f, most %d\n", least.Paths, float64(sum)/float64(links), most.Paths)
+	fmt.Fprintf(text, "  busiest: %v -> %v, with %s\n  unused: %d of %d\n", most.Port, most.Port.Peer, count(most.LIDs, "LID", "LIDs"), idle, links)
+}
+
+func (r *Result) describeDiversity(text *strings.Builder) {
+	if len(r.Diversity) == 0 {
+		return
+	}
+	worst, most, switches, systems := r.Diversity[0], 0, 0, 0
+	for _, d := range r.Diversity {
+		if d.Fewest < worst.Fewest {
+			worst = d
+		}
+		most, switches, systems = max(most, d.Most), switches+d.SharedSwitch, systems+d.SharedSystem
+	}
+	fmt.Fprintf(text, "different paths to the LIDs of a port: fewest %d (to %v), most %d\n", worst.Fewest, worst.Port, most)
+	fmt.Fprintf(text, "  pairs whose paths all share a switch on the way: %d\n  pairs whose paths all share a system on the way: %d\n", switches, systems)
+}
