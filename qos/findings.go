@@ -51,7 +51,18 @@ func (f Finding) String() string {
 	return fmt.Sprintf("%s; on %s; from %s", f.Text, f.ports(), f.sources())
 }
 
-func (f Finding) sources() string { return join(f.Sources, ", ", Source.String) }
+// sources names the file only once.
+func (f Finding) sources() string {
+	var file string
+	return join(f.Sources, ", ", func(s Source) string {
+		if s.File == file {
+			s.File = ""
+		} else if s.File != "" {
+			file = s.File
+		}
+		return s.String()
+	})
+}
 
 func (f Finding) ports() string {
 	if len(f.Ports) == 1 {

@@ -69,7 +69,7 @@ func (g *Group) print(text *strings.Builder, whole bool) {
 	}
 	fmt.Fprintf(text, "%s with %s: %s\n  %s\n", counted(len(g.Ports), classes[g.Class].noun), counted(g.To.VLs.VLs(), "VL"), verdict, namePorts(g.Ports))
 	for _, part := range allParts {
-		switch to := g.To.show(part); {
+		switch to := g.To.show(g.Class, part); {
 		case part == HighLimit && g.Parts.Has(part):
 			fmt.Fprintf(text, "  %-12s%s -> %s\n", part, g.today(part), to)
 		case g.Parts.Has(part):
@@ -78,7 +78,8 @@ func (g *Group) print(text *strings.Builder, whole bool) {
 			fmt.Fprintf(text, "  %-12s%s\n", part, to)
 		}
 	}
-	if whole && g.To.arbitrates() && g.To.VLs != smp.VLs1 {
+	// Port 0 has no link to share.
+	if whole && g.Class != Port0 && g.To.arbitrates() && g.To.VLs != smp.VLs1 {
 		g.To.printShares(text)
 	}
 	text.WriteByte('\n')
@@ -88,16 +89,16 @@ func (g *Group) print(text *strings.Builder, whole bool) {
 func (g *Group) today(part Parts) string {
 	values := map[string]bool{}
 	for _, t := range g.From {
-		values[t.show(part)] = true
+		values[t.show(g.Class, part)] = true
 	}
 	if len(values) != 1 {
 		return fmt.Sprintf("(%d different values)", len(values))
 	}
-	return g.From[0].show(part)
+	return g.From[0].show(g.Class, part)
 }
 
 // show returns one part as text, or "" if the port does not have it.
-func (t *Tables) show(part Parts) string {
+func (t *Tables) show(class Class, part Parts) string {
 	switch {
 	case part == HighLimit && (t.arbitrates() || t.HighLimit != 0):
 		return fmt.Sprint(t.HighLimit)
@@ -109,8 +110,8 @@ func (t *Tables) show(part Parts) string {
 		return ""
 	case len(t.SL2VL) == 1:
 		return t.SL2VL[0].String()
-	case len(compact(t.SL2VL[1:])) == 1:
-		return fmt.Sprintf("%v, but from port 0 %v", t.SL2VL[1], t.SL2VL[0])
+	case class == Port0 && len(compact(t.SL2VL[1:])) == 1:
+		return fmt.Sprintf("%v (to itself: %v)", t.SL2VL[1], t.SL2VL[0])
 	}
 	return "(differs by input port)"
 }

@@ -1,0 +1,121 @@
+// Qos shows what the QoS options of an opensm.conf would do to each port of the
+// subnet, and what is wrong with that. With --write it carries the plan out.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/qos"
+	"github.com/ibkit/ibkit/sa"
+)
+
+const usage = `Usage: qos [flags] CONF
+
+Shows the VL arbitration and SL2VL tables that an opensm.conf gives each port,
+and what is wrong with them. Nothing is written without --write.
+
+Exit status: 0 the ports have these tables, 1 they differ, 2 the plan was refused
+or the job was not finished.`
+
+var (
+	write = pflag.Bool("write", false, "carry out the plan")
+	force = pflag.Bool("force", false, "with --write, carry out a plan that is unsafe")
+	inUse qos.SLSet
+	live  *cli.Live
+)
+
+func main() {
+	pflag.TextVar(&inUse, "sls", inUse, "the `LIST` of SLs in use, such as 0-2,8 (default: ask the SA)")
+	live = cli.LiveFlags()
+	cli.Main(usage, run)
+}
+
+func run(ctx context.Context, args []string) error {
+	if len(args) != 1 {
+		return cli.Usagef("name one opensm.conf")
+	}
+	config, err := cli.Read(args[0], qos.ReadConfig)
+	if err != nil {
+		return err
+	}
+	client, err := live.Client()
+	if err != nil {
+		return err
+	}
+	subnet, holes := live.Subnet(ctx)
+	if subnet == nil {
+		return holes
+	}
+	state, unread := qos.Read(ctx, client, subnet)
+	if state == nil {
+		return errors.Join(holes, unread)
+	}
+	plan, err := qos.NewPlan(state, config, slsInUse(ctx, client))
+	if err != nil {
+		return errors.Join(holes, unread, err)
+	}
+	return errors.Join(holes, unread, carryOut(ctx, client, plan))
+}
+
+// slsInUse returns the SLs that the plan must not harm.
+func slsInUse(ctx context.Context, client *ibmad.Client) qos.SLSet {
+	if inUse != 0 {
+		return inUse
+	}
+	sls, err := sa.SLsInUse(ctx, client)
+	if err != nil {
+		cli.Warn("%v; all 16 count as in use, unless you list them with --sls", err)
+		return qos.AllSLs
+	}
+	return qos.SLs(sls...)
+}
+
+// carryOut prints the plan and, with --write, applies it.
+func carryOut(ctx context.Context, client *ibmad.Client, plan *qos.Plan) (err error) {
+	if !live.JSON {
+		// Write nothing that the operator has not been shown.
+		fmt.Fprint(cli.Stdout, plan)
+		if err := cli.Stdout.Flush(); err != nil {
+			return err
+		}
+	}
+	if len(plan.Changes) > 0 {
+		cli.Warn("a running subnet manager may write its own tables back: give it the same options")
+	}
+	var report *qos.Report
+	switch {
+	case *write:
+		report, err = apply(ctx, client, plan)
+	case len(plan.Changes) > 0:
+		cli.Warn("nothing was written; --write carries out the plan")
+		err = cli.ErrFound
+	}
+	if live.JSON {
+		return errors.Join(err, cli.PrintJSON(struct {
+			*qos.Plan
+			*qos.Report
+		}{plan, report}))
+	}
+	if report != nil && len(plan.Changes) > 0 {
+		fmt.Fprint(cli.Stdout, report)
+	}
+	return err
+}
+
+func apply(ctx context.Context, client *ibmad.Client, plan *qos.Plan) (*qos.Report, error) {
+	var options []qos.Option
+	if *force {
+		options = append(options, qos.WithForce())
+	}
+	report, err := plan.Apply(ctx, client, options...)
+	if errors.Is(err, qos.ErrUnsafe) {
+		err = fmt.Errorf("%w; --force overrides this", err)
+	}
+	return &report, err
+}

@@ -1,0 +1,116 @@
+package bench_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/qos"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// qosOptions changes every table of every port. It leaves the high limit alone,
+// which ibsim would not take.
+const qosOptions = `qos TRUE
+qos_vlarb_high 0:32,1:64,2:0,3:16
+qos_vlarb_low 0:8,1:16,2:128,3:255,4:4,5:4,6:4,7:4
+qos_sl2vl 0,1,2,3,4,5,6,7,7,6,5,4,3,2,1,0
+`
+
+func qosPlan(b *testing.B, state *qos.State) *qos.Plan {
+	b.Helper()
+	config, err := qos.ReadConfig(strings.NewReader(qosOptions))
+	if err != nil {
+		b.Fatal(err)
+	}
+	plan, err := qos.NewPlan(state, config, qos.SLs(0))
+	if err != nil || len(plan.Changes) != len(state.Ports) {
+		b.Fatal(plan, err)
+	}
+	return plan
+}
+
+func qosRead(b *testing.B, client *ibmad.Client, subnet *smp.Subnet) *qos.State {
+	b.Helper()
+	state, err := qos.Read(b.Context(), client, subnet)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return state
+}
+
+// BenchmarkQoSPlan makes and prints a plan from known tables, in which every
+// port changes. No two ports share their tables in memory.
+func BenchmarkQoSPlan(b *testing.B) {
+	for _, size := range []struct {
+		name         string
+		hosts, radix int
+	}{{"8", 8, 8}, {"8192", 8192, 32}, {"40000", 40000, 64}} {
+		b.Run("hosts="+size.name, func(b *testing.B) {
+			state := &qos.State{Subnet: sim.FatTree(size.hosts, size.radix), Ports: map[*smp.Port]*qos.Tables{}}
+			for p := range state.Subnet.Ports() {
+				info := p.Info
+				info.Capabilities = p.EndPort().Info.Capabilities
+				tables, err := qos.Defaults().Build(info)
+				if err != nil {
+					b.Fatal(err)
+				}
+				state.Ports[p] = &tables
+			}
+			for b.Loop() {
+				_ = qosPlan(b, state).String()
+			}
+			b.ReportMetric(float64(len(state.Ports)), "ports")
+		})
+	}
+}
+
+// BenchmarkQoSApply sets reading, planning and applying against the time that -Q
+// adds to OpenSM's sweep, for 648 hosts behind the relay. The example's time
+// includes discovery and asking the SA.
+func BenchmarkQoSApply(b *testing.B) {
+	var added, library, example time.Duration
+	var theirSets, ourSets, ourMADs int
+	// sweep brings up a new copy of the subnet.
+	sweep := func(conf string) (*testutil.Relay, time.Duration, int) {
+		relay := testutil.StartIBSim(b, sim.FatTree(648, 36)).Relay(b, testutil.DeviceTime)
+		start := time.Now()
+		relay.StartOpenSMIn(b, b.TempDir(), conf)
+		return relay, time.Since(start), relay.Traffic().Sets
+	}
+	conf := testutil.WriteFile(b, "opensm.conf", qosOptions)
+	testutil.RunExample(b, "qos", "--help") // builds it
+	for b.Loop() {
+		_, withQoS, setsWithQoS := sweep(qosOptions)
+		relay, without, setsWithout := sweep("")
+		added, theirSets = added+withQoS-without, setsWithQoS-setsWithout
+
+		client, subnet := relay.Client(b), relay.Discover(b)
+		relay.Traffic()
+		start := time.Now()
+		if _, err := qosPlan(b, qosRead(b, client, subnet)).Apply(b.Context(), client); err != nil {
+			b.Fatal(err)
+		}
+		library += time.Since(start)
+		traffic := relay.Traffic()
+		ourSets, ourMADs = traffic.Sets, traffic.MADs
+
+		relay, _, _ = sweep("")
+		start = time.Now()
+		if result := relay.RunExample(b, "qos", "--write", conf); result.Exit != 0 {
+			b.Fatal(result.Stderr)
+		}
+		example += time.Since(start)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(added.Seconds()/float64(b.N), "opensm-s")
+	b.ReportMetric(library.Seconds()/float64(b.N), "library-s")
+	b.ReportMetric(example.Seconds()/float64(b.N), "example-s")
+	b.ReportMetric(added.Seconds()/library.Seconds(), "x-opensm")
+	b.ReportMetric(float64(theirSets), "opensm-Sets")
+	b.ReportMetric(float64(ourSets), "Sets")
+	b.ReportMetric(float64(ourMADs), "MADs")
+}
