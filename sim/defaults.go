@@ -5,6 +5,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+// Times, as exponents: about 1 s and 0.27 s.
+const subnetTimeout, respTimeValue = 18, 16
+
 func defaultSwitchInfo() smp.SwitchInfo {
 	return smp.SwitchInfo{
 		LinearFDBCap: uint16(ibmad.MaxUnicastLID) + 1, MulticastFDBCap: 16383, LifeTimeValue: 18, OptimizedSL2VL: 1,
@@ -24,7 +27,7 @@ func defaultPortInfo(p *smp.Port) smp.PortInfo {
 	if p.IsEndPort() {
 		info.Capabilities = smp.CapSLMapping | smp.CapSystemGUID | smp.CapCapabilities2
 		info.Capabilities2 = smp.Cap2PortInfoExtended
-		info.GUIDCap, info.SubnetTimeout, info.RespTimeValue = 8, 18, 16
+		info.GUIDCap, info.SubnetTimeout, info.RespTimeValue = 8, subnetTimeout, respTimeValue
 	} else {
 		info.VLStallCount, info.HOQLife = 7, 18
 	}

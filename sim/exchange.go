@@ -89,6 +89,10 @@ func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) 
 		return ibmad.StatusBadVersion, delay
 	case x.Class.IsSMP():
 		return s.serveSMP(x), delay
+	case x.Class == ibmad.ClassPMA:
+		return servePMA(x), delay
+	case x.Class == ibmad.ClassSA:
+		return s.serveSA(x), delay
 	}
 	return ibmad.StatusUnsupportedAttribute, delay
 }

@@ -1,6 +1,9 @@
 package sim
 
-import "github.com/ibkit/ibkit/smp"
+import (
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/smp"
+)
 
 // bothEnds returns the port and, if it has a cable, its peer.
 func (p *port) bothEnds() []*port {
@@ -21,6 +24,7 @@ func (s *Subnet) linkDown(p *port) {
 	for _, end := range p.bothEnds() {
 		if end.info.PhysState == smp.PhysLinkUp {
 			end.setState(smp.StateDown, smp.PhysPolling)
+			end.addCount(pma.LinkDownedCounter, 1)
 		}
 	}
 	s.changed()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -16,7 +17,60 @@ type routing struct {
 
 // route gives the switches the subnet manager's tables, when they are first needed.
 func (s *Subnet) route() {
-	s.routing.computed = true
+	r := &s.routing
+	if r.written || r.computed && (!r.stale || s.sm == nil) {
+		return
+	}
+	now := s.snapshot()
+	// What cannot be routed, such as a port with no LID, is left without a route.
+	tables, _ := lft.Route(now)
+	for i, n := range s.nodes {
+		if n.isSwitch() && tables != nil {
+			n.lft = tables.Of(now.Nodes[i])
+			s.switchInfoOf(n)
+		}
+	}
+	r.computed, r.stale = true, false
+}
+
+// snapshot returns the subnet with the LIDs and links that it has now.
+func (s *Subnet) snapshot() *smp.Subnet {
+	if !s.routing.computed && !s.routing.stale {
+		return s.topology
+	}
+	nodes, copies := make([]*smp.Node, len(s.nodes)), make(map[*node]*smp.Node, len(s.nodes))
+	for i, n := range s.nodes {
+		nodes[i] = smp.NewNode((&smp.Port{Node: n.spec, GUID: n.spec.GUID}).NodeInfo())
+		copies[n] = nodes[i]
+	}
+	copyOf := func(p *port) *smp.Port { return copies[p.node].AddPort(p.spec.Num, p.spec.GUID) }
+	for p := range s.ports {
+		far := p.far()
+		if far == nil && !p.node.isSwitch() {
+			continue
+		}
+		c := copyOf(p)
+		if c.GUID, c.Info = p.spec.GUID, *p.info; far != nil {
+			c.Peer = copyOf(far)
+		}
+	}
+	return smp.NewSubnet(nodes)
+}
+
+// SetTables puts forwarding tables on the switches for which there is one.
+//
+// At first the switches have min-hop tables, which follow each change to LIDs and
+// links. Once a table was set, here or by an SMP, they all stay as they are, and a MAD
+// by LID arrives only if they lead there and back.
+func (s *Subnet) SetTables(tables *lft.Tables) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.route()
+	s.routing.written = true
+	for sw, table := range tables.All() {
+		n := s.node(sw)
+		n.lft, n.switchInfo.LinearFDBTop = slices.Clone(table), ibmad.LID(max(len(table)-1, 0))
+	}
 }
 
 func (s *Subnet) serveLFT(x *exchange) ibmad.Status {
@@ -81,10 +135,14 @@ func (s *Subnet) serveSwitchInfo(x *exchange) ibmad.Status {
 	return encoded(info.AppendBinary(x.out()))
 }
 
+func splitMFTModifier(m ibmad.Modifier) (block uint16, position uint8) {
+	return uint16(m & 0x1ff), uint8(m >> 28)
+}
+
 func serveMFT(x *exchange) ibmad.Status {
 	const lidsPerBlock, portsPerMask = 32, 16
 	n := x.entry.node
-	block, position := uint16(x.Modifier&0x1ff), uint8(x.Modifier>>28)
+	block, position := splitMFTModifier(x.Modifier)
 	ports := len(n.ports) - int(position)*portsPerMask
 	if int(block)*lidsPerBlock >= int(n.switchInfo.MulticastFDBCap) || ports <= 0 {
 		return ibmad.StatusInvalidField

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -27,6 +29,8 @@ type Subnet struct {
 	transports   map[*transport]struct{}
 	index        *index // nil after a change to LIDs, links or who is alive
 	routing      routing
+	members      []sa.MCMemberRecord
+	services     []sa.ServiceRecord
 }
 
 // node is the state of one device.
@@ -37,6 +41,9 @@ type node struct {
 	dead        bool
 	busyUntil   time.Time
 
+	pma       pma.Capabilities
+	falseSums map[pma.Counter]uint64
+
 	switchInfo *smp.SwitchInfo
 	lft        []ibmad.PortNum
 	mft        map[ibmad.Modifier]smp.MFTBlock
@@ -45,11 +52,12 @@ type node struct {
 // port is the state of one port. Most ports of a large subnet never change, so it
 // points into the topology until it does.
 type port struct {
-	node   *node
-	spec   *smp.Port
-	peer   *port
-	info   *smp.PortInfo // read-only: see edit
-	tables *portTables   // nil while they are the defaults
+	node     *node
+	spec     *smp.Port
+	peer     *port
+	info     *smp.PortInfo // read-only: see edit
+	tables   *portTables   // nil while they are the defaults
+	counters *portCounters // nil while they are all 0
 
 	// Of an end port: two have the same number if they are joined by links that
 	// are up, and by such links through live switches.
@@ -67,7 +75,7 @@ type port struct {
 func New(topology *smp.Subnet) *Subnet {
 	s := &Subnet{
 		topology: topology, bySpec: make(map[*smp.Node]*node, len(topology.Nodes)),
-		sls: map[ibmad.LID]ibmad.SL{}, transports: map[*transport]struct{}{},
+		sls: map[ibmad.LID]ibmad.SL{}, transports: map[*transport]struct{}{}, members: []sa.MCMemberRecord{broadcastGroup()},
 	}
 	for _, spec := range topology.Nodes {
 		n := newNode(spec, topology.MaxLID())
@@ -84,7 +92,7 @@ func New(topology *smp.Subnet) *Subnet {
 }
 
 func newNode(spec *smp.Node, maxLID ibmad.LID) *node {
-	n := &node{spec: spec, ports: make([]port, int(spec.NumPorts())+1), description: spec.Description}
+	n := &node{spec: spec, ports: make([]port, int(spec.NumPorts())+1), description: spec.Description, pma: ModernPMA}
 	for i := range n.ports {
 		p := spec.Port(ibmad.PortNum(i))
 		if p == nil && (i > 0 || n.isSwitch()) {
@@ -100,7 +108,7 @@ func newNode(spec *smp.Node, maxLID ibmad.LID) *node {
 			info = defaultSwitchInfo()
 			info.EnhancedPort0, info.LinearFDBTop = spec.Switch.EnhancedPort0, maxLID
 		}
-		n.switchInfo = &info
+		n.switchInfo, n.pma = &info, ModernPMA|pma.CapAllPortSelect
 	}
 	return n
 }

@@ -1,0 +1,183 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// AddGroupMember gives the SA a multicast group, or one more member of it. At first
+// it has IPoIB's broadcast group, with no member.
+func (s *Subnet) AddGroupMember(member sa.MCMemberRecord) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.members = append(s.members, member)
+}
+
+// AddService registers a service with the SA.
+func (s *Subnet) AddService(service sa.ServiceRecord) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.services = append(s.services, service)
+}
+
+// broadcastGroup is that of IPoIB in the default partition.
+func broadcastGroup() sa.MCMemberRecord {
+	const linkLocal = 2
+	return sa.MCMemberRecord{
+		MGID: ibmad.NewGID(0xff12401b_ffff0000, 0xffffffff), QKey: 0x0b1b, MLID: ibmad.MaxUnicastLID + 1, PKey: ibmad.DefaultPKey,
+		MTUSelector: sa.Exactly, MTU: ibmad.MTU2048, RateSelector: sa.Exactly, Rate: ibmad.RateOf(10),
+		PacketLifeSelector: sa.Exactly, PacketLife: subnetTimeout, Scope: linkLocal,
+	}
+}
+
+func listGroups(q *query[sa.MCMemberRecord]) {
+	listed := map[ibmad.GID]bool{}
+	for _, member := range q.members {
+		if !q.trusted {
+			member.PortGID, member.JoinState, member.ProxyJoin = ibmad.GID{}, 0, false
+		}
+		if q.trusted || !listed[member.MGID] {
+			listed[member.MGID] = q.offer(member)
+		}
+	}
+}
+
+func listServices(q *query[sa.ServiceRecord]) {
+	for _, service := range q.services {
+		if !q.trusted {
+			clear(service.Key[:])
+		}
+		q.offer(service)
+	}
+}
+
+func listClassPortInfo(q *query[ibmad.ClassPortInfo]) {
+	const optionalRecords, multicast, capabilityMatch = 1 << 8, 1 << 9, 1 << 13
+	q.offer(ibmad.ClassPortInfo{
+		BaseVersion: 1, ClassVersion: sa.ClassVersion, RespTimeValue: respTimeValue,
+		CapabilityMask: optionalRecords | multicast | capabilityMatch,
+	})
+}
+
+func listNodes(q *query[sa.NodeRecord]) {
+	for p := range q.ends(&q.filter.LID) {
+		q.offer(sa.NodeRecord{LID: p.info.LID, NodeInfo: p.spec.NodeInfo(), Description: p.node.description})
+	}
+}
+
+func listPortInfo(q *query[sa.PortInfoRecord]) {
+	var needs smp.Capabilities
+	if caps := &q.filter.Capabilities; q.modifier&sa.HasCapabilities != 0 && has(q, caps) {
+		needs = *caps
+		q.mask &^= sa.MaskOf(&q.filter, caps)
+	}
+	for p, lid := range q.ports(&q.filter.EndPortLID) {
+		record := sa.PortInfoRecord{EndPortLID: lid, Port: p.spec.Num, PortInfo: *p.info}
+		if !p.node.isSwitch() {
+			record.LocalPort = p.spec.Num
+		}
+		if !q.trusted {
+			record.MKey = 0
+		}
+		if record.Capabilities.Has(needs) {
+			q.offer(record)
+		}
+	}
+}
+
+func listLinks(q *query[sa.LinkRecord]) {
+	for p, lid := range q.ports(&q.filter.FromLID) {
+		if far := p.far(); far != nil && q.manages(far.end()) {
+			q.offer(sa.LinkRecord{FromLID: lid, FromPort: p.spec.Num, ToPort: far.spec.Num, ToLID: far.end().info.LID})
+		}
+	}
+}
+
+func listSwitchInfo(q *query[sa.SwitchInfoRecord]) {
+	for p := range q.ends(&q.filter.LID) {
+		if p.node.isSwitch() {
+			q.offer(sa.SwitchInfoRecord{LID: p.info.LID, SwitchInfo: *q.switchInfoOf(p.node)})
+		}
+	}
+}
+
+func listSMInfo(q *query[sa.SMInfoRecord]) {
+	record := sa.SMInfoRecord{LID: q.sm.info.LID, SMInfo: q.smInfo()}
+	if q.trusted {
+		record.SMKey = SMKey
+	}
+	q.offer(record)
+}
+
+func listLFTs(q *query[sa.LFTRecord]) {
+	q.route()
+	for p := range q.ends(&q.filter.LID) {
+		if !p.node.isSwitch() {
+			continue
+		}
+		for block := range int(p.node.switchInfo.LinearFDBTop)/smp.LIDsPerLFTBlock + 1 {
+			q.offer(sa.LFTRecord{LID: p.info.LID, Block: uint16(block), LFTBlock: p.node.lftBlock(block)})
+		}
+	}
+}
+
+func listMFTs(q *query[sa.MFTRecord]) {
+	for p := range q.ends(&q.filter.LID) {
+		for _, key := range slices.Sorted(maps.Keys(p.node.mft)) {
+			block, position := splitMFTModifier(key)
+			q.offer(sa.MFTRecord{LID: p.info.LID, Position: position, Block: block, MFTBlock: p.node.mft[key]})
+		}
+	}
+}
+
+func listSL2VL(q *query[sa.SL2VLRecord]) {
+	for out, lid := range q.ports(&q.filter.LID) {
+		if !out.end().info.Capabilities.Has(smp.CapSLMapping) {
+			continue
+		}
+		ins := out.end().behind()
+		for i := range ins {
+			q.offer(sa.SL2VLRecord{LID: lid, InPort: ibmad.PortNum(i), OutPort: out.spec.Num, SL2VLTable: out.sl2vl(&ins[i])})
+		}
+	}
+}
+
+func listVLArb(q *query[sa.VLArbRecord]) {
+	for p, lid := range q.ports(&q.filter.LID) {
+		for part := smp.VLArbLowFirst; part <= smp.VLArbHighSecond; part++ {
+			if p.vlArbSize(part) > 0 {
+				q.offer(sa.VLArbRecord{LID: lid, Port: p.spec.Num, Block: part, VLArbBlock: p.vlArb(part)})
+			}
+		}
+	}
+}
+
+func listPKeys(q *query[sa.PKeyRecord]) {
+	if !q.trusted {
+		q.status = sa.StatusInvalidRequest
+		return
+	}
+	for p, lid := range q.ports(&q.filter.LID) {
+		record := sa.PKeyRecord{LID: lid, Port: p.spec.Num}
+		for keys := range slices.Chunk(p.pkeys(), len(record.PKeys)) {
+			clear(record.PKeys[copy(record.PKeys[:], keys):])
+			q.offer(record)
+			record.Block++
+		}
+	}
+}
+
+func listGUIDs(q *query[sa.GUIDInfoRecord]) {
+	for p := range q.ends(&q.filter.LID) {
+		record := sa.GUIDInfoRecord{LID: p.info.LID}
+		for guids := range slices.Chunk(p.guids(), len(record.GUIDs)) {
+			clear(record.GUIDs[copy(record.GUIDs[:], guids):])
+			q.offer(record)
+			record.Block++
+		}
+	}
+}

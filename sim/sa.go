@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/sa"
+)
+
+// SMKey is the key that makes a query to the SA a trusted one. It is OpenSM's default.
+const SMKey ibmad.Key = 1
+
+// query is a request to the SA for records of type R.
+type query[R any] struct {
+	*Subnet
+	filter   R
+	mask     sa.Mask
+	modifier ibmad.Modifier
+	trusted  bool
+	single   bool // it is a Get
+
+	// offer puts a record in the answer if it matches, and reports whether it did.
+	offer  func(R) bool
+	status sa.Status // set to refuse the query
+}
+
+// serveSA is the subnet administrator.
+func (s *Subnet) serveSA(x *exchange) ibmad.Status {
+	var header sa.Header
+	err := header.UnmarshalBinary(x.request[ibmad.HeaderSize:])
+	clear(x.reply[ibmad.HeaderSize:])
+	switch {
+	case err != nil || x.entry.end() != s.sm || header.SMKey != 0 && header.SMKey != SMKey:
+		return noReply
+	case x.ClassVersion != sa.ClassVersion:
+		return ibmad.StatusBadVersion
+	case x.Method != ibmad.MethodGet && x.Method != ibmad.MethodGetTable:
+		return ibmad.StatusUnsupportedMethod
+	}
+	if serve := tables[x.Attribute]; serve != nil {
+		s.indexed()
+		return serve(s, x, header)
+	}
+	return ibmad.StatusUnsupportedAttribute
+}
+
+type table func(*Subnet, *exchange, sa.Header) ibmad.Status
+
+var tables = func() map[ibmad.AttributeID]table {
+	all := map[ibmad.AttributeID]table{}
+	addTable(all, listClassPortInfo)
+	addTable(all, listPaths)
+	addTable(all, listNodes)
+	addTable(all, listPortInfo)
+	addTable(all, listLinks)
+	addTable(all, listSwitchInfo)
+	addTable(all, listSMInfo)
+	addTable(all, listLFTs)
+	addTable(all, listMFTs)
+	addTable(all, listSL2VL)
+	addTable(all, listVLArb)
+	addTable(all, listPKeys)
+	addTable(all, listGUIDs)
+	addTable(all, listGroups)
+	addTable(all, listServices)
+	return all
+}()
+
+// addTable makes a table of a function that offers each record that may match.
+func addTable[R any, P sa.Record[R]](all map[ibmad.AttributeID]table, list func(*query[R])) {
+	const maxTableSize = 256 << 20
+
+	zero, _ := P(new(R)).AppendBinary(nil)
+	padding := make([]byte, -len(zero)&7)
+	stride := len(zero) + len(padding)
+	all[idOf[R, P]()] = func(s *Subnet, x *exchange, header sa.Header) ibmad.Status {
+		q := &query[R]{Subnet: s, mask: header.Mask, modifier: x.Modifier, trusted: header.SMKey != 0, single: x.Method == ibmad.MethodGet}
+		x.decode(P(&q.filter))
+		mad, records, record := x.reply[:x.Class.DataOffset()], 0, new(R)
+		q.offer = func(candidate R) bool {
+			if *record = candidate; q.status != 0 || !sa.Match(&q.filter, q.mask, record) {
+				return false
+			}
+			longer, err := P(record).AppendBinary(mad)
+			switch records++; {
+			case q.single && records > 1:
+				q.status = sa.StatusTooManyRecords
+			case err != nil || len(longer) > maxTableSize:
+				q.status = sa.StatusNoResources
+			default:
+				mad = append(longer, padding...)
+			}
+			return true
+		}
+		if list(q); q.status == 0 && q.single && records == 0 {
+			q.status = sa.StatusNoRecords
+		}
+		switch {
+		case q.status != 0:
+			clear(x.reply[ibmad.HeaderSize:])
+			records = 0
+		case !q.single:
+			x.reply = mad
+		}
+		x.putSAHeader(header.Mask, records, stride, !q.single && q.status == 0)
+		return ibmad.Status(q.status)
+	}
+}
+
+// putSAHeader writes the header of a reply. That of a table is its first segment's,
+// as the kernel leaves it when it has joined the segments.
+func (x *exchange) putSAHeader(mask sa.Mask, records, stride int, isTable bool) {
+	const perSegment, overhead, rmppData = 200, 20, 1
+	header := sa.Header{Mask: mask}
+	if records > 0 {
+		header.AttributeOffset = uint16(stride / 8)
+	}
+	if isTable {
+		segments := max(ceilDiv(records*stride, perSegment), 1)
+		header.RMPPVersion, header.RMPPType, header.Segment = 1, rmppData, 1
+		header.RMPPActive, header.RMPPFirst, header.RMPPLast = true, true, segments == 1
+		header.PayloadLength = uint32(records*stride + segments*overhead)
+	}
+	_, _ = header.AppendBinary(x.reply[:ibmad.HeaderSize]) // every value fits its field
+}
+
+// has reports whether the query selects by a field of its filter.
+func has[R, F any](q *query[R], field *F) bool { return q.mask&sa.MaskOf(&q.filter, field) != 0 }
+
+// manages reports whether the subnet manager can reach an end port, and has given it a LID.
+func (s *Subnet) manages(p *port) bool {
+	return p != nil && p.cabled == s.sm.cabled && p.info.LID.IsUnicast()
+}
+
+// ends yields the end ports that the SA knows or, if the query selects by the given
+// field of its filter, the one with that LID. Any LID of a port stands for its base LID.
+func (q *query[R]) ends(lid *ibmad.LID) func(yield func(*port) bool) {
+	return func(yield func(*port) bool) {
+		if has(q, lid) {
+			if p := q.index.portOf(*lid); q.manages(p) {
+				*lid = p.info.LID
+				yield(p)
+			}
+			return
+		}
+		for p := range q.endPorts {
+			if q.status != 0 || q.manages(p) && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+// ports yields the ports that belong to the end ports of [query.ends], and their LID.
+func (q *query[R]) ports(lid *ibmad.LID) func(yield func(*port, ibmad.LID) bool) {
+	return func(yield func(*port, ibmad.LID) bool) {
+		for end := range q.ends(lid) {
+			ports := end.behind()
+			for i := range ports {
+				if !yield(&ports[i], end.info.LID) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// behind returns the ports that an end port speaks for: itself, or all of its switch.
+func (p *port) behind() []port {
+	if p.node.isSwitch() {
+		return p.node.ports
+	}
+	return p.node.ports[p.spec.Num:][:1]
+}
