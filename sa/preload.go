@@ -1,0 +1,155 @@
+package sa
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// ErrStaleDump means that a dump of path records lacks our port, or has it at
+// another LID.
+var ErrStaleDump = errors.New("the dump is stale")
+
+// DefaultSubnetTimeout is OpenSM's default, which stands for about a second.
+const DefaultSubnetTimeout = 18
+
+// PreloadOption tells [Cache.Preload] something that the dump does not hold.
+type PreloadOption func(*source)
+
+// WithPort names the port whose paths are wanted, by its port GUID and base LID.
+// A cache with no client needs it. With LID 0, any LID in the dump will do.
+func WithPort(guid ibmad.GUID, lid ibmad.LID) PreloadOption {
+	return func(s *source) { s.guid, s.lid = guid, lid }
+}
+
+// WithPrefix sets the subnet prefix. The default is the local port's or, with no
+// client, [ibmad.DefaultSubnetPrefix].
+func WithPrefix(prefix ibmad.SubnetPrefix) PreloadOption {
+	return func(s *source) { s.prefix = prefix }
+}
+
+// WithPKey sets the P_Key of the paths. The default is the local port's or, with
+// no client, [ibmad.DefaultPKey].
+func WithPKey(key ibmad.PKey) PreloadOption { return func(s *source) { s.pkey = key } }
+
+// WithSubnetTimeout sets the packet lifetime of the paths, 4.096 µs × 2^timeout.
+// The default is the local port's or, with no client, [DefaultSubnetTimeout].
+func WithSubnetTimeout(timeout uint8) PreloadOption {
+	return func(s *source) { s.timeout, s.hasTimeout = timeout, true }
+}
+
+// source is the port that preloaded paths start from.
+type source struct {
+	guid       ibmad.GUID
+	lid        ibmad.LID
+	prefix     ibmad.SubnetPrefix
+	pkey       ibmad.PKey
+	timeout    uint8
+	hasTimeout bool
+}
+
+// Preload fills the cache from opensm-path-records.dump, so that the hosts of a
+// large job need not all ask the SA. It reads r once, and keeps only the local
+// port's paths; a cache with no client needs [WithPort]. They take the place of
+// all that was preloaded or pinned before, and stay as [Cache.Pin] says.
+//
+// Every reachable LID gets a whole record, the further LIDs of a port with an LMC
+// too. If the dump does not show whose a LID is, its record has no DGID. The
+// warnings name those LIDs, and any that come twice ([smp.ErrDuplicateLID]).
+//
+// Unless given [WithSubnetTimeout], Preload asks the local port for it with one
+// SMP, and the SA only if that fails. After an error, such as [ErrStaleDump], the
+// cache is as it was.
+func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOption) (warnings []*dump.Error, err error) {
+	var from source
+	for _, option := range options {
+		option(&from)
+	}
+	var local ibmad.LocalPort
+	if c.client != nil {
+		if local, err = c.client.LocalPort(); err == nil {
+			err = from.takeFrom(ctx, c.client, local)
+		}
+	}
+	if err = cmp.Or(err, from.check()); err != nil {
+		return nil, fmt.Errorf("preload the path cache: %w", err)
+	}
+	found, err := scanPathDump(ctx, r, from)
+	if err != nil {
+		return nil, err
+	}
+	paths := found.records()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if local.SMLID.IsUnicast() {
+		c.observe(local) // so that a change of LID is counted from here
+	}
+	// The old entries go last, so that no hit turns into a miss meanwhile.
+	c.invalidations++
+	c.store(paths, pinned, true)
+	c.drop(func(e *entry) bool { return !isLearned(e) && e.stored < c.invalidations })
+	return found.warnings, nil
+}
+
+// takeFrom fills in what the caller did not give.
+func (s *source) takeFrom(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) error {
+	switch {
+	case !local.LID.IsUnicast():
+		return ibmad.ErrNoLID
+	case s.guid != 0 && s.guid != local.GID.GUID(), s.lid != 0 && s.lid != local.LID:
+		return fmt.Errorf("the cache is for port %v at LID %d: use one with no client for the paths of another", local.GID.GUID(), local.LID)
+	}
+	s.guid, s.lid = local.GID.GUID(), local.LID
+	s.prefix, s.pkey = cmp.Or(s.prefix, local.GID.Prefix()), cmp.Or(s.pkey, local.PKey)
+	if s.hasTimeout {
+		return nil
+	}
+	info, err := smp.Get[smp.PortInfo](ctx, client, smp.ByRoute(ibmad.Route{}), local.Num)
+	if err != nil { // an M_Key, or a virtual function
+		record, saErr := Get(ctx, client, &PortInfoRecord{EndPortLID: local.LID})
+		if saErr != nil {
+			return fmt.Errorf("the subnet timeout is not known: %w; and from the SA: %w", err, saErr)
+		}
+		info = record.PortInfo
+	}
+	s.timeout, s.hasTimeout = info.SubnetTimeout, true
+	return nil
+}
+
+func (s *source) check() error {
+	const maxPacketLife = 63
+	switch {
+	case s.guid == 0:
+		return errors.New("with no client, WithPort must give a port GUID")
+	case s.timeout > maxPacketLife:
+		return fmt.Errorf("a subnet timeout of %d is above %d", s.timeout, maxPacketLife)
+	}
+	return nil
+}
+
+// record returns what the SA would answer for a path to a port, whose GUID may be unknown.
+func (s *source) record(path dump.Path, to ibmad.GUID) PathRecord {
+	prefix := cmp.Or(s.prefix, ibmad.DefaultSubnetPrefix)
+	record := PathRecord{
+		SGID: ibmad.NewGID(prefix, s.guid), SLID: s.lid, DLID: path.DLID,
+		Reversible: true, PKey: cmp.Or(s.pkey, ibmad.DefaultPKey), SL: path.SL,
+		MTUSelector: Exactly, MTU: path.MTU, RateSelector: Exactly, Rate: path.Rate,
+		PacketLifeSelector: Exactly, PacketLife: DefaultSubnetTimeout,
+	}
+	if to != 0 {
+		record.DGID = ibmad.NewGID(prefix, to)
+	}
+	if to == s.guid {
+		record.PacketLife = 0
+	} else if s.hasTimeout {
+		record.PacketLife = s.timeout
+	}
+	return record
+}
