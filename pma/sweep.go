@@ -68,10 +68,6 @@ type pass struct {
 	*sweeper
 	subnet  *smp.Subnet
 	trusted bool // the subnet's LIDs need no check
-
-	// lookups ends when an SL look-up times out, so that a dead SA is waited for once.
-	lookups     context.Context
-	stopLookups context.CancelCauseFunc
 }
 
 func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Reading, error] {
@@ -87,9 +83,6 @@ func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Read
 		if s.verify != nil {
 			p.trusted = !*s.verify
 		}
-		p.lookups, p.stopLookups = context.WithCancelCause(ctx)
-		defer p.stopLookups(nil)
-
 		if s.clear == 0 {
 			p.inOrder(ctx, p.visits(), (*visit).read, yield)
 		} else {
@@ -160,7 +153,6 @@ func (p *pass) inOrder(ctx context.Context, visits []*visit, step func(*visit, c
 	}()
 	defer func() {
 		cancel()
-		p.stopLookups(nil) // they are over by the end of the first step
 		<-stopped
 	}()
 

@@ -52,12 +52,7 @@ func (v *visit) reach(ctx context.Context) (err error) {
 	}
 	a.verified = true
 
-	if a.target, err = locate(p.lookups, p.client, p.sls, lid); err != nil {
-		if errors.Is(err, ibmad.ErrTimeout) {
-			p.stopLookups(fmt.Errorf("%w for LID %d either", ibmad.ErrTimeout, lid))
-		} else if errors.Is(err, context.Canceled) && ctx.Err() == nil {
-			err = fmt.Errorf("%w for LID %d: the look-up had %w", ErrUnknownSL, lid, context.Cause(p.lookups))
-		}
+	if a.target, err = locate(ctx, p.client, p.sls, lid); err != nil {
 		return err
 	}
 	return a.probe(ctx)

@@ -37,7 +37,7 @@ func ReadSubnet(ctx context.Context, client *ibmad.Client, options ...Option) (*
 		return nil, fmt.Errorf("%s: it does not list our own port, LID %d", op, t.local.LID)
 	}
 	subnet := smp.NewSubnet(nearestFirst(b.nodes, origin.Node))
-	subnet.Origin = origin
+	subnet.Origin, subnet.Seen = origin, time.Now()
 	if conflicts, ok := errors.AsType[*smp.PartialError](subnet.Conflicts()); ok {
 		b.holes = append(b.holes, conflicts.Nodes...)
 	}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibkit/ibkit/smp"
+)
+
+// linkInfo returns the line that ibqueryerrors -r prints about a port's cable.
+func linkInfo(p *smp.Port) string {
+	link, best := p.Link(), p.BestLink()
+	state, phys := max(p.Info.State, smp.StateDown), "?" // a file does not list idle ports
+	if p.Info.PhysState != 0 {
+		phys = p.Info.PhysState.String()
+	}
+	cable := fmt.Sprintf("%3s %18s", strings.ToUpper(link.Width.String()), laneRates[link.Speed])
+	if state == smp.StateDown {
+		cable = strings.Repeat(" ", 13)
+	}
+	near := fmt.Sprintf("       Link info: %6d%4d[  ] ==(%s %6v/%8s)==>  ", p.LID(), p.Num, cable, state, phys)
+	if p.Peer == nil {
+		return near + `           [  ] "" ( )`
+	}
+
+	var width, speed string
+	if best.Width != link.Width {
+		width = "Could be " + strings.ToUpper(best.Width.String())
+	}
+	switch {
+	case best.Speed == link.Speed:
+	case best.Speed == smp.FDR10 && link.Speed == smp.QDR:
+		speed = "Could be FDR10 (Found link at QDR but expected speed is FDR10)"
+	case best.Speed == smp.FDR10:
+		speed = "Could be FDR10"
+	default:
+		speed = "Could be " + laneRates[best.Speed]
+	}
+	return near + fmt.Sprintf(`%v %6d %4d[  ] "%s" (%s %s)`, p.Peer.GUID, p.Peer.LID(), p.Peer.Num, p.Peer.Node.Name(), width, speed)
+}
+
+var laneRates = map[smp.Speed]string{
+	smp.SDR: "2.5 Gbps", smp.DDR: "5.0 Gbps", smp.QDR: "10.0 Gbps", smp.FDR10: "10.0 Gbps (FDR10)",
+	smp.FDR: "14.0625 Gbps", smp.EDR: "25.78125 Gbps", smp.HDR: "53.125 Gbps", smp.NDR: "106.25 Gbps", smp.XDR: "212.5 Gbps",
+}

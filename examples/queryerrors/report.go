@@ -1,0 +1,107 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// report prints readings as they come, and sums them up.
+type report struct {
+	*flags
+	format     format
+	thresholds pma.Thresholds
+	summary    summary
+	holes      error            // of the subnet
+	failures   []*smp.NodeError // of the sweep
+
+	lastRead, lastShown *smp.Node
+}
+
+type summary struct {
+	Nodes    int `json:"nodes_checked"`
+	BadNodes int `json:"bad_nodes"`
+	Ports    int `json:"ports_checked"`
+	BadPorts int `json:"bad_ports"`
+}
+
+// format is text or JSON.
+type format interface {
+	// row prints the given counters of a reading, which may be the first of its node.
+	row(r *pma.Reading, shown []pma.Counter, first bool)
+	// end prints the summary of a sweep, which err has cut short unless it is nil.
+	end(r *report, err error)
+}
+
+func newReport(f *flags, thresholds pma.Thresholds, holes error) *report {
+	r := &report{flags: f, format: textFormat{f}, thresholds: thresholds, holes: holes}
+	if f.JSON {
+		r.format = newJSONFormat()
+	}
+	return r
+}
+
+func (r *report) add(reading *pma.Reading) error {
+	node, shown := reading.Port.Node, r.shown(reading)
+	if node != r.lastRead {
+		r.lastRead = node
+		r.summary.Nodes++
+	}
+	if shown != nil {
+		first := node != r.lastShown
+		r.lastShown = node
+		r.format.row(reading, shown, first)
+		if first && !r.counters {
+			r.summary.BadNodes++
+		}
+		if !reading.Sum && !r.counters {
+			r.summary.BadPorts++
+		}
+	}
+	// ibqueryerrors does not count port 0 of a switch whose sum has no errors.
+	uncounted := reading.Port.Num == 0 && node != r.lastShown && reading.Capabilities.Has(pma.CapAllPortSelect)
+	if !reading.Sum && !uncounted {
+		r.summary.Ports++
+	}
+	if r.clearErrors || r.clearCounts {
+		return cli.Stdout.Flush() // the counters are cleared next, so they must be out
+	}
+	return nil
+}
+
+// shown returns the counters to print, in order, or nil to print no row.
+func (r *report) shown(reading *pma.Reading) (shown []pma.Counter) {
+	add := func(set pma.CounterSet, zeros bool) {
+		for counter, value := range reading.Counters.In(set) {
+			if zeros || value.Count != 0 {
+				shown = append(shown, counter)
+			}
+		}
+	}
+	if r.counters {
+		add(pma.TrafficCounters, true)
+		return shown
+	}
+	for counter := range reading.Errors() {
+		shown = append(shown, counter)
+		if r.details {
+			add(counter.Details(), false)
+		}
+	}
+	if r.data && shown != nil {
+		add(pma.TrafficCounters, false)
+	}
+	return shown
+}
+
+// finish ends the report, and returns all that went wrong or was found.
+func (r *report) finish(err error) error {
+	r.format.end(r, err)
+	var found error
+	if r.summary.BadPorts > 0 {
+		found = cli.ErrFound
+	}
+	return errors.Join(found, r.holes, smp.Partial("counters", r.failures), err)
+}
