@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/internal/wiretest"
 )
 
@@ -89,7 +90,7 @@ func FuzzParse(f *testing.F) {
 func FuzzCodecs(f *testing.F) { wiretest.Fuzz(f, new(ibmad.Header), new(ibmad.ClassPortInfo)) }
 
 func TestGIDHalves(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		prefix, guid := rapid.Make[ibmad.SubnetPrefix]().Draw(t, "prefix"), rapid.Make[ibmad.GUID]().Draw(t, "guid")
 		gid, err := ibmad.ParseGID(ibmad.NewGID(prefix, guid).String())
 		if err != nil || gid.Prefix() != prefix || gid.GUID() != guid {

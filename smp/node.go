@@ -3,6 +3,7 @@ package smp
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -80,6 +81,22 @@ func (n *Node) Ports() iter.Seq[*Port] {
 	}
 }
 
+// Neighbors yields each node that this one has a cable to, once, in the order
+// of the ports.
+func (n *Node) Neighbors() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		var seen []*Node
+		for p := range n.Ports() {
+			if p.Peer == nil || slices.Contains(seen, p.Peer.Node) {
+				continue
+			}
+			if seen = append(seen, p.Peer.Node); !yield(p.Peer.Node) {
+				return
+			}
+		}
+	}
+}
+
 // Name returns the alias, or else the description, or else the GUID, with
 // anything that is not printable turned into spaces.
 func (n *Node) Name() string {
@@ -115,7 +132,7 @@ type Port struct {
 	// Of an end port: how discovery reached it, and its M_Key.
 	route  ibmad.Route
 	routed bool
-	key    ibmad.Key
+	key    *ibmad.Key // a pointer, since fmt would show the value of an unexported field
 }
 
 // Connect records a cable between two ports, as a link that is up. If the
@@ -164,10 +181,20 @@ func (p *Port) LIDs() iter.Seq[ibmad.LID] {
 // route by which it was discovered, or else to its LID.
 func (p *Port) Address() Address {
 	end := p.EndPort()
+	to := ByLID(end.Info.LID)
 	if end.routed {
-		return ByRoute(end.route).WithKey(end.key)
+		to = ByRoute(end.route)
 	}
-	return ByLID(end.Info.LID).WithKey(end.key)
+	if end.key != nil {
+		to.Key = *end.key
+	}
+	return to
+}
+
+func (p *Port) setKey(keys Keys) {
+	if p.key = nil; keys.Of(p.GUID) != 0 {
+		p.key = new(keys.Of(p.GUID))
+	}
 }
 
 // NodeInfo returns what the node answers to a request that enters by this port.

@@ -149,6 +149,6 @@ func (s *Subnet) EndPorts() iter.Seq[*Port] {
 // that came from a file or from the SA: [Discover] does this itself.
 func (s *Subnet) SetKeys(keys Keys) {
 	for p := range s.EndPorts() {
-		p.key = keys.Of(p.GUID)
+		p.setKey(keys)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -132,13 +133,9 @@ func (w *walk) count(n *Node) {
 // settle makes a site of the end port behind entry, and starts to read it.
 func (w *walk) settle(entry *Port, route ibmad.Route, via *site) *site {
 	end := entry.EndPort()
-	known := false
-	for p := range end.Node.Ports() {
-		if known = p.routed; known || end.Node.Type == Switch {
-			break
-		}
-	}
-	end.route, end.routed, end.key = route, true, w.keys.Of(end.GUID)
+	known := slices.ContainsFunc(end.Node.ports, func(p *Port) bool { return p != nil && p.routed })
+	end.route, end.routed = route, true
+	end.setKey(w.keys)
 	s := &site{port: end, entry: entry, via: via}
 	if via != nil {
 		s.depth = via.depth + 1
@@ -146,10 +143,10 @@ func (w *walk) settle(entry *Port, route ibmad.Route, via *site) *site {
 	w.sites[end] = s
 
 	w.start(task{readPortInfo, s, end})
-	w.open(s)
 	if !known {
 		w.start(task{readDescription, s, end})
 	}
+	w.open(s)
 	if end.Node.Type == Switch {
 		w.start(task{readSwitchInfo, s, end})
 	}
