@@ -5,7 +5,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -86,7 +85,7 @@ func ReadNameMap(r io.Reader) (NameMap, error) {
 const maxEntries = 1 << 21
 
 // likeGUID matches a word that is meant for a GUID, even a damaged one.
-var likeGUID = regexp.MustCompile(`^(?i:0x|\d{6,}$|.{0,4}[0-9a-f]{12}|([0-9a-f]{4}:){3})`)
+var likeGUID = lazyPattern(`^(0x|\d{6,}$|.{0,4}[0-9a-f]{12}|([0-9a-f]{4}:){3})`)
 
 // scanByGUID calls entry for each line that starts with a GUID, with that word
 // and the rest of the line. A file of nothing but comments has no entries.
@@ -97,7 +96,7 @@ func scanByGUID(s *lines.Scanner, kind lines.Kind, entry func(s *lines.Scanner, 
 		end := strings.IndexAny(line+" ", " \t\u00a0#\"")
 		switch {
 		case line == "" || line[0] == '#':
-		case !likeGUID.MatchString(line[:end]) && !likeGUID.MatchString(strings.TrimPrefix(line, `"`)):
+		case !likeGUID().MatchString(line[:end]) && !likeGUID().MatchString(strings.TrimPrefix(line, `"`)):
 			prose = true
 		case entries == maxEntries:
 			return s.Errorf("more than %d entries", maxEntries)

@@ -14,9 +14,6 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// holeComment starts the comment by which a file of ours admits to a hole.
-const holeComment = "# Incomplete:"
-
 // nodeWords holds the words for each type of node in ibnetdiscover's output.
 type nodeWords struct{ guid, record, id, column string }
 
@@ -38,7 +35,7 @@ func wordsFor(t smp.NodeType) nodeWords {
 // in a host's own heading, and what is not printable becomes a space.
 //
 // A port whose link is up but has no peer gets a comment, so that the file is
-// known to be incomplete when it is read again.
+// known to be incomplete when it is read again. See [WriteHoles] for other holes.
 func WriteTopology(w io.Writer, subnet *smp.Subnet) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	fmt.Fprintf(out, "#\n# Topology file: generated on %s\n#\n", time.Now().Format(time.ANSIC))
@@ -86,8 +83,8 @@ func WritePorts(w io.Writer, subnet *smp.Subnet) error {
 				end(p.Peer)
 				fmt.Fprintf(out, " ( '%s' - '%s' )\n", label(n), label(p.Peer.Node))
 			}
-			if isHole(p) {
-				_, _ = out.Write(text(nil).hole(p)) // Flush reports the error.
+			if isLooseEnd(p) {
+				_, _ = out.Write(text(nil).looseEnd(p)) // Flush reports the error.
 			}
 		}
 	}
@@ -102,8 +99,8 @@ func label(n *smp.Node) string {
 	return n.Name()
 }
 
-// isHole reports whether a cable leads from p to a node that is not known.
-func isHole(p *smp.Port) bool {
+// isLooseEnd reports whether a cable leads from p to a node that is not known.
+func isLooseEnd(p *smp.Port) bool {
 	return p.Peer == nil && p.Num != 0 && p.Info.PhysState == smp.PhysLinkUp
 }
 
@@ -127,8 +124,8 @@ func (b text) id(n *smp.Node) text {
 	return text(hex.AppendEncode(b, guid[:])).str(`"`)
 }
 
-func (b text) hole(p *smp.Port) text {
-	return b.str(holeComment + " ").id(p.Node).port(p.Num).str(" is up, but its far end is not known\n")
+func (b text) looseEnd(p *smp.Port) text {
+	return b.hole(p.Node, p.Num, "its link is up, but the node beyond is not known")
 }
 
 func (b text) record(n *smp.Node) text {
@@ -153,8 +150,8 @@ func (b text) record(n *smp.Node) text {
 	for p := range n.Ports() {
 		if p.Peer != nil {
 			b = b.link(p)
-		} else if isHole(p) {
-			b = b.hole(p)
+		} else if isLooseEnd(p) {
+			b = b.looseEnd(p)
 		}
 	}
 	return b

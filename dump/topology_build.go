@@ -1,0 +1,226 @@
+package dump
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// assembly makes a subnet of a draft, and notes where the two ends of a cable
+// do not tell the same story.
+type assembly struct {
+	*draft
+	firstPort []int32 // by node index: where its ports start in ownLine
+	ownLine   []*draftLink
+	holes     []*smp.NodeError
+}
+
+func (d *draft) build() (*smp.Subnet, error) {
+	a := &assembly{draft: d}
+	if err := a.countPorts(); err != nil {
+		return nil, err
+	}
+	nodes := make([]*smp.Node, 0, len(d.nodes))
+	for _, n := range d.listed {
+		nodes = append(nodes, n.build())
+	}
+	for _, n := range d.nodes {
+		if n.line == 0 {
+			nodes = append(nodes, n.build())
+		}
+	}
+	// What a port's own line says counts for more than what its peer's does.
+	for l := range d.allLinks() {
+		if err := a.addOwnEnd(l); err != nil {
+			return nil, err
+		}
+	}
+	a.connect()
+
+	subnet := smp.NewSubnet(nodes)
+	subnet.Origin = a.findOrigin(subnet)
+	unplaced := a.placeWarnings(subnet)
+	var conflicts *smp.PartialError
+	if errors.As(subnet.Conflicts(), &conflicts) {
+		a.holes = append(a.holes, conflicts.Nodes...)
+	}
+	partial := smp.Partial("read topology", a.holes)
+	if unplaced == nil {
+		return subnet, partial
+	}
+	return subnet, errors.Join(append(unplaced, partial)...)
+}
+
+// countPorts checks each port number against its node's count, or raises the
+// count where the file gives none.
+func (a *assembly) countPorts() error {
+	for l := range a.allLinks() {
+		for _, end := range [...]*draftEnd{&l.from, &l.to} {
+			n := a.nodes[end.node]
+			if end.num <= n.info.NumPorts {
+				continue
+			}
+			if n.counted {
+				return a.ErrorAt(l.line, "%v %v %q has %d ports, and so no port %d", n.info.Type, n.info.NodeGUID, n.description, n.info.NumPorts, end.num)
+			}
+			n.info.NumPorts = end.num
+		}
+	}
+	a.firstPort = make([]int32, len(a.nodes))
+	total := 0
+	for i, n := range a.nodes {
+		a.firstPort[i] = int32(total)
+		if total += int(n.info.NumPorts); total > MaxPorts {
+			return a.ErrorAt(n.line, "more than %d ports", MaxPorts)
+		}
+	}
+	a.ownLine = make([]*draftLink, total)
+	return nil
+}
+
+func (a *assembly) lineOf(end draftEnd) **draftLink {
+	return &a.ownLine[a.firstPort[end.node]+int32(end.num)-1]
+}
+
+func (n *draftNode) build() *smp.Node {
+	const descriptionSize = 64
+	node := smp.NewNode(n.info)
+	n.node = node
+	node.Description = smp.Description(n.description[:min(len(n.description), descriptionSize)])
+	// The tools print descriptions in ASCII, so any other name is from a name map.
+	if len(n.description) > descriptionSize ||
+		strings.ContainsFunc(n.description, func(r rune) bool { return r >= utf8.RuneSelf }) && utf8.ValidString(n.description) {
+		node.Alias = n.description
+	}
+	if node.Type == smp.Switch {
+		node.Switch.EnhancedPort0 = n.enhanced
+		own := &node.Port(0).Info
+		own.LID, own.LMC, own.State, own.PhysState = n.lid, n.lmc, smp.StateActive, smp.PhysLinkUp
+	}
+	return node
+}
+
+// port returns the port at an end, and first adds it if it is new.
+func (a *assembly) port(end draftEnd) *smp.Port {
+	node := a.nodes[end.node].node
+	p := node.Port(end.num)
+	if p == nil {
+		// A few digits beside a real node GUID are ibdiagnet's label for the port.
+		const labels = 0x1000
+		if node.GUID != 0 && (end.guid == 0 || end.guid < labels && node.GUID >= labels) {
+			end.guid = node.GUID + ibmad.GUID(end.num)
+		}
+		p = node.AddPort(end.num, end.guid)
+		p.Info.LID, p.Info.LMC = end.lid, end.lmc
+	}
+	return p
+}
+
+func (a *assembly) addOwnEnd(l *draftLink) error {
+	own := a.lineOf(l.from)
+	if *own != nil {
+		if (*own).to == l.to && (*own).from == l.from && (*own).link == l.link {
+			return nil
+		}
+		if a.form == recordForm {
+			return a.ErrorAt(l.line, "line %d lists port %d of this node already", (*own).line, l.from.num)
+		}
+		a.hole(a.port(l.from), l.line, "%w, or two topologies in one file: line %d says otherwise of this port", smp.ErrDuplicateGUID, (*own).line)
+		return nil
+	}
+	*own = l
+	p := a.port(l.from)
+	p.SetLink(l.link)
+	p.Info.VLCap = l.vlCap
+	return nil
+}
+
+func (a *assembly) hole(p *smp.Port, line int, format string, args ...any) {
+	a.holes = append(a.holes, &smp.NodeError{Node: p.Node, Port: p.Num, Err: a.ErrorAt(line, format, args...)})
+}
+
+// connect lays the cables: first those on which both ends agree.
+func (a *assembly) connect() {
+	var oneSided []*draftLink
+	twice := 0
+	for l := range a.allLinks() {
+		if l.to.num == 0 || *a.lineOf(l.from) != l {
+			continue
+		}
+		back := *a.lineOf(l.to)
+		if back == nil || back == l || back.to.node != l.from.node || back.to.num != l.from.num {
+			oneSided = append(oneSided, l)
+			continue
+		}
+		a.lay(l)
+		if l.from.node != l.to.node {
+			twice++
+		}
+		// FDR10 that lost its end is still a speed, and so is SPD=50.
+		if l.line == a.Line() && !a.Terminated() && l.link.Speed != back.link.Speed && back.link.Speed != 0 {
+			a.port(l.from).SetLink(back.link)
+			a.cutShort("in the middle of a speed")
+		}
+	}
+	// A subnet.lst has each link once, or else each twice. A stray repeat tells nothing.
+	const strays = 2
+	wantTwice := a.form != lstForm || twice/2 > strays
+	for _, l := range oneSided {
+		from, to := a.port(l.from), a.port(l.to)
+		switch {
+		case from == to:
+			a.hole(from, l.line, "%w: the port is its own peer", ErrIncomplete)
+			continue
+		case to.Peer != nil || from.Peer != nil:
+			a.hole(from, l.line, "%w, or a wrong line: its cable ends at %v, but another line gives one of the two another peer", smp.ErrDuplicateGUID, to)
+			continue
+		case !wantTwice:
+		case a.nodes[l.to.node].line == 0:
+			a.hole(to, l.line, "%w: %v is cabled to it, but it has no record", ErrIncomplete, from)
+		default:
+			a.hole(to, l.line, "%w: %v is cabled to it, but its own end is not listed", ErrIncomplete, from)
+		}
+		a.lay(l)
+	}
+}
+
+// lay connects the ends of a link, and fills in what the far end's own line lacks.
+func (a *assembly) lay(l *draftLink) {
+	from, to := a.port(l.from), a.port(l.to)
+	smp.Connect(from, to)
+	if l.state != 0 {
+		from.Info.State, to.Info.State = l.state, l.state
+	}
+	if to.Info.LinkWidthActive == 0 && to.Info.LinkSpeedActive == 0 || *a.lineOf(l.to) == nil {
+		to.SetLink(l.link)
+	}
+	if n := a.nodes[l.to.node]; n.line == 0 && n.info.Type == smp.Switch {
+		own := &to.EndPort().Info
+		own.LID = cmp.Or(own.LID, l.to.lid)
+	}
+}
+
+func (a *assembly) findOrigin(subnet *smp.Subnet) *smp.Port {
+	if a.origin.node == 0 {
+		// ibsim attaches its clients to the first port of the file.
+		if len(a.listed) > 0 && a.listed[0].named {
+			for p := range a.listed[0].node.Ports() {
+				return p
+			}
+		}
+		return nil
+	}
+	node := subnet.NodeByGUID(ibmad.GUID(a.origin.node))
+	if node == nil && a.numLinks == 0 {
+		a.warn(fmt.Errorf("%w: node %v, where discovery began, has no record", ErrIncomplete, ibmad.GUID(a.origin.node)))
+	}
+	if p := subnet.PortByGUID(ibmad.GUID(a.origin.port)); p != nil && p.Node == node {
+		return p
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package dump
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// holeComment starts the comment by which a file of ours admits to a hole.
+const holeComment = "# Incomplete:"
+
+// WriteHoles writes the error that came with a subnet as comments, to go before
+// [WriteTopology] or [WritePorts]. [ReadTopology] then reports the holes again,
+// and other tools pass over them. For a nil error it writes nothing.
+func WriteHoles(w io.Writer, holes error) error {
+	var b text
+	var add func(err error)
+	add = func(err error) {
+		var at *smp.NodeError
+		var partial *smp.PartialError
+		joined, isJoined := err.(interface{ Unwrap() []error }) //nolint:errorlint // each branch is wanted, not the first match
+		switch {
+		case isJoined && errors.As(err, &partial):
+			for _, branch := range joined.Unwrap() {
+				add(branch)
+			}
+		case errors.As(err, &partial):
+			add(partial)
+		case errors.Is(err, smp.ErrDuplicateLID): // The file shows that by itself.
+		case errors.As(err, &at):
+			b = b.hole(at.Node, at.Port, at.Err.Error())
+		case err != nil:
+			b = b.str(holeComment + " ").str(printableStart(err.Error())).str("\n")
+		}
+	}
+	add(holes)
+	_, err := w.Write(b)
+	return err
+}
+
+func (b text) hole(n *smp.Node, port ibmad.PortNum, cause string) text {
+	return b.str(holeComment + " ").id(n).port(port).str(" ").str(printableStart(cause)).str("\n")
+}
+
+// printableStart makes any text printable, and short enough for ibsim's 256-byte lines.
+func printableStart(s string) string {
+	const most = 180
+	return smp.Description(s[:min(len(s), most)]).String()
+}
+
+// warning is a sign in the file that it is not whole. It may tell where: by a
+// node and a port, or by the directed route of a request that failed.
+type warning struct {
+	err   *Error
+	node  ibmad.GUID
+	port  ibmad.PortNum
+	route []ibmad.PortNum // nil if none
+}
+
+func (d *draft) warn(err error) *warning {
+	if len(d.warnings) < MaxNodes {
+		d.warnings = append(d.warnings, warning{})
+	}
+	w := &d.warnings[len(d.warnings)-1]
+	*w = warning{err: d.Errorf("%w", err)}
+	return w
+}
+
+func (d *draft) cutShort(where string) {
+	if !d.cut {
+		d.cut = true
+		d.warn(fmt.Errorf("%w: %w %s", ErrIncomplete, ErrTruncated, where))
+	}
+}
+
+// readHole reads what follows a holeComment.
+func (d *draft) readHole(c topoCursor) {
+	var node ibmad.GUID
+	var port int
+	if after := c; after.char('"') {
+		id, _ := after.until('"')
+		if _, guid, ok := parseNodeID(id); ok && after.char('[') {
+			port, _ = after.decimal(int(ibmad.MaxPortNum))
+			after.char(']')
+			node, c = guid, after
+		}
+	}
+	w := d.warn(fmt.Errorf("%w: %s", ErrIncomplete, printableStart(strings.TrimSpace(string(c.rest)))))
+	w.node, w.port = node, ibmad.PortNum(port)
+}
+
+var warningRoute = lazyPattern(`DR path (?:slid \d+; dlid \d+; )?0((?:,\d{1,3}){0,63})`)
+
+// readWarning notes a tool's message about a request that failed.
+func (d *draft) readWarning(line []byte) {
+	w := d.warn(fmt.Errorf("%w: the tool warned: %s", ErrIncomplete, printableStart(string(line))))
+	if match := warningRoute().FindSubmatch(line); match != nil {
+		w.route = []ibmad.PortNum{}
+		for hop := range strings.FieldsFuncSeq(string(match[1]), func(r rune) bool { return r == ',' }) {
+			num, _ := strconv.ParseUint(hop, 10, 8) // too great a number gives 255, which no node has
+			w.route = append(w.route, ibmad.PortNum(num))
+		}
+	}
+}
+
+// placeWarnings makes holes of the warnings whose place can be told, one for a
+// port, and returns the first few of the others.
+func (a *assembly) placeWarnings(subnet *smp.Subnet) (unplaced []error) {
+	const shown = 10
+	type place struct {
+		node *smp.Node
+		port ibmad.PortNum
+	}
+	seen := map[place]bool{}
+	var holes []*smp.NodeError
+	for _, w := range a.warnings {
+		node, port := w.place(subnet)
+		switch {
+		case node == nil && (len(unplaced) < shown || errors.Is(w.err, ErrTruncated)):
+			unplaced = append(unplaced, w.err)
+		case node != nil && !seen[place{node, port}]:
+			seen[place{node, port}] = true
+			holes = append(holes, &smp.NodeError{Node: node, Port: port, Err: w.err})
+		}
+	}
+	a.holes = append(holes, a.holes...)
+	return unplaced
+}
+
+// place returns the node that a warning is about or, if the file lacks that node,
+// the port whose cable leads towards it.
+func (w *warning) place(subnet *smp.Subnet) (*smp.Node, ibmad.PortNum) {
+	if w.node != 0 {
+		return subnet.NodeByGUID(w.node), w.port
+	}
+	if w.route == nil || subnet.Origin == nil {
+		return nil, 0
+	}
+	node := subnet.Origin.Node
+	for _, num := range w.route {
+		switch p := node.Port(num); {
+		case p == nil:
+			return nil, 0
+		case p.Peer == nil:
+			return node, num
+		default:
+			node = p.Peer.Node
+		}
+	}
+	return node, 0
+}

@@ -1,0 +1,141 @@
+package dump
+
+import (
+	"bytes"
+	"strings"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// portsParser reads the output of ibnetdiscover -p.
+type portsParser struct {
+	*draft
+
+	// A name can hold what parts two names. Such pairs wait for the other lines.
+	unsplit     map[[2]*draftNode]string
+	unsplitKeys [][2]*draftNode
+}
+
+const nameSeparator = "' - '"
+
+// line reads `SW 4 5 0x… 4x QDR - CA 9 1 0x… ( 'name' - 'name' )`, or for an
+// idle port `SW 4 6 0x… 4x QDR 'name'`.
+func (p *portsParser) line(c topoCursor) error {
+	if start := c; start.shortType() == 0 || start.atEnd() || start.rest[0]-'0' > 9 ||
+		p.form != portsForm && !bytes.Contains(c.rest, []byte("0x")) && !bytes.Contains(c.rest, []byte("0X")) {
+		return errNotData
+	}
+	if err := p.setForm(portsForm); err != nil {
+		return err
+	}
+	var l draftLink
+	from, err := p.end(&c, &l.from)
+	if err != nil {
+		return err
+	}
+	if l.link, err = p.memo.parse(c.token(), c.token()); err != nil {
+		return err
+	}
+	if c.char('-') {
+		err = p.peer(c, &l, from)
+	} else if name, ok := singleQuoted(c.rest); ok {
+		err = from.describe(name)
+	} else {
+		err = damaged("a peer, or the node's name in single quotes")
+	}
+	if err != nil {
+		return err
+	}
+	p.list(from)
+	return p.addLink(l)
+}
+
+// shortType takes SW, CA or RT, or returns 0.
+func (c *topoCursor) shortType() smp.NodeType {
+	for t := smp.CA; t <= smp.Router; t++ {
+		if c.word(wordsFor(t).column) {
+			return t
+		}
+	}
+	return 0
+}
+
+func (p *portsParser) end(c *topoCursor, end *draftEnd) (*draftNode, error) {
+	t := c.shortType()
+	lid, okLID := c.decimal(int(ibmad.PermissiveLID))
+	num, okNum := c.portNum()
+	prefixed := c.word("0x")
+	guid, okGUID := c.hex()
+	if t == 0 || !okLID || !okNum || !prefixed || !okGUID || c.atEnd() {
+		return nil, damaged("SW, CA or RT, a LID, a port number from 1 to 254 and a GUID")
+	}
+	n, err := p.nodeByGUID(t, ibmad.GUID(guid))
+	if err != nil {
+		return nil, err
+	}
+	n.lid = ibmad.LID(lid)
+	*end = draftEnd{guid: ibmad.GUID(guid), node: n.index, lid: n.lid, num: num}
+	return n, nil
+}
+
+func singleQuoted(field []byte) ([]byte, bool) {
+	field, opened := bytes.CutPrefix(bytes.TrimSpace(field), []byte("'"))
+	field, closed := bytes.CutSuffix(field, []byte("'"))
+	return field, opened && closed
+}
+
+func (p *portsParser) peer(c topoCursor, l *draftLink, from *draftNode) error {
+	to, err := p.end(&c, &l.to)
+	if err != nil {
+		return err
+	}
+	opened := c.char('(')
+	names, closed := bytes.CutSuffix(bytes.TrimSpace(c.rest), []byte(")"))
+	names, quoted := singleQuoted(names)
+	first := bytes.Index(names, []byte(nameSeparator))
+	switch {
+	case !opened || !closed || !quoted || first < 0:
+		return damaged("both names, as ( 'name' - 'name' )")
+	case len(names) > 2*MaxNameLength+len(nameSeparator):
+		return errLongName
+	case bytes.Contains(names[first+1:], []byte(nameSeparator)):
+		if p.unsplit == nil {
+			p.unsplit = map[[2]*draftNode]string{}
+		}
+		p.unsplit[[2]*draftNode{from, to}] = string(names)
+		p.unsplitKeys = append(p.unsplitKeys, [2]*draftNode{from, to})
+		return nil
+	}
+	if err := from.describe(names[:first]); err != nil {
+		return err
+	}
+	return to.describe(names[first+len(nameSeparator):])
+}
+
+// settleNames splits each waiting pair of names where it agrees with what is
+// known of either node, and with the line from the cable's other end.
+func (p *portsParser) settleNames() {
+	for _, guess := range [...]bool{false, true} {
+		for _, pair := range p.unsplitKeys {
+			if splits := p.splits(pair); len(splits) == 1 || guess && len(splits) > 0 {
+				for i, n := range pair {
+					n.description, n.described = splits[0][i], true
+				}
+			}
+		}
+	}
+}
+
+func (p *portsParser) splits(pair [2]*draftNode) (splits [][2]string) {
+	names := p.unsplit[pair]
+	reverse, listedTwice := p.unsplit[[2]*draftNode{pair[1], pair[0]}]
+	fits := func(n *draftNode, name string) bool { return !n.described || n.description == name }
+	for i := range len(names) {
+		second, ok := strings.CutPrefix(names[i:], nameSeparator)
+		if first := names[:i]; ok && fits(pair[0], first) && fits(pair[1], second) && (!listedTwice || reverse == second+nameSeparator+first) {
+			splits = append(splits, [2]string{first, second})
+		}
+	}
+	return splits
+}
