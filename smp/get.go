@@ -111,7 +111,8 @@ func Verify(ctx context.Context, client *ibmad.Client, to Address, port *Port) e
 	switch {
 	case err != nil:
 		return err
-	case info.NodeGUID != port.Node.GUID:
+	// Some files, such as those of ibnetdiscover -p, know a host by its port GUID alone.
+	case info.NodeGUID != port.Node.GUID && (port.Node.GUID != port.GUID || info.PortGUID != port.GUID):
 		return fmt.Errorf("%w: %v leads to %v", ErrWrongNode, to, info.NodeGUID)
 	case info.Type != Switch && info.LocalPort != port.Num:
 		return fmt.Errorf("%w: %v leads to its port %d", ErrWrongNode, to, info.LocalPort)
