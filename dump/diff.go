@@ -1,0 +1,212 @@
+package dump
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/ibkit/ibkit/smp"
+)
+
+// ChangeKind is a way in which two subnets can differ.
+type ChangeKind uint8
+
+// The kinds of change, in the order in which [Diff] lists them.
+const (
+	NodeLost ChangeKind = iota + 1
+	NodeAdded
+	Recabled // one end of a cable stayed, and the other is a different port
+	LinkLost
+	LinkAdded
+	Slowed
+	SpedUp
+)
+
+// String returns a name such as "node lost".
+func (k ChangeKind) String() string {
+	names := [...]string{"node lost", "node added", "recabled", "link lost", "link added", "slowed", "sped up"}
+	if k < NodeLost || k > SpedUp {
+		return fmt.Sprintf("ChangeKind(%d)", uint8(k))
+	}
+	return names[k-NodeLost]
+}
+
+// MarshalText returns the same text as [ChangeKind.String].
+func (k ChangeKind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// Change is one difference between two subnets.
+type Change struct {
+	Kind ChangeKind
+
+	// Node is the node that was lost or added, and otherwise that of the port.
+	Node *smp.Node
+
+	// Before and After are the same port in each subnet, and their Peer and Link
+	// show the change. Before is nil for a link that was added, After for one that
+	// was lost, and both for a node.
+	Before, After *smp.Port
+}
+
+// String returns one line, as in "slowed: host-1[1] to leaf-1[7], from 4xHDR to 1xHDR".
+// A cable's ends come with their GUIDs where names alone would hide the change.
+func (c Change) String() string {
+	switch c.Kind {
+	case NodeLost, NodeAdded:
+		return fmt.Sprintf("%v: %v %v %q", c.Kind, c.Node.Type, c.Node.GUID, c.Node.Name())
+	case Recabled:
+		was, is := c.Before.Peer, c.After.Peer
+		if was.String() == is.String() {
+			return fmt.Sprintf("%v: %v, from %v (%v) to %v (%v)", c.Kind, c.After, was, was.Node.GUID, is, is.Node.GUID)
+		}
+		return fmt.Sprintf("%v: %v, from %v to %v", c.Kind, c.After, was, is)
+	case LinkLost, LinkAdded:
+		p := cmp.Or(c.Before, c.After)
+		return fmt.Sprintf("%v: %v to %v, %v", c.Kind, p, p.Peer, cableLink(p))
+	case Slowed, SpedUp:
+		return fmt.Sprintf("%v: %v to %v, from %v to %v", c.Kind, c.After, c.After.Peer, cableLink(c.Before), cableLink(c.After))
+	}
+	return c.Kind.String()
+}
+
+// MarshalJSON returns the kind, the node, and for a cable its port, peer and
+// link before and after.
+func (c Change) MarshalJSON() ([]byte, error) {
+	type cable struct {
+		Port *smp.Port `json:"port"`
+		Peer *smp.Port `json:"peer"`
+		Link smp.Link  `json:"link,omitzero"`
+	}
+	at := func(p *smp.Port) cable {
+		if p == nil {
+			return cable{}
+		}
+		return cable{p, p.Peer, cableLink(p)}
+	}
+	return json.Marshal(struct {
+		Kind   ChangeKind `json:"kind"`
+		Node   *smp.Node  `json:"node"`
+		Before cable      `json:"before,omitzero"`
+		After  cable      `json:"after,omitzero"`
+	}{c.Kind, c.Node, at(c.Before), at(c.After)})
+}
+
+// Diff lists what was lost, added, recabled or slowed between two subnets, from
+// any sources. It knows nodes by their GUIDs, and ignores names and LIDs. Each
+// cable is listed from one end, a host's if it has one; the cables of a node that
+// was lost or added are listed too. What is missing from a subnet with holes
+// shows as lost or added.
+func Diff(before, after *smp.Subnet) []Change {
+	var changes []Change
+	for _, n := range nodesMissing(before, after) {
+		changes = append(changes, Change{Kind: NodeLost, Node: n})
+	}
+	for _, n := range nodesMissing(after, before) {
+		changes = append(changes, Change{Kind: NodeAdded, Node: n})
+	}
+
+	// The ends of the cables that are accounted for, in both subnets.
+	done := map[*smp.Port]bool{}
+	pair := func(was, is *smp.Port) {
+		done[was], done[was.Peer], done[is], done[is.Peer] = true, true, true, true
+		switch order := compareLinks(cableLink(is), cableLink(was)); {
+		case order < 0:
+			changes = append(changes, Change{Slowed, is.Node, was, is})
+		case order > 0:
+			changes = append(changes, Change{SpedUp, is.Node, was, is})
+		}
+	}
+	ends := cableEnds(before)
+	for _, was := range ends {
+		if is := samePort(was, after); !done[was] && is != nil && is.Peer != nil && is.Peer == samePort(was.Peer, after) {
+			pair(was, is)
+		}
+	}
+	for _, was := range ends {
+		if done[was] {
+			continue
+		}
+		if is := samePort(was, after); is != nil && is.Peer != nil && !done[is] {
+			changes = append(changes, Change{Recabled, is.Node, was, is})
+			pair(was, is)
+		}
+	}
+	for _, was := range ends {
+		if !done[was] {
+			done[was.Peer] = true
+			changes = append(changes, Change{Kind: LinkLost, Node: was.Node, Before: was})
+		}
+	}
+	for _, is := range cableEnds(after) {
+		if !done[is] {
+			done[is.Peer] = true
+			changes = append(changes, Change{Kind: LinkAdded, Node: is.Node, After: is})
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Kind, b.Kind) })
+	return changes
+}
+
+// cableEnds returns the ports that have a cable, those of switches last.
+func cableEnds(subnet *smp.Subnet) (ends []*smp.Port) {
+	for _, onSwitch := range [...]bool{false, true} {
+		for p := range subnet.Ports() {
+			if p.Peer != nil && (p.Node.Type == smp.Switch) == onSwitch {
+				ends = append(ends, p)
+			}
+		}
+	}
+	return ends
+}
+
+// sameNode finds p's node in another subnet. The port GUID comes first, since
+// some sources have no other.
+func sameNode(p *smp.Port, other *smp.Subnet) *smp.Node {
+	if end := other.PortByGUID(p.GUID); end != nil && p.GUID != 0 {
+		return end.Node
+	}
+	return other.NodeByGUID(p.Node.GUID)
+}
+
+func samePort(p *smp.Port, other *smp.Subnet) *smp.Port {
+	if n := sameNode(p, other); n != nil {
+		return n.Port(p.Num)
+	}
+	return nil
+}
+
+func nodesMissing(subnet, other *smp.Subnet) (missing []*smp.Node) {
+	for _, n := range subnet.Nodes {
+		found := other.NodeByGUID(n.GUID) != nil
+		for p := range n.Ports() {
+			found = found || sameNode(p, other) != nil
+		}
+		if !found {
+			missing = append(missing, n)
+		}
+	}
+	return missing
+}
+
+// cableLink returns the link of p's cable: that of the slower end, if they differ.
+func cableLink(p *smp.Port) smp.Link {
+	link := p.Link()
+	if p.Peer != nil && compareLinks(p.Peer.Link(), link) < 0 {
+		return p.Peer.Link()
+	}
+	return link
+}
+
+// compareLinks orders links by their rate, as far as both are known.
+func compareLinks(a, b smp.Link) int {
+	if a.Width == 0 || b.Width == 0 {
+		a.Width, b.Width = smp.Width1x, smp.Width1x
+	}
+	if a.Speed == 0 || b.Speed == 0 {
+		a.Speed, b.Speed = smp.SDR, smp.SDR
+	}
+	if a.Width == b.Width {
+		return cmp.Compare(a.Speed, b.Speed) // FDR10 carries more than QDR at the same nominal rate.
+	}
+	return cmp.Compare(a.Gbps(), b.Gbps())
+}
