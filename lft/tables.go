@@ -21,6 +21,26 @@ func (t Table) Port(lid ibmad.LID) ibmad.PortNum {
 	return t[lid]
 }
 
+// Load returns the number of LIDs that leave by a port, whether or not any
+// traffic passes this switch to reach them. [Result.Loads] counts that.
+func (t Table) Load(port ibmad.PortNum) (lids int) {
+	for _, p := range t {
+		if p == port {
+			lids++
+		}
+	}
+	return lids
+}
+
+// lastRouted returns the highest LID that has a route, or 0.
+func (t Table) lastRouted() ibmad.LID {
+	lid := max(len(t)-1, 0)
+	for lid > 0 && t[lid] == smp.NoRoute {
+		lid--
+	}
+	return ibmad.LID(lid)
+}
+
 // grown returns t with at least n entries. The new ones have no route.
 func (t Table) grown(n int) Table {
 	old := len(t)

@@ -1,0 +1,102 @@
+package lft
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+var errNotInDump = errors.New("the path records lack it")
+
+// LoadSLs reads the SLs of all paths from a dump of path records, for
+// [WithLanes]. Ports are matched by GUID, so their LIDs may have moved since.
+func LoadSLs(r io.Reader, subnet *smp.Subnet) (SLs, error) {
+	// A row holds, for each LID of the file, one of these or 2 more than the SL.
+	const (
+		unknown = iota
+		unreachable
+		firstSL
+	)
+	var (
+		rows   = map[*smp.Port]string{}
+		shared = map[string]string{} // the hosts of one switch mostly have the same row
+		bases  = map[ibmad.LID]*smp.Port{}
+		row    []byte
+	)
+	for block, err := range dump.ReadPaths(r) {
+		if err != nil {
+			return nil, err
+		}
+		source := subnet.PortByGUID(block.GUID)
+		if bases[block.LID] = source; source == nil {
+			continue
+		}
+		row = row[:0]
+		for _, path := range block.Paths {
+			row = append(row, make([]byte, max(0, int(path.DLID)+1-len(row)))...)
+			if row[path.DLID] = unreachable; path.Reachable() {
+				row[path.DLID] = firstSL + byte(path.SL)
+			}
+		}
+		if _, ok := shared[string(row)]; !ok {
+			text := string(row)
+			shared[text] = text
+		}
+		rows[source] = shared[string(row)]
+	}
+	then := formerLIDs(subnet, bases)
+	return func(source *smp.Port, lid ibmad.LID) (ibmad.SL, error) {
+		row := rows[source]
+		switch {
+		case int(lid) >= len(then) || int(then[lid]) >= len(row) || row[then[lid]] == unknown:
+			return 0, errNotInDump
+		case row[then[lid]] == unreachable:
+			return 0, ErrNoPath
+		}
+		return ibmad.SL(row[then[lid]] - firstSL), nil
+	}, nil
+}
+
+// formerLIDs returns, for each LID of today, the one that it was when the ports
+// had these base LIDs, or 0. A port that has left the subnet is nil.
+func formerLIDs(subnet *smp.Subnet, bases map[ibmad.LID]*smp.Port) []ibmad.LID {
+	then := make([]ibmad.LID, int(subnet.MaxLID())+1)
+	for base, p := range bases {
+		if p == nil {
+			continue
+		}
+		for i, lid := range slices.Collect(p.LIDs()) {
+			former := base + ibmad.LID(i)
+			if _, taken := bases[former]; taken && i > 0 { // the LMC has grown
+				break
+			}
+			then[lid] = former
+		}
+	}
+	return then
+}
+
+// LoadVLs reads the SL2VL tables of all ports from opensm-sl2vl.dump, for
+// [WithLanes]. Ports are matched by GUID.
+func LoadVLs(r io.Reader, subnet *smp.Subnet) (VLs, error) {
+	all, err := dump.ReadSL2VL(r)
+	if err != nil {
+		return nil, err
+	}
+	tables := make(map[*smp.Port]*dump.SL2VL, len(all))
+	for _, t := range all {
+		if p := subnet.PortByGUID(t.GUID); p != nil {
+			tables[p] = t
+		}
+	}
+	return func(in, out *smp.Port) (smp.SL2VLTable, bool) {
+		if t := tables[out.EndPort()]; t != nil {
+			return t.Table(in.Num, out.Num)
+		}
+		return smp.SL2VLTable{}, false
+	}, nil
+}
