@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -46,9 +48,15 @@ func (l *Live) find(ctx context.Context, options []smp.Option) (*smp.Subnet, err
 	if l.Topology != "" && l.SA {
 		return nil, Usagef("give --topology or --sa, not both")
 	}
+	if l.Topology != "" {
+		return Read(l.Topology, dump.ReadTopology)
+	}
 	client, err := l.Client()
 	if err != nil {
 		return nil, err
+	}
+	if l.SA {
+		return sa.ReadSubnet(ctx, client)
 	}
 	if term.IsTerminal(int(os.Stderr.Fd())) {
 		const eraseLine = "\r\x1b[K"
