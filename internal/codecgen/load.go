@@ -120,6 +120,9 @@ func newWireType(object types.Object, args []string) (wireType, error) {
 			reserved = int(array.Len())
 			continue
 		}
+		if structure.Tag(i) == `ib:"-"` {
+			continue
+		}
 		f, err := newField(v, structure.Tag(i))
 		if err != nil {
 			return t, err

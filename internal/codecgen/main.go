@@ -15,6 +15,7 @@
 // that of all its elements. Where the fields leave gaps, the struct needs a
 // field "reserved [N]byte", with a byte for each byte that has a gap. It keeps
 // those bits, so that a read-modify-write does not change what we do not know.
+// A field tagged `ib:"-"` is not on the wire.
 //
 // An option may follow the width. With "cut", the field holds only the start of
 // another wire type. With "nonzero", zero on the wire is 1<<width in Go, which
