@@ -83,13 +83,17 @@ func (a *attributes) gid(index uint8) ibmad.GID {
 
 // address returns what the subnet manager has told a port, but for its P_Key.
 func (a *attributes) address(gidIndex uint8) ibmad.LocalPort {
-	return ibmad.LocalPort{
+	local := ibmad.LocalPort{
 		GID:   a.gid(gidIndex),
 		LID:   ibmad.LID(a.number("lid", 16)),
 		LMC:   ibmad.LMC(a.number("lid_mask_count", 3)),
 		SMLID: ibmad.LID(a.number("sm_lid", 16)),
 		SMSL:  ibmad.SL(a.number("sm_sl", 4)),
 	}
+	if !local.LID.IsUnicast() { // some adapters start with 0xffff
+		local.LID = 0
+	}
+	return local
 }
 
 // deviceFiles returns the path of each port's device file, by [Info.String].
