@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/ibmad/capture"
 	"github.com/ibkit/ibkit/ibmad/ibsim"
 	"github.com/ibkit/ibkit/ibmad/umad"
 	"github.com/ibkit/ibkit/sim"
@@ -28,8 +29,9 @@ type Live struct {
 	timeoutMS, maxSMPs                 uint16
 	key, keyFile, nameMap, captureFile string
 
-	client *ibmad.Client
-	fabric *sim.Subnet
+	client   *ibmad.Client
+	fabric   *sim.Subnet
+	captures int
 }
 
 // LiveFlags adds the flags that all live programs share to [pflag.CommandLine].
@@ -43,6 +45,7 @@ func LiveFlags() *Live {
 	pflag.StringVar(&l.keyFile, "mkey-file", "", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it")
 	pflag.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
 	pflag.StringVar(&l.nameMap, "node-name-map", "", "`FILE` of names for nodes (default "+dump.DefaultNameMapFile+")")
+	pflag.StringVar(&l.captureFile, "capture", "", "record the MADs in a pcap `FILE`")
 	pflag.BoolVar(&l.JSON, "json", false, "print JSON")
 	return l
 }
@@ -65,6 +68,11 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 	port, err := l.open()
 	if err != nil {
 		return nil, err
+	}
+	if l.captureFile != "" {
+		if port, err = l.record(port); err != nil {
+			return nil, err
+		}
 	}
 	l.client = ibmad.NewClient(port,
 		ibmad.WithTimeout(time.Duration(l.timeoutMS)*time.Millisecond), ibmad.WithMaxSMPs(int(l.maxSMPs)))
@@ -95,6 +103,28 @@ func (l *Live) open() (ibmad.Transport, error) {
 	}
 	return port, nil
 }
+
+// record wraps a port in a capture. A port that is opened again gets a file of
+// its own, with a number after the name.
+func (l *Live) record(port ibmad.Transport) (ibmad.Transport, error) {
+	name := l.captureFile
+	if l.captures++; l.captures > 1 {
+		name = fmt.Sprintf("%s.%d", name, l.captures)
+	}
+	file, err := os.Create(name)
+	if err != nil {
+		return nil, errors.Join(err, port.Close())
+	}
+	return recording{capture.Record(port, file), file}, nil
+}
+
+// recording is a capture that owns its file.
+type recording struct {
+	ibmad.Transport
+	file *os.File
+}
+
+func (r recording) Close() error { return errors.Join(r.Transport.Close(), r.file.Close()) }
 
 // Keys returns the M_Keys from -y and --mkey-file.
 func (l *Live) Keys() (keys smp.Keys, err error) {
