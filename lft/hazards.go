@@ -15,12 +15,14 @@ var ErrUnsafe = errors.New("the plan is unsafe")
 func (p *Plan) judge(s settings, wanted *Tables) {
 	p.judgeRoutes(s)
 	p.judgeSubnet()
-	var alone, unread, unknown []*smp.Node
+	var alone, unread, unknown, deaf []*smp.Node
 	for sw, v := range p.Old.g.switches {
 		if p.Old.rows[sw] == nil {
 			unread = append(unread, v.node)
 		} else if wanted.Of(v.node) == nil {
 			alone = append(alone, v.node)
+		} else if lid := v.self.base; p.Old.rows[sw].Port(lid) == 0 && p.New.rows[sw].Port(lid) != 0 {
+			deaf = append(deaf, v.node)
 		}
 	}
 	for sw := range wanted.All() {
@@ -29,6 +31,7 @@ func (p *Plan) judge(s settings, wanted *Tables) {
 		}
 	}
 	note(&p.Hazards, "switches whose tables were not read", unread)
+	note(&p.Hazards, "switches that would no longer answer to their own LID", deaf)
 	note(&p.Warnings, "switches with no new table, which are left alone", alone)
 	note(&p.Warnings, "tables for switches that are not in the subnet", unknown)
 	if len(p.Changes) > 0 {

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// readTopology can return a subnet together with an error that lists its holes.
+func readTopology(name string) (*smp.Subnet, error) {
+	defer phase("read-topology")()
+	names, err := live.Names()
+	if err != nil {
+		return nil, err
+	}
+	subnet, err := cli.Read(name, dump.ReadTopology)
+	if subnet != nil {
+		names.Apply(subnet)
+	}
+	return subnet, err
+}
+
+// withTables makes a command whose first two arguments are TOPOLOGY and LFTS.
+func withTables(run func(tables *lft.Tables, args []string) error) func(context.Context, []string) error {
+	return func(_ context.Context, args []string) error {
+		subnet, holes := readTopology(args[0])
+		if subnet == nil {
+			return holes
+		}
+		tables, err := loadFile(args[1], subnet, lft.Load)
+		if err == nil {
+			err = run(tables, args[2:])
+		}
+		return errors.Join(holes, err)
+	}
+}
+
+// loadFile reads a file with lft.Load or lft.LoadHops, and prints the warnings.
+func loadFile[T any](name string, subnet *smp.Subnet, load func(io.Reader, *smp.Subnet) (T, []*dump.Error, error)) (T, error) {
+	defer phase("read-tables")()
+	return cli.Read(name, func(r io.Reader) (T, error) {
+		loaded, warnings, err := load(r, subnet)
+		for _, warning := range warnings {
+			cli.Warn("%v", warning)
+		}
+		return loaded, err
+	})
+}
+
+// checkOptions reads what --all, --paths and --sl2vl ask for.
+func checkOptions(subnet *smp.Subnet) (options []lft.Option, err error) {
+	if *switchPaths {
+		options = append(options, lft.WithSwitchPaths())
+	}
+	if *pathsFile == "" && *sl2vlFile == "" {
+		return options, nil
+	}
+	if *pathsFile == "" || *sl2vlFile == "" {
+		return nil, cli.Usagef("give both --paths and --sl2vl: a path's VLs follow from its SL and the SL2VL tables")
+	}
+	sls, err := cli.Read(*pathsFile, func(r io.Reader) (lft.SLs, error) { return lft.LoadSLs(r, subnet) })
+	if err != nil {
+		return nil, err
+	}
+	vls, err := cli.Read(*sl2vlFile, func(r io.Reader) (lft.VLs, error) { return lft.LoadVLs(r, subnet) })
+	return append(options, lft.WithLanes(sls, vls)), err
+}
+
+func printTables(tables *lft.Tables) error {
+	defer phase("write")()
+	if live.JSON {
+		return cli.PrintJSON(tables)
+	}
+	return lft.WriteTables(cli.Stdout, tables)
+}
+
+// show prints a result as text or as JSON.
+func show(result fmt.Stringer) error {
+	if live.JSON {
+		return cli.PrintJSON(result)
+	}
+	_, err := fmt.Fprint(cli.Stdout, result)
+	return err
+}
+
+// create writes a file that must not exist yet. It leaves a whole one, or none.
+func create(name string, write func(io.Writer) error) error {
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(name))
+	}
+	return nil
+}
