@@ -114,6 +114,7 @@ func oneSwitch(edit func(sw *smp.Node)) (topology *smp.Subnet, name string) {
 }
 
 func notOptimized(sw *smp.Node) { sw.Switch.OptimizedSL2VL = 0 }
+func basePort0(sw *smp.Node)    { sw.Switch.EnhancedPort0 = false }
 
 func TestOnlyWhatDiffersIsSent(t *testing.T) {
 	topology, _ := oneSwitch(nil)
@@ -170,7 +171,7 @@ func TestSL2VLForms(t *testing.T) {
 		{"port 0 has its own", swapped + "qos_sw0_sl2vl 0,3", nil, "[0 30000]"},
 		{"a port with fewer VLs", lowSwapped, twoVLs, "[20003 30000]"},
 		{"one for all would put SL 0 on a VL that a port lacks", plain + "qos_sl2vl 5", twoVLs, "[20000 20001 20002 20003]"},
-		{"a base port 0 is no input to the short forms", swapped, func(sw *smp.Node) { sw.Switch.EnhancedPort0 = false }, "[1 2 3 30000]"},
+		{"a base port 0 is no input to the short forms", swapped, basePort0, "[1 2 3 30000]"},
 		{"no mapping", swapped, func(sw *smp.Node) { sw.Port(0).Info.Capabilities &^= smp.CapSLMapping }, "[]"},
 		{"no short forms", swapped, notOptimized, "[0 1 2 3 100 101 102 103 200 201 202 203 300 301 302 303 400 401 402 403 500 501 502 503 600 601 602 603]"},
 	} {
@@ -340,7 +341,7 @@ func TestFailureHalfWay(t *testing.T) {
 	// SL 0 moves from VL 0 in the low table to VL 1 in the high one.
 	const moved = plain + "qos_sl2vl 1\nqos_vlarb_high 1:9\nqos_vlarb_low 2:1\nqos_high_limit 6\nqos_sw0_sl2vl 2"
 	for name, fault := range map[string]sim.Fault{"silence": {Drop: true}, "refusal": {Status: ibmad.StatusInvalidField}} {
-		for _, edit := range []func(*smp.Node){nil, notOptimized} {
+		for _, edit := range []func(*smp.Node){nil, notOptimized, basePort0} {
 			for good, failed := 0, true; failed; good++ {
 				synctest.Test(t, func(t *testing.T) {
 					topology, _ := oneSwitch(edit)
@@ -380,6 +381,44 @@ func checkSL0Flows(t *testing.T, state *qos.State) {
 			if !slices.ContainsFunc(slices.Concat(tables.High, tables.Low), func(e smp.VLArbEntry) bool { return e.VL == m[0] && e.Weight > 0 }) {
 				t.Errorf("%v: SL 0 is stalled: %+v", p, tables)
 			}
+		}
+	}
+}
+
+// forgetful stands for devices that accept the Sets of one attribute, and store
+// something else.
+type forgetful struct {
+	ibmad.Transport
+	attribute ibmad.AttributeID
+	offset    int // of the byte that changes
+}
+
+func (f forgetful) Send(p ibmad.Packet) error {
+	var header ibmad.Header
+	if err := header.UnmarshalBinary(p.Data); err == nil && header.Method == ibmad.MethodSet && header.Attribute == f.attribute {
+		p.Data = slices.Clone(p.Data)
+		p.Data[header.Class.DataOffset()+f.offset] ^= 1
+	}
+	return f.Transport.Send(p)
+}
+
+func TestRepliesAreChecked(t *testing.T) {
+	for _, c := range []struct {
+		device forgetful
+		want   string
+	}{
+		{forgetful{attribute: vlArbID, offset: 1}, "Written: nothing."},
+		{forgetful{attribute: sl2vlID}, "Not written: high limit on 7 ports, SL2VL on 7 ports."},
+		{forgetful{attribute: portInfoID, offset: 38}, "Not written: high limit on 7 ports."},
+	} {
+		topology, _ := oneSwitch(nil)
+		f := start(t, topology)
+		c.device.Transport = f.Attach()
+		client := ibmad.NewClient(c.device)
+		report, err := f.plan(everything).Apply(t.Context(), client)
+		client.Close()
+		if !errors.Is(err, qos.ErrNotTaken) || !strings.Contains(report.String(), c.want) {
+			t.Errorf("%v: %v\n%v", c.device.attribute, err, report)
 		}
 	}
 }

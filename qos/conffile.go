@@ -31,7 +31,8 @@ var optionLine = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*)(.*)$`)
 //
 // A value that OpenSM would bend to fit is an error, with the file and the line
 // in a *dump.Error. An option that OpenSM overlooks though its meaning is plain,
-// such as qos_hca_sl2vl, is read, and a plan then has a [Finding] about it.
+// such as qos_hca_sl2vl, is read, and a plan then has a [Finding] about it. An
+// empty file is an error, not a wish for the defaults.
 func ReadConfig(r io.Reader) (*Config, error) {
 	file := confReader{scanner: lines.NewScanner(r, lines.OpenSMConf), last: map[string]statement{}}
 	if err := file.scan(); err != nil {
@@ -107,8 +108,8 @@ func (r *confReader) scan() error {
 	if err := r.scanner.Err(); err != nil {
 		return err
 	}
-	// Any text at all would otherwise ask for the default tables.
-	if len(r.last) == 0 && others > options {
+	// Any text at all, or a copy that failed, would otherwise reset every table.
+	if len(r.last) == 0 && (others > options || r.scanner.Line() == 0) {
 		return r.scanner.Missing(lines.OpenSMConf)
 	}
 	return nil

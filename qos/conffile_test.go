@@ -162,6 +162,7 @@ func TestWhatOpenSMBendsIsAnError(t *testing.T) {
 func TestAnotherKindOfFile(t *testing.T) {
 	for _, text := range []string{
 		"vendid=0x2c9\ndevid=0xd2f0\nswitchguid=0xb8599f0300000020\nSwitch\t4 \"S-b8599f0300000020\"\n",
+		"",
 		"Default=0x7fff, ipoib : ALL=full;\n",
 		"qos-ulps\n  default : 0\nend-qos-ulps\n",
 	} {
@@ -191,7 +192,7 @@ func TestPublishedFiles(t *testing.T) {
 // OpenSM reads what we write, and we read what it writes.
 func TestOpenSMsOwnFile(t *testing.T) {
 	opensm := testutil.Need(t, "opensm", "opensm")
-	for _, want := range []*qos.Config{readConfig(t, ""), readFile(t, "testdata/opensm.conf")} {
+	for _, want := range []*qos.Config{readConfig(t, "# nothing is set"), readFile(t, "testdata/opensm.conf")} {
 		var text strings.Builder
 		if err := qos.WriteConfig(&text, want); err != nil {
 			t.Fatal(err)

@@ -14,10 +14,10 @@ import (
 var ErrUnsafe = errors.New("the plan is unsafe")
 
 // hazards returns the harm that a change would do to the SLs in use. What is
-// already so today is not the change's doing. out is the port's number.
-func (r *review) hazards(from *Tables, out ibmad.PortNum, inUse SLSet) []Finding {
-	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(from), pick(r.to), inUse) })
-	if r.class == External && len(from.SL2VL) > 1 && !halfWritten(from.SL2VL, r.to.SL2VL[0], out) {
+// already so today is not the change's doing.
+func (r *review) hazards(s situation, inUse SLSet) []Finding {
+	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(s.from), pick(r.to), inUse) })
+	if r.class == External && len(s.from.SL2VL) > 1 && !s.halfWritten(r.to.SL2VL[0]) {
 		r.add(Routed, 0, "overwrites SL2VL tables that differ by input port, which a routing engine owns", sl2vlField)
 	}
 	return r.found
@@ -78,23 +78,20 @@ func mappings(from, to *Tables) iter.Seq2[Mapping, Mapping] {
 
 // inputAt returns the input port whose SL2VL table is written at a given step,
 // of one for each input. The order starts after the output port and goes round.
-// It is an odd one on purpose: see [halfWritten].
+// It is an odd one on purpose: see [situation.halfWritten].
 func inputAt(step, inputs int, out ibmad.PortNum) int { return (int(out) + 1 + step) % inputs }
 
 // halfWritten reports whether the tables differ by input port only because an
 // earlier run stopped among them: in the order of writing, some have the new
 // mapping, and then all the rest have one old one. A routing engine's tables do
 // not look like that, even if the new mapping is among them.
-func halfWritten(byInput []Mapping, want Mapping, out ibmad.PortNum) bool {
-	n := len(byInput)
-	step := 0
-	for step < n && byInput[inputAt(step, n, out)] == want {
-		step++
-	}
-	for ; step < n; step++ {
-		if byInput[inputAt(step, n, out)] != byInput[inputAt(n-1, n, out)] {
-			return false
+func (s situation) halfWritten(want Mapping) bool {
+	var rest []Mapping
+	for step := range s.inputs {
+		in := inputAt(step, s.inputs, s.out)
+		if m := s.from.SL2VL[in]; (m != want || len(rest) > 0) && (in > 0 || !s.skipsPort0) {
+			rest = append(rest, m)
 		}
 	}
-	return true
+	return len(compact(rest)) <= 1
 }

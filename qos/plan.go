@@ -155,9 +155,12 @@ type planner struct {
 type situation struct {
 	class Class
 	from  *Tables
-	// These are 0 unless they matter, which is if tables differ by input port.
+
+	// These are zero unless they matter, which is if tables differ by input port.
 	inputs int
 	out    ibmad.PortNum
+	// skipsPort0 means that the switch has short forms, which leave out input port 0.
+	skipsPort0 bool
 }
 
 type outcome struct {
@@ -186,7 +189,8 @@ func (p *planner) add(port *smp.Port) error {
 	if n := len(s.from.SL2VL); n > 1 && n != inputs(port) {
 		return fmt.Errorf("%d SL2VL tables for %s", n, counted(inputs(port), "input port"))
 	} else if n > 1 || s.class == Port0 {
-		s.inputs, s.out = inputs(port), port.Num
+		sw := p.state.switchInfo(port.Node)
+		s.inputs, s.out, s.skipsPort0 = inputs(port), port.Num, hasShortForms(sw) && !sw.EnhancedPort0
 	}
 	o := p.cases[s]
 	if o == nil {
@@ -239,7 +243,7 @@ func (p *planner) judge() {
 		}
 		if o.parts != 0 {
 			r := review{config: p.config, class: o.class, to: o.to}
-			hazards.add(r.hazards(o.from, o.out, p.InUse), o.ports)
+			hazards.add(r.hazards(o.situation, p.InUse), o.ports)
 		}
 	}
 	for _, g := range p.Groups {

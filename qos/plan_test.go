@@ -211,6 +211,22 @@ func TestPrintedPlan(t *testing.T) {
 	}
 }
 
+func TestPortsThatGetTheSameChangeArePrintedOnce(t *testing.T) {
+	subnet := sim.FatTree(8, 8)
+	state := stateOf(t, subnet, plain, smp.VLs8)
+	state.Ports[subnet.Origin].HighLimit = 9
+	plan := newPlan(t, state, plain+"qos_high_limit 254\nqos_vlarb_high 0:1", qos.SLs(0))
+	text := plan.String()
+	for _, want := range []string{"35 ports with 8 VLs: change high limit and high table\n", "(2 different values) -> 254", "<0.1%"} {
+		if !strings.Contains(text, want) || strings.Count(text, "->") != 2 {
+			t.Errorf("no %q in\n%s", want, text)
+		}
+	}
+	if got := plan.Changes[0].String(); got != "host-001 mlx5_0[1]: high limit and high table" {
+		t.Error(got)
+	}
+}
+
 func TestNamesStayText(t *testing.T) {
 	subnet := sim.FatTree(8, 8)
 	subnet.Nodes[0].Description = "a\x1b[2J\nSafe"

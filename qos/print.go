@@ -16,15 +16,13 @@ import (
 // verdict. Its length depends on the kinds of port, not on their number.
 func (p *Plan) String() string {
 	var text strings.Builder
-	type view struct {
-		class Class
-		to    *Tables
+	shown, ports := map[*Tables]bool{}, 0
+	for _, s := range sections(p.Groups) {
+		// A later section with the same tables needs only its differences.
+		s.print(&text, !shown[s.to])
+		shown[s.to] = true
 	}
-	shown, ports := map[view]bool{}, 0
 	for _, g := range p.Groups {
-		// A later group with the same tables needs only its differences.
-		g.print(&text, !shown[view{g.Class, g.To}])
-		shown[view{g.Class, g.To}] = true
 		ports += len(g.Ports)
 	}
 	printFindings(&text, "Findings", p.Findings)
@@ -62,39 +60,68 @@ func printFindings(text *strings.Builder, title string, list []Finding) {
 	text.WriteByte('\n')
 }
 
-func (g *Group) print(text *strings.Builder, whole bool) {
-	verdict := "no change"
-	if g.Parts != 0 {
-		verdict = "change " + g.Parts.String()
+// section is the groups, of different classes, that get the same change.
+type section struct {
+	parts  Parts
+	to     *Tables
+	groups []Group
+}
+
+func sections(groups []Group) []section {
+	var all []section
+	for _, g := range groups {
+		i := slices.IndexFunc(all, func(s section) bool { return s.parts == g.Parts && s.to == g.To })
+		if i < 0 {
+			i, all = len(all), append(all, section{parts: g.Parts, to: g.To})
+		}
+		all[i].groups = append(all[i].groups, g)
 	}
-	fmt.Fprintf(text, "%s with %s: %s\n  %s\n", counted(len(g.Ports), classes[g.Class].noun), counted(g.To.VLs.VLs(), "VL"), verdict, namePorts(g.Ports))
+	return all
+}
+
+func (s *section) print(text *strings.Builder, whole bool) {
+	ports, hasLink := 0, false
+	for _, g := range s.groups {
+		ports += len(g.Ports)
+		hasLink = hasLink || g.Class != Port0
+	}
+	verdict := "no change"
+	if s.parts != 0 {
+		verdict = "change " + s.parts.String()
+	}
+	fmt.Fprintf(text, "%s with %s: %s\n", counted(ports, "port"), counted(s.to.VLs.VLs(), "VL"), verdict)
+	for _, g := range s.groups {
+		fmt.Fprintf(text, "  %s: %s\n", counted(len(g.Ports), classes[g.Class].noun), namePorts(g.Ports))
+	}
 	for _, part := range allParts {
-		switch to := g.To.show(g.Class, part); {
-		case part == HighLimit && g.Parts.Has(part):
-			fmt.Fprintf(text, "  %-12s%s -> %s\n", part, g.today(part), to)
-		case g.Parts.Has(part):
-			fmt.Fprintf(text, "  %-12s%s\n  %11s %s\n", part, g.today(part), "->", to)
+		switch to := s.to.show(s.groups[0].Class, part); {
+		case part == HighLimit && s.parts.Has(part):
+			fmt.Fprintf(text, "    %-12s%s -> %s\n", part, s.today(part), to)
+		case s.parts.Has(part):
+			fmt.Fprintf(text, "    %-12s%s\n    %11s %s\n", part, s.today(part), "->", to)
 		case whole && to != "":
-			fmt.Fprintf(text, "  %-12s%s\n", part, to)
+			fmt.Fprintf(text, "    %-12s%s\n", part, to)
 		}
 	}
-	// Port 0 has no link to share.
-	if whole && g.Class != Port0 && g.To.arbitrates() && g.To.VLs != smp.VLs1 {
-		g.To.printShares(text)
+	if whole && hasLink && s.to.arbitrates() && s.to.VLs != smp.VLs1 {
+		s.to.printShares(text)
 	}
 	text.WriteByte('\n')
 }
 
-// today returns what the group's ports have now for one part.
-func (g *Group) today(part Parts) string {
+// today returns what the section's ports have now for one part.
+func (s *section) today(part Parts) (value string) {
 	values := map[string]bool{}
-	for _, t := range g.From {
-		values[t.show(g.Class, part)] = true
+	for _, g := range s.groups {
+		for _, t := range g.From {
+			value = t.show(g.Class, part)
+			values[value] = true
+		}
 	}
 	if len(values) != 1 {
 		return fmt.Sprintf("(%d different values)", len(values))
 	}
-	return g.From[0].show(g.Class, part)
+	return value
 }
 
 // show returns one part as text, or "" if the port does not have it.
@@ -118,7 +145,7 @@ func (t *Tables) show(class Class, part Parts) string {
 
 // printShares writes a column for each VL that has an SL.
 func (t *Tables) printShares(text *strings.Builder) {
-	vls, sls, shares := "  VL", "  SLs", "  share"
+	vls, sls, shares := "    VL", "    SLs", "    share     "
 	for vl, share := range t.Shares() {
 		if on := t.on(ibmad.VL(vl)); on != 0 || share > 0 {
 			vls += fmt.Sprintf("\t%d", vl)
@@ -130,7 +157,7 @@ func (t *Tables) printShares(text *strings.Builder) {
 		vls, sls, shares = vls+"\t15", sls+"\t"+dropped.String(), shares+"\tdropped"
 	}
 	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "%s\n%s\n%s  (saturated, MTU %d)\n", vls, sls, strings.Replace(shares, "share", "share     ", 1), t.packetSize())
+	fmt.Fprintf(table, "%s\n%s\n%s  (saturated, MTU %d)\n", vls, sls, shares, t.packetSize())
 	_ = table.Flush() // a strings.Builder does not fail
 }
 

@@ -223,7 +223,8 @@ type pool struct {
 }
 
 func (p *pool) share(t *Tables) *Tables {
-	key := append(p.key[:0], byte(t.VLs), byte(t.MTU), t.HighLimit, byte(len(t.High)), byte(len(t.Low)))
+	key := p.key[:0]
+	key = append(key, byte(t.VLs), byte(t.MTU), t.HighLimit, byte(len(t.High)), byte(len(t.Low)))
 	for _, table := range [...]Arbitration{t.High, t.Low} {
 		for _, e := range table {
 			key = append(key, byte(e.VL), e.Weight)

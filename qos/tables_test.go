@@ -93,7 +93,7 @@ func TestBuildFitsCapacity(t *testing.T) {
 func TestBuildLeavesOutWhatAPortLacks(t *testing.T) {
 	info := portInfo(smp.VLs8, 8)
 	info.Capabilities = 0
-	if _, ok := build(t, "", info).Table(0); ok {
+	if _, ok := build(t, "qos TRUE", info).Table(0); ok {
 		t.Error("a port that cannot map SLs has an SL2VL table")
 	}
 	info = portInfo(smp.VLs1, 8)

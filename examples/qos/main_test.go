@@ -126,22 +126,7 @@ func TestSameTablesAsOpenSM(t *testing.T) {
 			if sets := relay.Traffic().Sets; dry.Exit != 1 || sets != 0 {
 				t.Errorf("a dry run sent %d Sets: %+v", sets, dry)
 			}
-			// ibsim forgets the high limit, so each run tries it again.
-			for _, first := range []bool{true, false} {
-				result := relay.RunExample(t, "qos", conf, "--write", "--json")
-				out, limits := decode(t, result), name == "high limits"
-				if (result.Exit == 2) != limits || strings.Contains(result.Stderr, "high limit: not taken") != limits {
-					t.Fatalf("%d: %s", result.Exit, result.Stderr)
-				}
-				for _, change := range out.NotWritten {
-					if fmt.Sprint(change.Parts) != "[high_limit]" {
-						t.Errorf("not written: %v", change.Parts)
-					}
-				}
-				if sets := relay.Traffic().Sets - len(out.NotWritten); (sets > 0) != first || (len(out.Written) > 0) != first {
-					t.Errorf("first run %v: %d table Sets to %d ports", first, sets, len(out.Written))
-				}
-			}
+			writeTwice(t, relay, conf, name == "high limits")
 			got, want := tables(t, ours.Fabric), tables(t, theirs.Fabric)
 			if len(want) != 3*15 {
 				t.Errorf("%d answers from 15 ports", len(want))
@@ -152,6 +137,27 @@ func TestSameTablesAsOpenSM(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// writeTwice checks that only the first run writes tables. ibsim forgets the high
+// limit, so if the file has limits, each run tries them and reports them not taken.
+func writeTwice(t *testing.T, relay *testutil.Relay, conf string, limits bool) {
+	t.Helper()
+	for _, first := range []bool{true, false} {
+		result := relay.RunExample(t, "qos", conf, "--write", "--json")
+		out := decode(t, result)
+		if (result.Exit == 2) != limits || strings.Contains(result.Stderr, "high limit: not taken") != limits {
+			t.Fatalf("%d: %s", result.Exit, result.Stderr)
+		}
+		for _, change := range out.NotWritten {
+			if fmt.Sprint(change.Parts) != "[high_limit]" {
+				t.Errorf("not written: %v", change.Parts)
+			}
+		}
+		if sets := relay.Traffic().Sets - len(out.NotWritten); (sets > 0) != first || (len(out.Written) > 0) != first {
+			t.Errorf("first run %v: %d table Sets to %d ports", first, sets, len(out.Written))
+		}
 	}
 }
 

@@ -114,3 +114,23 @@ func BenchmarkQoSApply(b *testing.B) {
 	b.ReportMetric(float64(ourSets), "Sets")
 	b.ReportMetric(float64(ourMADs), "MADs")
 }
+
+// BenchmarkQoSSimulated reads, plans and applies for 8,192 hosts whose switches
+// have the optimized SL2VL forms, and answer at once.
+func BenchmarkQoSSimulated(b *testing.B) {
+	for b.Loop() {
+		b.StopTimer()
+		client := ibmad.NewClient(sim.New(sim.FatTree(8192, 32)).Attach())
+		subnet, err := smp.Discover(b.Context(), client)
+		if err != nil {
+			b.Fatal(err)
+		}
+		before := client.Stats().Sent
+		b.StartTimer()
+		if _, err := qosPlan(b, qosRead(b, client, subnet)).Apply(b.Context(), client); err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(client.Stats().Sent-before), "MADs")
+		client.Close()
+	}
+}

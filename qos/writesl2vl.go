@@ -1,0 +1,136 @@
+package qos
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Bits of an SL2VL modifier that a switch with optimized programming knows
+// (IBA 14.2.5.8). They take in port 0 only if it is enhanced.
+const (
+	allOutputs ibmad.Modifier = 1 << 16
+	allInputs  ibmad.Modifier = 1 << 17
+)
+
+func hasShortForms(sw *smp.SwitchInfo) bool { return sw.OptimizedSL2VL&1 != 0 }
+
+func (w *writer) optimized() bool {
+	return w.end.Node.Type == smp.Switch && hasShortForms(w.state.switchInfo(w.end.Node))
+}
+
+func (w *writer) setMapping(modifier ibmad.Modifier, m Mapping) error {
+	reply, err := set(w.device, modifier, smp.SL2VLTable{VLs: m})
+	if err == nil && reply.VLs != m {
+		return notTaken(m, Mapping(reply.VLs))
+	}
+	return err
+}
+
+// has returns what the port now has for an input port.
+func (w *writer) has(j *job, in int) Mapping {
+	if j.filled != nil && (in > 0 || w.state.switchInfo(j.Port.Node).EnhancedPort0) {
+		return *j.filled
+	}
+	return j.From.mapping(in)
+}
+
+func (w *writer) writeMappings(j *job) error {
+	n := inputs(j.Port)
+	if common := j.To.mapping(n - 1); w.optimized() {
+		pending := 0
+		for in := 1; in < n; in++ {
+			if w.has(j, in) != common {
+				pending++
+			}
+		}
+		if pending > 1 {
+			// A switch that refuses the short form still gets the long one.
+			if err := w.setMapping(allInputs|mappingModifier(j.Port, 0), common); err == nil {
+				j.filled = &common
+			} else if !isRefusal(err) {
+				return err
+			}
+		}
+	}
+	for step := range n {
+		in := inputAt(step, n, j.Port.Num)
+		if want := j.To.mapping(in); w.has(j, in) != want {
+			if err := w.setMapping(mappingModifier(j.Port, in), want); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isRefusal(err error) bool {
+	_, refused := errors.AsType[ibmad.Status](err)
+	return refused
+}
+
+// fillSwitch gives all ports of a switch the mapping that most of them want, in
+// one Set, if that saves Sets and can harm none of the others.
+func (w *writer) fillSwitch() {
+	if !w.optimized() {
+		return
+	}
+	var common Mapping
+	votes, mapped := map[Mapping]int{}, map[*smp.Port]*job{}
+	for _, j := range w.jobs {
+		if j.failed {
+			return
+		}
+		if j.Parts.Has(SL2VL) {
+			mapped[j.Port] = j
+			m := j.To.mapping(inputs(j.Port) - 1)
+			if votes[m]++; votes[m] > votes[common] {
+				common = m
+			}
+		}
+	}
+	if votes[common] < 2 {
+		return
+	}
+	for p := range w.end.Node.Ports() {
+		if !w.tolerates(p, mapped[p], common) {
+			return
+		}
+	}
+	err := w.setMapping(allInputs|allOutputs, common)
+	for _, j := range mapped {
+		if err == nil {
+			j.filled = &common
+		} else if !isRefusal(err) {
+			j.failed = true
+			w.fail(j.Port, fmt.Errorf("%v: %w", SL2VL, err))
+		}
+	}
+}
+
+// tolerates reports whether a port may be given m for all its inputs. One that
+// has it already may. So may one whose SL2VL is about to be written, by j, if
+// until then the SLs in use are on their right VLs.
+func (w *writer) tolerates(p *smp.Port, j *job, m Mapping) bool {
+	if j != nil {
+		for _, want := range j.To.SL2VL {
+			for sl := range w.inUse.All() {
+				if want[sl] != m[sl] {
+					return false
+				}
+			}
+		}
+		return true
+	}
+	if t, listed := w.state.Ports[p]; listed {
+		return t != nil && slices.Equal(t.SL2VL, []Mapping{m})
+	}
+	// The caller may have taken a live port out of the state, to leave it alone.
+	if p.Num == 0 {
+		return !w.state.switchInfo(p.Node).EnhancedPort0
+	}
+	return p.Peer == nil && p.Info.State <= smp.StateDown
+}
