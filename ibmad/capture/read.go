@@ -28,12 +28,10 @@ type Message struct {
 	// Route is the way to the node, for [ibmad.ClassDirectedSMP].
 	Route ibmad.Route
 
-	// Header's status is without [ibmad.StatusReturning]. A reply has the low 32
-	// bits of its request's TID.
-	ibmad.Header
-	// ClassHeader and Data are as in an [ibmad.Reply]. A packet that stops or
-	// aborts a transfer has no Data.
-	ClassHeader, Data []byte
+	// Reply is the MAD, a request too, in the form that a client gives, so that
+	// the same code decodes it. A reply has the low 32 bits of its request's TID.
+	// A packet that stops or aborts a transfer has no Data.
+	ibmad.Reply
 
 	// Incomplete marks a message of which the capture lacks a part. Data holds
 	// what came before the first gap.
@@ -135,7 +133,7 @@ func (d *dissector) dissect(f *file) (*draft, error) {
 	mad := slices.Clone(d.deth.payload[:min(len(d.deth.payload), ibmad.Size)])
 	return &draft{mad: mad, Message: Message{
 		Number: f.number, Time: f.info.Timestamp, Packets: 1, From: from, To: to,
-		Header: d.mad.Header, Incomplete: len(mad) < ibmad.Size,
+		Reply: ibmad.Reply{Header: d.mad.Header}, Incomplete: len(mad) < ibmad.Size,
 	}}, nil
 }
 

@@ -39,10 +39,11 @@ func rmppOf(mad []byte) (h rmppHeader, ok bool) {
 }
 
 // isJoined reports whether a transport's MAD is the sum of a transfer, and not a
-// packet as it was on the wire. The simulators set only the active flag.
+// packet as it was on the wire. Through ibsim, only the active flag is set.
 func isJoined(mad []byte) bool {
 	h, ok := rmppOf(mad)
-	return ok && (len(mad) > ibmad.Size || h.Active && h.Type <= rmppData)
+	data := h.Active && h.Type <= rmppData
+	return ok && (len(mad) > ibmad.Size || data && (len(mad) < ibmad.Size || h.Version == 0))
 }
 
 // segments cuts a joined MAD into the packets that carried it. Each is good
@@ -62,9 +63,12 @@ func segments(mad []byte) iter.Seq[[]byte] {
 				Version: 1, Type: rmppData, RespTime: noRespTime,
 				Active: true, First: i == 0, Last: i == count-1, Segment: uint32(i + 1),
 			}
-			if h.First {
+			switch {
+			case len(mad) == ibmad.Size: // ibsim cuts a table there, and it must not look whole
+				h.Last = false
+			case h.First:
 				h.Length = uint32(count*classHeader + len(data))
-			} else if h.Last {
+			case h.Last:
 				h.Length = uint32(classHeader + len(part))
 			}
 			packet, _ = h.AppendBinary(append(packet[:0], headers[:ibmad.HeaderSize]...)) // every field fits

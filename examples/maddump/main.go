@@ -1,0 +1,153 @@
+// Maddump lists the MADs in a capture, decoded. It reads what --capture writes,
+// and the files of ibdump.
+//
+//	queryerrors --demo --capture sweep.pcap
+//	maddump sweep.pcap
+//	maddump --json sweep.pcap | jq 'select(.status != 0)'
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/ibmad/capture"
+	"github.com/ibkit/ibkit/sa"
+)
+
+const usage = `maddump [flags] FILE
+
+Lists the MADs in a pcap file, decoded. Keys are never shown. Exits with 2 if
+the file is damaged, or lacks part of a MAD.`
+
+var (
+	asJSON = pflag.Bool("json", false, "print a JSON object for each MAD")
+	brief  = pflag.BoolP("brief", "b", false, "leave out the attributes' fields")
+)
+
+func main() { cli.Main(usage, run) }
+
+func run(_ context.Context, args []string) error {
+	if len(args) != 1 {
+		return cli.Usagef("name one capture, or - for the standard input")
+	}
+	problems, err := cli.Read(args[0], list)
+	if err == nil && problems > 0 {
+		err = fmt.Errorf("%s: could not show everything in full (problems: %d)", args[0], problems)
+	}
+	return err
+}
+
+// list prints each MAD of a capture, and counts what it could not show in full.
+func list(r io.Reader) (problems int, _ error) {
+	var start time.Time
+	for message, err := range capture.ReadMADs(r) {
+		if err != nil {
+			cli.Warn("%v", err)
+			problems++
+			continue
+		}
+		if start.IsZero() {
+			start = message.Time
+		}
+		e := describe(&message)
+		if e.Problem != "" {
+			problems++
+		}
+		if *brief {
+			e.Values, e.Data = nil, ""
+		}
+		if *asJSON {
+			err = cli.PrintJSON(e)
+		} else {
+			err = e.print(cli.Stdout, start)
+		}
+		if err != nil {
+			return problems, err
+		}
+	}
+	return problems, nil
+}
+
+// entry is what we show of a MAD.
+type entry struct {
+	Number    int               `json:"number"`
+	Time      time.Time         `json:"time"`
+	Packets   int               `json:"packets"`
+	SLID      ibmad.LID         `json:"slid"`
+	DLID      ibmad.LID         `json:"dlid"`
+	SGID      ibmad.GID         `json:"sgid,omitzero"`
+	DGID      ibmad.GID         `json:"dgid,omitzero"`
+	SL        ibmad.SL          `json:"sl"`
+	Route     *ibmad.Route      `json:"route,omitzero"`
+	Class     string            `json:"class"`
+	Method    string            `json:"method"`
+	Attribute string            `json:"attribute"`
+	Modifier  ibmad.Modifier    `json:"modifier"`
+	TID       uint32            `json:"tid"` // the half that a request and its reply share
+	Status    ibmad.Status      `json:"status"`
+	Refusal   string            `json:"refusal,omitzero"`
+	Mask      string            `json:"mask,omitzero"`
+	Values    []ibmad.Attribute `json:"values,omitzero"`
+	Data      string            `json:"data,omitzero"` // in hexadecimal, if we cannot decode it
+	Problem   string            `json:"problem,omitzero"`
+
+	asks bool // only the fields that are not zero mean something
+}
+
+func describe(m *capture.Message) *entry {
+	e := &entry{
+		Number: m.Number, Time: m.Time, Packets: m.Packets,
+		SLID: m.From.LID, DLID: m.To.LID, SGID: m.From.GID, DGID: m.To.GID, SL: m.To.SL,
+		Class: m.Class.String(), Method: m.Method.String(), Attribute: m.Attribute.String(),
+		Modifier: m.Modifier, TID: uint32(m.TID), Status: m.Status,
+		asks: m.Method == ibmad.MethodGet || m.Method == ibmad.MethodGetTable,
+	}
+	if m.Class == ibmad.ClassDirectedSMP {
+		e.Route = &m.Route
+	}
+	var header sa.Header
+	if m.Class == ibmad.ClassSA && !m.Method.IsResponse() && header.UnmarshalBinary(m.ClassHeader) == nil {
+		e.Mask = fmt.Sprintf("%#x", uint64(header.Mask))
+	}
+	attribute, ok := lookUp(m.Class, m.Attribute)
+	if ok {
+		e.Attribute = attribute.name
+	}
+
+	var err error
+	data := m.Data
+	if m.Class.IsSMP() {
+		data = data[:min(len(data), 64)] // the route follows
+	}
+	switch data = bytes.TrimRight(data, "\x00"); {
+	case m.Status&ibmad.StatusRedirect != 0 && !m.Class.IsSMP():
+		e.Values, err = classPortInfo.decode(ibmad.Reply{Data: m.Data}) // whatever was asked
+	case m.Status != 0, len(m.Data) == 0, e.asks && len(data) == 0:
+	case ok:
+		e.Values, err = attribute.decode(m.Reply)
+	default:
+		e.Data = hex.EncodeToString(data)
+	}
+	if m.Incomplete {
+		err = errors.New("part of it is missing")
+	}
+	if err != nil {
+		e.Problem = err.Error()
+	}
+
+	if m.Class == ibmad.ClassSA && m.Status>>8 != 0 {
+		e.Refusal = sa.Status(m.Status).Error()
+	} else if m.Status != 0 {
+		e.Refusal = m.Status.Error()
+	}
+	return e
+}
