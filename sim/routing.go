@@ -26,7 +26,7 @@ func (s *Subnet) route() {
 	tables, _ := lft.Route(now)
 	for i, n := range s.nodes {
 		if n.isSwitch() && tables != nil {
-			n.lft = tables.Of(now.Nodes[i])
+			n.lft = slices.Clip(tables.Of(now.Nodes[i]))
 			s.switchInfoOf(n)
 		}
 	}
