@@ -12,7 +12,8 @@ import (
 // nextRound starts what can be done only once a round is over, and reports
 // whether there was any.
 func (w *walk) nextRound() bool {
-	retry := w.sortOutStalled()
+	retry := append(w.stranded, w.sortOutStalled()...)
+	w.stranded = nil
 	reached := w.straighten()
 	more := false
 	for _, f := range retry {
@@ -21,7 +22,7 @@ func (w *walk) nextRound() bool {
 			w.start(f.task)
 			more = true
 		} else {
-			w.giveUp(f)
+			w.stranded = append(w.stranded, f)
 		}
 	}
 	for _, step := range [...]func(*site) bool{w.open, w.finish, w.checkSpeeds} {
@@ -30,6 +31,11 @@ func (w *walk) nextRound() bool {
 		}
 		for s := range reached {
 			more = step(s) || more
+		}
+	}
+	if !more {
+		for _, f := range w.stranded {
+			w.giveUp(f)
 		}
 	}
 	return more

@@ -23,14 +23,15 @@ type walk struct {
 	settings
 	pool fanout.Pool
 
-	mu      sync.Mutex
-	origin  *site
-	nodes   map[ibmad.GUID]*Node
-	sites   map[*Port]*site
-	found   Progress
-	stalled []failure // timed out; worth another try on another route
-	holes   []*NodeError
-	fatal   error
+	mu       sync.Mutex
+	origin   *site
+	nodes    map[ibmad.GUID]*Node
+	sites    map[*Port]*site
+	found    Progress
+	stalled  []failure // timed out; worth another try on another route
+	stranded []failure // has no other route, unless a later round finds one
+	holes    []*NodeError
+	fatal    error
 }
 
 // site is an end port that the walk has reached, and so can send SMPs to.
