@@ -29,8 +29,6 @@ func (s *Subnet) deliver(x *exchange) bool {
 		return false
 	}
 	copy(x.reply, x.request)
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if x.Class == ibmad.ClassDirectedSMP {
 		x.entry = followRoute(x.from, x.reply)
 		return x.entry != nil
@@ -68,8 +66,6 @@ func (s *Subnet) answer(x *exchange, fault *Fault) (time.Duration, bool) {
 }
 
 func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	n := x.entry.node
 	if n.dead {
 		return noReply, 0

@@ -90,7 +90,7 @@ func followRoute(from *port, mad []byte) *port {
 		if at = out.far(); at == nil {
 			return nil
 		}
-		mad[returnPath+hop] = byte(at.spec.Num)
+		mad[returnPath+hop] = byte(at.num)
 	}
 	return at
 }

@@ -47,7 +47,7 @@ func (s *Subnet) linkUp(p *port) {
 
 func (p *port) setState(state smp.PortState, phys smp.PhysState) {
 	info := p.edit()
-	info.State, info.PhysState = state, phys
+	info.State, info.PhysState, p.up = state, phys, phys == smp.PhysLinkUp
 	if p.node.isSwitch() {
 		p.node.switchInfo.PortStateChange = true
 	}

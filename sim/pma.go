@@ -66,7 +66,7 @@ func (n *node) hasCounters(id ibmad.AttributeID) bool {
 // selectedPorts returns the ports that PortSelect names, or nil if it is not valid.
 func (x *exchange) selectedPorts() []port {
 	n, num := x.entry.node, ibmad.PortNum(x.in()[portSelectOffset])
-	switch own := x.entry.spec.Num; {
+	switch own := x.entry.num; {
 	case num == pma.AllPorts && n.pma.Has(pma.CapAllPortSelect):
 		return n.ports[1:]
 	case !n.isSwitch() && (num == 0 || num == own):

@@ -76,9 +76,9 @@ func listPortInfo(q *query[sa.PortInfoRecord]) {
 		q.mask &^= sa.MaskOf(&q.filter, caps)
 	}
 	for p, lid := range q.ports(&q.filter.EndPortLID) {
-		record := sa.PortInfoRecord{EndPortLID: lid, Port: p.spec.Num, PortInfo: *p.info}
+		record := sa.PortInfoRecord{EndPortLID: lid, Port: p.num, PortInfo: *p.info}
 		if !p.node.isSwitch() {
-			record.LocalPort = p.spec.Num
+			record.LocalPort = p.num
 		}
 		if !q.trusted {
 			record.MKey = 0
@@ -92,7 +92,7 @@ func listPortInfo(q *query[sa.PortInfoRecord]) {
 func listLinks(q *query[sa.LinkRecord]) {
 	for p, lid := range q.ports(&q.filter.FromLID) {
 		if far := p.far(); far != nil && q.manages(far.end()) {
-			q.offer(sa.LinkRecord{FromLID: lid, FromPort: p.spec.Num, ToPort: far.spec.Num, ToLID: far.end().info.LID})
+			q.offer(sa.LinkRecord{FromLID: lid, FromPort: p.num, ToPort: far.num, ToLID: far.end().info.LID})
 		}
 	}
 }
@@ -141,7 +141,7 @@ func listSL2VL(q *query[sa.SL2VLRecord]) {
 		}
 		ins := out.end().behind()
 		for i := range ins {
-			q.offer(sa.SL2VLRecord{LID: lid, InPort: ibmad.PortNum(i), OutPort: out.spec.Num, SL2VLTable: out.sl2vl(&ins[i])})
+			q.offer(sa.SL2VLRecord{LID: lid, InPort: ibmad.PortNum(i), OutPort: out.num, SL2VLTable: out.sl2vl(&ins[i])})
 		}
 	}
 }
@@ -150,7 +150,7 @@ func listVLArb(q *query[sa.VLArbRecord]) {
 	for p, lid := range q.ports(&q.filter.LID) {
 		for part := smp.VLArbLowFirst; part <= smp.VLArbHighSecond; part++ {
 			if p.vlArbSize(part) > 0 {
-				q.offer(sa.VLArbRecord{LID: lid, Port: p.spec.Num, Block: part, VLArbBlock: p.vlArb(part)})
+				q.offer(sa.VLArbRecord{LID: lid, Port: p.num, Block: part, VLArbBlock: p.vlArb(part)})
 			}
 		}
 	}
@@ -162,7 +162,7 @@ func listPKeys(q *query[sa.PKeyRecord]) {
 		return
 	}
 	for p, lid := range q.ports(&q.filter.LID) {
-		record := sa.PKeyRecord{LID: lid, Port: p.spec.Num}
+		record := sa.PKeyRecord{LID: lid, Port: p.num}
 		for keys := range slices.Chunk(p.pkeys(), len(record.PKeys)) {
 			clear(record.PKeys[copy(record.PKeys[:], keys):])
 			q.offer(record)

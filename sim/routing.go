@@ -43,7 +43,7 @@ func (s *Subnet) snapshot() *smp.Subnet {
 		nodes[i] = smp.NewNode((&smp.Port{Node: n.spec, GUID: n.spec.GUID}).NodeInfo())
 		copies[n] = nodes[i]
 	}
-	copyOf := func(p *port) *smp.Port { return copies[p.node].AddPort(p.spec.Num, p.spec.GUID) }
+	copyOf := func(p *port) *smp.Port { return copies[p.node].AddPort(p.num, p.spec.GUID) }
 	for p := range s.ports {
 		far := p.far()
 		if far == nil && !p.node.isSwitch() {

@@ -168,5 +168,5 @@ func (p *port) behind() []port {
 	if p.node.isSwitch() {
 		return p.node.ports
 	}
-	return p.node.ports[p.spec.Num:][:1]
+	return p.node.ports[p.num:][:1]
 }

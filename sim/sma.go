@@ -85,7 +85,7 @@ func (s *Subnet) servePortInfo(x *exchange) ibmad.Status {
 		}
 	}
 	info := *p.info
-	info.LocalPort = x.entry.spec.Num
+	info.LocalPort = x.entry.num
 	if !x.isSet() && !x.hasKey() && info.MKeyProtectBits == hideKey {
 		info.MKey = 0
 	}
@@ -140,7 +140,7 @@ func (s *Subnet) setPortInfo(p *port, want *smp.PortInfo) {
 	}
 
 	switch {
-	case p.spec.Num != 0 && (want.State == smp.StateDown || want.PhysState != 0):
+	case p.num != 0 && (want.State == smp.StateDown || want.PhysState != 0):
 		s.linkDown(p)
 		setUnlessZero(&info.PhysState, want.PhysState, math.MaxUint8)
 		s.linkUp(p)

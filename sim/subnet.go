@@ -39,14 +39,14 @@ type node struct {
 	ports       []port // by number; only a switch uses port 0
 	description smp.Description
 	dead        bool
+	switchInfo  *smp.SwitchInfo // nil unless it is a switch
 	busyUntil   time.Time
 
 	pma       pma.Capabilities
 	falseSums map[pma.Counter]uint64
 
-	switchInfo *smp.SwitchInfo
-	lft        []ibmad.PortNum
-	mft        map[ibmad.Modifier]smp.MFTBlock
+	lft []ibmad.PortNum
+	mft map[ibmad.Modifier]smp.MFTBlock
 }
 
 // port is the state of one port. Most ports of a large subnet never change, so it
@@ -62,6 +62,10 @@ type port struct {
 	// Of an end port: two have the same number if they are joined by links that
 	// are up, and by such links through live switches.
 	cabled, live int32
+
+	// These repeat what spec and info say, so that following a route stays in the cache.
+	num ibmad.PortNum
+	up  bool // both ends of the cable are up
 }
 
 // New starts a simulation of a subnet, which may come from [FatTree], from a file
@@ -87,6 +91,9 @@ func New(topology *smp.Subnet) *Subnet {
 		}
 		p.fillIn()
 	}
+	for p := range s.ports {
+		p.up = p.peer != nil && p.info.PhysState == smp.PhysLinkUp && p.peer.info.PhysState == smp.PhysLinkUp
+	}
 	s.placeSM(s.findSM())
 	return s
 }
@@ -95,14 +102,14 @@ func newNode(spec *smp.Node, maxLID ibmad.LID) *node {
 	n := &node{spec: spec, ports: make([]port, int(spec.NumPorts())+1), description: spec.Description, pma: ModernPMA}
 	for i := range n.ports {
 		p := spec.Port(ibmad.PortNum(i))
-		if p == nil && (i > 0 || n.isSwitch()) {
+		if p == nil && (i > 0 || spec.Type == smp.Switch) {
 			p = &smp.Port{Node: spec, Num: ibmad.PortNum(i), GUID: spec.GUID + ibmad.GUID(i)}
 		}
 		if p != nil {
-			n.ports[i] = port{node: n, spec: p, info: &p.Info}
+			n.ports[i] = port{node: n, num: p.Num, spec: p, info: &p.Info}
 		}
 	}
-	if n.isSwitch() {
+	if spec.Type == smp.Switch {
 		info := spec.Switch
 		if info.LinearFDBCap == 0 {
 			info = defaultSwitchInfo()
@@ -198,7 +205,7 @@ func (s *Subnet) endPorts(yield func(*port) bool) {
 	}
 }
 
-func (n *node) isSwitch() bool { return n.spec.Type == smp.Switch }
+func (n *node) isSwitch() bool { return n.switchInfo != nil }
 
 // port returns nil if the node has no such port.
 func (n *node) port(num uint32) *port {
@@ -226,7 +233,7 @@ func (p *port) edit() *smp.PortInfo {
 
 // far returns the port at the other end of a link that is up, or nil.
 func (p *port) far() *port {
-	if p.peer == nil || p.info.PhysState != smp.PhysLinkUp || p.peer.info.PhysState != smp.PhysLinkUp {
+	if !p.up {
 		return nil
 	}
 	return p.peer

@@ -55,7 +55,7 @@ func (x *exchange) tablePort(num ibmad.Modifier) *port {
 // sl2vl returns the table for packets from in. At first the SLs take the VLs in turn.
 func (p *port) sl2vl(in *port) (table smp.SL2VLTable) {
 	if p.tables != nil && p.tables.sl2vl != nil {
-		return p.tables.sl2vl[in.spec.Num]
+		return p.tables.sl2vl[in.num]
 	}
 	vls := max(p.info.OperationalVLs.VLs(), 1)
 	for sl := range table.VLs {
@@ -68,7 +68,7 @@ func (p *port) setSL2VL(in *port, table smp.SL2VLTable) {
 	if t := p.editTables(); t.sl2vl == nil {
 		t.sl2vl = slices.Repeat([]smp.SL2VLTable{p.sl2vl(in)}, len(p.node.ports))
 	}
-	p.tables.sl2vl[in.spec.Num] = table
+	p.tables.sl2vl[in.num] = table
 }
 
 func serveSL2VL(x *exchange) ibmad.Status {
@@ -85,7 +85,7 @@ func serveSL2VL(x *exchange) ibmad.Status {
 		chosen := func(one *port, all ibmad.Modifier) []port {
 			switch {
 			case !optimized || x.Modifier&all == 0:
-				return n.ports[one.spec.Num:][:1]
+				return n.ports[one.num:][:1]
 			case n.switchInfo.EnhancedPort0:
 				return n.ports
 			}
@@ -108,7 +108,7 @@ func (p *port) vlArbSize(part smp.VLArbPart) int {
 	sizes := [...]int{
 		smp.VLArbLowFirst: low, smp.VLArbLowSecond: low - perBlock, smp.VLArbHighFirst: high, smp.VLArbHighSecond: high - perBlock,
 	}
-	if int(part) >= len(sizes) || p.info.VLCap <= smp.VLs1 || p.spec.Num == 0 && !p.node.switchInfo.EnhancedPort0 {
+	if int(part) >= len(sizes) || p.info.VLCap <= smp.VLs1 || p.num == 0 && !p.node.switchInfo.EnhancedPort0 {
 		return 0
 	}
 	return min(max(sizes[part], 0), perBlock)

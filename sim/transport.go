@@ -2,7 +2,9 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -50,8 +52,8 @@ type transport struct {
 	mu       sync.Mutex
 	ready    sync.Cond
 	queue    []queued
-	inFlight map[address]int // kept only for hooks
-	err      error
+	inFlight map[address]int       // kept only for hooks
+	err      atomic.Pointer[error] // set under mu
 }
 
 // address is where the client's limit on requests in flight applies.
@@ -64,12 +66,12 @@ type address struct {
 // queued is a reply on its way to Receive.
 type queued struct {
 	from    ibmad.Endpoint
-	mad     []byte
-	buffer  *[ibmad.Size]byte // to be used again afterwards, or nil
-	counted *address          // its place in inFlight, or nil
+	mad     [ibmad.Size]byte
+	other   []byte   // in place of mad, if the reply is longer or shorter
+	counted *address // its place in inFlight, or nil
 }
 
-var buffers = sync.Pool{New: func() any { return new([ibmad.Size]byte) }}
+var replies = sync.Pool{New: func() any { return new(queued) }}
 
 func (t *transport) Send(p ibmad.Packet) error {
 	if err := t.failure(); err != nil {
@@ -78,40 +80,55 @@ func (t *transport) Send(p ibmad.Packet) error {
 	if len(p.Data) != ibmad.Size {
 		return fmt.Errorf("a request has %d bytes, not %d", ibmad.Size, len(p.Data))
 	}
-	buffer, _ := buffers.Get().(*[ibmad.Size]byte)
-	x := exchange{from: t.port, to: p.Peer, request: p.Data, reply: buffer[:]}
-	if !t.subnet.deliver(&x) {
-		buffers.Put(buffer)
-		return nil
-	}
-	reply := queued{from: p.Peer, buffer: buffer}
+	reply, _ := replies.Get().(*queued)
+	defer replies.Put(reply)
+	reply.from, reply.other, reply.counted = p.Peer, nil, nil
+	x := exchange{from: t.port, to: p.Peer, request: p.Data, reply: reply.mad[:]}
+
 	var fault Fault
-	if hooks := t.subnet.hooks.current(); hooks != nil {
-		request := x.describe()
-		reply.counted = &address{request.Route, p.Peer.LID, x.Class == ibmad.ClassSA}
-		request.InFlight = t.count(reply.counted, +1)
-		fault = t.subnet.hooks.run(hooks, request)
-	}
-	delay, answered := t.subnet.answer(&x, &fault)
+	delay, answered := t.exchange(&x, &fault, reply)
 	if !answered || delay >= p.Timeout {
 		t.count(reply.counted, -1)
 		reply.counted = nil
 	}
 	if !answered {
-		buffers.Put(buffer)
 		return nil
 	}
-	if reply.mad = x.reply; fault.Cut > 0 {
-		reply.mad = reply.mad[:min(fault.Cut, len(reply.mad))]
+	if fault.Cut > 0 {
+		x.reply = x.reply[:min(fault.Cut, len(x.reply))]
 	}
-	if fault.Repeat > 0 {
-		reply.buffer = nil
+	switch {
+	case &x.reply[0] != &reply.mad[0]: // a table has outgrown it
+		reply.other = x.reply
+	case len(x.reply) < ibmad.Size:
+		reply.other = slices.Clone(x.reply)
 	}
 	for range 1 + max(fault.Repeat, 0) {
 		t.post(reply, delay)
 		reply.counted = nil
 	}
 	return nil
+}
+
+// exchange takes a request to its node, past the hooks, and to the agent.
+func (t *transport) exchange(x *exchange, fault *Fault, reply *queued) (delay time.Duration, answered bool) {
+	s := t.subnet
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.deliver(x) {
+		return 0, false
+	}
+	if hooks := s.hooks.current(); hooks != nil {
+		request := x.describe()
+		reply.counted = &address{request.Route, x.to.LID, x.Class == ibmad.ClassSA}
+		request.InFlight = t.count(reply.counted, +1)
+		func() {
+			s.mu.Unlock() // a hook may call the subnet's methods
+			defer s.mu.Lock()
+			*fault = s.hooks.run(hooks, request)
+		}()
+	}
+	return s.answer(x, fault)
 }
 
 // count changes the number of requests in flight to an address, and returns it.
@@ -128,22 +145,22 @@ func (t *transport) count(a *address, change int) int {
 	return n
 }
 
-func (t *transport) post(reply queued, delay time.Duration) {
+func (t *transport) post(reply *queued, delay time.Duration) {
 	if delay > 0 {
-		later := reply
-		time.AfterFunc(delay, func() { t.post(later, 0) })
+		later := *reply
+		time.AfterFunc(delay, func() { t.post(&later, 0) })
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.err == nil {
-		t.queue = append(t.queue, reply)
+	if t.failure() == nil {
+		t.queue = append(t.queue, *reply)
 		t.ready.Signal()
 	}
 }
 
 func (t *transport) Receive() (ibmad.Packet, error) {
-	if t.next == len(t.batch) {
+	if t.next == len(t.batch) || t.failure() != nil {
 		if err := t.refill(); err != nil {
 			return ibmad.Packet{}, err
 		}
@@ -151,28 +168,26 @@ func (t *transport) Receive() (ibmad.Packet, error) {
 	reply := &t.batch[t.next]
 	t.next++
 	t.count(reply.counted, -1)
-	return ibmad.Packet{Peer: reply.from, Data: reply.mad}, nil
+	packet := ibmad.Packet{Peer: reply.from, Data: reply.mad[:]}
+	if reply.other != nil {
+		packet.Data, reply.other = reply.other, nil
+	}
+	return packet, nil
 }
 
 // refill trades the spent batch for the queue, once that has something in it.
 func (t *transport) refill() error {
-	for _, spent := range t.batch {
-		if spent.buffer != nil {
-			buffers.Put(spent.buffer)
-		}
-	}
-	clear(t.batch)
 	t.batch, t.next = t.batch[:0], 0
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for t.err == nil && len(t.queue) == 0 {
+	for t.failure() == nil && len(t.queue) == 0 {
 		t.ready.Wait()
 	}
-	if t.err == nil {
+	if t.failure() == nil {
 		t.batch, t.queue = t.queue, t.batch
 	}
-	return t.err
+	return t.failure()
 }
 
 func (t *transport) LocalPort() (ibmad.LocalPort, error) {
@@ -183,7 +198,7 @@ func (t *transport) LocalPort() (ibmad.LocalPort, error) {
 	defer t.subnet.mu.Unlock()
 	info := t.port.info
 	return ibmad.LocalPort{
-		Num: t.port.spec.Num, GID: t.port.gid(), LID: info.LID, LMC: info.LMC,
+		Num: t.port.num, GID: t.port.gid(), LID: info.LID, LMC: info.LMC,
 		SMLID: info.SMLID, SMSL: info.SMSL, PKey: ibmad.DefaultPKey,
 	}, nil
 }
@@ -201,14 +216,16 @@ func (t *transport) Close() error {
 func (t *transport) fail(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.err == nil {
-		t.err, t.queue = err, nil
+	if t.failure() == nil {
+		t.err.Store(&err)
+		t.queue = nil
 		t.ready.Broadcast()
 	}
 }
 
 func (t *transport) failure() error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.err
+	if err := t.err.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
