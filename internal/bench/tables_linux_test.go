@@ -1,0 +1,224 @@
+package bench_test
+
+import (
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+func tablesMust(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func tablesCreate(b *testing.B, name string, write func(io.Writer) error) string {
+	b.Helper()
+	f, err := os.Create(filepath.Join(b.TempDir(), name))
+	tablesMust(b, err)
+	tablesMust(b, write(f))
+	tablesMust(b, f.Sync()) // or the kernel would write it out during the timing
+	tablesMust(b, f.Close())
+	return f.Name()
+}
+
+func tablesRead[T any](b *testing.B, path string, read func(io.Reader) (T, error)) T {
+	b.Helper()
+	f, err := os.Open(path)
+	tablesMust(b, err)
+	defer f.Close()
+	result, err := read(f)
+	tablesMust(b, err)
+	return result
+}
+
+// tablesFiles routes a subnet, and writes its tables and its lid matrix.
+func tablesFiles(b *testing.B, subnet *smp.Subnet) (lfts, matrix string) {
+	b.Helper()
+	tables, err := lft.Route(subnet)
+	tablesMust(b, err)
+	return tablesCreate(b, "opensm-lfts.dump", func(w io.Writer) error { return lft.WriteTables(w, tables) }),
+		tablesCreate(b, "opensm-lid-matrix.dump", func(w io.Writer) error { return lft.WriteHops(w, lft.MinHops(subnet)) })
+}
+
+// tablesAgainstWC times job and wc -l on the same files in turn.
+func tablesAgainstWC(b *testing.B, job func(), files ...string) {
+	b.Helper()
+	wc := testutil.Need(b, "wc", "coreutils")
+	var size int64
+	for _, file := range files {
+		info, err := os.Stat(file)
+		tablesMust(b, err)
+		size += info.Size()
+	}
+	b.ReportAllocs()
+	var peer time.Duration
+	for b.Loop() {
+		job()
+		b.StopTimer()
+		start := time.Now()
+		tablesMust(b, exec.Command(wc, append([]string{"-l"}, files...)...).Run())
+		peer += time.Since(start)
+		b.StartTimer()
+	}
+	b.ReportMetric(float64(size)/1e6, "file-MB")
+	b.ReportMetric(b.Elapsed().Seconds()/peer.Seconds(), "time/wc")
+}
+
+// tablesEngineTime returns how long OpenSM's file engine takes from opening the
+// lid matrix to closing the tables, which it reads one after the other.
+func tablesEngineTime(b *testing.B, subnet *smp.Subnet, lfts, matrix string) time.Duration {
+	b.Helper()
+	fabric := testutil.StartIBSim(b, subnet)
+	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+	tablesMust(b, err)
+	events := os.NewFile(uintptr(fd), "inotify")
+	defer events.Close()
+	for file, event := range map[string]uint32{matrix: unix.IN_OPEN, lfts: unix.IN_CLOSE_NOWRITE} {
+		_, err := unix.InotifyAddWatch(fd, file, event|unix.IN_ONESHOT)
+		tablesMust(b, err)
+	}
+	took := make(chan time.Duration, 1)
+	go func() {
+		defer close(took)
+		var start time.Time
+		// Each watch gives its event, and then one that says that it is over.
+		for i := range 3 {
+			if _, err := events.Read(make([]byte, unix.SizeofInotifyEvent)); err != nil {
+				return
+			} else if i == 0 {
+				start = time.Now()
+			}
+		}
+		took <- time.Since(start)
+	}()
+	sm := fabric.StartOpenSM(b, "-R", "file", "-U", lfts, "-M", matrix)
+	defer sm.Stop(b)
+	if !strings.Contains(sm.Log(), "file tables configured") {
+		b.Fatalf("OpenSM did not load the files:\n%s", sm.Log())
+	}
+	return <-took
+}
+
+func tablesReadBoth(b *testing.B, lfts, matrix string) func() {
+	b.Helper()
+	return func() {
+		if got, want := len(tablesRead(b, lfts, dump.ReadLFTs).Tables), len(tablesRead(b, matrix, dump.ReadLIDMatrix)); got != want {
+			b.Fatalf("%d forwarding tables, but %d of hops", got, want)
+		}
+	}
+}
+
+// BenchmarkTablesAgainstOpenSM reads the tables and the lid matrix of 8,192 hosts.
+func BenchmarkTablesAgainstOpenSM(b *testing.B) {
+	subnet := sim.FatTree(8192, 64)
+	lfts, matrix := tablesFiles(b, subnet)
+	peer := tablesEngineTime(b, subnet, lfts, matrix)
+	tablesAgainstWC(b, tablesReadBoth(b, lfts, matrix), lfts, matrix)
+	b.ReportMetric(peer.Seconds(), "opensm-s")
+	b.ReportMetric(peer.Seconds()*float64(b.N)/b.Elapsed().Seconds(), "x-opensm")
+}
+
+// BenchmarkTablesRead reads and writes the files of several kinds of subnet.
+func BenchmarkTablesRead(b *testing.B) {
+	for _, c := range []struct {
+		name   string
+		subnet func() *smp.Subnet
+	}{
+		{"fattree-8192", func() *smp.Subnet { return sim.FatTree(8192, 64) }},
+		{"fattree-128", func() *smp.Subnet { return sim.FatTree(128, 16) }},
+		{"torus-2048", func() *smp.Subnet { return sim.Torus([]int{8, 8, 8}, 4) }},
+		{"random-lmc2", func() *smp.Subnet { return sim.Random(1, 300, 1500, sim.WithLMC(2)) }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			lfts, matrix := tablesFiles(b, c.subnet())
+			tables, hops := tablesRead(b, lfts, dump.ReadLFTs).Tables, tablesRead(b, matrix, dump.ReadLIDMatrix)
+			b.Run("lfts", func(b *testing.B) {
+				tablesAgainstWC(b, func() { tablesRead(b, lfts, dump.ReadLFTs) }, lfts)
+				b.ReportMetric(float64(len(tables)*len(tables[0].Ports))/1e6, "tables-MB")
+			})
+			b.Run("matrix", func(b *testing.B) {
+				tablesAgainstWC(b, func() { tablesRead(b, matrix, dump.ReadLIDMatrix) }, matrix)
+				b.ReportMetric(float64(len(hops)*len(hops[0].Hops))/1e6, "tables-MB")
+			})
+			b.Run("write-lfts", func(b *testing.B) {
+				tablesAgainstWC(b, func() { tablesMust(b, dump.WriteLFTs(io.Discard, tables)) }, lfts)
+			})
+			b.Run("write-matrix", func(b *testing.B) {
+				tablesAgainstWC(b, func() { tablesMust(b, dump.WriteLIDMatrix(io.Discard, hops)) }, matrix)
+			})
+		})
+	}
+}
+
+// BenchmarkPreload takes one port's paths from the 400 MB dump of 4,000 ports,
+// through the library and through the example.
+func BenchmarkPreload(b *testing.B) {
+	const ports, ours = 4000, ibmad.GUID(0x0002c90300000000 + 77)
+	for _, c := range []struct {
+		name string
+		path func(*rand.Rand) dump.Path
+	}{
+		{"one-sl", func(*rand.Rand) dump.Path { return dump.Path{MTU: ibmad.MTU4096, Rate: 16} }},
+		{"random-sls", func(r *rand.Rand) dump.Path { return dump.Path{SL: ibmad.SL(r.IntN(8)), MTU: ibmad.MTU4096, Rate: 16} }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			file := tablesCreate(b, "opensm-path-records.dump", func(w io.Writer) error {
+				return dump.WritePaths(w, func(yield func(*dump.PathBlock) bool) {
+					random, paths := rand.New(rand.NewPCG(1, 2)), make([]dump.Path, ports)
+					for _, i := range random.Perm(ports) {
+						for j := range paths {
+							paths[j] = c.path(random)
+							paths[j].DLID = ibmad.LID(j + 1)
+						}
+						from := dump.EndPort{GUID: ours - 77 + ibmad.GUID(i), Type: smp.CA, Name: "host mlx5_0"}
+						if !yield(&dump.PathBlock{EndPort: from, LID: ibmad.LID(i + 1), Port: 1, Paths: paths}) {
+							return
+						}
+					}
+				})
+			})
+			b.Run("library", func(b *testing.B) {
+				tablesAgainstWC(b, func() {
+					cache := sa.NewCache(nil)
+					tablesRead(b, file, func(r io.Reader) ([]*dump.Error, error) { return cache.Preload(b.Context(), r, sa.WithPort(ours, 0)) })
+					if _, err := cache.PathToLID(b.Context(), ports); err != nil {
+						b.Fatal(err)
+					}
+				}, file)
+			})
+			b.Run("example", func(b *testing.B) {
+				program := testutil.Example(b, "paths").Path
+				timer := testutil.Need(b, "/usr/bin/time", "time")
+				var peakKB float64
+				tablesAgainstWC(b, func() {
+					// A child of this process would inherit its peak of memory.
+					result := testutil.Run(b, exec.Command(timer, "-f", "%M", program, file, "--port", ours.String()))
+					kb, err := strconv.ParseFloat(strings.TrimSpace(result.Stderr), 64)
+					if err != nil || len(result.Lines()) != ports {
+						b.Fatalf("%d paths: %s", len(result.Lines()), result.Stderr)
+					}
+					peakKB = max(peakKB, kb)
+				}, file)
+				b.ReportMetric(peakKB*1024/1e6, "peak-MB")
+			})
+		})
+	}
+}
