@@ -3,12 +3,14 @@ package dump
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"unicode"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lines"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -79,6 +81,22 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 
 // blockHeaderLike matches a line that is meant for [parseBlockHeader].
 var blockHeaderLike = lazyPattern(`^(Switch|Channel\s+Adapter|Router)\s+0x|^[^#].*,\s*base\s+LID\s`)
+
+// orCut returns the error that a reader found in the current line, unless the
+// file stops in the middle of it: in a damaged line, or in one of the openings
+// that a header can have.
+func orCut(s *lines.Scanner, err error, openings ...string) error {
+	if s.Terminated() {
+		return err
+	}
+	line := string(bytes.TrimSpace(s.Bytes()))
+	if err != nil || line != "" && slices.ContainsFunc(openings, func(o string) bool { return strings.HasPrefix(o, line) }) {
+		return s.Errorf("%w: the file ends in the middle of this line: %s", ErrTruncated, excerpt(s.Bytes()))
+	}
+	return nil
+}
+
+var blockOpenings = []string{"Switch 0x", "Channel Adapter 0x", "Router 0x"}
 
 // columns reads a table's entry from left to right. Each method first passes
 // over blanks. After a mismatch, failed stays true.

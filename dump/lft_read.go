@@ -102,7 +102,7 @@ func (r *lftReader) readFolder(dir io.Reader) error {
 		}
 		err := r.readPath(filepath.Join(f.Name(), entry.Name()))
 		// People keep the topology, or a note, beside their tables.
-		if other := (*Error)(nil); errors.Is(err, ErrWrongKind) && errors.As(err, &other) {
+		if other, ok := errors.AsType[*Error](err); ok && other.Line == 0 && errors.Is(err, ErrWrongKind) {
 			other.Err = fmt.Errorf("passed over: %w", other.Err)
 			r.dump.Warnings = append(r.dump.Warnings, other)
 		} else if err != nil {
@@ -128,13 +128,13 @@ func (r *lftReader) readFile(file io.Reader) error {
 	r.s = lines.NewScanner(file, lines.LFTs)
 	sizeBefore := r.size
 	for r.s.Scan() {
-		if err := r.line(bytes.TrimSpace(r.s.Bytes())); err != nil {
-			if r.s.Terminated() {
-				return err
-			}
-			r.cut = append(r.cut, r.s.Errorf("%w in the middle of a line", ErrTruncated))
+		err := orCut(r.s, r.line(bytes.TrimSpace(r.s.Bytes())), "Unicast lids", "dump_ucast_routes:")
+		if errors.Is(err, ErrTruncated) {
+			r.cut = append(r.cut, err)
 			r.closeTable()
 			return nil
+		} else if err != nil {
+			return err
 		}
 		r.skipKnownEntries()
 	}
@@ -213,7 +213,11 @@ func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
 	}
 	if i, ok := r.index[t.Switch]; ok {
 		earlier := r.dump.Tables[i]
-		r.warn(t, t.Line, "this table replaces the one at %s", strings.TrimPrefix(fmt.Sprintf("%s:%d", earlier.File, earlier.Line), ":"))
+		where := fmt.Sprintf("line %d", earlier.Line)
+		if earlier.File != t.File {
+			where += " of " + earlier.File
+		}
+		r.warn(t, t.Line, "this table replaces the one at %s", where)
 		r.dump.Tables[i] = t
 	} else {
 		r.index[t.Switch] = len(r.dump.Tables)

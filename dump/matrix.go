@@ -3,6 +3,7 @@ package dump
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -80,12 +81,11 @@ func WriteLIDMatrix(w io.Writer, tables []*HopTable) error {
 func ReadLIDMatrix(r io.Reader) ([]*HopTable, error) {
 	m := matrixReader{s: lines.NewScanner(r, lines.LIDMatrix), headers: map[ibmad.GUID]int{}}
 	for m.s.Scan() {
-		err := m.line(bytes.TrimSpace(m.s.Bytes()))
-		if !m.s.Terminated() && (err != nil || !m.wholeLine(m.s.Bytes())) {
+		err := orCut(m.s, m.line(bytes.TrimSpace(m.s.Bytes())), "Switch:")
+		if errors.Is(err, ErrTruncated) {
 			m.closeTable()
-			return m.tables, m.s.Errorf("%w in the middle of a line", ErrTruncated)
-		}
-		if err != nil {
+			return m.tables, err
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -128,14 +128,6 @@ func (m *matrixReader) line(line []byte) error {
 		return m.damaged(line)
 	}
 	return nil
-}
-
-// wholeLine judges a last line that has no newline.
-func (m *matrixReader) wholeLine(line []byte) bool {
-	if !startsWithLID(bytes.TrimSpace(line)) {
-		return true
-	}
-	return matrixRowEnd().Match(line) || len(m.rows) > 1 && m.rows[0].GUID == 0
 }
 
 func (m *matrixReader) header(line []byte) error {
@@ -183,6 +175,9 @@ func (m *matrixReader) row(line []byte) error {
 		} else {
 			c.failed = c.failed || bytes.Contains(c.rest, []byte("0x"))
 		}
+	}
+	if !m.s.Terminated() && (len(m.rows) == 0 || m.rows[0].GUID != 0) {
+		c.failed = c.failed || !matrixRowEnd().Match(line)
 	}
 	if c.failed || width == 0 || width > int(ibmad.MaxPortNum)+1 {
 		return m.damaged(line)

@@ -71,7 +71,7 @@ func (p *pathReader) read(yield func(*PathBlock) bool) error {
 		case len(line) == 0:
 			p.closed = true
 		case line[0] == '#':
-		case nodeTypeIn(line) != 0 && bytes.Contains(line, []byte(" 0x")) || blockHeaderLike().Match(line):
+		case blockHeaderLike().Match(line):
 			if !flush() {
 				return nil
 			}
@@ -79,9 +79,7 @@ func (p *pathReader) read(yield func(*PathBlock) bool) error {
 		case p.header.Line != 0 && entryLike().Match(line):
 			err = p.damaged(line)
 		}
-		if err != nil && !p.s.Terminated() {
-			return p.s.Errorf("%w in the middle of a line", ErrTruncated)
-		} else if err != nil {
+		if err := orCut(p.s, err, blockOpenings...); err != nil {
 			return err
 		}
 	}

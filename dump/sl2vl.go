@@ -82,10 +82,7 @@ func appendPadded(b []byte, n uint8, width int) []byte {
 func ReadSL2VL(r io.Reader) ([]*SL2VL, error) {
 	d := sl2vlReader{s: lines.NewScanner(r, lines.SL2VL), headers: map[ibmad.GUID]int{}}
 	for d.s.Scan() {
-		if err := d.line(bytes.TrimSpace(d.s.Bytes())); err != nil {
-			if !d.s.Terminated() {
-				return nil, d.s.Errorf("%w in the middle of a line", ErrTruncated)
-			}
+		if err := orCut(d.s, d.line(bytes.TrimSpace(d.s.Bytes())), blockOpenings...); err != nil {
 			return nil, err
 		}
 	}

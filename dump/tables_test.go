@@ -111,7 +111,7 @@ func TestReferenceDumps(t *testing.T) {
 		err             string
 	}
 	files := []file{
-		{"opensm/qos/opensm-sl2vl.dump", rewriteSL2VL, 8, 66, ""},
+		{"opensm/qos/opensm-sl2vl.dump", rewriteSL2VL, 8, 64, ""},
 		{"opensm/torus-lash/opensm-sl2vl.dump", rewriteSL2VL, 50, 4650, ""},
 		{"public/path-records/dump_pr-notes.dump", rewritePaths, 5, 25, ""},
 		{"public/lft/ibutils-osm.fdbs", rewriteLFTs, 62, 4030, ""},
