@@ -22,10 +22,11 @@ type components[R any] interface {
 	maskOf(field any) Mask
 }
 
-// MaskOf returns the components of one field of a record, or 0 if it has none:
+// MaskOf returns the components of one field of a record, given by its address,
+// or 0 if it has none:
 //
 //	sa.MaskOf(&path, &path.DLID)
-func MaskOf[R, F any](record *R, field *F) Mask {
+func MaskOf[R any](record *R, field any) Mask {
 	if c, ok := any(record).(components[R]); ok {
 		return c.maskOf(field) &^ noComponent
 	}

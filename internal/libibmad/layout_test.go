@@ -1,0 +1,184 @@
+package libibmad_test
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/libibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/internal/wiretest"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+type wireType struct {
+	codec  wiretest.Codec
+	maskOf func(field any) sa.Mask
+}
+
+func of[T any, P interface {
+	*T
+	wiretest.Codec
+}]() wireType {
+	value := new(T)
+	return wireType{P(value), func(field any) sa.Mask { return sa.MaskOf(value, field) }}
+}
+
+var wireTypes = []wireType{
+	of[ibmad.Header](), of[ibmad.ClassPortInfo](),
+
+	of[smp.NodeInfo](), of[smp.NodeDescription](), of[smp.SwitchInfo](), of[smp.SMInfo](), of[smp.PortInfo](),
+	of[smp.PortInfoExtended](), of[smp.MellanoxPortInfo](), of[smp.LFTBlock](), of[smp.MFTBlock](),
+	of[smp.SL2VLTable](), of[smp.VLArbEntry](), of[smp.VLArbBlock](), of[smp.PKeyBlock](), of[smp.GUIDInfo](),
+
+	of[sa.Header](), of[sa.PathRecord](), of[sa.MCMemberRecord](), of[sa.NodeRecord](), of[sa.PortInfoRecord](),
+	of[sa.LinkRecord](), of[sa.SwitchInfoRecord](), of[sa.SMInfoRecord](), of[sa.LFTRecord](), of[sa.MFTRecord](),
+	of[sa.SL2VLRecord](), of[sa.VLArbRecord](), of[sa.PKeyRecord](), of[sa.GUIDInfoRecord](), of[sa.ServiceRecord](),
+
+	of[pma.PortCounters](), of[pma.PortCountersExtended](), of[pma.PortRcvErrorDetails](), of[pma.PortXmitDiscardDetails](),
+	of[pma.PortExtendedSpeedsCounters](), of[pma.PortExtendedSpeedsCountersRSFEC](), of[pma.PortOpRcvCounters](),
+	of[pma.PortFlowCtlCounters](), of[pma.PortVLOpPackets](), of[pma.PortVLOpData](), of[pma.PortVLXmitFlowCtlUpdateErrors](),
+	of[pma.PortVLXmitWaitCounters](), of[pma.SwPortVLCongestion](), of[pma.PortRcvConCtrl](), of[pma.PortSLRcvFECN](),
+	of[pma.PortSLRcvBECN](), of[pma.PortXmitConCtrl](), of[pma.PortVLXmitTimeCong](), of[pma.PortXmitDataSL](), of[pma.PortRcvDataSL](),
+}
+
+// unjudged lists what neither C library has.
+var unjudged = []string{
+	"smp.PortInfo LinkSpeedExt2Active", "smp.PortInfo LinkSpeedExt2Supported", "smp.PortInfo LinkSpeedExt2Enabled",
+	"sa.PortInfoRecord LinkSpeedExt2Active", "sa.PortInfoRecord LinkSpeedExt2Supported", "sa.PortInfoRecord LinkSpeedExt2Enabled",
+	"sa.PathRecord mask:Preference",
+}
+
+func TestEveryWireTypeIsListed(t *testing.T) {
+	declaration := regexp.MustCompile(`(?m)^//ib:wire .*\r?\ntype (\w+)`)
+	var declared, listed []string
+	for _, pkg := range []string{"ibmad", "smp", "sa", "pma"} {
+		files, _ := filepath.Glob(filepath.Join(testutil.Root(), pkg, "*.go"))
+		for _, file := range files {
+			source, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, match := range declaration.FindAllSubmatch(source, -1) {
+				declared = append(declared, pkg+"."+string(match[1]))
+			}
+		}
+	}
+	for _, w := range wireTypes {
+		listed = append(listed, reflect.TypeOf(w.codec).Elem().String())
+	}
+	if slices.Sort(declared); !slices.Equal(declared, slices.Sorted(slices.Values(listed))) {
+		t.Errorf("the packages declare\n%v\nbut the test has\n%v", declared, listed)
+	}
+}
+
+func TestRandomBytesDecodeAsInC(t *testing.T) {
+	const blocks = 64
+	input := make([]byte, blocks*ibmad.Size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(input)
+	cmd := exec.Command(libibmad.Build(t, "decode"))
+	cmd.Stdin = bytes.NewReader(input)
+	result := testutil.Run(t, cmd)
+	outputs := strings.Split(strings.TrimSpace(result.Stdout), "\n\n")
+	if result.Exit != 0 || len(outputs) != blocks {
+		t.Fatalf("exit %d after %d blocks: %s", result.Exit, len(outputs), result.Stderr)
+	}
+	faults := map[string]string{}
+	for i, output := range outputs {
+		theirs := values{}
+		for line := range strings.Lines(output) {
+			split := strings.LastIndexByte(line, ' ')
+			theirs[line[:split]] = strings.TrimSpace(line[split:])
+		}
+		ours := decodeAll(t, input[i*ibmad.Size:][:ibmad.Size], theirs)
+		for name, value := range ours {
+			if want, judged := theirs[name]; judged == slices.Contains(unjudged, name) {
+				faults[name] = "it must be either in testdata/*.inc or in unjudged"
+			} else if judged && value != want {
+				faults[name] = fmt.Sprintf("we have %s, and C has %s", value, want)
+			}
+		}
+		for name := range theirs {
+			if _, ok := ours[name]; !ok {
+				faults[name] = "only C has it"
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(faults)) {
+		t.Errorf("%s: %s", name, faults[name])
+	}
+}
+
+// values holds numbers by "TYPE FIELD".
+type values map[string]string
+
+// decodeAll returns our values for a block. It drops from theirs the bytes that
+// follow the NUL of a text.
+func decodeAll(t *testing.T, block []byte, theirs values) values {
+	t.Helper()
+	ours := values{}
+	for _, w := range wireTypes {
+		if err := w.codec.UnmarshalBinary(block); err != nil {
+			t.Fatal(err)
+		}
+		whole := reflect.ValueOf(w.codec).Elem()
+		prefix := whole.Type().String() + " "
+		ours[prefix+"id"] = "0"
+		if attribute, ok := w.codec.(ibmad.Attribute); ok {
+			ours[prefix+"id"] = fmt.Sprint(uint16(attribute.AttributeID()))
+		}
+		walk("", whole, func(name string, v reflect.Value) {
+			if mask := w.maskOf(v.Addr().Interface()); mask != 0 {
+				ours[prefix+"mask:"+name] = fmt.Sprint(uint64(mask))
+			}
+			switch v.Kind() {
+			case reflect.Array, reflect.Struct:
+			case reflect.Bool:
+				ours[prefix+name] = map[bool]string{false: "0", true: "1"}[v.Bool()]
+			case reflect.String:
+				text := v.String() + "\x00"
+				for i := range 64 {
+					if key := fmt.Sprintf("%s%s[%d]", prefix, name, i); i < len(text) {
+						ours[key] = fmt.Sprint(text[i])
+					} else {
+						delete(theirs, key)
+					}
+				}
+			default:
+				ours[prefix+name] = fmt.Sprint(v.Uint())
+			}
+		})
+	}
+	return ours
+}
+
+// walk visits a value and all that it holds, named as Go code would name them.
+func walk(name string, v reflect.Value, visit func(string, reflect.Value)) {
+	visit(name, v)
+	switch v.Kind() {
+	case reflect.Array:
+		for i := range v.Len() {
+			walk(fmt.Sprintf("%s[%d]", name, i), v.Index(i), visit)
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.Anonymous {
+				walk(name, value, visit)
+			} else if field.IsExported() {
+				walk(strings.TrimPrefix(name+"."+field.Name, "."), value, visit)
+			}
+		}
+	}
+}
