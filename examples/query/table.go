@@ -1,0 +1,108 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding"
+	"errors"
+	"fmt"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/sa"
+)
+
+func saClassPortInfo(ctx context.Context, client *ibmad.Client, args []string) error {
+	if len(args) > 0 {
+		return cli.Usagef("this query takes no arguments")
+	}
+	return show(sa.Get(ctx, client, &ibmad.ClassPortInfo{}))
+}
+
+// table makes the query for one of the SA's tables. As in saquery, an argument
+// such as 7/2 gives the values of the first few fields.
+func table[R any, P sa.Record[R]](first ...string) query {
+	arguments := "[" + strings.Join(first, "/") + "] [FIELD=VALUE]..."
+	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
+		if len(args) > 0 && !strings.Contains(args[0], "=") {
+			values := strings.SplitN(args[0], "/", len(first))
+			args = args[1:]
+			for i, value := range values {
+				if value != "" {
+					args = append(args, first[i]+"="+value)
+				}
+			}
+		}
+		filter := new(R)
+		mask, err := setFields(filter, args)
+		key, keyErr := ibmad.ParseKey(cmp.Or(*smKey, "0"))
+		if err = cmp.Or(err, keyErr); err != nil || *byRoute || *byGUID {
+			return cli.Usagef("%w", cmp.Or(err, errors.New("a table takes fields, not -D or -G")))
+		}
+		if path, ok := any(filter).(*sa.PathRecord); ok && path.SLID == 0 && path.SGID.IsZero() {
+			// From every port to every other would stall a large subnet's manager.
+			local, err := client.LocalPort()
+			if path.SGID = local.GID; err != nil {
+				return err
+			}
+		}
+		records, err := sa.GetTable(ctx, client, P(filter), sa.WithMask(mask), sa.WithSMKey(key))
+		for _, record := range records {
+			err = cmp.Or(show(record, nil), err)
+		}
+		return err
+	}}
+}
+
+// setFields carries out arguments of the form FIELD=VALUE, and returns the mask
+// that makes those fields count even if they are zero.
+func setFields[R any](filter *R, args []string) (mask sa.Mask, err error) {
+	for _, arg := range args {
+		name, text, ok := strings.Cut(arg, "=")
+		field := reflect.ValueOf(filter).Elem().FieldByNameFunc(func(n string) bool { return strings.EqualFold(n, name) })
+		if !ok || !field.CanSet() {
+			return 0, fmt.Errorf("want FIELD=VALUE, and the record has no field %q", name)
+		}
+		bits := sa.MaskOf(filter, field.Addr().Interface())
+		if bits == 0 {
+			return 0, fmt.Errorf("the SA cannot select by %s", name)
+		}
+		if err := parse(field, text); err != nil {
+			return 0, fmt.Errorf("%s: %w", name, err)
+		}
+		mask |= bits
+	}
+	return mask, nil
+}
+
+// parse reads a value as show prints it.
+func parse(field reflect.Value, text string) error {
+	switch p := field.Addr().Interface().(type) {
+	case encoding.TextUnmarshaler:
+		return p.UnmarshalText([]byte(text))
+	case *bool:
+		var err error
+		*p, err = strconv.ParseBool(text)
+		return err
+	}
+	if field.Kind() == reflect.String {
+		field.SetString(text)
+		return nil
+	}
+	if field.CanUint() {
+		// ParseKey reads any number, and does not repeat what may be a key.
+		if n, err := ibmad.ParseKey(text); err == nil && !field.OverflowUint(uint64(n)) {
+			field.SetUint(uint64(n))
+			return nil
+		}
+		for code := range uint64(256) {
+			if field.SetUint(code); field.Kind() == reflect.Uint8 && strings.EqualFold(fmt.Sprint(field), text) {
+				return nil
+			}
+		}
+	}
+	return errors.New("not a value that the field can have")
+}

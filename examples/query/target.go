@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// target is the port that the arguments ADDRESS [PORT] name.
+type target struct {
+	client  *ibmad.Client
+	address smp.Address
+	node    sa.NodeRecord // zero for a route, and only the LID if nothing needed more
+	port    ibmad.PortNum
+}
+
+type reader func(context.Context, *target) error
+
+// ofNode and ofPort make queries by SMP, and ofAgent those of counters.
+func ofNode(read reader) query  { return targeted("ADDRESS", 1, false, read) }
+func ofPort(read reader) query  { return targeted("ADDRESS [PORT]", 2, false, read) }
+func ofAgent(read reader) query { return targeted("ADDRESS [PORT]", 2, true, read) }
+
+func targeted(arguments string, most int, isAgent bool, read reader) query {
+	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
+		switch {
+		case len(args) == 0 || len(args) > most:
+			return cli.Usagef("this query takes %s", arguments)
+		case *byRoute && (*byGUID || isAgent):
+			return cli.Usagef("-D is for SMPs only, and not with -G")
+		}
+		t := &target{client: client}
+		// An SMP for port 0 of a host is about the port that it enters by. A
+		// performance agent has to be told that port's number.
+		if err := t.find(ctx, args[0], isAgent && len(args) == 1); err != nil {
+			return err
+		}
+		if len(args) == 2 {
+			port, err := strconv.ParseUint(args[1], 10, 8)
+			if err != nil {
+				return cli.Usagef("%q is no port number", args[1])
+			}
+			t.port = ibmad.PortNum(port)
+		} else if isAgent && t.node.Type != smp.Switch {
+			t.port = t.node.LocalPort
+		}
+		return read(ctx, t)
+	}}
+}
+
+// find works out an address. A LID or a route needs no SA, unless the node's
+// record is wanted or its M_Key depends on its GUID.
+func (t *target) find(ctx context.Context, address string, wantNode bool) error {
+	keys, err := live.Keys()
+	if err != nil {
+		return err
+	}
+	if *byRoute {
+		route, err := ibmad.ParseRoute(address)
+		if err != nil {
+			return err
+		}
+		local, err := t.client.LocalPort()
+		t.address = smp.ByRoute(route).WithKey(keys.Along(local.GID.GUID(), route))
+		return err
+	}
+	lid, notLID := ibmad.ParseLID(address)
+	switch {
+	case *byGUID:
+		if t.node.PortGUID, err = ibmad.ParseGUID(address); err == nil {
+			t.node, err = sa.Get(ctx, t.client, &t.node, sa.WithZero(&t.node.PortGUID))
+		}
+	case notLID != nil:
+		t.node, err = byName(ctx, t.client, address)
+	case !lid.IsUnicast():
+		err = fmt.Errorf("no port can have LID %d", lid)
+	case wantNode || len(keys.ByPort) > 0:
+		t.node, err = sa.Get(ctx, t.client, &sa.NodeRecord{LID: lid})
+		fallthrough
+	default:
+		t.node.LID = lid
+	}
+	t.address = smp.ByLID(t.node.LID).WithKey(keys.Of(t.node.PortGUID))
+	return err
+}
+
+// byName finds a node by its name in the name map, or else by its description.
+func byName(ctx context.Context, client *ibmad.Client, name string) (sa.NodeRecord, error) {
+	names, err := live.Names()
+	if err != nil {
+		return sa.NodeRecord{}, err
+	}
+	maps.DeleteFunc(names, func(_ ibmad.GUID, alias string) bool { return alias != name })
+	var found []sa.NodeRecord
+	for guid := range names {
+		filter := &sa.NodeRecord{NodeInfo: smp.NodeInfo{NodeGUID: guid}}
+		ports, err := sa.GetTable(ctx, client, filter, sa.WithZero(&filter.NodeGUID))
+		if err != nil {
+			return sa.NodeRecord{}, err
+		}
+		found = append(found, ports...)
+	}
+	if len(found) == 0 {
+		if found, err = sa.Resolve(ctx, client, name); err != nil {
+			return sa.NodeRecord{}, err
+		}
+	}
+	if len(found) > 1 {
+		return sa.NodeRecord{}, fmt.Errorf("%d ports are called %q, such as LIDs %d and %d: give a LID", len(found), name, found[0].LID, found[1].LID)
+	}
+	return found[0], nil
+}
