@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/qos"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -446,7 +447,7 @@ func TestCancel(t *testing.T) {
 
 // Whatever the devices can do, each port ends up with what the builders give.
 func TestAnyConfigOnAnySubnet(t *testing.T) {
-	rapid.Check(t, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		topology := sim.Random(rapid.Uint64().Draw(r, "seed"), 2, 2)
 		for sw := range topology.Switches() {
 			sw.Switch.OptimizedSL2VL, sw.Switch.EnhancedPort0 = uint8(rapid.IntRange(0, 1).Draw(r, "optimized")), rapid.Bool().Draw(r, "enhanced")

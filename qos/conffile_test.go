@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/qos"
 )
@@ -227,7 +228,7 @@ func roundTrip(config *qos.Config) error {
 }
 
 func TestWriteConfig(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		config := qos.NewConfig(drawSettings(t))
 		config.Enabled = rapid.Bool().Draw(t, "enabled")
 		for class := range config.Settings {

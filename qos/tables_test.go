@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/qos"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -164,7 +165,7 @@ func drawSettings(t *rapid.T) qos.Settings {
 }
 
 func TestBuiltTablesFitAnyPort(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		info := portInfo(smp.VLCount(rapid.IntRange(1, 5).Draw(t, "VLs")), uint8(rapid.IntRange(1, 64).Draw(t, "capacity")))
 		tables, err := drawSettings(t).Build(info)
 		if err != nil || len(tables.Low) != int(info.VLArbLowCap) {
