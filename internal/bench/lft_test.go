@@ -1,0 +1,176 @@
+package bench_test
+
+import (
+	"fmt"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+func lftRoute(b *testing.B, subnet *smp.Subnet, options ...lft.Option) *lft.Tables {
+	b.Helper()
+	tables, err := lft.Route(subnet, options...)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return tables
+}
+
+// openSMRoutingTime returns how long OpenSM took from the start of its routing to
+// the first table that it sent, by the stamps in its log.
+func openSMRoutingTime(b *testing.B, log string) time.Duration {
+	b.Helper()
+	stamp := func(message string) time.Time {
+		at := strings.Index(log, message)
+		if at < 0 {
+			b.Fatalf("OpenSM did not log %q", message)
+		}
+		log = log[strings.LastIndexByte(log[:at], '\n')+1:]
+		fields := strings.Fields(log[:len("Jan 02 15:04:05 000000")])
+		when, err := time.Parse("Jan 02 15:04:05.000000", strings.Join(fields[:3], " ")+"."+fields[3])
+		if err != nil {
+			b.Fatal(err)
+		}
+		return when
+	}
+	start := stamp("building routing with")
+	return stamp("Setting SwitchInfo").Sub(start)
+}
+
+// BenchmarkLFTCompute sets Route beside OpenSM's routing step alone.
+func BenchmarkLFTCompute(b *testing.B) {
+	for _, size := range []struct{ hosts, radix, lmc int }{{8192, 64, 0}, {4096, 64, 1}} {
+		b.Run(fmt.Sprintf("hosts=%d/lmc=%d", size.hosts, size.lmc), func(b *testing.B) {
+			fabric := testutil.StartIBSim(b, sim.FatTree(size.hosts, size.radix, sim.WithLMC(ibmad.LMC(size.lmc))))
+			modules := testutil.WriteFile(b, "modules.conf", "osm_ucast_mgr.c=0x04\nosm_req.c=0x08\n")
+			sm := fabric.StartOpenSMIn(b, b.TempDir(), "per_module_logging_file "+modules, "-l", strconv.Itoa(size.lmc))
+			peer := openSMRoutingTime(b, sm.Log())
+			sm.Stop(b)
+			subnet := fabric.Discover(b)
+			live, err := lft.Read(b.Context(), fabric.Client(b), subnet)
+			if err != nil {
+				b.Fatal(err)
+			}
+			for d := range lft.Diff(live, lftRoute(b, subnet)) {
+				b.Fatalf("not OpenSM's tables: %v", d)
+			}
+			for b.Loop() {
+				lftRoute(b, subnet)
+			}
+			b.ReportMetric(float64(len(subnet.Nodes)-size.hosts), "switches")
+			b.ReportMetric(peer.Seconds(), "s-opensm")
+			b.ReportMetric(peer.Seconds()*float64(b.N)/b.Elapsed().Seconds(), "x-opensm")
+		})
+	}
+}
+
+// lftTimed runs a program under GNU time, and returns its output and its peak
+// memory in MB. A child of this process would count our memory as its own.
+func lftTimed(b *testing.B, cmd *exec.Cmd) (stdout string, megabytes float64) {
+	b.Helper()
+	timed := exec.Command(testutil.Need(b, "time", "time"), append([]string{"-f", "peak %M", cmd.Path}, cmd.Args[1:]...)...)
+	timed.Dir = b.TempDir()
+	result := testutil.Run(b, timed)
+	peak := regexp.MustCompile(`peak (\d+)\n$`).FindStringSubmatch(result.Stderr)
+	if peak == nil {
+		b.Fatal(result.Stderr)
+	}
+	kilobytes, _ := strconv.ParseFloat(peak[1], 64)
+	return result.Stdout, kilobytes * 1024 / 1e6
+}
+
+// BenchmarkLFTCheck sets the route example beside ibdmchk, as whole processes on
+// the same two files from OpenSM.
+func BenchmarkLFTCheck(b *testing.B) {
+	for _, size := range []struct {
+		hosts int
+		flags []string
+	}{{2048, nil}, {8192, []string{"--all"}}} {
+		b.Run(fmt.Sprintf("hosts=%d%s", size.hosts, strings.Join(size.flags, "")), func(b *testing.B) {
+			ibdmchk := testutil.Need(b, "ibdmchk", "ibutils")
+			sm := testutil.StartIBSim(b, sim.FatTree(size.hosts, 64)).StartOpenSM(b, "-D", "0x43")
+			sm.Stop(b)
+			subnet, tables := filepath.Join(sm.Dir, "opensm-subnet.lst"), filepath.Join(sm.Dir, "opensm.fdbs")
+			peaks := map[string]float64{}
+			job := func(name, verdict string, command func() *exec.Cmd) func() {
+				return func() {
+					var stdout string
+					if stdout, peaks[name] = lftTimed(b, command()); !strings.Contains(stdout, verdict) {
+						b.Fatalf("%s gave no verdict:\n%s", name, stdout)
+					}
+				}
+			}
+			sideBySide(b, job("ibkit", "unreachable: 0\n", func() *exec.Cmd {
+				return testutil.Example(b, "route", append([]string{"check", subnet, tables}, size.flags...)...)
+			}), map[string]func(){"ibdmchk": job("ibdmchk", "credit loop", func() *exec.Cmd {
+				return exec.Command(ibdmchk, append([]string{"-s", subnet, "-f", tables, "-m", filepath.Join(sm.Dir, "opensm.mcfdbs")}, size.flags...)...)
+			})})
+			for name, peak := range peaks {
+				b.ReportMetric(peak, "MB-"+name)
+			}
+		})
+	}
+}
+
+// BenchmarkLFTRead sets "route read" beside dump_fts. Both discover first.
+func BenchmarkLFTRead(b *testing.B) {
+	fabric := testutil.StartIBSim(b, sim.FatTree(2048, 64))
+	fabric.StartOpenSM(b).Stop(b)
+	relay := fabric.Relay(b, testutil.DeviceTime)
+	sideBySide(b, func() { succeeded(b, relay.RunExample(b, "route", "read")) },
+		map[string]func(){"dump_fts": func() { succeeded(b, relay.RunTool(b, "dump_fts")) }})
+}
+
+// BenchmarkLFTScale times each call on the largest subnet and on a tenth of it,
+// and on other shapes. To compare them, it gives the time for each table entry.
+func BenchmarkLFTScale(b *testing.B) {
+	for _, shape := range []struct {
+		name  string
+		build func() *smp.Subnet
+	}{
+		{"hosts=4100", func() *smp.Subnet { return sim.FatTree(4100, 60) }},
+		{"hosts=41000", func() *smp.Subnet { return sim.FatTree(41000, 60) }},
+		{"lmc3", func() *smp.Subnet { return sim.FatTree(5000, 40, sim.WithLMC(3)) }},
+		{"torus", func() *smp.Subnet { return sim.Torus([]int{12, 12, 12}, 8) }},
+		{"random", func() *smp.Subnet { return sim.Random(1, 1000, 8000, sim.WithLMC(1)) }},
+	} {
+		b.Run(shape.name, func(b *testing.B) {
+			subnet := shape.build()
+			tables := lftRoute(b, subnet)
+			var switches []ibmad.GUID
+			for sw := range subnet.Switches() {
+				switches = append(switches, sw.GUID)
+			}
+			run := func(name string, job func() error) {
+				b.Run(name, func(b *testing.B) {
+					b.ReportAllocs()
+					for b.Loop() {
+						if err := job(); err != nil {
+							b.Fatal(err)
+						}
+					}
+					b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(switches)*int(subnet.MaxLID())), "ns/entry")
+					b.ReportMetric(float64(len(switches)), "switches")
+				})
+			}
+			run("route", func() error { _, err := lft.Route(subnet); return err })
+			run("dor", func() error { _, err := lft.Route(subnet, lft.WithDOR()); return err })
+			run("keep", func() error { _, err := lft.Route(subnet, lft.WithKeep(tables)); return err })
+			run("updn-hops", func() error { _, err := lft.UpDownHops(subnet, switches[len(switches)*9/10:]); return err })
+			run("check", func() error { _, err := tables.Check(); return err })
+			run("check-all", func() error { _, err := tables.Check(lft.WithSwitchPaths()); return err })
+			run("write", func() error { return lft.WriteTables(io.Discard, tables) })
+		})
+	}
+}
