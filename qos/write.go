@@ -147,8 +147,6 @@ func (w *writer) writeHighLimit(j *job) error {
 	}
 	info := now.Unchanged()
 	info.VLHighLimit = j.To.HighLimit
-	// Zero should mean "no change" here too, but ibsim stores it.
-	info.OperationalVLs = now.OperationalVLs
 	reply, err := set(w.device, ibmad.Modifier(j.Port.Num), info)
 	if err == nil && reply.VLHighLimit != info.VLHighLimit {
 		return notTaken(info.VLHighLimit, reply.VLHighLimit)

@@ -67,11 +67,11 @@ type PortInfo struct {
 }
 
 // Unchanged returns a copy that a Set can send back without touching the link:
-// the states, and the other fields in which zero means "no change", are zero.
+// its states and its enabled widths and speeds are zero, which means "no change".
 func (v *PortInfo) Unchanged() PortInfo {
 	same := *v
 	same.State, same.PhysState, same.LinkDownDefaultState = 0, 0, 0
-	same.LinkWidthEnabled, same.OperationalVLs = 0, 0
+	same.LinkWidthEnabled = 0 // OperationalVLs stays: ibsim would store a zero
 	same.LinkSpeedEnabled, same.LinkSpeedExtEnabled, same.LinkSpeedExt2Enabled = 0, 0, 0
 	same.ClientReregister = false
 	return same
