@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -25,19 +26,14 @@ func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
 	d.findUsualLinks()
 	d.header()
 	for level := range d.levels() {
-		if d.tree {
-			fmt.Fprintln(d.out, "\t{ rank=same")
-		}
-		for _, b := range level {
-			d.box(b)
-		}
-		if d.tree {
-			fmt.Fprintln(d.out, "\t}")
-		}
+		d.level(level)
 	}
 	for _, b := range d.boxes {
-		d.cables(b)
-		d.faults(b)
+		d.cables(b, false)
+		d.cables(b, true)
+		if b.level == 0 {
+			d.note(b)
+		}
 	}
 	fmt.Fprintln(d.out, "}")
 	return d.out.Flush()
@@ -45,6 +41,7 @@ func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
 
 const (
 	slowColor = `"#cf222e"`
+	slowLook  = "color=" + slowColor + " penwidth=2 style=dashed"
 	// wideLevel is the most boxes that are readable side by side. Longer levels
 	// are drawn as columns, since names are wider than high.
 	wideLevel = 8
@@ -56,11 +53,12 @@ type drawing struct {
 	boxes  []*box
 	boxOf  map[*smp.Node]*box
 	tree   bool
+	sides  string // where cables between levels meet their boxes
 
 	usualHost, usualTrunk smp.Link
 }
 
-func (d *drawing) levels() func(func([]*box) bool) {
+func (d *drawing) levels() iter.Seq[[]*box] {
 	return func(yield func([]*box) bool) {
 		for rest := d.boxes; len(rest) > 0; {
 			end := 1
@@ -97,7 +95,8 @@ func (d *drawing) findUsualLinks() {
 
 func (d *drawing) isSlow(p *smp.Port) bool {
 	link := cableLink(p)
-	return compareLinks(link, p.BestLink()) < 0 || compareLinks(link, d.usualHost) < 0 || isTrunk(p) && compareLinks(link, d.usualTrunk) < 0
+	return compareLinks(link, p.BestLink()) < 0 || compareLinks(link, p.Peer.BestLink()) < 0 ||
+		compareLinks(link, d.usualHost) < 0 || isTrunk(p) && compareLinks(link, d.usualTrunk) < 0
 }
 
 func (d *drawing) header() {
@@ -107,35 +106,36 @@ func (d *drawing) header() {
 	}
 	fmt.Fprintf(d.out, "graph subnet {\n\tlabel=%s\n", dotString(d.caption()...))
 	fmt.Fprintln(d.out, "\tfontname=Helvetica fontsize=11 pad=0.2 outputorder=edgesfirst")
-	sides := ""
 	switch d.tree = isTree(d.boxes); {
 	case !d.tree:
-		fmt.Fprintln(d.out, "\tlayout=neato overlap=scale sep=\"+10\"")
+		// Leading cables around the boxes takes Graphviz too long in a large mesh.
+		fmt.Fprintf(d.out, "\tlayout=neato overlap=false sep=\"+12\" splines=%t\n", len(d.boxes) <= 64)
 	case longest <= wideLevel:
 		fmt.Fprintln(d.out, "\tsplines=line ranksep=0.7")
-		sides = " tailport=s headport=n"
+		d.sides = " tailport=s headport=n"
 	default:
-		// The limits keep Graphviz from trying for minutes to untangle a full mesh.
-		fmt.Fprintf(d.out, "\trankdir=LR splines=line nodesep=0.08 ranksep=%.1f mclimit=0.2 nslimit=2\n", min(float64(longest)/8, 12))
-		sides = " tailport=e headport=w"
+		fmt.Fprintf(d.out, "\trankdir=LR splines=line nodesep=0.08 ranksep=%.1f\n", min(float64(longest)/8, 12))
+		d.sides = " tailport=e headport=w"
 	}
 	fmt.Fprintln(d.out, `	node [shape=box style="rounded,filled" color="#57606a" fillcolor="#f6f8fa" fontname=Helvetica fontsize=10 height=0.3]`)
-	fmt.Fprintf(d.out, "\tedge [color=\"#8c959f90\" fontname=Helvetica fontsize=9%s]\n", sides)
+	fmt.Fprintln(d.out, `	edge [color="#9fa8b280"]`)
 }
 
 func (d *drawing) caption() []string {
-	var switches, hosts, routers, slowEnds int
+	var switches, hosts, routers, aggregation, slowEnds int
 	for _, n := range d.subnet.Nodes {
-		switch n.Type {
-		case smp.Switch:
+		switch {
+		case n.Type == smp.Switch:
 			switches++
-		case smp.Router:
+		case n.Type == smp.Router:
 			routers++
+		case isAggregationNode(n):
+			aggregation++
 		default:
 			hosts++
 		}
 		for p := range n.Ports() {
-			if p.Peer != nil && (d.isSlow(p) || d.isSlow(p.Peer)) {
+			if p.Peer != nil && d.isSlow(p) {
 				slowEnds++
 			}
 		}
@@ -143,6 +143,9 @@ func (d *drawing) caption() []string {
 	parts := []string{counted(switches, "switch", "switches"), counted(hosts, "host", "hosts")}
 	if routers > 0 {
 		parts = append(parts, counted(routers, "router", "routers"))
+	}
+	if aggregation > 0 {
+		parts = append(parts, counted(aggregation, "aggregation node", "aggregation nodes"))
 	}
 	parts = append(parts, counted(slowEnds/2, "slow link", "slow links"))
 	var usual []string
@@ -166,6 +169,23 @@ func counted(n int, one, many string) string {
 	return fmt.Sprintf("%d %s", n, many)
 }
 
+// level draws boxes side by side. The note of a leaf stands beyond it, and any
+// other note next to its box, out of the way of the cables.
+func (d *drawing) level(boxes []*box) {
+	fmt.Fprintln(d.out, "\t{ rank=same")
+	previous := ""
+	for _, b := range boxes {
+		d.box(b)
+		if d.tree && previous != "" { // Graphviz would shuffle them.
+			fmt.Fprintf(d.out, "\t\t%s -- n%d [style=invis]\n", previous, b.id)
+		}
+		if previous = fmt.Sprint("n", b.id); b.level > 0 && d.note(b) {
+			previous = fmt.Sprint("note", b.id)
+		}
+	}
+	fmt.Fprintln(d.out, "\t}")
+}
+
 func (d *drawing) box(b *box) {
 	label, style := []string{b.node.Name()}, ""
 	switch {
@@ -180,51 +200,60 @@ func (d *drawing) box(b *box) {
 	fmt.Fprintf(d.out, "\t\tn%d [label=%s tooltip=\"%v\"%s]\n", b.id, dotString(label...), b.node.GUID, style)
 }
 
-// cables draws the cables from b to the boxes that come before it, and so stand
-// no higher: a line for the good ones to each box, and one for the slow ones.
-func (d *drawing) cables(b *box) {
-	good, slow := map[int]int{}, map[int][]string{}
+// cables draws the slow cables or the others, from b to each box that comes
+// before it, and so stands no higher.
+func (d *drawing) cables(b *box, slow bool) {
+	count := map[int]int{}
 	for p := range b.node.Ports() {
-		if p.Peer == nil {
-			continue
-		}
-		switch to := d.boxOf[p.Peer.Node]; {
-		case to == nil || to.id > b.id || to == b && p.Peer.Num < p.Num:
-		case d.isSlow(p) || d.isSlow(p.Peer):
-			slow[to.id] = append(slow[to.id], fmt.Sprintf("[%d]-[%d] %v", p.Num, p.Peer.Num, cableLink(p)))
-		default:
-			good[to.id]++
+		if to := d.boxBefore(p); to != nil && d.isSlow(p) == slow {
+			count[to.id]++
 		}
 	}
-	edge := func(to int, attributes string) {
+	for _, to := range slices.Sorted(maps.Keys(count)) {
+		look := slowLook
+		if !slow {
+			look = fmt.Sprintf("penwidth=%.1f", 0.5+0.5*float64(min(count[to], 6)))
+		}
+		from := b.id
 		if d.boxes[to].level == b.level {
-			attributes += " tailport=c headport=c"
+			from, to = to, from // against the order of the level, it would upset that order
+		} else {
+			look += d.sides
 		}
-		fmt.Fprintf(d.out, "\tn%d -- n%d [%s]\n", b.id, to, attributes)
-	}
-	for _, to := range slices.Sorted(maps.Keys(good)) {
-		edge(to, fmt.Sprintf("penwidth=%.1f tooltip=%q", 0.5+0.5*float64(min(good[to], 6)), counted(good[to], "cable", "cables")))
-	}
-	for _, to := range slices.Sorted(maps.Keys(slow)) {
-		edge(to, fmt.Sprintf("color=%s fontcolor=%[1]s penwidth=2 style=dashed xlabel=%s", slowColor, dotString(firstFew(slow[to])...)))
+		fmt.Fprintf(d.out, "\tn%d -- n%d [%s tooltip=%q]\n", from, to, look, counted(count[min(from, to)], "cable", "cables"))
 	}
 }
 
-// faults draws a note on b for what no line shows: slow hosts, and links that
-// lead to no known node.
-func (d *drawing) faults(b *box) {
+// boxBefore returns the box at the other end of p's cable, if p is the end from
+// which the cable is drawn.
+func (d *drawing) boxBefore(p *smp.Port) *box {
+	if p.Peer == nil {
+		return nil
+	}
+	from, to := d.boxOf[p.Node], d.boxOf[p.Peer.Node]
+	if to == nil || to.id > from.id || to == from && p.Peer.Num < p.Num {
+		return nil
+	}
+	return to
+}
+
+// note draws a note on b that names its slow links, except those to a box
+// before it, which names them, and its links that lead to no known node.
+func (d *drawing) note(b *box) (drawn bool) {
 	var notes []string
 	for p := range b.node.Ports() {
 		if isLooseEnd(p) {
-			notes = append(notes, fmt.Sprintf("[%d] unknown node", p.Num))
-		} else if p.Peer != nil && d.boxOf[p.Peer.Node] == nil && (d.isSlow(p) || d.isSlow(p.Peer)) {
-			notes = append(notes, fmt.Sprintf("[%d] %s %v", p.Num, p.Peer.Node.Name(), cableLink(p)))
+			notes = append(notes, fmt.Sprintf("port %d: unknown node", p.Num))
+		} else if p.Peer != nil && d.isSlow(p) && (d.boxOf[p.Peer.Node] == nil || d.boxBefore(p.Peer) != nil) {
+			notes = append(notes, fmt.Sprintf("port %d: %v to %v", p.Num, cableLink(p), p.Peer))
 		}
 	}
-	if notes != nil {
-		fmt.Fprintf(d.out, "\tf%d [label=%s color=%s fontcolor=%[3]s fillcolor=\"#ffebe9\"]\n", b.id, dotString(firstFew(notes)...), slowColor)
-		fmt.Fprintf(d.out, "\tn%d -- f%[1]d [color=%s penwidth=2 style=dashed]\n", b.id, slowColor)
+	if notes == nil {
+		return false
 	}
+	fmt.Fprintf(d.out, "\t\tnote%d [label=%s color=%s fontcolor=%[3]s fillcolor=\"#ffebe9\"]\n", b.id, dotString(firstFew(notes)...), slowColor)
+	fmt.Fprintf(d.out, "\t\tn%d -- note%[1]d [color=%s style=dotted weight=100]\n", b.id, slowColor)
+	return true
 }
 
 func firstFew(lines []string) []string {

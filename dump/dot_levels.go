@@ -11,6 +11,7 @@ import (
 // box is a node that is drawn: a switch, a router, or a host on no switch.
 type box struct {
 	node      *smp.Node
+	order     string
 	id        int
 	level     int // 0 for a leaf
 	hosts     []*smp.Node
@@ -19,8 +20,9 @@ type box struct {
 
 // isAggregationNode tells a switch's built-in adapter for SHARP, which must not
 // make a leaf of every switch.
-func isAggregationNode(p *smp.Port) bool {
-	return p.Peer.Num == p.Peer.Node.NumPorts() && strings.HasSuffix(string(p.Node.Description), "Aggregation Node")
+func isAggregationNode(n *smp.Node) bool {
+	p := n.Port(1)
+	return p != nil && p.Peer != nil && p.Peer.Num == p.Peer.Node.NumPorts() && strings.HasSuffix(string(n.Description), "Aggregation Node")
 }
 
 // isFolded reports whether n is a host that is drawn as part of its switch.
@@ -45,7 +47,7 @@ func newBoxes(subnet *smp.Subnet) ([]*box, map[*smp.Node]*box) {
 	byNode := map[*smp.Node]*box{}
 	for _, n := range subnet.Nodes {
 		if !isFolded(n) {
-			byNode[n] = &box{node: n, level: -1}
+			byNode[n] = &box{node: n, order: naturalOrder(n.Name()), level: -1}
 			boxes = append(boxes, byNode[n])
 		}
 	}
@@ -56,13 +58,14 @@ func newBoxes(subnet *smp.Subnet) ([]*box, map[*smp.Node]*box) {
 			}
 			if next := byNode[p.Peer.Node]; next != nil && next != b && !slices.Contains(b.neighbors, next) {
 				b.neighbors = append(b.neighbors, next)
-			} else if next == nil && !isAggregationNode(p.Peer) && !slices.Contains(b.hosts, p.Peer.Node) {
+			} else if next == nil && !isAggregationNode(p.Peer.Node) && !slices.Contains(b.hosts, p.Peer.Node) {
 				b.hosts = append(b.hosts, p.Peer.Node)
 			}
 		}
-		slices.SortFunc(b.hosts, compareNodes)
 	}
-	slices.SortStableFunc(boxes, func(a, b *box) int { return compareNodes(a.node, b.node) })
+	slices.SortStableFunc(boxes, func(a, b *box) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.node.GUID, b.node.GUID))
+	})
 	setLevels(boxes)
 	slices.SortStableFunc(boxes, func(a, b *box) int { return cmp.Compare(a.level, b.level) })
 	for i, b := range boxes {
@@ -71,8 +74,11 @@ func newBoxes(subnet *smp.Subnet) ([]*box, map[*smp.Node]*box) {
 	return boxes, byNode
 }
 
-func compareNodes(a, b *smp.Node) int {
-	return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.GUID, b.GUID))
+var digitRun = lazyPattern(`\d+`)
+
+// naturalOrder returns a sort key by which leaf-9 comes before leaf-10.
+func naturalOrder(name string) string {
+	return digitRun().ReplaceAllStringFunc(name, func(digits string) string { return strings.Repeat("0", max(0, 8-len(digits))) + digits })
 }
 
 // setLevels gives each box its distance from the nearest leaf.
