@@ -4,12 +4,10 @@ package main
 
 import (
 	"context"
-	"errors"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
-	"github.com/ibkit/ibkit/smp"
 )
 
 const usage = `Usage: queryerrors [flags]
@@ -45,16 +43,5 @@ func run(ctx context.Context, f *flags) error {
 	if f.skipSL {
 		sls = pma.FixedSL(0)
 	}
-
-	report := newReport(f, thresholds, holes)
-	for r, err := range pma.Sweep(ctx, client, subnet, sls, f.sweepOptions(thresholds, only)...) {
-		if failure, ok := errors.AsType[*smp.NodeError](err); ok {
-			report.failures = append(report.failures, failure)
-		} else if err != nil {
-			return report.finish(err)
-		} else if err := report.add(r); err != nil {
-			return report.finish(err)
-		}
-	}
-	return report.finish(nil)
+	return newReport(f, thresholds, holes).print(pma.Sweep(ctx, client, subnet, sls, f.sweepOptions(thresholds, only)...))
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"iter"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/pma"
@@ -41,6 +42,28 @@ func newReport(f *flags, thresholds pma.Thresholds, holes error) *report {
 		r.format = newJSONFormat()
 	}
 	return r
+}
+
+// print prints a sweep, and returns all that went wrong or was found.
+func (r *report) print(sweep iter.Seq2[*pma.Reading, error]) error {
+	var fatal, found error
+	for reading, err := range sweep {
+		if failure, ok := errors.AsType[*smp.NodeError](err); ok {
+			r.failures = append(r.failures, failure)
+			continue
+		}
+		if fatal = err; fatal == nil {
+			fatal = r.add(reading)
+		}
+		if fatal != nil {
+			break
+		}
+	}
+	r.format.end(r, fatal)
+	if r.summary.BadPorts > 0 {
+		found = cli.ErrFound
+	}
+	return errors.Join(found, r.holes, smp.Partial("counters", r.failures), fatal)
 }
 
 func (r *report) add(reading *pma.Reading) error {
@@ -94,14 +117,4 @@ func (r *report) shown(reading *pma.Reading) (shown []pma.Counter) {
 		add(pma.TrafficCounters, false)
 	}
 	return shown
-}
-
-// finish ends the report, and returns all that went wrong or was found.
-func (r *report) finish(err error) error {
-	r.format.end(r, err)
-	var found error
-	if r.summary.BadPorts > 0 {
-		found = cli.ErrFound
-	}
-	return errors.Join(found, r.holes, smp.Partial("counters", r.failures), err)
 }
