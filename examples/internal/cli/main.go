@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -36,14 +37,16 @@ var program = filepath.Base(os.Args[0])
 // 1 for [ErrFound] alone, and otherwise with 2, after printing the error. Errors
 // may be joined with [errors.Join]. An interrupt ends run's context.
 func Main(usage string, run func(ctx context.Context, args []string) error) {
+	const boolSyntax = "[=true|false]" // pflag shows it on every switch
+
 	flags := pflag.CommandLine
 	flags.Init(program, pflag.ContinueOnError)
 	flags.SortFlags = false
-	flags.Usage = func() {}
+	pflag.Usage = func() {}
 	err := flags.Parse(os.Args[1:])
 	switch {
 	case errors.Is(err, pflag.ErrHelp):
-		fmt.Fprintf(Stdout, "%s\n\nFlags:\n%s", usage, flags.FlagUsages())
+		fmt.Fprintf(Stdout, "%s\n\nFlags:\n%s", usage, strings.ReplaceAll(flags.FlagUsages(), boolSyntax, strings.Repeat(" ", len(boolSyntax))))
 		err = nil
 	case err != nil:
 		err = Usagef("%w", err)
