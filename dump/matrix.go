@@ -103,13 +103,20 @@ type matrixReader struct {
 	s       *lines.Scanner
 	tables  []*HopTable
 	headers map[ibmad.GUID]int // the line of each switch
-	rowLine []int              // by LID, the line of its latest row
+	latest  []latestRow        // by LID
 
 	// The table that is being read. The buffers are used again for the next.
 	rows     []HopRow
 	hops     []uint8
 	width    int
 	hopsText []byte // of the latest row
+}
+
+// latestRow is what is kept of a LID's row, whose comment the next table will repeat.
+type latestRow struct {
+	line    int
+	comment []byte
+	guid    ibmad.GUID
 }
 
 var (
@@ -168,14 +175,15 @@ func (m *matrixReader) row(line []byte) error {
 	row := HopRow{LID: c.lid()}
 	c.accept(":")
 	width := m.readHops(&c)
-	if c.accept("#") {
-		if c.accept("portguid") {
-			row.GUID = c.guid()
-			c.failed = c.failed || !c.atEnd() && !c.accept("#")
-		} else {
-			c.failed = c.failed || bytes.Contains(c.rest, []byte("0x"))
-		}
+	if more := int(row.LID) + 1 - len(m.latest); more > 0 {
+		m.latest = append(m.latest, make([]latestRow, more)...)
 	}
+	latest := &m.latest[row.LID]
+	if !bytes.Equal(c.rest, latest.comment) {
+		latest.comment = append(latest.comment[:0], c.rest...)
+		latest.guid = parseRowComment(&c)
+	}
+	row.GUID = latest.guid
 	if !m.s.Terminated() && (len(m.rows) == 0 || m.rows[0].GUID != 0) {
 		c.failed = c.failed || !matrixRowEnd().Match(line)
 	}
@@ -185,14 +193,24 @@ func (m *matrixReader) row(line []byte) error {
 	if m.width != 0 && width != m.width {
 		return m.s.Errorf("the row for LID %d has %d hop counts, but those before it have %d", row.LID, width, m.width)
 	}
-	if more := int(row.LID) + 1 - len(m.rowLine); more > 0 {
-		m.rowLine = append(m.rowLine, make([]int, more)...)
-	}
-	if first := m.rowLine[row.LID]; first > m.tables[len(m.tables)-1].Line {
+	if first := latest.line; first > m.tables[len(m.tables)-1].Line {
 		return m.s.Errorf("LID %d has a row at line %d already", row.LID, first)
 	}
-	m.rowLine[row.LID], m.rows, m.width = m.s.Line(), append(m.rows, row), width
+	latest.line, m.rows, m.width = m.s.Line(), append(m.rows, row), width
 	return nil
+}
+
+// parseRowComment reads "# portguid 0x…", any other remark, or nothing.
+func parseRowComment(c *columns) (guid ibmad.GUID) {
+	switch {
+	case !c.accept("#"):
+	case c.accept("portguid"):
+		guid = c.guid()
+		c.failed = c.failed || !c.atEnd() && !c.accept("#")
+	case bytes.Contains(c.rest, []byte("0x")): // what is left of a GUID, or of the next row
+		c.failed = true
+	}
+	return guid
 }
 
 // readHops adds the hop counts up to any comment to m.hops, and returns how many they were.
@@ -246,7 +264,7 @@ func (m *matrixReader) checkWhole() error {
 			ErrTruncated, last.Switch, len(last.Rows), len(others[0].Rows))
 	}
 	// A LID at the end of two cables is a switch's, and so should have a table.
-	cables, own := make([]int, len(m.rowLine)), make([]bool, len(m.rowLine))
+	cables, own := make([]int, len(m.latest)), make([]bool, len(m.latest))
 	for _, t := range m.tables {
 		for i, row := range t.Rows {
 			switch hops := t.Row(i); hops[0] {

@@ -183,27 +183,30 @@ func (p *pathReader) remember(raw []byte, path Path) {
 // skipKnownPaths takes the lines ahead for as long as both halves of each are
 // known. It judges nothing: whatever differs is left to path.
 func (p *pathReader) skipKnownPaths() {
-	ahead, paths, last, tail := p.s.Ahead(), p.paths, p.last, &p.tails[0]
-	for len(ahead) >= longestKnown {
-		line, head := (*[longestKnown]byte)(ahead), p.after[last]
-		if wordAt(line, 0) != head.text || head.lid == 0 {
+	ahead, paths, last := p.s.Ahead(), p.paths, p.last
+	// The inner loop keeps to one size of line, so that the processor can start
+	// on the next line before it has looked up the tail of this one.
+	for size := 0; len(ahead) >= longestKnown; {
+		next := p.tails[tailSlot((*[longestKnown]byte)(ahead))].size
+		if next == size || next == 0 {
 			break
 		}
-		if !tail.matches(line) {
-			if tail = &p.tails[tailSlot(line)]; !tail.matches(line) {
+		for size = next; len(ahead) >= longestKnown; ahead = ahead[size:] {
+			line := (*[longestKnown]byte)(ahead)
+			head, tail := p.after[last], &p.tails[tailSlot(line)]
+			if head.lid == 0 || tail.size != size || wordAt(line, 0) != head.text || !tail.matches(line) {
 				break
 			}
+			paths, last = append(paths, tail.path), head.lid
+			paths[len(paths)-1].DLID = last
 		}
-		paths = append(paths, Path{DLID: head.lid, SL: tail.path.SL, MTU: tail.path.MTU, Rate: tail.path.Rate})
-		last, ahead = head.lid, ahead[tail.size:]
 	}
 	p.s.Skip(len(p.s.Ahead())-len(ahead), len(paths)-len(p.paths))
 	p.paths, p.last = paths, last
 }
 
 func (t *knownTail) matches(line *[longestKnown]byte) bool {
-	return t.size != 0 &&
-		(wordAt(line, 8)^t.text[0])|(wordAt(line, 16)&t.mask[1]^t.text[1])|(wordAt(line, 24)&t.mask[2]^t.text[2]) == 0
+	return wordAt(line, 8) == t.text[0] && wordAt(line, 16)&t.mask[1] == t.text[1] && wordAt(line, 24)&t.mask[2] == t.text[2]
 }
 
 // tailSlot hashes the columns of the SL, the MTU and the rate.
