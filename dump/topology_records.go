@@ -258,7 +258,7 @@ func (p *recordParser) linkLine(c topoCursor) error {
 	number := c
 	number.char('[')
 	_, numbered := number.decimal(1 << 20)
-	if !numbered || !number.char(']') || !bytes.ContainsAny(number.rest, `"(`) && (p.current == nil || number.sees('+') || number.sees('-')) {
+	if !numbered || !number.char(']') || number.sees('+') || number.sees('-') || p.current == nil && !bytes.Contains(number.rest, []byte(`"`)) {
 		return errNotData
 	}
 	if p.current == nil || p.pending.any {
