@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"context"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -14,24 +13,14 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// slTable is the SLs of one half-world query.
-type slTable map[ibmad.LID]ibmad.SL
-
-func (t slTable) SL(_ context.Context, lid ibmad.LID) (ibmad.SL, error) { return t[lid], nil }
-
 func TestDemo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := sim.Demo()
 		client, log, ctx := connect(t, s), s.Record(), t.Context()
 		subnet, err := smp.Discover(ctx, client)
 		check(t, err)
-		paths, err := sa.GetTable(ctx, client, &sa.PathRecord{SLID: 1, NumbPath: 1})
-		check(t, err)
-		equal(t, "paths", len(paths), 21)
-		sls := slTable{}
-		for _, path := range paths {
-			sls[path.DLID] = path.SL
-		}
+		sls := sa.NewCache(client)
+		check(t, sls.Fill(ctx))
 		var found []string
 		for r, err := range pma.Sweep(ctx, client, subnet, sls) {
 			check(t, err)

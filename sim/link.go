@@ -53,10 +53,12 @@ func (p *port) setState(state smp.PortState, phys smp.PhysState) {
 	}
 }
 
+var anyHost = &smp.Node{Type: smp.CA}
+
 // alone returns a copy of the port that holds its own capabilities, as a host's
 // does, so that package smp can work on its speed without touching the topology.
 func (p *port) alone() smp.Port {
-	alone := smp.Port{Node: &smp.Node{Type: smp.CA}, Info: *p.info}
+	alone := smp.Port{Node: anyHost, Info: *p.info}
 	alone.Info.Capabilities, alone.Info.Capabilities2 = p.end().info.Capabilities, p.end().info.Capabilities2
 	if mellanox := p.mellanox(); mellanox != nil {
 		alone.Mellanox = new(*mellanox)

@@ -94,13 +94,6 @@ func TestImpossibleTopologies(t *testing.T) {
 		"size [1000 100]": func() { sim.Torus([]int{1000, 100}, 1) },
 		"not 0 and 1":     func() { sim.Random(1, 0, 1) },
 	} {
-		t.Run(want, func(t *testing.T) {
-			defer func() {
-				if got, _ := recover().(string); !strings.Contains(got, want) {
-					t.Errorf("panic %q", got)
-				}
-			}()
-			build()
-		})
+		t.Run(want, func(t *testing.T) { panics(t, want, build) })
 	}
 }

@@ -71,7 +71,13 @@ type queued struct {
 	counted *address // its place in inFlight, or nil
 }
 
-var replies = sync.Pool{New: func() any { return new(queued) }}
+// scratch is what Send works on. It would otherwise be allocated for each MAD.
+type scratch struct {
+	x     exchange
+	reply queued
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 func (t *transport) Send(p ibmad.Packet) error {
 	if err := t.failure(); err != nil {
@@ -80,13 +86,14 @@ func (t *transport) Send(p ibmad.Packet) error {
 	if len(p.Data) != ibmad.Size {
 		return fmt.Errorf("a request has %d bytes, not %d", ibmad.Size, len(p.Data))
 	}
-	reply, _ := replies.Get().(*queued)
-	defer replies.Put(reply)
+	work, _ := scratches.Get().(*scratch)
+	defer scratches.Put(work)
+	x, reply := &work.x, &work.reply
 	reply.from, reply.other, reply.counted = p.Peer, nil, nil
-	x := exchange{from: t.port, to: p.Peer, request: p.Data, reply: reply.mad[:]}
+	*x = exchange{from: t.port, to: p.Peer, request: p.Data, reply: reply.mad[:]}
 
 	var fault Fault
-	delay, answered := t.exchange(&x, &fault, reply)
+	delay, answered := t.exchange(x, &fault, reply)
 	if !answered || delay >= p.Timeout {
 		t.count(reply.counted, -1)
 		reply.counted = nil
