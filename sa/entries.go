@@ -144,8 +144,10 @@ func (c *Cache) observe(local ibmad.LocalPort) {
 	case old.SMLID == 0:
 	case old.LID != local.LID || old.GID != local.GID:
 		c.invalidateAll(func(*entry) bool { return true })
+		c.abortAttempts()
 	case old.SMLID != local.SMLID:
 		c.invalidateAll(isLearned)
+		c.abortAttempts()
 	}
 }
 

@@ -34,7 +34,8 @@ type flight struct {
 	to      destination
 	began   uint64 // the count of invalidations when it asked
 	waiters int
-	cancel  context.CancelFunc
+	cancel  context.CancelFunc // ends it
+	abort   context.CancelFunc // ends its attempt at one subnet manager
 
 	done chan struct{} // closed once the two below are set
 	path PathRecord
@@ -127,35 +128,56 @@ func (c *Cache) end(f *flight, err error) {
 	close(f.done)
 }
 
+// fly asks, and asks again each time the subnet manager moves before it has answered.
 func (c *Cache) fly(ctx context.Context, f *flight) {
+	for again := true; again; {
+		attempt, abort := context.WithCancel(ctx)
+		local, err := c.takeOff(f, abort)
+		if err != nil {
+			return
+		}
+		paths, err := ourPaths(attempt, c.client, local, f.to)
+		if errors.Is(err, ibmad.ErrTimeout) {
+			c.current.Store(false)
+			c.keepCurrent()
+		}
+		c.mu.Lock()
+		if again = attempt.Err() != nil && ctx.Err() == nil; attempt.Err() == nil {
+			if err == nil {
+				c.keep(f, paths)
+			}
+			c.end(f, err)
+			c.judgeSA(err)
+		}
+		c.mu.Unlock()
+	}
+}
+
+// takeOff returns the local port as it is now, or ends the flight if there is no SA to ask.
+func (c *Cache) takeOff(f *flight, abort context.CancelFunc) (ibmad.LocalPort, error) {
 	local, err := localPort(c.client)
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	if err == nil {
 		c.observe(local)
-		f.began = c.invalidations
+		f.began, f.abort = c.invalidations, abort
 		if local.SMLID == c.deadLID && c.now() < c.deadUntil {
 			err = c.deadErr
 		}
 	}
 	if err != nil {
 		c.end(f, err)
-		c.mu.Unlock()
-		return
 	}
-	c.mu.Unlock()
+	return local, err
+}
 
-	paths, err := ourPaths(ctx, c.client, local, f.to)
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if ctx.Err() != nil {
-		return
+// abortAttempts makes each flight start again.
+func (c *Cache) abortAttempts() {
+	for f := range c.running {
+		if f.abort != nil {
+			f.abort()
+		}
 	}
-	if err == nil {
-		c.keep(f, paths)
-	}
-	c.end(f, err)
-	c.judgeSA(local.SMLID, err)
 }
 
 // keep stores an answer, except for what was invalidated while it was on its way.
@@ -188,14 +210,14 @@ func (c *Cache) keep(f *flight, paths []PathRecord) {
 // judgeSA gives up on an SA that does not answer, for all who wait for it: the
 // client would else try their queries a few at a time. A single failure among many
 // queries may be only a loss, but when the SA is dead the next follows at once.
-func (c *Cache) judgeSA(at ibmad.LID, err error) {
+func (c *Cache) judgeSA(err error) {
 	failed := errors.Is(err, ibmad.ErrTimeout) || errors.Is(err, ibmad.StatusBusy)
-	dead := failed && (c.lastFailed || len(c.running) == 0) && at == c.local.SMLID
+	dead := failed && (c.lastFailed || len(c.running) == 0)
 	c.lastFailed = failed && !dead
 	if !dead {
 		return
 	}
-	c.deadLID, c.deadUntil, c.deadErr = at, c.now()+moment(retryAfter), err
+	c.deadLID, c.deadUntil, c.deadErr = c.local.SMLID, c.now()+moment(retryAfter), err
 	for f := range c.running {
 		c.end(f, err)
 	}

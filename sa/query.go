@@ -31,7 +31,8 @@ type query struct {
 	from     ibmad.LocalPort // zero if it has yet to be read
 }
 
-// from spares a query the reading of the local port.
+// from spares a query the reading of the local port. Following a subnet manager
+// that moves is then up to the caller.
 func from(local ibmad.LocalPort) Option { return func(q *query) { q.from = local } }
 
 // WithZero makes a field of the filter count though it is zero. Pass its address:
@@ -117,14 +118,15 @@ func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method i
 // send addresses a request to the SA and sends it, and does so once more if the
 // subnet manager moved while we waited in vain.
 func send(ctx context.Context, client *ibmad.Client, q *query, request *ibmad.Request) (reply ibmad.Reply, err error) {
-	if q.from.SMLID == 0 {
+	follow := q.from.SMLID == 0
+	if follow {
 		if q.from, err = localPort(client); err != nil {
 			return reply, err
 		}
 	}
 	request.To = ibmad.Endpoint{LID: q.from.SMLID, SL: q.from.SMSL}
 	reply, err = client.Do(ctx, request)
-	if errors.Is(err, ibmad.ErrTimeout) {
+	if follow && errors.Is(err, ibmad.ErrTimeout) {
 		if now, portErr := localPort(client); portErr == nil && now.SMLID != request.To.LID {
 			request.To = ibmad.Endpoint{LID: now.SMLID, SL: now.SMSL}
 			reply, err = client.Do(ctx, request)
@@ -174,6 +176,6 @@ func encodeFilter[R any, P Record[R]](filter P, q *query) ([]byte, error) {
 		}
 		q.header.Mask |= c.maskOf(field)
 	}
-	defaultSelectors(P(&sent), q.header.Mask)
+	q.header.Mask = pairSelectors(P(&sent), q.header.Mask)
 	return P(&sent).AppendBinary(nil)
 }

@@ -71,15 +71,18 @@ func (v *MCMemberRecord) selections() [3]selected {
 	}
 }
 
-// defaultSelectors gives each value that a filter asks for a selector.
-func defaultSelectors(filter ibmad.Attribute, mask Mask) {
+// pairSelectors gives each value that a filter asks for a selector, and adds each
+// selector's value to the mask: the SA ignores one without the other.
+func pairSelectors(filter ibmad.Attribute, mask Mask) Mask {
 	if s, ok := filter.(selective); ok {
 		for _, each := range s.selections() {
-			if mask&each.mask != 0 {
+			if mask&each.mask != 0 && *each.selector != Best {
 				*each.selector = cmp.Or(*each.selector, Exactly)
+				mask |= each.mask
 			}
 		}
 	}
+	return mask
 }
 
 // unselected returns the components of the values of record that filter's

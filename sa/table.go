@@ -55,6 +55,8 @@ func (h *Header) payload(data []byte) (records []byte, whole bool) {
 	switch {
 	case h.RMPPActive && h.RMPPFirst && h.RMPPLast && length >= overhead && len(data) <= perSegment:
 		return data[:min(int64(len(data)), length-overhead)], length-overhead <= int64(len(data))
+	case h.RMPPActive && h.RMPPFirst && !h.RMPPLast && len(data) <= perSegment:
+		return data, false
 	case len(data) == perSegment:
 		// A full MAD that does not say it is the last: more may have followed,
 		// even if it ends on the end of a record.

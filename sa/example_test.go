@@ -1,0 +1,74 @@
+package sa_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+func Example() {
+	ctx := context.Background()
+	client := ibmad.NewClient(sim.Demo().Attach()) // or a port from umad.Open
+	defer client.Close()
+
+	nodes, err := sa.Resolve(ctx, client, "leaf-02")
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	path, err := sa.NewCache(client).PathToLID(ctx, nodes[0].LID)
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Printf("LID %d, SL %d, MTU %v, %v Gb/s\n", path.DLID, path.SL, path.MTU, path.Rate)
+	// Output: LID 17, SL 1, MTU 4096, 200 Gb/s
+}
+
+func ExampleGetTable() {
+	client := ibmad.NewClient(sim.Demo().Attach())
+	defer client.Close()
+
+	down := &sa.PortInfoRecord{PortInfo: smp.PortInfo{State: smp.StateDown}}
+	ports, err := sa.GetTable(context.Background(), client, down)
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	for _, p := range ports {
+		fmt.Println("LID", p.EndPortLID, "port", p.Port, "is", p.PhysState)
+	}
+	// Output: LID 19 port 4 is Polling
+}
+
+func ExampleWithZero() {
+	client := ibmad.NewClient(sim.Demo().Attach())
+	defer client.Close()
+
+	filter := &sa.LFTRecord{LID: 17, Block: 0}
+	block, err := sa.Get(context.Background(), client, filter, sa.WithZero(&filter.Block))
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Println("LID 5 leaves by port", block.Ports[5])
+	// Output: LID 5 leaves by port 1
+}
+
+func ExampleReadSubnet() {
+	client := ibmad.NewClient(sim.Demo().Attach())
+	defer client.Close()
+
+	subnet, err := sa.ReadSubnet(context.Background(), client)
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Println(len(subnet.Nodes), "nodes;", subnet.Origin, "->", subnet.Origin.Peer)
+	// Output: 21 nodes; host-001 mlx5_0[1] -> leaf-01[1]
+}
