@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -39,9 +40,12 @@ func TestClearTakesOnlyItsCounter(t *testing.T) {
 	}
 }
 
-func TestFECIsNotCleared(t *testing.T) {
+func TestRefusedClears(t *testing.T) {
 	r := newRig(t, sim.FatTree(1, 4))
 	_, err := pma.ReadAndClear(r.ctx, r.client, r.sls, 1, 1, pma.FECCounters)
+	if _, err := pma.ReadAndClear(r.ctx, r.client, r.sls, r.Node("leaf-01").Port(0).LID(), pma.AllPorts, pma.ErrorCounters); err == nil {
+		t.Error("cleared all ports after reading only their sum")
+	}
 	if _, errs := r.collect(pma.WithClear(pma.FECCounters)); err == nil || len(errs) != 1 || len(r.sent()) != 0 {
 		t.Errorf("sent %v; errors: %v, %v", r.sent(), err, errs)
 	}
@@ -78,6 +82,30 @@ func TestNoClearAfterAFailedRead(t *testing.T) {
 	}
 }
 
+// clearUntil ends a clearing sweep in the given turn, and returns the ports whose
+// errors the body of the loop has dealt with.
+func clearUntil(t *testing.T, r *rig, turn int, how string) map[*smp.Port]bool {
+	t.Helper()
+	ctx, cancel := context.WithCancel(r.ctx)
+	defer cancel()
+	seen := map[*smp.Port]bool{}
+	for reading, err := range pma.Sweep(ctx, r.client, r.subnet, r.sls, pma.WithClear(pma.ErrorCounters)) {
+		if errors.Is(err, context.Canceled) {
+			continue
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if len(seen)+1 == turn {
+			if how == "break" {
+				break
+			}
+			cancel()
+		}
+		seen[reading.Port] = reading.HasErrors()
+	}
+	return seen
+}
+
 func TestEndingEarlyLosesNoCount(t *testing.T) {
 	topology := sim.FatTree(300, 32)
 	ports := len(slices.Collect(topology.Ports()))
@@ -87,23 +115,7 @@ func TestEndingEarlyLosesNoCount(t *testing.T) {
 			for p := range r.subnet.Ports() {
 				r.SetCounter(p, pma.SymbolErrorCounter, 1)
 			}
-			ctx, cancel := context.WithCancel(r.ctx)
-			seen := map[*smp.Port]bool{}
-			for reading, err := range pma.Sweep(ctx, r.client, r.subnet, r.sls, pma.WithClear(pma.ErrorCounters)) {
-				if err != nil {
-					if !errors.Is(err, context.Canceled) {
-						t.Fatal(err)
-					}
-					continue
-				}
-				if len(seen)+1 == turns {
-					if cancel(); how == "break" {
-						break
-					}
-				}
-				seen[reading.Port] = reading.HasErrors()
-			}
-			cancel()
+			seen := clearUntil(t, r, turns, how)
 			for p := range r.subnet.Ports() {
 				if cleared := r.Counter(p, pma.SymbolErrorCounter) == 0; cleared && !seen[p] || !cleared && turns > ports {
 					t.Fatalf("%s in turn %d: %v is cleared: %t; seen: %t", how, turns, p, cleared, seen[p])
@@ -114,7 +126,8 @@ func TestEndingEarlyLosesNoCount(t *testing.T) {
 }
 
 func TestDeadNodeDoesNotPartReadFromClear(t *testing.T) {
-	onRig(t, sim.FatTree(300, 32), func(t *testing.T, r *rig) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sim.FatTree(300, 32))
 		r.SetResponseTime(200 * time.Microsecond)
 		dead, busy := r.Node("host-002 mlx5_0"), r.Node("host-003 mlx5_0").Port(1)
 		r.Kill(dead)

@@ -2,6 +2,7 @@ package pma
 
 import (
 	"context"
+	"errors"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -17,9 +18,13 @@ func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID
 // ReadAndClear is like [Read], and then clears the counters that it has read.
 // If the read fails it clears nothing. If the clear fails, it returns the
 // counters with the error. A clear blinds every other monitor of the port.
+// It refuses [AllPorts] and the [FECCounters].
 func ReadAndClear(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
 	if err := checkClear(set); err != nil {
 		return Counters{}, err
+	}
+	if port == AllPorts {
+		return Counters{}, errors.New("a sum can hide errors, so clear the ports one by one")
 	}
 	var a agent
 	counters, err := a.readOnce(ctx, client, sls, lid, port, set)

@@ -1,6 +1,7 @@
 package pma
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -75,7 +76,11 @@ func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Read
 	const fresh = time.Minute
 
 	return func(yield func(*Reading, error) bool) {
-		if err := errors.Join(ctx.Err(), checkClear(s.clear)); err != nil {
+		err := cmp.Or(ctx.Err(), checkClear(s.clear))
+		if err == nil && subnet == nil {
+			err = errors.New("there is no subnet to sweep")
+		}
+		if err != nil {
 			yield(nil, err)
 			return
 		}

@@ -42,12 +42,6 @@ func newRig(t *testing.T, topology *smp.Subnet) *rig {
 	return r
 }
 
-// onRig runs a test on a fake clock.
-func onRig(t *testing.T, topology *smp.Subnet, test func(*testing.T, *rig)) {
-	t.Helper()
-	synctest.Test(t, func(t *testing.T) { test(t, newRig(t, topology)) })
-}
-
 func (r *rig) collect(options ...pma.Option) (readings []*pma.Reading, errs []error) {
 	for reading, err := range pma.Sweep(r.ctx, r.client, r.subnet, r.sls, options...) {
 		if err != nil {
@@ -166,6 +160,14 @@ func TestSweepSendsOnlyWhatItNeeds(t *testing.T) {
 	}
 }
 
+func TestNoSubnet(t *testing.T) {
+	r := newRig(t, sim.FatTree(1, 4))
+	r.subnet = nil
+	if readings, errs := r.collect(); readings != nil || len(errs) != 1 {
+		t.Errorf("got %v, %v", readings, errs)
+	}
+}
+
 func TestBasePort0IsNotRead(t *testing.T) {
 	topology := sim.FatTree(2, 4)
 	topology.Nodes[2].Switch.EnhancedPort0 = false
@@ -226,7 +228,8 @@ func TestUnknownSLIsNotGuessed(t *testing.T) {
 }
 
 func TestDeadSAIsWaitedForOnce(t *testing.T) {
-	onRig(t, sim.FatTree(200, 32), func(t *testing.T, r *rig) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sim.FatTree(200, 32))
 		r.MoveSM(nil)
 		r.sls = sa.NewCache(r.client)
 		start := time.Now()
@@ -239,7 +242,8 @@ func TestDeadSAIsWaitedForOnce(t *testing.T) {
 }
 
 func TestDeadNodesHoldUpNoOthers(t *testing.T) {
-	onRig(t, sim.FatTree(1024, 64), func(t *testing.T, r *rig) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sim.FatTree(1024, 64))
 		r.SetResponseTime(200 * time.Microsecond)
 		var dead []*smp.Node
 		for i, n := range slices.Collect(r.subnet.Hosts()) {
@@ -277,7 +281,8 @@ func TestSwitchThatFails(t *testing.T) {
 		{"refuses ports", sim.Fault{Status: ibmad.StatusInvalidField}, ibmad.StatusInvalidField, 55, 10},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
-			onRig(t, sim.FatTree(1, 64), func(t *testing.T, r *rig) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, sim.FatTree(1, 64))
 				leaf := r.Node("leaf-01")
 				r.Intercept(func(q sim.Request) (none sim.Fault) {
 					if q.Node == leaf && q.Data[1] >= 10 {
@@ -316,7 +321,8 @@ func TestMissingDetailsAreAskedForOnce(t *testing.T) {
 func TestSweepStops(t *testing.T) {
 	for name, want := range map[string]error{"break": nil, "cancel": context.Canceled, "close": ibmad.ErrClosed} {
 		t.Run(name, func(t *testing.T) {
-			onRig(t, sim.FatTree(200, 32), func(t *testing.T, r *rig) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, sim.FatTree(200, 32))
 				r.SetResponseTime(time.Millisecond)
 				ctx, cancel := context.WithCancel(r.ctx)
 				defer cancel()
@@ -325,13 +331,10 @@ func TestSweepStops(t *testing.T) {
 					if err != nil {
 						errs = append(errs, err)
 					}
-					if want == nil {
+					if name == "break" {
 						break
-					} else if name == "cancel" {
-						cancel()
-					} else {
-						_ = r.client.Close()
 					}
+					map[string]func(){"cancel": cancel, "close": func() { _ = r.client.Close() }}[name]()
 				}
 				sent := len(r.log.Requests())
 				time.Sleep(time.Minute)
@@ -367,7 +370,8 @@ func TestMovedLIDs(t *testing.T) {
 		"on request":      func(*rig) []pma.Option { return []pma.Option{pma.WithVerify(true)} },
 	} {
 		t.Run(name, func(t *testing.T) {
-			onRig(t, sim.FatTree(4, 8), func(t *testing.T, r *rig) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, sim.FatTree(4, 8))
 				a, b := r.Node("host-002 mlx5_0"), r.Node("host-003 mlx5_0")
 				r.SetLID(a.Port(1), b.Port(1).LID())
 				r.SetLID(b.Port(1), a.Port(1).LID())
@@ -382,7 +386,8 @@ func TestMovedLIDs(t *testing.T) {
 }
 
 func TestVerifyUsesTheMKey(t *testing.T) {
-	onRig(t, sim.FatTree(2, 4), func(t *testing.T, r *rig) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sim.FatTree(2, 4))
 		keys := smp.Keys{Default: 7}
 		r.SetKeys(keys)
 		r.subnet = sim.FatTree(2, 4)
@@ -394,7 +399,8 @@ func TestVerifyUsesTheMKey(t *testing.T) {
 }
 
 func TestSubnetFromTheSANeedsNoSMP(t *testing.T) {
-	onRig(t, sim.FatTree(6, 4), func(t *testing.T, r *rig) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sim.FatTree(6, 4))
 		var err error
 		if r.subnet, err = sa.ReadSubnet(r.ctx, r.client); err != nil {
 			t.Fatal(err)

@@ -127,8 +127,10 @@ func (f *flags) sweepOptions(thresholds pma.Thresholds, only *smp.Node) []pma.Op
 	if f.counters {
 		return append(options, pma.WithCounters(pma.TrafficCounters))
 	}
-	return append(options,
-		pma.WithCounters(errorCounters), pma.WithCountersOnError(when(f.data, pma.TrafficCounters)|details), pma.WithSums())
+	if !f.JSON {
+		options = append(options, pma.WithSums()) // for the "port ALL" rows
+	}
+	return append(options, pma.WithCounters(errorCounters), pma.WithCountersOnError(when(f.data, pma.TrafficCounters)|details))
 }
 
 func (f *flags) wants(t smp.NodeType) bool {

@@ -3,6 +3,7 @@ package main_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -137,6 +138,28 @@ func TestSameLinesAsIbqueryerrors(t *testing.T) {
 			saved := testutil.WriteFile(t, "topology", f.RunTool(t, "ibnetdiscover").Stdout)
 			same(t, []string{"--topology"}, f.RunExample(t, "queryerrors", "--topology", saved), first)
 		})
+	}
+}
+
+func TestEveryFormOfTopology(t *testing.T) {
+	f := start(t, sim.Random(4, 4, 12), "-D", "0x43")
+	f.inject(t, 2)
+	want := f.RunTool(t, "ibqueryerrors", "--ca")
+	// Only rows are compared, since -p does not say which ports share a host.
+	rows := func(r testutil.Result) []string {
+		return slices.Sorted(slices.Values(slices.DeleteFunc(r.Lines(), func(line string) bool { return !strings.HasPrefix(line, "   GUID") })))
+	}
+	files := []string{filepath.Join(f.sm.Dir, "opensm-subnet.lst")}
+	for _, flag := range []string{"-f", "-g", "-p"} {
+		files = append(files, testutil.WriteFile(t, "topology"+flag, f.RunTool(t, "ibnetdiscover", flag).Stdout))
+	}
+	for _, file := range files {
+		if got := f.RunExample(t, "queryerrors", "--ca", "--topology", file); got.Exit != 1 || !slices.Equal(rows(got), rows(want)) {
+			t.Errorf("%s: exit %d with\n%s%s\nwant the rows of\n%s", file, got.Exit, got.Stdout, got.Stderr, want.Stdout)
+		}
+		if all := f.RunExample(t, "queryerrors", "--topology", file); all.Exit != 1 {
+			t.Errorf("%s: exit %d: %s", file, all.Exit, all.Stderr)
+		}
 	}
 }
 

@@ -19,9 +19,6 @@ func newJSONFormat() *jsonFormat {
 }
 
 func (j *jsonFormat) row(r *pma.Reading, shown []pma.Counter, _ bool) {
-	if r.Sum {
-		return
-	}
 	row := struct {
 		Port     *smp.Port    `json:"port"`
 		Peer     *smp.Port    `json:"peer,omitzero"`
