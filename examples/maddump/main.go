@@ -39,20 +39,22 @@ func run(_ context.Context, args []string) error {
 	if len(args) != 1 {
 		return cli.Usagef("name one capture, or - for the standard input")
 	}
-	problems, err := cli.Read(args[0], list)
-	if err == nil && problems > 0 {
-		err = fmt.Errorf("%s: could not show everything in full (problems: %d)", args[0], problems)
+	incomplete, err := cli.Read(args[0], list)
+	if incomplete > 0 {
+		err = errors.Join(err, fmt.Errorf("%s: MADs that are not shown in full: %d", args[0], incomplete))
 	}
 	return err
 }
 
-// list prints each MAD of a capture, and counts what it could not show in full.
-func list(r io.Reader) (problems int, _ error) {
+// list prints each MAD of a capture, and counts those that have a problem.
+func list(r io.Reader) (incomplete int, damage error) {
 	var start time.Time
 	for message, err := range capture.ReadMADs(r) {
 		if err != nil {
-			cli.Warn("%v", err)
-			problems++
+			if damage != nil { // only the last is returned
+				cli.Warn("%v", damage)
+			}
+			damage = err
 			continue
 		}
 		if start.IsZero() {
@@ -60,7 +62,7 @@ func list(r io.Reader) (problems int, _ error) {
 		}
 		e := describe(&message)
 		if e.Problem != "" {
-			problems++
+			incomplete++
 		}
 		if *brief {
 			e.Values, e.Data = nil, ""
@@ -71,10 +73,10 @@ func list(r io.Reader) (problems int, _ error) {
 			err = e.print(cli.Stdout, start)
 		}
 		if err != nil {
-			return problems, err
+			return 0, err
 		}
 	}
-	return problems, nil
+	return incomplete, damage
 }
 
 // entry is what we show of a MAD.
