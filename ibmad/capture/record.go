@@ -1,7 +1,7 @@
 package capture
 
 import (
-	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +33,7 @@ type Recorder struct {
 	transport ibmad.Transport
 
 	mu       sync.Mutex
-	buffer   *bufio.Writer
+	spool    *spool
 	pcap     *pcapgo.Writer
 	flusher  *time.Timer
 	dirty    bool // the flusher is set
@@ -54,11 +54,9 @@ var _ ibmad.Transport = (*Recorder)(nil)
 // on: [Recorder.Close], and so [ibmad.Client.Close], returns the error. Close
 // the recorder first, and then w.
 func Record(t ibmad.Transport, w io.Writer) *Recorder {
-	const bufferSize = 256 << 10
-
-	r := &Recorder{transport: t, buffer: bufio.NewWriterSize(w, bufferSize)}
+	r := &Recorder{transport: t, spool: newSpool(w)}
 	r.local, _ = t.LocalPort() // without it, our own address shows as zero
-	r.pcap = pcapgo.NewWriterNanos(r.buffer)
+	r.pcap = pcapgo.NewWriterNanos(r.spool)
 	r.check(r.pcap.WriteFileHeader(maxRecord, linkTypeERF))
 
 	r.mu.Lock()
@@ -102,7 +100,8 @@ func (r *Recorder) Close() error {
 	if !r.closed {
 		r.closed = true
 		r.flusher.Stop()
-		r.check(r.buffer.Flush())
+		r.spool.flush()
+		r.check(nil)
 	}
 	return errors.Join(err, r.err)
 }
@@ -115,19 +114,16 @@ func (r *Recorder) flush() {
 		r.local = local
 	}
 	if r.dirty = false; !r.closed {
-		r.check(r.buffer.Flush())
+		r.spool.flush()
+		r.check(nil)
 	}
 }
 
+// check stops the recording if err is an error, or a write has failed.
 func (r *Recorder) check(err error) {
-	if err == nil || r.err != nil {
-		return
+	if err = cmp.Or(err, r.spool.err); err != nil && r.err == nil {
+		r.err = fmt.Errorf("the capture is incomplete: %w", err)
 	}
-	// pcapgo can hide the writer's error in a text. The buffer still has it.
-	if cause := r.buffer.Flush(); cause != nil {
-		err = cause
-	}
-	r.err = fmt.Errorf("the capture is incomplete: %w", err)
 }
 
 func (r *Recorder) record(p *ibmad.Packet, sent bool) {
