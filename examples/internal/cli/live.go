@@ -29,7 +29,6 @@ type Live struct {
 	timeoutMS, maxSMPs                 uint16
 	key, keyFile, nameMap, captureFile string
 
-	client   *ibmad.Client
 	fabric   *sim.Subnet
 	captures int
 }
@@ -53,17 +52,19 @@ func LiveFlags() *Live {
 // Client returns the program's client, and opens it on the first call. [Main]
 // closes it.
 func (l *Live) Client() (*ibmad.Client, error) {
-	if l.client != nil {
-		return l.client, nil
+	if client := openClient(); client != nil {
+		return client, nil
 	}
 	return l.Reopen()
 }
 
 // Reopen closes the program's client, if there is one, and opens a new one.
 func (l *Live) Reopen() (*ibmad.Client, error) {
-	if l.client != nil {
-		_ = l.client.Close() // its port may be gone
-		l.client = nil
+	opened.Lock()
+	defer opened.Unlock()
+	if opened.client != nil {
+		_ = opened.client.Close() // its port may be gone
+		opened.client = nil
 	}
 	port, err := l.open()
 	if err != nil {
@@ -74,10 +75,9 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 			return nil, err
 		}
 	}
-	l.client = ibmad.NewClient(port,
+	opened.client = ibmad.NewClient(port,
 		ibmad.WithTimeout(time.Duration(l.timeoutMS)*time.Millisecond), ibmad.WithMaxSMPs(int(l.maxSMPs)))
-	closeAtExit(l.client.Close)
-	return l.client, nil
+	return opened.client, nil
 }
 
 func (l *Live) open() (ibmad.Transport, error) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -111,34 +112,35 @@ func untilInterrupted() context.Context {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, _ := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, func() {
-		opened.Lock()
-		live := opened.port != nil
-		opened.Unlock()
-		if live {
+		if openClient() != nil {
 			time.Sleep(grace)
 		}
-		os.Exit(report(errors.Join(ctx.Err(), closePort())))
+		opened.Lock() // for good: no port may be opened now
+		err := ctx.Err()
+		if opened.client != nil {
+			err = errors.Join(err, opened.client.Close())
+		}
+		os.Exit(report(err))
 	})
 	return ctx
 }
 
-// opened is what has to be closed before the program exits.
+// opened is the program's client. Its mutex is held while a port is being opened,
+// so that a signal at that moment does not leave the port behind.
 var opened struct {
 	sync.Mutex
-	port func() error
+	client *ibmad.Client
 }
 
-func closeAtExit(port func() error) {
+func openClient() *ibmad.Client {
 	opened.Lock()
 	defer opened.Unlock()
-	opened.port = port
+	return opened.client
 }
 
 func closePort() error {
-	opened.Lock()
-	defer opened.Unlock()
-	if opened.port == nil {
-		return nil
+	if client := openClient(); client != nil {
+		return client.Close()
 	}
-	return opened.port()
+	return nil
 }
