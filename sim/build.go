@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -46,7 +47,7 @@ func newBuilder(options []TopologyOption) *builder {
 // require panics on a mistake in the test that calls us, as package httptest does.
 func require(ok bool, format string, args ...any) {
 	if !ok {
-		panic("sim: " + fmt.Sprintf(format, args...))
+		panic("sim: " + fmt.Sprintf(format, args...)) //nolint:forbidigo // a test must not go on after its own mistake
 	}
 }
 
@@ -83,7 +84,7 @@ func (b *builder) addSwitches(kind string, count, ports int) []*smp.Node {
 }
 
 // addHost adds a host with a port for each peer. A nil peer leaves its port unknown.
-func (b *builder) addHost(peers ...*smp.Port) *smp.Node {
+func (b *builder) addHost(peers ...*smp.Port) {
 	b.requireLIDs(len(b.switches), len(b.hosts)+1)
 	guid := firstHostGUID + ibmad.GUID(len(b.hosts)*guidsPerNode)
 	n := smp.NewNode(smp.NodeInfo{
@@ -100,14 +101,13 @@ func (b *builder) addHost(peers ...*smp.Port) *smp.Node {
 		}
 	}
 	b.hosts = append(b.hosts, n)
-	return n
 }
 
 func portOf(n *smp.Node, num int) *smp.Port { return n.Port(ibmad.PortNum(num)) }
 
 // subnet hands out the LIDs, hosts first, and puts the subnet manager on the first port.
 func (b *builder) subnet() *smp.Subnet {
-	nodes := append(b.hosts[:len(b.hosts):len(b.hosts)], b.switches...)
+	nodes := slices.Concat(b.hosts, b.switches)
 	var ends []*smp.Port
 	for _, n := range nodes {
 		for p := range n.Ports() {

@@ -85,8 +85,11 @@ func (s *Subnet) SetLID(p *smp.Port, lid ibmad.LID) {
 	end := s.port(p).end()
 	end.edit().LID = lid
 	s.changed()
-	if end == s.sm {
+	switch {
+	case end == s.sm:
 		s.placeSM(end)
+	case s.sm != nil:
+		end.info.SMLID, end.info.SMSL = s.sm.info.LID, s.sm.info.SMSL
 	}
 }
 

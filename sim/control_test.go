@@ -1,3 +1,4 @@
+//nolint:thelper // the functions given to run are tests, not helpers
 package sim_test
 
 import (
@@ -90,9 +91,11 @@ func TestLIDsAndTheSMMove(t *testing.T) {
 
 		s.MoveSM(nil)
 		is(t, "a dead SA", failure(sa.Get(ctx, client, &sa.SMInfoRecord{})), ibmad.ErrTimeout)
+		s.SetLID(s.Topology().Origin, 0) // so that it hears of the move only with its new LID
 		s.MoveSM(a)
 		s.SetLID(a, 40)
 		s.SetSL(40, 6)
+		s.SetLID(s.Topology().Origin, 1)
 		log := s.Record()
 		equal(t, "the SM", table(t, client, &sa.SMInfoRecord{})[0].GUID, a.GUID)
 		r := log.Requests()[0]

@@ -3,7 +3,6 @@ package sim_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/pma"
@@ -51,7 +50,8 @@ func Example_healthCheck() {
 	defer client.Close()
 	problems, err := checkHealth(context.Background(), client)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	for _, problem := range problems {
 		fmt.Println(problem)

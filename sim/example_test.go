@@ -3,7 +3,6 @@ package sim_test
 import (
 	"context"
 	"fmt"
-	"log"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/sim"
@@ -18,7 +17,8 @@ func Example() {
 	defer client.Close()
 	subnet, err := smp.Discover(context.Background(), client)
 	if err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(len(subnet.Nodes), "of", len(fabric.Topology().Nodes), "nodes")
 	// Output: 21 of 22 nodes
@@ -49,7 +49,8 @@ func ExampleSubnet_Record() {
 	client := ibmad.NewClient(fabric.Attach())
 	defer client.Close()
 	if _, err := smp.Discover(context.Background(), client); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println(arrived.Count(func(r sim.Request) bool { return r.Method == ibmad.MethodSet }), "writes")
 	// Output: 0 writes

@@ -122,14 +122,14 @@ type Log struct {
 
 // Record starts a log of the requests that arrive, those that a hook drops too.
 func (s *Subnet) Record() *Log {
-	log := new(Log)
+	l := new(Log)
 	s.Intercept(func(r Request) Fault {
-		log.mu.Lock()
-		defer log.mu.Unlock()
-		log.requests = append(log.requests, r)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.requests = append(l.requests, r)
 		return Fault{}
 	})
-	return log
+	return l
 }
 
 // Requests returns the requests in the order in which they arrived.

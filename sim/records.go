@@ -141,7 +141,11 @@ func listSL2VL(q *query[sa.SL2VLRecord]) {
 		}
 		ins := out.end().behind()
 		for i := range ins {
-			q.offer(sa.SL2VLRecord{LID: lid, InPort: ibmad.PortNum(i), OutPort: out.num, SL2VLTable: out.sl2vl(&ins[i])})
+			record := sa.SL2VLRecord{LID: lid, SL2VLTable: out.sl2vl(&ins[i])}
+			if out.node.isSwitch() {
+				record.InPort, record.OutPort = ins[i].num, out.num
+			}
+			q.offer(record)
 		}
 	}
 }

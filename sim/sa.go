@@ -86,7 +86,8 @@ func addTable[R any, P sa.Record[R]](all map[ibmad.AttributeID]table, list func(
 			case err != nil || len(longer) > maxTableSize:
 				q.status = sa.StatusNoResources
 			default:
-				mad = append(longer, padding...)
+				mad = longer
+				mad = append(mad, padding...)
 			}
 			return true
 		}

@@ -1,3 +1,4 @@
+//nolint:thelper // the functions given to run are tests, not helpers
 package sim_test
 
 import (

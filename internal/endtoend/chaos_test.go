@@ -1,3 +1,4 @@
+//nolint:thelper // the functions given to bubble are tests, not helpers
 package endtoend_test
 
 import (
