@@ -48,7 +48,7 @@ func BenchmarkDecode(b *testing.B) {
 			b.ReportMetric(ours[middle], "ns/op")
 			b.ReportMetric(theirs[middle], "ns-libibmad")
 			b.ReportMetric(theirs[middle]/ours[middle], "x-libibmad")
-			b.ReportMetric(testing.AllocsPerRun(100, func() { _ = value.UnmarshalBinary(data) }), "allocs/op")
+			b.ReportMetric(testing.AllocsPerRun(100, func() { _ = value.UnmarshalBinary(data) }), "allocs")
 		})
 	}
 }

@@ -16,6 +16,8 @@ var integerBits = map[types.BasicKind]int{types.Uint8: 8, types.Uint16: 16, type
 func (e *emitter) field(owner string, f field) (fieldCode, error) {
 	basic, isBasic := f.typ.Underlying().(*types.Basic)
 	switch {
+	case f.option == "nonzero" && (!isBasic || integerBits[basic.Kind()] <= f.width):
+		return fieldCode{}, fmt.Errorf("nonzero needs room for %d bits, which %s lacks", f.width+1, f.typ)
 	case isBasic && basic.Kind() == types.Bool && f.width == 1:
 		return boolCode(f), nil
 	case isBasic && integerBits[basic.Kind()] >= f.width && f.offset%8+f.width <= 64:

@@ -43,12 +43,16 @@ type gap struct {
 	mask  byte
 }
 
+var (
+	fset     = token.NewFileSet()
+	imported = importer.ForCompiler(fset, "source", nil) // slow, but it remembers
+)
+
 func load(dir string) (*wirePackage, error) {
 	listing, err := build.ImportDir(dir, 0)
 	if err != nil {
 		return nil, err
 	}
-	fset := token.NewFileSet()
 	var files []*ast.File
 	for _, name := range listing.GoFiles {
 		if name == output {
@@ -61,7 +65,7 @@ func load(dir string) (*wirePackage, error) {
 		files = append(files, file)
 	}
 	// Type errors are expected: the package uses the methods we have yet to write.
-	config := types.Config{Importer: importer.ForCompiler(fset, "source", nil), IgnoreFuncBodies: true, Error: func(error) {}}
+	config := types.Config{Importer: imported, IgnoreFuncBodies: true, Error: func(error) {}}
 	checked, _ := config.Check(listing.Name, fset, files, nil)
 
 	pkg := &wirePackage{Package: checked}

@@ -182,3 +182,12 @@ func walk(name string, v reflect.Value, visit func(string, reflect.Value)) {
 		}
 	}
 }
+
+func TestDecodingAllocatesNothing(t *testing.T) {
+	data := bytes.Repeat([]byte{0x5a}, ibmad.Size)
+	for _, codec := range []wiretest.Codec{new(smp.PortInfo), new(pma.PortCounters), new(sa.PathRecord)} {
+		if n := testing.AllocsPerRun(10, func() { _ = codec.UnmarshalBinary(data) }); n != 0 {
+			t.Errorf("%T: %v allocations", codec, n)
+		}
+	}
+}
