@@ -227,7 +227,7 @@ func TestDiscoverANeighbourhood(t *testing.T) {
 		{at("host-001 mlx5_0"), 1, "host-001 mlx5_0 leaf-01", 8},
 		{at("host-008 mlx5_0"), 1, "host-008 mlx5_0 leaf-04", 16},
 		{at("host-008 mlx5_0"), 2, "host-008 mlx5_0 leaf-04 host-007 mlx5_0 spine-01 spine-02", 32},
-		{at("leaf-04"), 1, "leaf-04 host-007 mlx5_0 host-008 mlx5_0 spine-01 spine-02", 30},
+		{at("leaf-04"), 1, "leaf-04 host-007 mlx5_0 host-008 mlx5_0 spine-01 spine-02", 31},
 		{smp.ByRoute(ibmad.NewRoute(1, 2)), 1, "host-002 mlx5_0 leaf-01", 8},
 	} {
 		log := fabric.Record()

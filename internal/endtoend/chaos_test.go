@@ -254,7 +254,9 @@ func TestStopAmidFaults(t *testing.T) {
 				start := time.Now()
 				defer time.AfterFunc(at, func() { c.stop(j, cancel) }).Stop()
 				j.run(ctx)
-				if took := time.Since(start); took > at || took == at && !errors.Is(j.fatal, c.want) {
+				// It may have been over before then, or have had nothing left but to report a hole.
+				expected := j.fatal == nil || errors.Is(j.fatal, c.want) || errors.Is(j.fatal, ibmad.ErrTimeout)
+				if took := time.Since(start); took > at || !expected {
 					t.Errorf("ended after %v with %v", took, j.fatal)
 				}
 			})
