@@ -29,6 +29,9 @@ func LoadKeys(path string) (smp.Keys, error) {
 	if err != nil {
 		return smp.Keys{}, err
 	}
+	if len(byPort) == 0 {
+		return smp.Keys{}, &Error{File: path, Err: errors.New("it holds no keys")}
+	}
 	neighbors, err := load(filepath.Join(filepath.Dir(path), "neighbors"), ReadNeighbors)
 	if errors.Is(err, fs.ErrNotExist) {
 		if distinct := slices.Compact(slices.Collect(maps.Values(byPort))); len(distinct) == 1 {

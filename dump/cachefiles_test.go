@@ -98,6 +98,9 @@ func TestLoadKeys(t *testing.T) {
 	if _, err := dump.LoadKeys(path); err == nil || !strings.Contains(err.Error(), "needs OpenSM's neighbors file") {
 		t.Errorf("without neighbors: %v", err)
 	}
+	if _, err := dump.LoadKeys(testutil.WriteFile(t, "empty", "")); err == nil || !strings.Contains(err.Error(), "no keys") {
+		t.Errorf("an empty file: %v", err)
+	}
 	if keys, err := dump.LoadKeys(testutil.WriteFile(t, "same", replaced(elmMKeys, "5ec2e7", "c0ffee"))); err != nil || keys.Default != 0xc0ffee {
 		t.Errorf("one key for all: %x, %v", uint64(keys.Default), err)
 	}

@@ -46,25 +46,28 @@ type Change struct {
 	// show the change. Before is nil for a link that was added, After for one that
 	// was lost, and both for a node.
 	Before, After *smp.Port
+
+	sharedName bool
 }
 
 // String returns one line, as in "slowed: host-1[1] to leaf-1[7], from 4xHDR to 1xHDR".
-// A cable's ends come with their GUIDs where names alone would hide the change.
+// Ports come with their node's GUID where a name is not that node's alone.
 func (c Change) String() string {
-	switch c.Kind {
+	name := func(p *smp.Port) string {
+		if c.sharedName {
+			return fmt.Sprintf("%v (%v)", p, p.Node.GUID)
+		}
+		return p.String()
+	}
+	switch p := cmp.Or(c.After, c.Before); c.Kind {
 	case NodeLost, NodeAdded:
 		return fmt.Sprintf("%v: %v %v %q", c.Kind, c.Node.Type, c.Node.GUID, c.Node.Name())
 	case Recabled:
-		was, is := c.Before.Peer, c.After.Peer
-		if was.String() == is.String() {
-			return fmt.Sprintf("%v: %v, from %v (%v) to %v (%v)", c.Kind, c.After, was, was.Node.GUID, is, is.Node.GUID)
-		}
-		return fmt.Sprintf("%v: %v, from %v to %v", c.Kind, c.After, was, is)
+		return fmt.Sprintf("%v: %s, from %s to %s", c.Kind, name(p), name(c.Before.Peer), name(p.Peer))
 	case LinkLost, LinkAdded:
-		p := cmp.Or(c.Before, c.After)
-		return fmt.Sprintf("%v: %v to %v, %v", c.Kind, p, p.Peer, cableLink(p))
+		return fmt.Sprintf("%v: %s to %s, %v", c.Kind, name(p), name(p.Peer), cableLink(p))
 	case Slowed, SpedUp:
-		return fmt.Sprintf("%v: %v to %v, from %v to %v", c.Kind, c.After, c.After.Peer, cableLink(c.Before), cableLink(c.After))
+		return fmt.Sprintf("%v: %s to %s, from %v to %v", c.Kind, name(p), name(p.Peer), cableLink(c.Before), cableLink(p))
 	}
 	return c.Kind.String()
 }
@@ -111,9 +114,9 @@ func Diff(before, after *smp.Subnet) []Change {
 		done[was], done[was.Peer], done[is], done[is.Peer] = true, true, true, true
 		switch order := compareLinks(cableLink(is), cableLink(was)); {
 		case order < 0:
-			changes = append(changes, Change{Slowed, is.Node, was, is})
+			changes = append(changes, Change{Kind: Slowed, Node: is.Node, Before: was, After: is})
 		case order > 0:
-			changes = append(changes, Change{SpedUp, is.Node, was, is})
+			changes = append(changes, Change{Kind: SpedUp, Node: is.Node, Before: was, After: is})
 		}
 	}
 	ends := cableEnds(before)
@@ -127,7 +130,7 @@ func Diff(before, after *smp.Subnet) []Change {
 			continue
 		}
 		if is := samePort(was, after); is != nil && is.Peer != nil && !done[is] {
-			changes = append(changes, Change{Recabled, is.Node, was, is})
+			changes = append(changes, Change{Kind: Recabled, Node: is.Node, Before: was, After: is})
 			pair(was, is)
 		}
 	}
@@ -144,7 +147,31 @@ func Diff(before, after *smp.Subnet) []Change {
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Kind, b.Kind) })
+	markSharedNames(changes, before, after)
 	return changes
+}
+
+func markSharedNames(changes []Change, before, after *smp.Subnet) {
+	if len(changes) == 0 {
+		return
+	}
+	inBefore, inAfter := nameCounts(before), nameCounts(after)
+	shared := func(p *smp.Port, counts map[string]int) bool {
+		return p != nil && (counts[p.Node.Name()] > 1 || counts[p.Peer.Node.Name()] > 1)
+	}
+	for i, c := range changes {
+		replaced := c.Kind == Recabled && c.Before.Peer.String() == c.After.Peer.String()
+		changes[i].sharedName = replaced || shared(c.Before, inBefore) || shared(c.After, inAfter)
+	}
+}
+
+// nameCounts returns the number of nodes that have each name.
+func nameCounts(subnet *smp.Subnet) map[string]int {
+	counts := make(map[string]int, len(subnet.Nodes))
+	for _, n := range subnet.Nodes {
+		counts[n.Name()]++
+	}
+	return counts
 }
 
 // cableEnds returns the ports that have a cable, those of switches last.

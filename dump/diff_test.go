@@ -44,6 +44,10 @@ func TestDiff(t *testing.T) {
 			[]string{"slowed: host-002 mlx5_0[1] to leaf-01[2], from 4xHDR to 1xHDR"}},
 		{"slower at one end", func(s editedSubnet) { s.port("leaf-01", 2).SetLink(smp.Link{Width: smp.Width4x, Speed: smp.EDR}) },
 			[]string{"slowed: host-002 mlx5_0[1] to leaf-01[2], from 4xHDR to 4xEDR"}},
+		{"shared name", func(s editedSubnet) {
+			s.setLink("leaf-01", 2, smp.Width1x, smp.HDR)
+			s.port("leaf-02", 0).Node.Description = "leaf-01"
+		}, []string{"slowed: host-002 mlx5_0[1] (0x0002c90300100010) to leaf-01[2] (0x0002c90300200000), from 4xHDR to 1xHDR"}},
 		{"faster", func(s editedSubnet) { s.setLink("leaf-01", 3, smp.Width4x, smp.NDR) },
 			[]string{"sped up: leaf-01[3] to spine-01[1], from 4xHDR to 4xNDR"}},
 		{"cable pulled", func(s editedSubnet) { s.pull("leaf-01", 3) }, []string{"link lost: leaf-01[3] to spine-01[1], 4xHDR"}},
@@ -60,7 +64,7 @@ func TestDiff(t *testing.T) {
 		}, []string{"recabled: host-001 mlx5_0[1], from leaf-01[1] to leaf-04[2]", "slowed: host-001 mlx5_0[1] to leaf-04[2], from 4xHDR to 2xHDR"}},
 		{"adapter replaced", func(s editedSubnet) { p := s.port("host-002", 1); p.Node.GUID, p.GUID = 0x50, 0x51 }, []string{
 			`node lost: ca 0x0002c90300100010 "host-002 mlx5_0"`, `node added: ca 0x0000000000000050 "host-002 mlx5_0"`,
-			"recabled: leaf-01[2], from host-002 mlx5_0[1] (0x0002c90300100010) to host-002 mlx5_0[1] (0x0000000000000050)",
+			"recabled: leaf-01[2] (0x0002c90300200000), from host-002 mlx5_0[1] (0x0002c90300100010) to host-002 mlx5_0[1] (0x0000000000000050)",
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

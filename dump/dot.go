@@ -21,7 +21,7 @@ import (
 // support, or below most of the subnet's links of its sort: those of hosts, or
 // those between switches. A link that is up but leads to no known node is named too.
 func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
-	d := &drawing{out: bufio.NewWriter(w), subnet: subnet}
+	d := &drawing{out: bufio.NewWriter(w), subnet: subnet, names: nameCounts(subnet)}
 	d.boxes, d.boxOf = newBoxes(subnet)
 	d.findUsualLinks()
 	d.header()
@@ -50,6 +50,7 @@ const (
 type drawing struct {
 	out    *bufio.Writer
 	subnet *smp.Subnet
+	names  map[string]int
 	boxes  []*box
 	boxOf  map[*smp.Node]*box
 	tree   bool
@@ -106,15 +107,17 @@ func (d *drawing) header() {
 	}
 	fmt.Fprintf(d.out, "graph subnet {\n\tlabel=%s\n", dotString(d.caption()...))
 	fmt.Fprintln(d.out, "\tfontname=Helvetica fontsize=11 pad=0.2 outputorder=edgesfirst")
-	switch d.tree = isTree(d.boxes); {
+	// A cable within a level must bend around boxes, if Graphviz has the time for it.
+	within, between := countCables(d.boxes)
+	fmt.Fprintf(d.out, "\tsplines=%t\n", within > 0 && within+between <= 256)
+	switch d.tree = within <= between; {
 	case !d.tree:
-		// Leading cables around the boxes takes Graphviz too long in a large mesh.
-		fmt.Fprintf(d.out, "\tlayout=neato overlap=false sep=\"+12\" splines=%t\n", len(d.boxes) <= 64)
+		fmt.Fprintln(d.out, "\tlayout=neato overlap=false sep=\"+12\"")
 	case longest <= wideLevel:
-		fmt.Fprintln(d.out, "\tsplines=line ranksep=0.7")
+		fmt.Fprintln(d.out, "\tranksep=0.7")
 		d.sides = " tailport=s headport=n"
 	default:
-		fmt.Fprintf(d.out, "\trankdir=LR splines=line nodesep=0.08 ranksep=%.1f\n", min(float64(longest)/8, 12))
+		fmt.Fprintf(d.out, "\trankdir=LR nodesep=0.08 ranksep=%.1f\n", min(float64(longest)/8, 12))
 		d.sides = " tailport=e headport=w"
 	}
 	fmt.Fprintln(d.out, `	node [shape=box style="rounded,filled" color="#57606a" fillcolor="#f6f8fa" fontname=Helvetica fontsize=10 height=0.3]`)
@@ -188,6 +191,9 @@ func (d *drawing) level(boxes []*box) {
 
 func (d *drawing) box(b *box) {
 	label, style := []string{b.node.Name()}, ""
+	if d.names[label[0]] > 1 { // as with switches that keep their maker's description
+		label = append(label, b.node.GUID.String())
+	}
 	switch {
 	case b.node.Type == smp.Router:
 		style = " shape=hexagon style=filled"

@@ -126,15 +126,17 @@ func (b *box) isCabledLikeALeaf() bool {
 	})
 }
 
-// isTree reports whether most cables join two levels, as they do not in a torus.
-func isTree(boxes []*box) bool {
-	balance := 0
+// countCables counts the pairs of cabled boxes within a level, as in a torus,
+// and between two, as in a tree.
+func countCables(boxes []*box) (within, between int) {
 	for _, b := range boxes {
 		for _, next := range b.neighbors {
-			if balance++; next.level == b.level {
-				balance -= 2
+			if next.level == b.level {
+				within++
+			} else {
+				between++
 			}
 		}
 	}
-	return balance >= 0
+	return within / 2, between / 2
 }

@@ -96,6 +96,8 @@ func TestDOTText(t *testing.T) {
 		"loose end":                    {looseEnd, 2 + 2*9 + 1, []string{"port 5: unknown node", "1 host"}},
 		"no switch": {wholeTopology(t, "Hca 1 \"a\"\n[1] \"r\"[1]\nRt 1 \"r\"\n[1] \"a\"[1]\n"), 4,
 			[]string{"a", "r", "0 switches, 1 host, 1 router, 0 slow links"}},
+		"shared name": {wholeTopology(t, "Switch 1 \"a\" # same\n[1] \"b\"[1]\nSwitch 1 \"b\" # same\n[1] \"a\"[1]\n"), 6,
+			[]string{"same", "0x0000000000200001"}},
 		"aggregation node": {wholeTopology(t, replaced(elmTopology, "[2]", "[1]", "ash mlx5_0", "Ash Aggregation Node", "FDR10", "NDR")), 4,
 			[]string{"1 host", "1 switch, 1 host, 1 aggregation node, 0 slow links"}},
 	} {

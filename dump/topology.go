@@ -49,9 +49,7 @@ func ReadTopology(r io.Reader) (*smp.Subnet, error) {
 	if t.Err() != nil {
 		return nil, t.Err()
 	}
-	if t.records.pending.any {
-		t.cutShort("before a node's heading")
-	}
+	t.records.finish()
 	if len(t.nodes) == 0 {
 		if len(t.warnings) > 0 {
 			return nil, t.warnings[0].err

@@ -45,8 +45,7 @@ func (d *draft) build() (*smp.Subnet, error) {
 	subnet := smp.NewSubnet(nodes)
 	subnet.Origin = a.findOrigin(subnet)
 	unplaced := a.placeWarnings(subnet)
-	var conflicts *smp.PartialError
-	if errors.As(subnet.Conflicts(), &conflicts) {
+	if conflicts, ok := errors.AsType[*smp.PartialError](subnet.Conflicts()); ok {
 		a.holes = append(a.holes, conflicts.Nodes...)
 	}
 	partial := smp.Partial("read topology", a.holes)
@@ -112,7 +111,7 @@ func (a *assembly) port(end draftEnd) *smp.Port {
 	if p == nil {
 		// A few digits beside a real node GUID are ibdiagnet's label for the port.
 		const labels = 0x1000
-		if node.GUID != 0 && (end.guid == 0 || end.guid < labels && node.GUID >= labels) {
+		if end.guid == 0 || end.guid < labels && node.GUID >= labels {
 			end.guid = node.GUID + ibmad.GUID(end.num)
 		}
 		p = node.AddPort(end.num, end.guid)
@@ -199,10 +198,8 @@ func (a *assembly) lay(l *draftLink) {
 	if to.Info.LinkWidthActive == 0 && to.Info.LinkSpeedActive == 0 || *a.lineOf(l.to) == nil {
 		to.SetLink(l.link)
 	}
-	if n := a.nodes[l.to.node]; n.line == 0 && n.info.Type == smp.Switch {
-		own := &to.EndPort().Info
-		own.LID = cmp.Or(own.LID, l.to.lid)
-	}
+	own := &to.EndPort().Info
+	own.LID = cmp.Or(own.LID, l.to.lid)
 }
 
 func (a *assembly) findOrigin(subnet *smp.Subnet) *smp.Port {

@@ -13,17 +13,16 @@ import (
 type topoCursor struct{ rest []byte }
 
 func (c *topoCursor) skipSpace() {
-	rest := c.rest
-	for len(rest) > 0 {
-		if rest[0] == ' ' || rest[0] == '\t' {
-			rest = rest[1:]
-		} else if rest[0] == 0xc2 && len(rest) > 1 && rest[1] == 0xa0 { // no-break space, from a web page
-			rest = rest[2:]
-		} else {
-			break
+	for len(c.rest) > 0 {
+		switch b := c.rest[0]; {
+		case b == ' ' || b == '\t':
+			c.rest = c.rest[1:]
+		case b == 0xc2 && len(c.rest) > 1 && c.rest[1] == 0xa0: // no-break space, from a web page
+			c.rest = c.rest[2:]
+		default:
+			return
 		}
 	}
-	c.rest = rest
 }
 
 func (c *topoCursor) atEnd() bool {

@@ -19,26 +19,18 @@ const holeComment = "# Incomplete:"
 // and other tools pass over them. For a nil error it writes nothing.
 func WriteHoles(w io.Writer, holes error) error {
 	var b text
-	var add func(err error)
-	add = func(err error) {
-		var at *smp.NodeError
-		var partial *smp.PartialError
-		joined, isJoined := err.(interface{ Unwrap() []error }) //nolint:errorlint // each branch is wanted, not the first match
-		switch {
-		case isJoined && errors.As(err, &partial):
-			for _, branch := range joined.Unwrap() {
-				add(branch)
+	partial, named := errors.AsType[*smp.PartialError](holes)
+	if holes != nil && (!named || holes.Error() != partial.Error()) {
+		first, _, _ := strings.Cut(holes.Error(), "\n")
+		b = b.str(holeComment + " ").str(printableStart(first)).str("\n")
+	}
+	if named {
+		for _, at := range partial.Nodes {
+			if !errors.Is(at, smp.ErrDuplicateLID) { // The file shows that by itself.
+				b = b.hole(at.Node, at.Port, at.Err.Error())
 			}
-		case errors.As(err, &partial):
-			add(partial)
-		case errors.Is(err, smp.ErrDuplicateLID): // The file shows that by itself.
-		case errors.As(err, &at):
-			b = b.hole(at.Node, at.Port, at.Err.Error())
-		case err != nil:
-			b = b.str(holeComment + " ").str(printableStart(err.Error())).str("\n")
 		}
 	}
-	add(holes)
 	_, err := w.Write(b)
 	return err
 }

@@ -16,7 +16,7 @@ type recordParser struct {
 	current *draftNode
 	pending pendingNode
 
-	// As in ibsim, for nodes with free names.
+	// As in ibsim, for nodes with free names. Only its routers start at 0, which is no GUID.
 	nextGUID [smp.Router + 1]ibmad.GUID
 	defaults linkMasks
 }
@@ -47,6 +47,27 @@ func (p *recordParser) init(d *draft) {
 	p.draft = d
 	p.nextGUID[smp.CA], p.nextGUID[smp.Switch], p.nextGUID[smp.Router] = 0x100000, 0x200000, 0x300000
 	p.defaults = linkMasks{width: int(smp.Width4x), speed: 1}
+}
+
+// takeGUID returns the GUID that ibsim gives to the next node of a type.
+func (p *recordParser) takeGUID(t smp.NodeType, ports ibmad.PortNum) ibmad.GUID {
+	guid := p.nextGUID[t]
+	if p.nextGUID[t]++; t != smp.Switch {
+		p.nextGUID[t] += ibmad.GUID(ports)
+	}
+	return guid
+}
+
+// finish deals with what only the end of the file shows.
+func (p *recordParser) finish() {
+	if p.pending.any {
+		p.cutShort("before a node's heading")
+	}
+	for _, n := range p.nodes {
+		if n.named && n.line == 0 {
+			n.info.NodeGUID = p.takeGUID(smp.CA, ibmad.MaxPortNum)
+		}
+	}
 }
 
 var headingWords = [...]struct {
@@ -119,8 +140,8 @@ func (p *recordParser) setting(c topoCursor) error {
 		p.defaults.speed, ok = c.number(7)
 	case key("extspeed"):
 		p.defaults.extSpeed, ok = c.number(15)
-	case key("module"), c.word("include") && c.sees('"'):
-		return errors.New("ibsim's include and module are not supported: run ibnetdiscover in ibsim, and read its output")
+	case key("module"), bytes.HasPrefix(c.rest, []byte("@[")), c.word("include") && c.sees('"'):
+		return errors.New("ibsim's include, module and @ are not supported: run ibnetdiscover in ibsim, and read its output")
 	default:
 		return errNotData
 	}
@@ -184,18 +205,15 @@ func (p *recordParser) heading(c topoCursor, t smp.NodeType) error {
 		return fmt.Errorf("the heading is that of a %v, and its id that of a %v", t, n.info.Type)
 	}
 	info := p.pending.info
-	switch {
+	switch next := p.takeGUID(t, ibmad.PortNum(count)); {
 	case info.Type == t && info.NodeGUID != 0:
 	case n.named:
-		info.NodeGUID, info.PortGUID = p.nextGUID[t], p.nextGUID[t]
+		info.NodeGUID, info.PortGUID = next, next
 	default:
 		info.NodeGUID, info.PortGUID = n.info.NodeGUID, n.info.NodeGUID
 	}
 	if n.named && info.SystemGUID == 0 {
 		info.SystemGUID = info.NodeGUID
-	}
-	if p.nextGUID[t] = info.NodeGUID + 1; t != smp.Switch {
-		p.nextGUID[t] += ibmad.GUID(count)
 	}
 	info.Type, info.NumPorts = t, ibmad.PortNum(count)
 	n.info, n.counted = info, true
@@ -347,7 +365,8 @@ func (p *recordParser) options(c *topoCursor) (smp.Link, error) {
 
 func (p *recordParser) linkComment(c topoCursor, l *draftLink, peer *draftNode) error {
 	if own := c; !own.sees('"') {
-		if !own.word("lid") || len(own.token()) == 0 {
+		hasLID := own.word("lid") && !own.atEnd() && own.rest[0]-'0' <= 9
+		if !hasLID && !bytes.Contains(c.rest, []byte(`" lid `)) {
 			return nil // somebody's remark
 		}
 		if err := p.commentFields(c, l, &l.from); err != nil {
@@ -370,12 +389,15 @@ func (p *recordParser) linkComment(c topoCursor, l *draftLink, peer *draftNode) 
 }
 
 // commentFields reads the fields before or after a description, of which lid and
-// lmc are about end. It passes over words that it does not know.
+// lmc are about end. It passes over words that it does not know, and after the
+// last of the usual fields over numbers too.
 func (p *recordParser) commentFields(c topoCursor, l *draftLink, end *draftEnd) error {
+	complete := false
 	for !c.atEnd() && c.rest[0] != '"' && c.rest[0] != '#' {
 		n, ok := 0, true
 		switch first := c.rest[0]; {
-		case first-'0' <= 9 || first == '?':
+		case !complete && (first-'0' <= 9 || first == '?'):
+			complete = true
 			token := c.token()
 			split := bytes.IndexAny(token, "xX") + 1
 			if split == 0 {
@@ -385,16 +407,16 @@ func (p *recordParser) commentFields(c topoCursor, l *draftLink, end *draftEnd) 
 			if l.link, err = p.memo.parse(token[:split], token[split:]); err != nil {
 				return err
 			}
-		case c.word("lid"):
+		case !complete && c.word("lid"):
 			n, ok = c.number(int(ibmad.PermissiveLID))
 			end.lid = ibmad.LID(n)
 		case c.word("lmc"):
 			n, ok = c.number(int(ibmad.MaxLMC))
-			end.lmc = ibmad.LMC(n)
+			end.lmc, complete = ibmad.LMC(n), end == &l.from
 		case c.word("v="):
 			n, ok = c.number(15)
 			l.vlCap = smp.VLCount(n)
-		case c.word("port "), c.word("slot "):
+		case c.word("port "):
 			c.token()
 		default:
 			c.token()

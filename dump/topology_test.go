@@ -49,10 +49,16 @@ const elmFacts = `ca a0010 "oak mlx5_0" of 1: [1] a0011 lid 8/2 to a0a00[1] 4xND
 ca a0020 "ash mlx5_0" of 2: [2] a0027 lid 12/2 to a0a00[65] 4xFDR10
 switch a0a00 "elm-leaf" of 65: [0] a0a00 lid 1/0 [1] to a0010[1] 4xNDR [65] to a0020[2] 4xFDR10`
 
-const elmPorts = `DR path slid 0; dlid 0; 0 -> new Channel Adapter {0002c90000000010} portnum 1 lid 0-0 "ibwarn: failed"
-SW     1  3 0x0002c90000000a00 4x ???                                    'elm-leaf'
+const elmPorts = elmProgress + elmIdlePorts + elmCabledPorts
+
+const elmProgress = `DR path slid 0; dlid 0; 0 -> new Channel Adapter {0002c90000000010} portnum 1 lid 0-0 "ibwarn: failed"
+`
+
+const elmIdlePorts = `SW     1  3 0x0002c90000000a00 4x ???                                    'elm-leaf'
 SW     1  2 0x0002c90000000a00 4x QDR                                    'elm-leaf'
-SW     1  1 0x0002c90000000a00 4x NDR - CA     8  1 0x0002c90000000011 ( 'elm-leaf' - 'oak mlx5_0' )
+`
+
+const elmCabledPorts = `SW     1  1 0x0002c90000000a00 4x NDR - CA     8  1 0x0002c90000000011 ( 'elm-leaf' - 'oak mlx5_0' )
 CA     8  1 0x0002c90000000011 4x NDR - SW     1  1 0x0002c90000000a00 ( 'oak mlx5_0' - 'elm-leaf' )
 `
 
@@ -150,13 +156,15 @@ func TestReadTopologyForms(t *testing.T) {
 		{"ibdiagnet", elm("[65]", "[65](65)", "[1](", "[1](1)(", "[2](", "[2](2)(", "[1]\t", "[1](1/1/1)\t", "Ca\t", "Hca\t"), elmFacts},
 		{"a label and no GUID", elm("(2c90000000011)", "(1)"), elmFacts},
 		{"a link at one end only", elm("lid 8 4xNDR", "lid 8"), elmFacts},
+		{"a LID at the peer only", elm("port 0 lid 1 lmc 0", "port 0"), elmFacts},
+		{"remarks", elm("4xNDR", "4xNDR since 3 May, was lid 5", "lmc 0", "lmc 0 rack 7"), elmFacts},
 		{"unknown speed", elm("4xNDR", "4x???", "4xFDR10", "?????"), replaced(elmFacts, "4xNDR", "4x???", "4xFDR10", "?????")},
 		{"no LIDs", elm("lid 8", "lid 0", "lid 12", "lid 0", "lid 1 ", "lid 65535 "),
 			replaced(elmFacts, "lid 8", "lid 0", "lid 12", "lid 0", "lid 1/", "lid 65535/")},
 		{"description like fields", elm("elm-leaf", `a" lid 7 4xSDR # "GUID=0x1,  `), replaced(elmFacts, "elm-leaf", `a\" lid 7 4xSDR # \"GUID=0x1,  `)},
 		{"bare description", elm(`# "elm-leaf" enhanced`, `# elm-leaf enhanced`), elmFacts},
 		{"-p", elmPorts, elmPortsFacts},
-		{"-p after a shell's codes", "\x1b[?2004l\r" + elmPorts[strings.Index(elmPorts, "SW"):], elmPortsFacts},
+		{"-p after a shell's codes", "\x1b[?2004l\r" + elmIdlePorts + elmCabledPorts, elmPortsFacts},
 		{"-p with the separator in a name", replaced(elmPorts, "oak mlx5_0", "x' - 'y"), replaced(elmPortsFacts, "oak mlx5_0", "x' - 'y")},
 		{"-p idle", "SW    30 80 0x0002c90000000b00 4x QDR                                    'fir-leaf'\n", `switch a0b00 "fir-leaf" of 80: [0] a0b00 lid 30/0`},
 		{"lst once", elmLst, elmLstFacts},
@@ -210,9 +218,10 @@ func TestReadTopologyIncomplete(t *testing.T) {
 		{"timeout with no route", "ibwarn: [9] _do_madrpc: recv failed: Connection timed out\n" + elmTopology, 3, dump.ErrIncomplete, ""},
 		{"timeout in -p", timeout + elmPorts, 2, dump.ErrIncomplete, ""},
 		{"no record", before(elmTopology, "vendid"), 3, dump.ErrIncomplete, "ash mlx5_0[2]"},
+		{"names with no record", "Switch 2 \"s\"\n[1] \"a\"\n[2] \"b\"\n", 3, dump.ErrIncomplete, "a[1]"},
 		{"cut before a heading", before(elmTopology, "Ca\t"), 3, dump.ErrTruncated, "ash mlx5_0[2]"},
 		{"cut after a heading", before(elmTopology, "[2](2c90000000027) \t\""), 3, dump.ErrIncomplete, "ash mlx5_0[2]"},
-		{"cut after the first heading", elmTopology[:strings.Index(elmTopology, "[1]")], 1, dump.ErrIncomplete, ""},
+		{"cut after the first heading", before(elmTopology, "[1]\t\"H"), 1, dump.ErrIncomplete, ""},
 		{"cut in a link", before(elmTopology, " 4xFDR10"), 3, dump.ErrTruncated, "ash mlx5_0[2]"},
 		{"FDR10 cut to FDR", before(elmTopology, "10\n"), 3, dump.ErrTruncated, ""},
 		{"-p cut", before(elmPorts, "CA     8  1 0x0002c90000000011 4x"), 2, dump.ErrIncomplete, "oak mlx5_0[1]"},
@@ -262,6 +271,7 @@ func TestReadTopologyRefuses(t *testing.T) {
 		{"lost heading", elm("Ca\t2 \"H-0002c90000000020\"\t\t# \"ash mlx5_0\"\n", ""), "line 25: damaged line: a link must follow the heading"},
 		{"LID too great", elm("lid 12 lmc", "lid 70000 lmc"), "line 26: damaged line: want a lid"},
 		{"letter in a LID", elm("lid 12 lmc", "lid 1O lmc"), "line 26: damaged line: want a lid"},
+		{"misspelt lid", elm("lid 12 lmc", "lod 12 lmc"), "line 26: damaged line"},
 		{"LMC too great", elm("lmc 2", "lmc 8"), "line 19: damaged line: want a lid"},
 		{"speed", elm("4xNDR", "4xFDR1"), `line 11: damaged line: "4xFDR1" is no link`},
 		{"port GUID", elm("(2c90000000027)", "(2c9000000002z)"), "line 12: damaged line: want a port GUID"},
@@ -272,7 +282,8 @@ func TestReadTopologyRefuses(t *testing.T) {
 		{"-p GUID", replaced(elmPorts, "2 0x0002c9", "2 0x0002z9"), "line 3: damaged line"},
 		{"-p type", replaced(elmPorts, "SW     1  2", "SX     1  2"), "line 3: damaged line"},
 		{"lst field", elmLst + replaced(elmLstBack, "PN:11", "PN:"), "line 2: damaged line"},
-		{"include", handWritten + "include \"more\"\n", "line 11: ibsim's include and module are not supported"},
+		{"include", handWritten + "include \"more\"\n", "line 11: ibsim's include, module and @ are not supported"},
+		{"alias", handWritten + "@[1] \"x\"\n", "line 11: ibsim's include, module and @"},
 		{"long name", elm("elm-leaf", strings.Repeat("x", dump.MaxNameLength+1)), "line 10: a name is longer than 256 bytes"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -304,8 +315,7 @@ func TestReadTopologyLimits(t *testing.T) {
 
 // Wherever a file is cut, it gives an error or all of the subnet.
 func TestReadTopologyCutAnywhere(t *testing.T) {
-	ports := elmPorts[strings.Index(elmPorts, "SW     1  1"):]
-	for _, text := range []string{elmTopology, ports} {
+	for _, text := range []string{elmTopology, elmCabledPorts} {
 		want := subnetFacts(wholeTopology(t, text))
 		for size := range len(text) {
 			if subnet, err := readTopologyText(text[:size]); err == nil && subnetFacts(subnet) != want {

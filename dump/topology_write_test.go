@@ -89,7 +89,7 @@ func TestWriteTopologyGivesTheToolsLines(t *testing.T) {
 	if !slices.Equal(sorted(text), sorted(elmTopology)) || strings.Index(text, "Ca\t1") > strings.Index(text, "Switch") {
 		t.Errorf("want the same lines, with the origin first; got\n%s", text)
 	}
-	if got, want := subnetText(dump.WritePorts, wholeTopology(t, elmPorts)), elmPorts[strings.Index(elmPorts, "SW"):]; got != want {
+	if got, want := subnetText(dump.WritePorts, wholeTopology(t, elmPorts)), elmIdlePorts+elmCabledPorts; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
