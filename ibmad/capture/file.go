@@ -81,6 +81,12 @@ func openFile(r io.Reader) (*file, error) {
 // next reads a packet. At the end of a whole file it returns io.EOF.
 func (f *file) next() (err error) {
 	f.number++
+	defer func() {
+		// Where an int has 32 bits, pcapgo takes a huge length for a negative one.
+		if fault := recover(); fault != nil {
+			err = f.wrap(fmt.Errorf("it is damaged: %v", fault))
+		}
+	}()
 	f.data, f.info, err = f.pcap.ZeroCopyReadPacketData()
 	switch {
 	case err == nil, errors.Is(err, io.EOF) && f.info.CaptureLength == 0:

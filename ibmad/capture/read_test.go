@@ -109,6 +109,7 @@ func TestFiles(t *testing.T) {
 		{"cut in a packet", file[:len(file)-1], 2, "packet 3: the file is cut short"},
 		{"cut gzip", zipped.Bytes()[:zipped.Len()-4], 3, "cut short"},
 		{"a huge packet", patched(patched(file, 16, huge), second+8, huge+huge), 1, "packet 2: "},
+		{"a length past 31 bits", patched(file, second+8, "\xff\xff\xff\xff"), 1, "packet 2: "},
 		{"a damaged packet", patched(file, second+frameHeader+16+4, "\x00\x01"), 2, "packet 2: LRH"},
 		{"a packet that ends in a header", reframe(file, func(b []byte) []byte { return b[:30] }), 0, "packet 1: "},
 		{"a packet that ends before its MAD", reframe(file, func(b []byte) []byte { return b[:44] }), 0, "packet 1: "},
@@ -182,8 +183,8 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, file []byte) {
 		messages, errs := readAll(bytes.NewReader(file))
 		packets := 0
-		for p := range capture.ReadPackets(bytes.NewReader(file)) {
-			if p != nil && p.Layer(capture.LayerTypeMAD) != nil {
+		for p, err := range capture.ReadPackets(bytes.NewReader(file)) {
+			if err == nil && p.Layer(capture.LayerTypeMAD) != nil {
 				packets++
 			}
 		}

@@ -101,13 +101,12 @@ func (s settings) choose(all []Info, name string, num ibmad.PortNum) ([]pair, er
 
 	// A port that is down is most likely the one that the user meant.
 	var err error
-	if i := slices.IndexFunc(refusals, func(err error) bool { return errors.Is(err, ErrPortDown) }); i >= 0 {
-		err = refusals[i]
-	} else if len(refusals) > 0 {
-		err = refusals[0]
-	} else if num == 0 {
+	switch down := slices.IndexFunc(refusals, func(err error) bool { return errors.Is(err, ErrPortDown) }); {
+	case len(refusals) > 0:
+		err = refusals[max(down, 0)]
+	case num == 0:
 		err = fmt.Errorf("%w: there is no device %q", ErrNoPort, name)
-	} else {
+	default:
 		err = fmt.Errorf("%w: there is no port %d on %s", ErrNoPort, num, cmp.Or(name, "any device"))
 	}
 	return nil, fmt.Errorf("%w; this host has %s", err, summary(all))
