@@ -80,7 +80,7 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 }
 
 // blockHeaderLike matches a line that is meant for [parseBlockHeader].
-var blockHeaderLike = lazyPattern(`^(Switch|Channel\s+Adapter|Router)\s+0x|^[^#].*,\s*base\s+LID\s`)
+var blockHeaderLike = lazyPattern(`^(Switch|Channel\W+Adapter|Router)\W+0x|^[^#].*,\s*base\s+LID\s`)
 
 // orCut returns the error that a reader found in the current line, unless the
 // file stops in the middle of it: in a damaged line, or in one of the openings
@@ -183,6 +183,15 @@ func hasPrefixFold(line []byte, prefix string) bool {
 	return string(line) == prefix || line[0]|0x20 == prefix[0]|0x20 && bytes.EqualFold(line, []byte(prefix))
 }
 
+func indexFold(line []byte, word string) int {
+	for i, b := range line {
+		if b|0x20 == word[0]|0x20 && hasPrefixFold(line[i:], word) {
+			return i
+		}
+	}
+	return -1
+}
+
 // startsWithLID tells an entry from other text, which may start with a GUID.
 func startsWithLID(line []byte) bool {
 	if !hasPrefixFold(line, "0x") {
@@ -204,11 +213,11 @@ func appendHex(b []byte, n uint64, width int, digits string) []byte {
 	return b
 }
 
-// excerpt quotes the start of a line for a message.
+// excerpt quotes a line for a message, without the middle of a long one.
 func excerpt(line []byte) string {
-	const most = 100
-	if len(line) > most {
-		return strconv.Quote(string(line[:most])) + "..."
+	const half = 64
+	if len(line) > 2*half {
+		return strconv.Quote(string(line[:half]) + " ... " + string(line[len(line)-half:]))
 	}
 	return strconv.Quote(string(line))
 }

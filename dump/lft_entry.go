@@ -94,17 +94,14 @@ func parseLFTComment(c *columns) (dest lftComment) {
 	}
 	c.skipBlanks()
 	dest.nodeType = nodeTypeIn(c.rest)
-	for len(c.rest) > 0 && !c.accept("portguid") {
-		// A number where there should be words is what is left of a GUID or an entry.
-		c.failed = c.failed || dest.nodeType != 0 && hasPrefixFold(c.rest, "0x")
-		c.rest = c.rest[min(1, len(c.rest)):]
-		if len(c.rest) == 0 {
-			return dest
-		}
-	}
-	if len(c.rest) == 0 {
+	at := indexFold(c.rest, "portguid")
+	if at < 0 {
+		// A number after a node type is what is left of a GUID, and no remark.
+		c.failed = c.failed || dest.nodeType != 0 && indexFold(c.rest, "0x") >= 0
+		c.rest = nil
 		return dest
 	}
+	c.rest = c.rest[at+len("portguid"):]
 	dest.guid = c.guid()
 	if c.accept(":") && c.accept("'") {
 		end := bytes.LastIndexByte(c.rest, '\'')

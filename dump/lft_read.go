@@ -149,7 +149,7 @@ func (r *lftReader) readFile(file io.Reader) error {
 }
 
 var (
-	lftHeaderLike = lazyPattern(`^([^#].*)?(Unicast\s+lids|dump_ucast_routes:)`)
+	lftHeaderLike = lazyPattern(`^([^#].*)?(Unicast\W+lids|dump_ucast_routes:)`)
 	lftHeader     = lazyPattern(`Unicast\s+lids\s*\[(\w+)-(\w+)\]\s*of\s+switch\s+(?:Lid\s+(\w+)\s)?.*?guid\s+0x([0-9a-f]{1,16})(?:\s*\((.*)\))?\s*:?$`)
 	fdbsHeader    = lazyPattern(`dump_ucast_routes:\s*Switch\s+0x([0-9a-f]{1,16})$`)
 	lftTrailer    = lazyPattern(`^(\d+)\s+(?:valid\s+)?lids\s+dumped\b`)
@@ -178,6 +178,10 @@ func (r *lftReader) line(line []byte) error {
 }
 
 func (r *lftReader) header(line []byte) error {
+	if r.table != nil && r.format == lftFDBS && r.entries > 0 && r.highest < r.top() {
+		r.warn(r.table, r.table.Line, "the table ends at LID %d, but those before it at %d", r.highest, r.top())
+		r.closeTable()
+	}
 	r.endWithoutTrailer()
 	t := &LFT{File: r.s.Name(), Line: r.s.Line()}
 	if m := fdbsHeader().FindSubmatch(line); m != nil {

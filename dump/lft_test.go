@@ -158,6 +158,10 @@ func TestLFTWarnings(t *testing.T) {
 			t.Errorf("%v\nwant %s", d.Warnings, want)
 		}
 	}
+	fdbs := elmFDBS + strings.NewReplacer("a00", "b00", "0x0005 : 002  : 01   : yes\n", "").Replace(elmFDBS) + strings.Replace(elmFDBS, "a00", "c00", 1)
+	if got := fmt.Sprint(readLFTs(t, fdbs).Warnings); got != "[line 8: switch 0x0002c90000000b00: the table ends at LID 4, but those before it at 5]" {
+		t.Error(got)
+	}
 	table := readLFTs(t, strings.Replace(elmTable, "5 lids", "0x0004 001\n5 lids", 1)).Tables[0]
 	if old := table.Replaced; table.Ports[4] != 1 || table.Destination(4) != nil || len(old) != 1 || old[0].Port != 19 || old[0].Destination.Name != "oak" {
 		t.Errorf("%+v", table)
@@ -174,6 +178,7 @@ func TestLFTRefusals(t *testing.T) {
 		{"0x0004 007", "0xc004 007", "line 10: " + fir + "damaged entry"},
 		{"0x0004 007", "0x0000000004444444 007", "line 10: " + fir + "damaged entry"},
 		{"'oak'\n0x0005 009", "'oak'0x0005 009", "line 10: " + fir + "damaged entry"},
+		{"001 # Switch portguid 0x0002c90000000a00: 'elm'", "001 # Switch portguid", "line 8: " + fir + "damaged entry"},
 		{"0x0004 007", "0x0006 007", "line 10: " + fir + "LID 6 is above the top LID"},
 		{"guid 0x0002c90000000b00", "guid 0x0002c9000000?b00", "line 7: damaged header"},
 		{"[0-5] of switch Lid 2", "[0-49152] of switch Lid 2", "line 7: damaged header"},

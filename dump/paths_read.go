@@ -51,7 +51,7 @@ type knownTail struct {
 }
 
 const (
-	tailBits = 10
+	tailBits = 12
 	// Lines of these sizes can be known.
 	shortestKnown, longestKnown = 17, 32
 )

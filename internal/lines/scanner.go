@@ -16,6 +16,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -30,6 +32,7 @@ const readSize = 64 << 10
 
 // Scanner reads a text line by line. It takes UTF-8, or UTF-16 after a byte
 // order mark, with LF or CRLF. Bytes that are not UTF-8 are left as they are.
+// A line that starts with a terminal's control code loses all such codes.
 type Scanner struct {
 	r       io.Reader
 	name    string
@@ -125,9 +128,16 @@ func (s *Scanner) take(length int, terminated bool) {
 	}
 	// Each of several files that were joined may have had its mark.
 	s.line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	if len(s.line) > 0 && s.line[0] == '\x1b' {
+		s.line = terminalCodes().ReplaceAll(s.line, nil)
+	}
 	s.terminated = terminated
 	s.number++
 }
+
+// terminalCodes matches what a terminal log has for colours, and what a shell
+// puts before the first line of a command's output.
+var terminalCodes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]\r?`) })
 
 // Bytes returns the line without its ending. The next Scan overwrites it.
 func (s *Scanner) Bytes() []byte { return s.line }

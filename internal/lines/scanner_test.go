@@ -41,6 +41,7 @@ func TestScanner(t *testing.T) {
 		{"marks of joined files", "\ufeffa\n\ufeffb\n", []string{"a", "b"}, true, ""},
 		{"UTF-16LE", utf16(unicode.LittleEndian, "é\r\nb\r\n"), []string{"é", "b"}, true, ""},
 		{"UTF-16BE", utf16(unicode.BigEndian, "é\nb"), []string{"é", "b"}, false, ""},
+		{"terminal log", "\x1b[?2004l\ra\r\n\x1b[1;32mb\x1b[0m\n", []string{"a", "b"}, true, ""},
 		{"Latin-1", "\xe9\n", []string{"\xe9"}, true, ""},
 		{"longest line", "a\n" + longest + "\nb\n", []string{"a", longest, "b"}, true, ""},
 		{"longer line", "a\n" + longest + "x\nb\n", []string{"a"}, true, "line 2: line is longer than 65536 bytes"},
