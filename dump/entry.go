@@ -89,9 +89,9 @@ func orCut(s *lines.Scanner, err error, openings ...string) error {
 	if s.Terminated() {
 		return err
 	}
-	line := string(bytes.TrimSpace(s.Bytes()))
-	if err != nil || line != "" && slices.ContainsFunc(openings, func(o string) bool { return strings.HasPrefix(o, line) }) {
-		return s.Errorf("%w: the file ends in the middle of this line: %s", ErrTruncated, excerpt(s.Bytes()))
+	line := bytes.TrimSpace(s.Bytes())
+	if err != nil || len(line) > 0 && slices.ContainsFunc(openings, func(o string) bool { return strings.HasPrefix(o, string(line)) }) {
+		return s.Errorf("%w: the file ends in the middle of this line: %s", ErrTruncated, excerpt(line))
 	}
 	return nil
 }

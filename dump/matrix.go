@@ -222,7 +222,7 @@ func (m *matrixReader) readHops(c *columns) int {
 	c.rest = c.rest[len(text):]
 	hops, before := m.hops, len(m.hops)
 	if bytes.Equal(text, m.hopsText) {
-		m.hops = append(hops, hops[before-m.width:]...)
+		m.hops = append(m.hops, hops[before-m.width:]...)
 		return m.width
 	}
 	m.hopsText = append(m.hopsText[:0], text...)

@@ -81,7 +81,10 @@ func TestPathRefusals(t *testing.T) {
 
 func TestReadPathsStopsWithItsLoop(t *testing.T) {
 	r := strings.NewReader(strings.Repeat(smallPaths, 10000))
-	for range dump.ReadPaths(r) {
+	for _, err := range dump.ReadPaths(r) {
+		if err != nil {
+			t.Error(err)
+		}
 		break
 	}
 	if r.Len() < int(r.Size())/2 {

@@ -259,11 +259,10 @@ func checkRewriter(rewrite rewriter, text string) error {
 	if plain && (slow != got || fmt.Sprint(err) != fmt.Sprint(slowErr)) {
 		return fmt.Errorf("error %w, but %w when indented; the same tables: %v", err, slowErr, slow == got)
 	}
-	if err != nil {
-		return nil
-	}
-	if again, err := rewrite.text(got); err != nil || again != got {
-		return fmt.Errorf("reading what was written: %w; the same tables: %v", err, again == got)
+	if err == nil {
+		if again, err := rewrite.text(got); err != nil || again != got {
+			return fmt.Errorf("reading what was written: %w; the same tables: %v", err, again == got)
+		}
 	}
 	return nil
 }

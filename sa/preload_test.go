@@ -196,52 +196,55 @@ func TestFailedPreloadLeavesTheCache(t *testing.T) {
 }
 
 func TestPreloadOnALivePort(t *testing.T) {
-	for _, hasMKey := range []bool{false, true} {
-		t.Run(fmt.Sprint("M_Key ", hasMKey), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				topology := sim.FatTree(8, 4)
-				us, listed, unlisted := topology.Nodes[1].Port(1), topology.Nodes[2].Port(1), topology.Nodes[3].Port(1)
-				us.Info.SubnetTimeout = 21
-				fabric := sim.New(topology)
-				if hasMKey {
-					fabric.SetKeys(smp.Keys{Default: 7})
-				}
-				fabric.SetSL(unlisted.LID(), 6)
-				client := ibmad.NewClient(fabric.AttachAt(us))
-				defer client.Close()
-				file := pathBlock(us.GUID, us.LID(), fmt.Sprint(listed.LID(), " 5")) + pathBlock(listed.GUID, listed.LID())
+	synctest.Test(t, func(t *testing.T) { preloadOnALivePort(t, false) })
+}
 
-				cache, log := sa.NewCache(client), fabric.Record()
-				if _, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(listed.GUID, 0)); err == nil {
-					t.Error("took the paths of another port")
-				}
-				if _, err := cache.Preload(t.Context(), strings.NewReader(file)); err != nil {
-					t.Fatal(err)
-				}
-				time.Sleep(10 * sa.DefaultExpiry)
-				path, err := cache.PathToLID(t.Context(), listed.LID())
-				if err != nil || path.SL != 5 || path.PacketLife != 21 || path.SLID != us.LID() || !hasMKey && len(log.Requests()) != 1 {
-					t.Errorf("%+v, %v, after %d requests", path, err, len(log.Requests()))
-				}
-				if sl, err := cache.SL(t.Context(), unlisted.LID()); sl != 6 || err != nil {
-					t.Errorf("a miss: SL %d, %v", sl, err)
-				}
+func TestPreloadOnAPortWithAnMKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) { preloadOnALivePort(t, true) })
+}
 
-				// Preloading right after a move must not be undone when the cache notices the move.
-				fabric.SetLID(us, 100)
-				if _, err := cache.Preload(t.Context(), strings.NewReader(file)); !errors.Is(err, sa.ErrStaleDump) {
-					t.Errorf("after a change of LID: %v", err)
-				}
-				file = strings.Replace(file, fmt.Sprint("base LID ", us.LID()), "base LID 100", 1)
-				if _, err := cache.Preload(t.Context(), strings.NewReader(file)); err != nil {
-					t.Fatal(err)
-				}
-				time.Sleep(time.Minute)
-				if sl, err := cache.SL(t.Context(), listed.LID()); sl != 5 || err != nil {
-					t.Errorf("SL %d, %v", sl, err)
-				}
-			})
-		})
+func preloadOnALivePort(t *testing.T, hasMKey bool) {
+	t.Helper()
+	topology := sim.FatTree(8, 4)
+	us, listed, unlisted := topology.Nodes[1].Port(1), topology.Nodes[2].Port(1), topology.Nodes[3].Port(1)
+	us.Info.SubnetTimeout = 21
+	fabric := sim.New(topology)
+	if hasMKey {
+		fabric.SetKeys(smp.Keys{Default: 7})
+	}
+	fabric.SetSL(unlisted.LID(), 6)
+	client := ibmad.NewClient(fabric.AttachAt(us))
+	defer client.Close()
+	file := pathBlock(us.GUID, us.LID(), fmt.Sprint(listed.LID(), " 5")) + pathBlock(listed.GUID, listed.LID())
+
+	cache, log := sa.NewCache(client), fabric.Record()
+	if _, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(listed.GUID, 0)); err == nil {
+		t.Error("took the paths of another port")
+	}
+	if _, err := cache.Preload(t.Context(), strings.NewReader(file)); err != nil {
+		t.Fatal(err)
+	}
+	time.Sleep(10 * sa.DefaultExpiry)
+	path, err := cache.PathToLID(t.Context(), listed.LID())
+	if err != nil || path.SL != 5 || path.PacketLife != 21 || path.SLID != us.LID() || !hasMKey && len(log.Requests()) != 1 {
+		t.Errorf("%+v, %v, after %d requests", path, err, len(log.Requests()))
+	}
+	if sl, err := cache.SL(t.Context(), unlisted.LID()); sl != 6 || err != nil {
+		t.Errorf("a miss: SL %d, %v", sl, err)
+	}
+
+	// Preloading right after a move must not be undone when the cache notices the move.
+	fabric.SetLID(us, 100)
+	if _, err := cache.Preload(t.Context(), strings.NewReader(file)); !errors.Is(err, sa.ErrStaleDump) {
+		t.Errorf("after a change of LID: %v", err)
+	}
+	file = strings.Replace(file, fmt.Sprint("base LID ", us.LID()), "base LID 100", 1)
+	if _, err := cache.Preload(t.Context(), strings.NewReader(file)); err != nil {
+		t.Fatal(err)
+	}
+	time.Sleep(time.Minute)
+	if sl, err := cache.SL(t.Context(), listed.LID()); sl != 5 || err != nil {
+		t.Errorf("SL %d, %v", sl, err)
 	}
 }
 
