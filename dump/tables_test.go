@@ -211,8 +211,12 @@ func TestCutTablesAreNotTakenForWhole(t *testing.T) {
 	header := regexp.MustCompile(`(?m)^(Unicast|dump_ucast|Switch|Channel)`)
 	forTableFiles(t, func(t *testing.T, _, text string, rewrite rewriter) { //nolint:thelper // it is the test
 		headers := header.FindAllStringIndex(text, -1)
-		want, _ := rewrite.text(text)
 		start := headers[len(headers)-1][0] + 1
+		if !strings.HasPrefix(text, "Switch:") { // a lid matrix needs all its tables
+			from := headers[len(headers)-2][0]
+			text, start = text[from:], start-from
+		}
+		want, _ := rewrite.text(text)
 		for size := start; size < len(text); size++ {
 			if size > start+100 && size < len(text)-150 && text[size-1] != '\n' {
 				continue
