@@ -78,7 +78,7 @@ func (w *waitGraph) awaited(channel int32) iter.Seq[int32] {
 
 // loops returns a cycle from each strongly connected component that has one.
 func (w *waitGraph) loops() []CreditLoop {
-	s := loopSearch{waitGraph: w, rank: make([]int32, len(w.at))}
+	s := loopSearch{waitGraph: w, rank: make([]int32, len(w.at)), found: []CreditLoop{}}
 	for channel, at := range w.at {
 		if at != 0 && s.rank[channel] == 0 {
 			s.visit(int32(channel))

@@ -14,7 +14,7 @@ import (
 type Change struct {
 	Switch *smp.Node `json:"switch"`
 	// Blocks are the numbers of the blocks of 64 entries, in rising order.
-	Blocks []int `json:"blocks"`
+	Blocks []int `json:"blocks,omitempty"`
 	// Top is the new LinearFDBTop, or 0 if it stays.
 	Top ibmad.LID `json:"top,omitempty"`
 }
@@ -83,7 +83,7 @@ func NewPlan(current, wanted *Tables, options ...Option) (*Plan, error) {
 	if err := g.sameLIDs(wanted.g); err != nil {
 		return nil, err
 	}
-	p := &Plan{Old: current.Clone(), New: current.Clone()}
+	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: current.Clone()}
 	for sw := range g.switches {
 		node := g.switches[sw].node
 		switch table := wanted.Of(node); {

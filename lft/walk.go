@@ -47,9 +47,10 @@ type visit struct {
 func (c *checker) newWalker() *walker {
 	n := len(c.g.switches)
 	return &walker{
-		checker: c, result: Result{Lengths: make([]int64, n+1)}, visits: make([]visit, n),
-		loads: make([]struct{ paths, lids uint32 }, len(c.g.beyond)),
-		waits: newWaitGraph(c.g, c.sl != nil), holes: map[*smp.Node]hole{},
+		checker: c, result: Result{Faults: []*Fault{}, Lengths: make([]int64, n+1), Diversity: []Diversity{}},
+		visits: make([]visit, n),
+		loads:  make([]struct{ paths, lids uint32 }, len(c.g.beyond)),
+		waits:  newWaitGraph(c.g, c.sl != nil), holes: map[*smp.Node]hole{},
 	}
 }
 

@@ -1,0 +1,173 @@
+package main_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+func written[T any](t *testing.T, write func(io.Writer, T) error, value T) string {
+	t.Helper()
+	var text strings.Builder
+	if err := write(&text, value); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
+func routed(t *testing.T, subnet *smp.Subnet, options ...lft.Option) string {
+	t.Helper()
+	tables, err := lft.Route(subnet, options...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return written(t, lft.WriteTables, tables)
+}
+
+func TestCommands(t *testing.T) {
+	tree, ring, demo := sim.FatTree(8, 4), sim.Torus([]int{5}, 1), sim.Demo().Topology()
+	minhop, dor, root := routed(t, tree), routed(t, tree, lft.WithDOR()), ring.Origin.Peer.Node.GUID
+	files := map[string]string{
+		"tree": written(t, dump.WriteTopology, tree), "minhop": minhop, "dor": dor,
+		"matrix": written(t, lft.WriteHops, lft.MinHops(tree)),
+		"hole":   regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(minhop, ""),
+		"bad":    strings.Replace(minhop, "0x0002 002", "0x0002 019", 1),
+		"ring":   written(t, dump.WriteTopology, ring), "ring.lfts": routed(t, ring), "roots": fmt.Sprintf("%v\n0x1234\n", root),
+		"demo.dor":  routed(t, demo, lft.WithDOR()),
+		"demo.hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(routed(t, demo), ""),
+	}
+	dir := t.TempDir()
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	exactly := func(text string) string { return "^" + regexp.QuoteMeta(text) + "$" }
+	for _, c := range []struct {
+		args           string
+		exit           int
+		stdout, stderr string // patterns
+	}{
+		{"compute tree", 0, exactly(minhop), "^$"},
+		{"compute - --engine dor", 0, exactly(dor), "^$"},
+		{"compute tree --keep dor --write-matrix new", 0, "lids dumped", "^$"},
+		{"compute tree --matrix new", 0, exactly(minhop), "^$"},
+		{"compute tree --write-matrix new", 2, "^$", "exists"},
+		{"compute tree --timing", 0, exactly(minhop), `^read-topology \d+\.\d{3}\ncompute \d+\.\d{3}\nwrite \d+\.\d{3}\n$`},
+		{"compute tree --json", 0, `^\[{"switch":{"name":"leaf-01".*"ports":\[255,1,2,3,4,`, "^$"},
+		{"compute ring --engine updn --roots roots", 0, "lids dumped", "root 0x0000000000001234 is no switch"},
+		{"compute ring --engine updn", 2, "^$", "--roots"},
+		{"compute ring --engine lash", 2, "^$", "no engine"},
+		{"compute minhop", 2, "^$", "a dump of unicast forwarding tables"},
+		{"load tree dor", 0, exactly(dor), "^$"},
+		{"load tree bad", 2, "^$", "bad:3: .*port 19"},
+		{"check tree minhop --timing", 0, "paths: 56\nunreachable: 0\n", `^read-topology .*\nread-tables .*\ncheck .*\nwrite .*\n$`},
+		{"check tree minhop --all --json", 0, `^{"paths":182,"unreachable":0,"looping":0,"faults":\[\]`, "^$"},
+		{"check tree hole", 1, "unreachable: 7\n", "^$"},
+		{"check ring ring.lfts", 1, `credit loop 1:\n(    switch-\d\[\d\] -> switch-\d\[\d\] VL 0\n){5}`, "^$"},
+		{"check ring ring.lfts --paths x", 2, "^$", "--sl2vl"},
+		{"check tree minhop --write", 2, "^$", "check takes no --write"},
+		{"check tree", 2, "^$", "route check TOPOLOGY LFTS"},
+		{"trace tree minhop 1 host-003", 0, `^host-001 mlx5_0\[1\] -> leaf-01\[1\]\n.*\n.*\n.* -> host-003 mlx5_0\[1\]\n$`, "^$"},
+		{"trace tree minhop leaf-01 " + tree.Origin.GUID.String() + " --json", 0, `^{"path":\[{"node":"leaf-01"[^{]*$`, "^$"},
+		{"trace tree hole 1 0x3", 1, "leaf-01 has no entry", "^$"},
+		{"trace tree minhop 1 nobody", 2, "^$", "nobody"},
+		{"diff tree minhop minhop", 0, "^$", "^$"},
+		{"diff tree minhop dor", 1, "leaf-01 LID 4: port 4 -> port 3\n", "^$"},
+		{"read --demo", 0, exactly(routed(t, demo)), "^$"},
+		{"apply --demo demo.dor", 1, "to write: 6 blocks on 6 switches", "nothing was written"},
+		{"apply --demo demo.dor --write", 0, "written: spine-02: block 0\n$", `saved in lfts-before-.*\.dump`},
+		{"apply --demo demo.dor --write --save tree", 2, "mixed[^\n]*\n$", "nothing was written, as the old tables could not be saved"},
+		{"apply --demo demo.hole --write", 2, "unsafe: unreachable paths: 14\n$", "--force"},
+		{"apply --demo demo.hole --write --force --json", 0, `"hazards":.*"written":`, "saved"},
+		{"", 2, "^$", "name a command"},
+	} {
+		cmd := testutil.Example(t, "route", strings.Fields(c.args)...)
+		cmd.Dir, cmd.Stdin = dir, strings.NewReader(files["tree"])
+		got := testutil.Run(t, cmd)
+		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) || !regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
+			strings.Contains(c.args, "--json") && !json.Valid([]byte(got.Stdout)) {
+			t.Errorf("%s: exit %d\n%.1500s\n%s", c.args, got.Exit, got.Stdout, got.Stderr)
+		}
+	}
+}
+
+func TestLASH(t *testing.T) {
+	dir := testutil.Shared(t, "opensm/torus-lash") + "/"
+	args := []string{"check", dir + "ibnetdiscover.txt", dir + "opensm-lfts.dump"}
+	plain := testutil.RunExample(t, "route", args...)
+	lanes := testutil.RunExample(t, "route", append(args, "--paths", dir+"opensm-path-records.dump", "--sl2vl", dir+"opensm-sl2vl.dump")...)
+	if plain.Exit != 1 || lanes.Exit != 0 {
+		t.Errorf("%+v\n%+v", plain, lanes)
+	}
+}
+
+// entries returns each "switch LID port" of a dump, sorted. It is apart from our
+// own reader on purpose.
+func entries(text string) (all []string) {
+	var sw string
+	for _, m := range regexp.MustCompile(`(?m)^Unicast.* guid (0x\w+)|^0x\w{4} \d{3}`).FindAllStringSubmatch(text, -1) {
+		if m[1] != "" {
+			sw = m[1]
+		} else {
+			all = append(all, sw+" "+m[0])
+		}
+	}
+	slices.Sort(all)
+	return all
+}
+
+func TestApplyOnIBSim(t *testing.T) {
+	model := sim.FatTree(72, 12)
+	fabric := testutil.StartIBSim(t, model)
+	fabric.StartOpenSM(t).Stop(t)
+	subnet, relay := fabric.Discover(t), fabric.Relay(t, 0)
+	before, wanted := fabric.RunTool(t, "dump_fts").Stdout, routed(t, subnet, lft.WithDOR())
+	// Each switch gets an entry above its top, too.
+	wanted = strings.NewReplacer("[0-90]", "[0-200]", "90 lids dumped", "0x00c8 001 # unknown node and type\n200 lids dumped").Replace(wanted)
+	file, dir := testutil.WriteFile(t, "wanted.dump", wanted), t.TempDir()
+
+	step := func(exit, sets int, shows string, args ...string) string {
+		t.Helper()
+		cmd := relay.Example(t, "route", args...)
+		cmd.Dir = dir
+		got := testutil.Run(t, cmd)
+		if traffic := relay.Traffic(); got.Exit != exit || traffic.Sets != sets || traffic.PeakInFlight > 2 {
+			t.Fatalf("%q: %+v: %+v", args, traffic, got)
+		}
+		if shows != "" && !slices.Equal(entries(fabric.RunTool(t, "dump_fts").Stdout), entries(shows)) {
+			t.Fatalf("after %q, dump_fts shows other tables", args)
+		}
+		return got.Stdout
+	}
+	if got := entries(step(0, 0, "", "read")); len(got) != 18*90 || !slices.Equal(got, entries(before)) {
+		t.Errorf("read %d entries, and not those of dump_fts", len(got))
+	}
+	step(1, 0, before, "apply", file)
+
+	step(0, 12*4+6*3+18, wanted, "apply", file, "--write", "--save", "old.dump")
+	step(0, 0, wanted, "apply", file, "--write")
+	step(0, 12*3+6, before, "apply", "old.dump", "--write")
+
+	// A switch that stops answering makes the plan unsafe. Forced, the rest is written.
+	leaf := testutil.NodeID(model.Nodes[71].Port(1).Peer.Node)
+	fabric.Console(t, `Error "%s" 100 0x19`, leaf)
+	step(2, 0, "", "apply", file, "--write", "-t", "20")
+	if report := step(2, 11*3+6, "", "apply", file, "--write", "--force", "-t", "20"); strings.Count(report, "\nwritten: ") != 17 {
+		t.Error(report)
+	}
+	fabric.Console(t, `Error "%s" 0`, leaf)
+	step(0, 3, wanted, "apply", file, "--write")
+}

@@ -1,0 +1,116 @@
+package lft_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// On a ring, the shortest paths can deadlock. Up/down routing is safe, and pays
+// for that with longer paths.
+func Example() {
+	ring := sim.Torus([]int{5}, 1) // or dump.ReadTopology, or smp.Discover
+	upDown, err := lft.UpDownHops(ring, []ibmad.GUID{ring.Origin.Peer.Node.GUID})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, hops := range []*lft.Hops{lft.MinHops(ring), upDown} {
+		tables, err := lft.Route(ring, lft.WithHops(hops))
+		if err != nil {
+			log.Fatal(err)
+		}
+		result, err := tables.Check()
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%d credit loops, %d longer paths\n", len(result.CreditLoops), result.Longer)
+	}
+	// Output:
+	// 2 credit loops, 0 longer paths
+	// 0 credit loops, 2 longer paths
+}
+
+// Which host pairs cross this cable?
+func ExampleTables_Crossing() {
+	ctx := context.Background()
+	client := ibmad.NewClient(sim.New(sim.FatTree(4, 4)).Attach())
+	defer client.Close()
+
+	subnet, err := smp.Discover(ctx, client)
+	if err != nil {
+		log.Fatal(err)
+	}
+	tables, err := lft.Read(ctx, client, subnet)
+	if err != nil {
+		log.Fatal(err)
+	}
+	cable := subnet.PortByLID(5).Node.Port(3) // port 3 of the switch with LID 5
+	for pair := range tables.Crossing(cable) {
+		fmt.Println(pair)
+	}
+	// Output:
+	// host-001 mlx5_0[1] to host-003 mlx5_0[1] (LID 3)
+	// host-002 mlx5_0[1] to host-003 mlx5_0[1] (LID 3)
+	// host-003 mlx5_0[1] to host-001 mlx5_0[1] (LID 1)
+	// host-004 mlx5_0[1] to host-001 mlx5_0[1] (LID 1)
+}
+
+// A routing of your own: the destination's LID picks among the least-hop ports.
+func ExampleRouteFunc() {
+	subnet := sim.FatTree(4, 4)
+	hops := lft.MinHops(subnet)
+	tables, err := lft.RouteFunc(subnet, func(sw *smp.Node, dest *smp.Port, lid ibmad.LID) ibmad.PortNum {
+		ports := hops.Ports(sw, dest)
+		if len(ports) == 0 {
+			return smp.NoRoute
+		}
+		return ports[int(lid)%len(ports)]
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	path, err := tables.Trace(subnet.PortByLID(1), 3)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Print(path)
+	// Output:
+	// host-001 mlx5_0[1] -> leaf-01[1]
+	// leaf-01[4] -> spine-01[2]
+	// spine-01[4] -> leaf-02[4]
+	// leaf-02[1] -> host-003 mlx5_0[1]
+}
+
+func ExamplePlan_Apply() {
+	ctx := context.Background()
+	client := ibmad.NewClient(sim.New(sim.FatTree(8, 4)).Attach())
+	defer client.Close()
+
+	subnet, err := smp.Discover(ctx, client)
+	if err != nil {
+		log.Fatal(err)
+	}
+	current, err := lft.Read(ctx, client, subnet)
+	if err != nil {
+		log.Fatal(err)
+	}
+	wanted := current.Clone() // or lft.Route, or lft.Load
+	if err := wanted.Set(subnet.Origin.Peer.Node, 3, 4); err != nil {
+		log.Fatal(err)
+	}
+	plan, err := lft.NewPlan(current, wanted) // sends nothing; fmt.Print shows it
+	if err != nil {
+		log.Fatal(err)
+	}
+	report, err := plan.Apply(ctx, client)
+	fmt.Print(report)
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output: written: leaf-01: block 0
+}
