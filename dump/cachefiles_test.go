@@ -73,6 +73,7 @@ func TestSmallFilesRefuse(t *testing.T) {
 		{names, elmNames + "Ox0002c90000000010 oak\n", "line 3: "},
 		{names, elmNames + `0x0002c90000000010 "oa`, "line 3: cut short"},
 		{names, "oak is 0x0002c90000000010\n", "nothing in it looks like a node name map"},
+		{names, elmNames + "0x0002c90000000010 " + strings.Repeat("x", 257), "line 3: a name is longer than 256 bytes"},
 		{names, elmMKeys, "it is a guid2mkey file"},
 		{names, elmTopology, "it is a topology"},
 		{keys, elmMKeys + "0x0002c90000000021 0xc0ffeez\n", "line 5: want a port GUID and a 64-bit key"},

@@ -69,6 +69,9 @@ func ReadNameMap(r io.Reader) (NameMap, error) {
 		} else if end := strings.IndexAny(name, `#"`); end >= 0 {
 			name = strings.TrimSpace(name[:end])
 		}
+		if len(name) > MaxNameLength {
+			return s.Errorf("%w", errLongName)
+		}
 		if _, named := names[guid]; !named && name != "" {
 			names[guid] = name
 		}
