@@ -116,8 +116,8 @@ func nearestFirst(nodes []*smp.Node, origin *smp.Node) []*smp.Node {
 		}
 	}
 	add(origin)
-	for i := 0; i < len(ordered); i++ {
-		for port := range ordered[i].Ports() {
+	for next := 0; next != len(ordered); next++ { // it grows meanwhile
+		for port := range ordered[next].Ports() {
 			if port.Peer != nil {
 				add(port.Peer.Node)
 			}

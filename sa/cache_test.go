@@ -413,6 +413,9 @@ func TestPinnedPaths(t *testing.T) {
 		r.wantSL(9, 14)
 		r.wantSent(0)
 		r.wantSL(7, slOf(7))
+		must(r.cache.PathToGUID(r.Context(), r.port(8).GUID))
+		r.pass(1000 * time.Hour)
+		r.wantSL(8, 15)
 
 		r.fabric.SetLID(r.port(1), 100)
 		r.pass(time.Second)
@@ -444,4 +447,28 @@ func TestAllAtOnce(t *testing.T) {
 		}
 		callers.Wait()
 	}, sa.WithExpiry(5*time.Millisecond))
+}
+
+func TestACutFillWithNoSwitch(t *testing.T) {
+	var ports []*smp.Port
+	for i := range ibmad.GUID(2) {
+		port := smp.NewNode(smp.NodeInfo{Type: smp.CA, NumPorts: 1, NodeGUID: 10 + i}).AddPort(1, 20+i)
+		port.Info.LID = ibmad.LID(1 + 4*i)
+		ports = append(ports, port)
+	}
+	smp.Connect(ports[0], ports[1])
+	topology := smp.NewSubnet([]*smp.Node{ports[0].Node, ports[1].Node})
+	topology.Origin = ports[0]
+	fabric := withSLs(topology)
+	fabric.Intercept(func(request sim.Request) (fault sim.Fault) {
+		if request.Method == ibmad.MethodGetTable {
+			fault.Cut = 56 + 64
+		}
+		return fault
+	})
+	cache := sa.NewCache(attach(t, fabric))
+	err := cache.Fill(t.Context())
+	if paths := slices.Collect(cache.Paths()); err != nil || len(paths) != 2 || paths[1].SL != slOf(5) {
+		t.Errorf("got %+v, %v", paths, err)
+	}
 }

@@ -80,7 +80,10 @@ func (c *Cache) store(paths []PathRecord, expires moment, withBaseLIDs bool) {
 		*e = entry{paths[i], expires, c.invalidations}
 		// The DLID of a path to another subnet is a router's.
 		if e.DLID.IsUnicast() && (e.DGID.IsZero() || e.DGID.Prefix() == e.SGID.Prefix()) {
-			c.byLID[e.DLID].Store(e)
+			// The answer to one miss, such as for a virtual port's GID, unpins nothing.
+			if old := c.byLID[e.DLID].Load(); old == nil || isLearned(old) || !isLearned(e) || len(paths) > 1 {
+				c.byLID[e.DLID].Store(e)
+			}
 		}
 		if !withBaseLIDs || e.DGID.IsZero() {
 			continue

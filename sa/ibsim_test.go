@@ -54,47 +54,55 @@ func TestOpenSMUnderLASH(t *testing.T) {
 			t.Errorf("the subnet came with %v", err)
 		}
 	})
-	t.Run("filters", func(t *testing.T) {
-		port0 := &sa.PortInfoRecord{EndPortLID: 2}
-		if _, err := sa.Get(ctx, client, port0); !errors.Is(err, sa.StatusTooManyRecords) {
-			t.Errorf("all ports of a switch: %v", err)
+	t.Run("filters", func(t *testing.T) { checkFilters(t, client) })
+	t.Run("selectors", func(t *testing.T) { checkSelectors(t, client) })
+}
+
+func checkFilters(t *testing.T, client *ibmad.Client) {
+	t.Helper()
+	ctx := t.Context()
+	port0 := &sa.PortInfoRecord{EndPortLID: 2}
+	if _, err := sa.Get(ctx, client, port0); !errors.Is(err, sa.StatusTooManyRecords) {
+		t.Errorf("all ports of a switch: %v", err)
+	}
+	if r, err := sa.Get(ctx, client, port0, sa.WithZero(&port0.Port)); err != nil || r.Port != 0 || r.LID != 2 {
+		t.Errorf("port 0: %+v, %v", r, err)
+	}
+	isSM := &sa.PortInfoRecord{PortInfo: smp.PortInfo{Capabilities: smp.CapIsSM}}
+	if r, err := sa.Get(ctx, client, isSM, sa.WithModifier(sa.HasCapabilities)); err != nil || r.LID != must(client.LocalPort()).SMLID {
+		t.Errorf("the manager's port: %+v, %v", r, err)
+	}
+	if nodes, err := sa.Resolve(ctx, client, "node00031 mlx5_0"); err != nil || len(nodes) != 1 || nodes[0].LID != 3 {
+		t.Errorf("by description: %+v, %v", nodes, err)
+	}
+	keys := &sa.PKeyRecord{LID: 3}
+	if _, err := sa.GetTable(ctx, client, keys); !errors.Is(err, sa.StatusInvalidRequest) {
+		t.Errorf("P_Keys with no SM_Key: %v", err)
+	}
+	if r, err := sa.Get(ctx, client, keys, sa.WithZero(&keys.Block), sa.WithSMKey(1)); err != nil || r.PKeys[0] != ibmad.DefaultPKey {
+		t.Errorf("P_Keys: %+v, %v", r, err)
+	}
+	if _, err := sa.NewCache(client).PathToGUID(ctx, 42); !errors.Is(err, sa.ErrNoPath) {
+		t.Errorf("an unknown GUID: %v", err)
+	}
+}
+
+func checkSelectors(t *testing.T, client *ibmad.Client) {
+	t.Helper()
+	ctx := t.Context()
+	for _, test := range []struct {
+		selector sa.Selector
+		mtu      ibmad.MTU
+		want     ibmad.MTU // 0 for no path
+	}{
+		{0, ibmad.MTU1024, ibmad.MTU1024}, {sa.Exactly, ibmad.MTU4096, 0}, {sa.LessThan, ibmad.MTU1024, ibmad.MTU512},
+		{sa.GreaterThan, ibmad.MTU1024, ibmad.MTU2048}, {sa.GreaterThan, ibmad.MTU2048, 0}, {sa.Best, 0, ibmad.MTU2048},
+	} {
+		path, err := sa.Get(ctx, client, &sa.PathRecord{SLID: 1, DLID: 3, MTUSelector: test.selector, MTU: test.mtu})
+		if path.MTU != test.want || errors.Is(err, sa.StatusNoRecords) != (test.want == 0) {
+			t.Errorf("%v %v gave %v, %v", test.selector, test.mtu, path.MTU, err)
 		}
-		if r, err := sa.Get(ctx, client, port0, sa.WithZero(&port0.Port)); err != nil || r.Port != 0 || r.LID != 2 {
-			t.Errorf("port 0: %+v, %v", r, err)
-		}
-		isSM := &sa.PortInfoRecord{PortInfo: smp.PortInfo{Capabilities: smp.CapIsSM}}
-		if r, err := sa.Get(ctx, client, isSM, sa.WithModifier(sa.HasCapabilities)); err != nil || r.LID != must(client.LocalPort()).SMLID {
-			t.Errorf("the manager's port: %+v, %v", r, err)
-		}
-		if nodes, err := sa.Resolve(ctx, client, "node00031 mlx5_0"); err != nil || len(nodes) != 1 || nodes[0].LID != 3 {
-			t.Errorf("by description: %+v, %v", nodes, err)
-		}
-		keys := &sa.PKeyRecord{LID: 3}
-		if _, err := sa.GetTable(ctx, client, keys); !errors.Is(err, sa.StatusInvalidRequest) {
-			t.Errorf("P_Keys with no SM_Key: %v", err)
-		}
-		if r, err := sa.Get(ctx, client, keys, sa.WithZero(&keys.Block), sa.WithSMKey(1)); err != nil || r.PKeys[0] != ibmad.DefaultPKey {
-			t.Errorf("P_Keys: %+v, %v", r, err)
-		}
-		if _, err := sa.NewCache(client).PathToGUID(ctx, 42); !errors.Is(err, sa.ErrNoPath) {
-			t.Errorf("an unknown GUID: %v", err)
-		}
-	})
-	t.Run("selectors", func(t *testing.T) {
-		for _, test := range []struct {
-			selector sa.Selector
-			mtu      ibmad.MTU
-			want     ibmad.MTU // 0 for no path
-		}{
-			{0, ibmad.MTU1024, ibmad.MTU1024}, {sa.Exactly, ibmad.MTU4096, 0}, {sa.LessThan, ibmad.MTU1024, ibmad.MTU512},
-			{sa.GreaterThan, ibmad.MTU1024, ibmad.MTU2048}, {sa.GreaterThan, ibmad.MTU2048, 0}, {sa.Best, 0, ibmad.MTU2048},
-		} {
-			path, err := sa.Get(ctx, client, &sa.PathRecord{SLID: 1, DLID: 3, MTUSelector: test.selector, MTU: test.mtu})
-			if path.MTU != test.want || errors.Is(err, sa.StatusNoRecords) != (test.want == 0) {
-				t.Errorf("%v %v gave %v, %v", test.selector, test.mtu, path.MTU, err)
-			}
-		}
-	})
+	}
 }
 
 func TestOpenSMWithLMC(t *testing.T) {

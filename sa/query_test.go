@@ -19,9 +19,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-func attach(t *testing.T, fabric *sim.Subnet, options ...ibmad.Option) *ibmad.Client {
+func attach(t *testing.T, fabric *sim.Subnet) *ibmad.Client {
 	t.Helper()
-	client := ibmad.NewClient(fabric.Attach(), options...)
+	client := ibmad.NewClient(fabric.Attach())
 	t.Cleanup(func() { client.Close() })
 	return client
 }
@@ -227,4 +227,16 @@ func TestSLsInUse(t *testing.T) {
 
 func cutTables(fabric *sim.Subnet) {
 	fabric.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Cut: ibmad.Size} })
+}
+
+func TestSelectorText(t *testing.T) {
+	for want, text := range map[sa.Selector]string{0: "none", sa.LessThan: "less", sa.Exactly: "exactly", sa.Best: "best", sa.GreaterThan: "greater"} {
+		var got sa.Selector
+		if err := got.UnmarshalText([]byte(strings.ToUpper(text))); err != nil || got != want || string(must(want.MarshalText())) != text {
+			t.Errorf("%s: %d, %v", text, got, err)
+		}
+	}
+	if err := new(sa.Selector).UnmarshalText([]byte(sa.Selector(9).String())); err == nil {
+		t.Error("read a selector that does not exist")
+	}
 }

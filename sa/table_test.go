@@ -22,6 +22,7 @@ func TestACutIsAlwaysNoticed(t *testing.T) {
 }
 
 func checkCuts[R any, P sa.Record[R]](t *testing.T) {
+	t.Helper()
 	const perMAD = 200
 	stride := (len(must(P(new(R)).AppendBinary(nil))) + 7) / 8 * 8
 	for n := range 60 {

@@ -136,3 +136,18 @@ func BenchmarkQuery(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkCutFill fills the cache from OpenSM on ibsim, which cuts the table.
+func BenchmarkCutFill(b *testing.B) {
+	subnet := sim.FatTree(2048, 64)
+	fabric := testutil.StartIBSim(b, subnet)
+	fabric.StartOpenSM(b)
+	client := fabric.Client(b)
+	for b.Loop() {
+		if err := sa.NewCache(client).Fill(b.Context()); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(client.Stats().Sent)/float64(b.N), "MADs")
+	b.ReportMetric(float64(subnet.MaxLID()), "ports")
+}
