@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -221,4 +222,28 @@ func BenchmarkPreload(b *testing.B) {
 			})
 		})
 	}
+}
+
+// BenchmarkPreloadedHit looks up each of 40,000 LIDs in turn, on every CPU: run it with -cpu 1,2.
+func BenchmarkPreloadedHit(b *testing.B) {
+	const lids = 40000
+	block := &dump.PathBlock{EndPort: dump.EndPort{GUID: 1, Type: smp.CA}, LID: 1, Port: 1}
+	for lid := range ibmad.LID(lids) {
+		block.Paths = append(block.Paths, dump.Path{DLID: lid + 1, MTU: ibmad.MTU4096, Rate: 16})
+	}
+	var file strings.Builder
+	tablesMust(b, dump.WritePaths(&file, slices.Values([]*dump.PathBlock{block})))
+	cache, ctx := sa.NewCache(nil), b.Context()
+	_, err := cache.Preload(ctx, strings.NewReader(file.String()), sa.WithPort(1, 1))
+	tablesMust(b, err)
+	b.ReportAllocs()
+	b.ResetTimer()
+	b.RunParallel(func(pb *testing.PB) {
+		for lid := ibmad.LID(1); pb.Next(); lid = lid%lids + 1 {
+			if path, err := cache.PathToLID(ctx, lid); err != nil || path.DLID != lid {
+				b.Errorf("LID %d: %v, %v", lid, path.DLID, err)
+				return
+			}
+		}
+	})
 }
