@@ -1,7 +1,7 @@
 package capture
 
 import (
-	"cmp"
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +33,7 @@ type Recorder struct {
 	transport ibmad.Transport
 
 	mu       sync.Mutex
-	spool    *spool
+	buffer   *bufio.Writer
 	pcap     *pcapgo.Writer
 	flusher  *time.Timer
 	dirty    bool // the flusher is set
@@ -54,9 +54,11 @@ var _ ibmad.Transport = (*Recorder)(nil)
 // on: [Recorder.Close], and so [ibmad.Client.Close], returns the error. Close
 // the recorder first, and then w.
 func Record(t ibmad.Transport, w io.Writer) *Recorder {
-	r := &Recorder{transport: t, spool: newSpool(w)}
+	const bufferSize = 256 << 10
+
+	r := &Recorder{transport: t, buffer: bufio.NewWriterSize(w, bufferSize)}
 	r.local, _ = t.LocalPort() // without it, our own address shows as zero
-	r.pcap = pcapgo.NewWriterNanos(r.spool)
+	r.pcap = pcapgo.NewWriterNanos(r.buffer)
 	r.check(r.pcap.WriteFileHeader(maxRecord, linkTypeERF))
 
 	r.mu.Lock()
@@ -100,8 +102,7 @@ func (r *Recorder) Close() error {
 	if !r.closed {
 		r.closed = true
 		r.flusher.Stop()
-		r.spool.flush()
-		r.check(nil)
+		r.check(r.buffer.Flush())
 	}
 	return errors.Join(err, r.err)
 }
@@ -114,16 +115,19 @@ func (r *Recorder) flush() {
 		r.local = local
 	}
 	if r.dirty = false; !r.closed {
-		r.spool.flush()
-		r.check(nil)
+		r.check(r.buffer.Flush())
 	}
 }
 
-// check stops the recording if err is an error, or a write has failed.
 func (r *Recorder) check(err error) {
-	if err = cmp.Or(err, r.spool.err); err != nil && r.err == nil {
-		r.err = fmt.Errorf("the capture is incomplete: %w", err)
+	if err == nil || r.err != nil {
+		return
 	}
+	// pcapgo can hide the writer's error in a text. The buffer still has it.
+	if cause := r.buffer.Flush(); cause != nil {
+		err = cause
+	}
+	r.err = fmt.Errorf("the capture is incomplete: %w", err)
 }
 
 func (r *Recorder) record(p *ibmad.Packet, sent bool) {
@@ -147,17 +151,20 @@ func (r *Recorder) record(p *ibmad.Packet, sent bool) {
 		r.check(err)
 		return
 	}
-	if !isJoined(p.Data) {
-		r.frame = appendMAD(headers, p.Data)
-		blankKeys(r.frame[len(headers):][:ibmad.Size])
-		r.write(now)
+	if isJoined(p.Data) {
+		r.writeSegments(headers, p.Data, now)
 		return
 	}
-	whole := slices.Clone(p.Data)
-	blankKeys(whole) // before the cut, since a key can lie across two segments
-	for segment := range segments(whole) {
-		r.frame = appendMAD(headers, segment)
-		headers = r.frame[:len(headers)]
+	r.frame = appendMAD(headers, p.Data)
+	blankKeys(r.frame[len(headers):][:ibmad.Size])
+	r.write(now)
+}
+
+func (r *Recorder) writeSegments(headers, mad []byte, now time.Time) {
+	mad = slices.Clone(mad)
+	blankKeys(mad) // before the cut, since a key can lie across two segments
+	for segment := range segments(mad) {
+		r.frame = appendMAD(append(r.frame[:0], headers...), segment)
 		r.write(now)
 	}
 }

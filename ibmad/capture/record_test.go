@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"io"
 	"sync"
 	"syscall"
 	"testing"
@@ -211,4 +212,15 @@ func FuzzRecord(f *testing.F) {
 			t.Errorf("got %d messages in %d bytes", len(got), file.Len())
 		}
 	})
+}
+
+// BenchmarkRecord is the cost of one packet, without that of the file.
+func BenchmarkRecord(b *testing.B) {
+	r := capture.Record(&script{}, io.Discard)
+	defer r.Close()
+	p := packet(ibmad.ClassDirectedSMP, ibmad.MethodGet, 0x15, nil)
+	b.ReportAllocs()
+	for b.Loop() {
+		_ = r.Send(p)
+	}
 }
