@@ -1,7 +1,6 @@
 package ibmad
 
 import (
-	"container/list"
 	"context"
 	"encoding/binary"
 	"math/rand/v2"
@@ -9,47 +8,25 @@ import (
 )
 
 // call is one request on its way through the client. Its methods run on the
-// goroutine that called Do, except for answered and lost.
+// goroutine that called Do, except for answered and lost. They hold the client's
+// mutex, and let go of it only to send and to sleep: on a busy client, each time it
+// is taken costs more than the work that is done under it.
 type call struct {
 	client     *Client
 	mad        [Size]byte
 	request    Header
 	route      Route
 	minTimeout time.Duration
-	timer      *time.Timer
-	admitted   chan struct{} // a gate has let the call in
-	settled    chan struct{} // the attempt was answered, or is known to be lost
+	sleeper
 
 	// The client's mutex guards the rest.
-	queued *list.Element
-	tids   []uint32 // one for each attempt; a late reply to any of them will do
-	epoch  int      // of the SMP window, at the first attempt
-	placed *gate    // the window in which the call has a place, if any
-	reply  Reply    // its Data is nil until there is one
-}
-
-// maxSpareCalls bounds the memory that a burst of callers leaves behind.
-const maxSpareCalls = 1024
-
-func (c *Client) newCall() *call {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if n := len(c.spare) - 1; n >= 0 {
-		spare := c.spare[n]
-		c.spare = c.spare[:n]
-		return spare
-	}
-	timer := time.NewTimer(time.Hour)
-	timer.Stop()
-	return &call{client: c, timer: timer, admitted: make(chan struct{}, 1), settled: make(chan struct{}, 1)}
-}
-
-func (c *Client) recycle(done *call) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if len(c.spare) < maxSpareCalls {
-		c.spare = append(c.spare, done)
-	}
+	waitsAt       *gate    // the gate in whose queue it stands, if any
+	before, after *call    // in that queue
+	tids          []uint32 // one for each attempt; a late reply to any of them will do
+	epoch         int      // of the SMP window, at the first attempt
+	placed        *gate    // the window in which the call has a place, if any
+	settled       bool     // the attempt was answered, or is known to be lost
+	reply         Reply    // its Data is nil until there is one
 }
 
 func (c *call) prepare(request *Request) (err error) {
@@ -66,23 +43,21 @@ func (c *call) prepare(request *Request) (err error) {
 func (c *call) askDevice(ctx context.Context, to Endpoint) (Reply, error) {
 	const firstPause, lastPause = 2 * time.Millisecond, 2 * time.Second
 
+	if err := ctx.Err(); err != nil {
+		return Reply{}, err
+	}
 	client := c.client
 	addr := address{route: c.route, lid: to.LID, sa: c.request.Class == ClassSA}
 	client.mu.Lock()
+	defer client.mu.Unlock()
+	client.watch(ctx, &c.sleeper)
+	defer client.unwatch(&c.sleeper)
+
 	device := client.devices.at(addr)
-	err := c.enter(ctx, device)
-	if err != nil && device.used == 0 {
-		delete(client.devices, addr)
-	}
-	client.mu.Unlock()
-	if err != nil {
+	if err := c.enter(ctx, device); err != nil {
 		return Reply{}, err
 	}
-	defer func() {
-		client.mu.Lock()
-		defer client.mu.Unlock()
-		client.devices.leave(addr, device)
-	}()
+	defer client.devices.leave(addr, device)
 
 	for pause := firstPause; ; pause *= 2 {
 		reply, err := c.exchange(ctx, to)
@@ -90,7 +65,7 @@ func (c *call) askDevice(ctx context.Context, to Endpoint) (Reply, error) {
 			return reply, err
 		}
 		// The jitter keeps hosts that started together from returning together.
-		if _, err := c.wait(ctx, pause/2+rand.N(pause)); err != nil {
+		if err := c.wait(ctx, client.now()+pause/2+rand.N(pause)); err != nil {
 			return Reply{}, err
 		}
 	}
@@ -99,34 +74,25 @@ func (c *call) askDevice(ctx context.Context, to Endpoint) (Reply, error) {
 // exchange sends the MAD until it is answered or the retries are used up.
 func (c *call) exchange(ctx context.Context, to Endpoint) (Reply, error) {
 	const maxGrowth = 16
+	const forever = 1 << 62 // more would overflow the clock
 
 	client := c.client
+	defer func() {
+		c.forgetTIDs()
+		c.reply, c.settled = Reply{}, false
+	}()
 	timeout := client.timeout
 	for attempt := 0; ; attempt++ {
-		err := c.attempt(ctx, to, max(timeout, c.minTimeout))
-
-		client.mu.Lock()
-		c.leaveWindow()
-		reply := c.reply
-		done := reply.Data != nil || err != nil || attempt == client.retries
-		if done {
-			c.forgetTIDs()
-			c.reply = Reply{}
-			c.drain()
-		}
-		if done && reply.Data == nil && err == nil {
-			client.stats.Timeouts++
-			err = ErrTimeout
-		}
-		client.mu.Unlock()
-
-		if reply.Data != nil {
-			return reply, nil
-		}
-		if done {
+		err := c.attempt(ctx, to, min(max(timeout, c.minTimeout), forever))
+		switch {
+		case c.reply.Data != nil:
+			return c.reply, nil
+		case err != nil:
 			return Reply{}, err
-		}
-		if timeout/maxGrowth < client.timeout {
+		case attempt == client.retries:
+			client.stats.Timeouts++
+			return Reply{}, ErrTimeout
+		case timeout/maxGrowth < client.timeout:
 			timeout += timeout / 2
 		}
 	}
@@ -138,45 +104,54 @@ func (c *call) attempt(ctx context.Context, to Endpoint, timeout time.Duration) 
 	// Far above any live device's time, and short enough to pass many dead ones.
 	const maxOverdue = 50 * time.Millisecond
 
+	defer c.leaveWindow()
 	if send, err := c.begin(ctx); !send {
 		return err
 	}
-	if err := c.client.transport.Send(Packet{Peer: to, Data: c.mad[:], Timeout: timeout}); err != nil {
-		return err
-	}
 	overdue := min(timeout/4, maxOverdue)
-	if settled, err := c.wait(ctx, overdue); settled || err != nil {
+	sent, err := c.send(Packet{Peer: to, Data: c.mad[:], Timeout: timeout}, overdue)
+	if err == nil {
+		err = c.wait(ctx, sent+overdue)
+	}
+	if err != nil {
 		return err
 	}
-	c.client.mu.Lock()
 	c.leaveWindow()
-	c.client.mu.Unlock()
-	_, err := c.wait(ctx, timeout-overdue)
-	return err
+	return c.wait(ctx, sent+timeout)
+}
+
+// send returns when the packet was sent. It goes on to sleep for up to d, since
+// there is nothing to take the mutex for until something has happened.
+func (c *call) send(packet Packet, d time.Duration) (sent time.Duration, err error) {
+	client := c.client
+	client.mu.Unlock()
+	defer client.mu.Lock()
+	if err := client.transport.Send(packet); err != nil {
+		return 0, err
+	}
+	sent = client.now()
+	c.setAlarm(sent, sent+d)
+	<-c.woken
+	return sent, nil
 }
 
 // begin takes a place in the window and gives the MAD a new TID, since the
 // kernel refuses one that is in flight. It reports false if there is nothing to
 // send, because of an error or because an earlier attempt was answered after all.
 func (c *call) begin(ctx context.Context) (send bool, err error) {
-	if err := ctx.Err(); err != nil {
-		return false, err
-	}
 	client := c.client
 	window := &client.others
 	if c.request.Class.IsSMP() {
 		window = &client.smps.gate
 	}
-	client.mu.Lock()
-	defer client.mu.Unlock()
 	if err := c.enter(ctx, window); err != nil {
 		return false, err
 	}
 	c.placed = window
-	if c.reply.Data != nil {
-		return false, nil
+	if err := c.interrupted(ctx); err != nil || c.reply.Data != nil {
+		return false, err
 	}
-	c.drain()
+	c.settled = false
 	if len(c.tids) == 0 {
 		c.epoch = client.smps.epoch
 	} else {
@@ -190,41 +165,41 @@ func (c *call) begin(ctx context.Context) (send bool, err error) {
 	return true, nil
 }
 
-// enter takes a place in g. The caller holds the client's mutex, which enter
-// lets go of while it waits.
-func (c *call) enter(ctx context.Context, g *gate) (err error) {
-	if g.enter(c) {
-		return nil
+// enter takes a place in g.
+func (c *call) enter(ctx context.Context, g *gate) error {
+	for g.enter(c); c.waitsAt != nil; c.sleep() {
+		if err := c.interrupted(ctx); err != nil {
+			g.remove(c)
+			return err
+		}
 	}
-	c.client.mu.Unlock()
-	select {
-	case <-c.admitted:
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-c.client.failed:
-		err = c.client.err
-	}
-	c.client.mu.Lock()
-	if err != nil {
-		g.abandon(c)
-	}
-	return err
+	return nil
 }
 
-// wait waits at most d for the attempt to be settled.
-func (c *call) wait(ctx context.Context, d time.Duration) (settled bool, err error) {
-	c.timer.Reset(d)
-	defer c.timer.Stop()
-	select {
-	case <-c.settled:
-		return true, nil
-	case <-c.timer.C:
-		return false, nil
-	case <-ctx.Done():
-		return false, ctx.Err()
-	case <-c.client.failed:
-		return false, c.client.err
+// wait waits for the attempt to be settled, at most until the given time.
+func (c *call) wait(ctx context.Context, until time.Duration) error {
+	for ; !c.settled; c.sleep() {
+		now := c.client.now()
+		if err := c.interrupted(ctx); err != nil || now >= until {
+			return err
+		}
+		c.setAlarm(now, until)
 	}
+	return nil
+}
+
+// sleep returns when something may have happened.
+func (c *call) sleep() {
+	c.client.mu.Unlock()
+	<-c.woken
+	c.client.mu.Lock()
+}
+
+func (c *call) interrupted(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return c.client.err
 }
 
 // answered stores the reply to the attempt with this TID.
@@ -238,6 +213,7 @@ func (c *call) answered(tid uint32, reply Reply) {
 	}
 	c.reply = reply
 	c.forgetTIDs()
+	c.leaveWindow()
 	c.settle()
 }
 
@@ -249,18 +225,8 @@ func (c *call) lost(tid uint32) {
 }
 
 func (c *call) settle() {
-	select {
-	case c.settled <- struct{}{}:
-	default:
-	}
-}
-
-// drain drops a signal that came too late for the attempt that it was meant for.
-func (c *call) drain() {
-	select {
-	case <-c.settled:
-	default:
-	}
+	c.settled = true
+	c.wake()
 }
 
 func (c *call) forgetTIDs() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"time"
 )
 
 // Client sends requests through a [Transport] and matches the replies to them.
@@ -23,16 +24,20 @@ type Client struct {
 	settings
 	closeTransport func() error
 	failed         chan struct{} // closed when the receiver has stopped
-	err            error         // why it stopped
+	started        time.Time
+	calls          sync.Pool // of *call
 
 	mu      sync.Mutex
+	err     error // why the receiver has stopped
 	lastTID uint32
 	pending map[uint32]*call // by the low half of each TID that may be answered
 	devices deviceGates
 	smps    window
 	others  gate
-	spare   []*call
 	stats   Stats
+
+	watchers    map[<-chan struct{}]*watcher // by their context's Done
+	idleWatcher *watcher
 }
 
 // Stats counts what a client has done since it was made.
@@ -51,6 +56,8 @@ func NewClient(t Transport, options ...Option) *Client {
 		settings:       settings{timeout: DefaultTimeout, retries: DefaultRetries, maxSMPs: DefaultMaxSMPs},
 		closeTransport: sync.OnceValue(t.Close),
 		failed:         make(chan struct{}),
+		started:        time.Now(),
+		watchers:       map[<-chan struct{}]*watcher{},
 		lastTID:        rand.Uint32(), // replies to an earlier user of the port must not match
 		pending:        map[uint32]*call{},
 		devices:        deviceGates{},
@@ -60,6 +67,7 @@ func NewClient(t Transport, options ...Option) *Client {
 		option(&c.settings)
 	}
 	c.smps = window{gate: gate{limit: min(firstSMPs, c.maxSMPs)}, max: c.maxSMPs}
+	c.calls.New = func() any { return &call{client: c, sleeper: sleeper{woken: make(chan struct{}, 1)}} }
 	go c.receive()
 	return c
 }
@@ -91,8 +99,8 @@ func (c *Client) Do(ctx context.Context, request *Request) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	call := c.newCall()
-	defer c.recycle(call)
+	call, _ := c.calls.Get().(*call)
+	defer c.calls.Put(call)
 	if err := call.prepare(request); err != nil {
 		return Reply{}, err
 	}
@@ -118,19 +126,35 @@ func (c *Client) receive() {
 	for {
 		packet, err := c.transport.Receive()
 		if err != nil {
-			if c.err = err; !errors.Is(err, ErrClosed) {
-				c.err = fmt.Errorf("%w: %w", ErrClosed, err)
-			}
+			c.fail(err)
 			return
 		}
 		c.deliver(&packet)
 	}
 }
 
+// fail ends each call under way, and each one to come.
+func (c *Client) fail(err error) {
+	if !errors.Is(err, ErrClosed) {
+		err = fmt.Errorf("%w: %w", ErrClosed, err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = err
+	for _, w := range c.watchers {
+		w.wakeAll()
+	}
+	c.dropIdleWatcher()
+}
+
 func (c *Client) deliver(packet *Packet) {
 	var header Header
 	err := header.UnmarshalBinary(packet.Data)
 	tid := uint32(header.TID)
+	var reply Reply
+	if len(packet.Data) >= header.Class.DataOffset() {
+		reply = newReply(header, packet.Data) // not under the mutex: a table can be long
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -142,7 +166,7 @@ func (c *Client) deliver(packet *Packet) {
 		}
 	case err == nil && call != nil && call.request.answeredBy(&header, len(packet.Data)):
 		c.stats.Replies++
-		call.answered(tid, newReply(header, packet.Data))
+		call.answered(tid, reply)
 	default:
 		c.stats.Ignored++
 	}

@@ -1,7 +1,5 @@
 package ibmad
 
-import "container/list"
-
 // The limits on requests in flight.
 const (
 	perAddress = 2
@@ -14,39 +12,47 @@ const (
 // mutex guards it.
 type gate struct {
 	limit, used int
-	waiting     list.List // of *call
+	first, last *call // of the queue
 }
 
-// enter takes a place and reports true, or puts c in the queue; c.admitted then
-// gets a signal when c has its place.
-func (g *gate) enter(c *call) bool {
-	if g.used < g.limit && g.waiting.Len() == 0 {
+// enter takes a place for c, or puts it in the queue. It is woken when it has left
+// the queue and has its place.
+func (g *gate) enter(c *call) {
+	switch {
+	case g.used < g.limit && g.first == nil:
 		g.used++
-		return true
+		return
+	case g.first == nil:
+		g.first = c
+	default:
+		g.last.after = c
 	}
-	c.queued = g.waiting.PushBack(c)
-	return false
+	c.waitsAt, c.before, g.last = g, g.last, c
 }
 
-// abandon undoes an enter that reported false.
-func (g *gate) abandon(c *call) {
-	if c.queued == nil { // admitted meanwhile
-		<-c.admitted
-		g.leave()
-		return
+// remove takes c out of the queue.
+func (g *gate) remove(c *call) {
+	if c.before == nil {
+		g.first = c.after
+	} else {
+		c.before.after = c.after
 	}
-	g.waiting.Remove(c.queued)
-	c.queued = nil
+	if c.after == nil {
+		g.last = c.before
+	} else {
+		c.after.before = c.before
+	}
+	c.waitsAt, c.before, c.after = nil, nil, nil
 }
 
 // leave gives a place back, and admits as many calls as now fit.
 func (g *gate) leave() {
 	g.used--
-	for g.used < g.limit && g.waiting.Len() > 0 {
-		c, _ := g.waiting.Remove(g.waiting.Front()).(*call)
-		c.queued = nil
+	for g.used < g.limit && g.first != nil {
+		c := g.first
+		g.remove(c)
 		g.used++
-		c.admitted <- struct{}{}
+		c.wake()
 	}
 }
 

@@ -106,7 +106,7 @@ func (h *Header) answeredBy(reply *Header, length int) bool {
 	return reply.Method == h.Method.Response() && reply.Attribute == h.Attribute
 }
 
-// newReply copies a MAD that [Header.answeredBy] has accepted.
+// newReply copies a MAD that has all its headers.
 func newReply(header Header, mad []byte) Reply {
 	if header.Class == ClassDirectedSMP {
 		header.Status &^= StatusReturning

@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"testing"
@@ -99,6 +100,10 @@ func (r *scaleRun) add(b *testing.B, hosts, radix int) {
 // watchMemory samples what the process holds from the operating system. The
 // function that it returns stops that, and gives the peak in MB.
 func watchMemory() (peak func() float64) {
+	// The run before stays reachable until its timers have fired and its pools are emptied.
+	time.Sleep(time.Second / 10)
+	runtime.GC()
+	runtime.GC()
 	debug.FreeOSMemory()
 	result := make(chan float64)
 	stop := make(chan struct{})

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -262,4 +264,29 @@ func TestStopAmidFaults(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestEachContextEndsOnlyItsOwnRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fabric := sim.New(sim.FatTree(8, 4))
+		fabric.Intercept(sim.Sometimes(0, 1, lost))
+		client := ibmad.NewClient(fabric.Attach(), ibmad.WithTimeout(math.MaxInt64))
+		defer client.Close()
+		var callers sync.WaitGroup
+		start := time.Now()
+		for i := range 20 {
+			limit := time.Duration(1+i*7%20) * time.Minute
+			ctx, cancel := context.WithTimeout(t.Context(), limit)
+			defer cancel()
+			for lid := range ibmad.LID(5) {
+				callers.Go(func() {
+					_, err := smp.Get[smp.NodeInfo](ctx, client, smp.ByLID(1+lid), 0)
+					if took := time.Since(start); !errors.Is(err, context.DeadlineExceeded) || took != limit {
+						t.Errorf("ended after %v with %v, want %v", took, err, limit)
+					}
+				})
+			}
+		}
+		callers.Wait()
+	})
 }
