@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"go/ast"
 	"go/build"
-	"go/importer"
 	"go/parser"
 	"go/token"
 	"go/types"
@@ -43,31 +42,57 @@ type gap struct {
 	mask  byte
 }
 
-var (
-	fset     = token.NewFileSet()
-	imported = importer.ForCompiler(fset, "source", nil) // slow, but it remembers
-)
+// loader type-checks packages from their source.
+type loader struct {
+	fset     *token.FileSet
+	imported map[string]*types.Package
+}
 
-func load(dir string) (*wirePackage, error) {
-	listing, err := build.ImportDir(dir, 0)
+// Import loads only our own packages. Wire types are made of nothing else, and
+// the standard library would take seconds.
+func (l *loader) Import(path string) (*types.Package, error) {
+	if pkg := l.imported[path]; pkg != nil {
+		return pkg, nil
+	}
+	if !strings.HasPrefix(path, module+"/") {
+		return nil, errors.ErrUnsupported
+	}
+	found, err := build.Import(path, "", build.FindOnly)
 	if err != nil {
 		return nil, err
+	}
+	l.imported[path], _, err = l.check(path, found.Dir)
+	return l.imported[path], err
+}
+
+func (l *loader) check(path, dir string) (*types.Package, []*ast.File, error) {
+	listing, err := build.ImportDir(dir, 0)
+	if err != nil {
+		return nil, nil, err
 	}
 	var files []*ast.File
 	for _, name := range listing.GoFiles {
 		if name == output {
 			continue
 		}
-		file, err := parser.ParseFile(fset, filepath.Join(dir, name), nil, parser.ParseComments)
+		file, err := parser.ParseFile(l.fset, filepath.Join(dir, name), nil, parser.ParseComments)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		files = append(files, file)
 	}
 	// Type errors are expected: the package uses the methods we have yet to write.
-	config := types.Config{Importer: imported, IgnoreFuncBodies: true, Error: func(error) {}}
-	checked, _ := config.Check(listing.Name, fset, files, nil)
+	config := types.Config{Importer: l, IgnoreFuncBodies: true, Error: func(error) {}}
+	checked, _ := config.Check(path, l.fset, files, nil)
+	return checked, files, nil
+}
 
+func load(dir string) (*wirePackage, error) {
+	l := &loader{token.NewFileSet(), map[string]*types.Package{}}
+	checked, files, err := l.check(dir, dir)
+	if err != nil {
+		return nil, err
+	}
 	pkg := &wirePackage{Package: checked}
 	for _, file := range files {
 		for _, decl := range file.Decls {
@@ -77,7 +102,7 @@ func load(dir string) (*wirePackage, error) {
 			}
 			t, err := newWireType(checked.Scope().Lookup(name), args)
 			if err != nil {
-				return nil, fmt.Errorf("%s: %s: %w", fset.Position(decl.Pos()), name, err)
+				return nil, fmt.Errorf("%s: %s: %w", l.fset.Position(decl.Pos()), name, err)
 			}
 			pkg.wireTypes = append(pkg.wireTypes, t)
 		}
