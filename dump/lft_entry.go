@@ -13,6 +13,7 @@ import (
 type knownEntry struct {
 	text   []byte
 	portAt uint8     // where the port's three digits are; 0 if it has no such three
+	hopsAt uint8     // where the two digits of the hops are in opensm.fdbs, or 0
 	next   ibmad.LID // of the entry that followed
 }
 
@@ -175,9 +176,14 @@ func (r *lftReader) setDestination(lid ibmad.LID, dest lftComment) error {
 func (r *lftReader) remember(lid ibmad.LID, portEnd int) {
 	line := r.s.Bytes()
 	known := &r.known[lid]
-	known.text, known.portAt = append(known.text[:0], line...), 0
+	known.text, known.portAt, known.hopsAt = append(known.text[:0], line...), 0, 0
 	if at := portEnd - 3; at > 0 && at <= 255 && line[0] == '0' && digitValues[line[at-1]] == columnEnd {
 		known.portAt = uint8(at)
+		const gap = "  : "
+		if at := portEnd + len(gap); r.format == lftFDBS && at <= 255 && bytes.HasPrefix(line[portEnd:], []byte(gap)) &&
+			twoDigits(line[at:]) && digitValues[line[at+2]] == columnEnd {
+			known.hopsAt = uint8(at)
+		}
 	}
 	r.known[r.last].next = lid
 }
@@ -226,6 +232,9 @@ func (k *knownEntry) match(ahead []byte) (ibmad.PortNum, int) {
 	if ahead[size-1] == '\r' {
 		size++
 	}
+	if at := int(k.hopsAt); at != 0 && twoDigits(ahead[at:]) { // any number of hops will do
+		text[at], text[at+1] = ahead[at], ahead[at+1]
+	}
 	hundreds, tens, ones := uint(ahead[at]-'0'), uint(ahead[at+1]-'0'), uint(ahead[at+2]-'0')
 	port := hundreds*100 + tens*10 + ones
 	if ahead[size-1] != '\n' || tens > 9 || ones > 9 || port > 255 ||
@@ -234,3 +243,6 @@ func (k *knownEntry) match(ahead []byte) (ibmad.PortNum, int) {
 	}
 	return ibmad.PortNum(port), size
 }
+
+// twoDigits reports whether text starts with two decimal digits, and goes on.
+func twoDigits(text []byte) bool { return len(text) > 2 && text[0]-'0' <= 9 && text[1]-'0' <= 9 }

@@ -276,3 +276,16 @@ func ExampleReadLFTs() {
 	// elm reaches oak mlx5_0 by port 19
 	// line 3: switch 0x0002c90000000a00 "elm": LID 2 goes to port 19, but the switch has 8 ports
 }
+
+// A line that differs from the last table's only in its hops is not parsed again.
+func TestFDBSHopsOfLaterTables(t *testing.T) {
+	table := func(guid int, hops string) string {
+		return fmt.Sprintf("dump_ucast_routes: Switch 0x%016x\n0x0001 : 001  : 01   : yes\n0x0002 : 00%d  : %s   : yes\n0x0003 : 001  : 01   : yes\n", guid, guid, hops)
+	}
+	for hops, good := range map[string]bool{"01": true, "37": true, "7": true, "0x": false, "x1": false, "999": false} {
+		file, err := dump.ReadLFTs(strings.NewReader(table(1, "01") + table(2, hops)))
+		if (err == nil) != good || good && file.Tables[1].Ports[2] != 2 {
+			t.Errorf("hops %q: %v", hops, err)
+		}
+	}
+}

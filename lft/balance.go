@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -145,6 +146,9 @@ func (b *balancer) place(batch *batch) {
 		b.load[first] += weight * uint32(len(batch.lids))
 		return
 	}
+	// Where all choices lead to one switch, LMC paths cannot be told apart. Nor
+	// does OpenSM keep a record of where LIDs went that are no load.
+	plain := !b.dor && (!batch.loads || choices.minus(b.sameNode[first]).isEmpty())
 	round := b.round
 	for _, lid := range batch.lids {
 		if round.isEmpty() {
@@ -153,10 +157,12 @@ func (b *balancer) place(batch *batch) {
 		port := b.old.Port(lid)
 		switch {
 		case port != smp.NoRoute && leastHop.has(port):
-		case batch.offset == 0:
+		case batch.offset == 0 || b.dor && !batch.loads:
 			port = round.first()
+		case plain:
+			port = round.after(table[lid-1])
 		default:
-			port = b.diversify(round, table[lid-ibmad.LID(batch.offset):lid], batch.loads)
+			port = b.diversify(round, table[lid-ibmad.LID(batch.offset):lid])
 		}
 		table[lid] = port
 		if batch.loads {
@@ -188,15 +194,13 @@ func (b *balancer) leastLoaded(ports portSet) portSet {
 
 // diversify picks the port for a LID, given the ports that the lower LIDs of its
 // end port took. The search starts after the last of those.
-func (b *balancer) diversify(round portSet, taken []ibmad.PortNum, loads bool) ibmad.PortNum {
+func (b *balancer) diversify(round portSet, taken []ibmad.PortNum) ibmad.PortNum {
 	last := taken[len(taken)-1]
-	switch {
-	case b.dor && loads:
+	if b.dor { // which starts at port 1, and tells links apart
+		if first := round.first(); !slices.Contains(taken, first) {
+			return first
+		}
 		return b.breakTie(taken, &onlyPort, 0)
-	case b.dor:
-		return round.first()
-	case !loads: // OpenSM keeps no record of where such LIDs went
-		return round.after(last)
 	}
 	for _, same := range [...]*[256]portSet{&b.sameSystem, &b.sameNode} {
 		unused := b.choices

@@ -19,25 +19,31 @@ var (
 	ErrNoTable       = errors.New("no table")
 )
 
-// Load reads any dump that [dump.ReadLFTs] takes, and fits it to the subnet as
-// OpenSM's file engine does. An entry moves to the LID that its port GUID has
-// now, with its offset under the LMC. An entry with no GUID, or an unknown one,
-// keeps its LID, unless one that has moved there takes it. Of two that move to
-// one LID the last wins.
-//
-// The warnings name unknown ports, collisions, and the switches that only the
-// file or only the subnet has. A port that a switch lacks is an error, and so is
-// a file that was cut short or has none of the subnet's switches.
+// Load reads any dump that [dump.ReadLFTs] takes, and then does as [Fit]. A file
+// that was cut short is an error.
 func Load(r io.Reader, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
 	file, err := dump.ReadLFTs(r)
 	if err != nil {
 		return nil, nil, err
 	}
+	return Fit(file, subnet)
+}
+
+// Fit makes the tables of a dump those of a subnet, as OpenSM's file engine does.
+// An entry moves to the LID that its port GUID has now, with its offset under the
+// LMC. An entry with no GUID, or an unknown one, keeps its LID, unless one that
+// has moved there takes it. Of two that move to one LID the last wins.
+//
+// The warnings name unknown ports, collisions, and the switches that only the
+// file or only the subnet has. A port that a switch lacks is an error, and so is
+// a file that has none of the subnet's switches. The tables may share their
+// entries with the dump.
+func Fit(file *dump.LFTDump, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
 	t = New(subnet)
 	if err := t.g.needLIDs(); err != nil {
 		return nil, nil, err
 	}
-	m := mover{loader: newLoader(t.g, file.Warnings)}
+	m := mover{loader: newLoader(t.g, slices.Clone(file.Warnings))}
 	for _, table := range file.Tables {
 		sw, ok := m.open(table.Switch, table.File, table.Line)
 		if !ok {
@@ -166,7 +172,7 @@ func (m *mover) move(t *dump.LFT) Table {
 	size := int(m.g.subnet.MaxLID()) + 1
 	if m.prepare(t); m.still && len(t.Replaced) == 0 {
 		table := Table(t.Ports)
-		return table[:min(len(table), max(size, int(table.lastRouted())+1))].grown(size)
+		return slices.Clip(table[:min(len(table), max(size, int(table.lastRouted())+1))]).grown(size)
 	}
 	table := Table{}.grown(size)
 	m.taken = append(m.taken[:0], make([]move, max(size, len(t.Ports)))...)

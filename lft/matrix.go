@@ -10,7 +10,7 @@ import (
 )
 
 // LoadHops reads a lid matrix, for [WithHops]. Its rows move as the entries do in
-// [Load], with the same warnings. Counts for a port that leads to no switch are
+// [Fit], with the same warnings. Counts for a port that leads to no switch are
 // left out, with a warning.
 func LoadHops(r io.Reader, subnet *smp.Subnet) (h *Hops, warnings []*dump.Error, err error) {
 	tables, err := dump.ReadLIDMatrix(r)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/examples/internal/cli"
@@ -30,28 +31,34 @@ func readTopology(name string) (*smp.Subnet, error) {
 // withTables makes a command whose first two arguments are TOPOLOGY and LFTS.
 func withTables(run func(tables *lft.Tables, args []string) error) func(context.Context, []string) error {
 	return func(_ context.Context, args []string) error {
-		subnet, holes := readTopology(args[0])
-		if subnet == nil {
-			return holes
+		// Reading is most of the work, so the two files are read at once.
+		topology := sync.OnceValues(func() (*smp.Subnet, error) { return readTopology(args[0]) })
+		go topology() //nolint:errcheck // the call below gets the same results
+		end := phase("read-tables")
+		file, err := cli.Read(args[1], dump.ReadLFTs)
+		subnet, holes := topology()
+		if subnet == nil || err != nil {
+			return errors.Join(holes, err)
 		}
-		tables, err := loadFile(args[1], subnet, lft.Load)
-		if err == nil {
+		tables, err := warned(lft.Fit(file, subnet))
+		if end(); err == nil {
 			err = run(tables, args[2:])
 		}
 		return errors.Join(holes, err)
 	}
 }
 
-// loadFile reads a file with lft.Load or lft.LoadHops, and prints the warnings.
+// loadFile reads a file with lft.Load or lft.LoadHops.
 func loadFile[T any](name string, subnet *smp.Subnet, load func(io.Reader, *smp.Subnet) (T, []*dump.Error, error)) (T, error) {
 	defer phase("read-tables")()
-	return cli.Read(name, func(r io.Reader) (T, error) {
-		loaded, warnings, err := load(r, subnet)
-		for _, warning := range warnings {
-			cli.Warn("%v", warning)
-		}
-		return loaded, err
-	})
+	return cli.Read(name, func(r io.Reader) (T, error) { return warned(load(r, subnet)) })
+}
+
+func warned[T any](loaded T, warnings []*dump.Error, err error) (T, error) {
+	for _, warning := range warnings {
+		cli.Warn("%v", warning)
+	}
+	return loaded, err
 }
 
 // checkOptions reads what --all, --paths and --sl2vl ask for.

@@ -80,7 +80,6 @@ func BenchmarkLFTCompute(b *testing.B) {
 func lftTimed(b *testing.B, cmd *exec.Cmd) (stdout string, megabytes float64) {
 	b.Helper()
 	timed := exec.Command(testutil.Need(b, "time", "time"), append([]string{"-f", "peak %M", cmd.Path}, cmd.Args[1:]...)...)
-	timed.Dir = b.TempDir()
 	result := testutil.Run(b, timed)
 	peak := regexp.MustCompile(`peak (\d+)\n$`).FindStringSubmatch(result.Stderr)
 	if peak == nil {
@@ -102,20 +101,22 @@ func BenchmarkLFTCheck(b *testing.B) {
 			sm := testutil.StartIBSim(b, sim.FatTree(size.hosts, 64)).StartOpenSM(b, "-D", "0x43")
 			sm.Stop(b)
 			subnet, tables := filepath.Join(sm.Dir, "opensm-subnet.lst"), filepath.Join(sm.Dir, "opensm.fdbs")
-			peaks := map[string]float64{}
-			job := func(name, verdict string, command func() *exec.Cmd) func() {
-				return func() {
-					var stdout string
-					if stdout, peaks[name] = lftTimed(b, command()); !strings.Contains(stdout, verdict) {
-						b.Fatalf("%s gave no verdict:\n%s", name, stdout)
-					}
-				}
+			outputs, peaks := map[string]string{}, map[string]float64{}
+			job := func(name string, command func() *exec.Cmd) func() {
+				return func() { outputs[name], peaks[name] = lftTimed(b, command()) }
 			}
-			sideBySide(b, job("ibkit", "unreachable: 0\n", func() *exec.Cmd {
+			sideBySide(b, job("ibkit", func() *exec.Cmd {
 				return testutil.Example(b, "route", append([]string{"check", subnet, tables}, size.flags...)...)
-			}), map[string]func(){"ibdmchk": job("ibdmchk", "credit loop", func() *exec.Cmd {
+			}), map[string]func(){"ibdmchk": job("ibdmchk", func() *exec.Cmd {
 				return exec.Command(ibdmchk, append([]string{"-s", subnet, "-f", tables, "-m", filepath.Join(sm.Dir, "opensm.mcfdbs")}, size.flags...)...)
 			})})
+			verdict := "-E- credit loops in routing"
+			if strings.Contains(outputs["ibkit"], "credit loops: 0\n") {
+				verdict = "-I- no credit loops found"
+			}
+			if !strings.Contains(outputs["ibkit"], "unreachable: 0\n") || !strings.Contains(outputs["ibdmchk"], verdict) {
+				b.Fatalf("the verdicts differ:\n%s\n%s", outputs["ibkit"], outputs["ibdmchk"])
+			}
 			for name, peak := range peaks {
 				b.ReportMetric(peak, "MB-"+name)
 			}
