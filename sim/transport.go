@@ -32,7 +32,7 @@ func (s *Subnet) AttachAt(p *smp.Port) ibmad.Transport {
 
 func (s *Subnet) attach(p *port) *transport {
 	t := &transport{subnet: s, port: p, inFlight: map[address]int{}}
-	t.ready.L = &t.mu
+	t.ready.L = &s.mu
 	s.transports[t] = struct{}{}
 	if p.node.dead {
 		t.fail(errRemoved)
@@ -49,11 +49,11 @@ type transport struct {
 	batch []queued
 	next  int
 
-	mu       sync.Mutex
+	// The subnet's mutex guards these, so that a request takes only one.
 	ready    sync.Cond
 	queue    []queued
-	inFlight map[address]int       // kept only for hooks
-	err      atomic.Pointer[error] // set under mu
+	inFlight map[address]int // kept only for hooks
+	err      atomic.Pointer[error]
 }
 
 // address is where the client's limit on requests in flight applies.
@@ -92,6 +92,8 @@ func (t *transport) Send(p ibmad.Packet) error {
 	reply.from, reply.other, reply.counted = p.Peer, nil, nil
 	*x = exchange{from: t.port, to: p.Peer, request: p.Data, reply: reply.mad[:]}
 
+	t.subnet.mu.Lock()
+	defer t.subnet.mu.Unlock()
 	var fault Fault
 	delay, answered := t.exchange(x, &fault, reply)
 	if !answered || delay >= p.Timeout {
@@ -120,8 +122,6 @@ func (t *transport) Send(p ibmad.Packet) error {
 // exchange takes a request to its node, past the hooks, and to the agent.
 func (t *transport) exchange(x *exchange, fault *Fault, reply *queued) (delay time.Duration, answered bool) {
 	s := t.subnet
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if !s.deliver(x) {
 		return 0, false
 	}
@@ -143,8 +143,6 @@ func (t *transport) count(a *address, change int) int {
 	if a == nil {
 		return 0
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	n := t.inFlight[*a] + change
 	if t.inFlight[*a] = n; n == 0 {
 		delete(t.inFlight, *a)
@@ -155,11 +153,13 @@ func (t *transport) count(a *address, change int) int {
 func (t *transport) post(reply *queued, delay time.Duration) {
 	if delay > 0 {
 		later := *reply
-		time.AfterFunc(delay, func() { t.post(&later, 0) })
+		time.AfterFunc(delay, func() {
+			t.subnet.mu.Lock()
+			defer t.subnet.mu.Unlock()
+			t.post(&later, 0)
+		})
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	if t.failure() == nil {
 		t.queue = append(t.queue, *reply)
 		t.ready.Signal()
@@ -174,7 +174,11 @@ func (t *transport) Receive() (ibmad.Packet, error) {
 	}
 	reply := &t.batch[t.next]
 	t.next++
-	t.count(reply.counted, -1)
+	if reply.counted != nil {
+		t.subnet.mu.Lock()
+		t.count(reply.counted, -1)
+		t.subnet.mu.Unlock()
+	}
 	packet := ibmad.Packet{Peer: reply.from, Data: reply.mad[:]}
 	if reply.other != nil {
 		packet.Data, reply.other = reply.other, nil
@@ -186,8 +190,8 @@ func (t *transport) Receive() (ibmad.Packet, error) {
 func (t *transport) refill() error {
 	t.batch, t.next = t.batch[:0], 0
 
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	t.subnet.mu.Lock()
+	defer t.subnet.mu.Unlock()
 	for t.failure() == nil && len(t.queue) == 0 {
 		t.ready.Wait()
 	}
@@ -213,16 +217,14 @@ func (t *transport) LocalPort() (ibmad.LocalPort, error) {
 func (p *port) gid() ibmad.GID { return ibmad.NewGID(p.info.GIDPrefix, p.spec.GUID) }
 
 func (t *transport) Close() error {
-	t.fail(ibmad.ErrClosed)
 	t.subnet.mu.Lock()
 	defer t.subnet.mu.Unlock()
+	t.fail(ibmad.ErrClosed)
 	delete(t.subnet.transports, t)
 	return nil
 }
 
 func (t *transport) fail(err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
 	if t.failure() == nil {
 		t.err.Store(&err)
 		t.queue = nil

@@ -101,7 +101,7 @@ func (r *scaleRun) add(b *testing.B, hosts, radix int) {
 // function that it returns stops that, and gives the peak in MB.
 func watchMemory() (peak func() float64) {
 	// The run before stays reachable until its timers have fired and its pools are emptied.
-	time.Sleep(time.Second / 10)
+	time.Sleep(3 * time.Second / 2)
 	runtime.GC()
 	runtime.GC()
 	debug.FreeOSMemory()
