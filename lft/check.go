@@ -19,7 +19,7 @@ import (
 // other error the result is nil.
 func (t *Tables) Check(options ...Option) (*Result, error) {
 	s := newSettings(options)
-	if err := t.g.needLIDs(); err != nil {
+	if err := t.g.routable(); err != nil {
 		return nil, err
 	}
 	result, holes := t.check(s, t.g.byLID(true, s.switchPaths))

@@ -67,7 +67,7 @@ type expected struct {
 
 func checkEachPath(tables *lft.Tables, switches bool, sls lft.SLs, vls lft.VLs) expected {
 	subnet := tables.Subnet()
-	hops := lft.MinHops(subnet)
+	hops := minHops(subnet)
 	e := expected{loads: map[*smp.Port]int64{}, waits: map[[2]lft.Channel]bool{}, crossing: map[*smp.Port][]lft.Pair{}}
 	ends := slices.DeleteFunc(slices.Collect(subnet.EndPorts()), func(p *smp.Port) bool { return p.Num == 0 && !switches })
 	for _, source := range ends {

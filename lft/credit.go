@@ -1,7 +1,6 @@
 package lft
 
 import (
-	"iter"
 	"math/bits"
 	"slices"
 	"sort"
@@ -62,18 +61,23 @@ func (w *waitGraph) absorb(other *waitGraph) {
 	}
 }
 
-// awaited yields the channels that one waits for, and that wait in their turn.
-func (w *waitGraph) awaited(channel int32) iter.Seq[int32] {
-	return func(yield func(int32) bool) {
-		first := w.g.switches[w.g.beyond[channel>>w.shift]].first << w.shift
-		for i, word := range w.bits[w.at[channel]:][:w.words] {
-			for ; word != 0; word &= word - 1 {
-				if next := first + int32(64*i+bits.TrailingZeros64(word)); w.at[next] != 0 && !yield(next) {
-					return
-				}
-			}
+// awaited returns the first channel, from a number on, that one waits for and that
+// waits in its turn; or -1.
+func (w *waitGraph) awaited(channel, from int32) int32 {
+	first := w.g.switches[w.g.beyond[channel>>w.shift]].first << w.shift
+	words := w.bits[w.at[channel]:][:w.words]
+	for i := max(from-first, 0); i < w.words*64; {
+		word := words[i/64] >> (i % 64)
+		if word == 0 {
+			i += 64 - i%64
+			continue
 		}
+		if i += int32(bits.TrailingZeros64(word)); w.at[first+i] != 0 {
+			return first + i
+		}
+		i++
 	}
+	return -1
 }
 
 // loops returns a cycle from each strongly connected component that has one.
@@ -97,36 +101,48 @@ type loopSearch struct {
 
 const settled = 1<<31 - 1
 
-// visit returns the lowest rank on the stack that the channel leads to.
-func (s *loopSearch) visit(channel int32) int32 {
-	s.stack = append(s.stack, channel)
-	rank, low := int32(len(s.stack)), int32(settled)
-	s.rank[channel] = rank
-	for next := range s.awaited(channel) {
-		if s.rank[next] == 0 {
-			low = min(low, s.visit(next))
-		} else {
-			low = min(low, s.rank[next])
+// visit keeps its own stack of calls, as a chain of waits can be millions long.
+func (s *loopSearch) visit(start int32) {
+	type call struct {
+		channel, from int32
+		low           int32 // the lowest rank on the stack that the channel leads to
+	}
+	var calls []call
+	enter := func(channel int32) {
+		s.stack, calls = append(s.stack, channel), append(calls, call{channel, 0, settled})
+		s.rank[channel] = int32(len(s.stack))
+	}
+	for enter(start); len(calls) > 0; {
+		c := &calls[len(calls)-1]
+		if next := s.awaited(c.channel, c.from); next >= 0 {
+			if c.from = next + 1; s.rank[next] == 0 {
+				enter(next)
+			} else {
+				c.low = min(c.low, s.rank[next])
+			}
+			continue
 		}
+		calls = calls[:len(calls)-1]
+		rank := s.rank[c.channel]
+		if c.low < rank {
+			calls[len(calls)-1].low = min(calls[len(calls)-1].low, c.low)
+			continue
+		}
+		if c.low == rank {
+			s.found = append(s.found, s.shortestCycle(c.channel))
+		}
+		for _, member := range s.stack[rank-1:] {
+			s.rank[member] = settled
+		}
+		s.stack = s.stack[:rank-1]
 	}
-	if low < rank {
-		return low
-	}
-	if low == rank {
-		s.found = append(s.found, s.shortestCycle(channel))
-	}
-	for _, member := range s.stack[rank-1:] {
-		s.rank[member] = settled
-	}
-	s.stack = s.stack[:rank-1]
-	return settled
 }
 
 // shortestCycle searches the component at the top of the stack, from its root.
 func (s *loopSearch) shortestCycle(root int32) CreditLoop {
 	before := map[int32]int32{}
 	for queue := []int32{root}; len(queue) > 0; queue = queue[1:] {
-		for next := range s.awaited(queue[0]) {
+		for next := s.awaited(queue[0], 0); next >= 0; next = s.awaited(queue[0], next+1) {
 			if _, seen := before[next]; !seen && s.rank[next] != settled {
 				before[next], queue = queue[0], append(queue, next)
 			}

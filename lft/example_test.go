@@ -15,11 +15,15 @@ import (
 // for that with longer paths.
 func Example() {
 	ring := sim.Torus([]int{5}, 1) // or dump.ReadTopology, or smp.Discover
+	shortest, err := lft.MinHops(ring)
+	if err != nil {
+		log.Fatal(err)
+	}
 	upDown, err := lft.UpDownHops(ring, []ibmad.GUID{ring.Origin.Peer.Node.GUID})
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, hops := range []*lft.Hops{lft.MinHops(ring), upDown} {
+	for _, hops := range []*lft.Hops{shortest, upDown} {
 		tables, err := lft.Route(ring, lft.WithHops(hops))
 		if err != nil {
 			log.Fatal(err)
@@ -63,7 +67,10 @@ func ExampleTables_Crossing() {
 // A routing of your own: the destination's LID picks among the least-hop ports.
 func ExampleRouteFunc() {
 	subnet := sim.FatTree(4, 4)
-	hops := lft.MinHops(subnet)
+	hops, err := lft.MinHops(subnet)
+	if err != nil {
+		log.Fatal(err)
+	}
 	tables, err := lft.RouteFunc(subnet, func(sw *smp.Node, dest *smp.Port, lid ibmad.LID) ibmad.PortNum {
 		ports := hops.Ports(sw, dest)
 		if len(ports) == 0 {

@@ -150,18 +150,30 @@ func (g *graph) find(sw *smp.Node) (int32, bool) {
 	return i, ok
 }
 
-// needLIDs fails if there are end ports and none has a LID.
-func (g *graph) needLIDs() error {
-	if g.subnet.MaxLID() == 0 && len(g.unfit) > 0 {
-		return fmt.Errorf("no port of the subnet has a LID: %w", ibmad.ErrNoLID)
+// MaxSwitches is the most switches that a subnet may have to be routed, loaded or
+// checked. Hop counts take two or three bytes for each pair of them.
+const MaxSwitches = 16384
+
+func (g *graph) checkSize() error {
+	if len(g.switches) > MaxSwitches {
+		return fmt.Errorf("the subnet has %d switches, and the limit is %d", len(g.switches), MaxSwitches)
 	}
 	return nil
+}
+
+// routable fails if the subnet is too large, or has end ports but no LIDs.
+func (g *graph) routable() error {
+	if g.subnet.MaxLID() == 0 && len(g.unfit) > 0 {
+		return fmt.Errorf("the subnet cannot be routed: %w", ibmad.ErrNoLID)
+	}
+	return g.checkSize()
 }
 
 // inParallel does the jobs 0 to n-1 on every CPU. Each goroutine makes a worker
 // for itself and takes jobs in rising order. It returns the workers.
 func inParallel[W any](n int, newWorker func() W, do func(w W, job int)) []W {
-	workers := make([]W, min(n, runtime.GOMAXPROCS(0)))
+	const most = 16 // a worker can take megabytes, and memory is the limit long before this
+	workers := make([]W, min(n, runtime.GOMAXPROCS(0), most))
 	var next atomic.Int64
 	_ = fanout.Each(context.Background(), len(workers), len(workers), func(i int) error { // no job fails
 		workers[i] = newWorker()

@@ -89,7 +89,7 @@ func (p *Plan) judgeSubnet() {
 		switch state := port.Info.State; {
 		case port.Num == 0 && !discovered:
 			byLID = append(byLID, port.Node)
-		case state == 0 && discovered, port.Num != 0 && port.Peer == nil && state > smp.StateDown:
+		case discovered && port.Info == smp.PortInfo{}, port.Num != 0 && port.Peer == nil && state > smp.StateDown:
 			unseen = append(unseen, port)
 		case port.Peer != nil && state != smp.StateActive:
 			inactive = append(inactive, port)

@@ -74,8 +74,6 @@ func node(subnet *smp.Subnet, name string) *smp.Node {
 	panic("no node " + name)
 }
 
-func lidOf(subnet *smp.Subnet, host string) ibmad.LID { return node(subnet, host).Port(1).LID() }
-
 func set(t failer, tables *lft.Tables, sw string, lid ibmad.LID, port ibmad.PortNum) {
 	t.Helper()
 	must(0, tables.Set(node(tables.Subnet(), sw), lid, port))(t)
@@ -139,4 +137,10 @@ func guidsOf(subnet *smp.Subnet, prefixes ...string) (guids []ibmad.GUID) {
 		}
 	}
 	return guids
+}
+
+// minHops is for subnets of a size that cannot be refused.
+func minHops(subnet *smp.Subnet) *lft.Hops {
+	hops, _ := lft.MinHops(subnet)
+	return hops
 }

@@ -22,8 +22,13 @@ type Hops struct {
 	via   [][]uint8 // by port, as in graph.beyond; nil for a port that leads nowhere
 }
 
-func newHops(g *graph) *Hops {
-	return &Hops{g: g, least: g.hopRows(len(g.switches)), via: make([][]uint8, len(g.beyond))}
+// newHops returns hop counts in which there is no path.
+func newHops(subnet *smp.Subnet) (*Hops, error) {
+	g := newGraph(subnet)
+	if err := g.checkSize(); err != nil {
+		return nil, err
+	}
+	return &Hops{g: g, least: g.hopRows(len(g.switches)), via: make([][]uint8, len(g.beyond))}, nil
 }
 
 // hopRows returns n rows in which there is no path.
@@ -37,11 +42,14 @@ func (g *graph) hopRows(n int) [][]uint8 {
 	return rows
 }
 
-// MinHops counts the hops along the shortest paths.
-func MinHops(subnet *smp.Subnet) *Hops { return minHops(newGraph(subnet)) }
-
-func minHops(g *graph) *Hops {
-	h := newHops(g)
+// MinHops counts the hops along the shortest paths. It needs no LIDs, and fails
+// only beyond [MaxSwitches].
+func MinHops(subnet *smp.Subnet) (*Hops, error) {
+	h, err := newHops(subnet)
+	if err != nil {
+		return nil, err
+	}
+	g := h.g
 	into := g.hopRows(len(g.switches)) // from a neighbor of each switch, through that switch
 	g.distances(func(from, to int, hops uint8) { h.least[from][to], into[from][to] = hops, hops+1 })
 	for i, v := range g.switches {
@@ -51,7 +59,7 @@ func minHops(g *graph) *Hops {
 			}
 		}
 	}
-	return h
+	return h, nil
 }
 
 // distances calls found once for each two switches that have a path, from many

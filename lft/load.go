@@ -40,7 +40,7 @@ func Load(r io.Reader, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, e
 // entries with the dump.
 func Fit(file *dump.LFTDump, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
 	t = New(subnet)
-	if err := t.g.needLIDs(); err != nil {
+	if err := t.g.routable(); err != nil {
 		return nil, nil, err
 	}
 	m := mover{loader: newLoader(t.g, slices.Clone(file.Warnings))}
@@ -51,6 +51,9 @@ func Fit(file *dump.LFTDump, subnet *smp.Subnet) (t *Tables, warnings []*dump.Er
 		}
 		if err := table.CheckPorts(t.g.switches[sw].node.NumPorts()); err != nil {
 			return nil, nil, err
+		}
+		if len(table.Ports) > int(ibmad.MaxUnicastLID)+1 {
+			return nil, nil, fmt.Errorf("the table of switch %v has more entries than there are LIDs", table.Switch)
 		}
 		t.rows[sw] = m.move(table)
 	}
@@ -195,7 +198,7 @@ func (m *mover) move(t *dump.LFT) Table {
 		table[next.to], m.taken[next.to] = port, next
 	}
 	for _, e := range t.Replaced {
-		if next := m.moveOf(e.LID, e.Destination); next.to != m.moves[e.LID].to {
+		if next := m.moveOf(e.LID, e.Destination); int(e.LID) < len(t.Ports) && next.to != m.moves[e.LID].to {
 			place(next, e.Port)
 		}
 	}

@@ -62,7 +62,7 @@ func TestLoad(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			subnet := smallSubnet()
 			tables, warnings, err := lft.Load(strings.NewReader(c.file), subnet)
-			if got := fmt.Sprint(must(tables, err)(t).Of(node(subnet, "A"))); got != c.want || len(warnings) != len(c.warnings) {
+			if got := fmt.Sprintf("%d", must(tables, err)(t).Of(node(subnet, "A"))); got != c.want || len(warnings) != len(c.warnings) {
 				t.Fatalf("got %s with warnings %v, want %s with %v", got, warnings, c.want, c.warnings)
 			}
 			for i, want := range c.warnings {
@@ -100,7 +100,7 @@ func TestLoadedPathsCountInTheLoad(t *testing.T) {
 	if got := old.Of(a).Load(1); got != 2 {
 		t.Errorf("port 1 has a load of %d", got)
 	}
-	if got := fmt.Sprint(must(lft.Route(subnet, lft.WithKeep(old)))(t).Of(a)[3:]); got != "[1 1 2 2]" {
+	if got := fmt.Sprintf("%d", must(lft.Route(subnet, lft.WithKeep(old)))(t).Of(a)[3:]); got != "[1 1 2 2]" {
 		t.Errorf("got %s, want the new hosts on the port that is free", got)
 	}
 }
@@ -109,7 +109,7 @@ func TestWrittenTablesAlwaysLoad(t *testing.T) {
 	subnet := sim.FatTree(2, 8)
 	tables, leaf := must(lft.Route(subnet))(t), node(subnet, "leaf-01")
 	tables.Of(leaf)[1] = 99
-	if got := fmt.Sprint(loaded(t, dumpOf(t, tables), subnet).Of(leaf), tables.Of(leaf)); got != "[255 255 2 0] [255 99 2 0]" {
+	if got := fmt.Sprintf("%d %d", loaded(t, dumpOf(t, tables), subnet).Of(leaf), tables.Of(leaf)); got != "[255 255 2 0] [255 99 2 0]" {
 		t.Error(got)
 	}
 }
@@ -144,7 +144,7 @@ func TestFilesFollowTheLIDs(t *testing.T) {
 }
 
 func TestMatrixOfOtherCabling(t *testing.T) {
-	matrix := matrixOf(t, lft.MinHops(cabled("h1-A1 A2-B1 B2-i1")))
+	matrix := matrixOf(t, minHops(cabled("h1-A1 A2-B1 B2-i1")))
 	subnet := cabled("h1-A1 A3-B1 B2-i1")
 	hops, warnings, err := lft.LoadHops(strings.NewReader(matrix), subnet)
 	if err != nil || len(warnings) != 1 || !strings.Contains(warnings[0].Error(), "port 2, which leads to no switch") {
@@ -168,7 +168,7 @@ func TestPublishedTables(t *testing.T) {
 func FuzzLoad(f *testing.F) {
 	subnet := sim.Random(1, 3, 3, sim.WithLMC(1))
 	f.Add(dumpOf(f, must(lft.Route(subnet))(f)))
-	f.Add(matrixOf(f, lft.MinHops(subnet)))
+	f.Add(matrixOf(f, minHops(subnet)))
 	f.Fuzz(func(t *testing.T, file string) {
 		tables, _, err := lft.Load(strings.NewReader(file), subnet)
 		if err != nil {

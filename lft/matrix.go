@@ -17,7 +17,9 @@ func LoadHops(r io.Reader, subnet *smp.Subnet) (h *Hops, warnings []*dump.Error,
 	if err != nil {
 		return nil, nil, err
 	}
-	h = newHops(newGraph(subnet))
+	if h, err = newHops(subnet); err != nil {
+		return nil, nil, err
+	}
 	l := matrixLoader{loader: newLoader(h.g, nil), hops: h, shared: map[string][]uint8{}}
 	for _, table := range tables {
 		if sw, ok := l.open(table.Switch, table.File, table.Line); ok {
@@ -87,7 +89,7 @@ func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 // WriteHops writes hop counts as OpenSM writes opensm-lid-matrix.dump, which its
 // file engine and [LoadHops] read.
 func WriteHops(w io.Writer, h *Hops) error {
-	if err := h.g.needLIDs(); err != nil {
+	if err := h.g.routable(); err != nil {
 		return err
 	}
 	dests := h.g.byLID(false, true)

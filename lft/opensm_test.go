@@ -91,7 +91,7 @@ func routed(t failer, subnet *smp.Subnet, options ...lft.Option) *lft.Tables {
 func compareWithOpenSM(t *testing.T, model *smp.Subnet, engine string, roots []ibmad.GUID, conf string, options ...lft.Option) {
 	t.Helper()
 	m := manage(t, model, engine, conf, "-a", rootsFile(t, roots))
-	hops := lft.MinHops(m.subnet)
+	hops := minHops(m.subnet)
 	switch engine {
 	case "updn":
 		hops = must(lft.UpDownHops(m.subnet, roots))(t)

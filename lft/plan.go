@@ -77,17 +77,18 @@ func NewPlan(current, wanted *Tables, options ...Option) (*Plan, error) {
 		return nil, errors.New("a plan needs the tables that Read returned, and the wanted ones")
 	}
 	g := current.g
-	if err := g.needLIDs(); err != nil {
+	if err := g.routable(); err != nil {
 		return nil, err
 	}
 	if err := g.sameLIDs(wanted.g); err != nil {
 		return nil, err
 	}
-	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: current.Clone()}
+	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: newTables(g)}
 	for sw := range g.switches {
 		node := g.switches[sw].node
 		switch table := wanted.Of(node); {
 		case table == nil:
+			p.New.rows[sw] = slices.Clone(current.rows[sw])
 		case current.rows[sw] == nil:
 			p.unread = append(p.unread, &smp.NodeError{Node: node, Err: errors.New("its table was not read, so it is left alone")})
 		default:

@@ -51,13 +51,3 @@ func (s portSet) after(p ibmad.PortNum) ibmad.PortNum {
 	}
 	return s.first()
 }
-
-// appendTo appends the ports in rising order.
-func (s portSet) appendTo(ports []ibmad.PortNum) []ibmad.PortNum {
-	for i, w := range [...]uint64{s.a, s.b, s.c, s.d} {
-		for ; w != 0; w &= w - 1 {
-			ports = append(ports, ibmad.PortNum(64*i+bits.TrailingZeros64(w)))
-		}
-	}
-	return ports
-}

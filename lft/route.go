@@ -23,13 +23,16 @@ var ErrNoPath = errors.New("no path")
 func Route(subnet *smp.Subnet, options ...Option) (*Tables, error) {
 	s := newSettings(options)
 	if s.hops == nil {
-		s.hops = MinHops(subnet)
+		var err error
+		if s.hops, err = MinHops(subnet); err != nil {
+			return nil, err
+		}
 	}
 	g := s.hops.g
 	if g.subnet != subnet {
 		return nil, errors.New("the hop counts are of another subnet")
 	}
-	if err := g.needLIDs(); err != nil {
+	if err := g.routable(); err != nil {
 		return nil, err
 	}
 	t, order := newTables(g), targetOrder(g, s.switchLoad)
@@ -45,7 +48,7 @@ func Route(subnet *smp.Subnet, options ...Option) (*Tables, error) {
 // the output port, or [smp.NoRoute]. The errors are those of [Route].
 func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid ibmad.LID) ibmad.PortNum) (*Tables, error) {
 	t := New(subnet)
-	if err := t.g.needLIDs(); err != nil {
+	if err := t.g.routable(); err != nil {
 		return nil, err
 	}
 	dests, errs := t.g.byLID(true, true), make([]error, len(t.rows))

@@ -52,7 +52,7 @@ func TestRouteOnRealSubnets(t *testing.T) {
 			if partial := new(smp.PartialError); !errors.Is(err, c.err) || errors.As(err, &partial) != (c.err != nil) {
 				t.Errorf("got error %v, want %v", err, c.err)
 			}
-			if got := fmt.Sprint(tables.Of(node(c.subnet, "A"))); got != c.wantA {
+			if got := fmt.Sprintf("%d", tables.Of(node(c.subnet, "A"))); got != c.wantA {
 				t.Errorf("got table %s, want %s", got, c.wantA)
 			}
 			result, err := tables.Check()
@@ -81,7 +81,7 @@ func TestSubnetsWithoutSwitchesOrLIDs(t *testing.T) {
 func TestRouteTakesLeastHopPorts(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		subnet := anySubnet(t)
-		hops, dor := lft.MinHops(subnet), must(lft.Route(subnet, lft.WithDOR()))(t)
+		hops, dor := minHops(subnet), must(lft.Route(subnet, lft.WithDOR()))(t)
 		for _, tables := range []*lft.Tables{must(lft.Route(subnet))(t), dor} {
 			for sw, table := range tables.All() {
 				for dest := range subnet.EndPorts() {
@@ -105,7 +105,7 @@ func TestRouteTakesLeastHopPorts(t *testing.T) {
 
 func TestMoreSwitchesThanOneSearchTakes(t *testing.T) {
 	subnet := sim.Torus([]int{150}, 1)
-	hops, switches := lft.MinHops(subnet), slices.Collect(subnet.Switches())
+	hops, switches := minHops(subnet), slices.Collect(subnet.Switches())
 	for i, from := range switches {
 		for j, to := range switches {
 			if n, _ := hops.Count(from, to.Port(0)); n != min((i-j+150)%150, (j-i+150)%150) {
@@ -127,9 +127,12 @@ func TestRouteRefusals(t *testing.T) {
 	subnet := cabled("h1-A1")
 	a, h := node(subnet, "A"), node(subnet, "h")
 	small := sim.FatTree(2, 4)
+	huge := sim.Torus([]int{129, 128}, 0)
 	second := func(_ any, err error) error { return err }
 	for want, err := range map[string]error{
-		"another subnet":        second(lft.Route(subnet, lft.WithHops(lft.MinHops(cabled("h1-A1"))))),
+		"another subnet":        second(lft.Route(subnet, lft.WithHops(minHops(cabled("h1-A1"))))),
+		"the limit is 16384":    second(lft.Route(huge)),
+		"has 16512 switches":    second(lft.New(huge).Check()),
 		"at least one root":     second(lft.UpDownHops(subnet, nil)),
 		"0010 is no switch":     second(lft.UpDownHops(subnet, []ibmad.GUID{a.GUID, h.GUID})),
 		"h is no switch":        lft.New(subnet).Set(h, 1, 1),

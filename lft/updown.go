@@ -17,13 +17,16 @@ import (
 // Some pairs of switches get no path, such as two roots. On an irregular subnet
 // OpenSM's search can admit a path that turns up again, so [Tables.Check] the result.
 func UpDownHops(subnet *smp.Subnet, roots []ibmad.GUID) (*Hops, error) {
-	g := newGraph(subnet)
+	h, err := newHops(subnet)
+	if err != nil {
+		return nil, err
+	}
+	g := h.g
 	ranks, err := rank(g, roots)
 	if err != nil {
 		return nil, err
 	}
 	n := len(g.switches)
-	h := newHops(g)
 	into := [...][][]uint8{up: g.hopRows(n), down: g.hopRows(n)}
 	steps := make([][2][]step, n)
 	for i, v := range g.switches {
@@ -122,7 +125,8 @@ func (s *search) run(dest int32) {
 	state := s.state
 	fill(state, searchState{least: noPath, offered: [2]uint8{noPath, noPath}})
 	state[dest].least = 0
-	queue := append(s.queue[:0], step{dest, up})
+	queue := s.queue[:0]
+	queue = append(queue, step{dest, up})
 	for i := 0; i < len(queue); i++ {
 		at := queue[i]
 		here := &state[at.to]

@@ -43,11 +43,12 @@ func route(subnet *smp.Subnet) error {
 
 	end := phase("compute")
 	if *engine == "updn" {
-		if hops, err = upDown(subnet); err != nil {
-			return err
-		}
+		hops, err = upDown(subnet)
 	} else if hops == nil {
-		hops = lft.MinHops(subnet)
+		hops, err = lft.MinHops(subnet)
+	}
+	if err != nil {
+		return err
 	}
 	tables, unrouted := lft.Route(subnet, append(options, lft.WithHops(hops))...)
 	end()

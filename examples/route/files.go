@@ -72,6 +72,7 @@ func checkOptions(subnet *smp.Subnet) (options []lft.Option, err error) {
 	if *pathsFile == "" || *sl2vlFile == "" {
 		return nil, cli.Usagef("give both --paths and --sl2vl: a path's VLs follow from its SL and the SL2VL tables")
 	}
+	defer phase("read-tables")()
 	sls, err := cli.Read(*pathsFile, func(r io.Reader) (lft.SLs, error) { return lft.LoadSLs(r, subnet) })
 	if err != nil {
 		return nil, err

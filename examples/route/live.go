@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft"
@@ -39,13 +40,21 @@ func read(ctx context.Context, _ []string) error {
 }
 
 func apply(ctx context.Context, args []string) error {
+	end := phase("read-tables")
+	file, err := cli.Read(args[0], dump.ReadLFTs)
+	if end(); err != nil {
+		return err
+	}
 	client, current, holes := readSwitches(ctx)
 	if current == nil {
 		return holes
 	}
-	plan, err := newPlan(current, args[0])
+	plan, err := newPlan(current, file)
 	if err != nil {
 		return errors.Join(holes, err)
+	}
+	if holes != nil && len(plan.Hazards) == 0 { // such as a name that was not read
+		plan.Hazards = append(plan.Hazards, "the discovery is incomplete")
 	}
 	if !live.JSON {
 		// Write nothing that the operator has not been shown.
@@ -74,8 +83,8 @@ func apply(ctx context.Context, args []string) error {
 	return errors.Join(holes, err)
 }
 
-func newPlan(current *lft.Tables, file string) (*lft.Plan, error) {
-	wanted, err := loadFile(file, current.Subnet(), lft.Load)
+func newPlan(current *lft.Tables, file *dump.LFTDump) (*lft.Plan, error) {
+	wanted, err := warned(lft.Fit(file, current.Subnet()))
 	if err != nil {
 		return nil, err
 	}

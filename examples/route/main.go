@@ -4,11 +4,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -89,15 +86,6 @@ func run(ctx context.Context, args []string) error {
 	if misplaced != nil {
 		return misplaced
 	}
+	defer printTiming()
 	return command.run(ctx, args)
-}
-
-// phase starts a phase for --timing, and returns the function that ends it.
-func phase(name string) (end func()) {
-	start := time.Now()
-	return func() {
-		if *timing {
-			fmt.Fprintf(os.Stderr, "%s %.3f\n", name, time.Since(start).Seconds())
-		}
-	}
 }

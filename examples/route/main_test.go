@@ -41,10 +41,9 @@ func TestCommands(t *testing.T) {
 	minhop, dor, root := routed(t, tree), routed(t, tree, lft.WithDOR()), ring.Origin.Peer.Node.GUID
 	files := map[string]string{
 		"tree": written(t, dump.WriteTopology, tree), "minhop": minhop, "dor": dor,
-		"matrix": written(t, lft.WriteHops, lft.MinHops(tree)),
-		"hole":   regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(minhop, ""),
-		"bad":    strings.Replace(minhop, "0x0002 002", "0x0002 019", 1),
-		"ring":   written(t, dump.WriteTopology, ring), "ring.lfts": routed(t, ring), "roots": fmt.Sprintf("%v\n0x1234\n", root),
+		"hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(minhop, ""),
+		"bad":  strings.Replace(minhop, "0x0002 002", "0x0002 019", 1),
+		"ring": written(t, dump.WriteTopology, ring), "ring.lfts": routed(t, ring), "roots": fmt.Sprintf("%v\n0x1234\n", root),
 		"demo.dor":  routed(t, demo, lft.WithDOR()),
 		"demo.hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(routed(t, demo), ""),
 	}

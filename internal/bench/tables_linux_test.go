@@ -56,7 +56,13 @@ func tablesFiles(b *testing.B, subnet *smp.Subnet) (lfts, matrix string) {
 	tables, err := lft.Route(subnet)
 	tablesMust(b, err)
 	return tablesCreate(b, "opensm-lfts.dump", func(w io.Writer) error { return lft.WriteTables(w, tables) }),
-		tablesCreate(b, "opensm-lid-matrix.dump", func(w io.Writer) error { return lft.WriteHops(w, lft.MinHops(subnet)) })
+		tablesCreate(b, "opensm-lid-matrix.dump", func(w io.Writer) error {
+			hops, err := lft.MinHops(subnet)
+			if err != nil {
+				return err
+			}
+			return lft.WriteHops(w, hops)
+		})
 }
 
 // tablesAgainstWC times job and wc -l on the same files in turn.
