@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -139,6 +140,37 @@ func TestDeadNodeDoesNotPartReadFromClear(t *testing.T) {
 		read, _ := readingOf(readings, busy).Counters.Get(pma.SymbolErrorCounter)
 		if lost := time.Since(start).Seconds()*perSecond - float64(read.Count+r.Counter(busy, pma.SymbolErrorCounter)); lost > perSecond/20 {
 			t.Errorf("lost the counts of %.3f s", lost/perSecond)
+		}
+	})
+}
+
+// A pager, or Ctrl-Z, can hold the loop up for any length of time.
+func TestAHeldUpSweepClearsNothingUnseen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sim.FatTree(300, 32))
+		first := r.subnet.Origin
+		a, b := r.subnet.Nodes[len(r.subnet.Nodes)-1].Port(1), r.subnet.Nodes[len(r.subnet.Nodes)-2].Port(1)
+		last := r.subnet.Nodes[len(r.subnet.Nodes)-3].Port(1)
+		r.SetCounter(last, pma.SymbolErrorCounter, 1)
+		var failed []error
+		for reading, err := range pma.Sweep(r.ctx, r.client, r.subnet, r.sls, pma.WithClear(pma.ErrorCounters)) {
+			switch {
+			case err != nil:
+				failed = append(failed, err)
+			case reading.Port == first:
+				time.Sleep(time.Hour)
+				r.SetCounter(first, pma.SymbolErrorCounter, 7)
+				r.SetLID(a, b.LID())
+				r.SetLID(b, a.LID())
+			case reading.Port == a || reading.Port == b:
+				t.Errorf("read another port under the name %v", reading.Port)
+			}
+		}
+		if r.Counter(first, pma.SymbolErrorCounter) != 7 || r.Counter(last, pma.SymbolErrorCounter) != 0 {
+			t.Errorf("left %d unseen errors of 7, and %d seen ones", r.Counter(first, pma.SymbolErrorCounter), r.Counter(last, pma.SymbolErrorCounter))
+		}
+		if err := errors.Join(failed...); !errors.Is(err, smp.ErrWrongNode) || !strings.Contains(err.Error(), "not cleared") {
+			t.Errorf("errors: %v", err)
 		}
 	})
 }

@@ -45,7 +45,8 @@ func WithSums() Option { return func(s *settings) { s.sums = true } }
 // monitor. A port is cleared only after its reading has been through the body of
 // the loop. So if the loop ends early, some ports that it saw are not cleared, but
 // none is cleared that it did not see. To keep the time between a read and its
-// clear short, the sweep reads at most 128 nodes ahead. It refuses the [FECCounters].
+// clear short, the sweep reads at most 128 nodes ahead, and a node that was read more
+// than 30 s ago is reported and not cleared. It refuses the [FECCounters].
 func WithClear(set CounterSet) Option { return func(s *settings) { s.clear = set } }
 
 // WithVerify says whether to make sure with [smp.Verify], at one SMP for each LID,

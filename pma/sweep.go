@@ -71,10 +71,11 @@ type pass struct {
 	trusted bool // the subnet's LIDs need no check
 }
 
-func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Reading, error] {
-	// Long enough for the discovery and the path query of the largest subnet.
-	const fresh = time.Minute
+// fresh is how long a LID is taken to stay with its port: long enough for the
+// discovery and the path query of the largest subnet.
+const fresh = time.Minute
 
+func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Reading, error] {
 	return func(yield func(*Reading, error) bool) {
 		err := cmp.Or(ctx.Err(), checkClear(s.clear))
 		if err == nil && subnet == nil {
@@ -124,7 +125,14 @@ func (p *pass) readAndClear(ctx context.Context, visits []*visit, yield func(*Re
 		visits[i].prepare(ctx)
 		return nil
 	})
+	prepared := time.Now()
 	for batch := range slices.Chunk(visits, batchSize) {
+		if time.Since(prepared) >= fresh { // the loop was held up, and LIDs and SLs may have changed
+			p.trusted = p.verify != nil && !*p.verify
+			for _, v := range batch {
+				v.unprepare()
+			}
+		}
 		if !p.inOrder(ctx, batch, (*visit).read, yield) || !p.inOrder(ctx, batch, (*visit).clear, yield) {
 			return
 		}

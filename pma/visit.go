@@ -22,6 +22,7 @@ type visit struct {
 	prepared bool
 	failure  error        // why the agent was given up on
 	toClear  []CounterSet // for each of the ports
+	readAt   time.Time    // when reading began, if there is anything to clear
 }
 
 // result is a reading, if that has a Port, or an error, or one after the other.
@@ -34,6 +35,13 @@ type result struct {
 func (v *visit) prepare(ctx context.Context) {
 	if !v.prepared {
 		v.prepared, v.failure = true, v.reach(ctx)
+	}
+}
+
+// unprepare makes prepare start afresh, unless the agent was given up on.
+func (v *visit) unprepare() {
+	if v.failure == nil {
+		v.prepared, v.agent.verified = false, false
 	}
 }
 
@@ -63,6 +71,9 @@ func (v *visit) read(ctx context.Context) []result {
 	if v.prepare(ctx); v.failure != nil {
 		return []result{{err: v.end.Errorf("%w", v.failure)}}
 	}
+	if v.pass.clear != 0 {
+		v.readAt = time.Now()
+	}
 	results := make([]result, len(v.ports))
 	v.failure = v.eachPort(ctx, results, func(i int) error { return v.readPort(ctx, v.ports[i], false, &results[i].reading) })
 	if v.pass.clear != 0 {
@@ -88,11 +99,17 @@ func (v *visit) read(ctx context.Context) []result {
 
 // clear clears what read has found, and returns the failures.
 func (v *visit) clear(ctx context.Context) []result {
+	// Well above the wait for a node of the same batch that has just died.
+	const maxAge = 30 * time.Second
+
 	if v.failure != nil {
 		return nil
 	}
 	results := make([]result, len(v.ports))
 	err := v.eachPort(ctx, results, func(i int) error {
+		if age := time.Since(v.readAt); age > maxAge {
+			return fmt.Errorf("not cleared, since that would lose the counts of the %v since it was read", age.Round(time.Second))
+		}
 		if err := v.agent.clear(ctx, v.ports[i].Num, v.toClear[i]); err != nil {
 			return fmt.Errorf("not cleared: %w", err)
 		}

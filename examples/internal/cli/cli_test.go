@@ -4,6 +4,8 @@ package cli_test
 
 import (
 	"os"
+	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -20,25 +22,46 @@ func attached(t *testing.T, fabric *testutil.IBSim) bool {
 	return strings.Contains(fabric.Console(t, "Attached"), "Client")
 }
 
+// startStalled starts a discovery that gets no replies, and waits until it has its slot.
+func startStalled(t *testing.T, fabric *testutil.IBSim, cmd *exec.Cmd) *strings.Builder {
+	t.Helper()
+	stderr := new(strings.Builder)
+	cmd.Stderr = stderr
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(time.Minute); !attached(t, fabric); {
+		if time.Now().After(deadline) {
+			t.Fatal("it never attached")
+		}
+	}
+	return stderr
+}
+
+func TestNohup(t *testing.T) {
+	fabric := testutil.StartIBSim(t, sim.FatTree(4, 4))
+	cmd := fabric.Relay(t, time.Hour).Example(t, "discover", "-t", "50")
+	cmd.Path, cmd.Args = testutil.Need(t, "nohup", "coreutils"), append([]string{"nohup"}, cmd.Args...)
+	stderr := startStalled(t, fabric, cmd)
+	_ = cmd.Process.Signal(syscall.SIGHUP)
+	if _ = cmd.Wait(); !strings.Contains(stderr.String(), "no reply") {
+		t.Errorf("it did not go on to its timeout: %q", stderr)
+	}
+}
+
 func TestASignalGivesTheSlotBack(t *testing.T) {
+	// A child inherits the signals that we ignore, but not those that we handle.
+	_, stop := signal.NotifyContext(t.Context(), syscall.SIGHUP)
+	defer stop()
 	fabric := testutil.StartIBSim(t, sim.FatTree(4, 4))
 	stalled := fabric.Relay(t, time.Hour)
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		cmd := stalled.Example(t, "discover", "-t", "60000")
-		var stderr strings.Builder
-		cmd.Stderr = &stderr
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		for deadline := time.Now().Add(time.Minute); !attached(t, fabric); {
-			if time.Now().After(deadline) {
-				t.Fatal("it never attached")
-			}
-		}
-		_ = cmd.Process.Signal(signal)
+		stderr := startStalled(t, fabric, cmd)
+		_ = cmd.Process.Signal(sent)
 		_ = cmd.Wait()
 		if cmd.ProcessState.ExitCode() != 2 || stderr.String() != "discover: interrupted\n" || attached(t, fabric) {
-			t.Errorf("%v: %v, %q, attached: %v", signal, cmd.ProcessState, &stderr, attached(t, fabric))
+			t.Errorf("%v: %v, %q, attached: %v", sent, cmd.ProcessState, stderr, attached(t, fabric))
 		}
 	}
 }
