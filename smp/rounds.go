@@ -12,7 +12,7 @@ import (
 // nextRound starts what can be done only once a round is over, and reports
 // whether there was any.
 func (w *walk) nextRound() bool {
-	retry := append(w.stranded, w.sortOutStalled()...)
+	retry := slices.Concat(w.stranded, w.sortOutStalled())
 	w.stranded = nil
 	reached := w.straighten()
 	more := false
