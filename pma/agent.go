@@ -14,10 +14,9 @@ import (
 type agent struct {
 	target
 
-	verified bool // its LID is known to lead to it
-	probed   bool // caps is known
-	caps     Capabilities
-	refused  atomic.Uint64 // a CounterSet, of the optional attributes that it lacks
+	probed  bool // caps is known
+	caps    Capabilities
+	refused atomic.Uint64 // a CounterSet, of the optional attributes that it lacks
 }
 
 // probe learns the agent's capabilities, unless they are known.

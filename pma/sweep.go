@@ -49,33 +49,7 @@ func (r *Reading) HasErrors() bool { return r.thresholds.Exceeded(&r.Counters) !
 //
 // When the loop ends, early or not, nothing more is sent.
 func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) iter.Seq2[*Reading, error] {
-	s := &sweeper{client: client, sls: sls, settings: newSettings(options), agentOf: func(*smp.Port) *agent { return new(agent) }}
-	return s.sweep(ctx, subnet)
-}
-
-// sweeper is what stays the same from one sweep to the next.
-type sweeper struct {
-	client *ibmad.Client
-	sls    SLSource
-	settings
-
-	// agentOf returns what is known of an end port's agent, for the sweep to add to.
-	// It is called once for each end port, in the loop's goroutine.
-	agentOf func(end *smp.Port) *agent
-}
-
-// pass is one sweep.
-type pass struct {
-	*sweeper
-	subnet  *smp.Subnet
-	trusted bool // the subnet's LIDs need no check
-}
-
-// fresh is how long a LID is taken to stay with its port: long enough for the
-// discovery and the path query of the largest subnet.
-const fresh = time.Minute
-
-func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Reading, error] {
+	s := newSettings(options)
 	return func(yield func(*Reading, error) bool) {
 		err := cmp.Or(ctx.Err(), checkClear(s.clear))
 		if err == nil && subnet == nil {
@@ -85,7 +59,7 @@ func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Read
 			yield(nil, err)
 			return
 		}
-		p := &pass{sweeper: s, subnet: subnet, trusted: !subnet.Seen.IsZero() && time.Since(subnet.Seen) < fresh}
+		p := &pass{client: client, sls: sls, settings: s, subnet: subnet, trusted: !subnet.Seen.IsZero() && time.Since(subnet.Seen) < fresh}
 		if s.verify != nil {
 			p.trusted = !*s.verify
 		}
@@ -95,6 +69,19 @@ func (s *sweeper) sweep(ctx context.Context, subnet *smp.Subnet) iter.Seq2[*Read
 			p.readAndClear(ctx, p.visits(), yield)
 		}
 	}
+}
+
+// fresh is how long a LID is taken to stay with its port: long enough for the
+// discovery and the path query of the largest subnet.
+const fresh = time.Minute
+
+// pass is one sweep.
+type pass struct {
+	client *ibmad.Client
+	sls    SLSource
+	settings
+	subnet  *smp.Subnet
+	trusted bool // the subnet's LIDs need no check
 }
 
 // visits returns a visit for each end port that has ports to read.
@@ -109,7 +96,7 @@ func (p *pass) visits() []*visit {
 			}
 		}
 		if ports != nil {
-			visits = append(visits, &visit{pass: p, agent: p.agentOf(end), end: end, ports: ports})
+			visits = append(visits, &visit{pass: p, agent: new(agent), end: end, ports: ports})
 		}
 	}
 	return visits

@@ -19,6 +19,8 @@ type visit struct {
 	end   *smp.Port
 	ports []*smp.Port
 
+	unlisted bool // a monitor knows the agent from an earlier subnet than the pass's
+
 	prepared bool
 	failure  error        // why the agent was given up on
 	toClear  []CounterSet // for each of the ports
@@ -41,7 +43,7 @@ func (v *visit) prepare(ctx context.Context) {
 // unprepare makes prepare start afresh, unless the agent was given up on.
 func (v *visit) unprepare() {
 	if v.failure == nil {
-		v.prepared, v.agent.verified = false, false
+		v.prepared = false
 	}
 }
 
@@ -50,20 +52,23 @@ func (v *visit) reach(ctx context.Context) (err error) {
 	switch {
 	case !lid.IsUnicast():
 		return ibmad.ErrNoLID
-	case p.subnet.PortByLID(lid) != v.end:
+	case p.subnet.PortByLID(lid) != v.end && !v.unlisted:
 		return fmt.Errorf("%w: another port has LID %d too, and either may answer", smp.ErrDuplicateLID, lid)
 	}
-	if !a.verified && !p.trusted {
-		if err := smp.Verify(ctx, p.client, smp.ByLID(lid).WithKey(v.end.Address().Key), v.end); err != nil {
+	if !p.trusted {
+		if err := verifyBySMP(ctx, p.client, v.end); err != nil {
 			return err
 		}
 	}
-	a.verified = true
-
 	if a.target, err = locate(ctx, p.client, p.sls, lid); err != nil {
 		return err
 	}
 	return a.probe(ctx)
+}
+
+// verifyBySMP makes sure that an end port's LID leads to it.
+func verifyBySMP(ctx context.Context, client *ibmad.Client, end *smp.Port) error {
+	return smp.Verify(ctx, client, smp.ByLID(end.LID()).WithKey(end.Address().Key), end)
 }
 
 // read reads the ports. Its results are the sum, the ports, and why some are missing.

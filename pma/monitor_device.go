@@ -1,0 +1,162 @@
+package pma
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// device is what a monitor keeps of one agent: a switch, or one port of a host.
+type device struct {
+	end   *smp.Port
+	lid   ibmad.LID  // the last that it was seen to have
+	ports []*history // in order
+	agent agent
+
+	presence  presence
+	goneAt    time.Time
+	displaced bool      // another device has its LID
+	silent    bool      // it did not answer when it was last asked
+	lookedFor bool      // a look has found it since it was last asked
+	noFECTill time.Time // it answers, but not when asked for FEC counters
+	fecMisses int
+
+	// The sweep under way. A device that has neither readings nor err is still to be read.
+	readings []result // for each of the ports
+	err      error
+	checked  bool // it has been seen to have its LID since the readings
+	stirred  bool // it has fallen silent, or a hidden one has come back
+
+	failure error // err of the last sweep
+}
+
+// restart drops the sweep's readings, and what a new start of the node may change.
+func (d *device) restart() {
+	d.readings, d.err, d.agent.probed, d.silent = nil, nil, false, false
+}
+
+func (d *device) markMoved() {
+	for _, h := range d.ports {
+		h.moved = true
+	}
+}
+
+func (d *device) fail(err error) { d.readings, d.err, d.checked = nil, err, false }
+
+// displace stops the reading of a device until a look has found it.
+func (d *device) displace(err error) {
+	d.fail(err)
+	d.displaced = true
+}
+
+// read is the step of the device's visit. It keeps the results for itself.
+func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
+	// Long enough for one attempt. A look that finds the device grants it them all.
+	const patience = 300 * time.Millisecond
+
+	if d.silent && !d.lookedFor {
+		brief, cancel := context.WithTimeout(ctx, patience)
+		if v.prepare(brief); errors.Is(v.failure, context.DeadlineExceeded) {
+			v.failure = fmt.Errorf("LID %d: still %w", d.lid, ibmad.ErrTimeout)
+		}
+		cancel()
+	}
+	results := v.read(ctx)
+	if v.failure == nil {
+		d.readFEC(ctx, v, fec, results)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	silent := errors.Is(v.failure, ibmad.ErrTimeout) && !errors.Is(v.failure, ErrUnknownSL)
+	d.stirred = silent && !d.silent || v.failure == nil && d.silent && d.presence == hidden
+	d.silent, d.lookedFor = silent || d.silent && v.failure != nil, false
+	if v.failure != nil {
+		d.fail(v.failure)
+		d.agent.probed = false
+		return
+	}
+	d.readings = results
+}
+
+// readFEC adds the FEC counters. They come last and may fail, because some agents
+// claim them and then do not answer.
+func (d *device) readFEC(ctx context.Context, v *visit, fec CounterSet, results []result) {
+	const firstPause, maxDoublings = 10 * time.Minute, 7
+
+	if fec == 0 || !d.agent.caps.Has(CapRSFEC) || time.Now().Before(d.noFECTill) {
+		return
+	}
+	err := v.eachPort(ctx, make([]result, len(results)), func(i int) error {
+		if results[i].err != nil || d.ports[i].Link.Speed < smp.FDR {
+			return nil
+		}
+		return d.agent.read(ctx, v.ports[i].Num, fec, &results[i].reading.Counters)
+	})
+	switch {
+	case err == nil:
+		d.fecMisses = 0
+	case ctx.Err() == nil:
+		d.noFECTill = time.Now().Add(firstPause << min(d.fecMisses, maxDoublings))
+		d.fecMisses++
+	}
+}
+
+// readPorts yields each port that the sweep has a reading of.
+func (d *device) readPorts() iter.Seq2[*history, *Reading] {
+	return func(yield func(*history, *Reading) bool) {
+		for i := range d.readings {
+			if r := &d.readings[i]; r.err == nil && !yield(d.ports[i], &r.reading) {
+				return
+			}
+		}
+	}
+}
+
+// showsChange reports whether the sweep has shown that the last look is out of date.
+func (d *device) showsChange() bool {
+	for h, r := range d.readPorts() {
+		if h.showsLinkChange(r) {
+			return true
+		}
+	}
+	return d.stirred
+}
+
+// isSuspect reports whether its LID must be checked before its readings are
+// believed, or before it is sent a clear.
+func (d *device) isSuspect(clearsStuck bool) bool {
+	if d.checked {
+		return false
+	}
+	for h, r := range d.readPorts() {
+		if d.presence == hidden || h.isSuspect(r) || clearsStuck && r.Counters.stuck&^FECCounters != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// settle ends the sweep, and adds the readings to the totals.
+func (d *device) settle() {
+	if d.presence == gone {
+		d.fail(ErrGone)
+	}
+	for i, h := range d.ports {
+		switch {
+		case d.readings == nil:
+			h.miss(d.err)
+		case d.readings[i].err != nil:
+			h.miss(d.readings[i].err.Err)
+			d.agent.probed = false // it may not have what it had
+		default:
+			h.add(&d.readings[i].reading)
+		}
+	}
+	d.failure, d.readings, d.err, d.checked, d.stirred = d.err, nil, nil, false, false
+}

@@ -1,0 +1,80 @@
+package pma
+
+import (
+	"context"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// The settings of a [Monitor] that was given no options.
+const (
+	DefaultLookEvery   = 2 * time.Minute
+	DefaultForgetAfter = 24 * time.Hour
+)
+
+// MonitorOption changes a setting of a [Monitor].
+type MonitorOption func(*monitorSettings)
+
+type monitorSettings struct {
+	counters               CounterSet
+	find                   func(context.Context, *ibmad.Client) (*smp.Subnet, error)
+	verify                 func(context.Context, *ibmad.Client, *smp.Port) error
+	lookEvery, forgetAfter time.Duration
+	clearsStuck            bool
+}
+
+func newMonitorSettings(options []MonitorOption) monitorSettings {
+	s := monitorSettings{
+		counters: ErrorCounters | TrafficCounters | FECCounters,
+		find: func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
+			return smp.Discover(ctx, client)
+		},
+		verify:    verifyBySMP,
+		lookEvery: DefaultLookEvery, forgetAfter: DefaultForgetAfter,
+	}
+	for _, option := range options {
+		option(&s)
+	}
+	s.counters |= SetOf(LinkDownedCounter) | dataAndPackets
+	return s
+}
+
+// WithTotals sets which counters a monitor follows. The default is all but the
+// [DetailCounters]. LinkDownedCounter, data and packets are always among them,
+// since they show when links and LIDs change.
+func WithTotals(set CounterSet) MonitorOption { return func(s *monitorSettings) { s.counters = set } }
+
+// WithSubnet sets how a monitor looks at the subnet, and how it makes sure that a
+// port still has its LID. Like [smp.Discover], find may return a subnet with an
+// error that lists its holes. The error of verify must match [smp.ErrWrongNode] if
+// another port has the LID; nil stands for the default, which sends an SMP with the
+// port's M_Key. With sa.ReadSubnet and sa.Verify, the monitor sends no SMP at all.
+func WithSubnet(
+	find func(context.Context, *ibmad.Client) (*smp.Subnet, error),
+	verify func(context.Context, *ibmad.Client, *smp.Port) error,
+) MonitorOption {
+	if verify == nil {
+		verify = verifyBySMP
+	}
+	return func(s *monitorSettings) { s.find, s.verify = find, verify }
+}
+
+// WithLookEvery sets the longest time between two looks at the subnet and its SLs.
+// With zero, each sweep begins with one. Keep it below the time for which the
+// [SLSource] keeps an SL.
+func WithLookEvery(d time.Duration) MonitorOption {
+	return func(s *monitorSettings) { s.lookEvery = d }
+}
+
+// WithForgetAfter sets for how long a port is kept once it has left the subnet: see
+// [ErrGone]. Those that left first go sooner if more than 1,024 have left, and more
+// than the subnet ever had at one time.
+func WithForgetAfter(d time.Duration) MonitorOption {
+	return func(s *monitorSettings) { s.forgetAfter = d }
+}
+
+// WithClearStuck makes a monitor clear each counter that is stuck, so that it counts
+// again. Other monitors see that as a reset. [FECCounters] are never cleared.
+func WithClearStuck() MonitorOption { return func(s *monitorSettings) { s.clearsStuck = true } }

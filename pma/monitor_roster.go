@@ -1,0 +1,247 @@
+package pma
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// roster is the devices that a monitor knows of, over all its looks.
+type roster struct {
+	subnet  *smp.Subnet
+	byID    map[deviceID]*device
+	devices []*device // in the order of their IDs
+	most    int       // ports in the subnet at one time
+}
+
+// deviceID names an end port, whatever its LID.
+type deviceID struct {
+	node ibmad.GUID
+	port ibmad.PortNum
+}
+
+func idOf(p *smp.Port) deviceID { return deviceID{p.Node.GUID, p.EndPort().Num} }
+
+// presence is what the last look said of a device.
+type presence uint8
+
+const (
+	listed presence = iota
+	hidden          // not found, but a hole lies between us and where it was
+	gone
+)
+
+// update takes in a look, and reports whether any node, link or LID has changed.
+func (r *roster) update(subnet *smp.Subnet, counters CounterSet, forgetAfter time.Duration) (changed bool) {
+	if r.byID == nil {
+		r.byID = map[deviceID]*device{}
+	}
+	r.subnet = subnet
+	for end := range subnet.EndPorts() {
+		if subnet.NodeByGUID(end.Node.GUID) != end.Node {
+			continue // a duplicate GUID, which the look reports
+		}
+		d := r.byID[idOf(end)]
+		if d == nil {
+			d = new(device)
+			r.byID[idOf(end)] = d
+		}
+		changed = d.found(end, counters) || changed
+	}
+
+	behindHoles, kept := r.behindHoles(), keepsakes{}
+	for _, d := range r.byID {
+		if !r.has(d.end) {
+			changed = d.notFound(subnet, behindHoles[d]) || changed
+			d.end = kept.of(d.end)
+		}
+		for _, h := range d.ports {
+			if !r.has(h.Port) {
+				h.Port = kept.of(h.Port)
+			}
+			if h.Peer != nil && !r.has(h.Peer) {
+				h.Peer = kept.of(h.Peer)
+			}
+		}
+	}
+	r.forget(forgetAfter)
+	r.devices = slices.SortedFunc(maps.Values(r.byID), func(a, b *device) int {
+		return cmp.Or(cmp.Compare(a.end.Node.GUID, b.end.Node.GUID), cmp.Compare(a.end.Num, b.end.Num))
+	})
+	return changed
+}
+
+// has reports whether p is of the last look.
+func (r *roster) has(p *smp.Port) bool { return r.subnet.NodeByGUID(p.Node.GUID) == p.Node }
+
+// found takes in the device as a look has shown it, and reports whether it has changed.
+func (d *device) found(end *smp.Port, counters CounterSet) (changed bool) {
+	lid := end.LID()
+	if changed = d.end == nil || d.presence != listed || lid != d.end.LID(); changed {
+		d.restart()
+	}
+	if lid.IsUnicast() {
+		if d.lid != 0 && lid != d.lid {
+			d.markMoved()
+		}
+		d.lid = lid
+	}
+	d.end, d.presence, d.displaced = end, listed, false
+	d.checked, d.lookedFor = d.readings != nil, true
+
+	// A node that comes back may have fewer ports.
+	d.ports = slices.DeleteFunc(d.ports, func(h *history) bool { return end.Node.Port(h.Port.Num) == nil })
+	for p := range end.Node.Ports() {
+		if p.Num == 0 || p.EndPort() != end {
+			continue
+		}
+		i, known := slices.BinarySearchFunc(d.ports, p.Num, func(h *history, num ibmad.PortNum) int { return cmp.Compare(h.Port.Num, num) })
+		if !known && (p.Peer != nil || p.Info.State > smp.StateDown) {
+			d.ports, known = slices.Insert(d.ports, i, newHistory(counters)), true
+			d.restart()
+		}
+		if known {
+			changed = d.ports[i].found(p) || changed
+		}
+	}
+	return changed
+}
+
+func (h *history) found(p *smp.Port) (changed bool) {
+	changed = h.State != p.Info.State
+	h.Port, h.State = p, p.Info.State
+	switch {
+	case h.State == smp.StateDown:
+		h.Link, h.BestLink = smp.Link{}, smp.Link{}
+	case h.State > smp.StateDown && (p.Peer != nil || p.Link() != h.Link):
+		h.Link, h.BestLink = p.Link(), p.BestLink()
+	}
+	if p.Peer != nil {
+		changed = changed || h.Peer == nil || idOf(h.Peer) != idOf(p.Peer) || h.Peer.Num != p.Peer.Num
+		h.Peer = p.Peer
+	}
+	return changed
+}
+
+// notFound takes in a look that lacks the device, and reports whether that is news.
+func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
+	was := d.presence
+	if was != gone && subnet.PortByLID(d.lid) != nil {
+		d.markMoved()
+		d.displace(smp.ErrWrongNode)
+	}
+	d.presence, d.checked, d.lookedFor = hidden, false, false
+	if was == listed && d.readings == nil {
+		d.silent = true
+	}
+	if !behindHole {
+		if d.presence = gone; was != gone {
+			d.goneAt = time.Now()
+		}
+		d.fail(ErrGone)
+	}
+	for _, h := range d.ports {
+		if !behindHole {
+			h.State, h.Link, h.BestLink = smp.StateDown, smp.Link{}, smp.Link{}
+		} else if h.State != smp.StateDown {
+			h.State = 0
+		}
+	}
+	return d.presence != was
+}
+
+// behindHoles returns the devices that the last look missed, and whose old cables
+// lead to a port at which the look came to a stop though the link was not down.
+func (r *roster) behindHoles() map[*device]bool {
+	behind := map[*device]bool{}
+	var follow func(d *device)
+	follow = func(d *device) {
+		for _, h := range d.ports {
+			if h.Peer == nil || h.State == smp.StateDown {
+				continue
+			}
+			// Only what was there at the look before can be hidden now.
+			if far := r.byID[idOf(h.Peer)]; far != nil && far.presence != gone && !r.has(far.end) && !behind[far] {
+				behind[far] = true
+				follow(far)
+			}
+		}
+	}
+	for _, d := range r.byID {
+		if r.has(d.end) {
+			follow(d)
+		}
+	}
+	return behind
+}
+
+// forget drops the devices that have been gone too long, or are too many.
+func (r *roster) forget(after time.Duration) {
+	const leastRoom = 1024
+
+	var left []*device
+	there := 0
+	for _, d := range r.byID {
+		if d.presence == gone {
+			left = append(left, d)
+		} else {
+			there += len(d.ports)
+		}
+	}
+	r.most = max(r.most, there)
+	room := max(r.most, leastRoom)
+	slices.SortFunc(left, func(a, b *device) int { return b.goneAt.Compare(a.goneAt) })
+	for _, d := range left {
+		if room -= max(len(d.ports), 1); room < 0 || time.Since(d.goneAt) >= after {
+			delete(r.byID, idOf(d.end))
+		}
+	}
+}
+
+// report returns every port, and the errors of those that are there but were not read.
+func (r *roster) report() (ports []PortTotals, holes []*smp.NodeError) {
+	n := 0
+	for _, d := range r.devices {
+		n += len(d.ports)
+	}
+	ports = make([]PortTotals, 0, n)
+	for _, d := range r.devices {
+		var reported error
+		for _, h := range d.ports {
+			ports = append(ports, h.report())
+			if h.Err == nil || d.presence == gone || errors.Is(h.Err, reported) {
+				continue
+			}
+			at := h.Port
+			if errors.Is(h.Err, d.failure) {
+				at, reported = d.end, d.failure
+			}
+			holes = append(holes, &smp.NodeError{Node: at.Node, Port: at.Num, Err: h.Err})
+		}
+	}
+	return ports, holes
+}
+
+// keepsakes are copies of nodes without their cables. Through a cable, one port of
+// an old look would keep all of that look in memory.
+type keepsakes map[*smp.Node]*smp.Node
+
+func (k keepsakes) of(p *smp.Port) *smp.Port {
+	node := k[p.Node]
+	if node == nil {
+		node = smp.NewNode(p.NodeInfo())
+		node.Description, node.Alias, node.Switch = p.Node.Description, p.Node.Alias, p.Node.Switch
+		for old := range p.Node.Ports() {
+			port := node.AddPort(old.Num, old.GUID)
+			*port = *old
+			port.Node, port.Peer = node, nil
+		}
+		k[p.Node] = node
+	}
+	return node.Port(p.Num)
+}

@@ -1,0 +1,419 @@
+package pma_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"runtime"
+	"testing"
+	"testing/synctest"
+	"time"
+	"weak"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+const linkedPorts = 2 * (15 + 16) // of the fat tree of bothWays
+
+func TestMonitorSendsOnlyCounterReads(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		p := w.host("005")
+		w.SetCounter(p, pma.PortXmitData, 1000)
+		w.sweep()
+		w.want(p, pma.PortXmitData, pma.Total{Count: 4000})
+		first, looks := w.last, 0
+		for i := range uint64(24) {
+			w.AddCounter(p, pma.PortXmitData, 150)
+			w.sweep()
+			w.want(p, pma.PortXmitData, pma.Total{Count: 4600 + 600*i, Rate: 40, HasRate: true})
+			if w.others() > 0 {
+				looks++
+			} else if w.last.MADs.Sent != 2*linkedPorts {
+				t.Errorf("sent %d MADs, want two for each port", w.last.MADs.Sent)
+			}
+		}
+		if looks != 3 || len(w.last.Ports) != linkedPorts {
+			t.Errorf("%d looks in 6 minutes, and %d ports", looks, len(w.last.Ports))
+		}
+		w.last = first
+		w.want(p, pma.PortXmitData, pma.Total{Count: 4000})
+	})
+}
+
+func TestMonitorTellsAResetFromACount(t *testing.T) {
+	const huge = 1 << 50
+	exact := func(count uint64, rate float64) pma.Total { return pma.Total{Count: count, Rate: rate, HasRate: true} }
+	for _, test := range []struct {
+		name    string
+		caps    pma.Capabilities
+		counter pma.Counter
+		counts  []uint64
+		want    pma.Total
+		checked bool // the last sweep asks who has the LID
+	}{
+		{"count", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{7, 10, 40}, exact(40, 2), false},
+		{"first error", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{0, 0, 30}, exact(30, 2), true},
+		{"reset", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{7, 3}, pma.Total{Count: 10, Accuracy: pma.LowerBound}, true},
+		{"after a reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{7, 3, 4, 19}, pma.Total{Count: 26, Accuracy: pma.LowerBound, Rate: 1, HasRate: true}, false},
+		{"stuck", 0, pma.LocalLinkIntegrityErrors, []uint64{7, 99}, pma.Total{Count: 15, Accuracy: pma.LowerBound, Stuck: true}, false},
+		{"stuck data", 0, pma.PortRcvData, []uint64{7, huge, huge}, pma.Total{Count: 4 * math.MaxUint32, Accuracy: pma.LowerBound, Stuck: true}, false},
+		{"stuck and cleared", 0, pma.LocalLinkIntegrityErrors, []uint64{99, 2}, pma.Total{Count: 17, Accuracy: pma.LowerBound}, true},
+		{"at the link's rate", sim.ModernPMA, pma.PortRcvData, []uint64{0, 15 * 25e9 / 4}, exact(15*25e9, 25e9), false},
+		{"beyond it", sim.ModernPMA, pma.PortRcvData, []uint64{7, huge}, pma.Total{Count: 28, Accuracy: pma.LowerBound}, true},
+		{"a fall that is no reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, huge / 2}, pma.Total{Count: huge, Accuracy: pma.Uncertain}, true},
+		{"a false zero", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, 0, huge}, pma.Total{Count: huge, Accuracy: pma.LowerBound}, true},
+		{"all ones", sim.ModernPMA, pma.PortRcvErrors, []uint64{7, math.MaxUint64, 7}, pma.Total{Count: 7, Accuracy: pma.LowerBound}, false},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			bothWays(t, func(t *testing.T, w *watched) {
+				p := w.host("005")
+				w.SetPMA(p.Node, test.caps)
+				for _, count := range test.counts {
+					w.SetCounter(p, test.counter, count)
+					w.sweep()
+				}
+				w.want(p, test.counter, test.want)
+				if n := w.others(); n > 1 || n == 1 != test.checked {
+					t.Errorf("%d requests were no counter reads", n)
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorClearsWhenTold(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		p := w.host("005")
+		w.SetPMA(p.Node, 0)
+		w.SetCounter(p, pma.SymbolErrorCounter, 5)
+		for range 3 {
+			w.AddCounter(p, pma.LocalLinkIntegrityErrors, 20)
+			w.sweep()
+		}
+		w.want(p, pma.LocalLinkIntegrityErrors, pma.Total{Count: 45, Accuracy: pma.LowerBound, Stuck: true})
+		if w.Counter(p, pma.SymbolErrorCounter) != 5 || w.port(p).Resets != 0 {
+			t.Error("a counter that was not stuck was cleared, or the clear was taken for a reset")
+		}
+	}, pma.WithClearStuck())
+}
+
+func TestMonitorKeepsHistoriesApart(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		a, b := w.host("005"), w.host("009")
+		w.SetCounter(a, pma.PortRcvPkts, 100)
+		w.SetCounter(b, pma.PortRcvPkts, 5000) // a rise that a's link could have made
+		w.sweep()
+		w.swapLIDs(a, b)
+		w.AddCounter(a, pma.PortRcvPkts, 1)
+		w.sweep()
+		w.want(a, pma.PortRcvPkts, pma.Total{Count: 101, Accuracy: pma.LowerBound})
+		w.want(b, pma.PortRcvPkts, pma.Total{Count: 5000, Accuracy: pma.LowerBound})
+		w.want(a.Peer, pma.PortRcvPkts, pma.Total{HasRate: true})
+	})
+}
+
+func TestMonitorFindsATradeBetweenIdlePorts(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		a, b := w.host("005"), w.host("009")
+		w.sweep()
+		w.swapLIDs(a, b)
+		w.sweep()
+		w.AddCounter(a, pma.SymbolErrorCounter, 3)
+		w.sweep()
+		w.want(a, pma.SymbolErrorCounter, pma.Total{Count: 3, Accuracy: pma.LowerBound})
+		w.want(b, pma.SymbolErrorCounter, pma.Total{Accuracy: pma.LowerBound})
+	})
+}
+
+func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		a, b := w.host("005"), w.host("009")
+		for i := range 9 {
+			if i == 3 {
+				w.swapLIDs(a, b)
+			}
+			w.AddCounter(a, pma.PortRcvPkts, 100)
+			w.AddCounter(b, pma.PortRcvPkts, 100+50*uint64(max(i-3, 0)))
+			w.sweep()
+		}
+		w.want(a, pma.PortRcvPkts, pma.Total{Count: 1300, Accuracy: pma.Uncertain}) // it counted 900
+		w.want(b, pma.PortRcvPkts, pma.Total{Count: 1650, Accuracy: pma.LowerBound})
+	})
+}
+
+func TestMonitorBelievesNothingThatItCannotCheck(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		a, b := w.host("005"), w.host("009")
+		w.SetCounter(a, pma.PortRcvPkts, 100)
+		w.sweep()
+		mend := w.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: r.Class != ibmad.ClassPMA} })
+		w.SetCounter(a, pma.PortRcvPkts, 1)
+		if err := w.try(); !errors.Is(err, ibmad.ErrTimeout) || w.port(b).Err != nil {
+			t.Errorf("got %v, want a hole at one port", err)
+		}
+		w.want(a, pma.PortRcvPkts, pma.Total{Count: 100})
+		mend()
+		w.sweep()
+		w.want(a, pma.PortRcvPkts, pma.Total{Count: 101, Accuracy: pma.LowerBound})
+	})
+}
+
+func TestMonitorFollowsReroutes(t *testing.T) {
+	wrongSLs := func(w *watched) int { return w.log.Count(func(r sim.Request) bool { return r.WrongSL }) }
+	for _, test := range []struct {
+		name   string
+		cause  func(w *watched)
+		sweeps int // that may still use the old SL
+	}{
+		{"no sign", func(*watched) {}, 7},
+		{"a new manager", func(w *watched) { w.MoveSM(w.host("002")) }, 0},
+		{"a link goes down", func(w *watched) { w.Disconnect(w.Node("spine-01").Port(1)) }, 1},
+		{"long after a link went down", func(w *watched) {
+			w.Disconnect(w.Node("spine-01").Port(1))
+			w.sweep()
+		}, 0},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			bothWays(t, func(t *testing.T, w *watched) {
+				w.sweep()
+				test.cause(w)
+				w.SetSL(w.host("009").LID(), 3)
+				for range test.sweeps + 1 {
+					w.sweep()
+				}
+				if n := wrongSLs(w); n != 0 {
+					t.Errorf("%d requests went on the old SL", n)
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorDropsSLsThatMayBeStale(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		w.sweep()
+		w.MoveSM(nil)
+		w.sweep() // nothing has changed, so the SLs hold
+		w.Disconnect(w.Node("spine-01").Port(1))
+		_ = w.try()
+		err := w.try()
+		if n := w.log.Count(func(r sim.Request) bool { return r.Class == ibmad.ClassPMA }); n != 0 || !errors.Is(err, pma.ErrUnknownSL) {
+			t.Errorf("sent %d counter reads, and got %v", n, err)
+		}
+		w.MoveSM(w.host("002"))
+		w.sweep()
+	})
+}
+
+func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		host := w.host("005")
+		w.SetCounter(host, pma.SymbolErrorCounter, 4)
+		w.sweep()
+		w.Disconnect(host)
+		w.sweep()
+		near, far := w.port(host.Peer), w.port(host)
+		if near.State != smp.StateDown || near.Err != nil || near.Peer.Node.GUID != host.Node.GUID || near.Link != (smp.Link{}) {
+			t.Errorf("the switch's port is %+v", near)
+		}
+		if far.State != smp.StateDown || !errors.Is(far.Err, pma.ErrGone) {
+			t.Errorf("the host's port is %+v", far)
+		}
+		w.want(host, pma.SymbolErrorCounter, pma.Total{Count: 4})
+
+		time.Sleep(time.Hour)
+		w.sweep()
+		w.Connect(host, host.Peer)
+		w.AddCounter(host.Peer, pma.PortRcvPkts, 9)
+		w.sweep()
+		if p := w.port(host); p.State != smp.StateActive || p.Err != nil {
+			t.Errorf("the host is back, and its port is %+v", p)
+		}
+
+		w.Disconnect(host)
+		w.sweep()
+		time.Sleep(pma.DefaultForgetAfter)
+		w.sweep()
+		if w.port(host) != nil || w.port(host.Peer) == nil {
+			t.Error("after a day the host should be forgotten, and the switch's port kept")
+		}
+	})
+}
+
+func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		leaf, behind := w.Node("leaf-03"), w.host("009")
+		w.sweep()
+		w.Kill(leaf)
+		for i := range 12 {
+			if i == 11 {
+				time.Sleep(2 * pma.DefaultForgetAfter)
+			}
+			if err := w.try(); !errors.Is(err, ibmad.ErrTimeout) || len(w.last.Ports) != linkedPorts {
+				t.Fatalf("got %v and %d ports", err, len(w.last.Ports))
+			}
+			if p := w.port(behind); p.Err == nil || errors.Is(p.Err, pma.ErrGone) || w.port(w.host("002")).Err != nil {
+				t.Fatalf("the port behind the dead switch is %+v", p)
+			}
+		}
+		w.Revive(leaf)
+		w.sweep()
+	})
+}
+
+func TestMonitorWaitsLittleForADeadNode(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		w.sweep()
+		w.Kill(w.host("009").Node)
+		quick := 0
+		for range 40 {
+			err := w.try()
+			if holes, ok := errors.AsType[*smp.PartialError](err); !ok || len(holes.Nodes) != 1 || w.last.Duration > 6*time.Second {
+				t.Fatalf("the sweep took %v and gave %v", w.last.Duration, err)
+			}
+			if w.last.Duration < time.Second/2 {
+				quick++
+			}
+		}
+		if quick < 30 {
+			t.Errorf("only %d of 40 sweeps were quick", quick)
+		}
+	})
+}
+
+func TestMonitorStopsAskingWhenCutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(2048, 64), false, pma.WithTotals(0))
+		w.sweep()
+		w.Disconnect(w.Topology().Origin)
+		began := time.Now()
+		if err := w.try(); err == nil || w.last != nil || time.Since(began) > interval+8*time.Second {
+			t.Errorf("got %v after %v", err, time.Since(began)-interval)
+		}
+	})
+}
+
+func TestMonitorSurvivesTheLossOfItsPort(t *testing.T) {
+	own := func(w *watched) *smp.Port { return w.host("001") }
+	for name, test := range map[string]struct{ lose, mend func(*watched) }{
+		"device": {func(w *watched) { w.Kill(own(w).Node) }, func(w *watched) { w.Revive(own(w).Node) }},
+		"cable":  {func(w *watched) { w.Disconnect(own(w)) }, func(w *watched) { w.Connect(own(w), own(w).Peer) }},
+		"LID":    {func(w *watched) { w.SetLID(own(w), 0) }, func(w *watched) { w.SetLID(own(w), 99) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			bothWays(t, func(t *testing.T, w *watched) {
+				p := w.host("009")
+				w.MoveSM(w.host("002"))
+				w.SetCounter(p, pma.PortRcvData, 1<<50)
+				w.sweep()
+				test.lose(w)
+				for range 3 {
+					if err := w.try(); err == nil {
+						t.Fatal("a sweep without a port succeeded")
+					}
+				}
+				w.AddCounter(p, pma.PortRcvData, 5)
+				test.mend(w)
+				w.sweep()
+				if got, _ := w.port(p).Get(pma.PortRcvData); got.Count != 4*(1<<50+5) || got.Accuracy != pma.Exact {
+					t.Errorf("got %+v", got)
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorDoesWithoutFECThatTimesOut(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		p := w.Node("leaf-02").Port(3)
+		w.SetCounter(p, pma.SymbolErrorCounter, 4)
+		w.SetCounter(p, pma.PortFECCorrectableBlockCounter, 6)
+		isFEC := func(r sim.Request) bool {
+			return r.Class == ibmad.ClassPMA && r.Node == p.Node && r.Attribute == new(pma.PortExtendedSpeedsCounters).AttributeID()
+		}
+		mend := w.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: isFEC(r)} })
+		w.sweep()
+		w.want(p, pma.SymbolErrorCounter, pma.Total{Count: 4})
+		if _, ok := w.port(p).Get(pma.PortFECCorrectableBlockCounter); ok {
+			t.Error("a counter that was not read has a total")
+		}
+		for range 20 {
+			if w.sweep(); w.log.Count(isFEC) != 0 {
+				t.Fatal("it was asked again")
+			}
+		}
+		mend()
+		time.Sleep(time.Hour)
+		w.sweep()
+		w.want(p, pma.PortFECCorrectableBlockCounter, pma.Total{Count: 6})
+	})
+}
+
+func TestMonitorMarksADegradedLink(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		p, slow := w.host("005"), smp.Link{Width: smp.Width1x, Speed: smp.HDR}
+		w.SetLink(p, slow)
+		w.sweep()
+		if got := w.port(p); got.Link != slow || got.BestLink != p.Link() {
+			t.Errorf("it runs at %v of %v", got.Link, got.BestLink)
+		}
+	})
+}
+
+// Each round replaces every host but ours by one with a new GUID.
+func TestMonitorMemoryDoesNotGrowWithChurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var fabric *sim.Subnet
+		monitor := pma.NewMonitor(func() (*ibmad.Client, pma.SLSource, error) { return connectTo(fabric)() })
+		var old []weak.Pointer[smp.Port]
+		for round := range 40 {
+			topology := sim.FatTree(64, 16)
+			for _, host := range topology.Nodes[1:64] {
+				host.GUID += ibmad.GUID(round) << 32
+				host.Port(1).GUID += ibmad.GUID(round) << 32
+			}
+			next := smp.NewSubnet(topology.Nodes)
+			next.Origin = topology.Origin
+			fabric = sim.New(next)
+			time.Sleep(time.Minute)
+			s, err := monitor.Sweep(t.Context())
+			if err = errors.Join(err, monitor.Close()); err != nil {
+				t.Fatal(err)
+			}
+			if want := 256 + min(63*round, 1024); len(s.Ports) != want {
+				t.Fatalf("round %d: %d ports, want %d", round, len(s.Ports), want)
+			}
+			old = append(old, weak.Make(s.Subnet.Origin))
+		}
+		runtime.GC()
+		for round, origin := range old[:len(old)-1] {
+			if origin.Value() != nil {
+				t.Errorf("the subnet of round %d is still in memory", round)
+			}
+		}
+		runtime.KeepAlive(monitor)
+	})
+}
+
+func TestWatchSweepsUntilStopped(t *testing.T) {
+	bothWays(t, func(t *testing.T, w *watched) {
+		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
+		defer cancel()
+		w.Kill(w.host("001").Node)
+		var failed, good int
+		for s := range w.monitor.Watch(ctx, interval) {
+			if s == nil {
+				failed++
+				w.Revive(w.host("001").Node)
+			} else {
+				good++
+			}
+		}
+		if failed != 1 || good != 3 {
+			t.Errorf("%d sweeps failed and %d finished", failed, good)
+		}
+	})
+}

@@ -1,0 +1,254 @@
+package pma
+
+import (
+	"errors"
+	"iter"
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/ibkit/ibkit/smp"
+)
+
+// ErrGone means that a port has left the subnet: its cable was pulled, or its node
+// switched off. A port behind a hole in a look is not gone, and is not forgotten.
+var ErrGone = errors.New("no longer in the subnet")
+
+// Accuracy says how far a [Total] can be trusted.
+type Accuracy uint8
+
+const (
+	// Exact means that nothing shows a count to have been lost. A clear cannot be
+	// seen if each counter of the port is back at its old value by the next sweep.
+	Exact Accuracy = iota
+	// LowerBound means that counts were lost, or may have been: the counter has been
+	// stuck, the port was reset, or it went unread for long enough to hide a reset.
+	LowerBound
+	// Uncertain means that the total may hold counts of another port, from the time
+	// before the monitor found that their LIDs had moved.
+	Uncertain
+)
+
+// String returns "exact", "lower bound" or "uncertain".
+func (a Accuracy) String() string {
+	return [...]string{"exact", "lower bound", "uncertain"}[min(a, Uncertain)]
+}
+
+// Total is what a [Monitor] has made of one counter. Unlike a [Value], it gives
+// PortXmitData and PortRcvData in bytes.
+type Total struct {
+	// Count starts at what the counter held when it was first read, and never falls.
+	Count    uint64
+	Accuracy Accuracy
+	// Stuck means that the counter is at its maximum now, and counts nothing.
+	Stuck bool
+
+	// Rate is the growth per second between the last two readings. HasRate is false
+	// if that is not known: in the first sweep, if the port was not read, and if
+	// the counter is stuck, was reset or made no sense.
+	Rate    float64
+	HasRate bool
+}
+
+// PortTotals is one port in a [Snapshot].
+type PortTotals struct {
+	// Port is the port as it was last seen. Peer is the other end of its cable, or of
+	// the last cable that it had; it is nil if that end never answered.
+	Port, Peer *smp.Port
+
+	// State is as of the last look, and zero if a hole in that hid the port. Link is
+	// zero while the port is down, and is degraded if it differs from BestLink.
+	State          smp.PortState
+	Link, BestLink smp.Link
+
+	Time   time.Time // of the last reading that was believed
+	Err    error     // why this sweep has none; the totals are then those of Time
+	Resets uint64    // how many readings have shown a fall
+
+	followed                                CounterSet // has an entry in totals for each
+	present, stuck, rated, lower, uncertain CounterSet
+	totals                                  []tally
+}
+
+type tally struct {
+	count uint64
+	rate  float64
+}
+
+// Get returns a counter's total, and false if the port never gave that counter.
+func (p *PortTotals) Get(counter Counter) (Total, bool) {
+	if !p.present.Has(counter) {
+		return Total{}, false
+	}
+	kept := p.totals[p.index(counter)]
+	t := Total{Count: kept.count, Stuck: p.stuck.Has(counter), HasRate: p.rated.Has(counter)}
+	if t.HasRate {
+		t.Rate = kept.rate
+	}
+	if counter == PortXmitData || counter == PortRcvData {
+		const bytesPerWord = 4
+		t.Count, t.Rate = bytesPerWord*min(t.Count, math.MaxUint64/bytesPerWord), bytesPerWord*t.Rate
+	}
+	switch {
+	case p.uncertain.Has(counter):
+		t.Accuracy = Uncertain
+	case p.lower.Has(counter):
+		t.Accuracy = LowerBound
+	}
+	return t, true
+}
+
+// All yields the totals of the counters that the port has given, in order, zeros too.
+func (p *PortTotals) All() iter.Seq2[Counter, Total] {
+	return func(yield func(Counter, Total) bool) {
+		for counter := range p.present.All() {
+			if t, _ := p.Get(counter); !yield(counter, t) {
+				return
+			}
+		}
+	}
+}
+
+func (p *PortTotals) index(counter Counter) int {
+	return bits.OnesCount64(uint64(p.followed) & (1<<counter - 1))
+}
+
+// history is all that a monitor keeps of one port.
+type history struct {
+	PortTotals
+	last   []uint64   // what the counters held at Time, like totals
+	recent CounterSet // those that the reading at Time had
+	still  CounterSet // those that had not moved in it
+	missed bool       // a sweep has gone by since
+	moved  bool       // its LID has changed, at some time before or after
+}
+
+func newHistory(followed CounterSet) *history {
+	n := bits.OnesCount64(uint64(followed))
+	return &history{PortTotals: PortTotals{followed: followed, totals: make([]tally, n)}, last: make([]uint64, n)}
+}
+
+// report returns a copy that the history does not change.
+func (h *history) report() PortTotals {
+	p := h.PortTotals
+	p.totals = slices.Clone(p.totals)
+	if h.moved {
+		p.uncertain = p.present // until its own counters tell
+	}
+	return p
+}
+
+// movement is how a reading differs from the one before.
+type movement struct {
+	rose, fell CounterSet
+	impossible CounterSet // more than the link can have counted since, or since a reset
+}
+
+func (h *history) compare(r *Reading) (m movement) {
+	words := h.mostWords(r.Time)
+	for counter := range (r.Counters.present & h.present).All() {
+		now, last, bit := r.Counters.counts[counter], h.last[h.index(counter)], CounterSet(1)<<counter
+		switch {
+		case now == last || now == math.MaxUint64:
+			continue
+		case now < last:
+			m.fell |= bit
+		default:
+			m.rose, now = m.rose|bit, now-last
+		}
+		// Nothing is counted more often than once for each bit.
+		if float64(now) > 32*words || TrafficCounters.Has(counter) && float64(now) > words {
+			m.impossible |= bit
+		}
+	}
+	return m
+}
+
+// mostWords returns more 4-byte words than the link can have carried since the last
+// reading. The margins are for nominal rates, and for replies that were held up.
+func (h *history) mostWords(now time.Time) float64 {
+	const faster, longer = 1.25, 3 * time.Second
+
+	gbps := h.BestLink.Gbps()
+	if gbps == 0 {
+		gbps = smp.Link{Width: smp.Width12x, Speed: smp.XDR}.Gbps()
+	}
+	return faster * gbps * 1e9 / 32 * (now.Sub(h.Time) + longer).Seconds()
+}
+
+// isSuspect reports whether a reading may well be another port's.
+func (h *history) isSuspect(r *Reading) bool {
+	// Idle, clean ports look alike, so they can trade LIDs unseen until one of them
+	// counts something. The other counters start and stop all the time.
+	const telling = ErrorCounters&^(1<<PortXmitWait) | dataAndPackets
+
+	m := h.compare(r)
+	return h.missed || m.fell|m.impossible|m.rose&h.still&telling != 0
+}
+
+// showsLinkChange reports whether the link has gone down or come back.
+func (h *history) showsLinkChange(r *Reading) bool {
+	rose := h.compare(r).rose
+	return rose.Has(LinkDownedCounter) || h.State == smp.StateDown && rose.Has(PortRcvPkts)
+}
+
+// add takes in a reading that is known to be the port's own.
+func (h *history) add(r *Reading) {
+	m, c := h.compare(r), &r.Counters
+	seconds := r.Time.Sub(h.Time).Seconds()
+
+	// A fall is a reset, unless the value before it was another port's.
+	foreign := m.fell & m.impossible
+	if h.moved {
+		foreign = m.fell
+	}
+	for counter := range c.present.All() {
+		i, now := h.index(counter), c.counts[counter]
+		grown := now
+		switch {
+		case now == math.MaxUint64: // no link gets there: the device has no value to give
+			continue
+		case (foreign | m.impossible).Has(counter):
+			grown = 0
+		case !m.fell.Has(counter):
+			grown -= h.last[i]
+		}
+		t := &h.totals[i]
+		t.count, t.rate = t.count+min(grown, math.MaxUint64-t.count), float64(grown)/seconds
+		h.last[i] = now
+	}
+
+	h.uncertain |= foreign
+	h.lower |= c.stuck | m.impossible
+	// A clear shows only in the counters that have not caught up again.
+	if m.fell != 0 || h.moved || h.missed && !h.outlasts(r) {
+		h.lower |= h.present
+	}
+	if m.fell != 0 {
+		h.Resets++
+	}
+	if h.rated = c.present & h.recent &^ (c.stuck | h.stuck | m.fell | m.impossible); h.moved || seconds <= 0 {
+		h.rated = 0
+	}
+	h.still = c.present & h.recent &^ m.rose
+	h.stuck = h.stuck&^c.present | c.stuck
+	h.present, h.recent = h.present|c.present, c.present
+	h.Time, h.Err, h.missed, h.moved = r.Time, nil, false, false
+}
+
+// outlasts reports whether the port holds more than it can have counted since the
+// last reading, so that its node has not been restarted.
+func (h *history) outlasts(r *Reading) bool {
+	return float64(max(r.Counters.counts[PortXmitData], r.Counters.counts[PortRcvData])) > h.mostWords(r.Time)
+}
+
+// miss notes a sweep that has no reading of the port.
+func (h *history) miss(why error) { h.Err, h.rated, h.missed = why, 0, true }
+
+// cleared notes that the monitor has cleared some counters itself.
+func (h *history) cleared(set CounterSet) {
+	for counter := range set.All() {
+		h.last[h.index(counter)] = 0
+	}
+}
