@@ -1,0 +1,46 @@
+package main
+
+import (
+	"time"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/pma"
+)
+
+// journal tells of the sweeps. A fault that lasts is told once.
+type journal struct {
+	json bool
+	last string
+}
+
+func newJournal(json bool) *journal { return &journal{json: json} }
+
+func (j *journal) note(s *pma.Snapshot, err error) {
+	text := ""
+	if err != nil {
+		text = err.Error()
+	}
+	switch {
+	case text == j.last:
+	case text == "":
+		cli.Warn("every port is read again")
+	default:
+		cli.Warn("%s", text)
+	}
+	if j.last = text; !j.json {
+		return
+	}
+	line := struct {
+		Time    time.Time `json:"time"`
+		Ports   int       `json:"ports"`
+		Seconds float64   `json:"seconds"`
+		MADs    uint64    `json:"mads"`
+		Error   string    `json:"error,omitempty"`
+	}{Time: time.Now(), Error: text}
+	if s != nil {
+		line.Ports, line.Seconds, line.MADs = len(s.Ports), s.Duration.Seconds(), s.MADs.Sent
+	}
+	// The writer keeps a failure, and cli.Main reports it.
+	_ = cli.PrintJSON(line)
+	_ = cli.Stdout.Flush()
+}

@@ -1,0 +1,139 @@
+// Exporter serves the counters of a whole subnet to Prometheus. It sweeps in the
+// background, and each scrape gets the last sweep that has finished.
+package main
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+const usage = `Usage: exporter [flags]
+
+Sweeps the subnet's counters at an interval, and serves them at /metrics until it
+is stopped. With --json it prints a line about each sweep.`
+
+type flags struct {
+	*cli.Live
+	listen              string
+	interval, lookEvery time.Duration
+	clearStuck          bool
+}
+
+func main() {
+	var f flags
+	pflag.StringVar(&f.listen, "listen", "127.0.0.1:9315", "serve at this `ADDRESS`")
+	pflag.DurationVar(&f.interval, "interval", 15*time.Second, "`TIME` from one sweep to the next")
+	pflag.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two looks at the nodes, links and SLs")
+	pflag.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
+	f.Live = cli.LiveFlags()
+	f.SAFlag()
+	cli.Main(usage, f.run)
+}
+
+func (f *flags) run(ctx context.Context, args []string) error {
+	switch {
+	case len(args) > 0:
+		return cli.Usagef("unexpected argument %q", args[0])
+	case f.interval <= 0 || f.lookEvery < 0:
+		return cli.Usagef("--interval must be above zero, and --look-every not below it")
+	}
+	monitor, err := f.monitor()
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", f.listen)
+	if err != nil {
+		return err
+	}
+	cli.Warn("serving http://%v/metrics", listener.Addr())
+	return serve(ctx, listener, monitor, f.interval, newJournal(f.JSON).note)
+}
+
+// monitor opens the port, so that a host that has none fails at once.
+func (f *flags) monitor() (*pma.Monitor, error) {
+	subnet, err := f.subnetOption()
+	if err != nil {
+		return nil, err
+	}
+	options := []pma.MonitorOption{subnet, pma.WithTotals(exported()), pma.WithLookEvery(f.lookEvery)}
+	if f.clearStuck {
+		options = append(options, pma.WithClearStuck())
+	}
+	open := f.Client
+	if _, err := open(); err != nil {
+		return nil, err
+	}
+	return pma.NewMonitor(func() (*ibmad.Client, pma.SLSource, error) {
+		client, err := open()
+		if open = f.Reopen; err != nil {
+			return nil, nil, err
+		}
+		// Each look renews the SLs, so they expire only while the SA does not answer.
+		return client, sa.NewCache(client, sa.WithExpiry(sa.DefaultExpiry+f.lookEvery+f.interval)), nil
+	}, options...), nil
+}
+
+func (f *flags) subnetOption() (pma.MonitorOption, error) {
+	keys, keysErr := f.Keys()
+	names, namesErr := f.Names()
+	find := func(ctx context.Context, client *ibmad.Client) (subnet *smp.Subnet, err error) {
+		if f.SA {
+			subnet, err = sa.ReadSubnet(ctx, client)
+		} else {
+			subnet, err = smp.Discover(ctx, client, smp.WithKeys(keys))
+		}
+		if subnet != nil {
+			names.Apply(subnet)
+		}
+		return subnet, err
+	}
+	if f.SA {
+		return pma.WithSubnet(find, sa.Verify), errors.Join(keysErr, namesErr)
+	}
+	return pma.WithSubnet(find, nil), errors.Join(keysErr, namesErr)
+}
+
+// serve sweeps and answers scrapes until ctx ends, and then lets those under way finish.
+func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, interval time.Duration, note func(*pma.Snapshot, error)) error {
+	const grace = 3 * time.Second
+
+	// Most of the heap is totals, which hold no pointers and cost little to collect.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
+	metrics := newHandler()
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", metrics)
+	mux.Handle("GET /{$}", http.RedirectHandler("metrics", http.StatusFound))
+	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
+
+	sweeping, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	go func() { stop(server.Serve(listener)) }()
+	for snapshot, err := range monitor.Watch(sweeping, interval) {
+		note(snapshot, err)
+		metrics.publish(snapshot)
+	}
+	if ctx.Err() == nil {
+		return errors.Join(context.Cause(sweeping), monitor.Close())
+	}
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	if server.Shutdown(closing) != nil {
+		_ = server.Close() // a scraper that has stalled
+	}
+	return monitor.Close()
+}

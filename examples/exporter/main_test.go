@@ -1,0 +1,183 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/sim"
+)
+
+var onAnyPort = []string{"--listen", "127.0.0.1:0"}
+
+// start runs the exporter until the test ends, when it must shut down cleanly. It
+// returns the URL of the metrics.
+func start(tb testing.TB, cmd *exec.Cmd) string {
+	tb.Helper()
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	stderr, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	lines := bufio.NewReader(stderr)
+	first, _ := lines.ReadString('\n')
+	rest := make(chan []byte)
+	go func() {
+		text, _ := io.ReadAll(lines)
+		rest <- text
+	}()
+	tb.Cleanup(func() {
+		text := <-rest
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 0 {
+			tb.Errorf("it ended with %v: %s", cmd.ProcessState, text)
+		}
+	})
+	_, address, ok := strings.Cut(strings.TrimSpace(first), "serving ")
+	if !ok {
+		tb.Fatal(first)
+	}
+	return address
+}
+
+// await fetches a URL until its text is as wanted.
+func await(tb testing.TB, address string, wanted func(text string) bool) string {
+	tb.Helper()
+	var text []byte
+	for deadline := time.After(2 * time.Minute); ; {
+		response, err := http.Get(address)
+		if err == nil {
+			text, err = io.ReadAll(response.Body)
+			response.Body.Close()
+		}
+		if err == nil && wanted(string(text)) {
+			return string(text)
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-deadline:
+			tb.Fatalf("%s: %v: %.2000s", address, err, text)
+		}
+	}
+}
+
+func isUp(text string) bool { return strings.Contains(text, "\ninfiniband_up 1\n") }
+
+func TestPrometheusSeesAnInjectedError(t *testing.T) {
+	path := testutil.Need(t, "prometheus", "prometheus")
+	topology := sim.FatTree(8, 4)
+	fabric := testutil.StartIBSim(t, topology)
+	fabric.StartOpenSM(t)
+	metrics := start(t, fabric.Example(t, "exporter", append(onAnyPort, "--interval", "300ms")...))
+	promtool(t, await(t, metrics, isUp), "check", "metrics")
+
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	free.Close()
+	target, _ := url.Parse(metrics)
+	config := fmt.Sprintf("scrape_configs: [{job_name: infiniband, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target.Host)
+	prometheus := exec.CommandContext(t.Context(), path, "--config.file", testutil.WriteFile(t, "prometheus.yml", config),
+		"--storage.tsdb.path", t.TempDir(), "--web.listen-address", free.Addr().String())
+	if err := prometheus.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = prometheus.Wait() })
+
+	host := topology.Nodes[4].Port(1)
+	fabric.Console(t, `PerformanceSet "%s"[1] PortCounters.SymbolErrorCounter=7`, testutil.NodeID(host.Node))
+	query := "(infiniband_port_symbol_errors_total > 0) * on (guid, port) group_left (node, peer) infiniband_port_info"
+	text := await(t, "http://"+free.Addr().String()+"/api/v1/query?query="+url.QueryEscape(query),
+		func(text string) bool { return strings.Contains(text, `"value"`) })
+	var reply struct {
+		Data struct {
+			Result []struct {
+				Metric map[string]string
+				Value  [2]json.Number
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(text), &reply); err != nil {
+		t.Fatal(err)
+	}
+	if got := reply.Data.Result; len(got) != 1 || got[0].Value[1] != "7" ||
+		got[0].Metric["node"] != host.Node.Name() || got[0].Metric["peer"] != host.Peer.Node.Name() {
+		t.Errorf("got %s, want 7 errors at %v", text, host)
+	}
+}
+
+func TestFlags(t *testing.T) {
+	demo := sim.Demo()
+	bad := demo.Node("leaf-03").Port(6)
+	names := testutil.WriteFile(t, "names", bad.Node.GUID.String()+` "Gang \ Süd"`)
+	for _, flag := range []string{"--json", "--sa", "--clear-stuck"} {
+		t.Run(flag, func(t *testing.T) {
+			cmd := testutil.Example(t, "exporter", append(onAnyPort, "--demo", "--interval", "50ms", "--node-name-map", names, flag)...)
+			text := await(t, start(t, cmd), func(text string) bool { return strings.Contains(text, "transmit_bytes_per_second{") })
+			parse(t, text).want(t, samples{at("symbol_errors_total", bad): 1274, "sweep_unread_ports": 0})
+			if !strings.Contains(text, `node="Gang \\ Süd"`) {
+				t.Error("the name map was not used")
+			}
+			if stuck := strings.Contains(text, "_stuck{"); stuck == (flag == "--clear-stuck") {
+				t.Errorf("a counter is stuck: %v", stuck)
+			}
+		})
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer taken.Close()
+	for want, args := range map[string][]string{
+		"--interval":          {"--demo", "--interval", "0"},
+		"unexpected argument": {"--demo", "15s"},
+		"already in use":      {"--demo", "--listen", taken.Addr().String()},
+		"no such file":        {"--demo", "--node-name-map", t.TempDir() + "/none"},
+		"takes no -C":         {"--demo", "-C", "mlx5_0"},
+	} {
+		if result := testutil.RunExample(t, "exporter", append(onAnyPort, args...)...); result.Exit != 2 || !strings.Contains(result.Stderr, want) {
+			t.Errorf("%q: exit %d: %s", args, result.Exit, result.Stderr)
+		}
+	}
+	if help := testutil.RunExample(t, "exporter", "--help").Stdout; !strings.Contains(help, `(default "127.0.0.1:9315")`) {
+		t.Errorf("the default is not loopback:\n%s", help)
+	}
+}
+
+func TestUnit(t *testing.T) {
+	const name = "ibkit-exporter.service"
+	analyze := testutil.Need(t, "systemd-analyze", "systemd")
+	unit, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	installed := strings.Replace(string(unit), "/usr/local/bin/ibkit-exporter", testutil.Example(t, "exporter").Path, 1)
+	path := testutil.WriteFile(t, name, installed)
+	// A setting that is not known is only a warning.
+	if result := testutil.Run(t, exec.Command(analyze, "verify", path)); result.Exit != 0 || strings.Contains(result.Stderr, name) {
+		t.Error(result.Stderr)
+	}
+	// An exposure of at most 2.0 out of 10.
+	if result := testutil.Run(t, exec.Command(analyze, "security", "--offline=true", "--threshold=20", path)); result.Exit != 0 {
+		t.Error(result.Stdout, result.Stderr)
+	}
+}
