@@ -251,6 +251,15 @@ func TestFailureHalfWayOnIBSim(t *testing.T) {
 	sameTables(t, shown(), wanted)
 }
 
+func TestApplyFromASwitch(t *testing.T) {
+	model := sim.FatTree(8, 4)
+	model.Origin = node(model, "spine-01").Port(0)
+	m := manage(t, model, "minhop", "")
+	wanted := must(lft.Route(m.subnet, lft.WithDOR()))(t)
+	must(must(lft.NewPlan(m.tables(t), wanted))(t).Apply(t.Context(), m.Client(t)))(t)
+	sameTables(t, m.tables(t), wanted)
+}
+
 func TestCancelHalfWay(t *testing.T) {
 	onBench(t, nil, func(b *bench) {
 		plan := b.plan(b.dor())

@@ -257,6 +257,35 @@ func TestDiversity(t *testing.T) {
 	}
 }
 
+// On a ring of four, the two LIDs of the opposite host go a way round each.
+func TestResultText(t *testing.T) {
+	result := must(must(lft.Route(sim.Torus([]int{4}, 1, sim.WithLMC(1))))(t).Check())(t)
+	sameText(t, result.String(), `paths: 24
+unreachable: 0
+in forwarding loops: 0
+credit loops: 2
+  credit loop 1:
+    switch-0[1] -> switch-1[2] VL 0
+    switch-1[1] -> switch-2[2] VL 0
+    switch-2[1] -> switch-3[2] VL 0
+    switch-3[1] -> switch-0[2] VL 0
+  credit loop 2:
+    switch-0[2] -> switch-3[1] VL 0
+    switch-3[2] -> switch-2[1] VL 0
+    switch-2[2] -> switch-1[1] VL 0
+    switch-1[2] -> switch-0[1] VL 0
+longer than needed: 0
+paths through 2 switches: 16
+paths through 3 switches: 8
+paths on each link between switches, one way: least 4, mean 4.0, most 4
+  busiest: switch-0[1] -> switch-1[2], with 3 LIDs
+  unused: 0 of 8
+different paths to the LIDs of a port: fewest 1 (to host-001 mlx5_0[1]), most 2
+  pairs whose paths all share a switch on the way: 0
+  pairs whose paths all share a system on the way: 0
+`)
+}
+
 func TestLanesAreNeverGuessed(t *testing.T) {
 	tables := must(lft.Route(sim.Torus([]int{5}, 1)))(t)
 	lost := errors.New("lost")

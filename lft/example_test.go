@@ -17,20 +17,24 @@ func Example() {
 	ring := sim.Torus([]int{5}, 1) // or dump.ReadTopology, or smp.Discover
 	shortest, err := lft.MinHops(ring)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	upDown, err := lft.UpDownHops(ring, []ibmad.GUID{ring.Origin.Peer.Node.GUID})
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	for _, hops := range []*lft.Hops{shortest, upDown} {
 		tables, err := lft.Route(ring, lft.WithHops(hops))
 		if err != nil {
-			log.Fatal(err)
+			log.Print(err)
+			return
 		}
 		result, err := tables.Check()
 		if err != nil {
-			log.Fatal(err)
+			log.Print(err)
+			return
 		}
 		fmt.Printf("%d credit loops, %d longer paths\n", len(result.CreditLoops), result.Longer)
 	}
@@ -47,11 +51,13 @@ func ExampleTables_Crossing() {
 
 	subnet, err := smp.Discover(ctx, client)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	tables, err := lft.Read(ctx, client, subnet)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	cable := subnet.PortByLID(5).Node.Port(3) // port 3 of the switch with LID 5
 	for pair := range tables.Crossing(cable) {
@@ -69,7 +75,8 @@ func ExampleRouteFunc() {
 	subnet := sim.FatTree(4, 4)
 	hops, err := lft.MinHops(subnet)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	tables, err := lft.RouteFunc(subnet, func(sw *smp.Node, dest *smp.Port, lid ibmad.LID) ibmad.PortNum {
 		ports := hops.Ports(sw, dest)
@@ -79,11 +86,13 @@ func ExampleRouteFunc() {
 		return ports[int(lid)%len(ports)]
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	path, err := tables.Trace(subnet.PortByLID(1), 3)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	fmt.Print(path)
 	// Output:
@@ -100,24 +109,29 @@ func ExamplePlan_Apply() {
 
 	subnet, err := smp.Discover(ctx, client)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	current, err := lft.Read(ctx, client, subnet)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	wanted := current.Clone() // or lft.Route, or lft.Load
 	if err := wanted.Set(subnet.Origin.Peer.Node, 3, 4); err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	plan, err := lft.NewPlan(current, wanted) // sends nothing; fmt.Print shows it
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	report, err := plan.Apply(ctx, client)
 	fmt.Print(report)
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	// Output: written: leaf-01: block 0
 }

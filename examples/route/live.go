@@ -58,9 +58,14 @@ func apply(ctx context.Context, args []string) error {
 	}
 	if !live.JSON {
 		// Write nothing that the operator has not been shown.
-		if err := errors.Join(show(plan), cli.Stdout.Flush()); err != nil {
+		shown := *plan
+		shown.Warnings = nil
+		if err := errors.Join(show(&shown), cli.Stdout.Flush()); err != nil {
 			return errors.Join(holes, err)
 		}
+	}
+	for _, warning := range plan.Warnings {
+		cli.Warn("%s", warning)
 	}
 	var report *lft.Report
 	switch {

@@ -88,7 +88,7 @@ func TestCommands(t *testing.T) {
 		{"read --demo", 0, exactly(routed(t, demo)), "^$"},
 		{"apply --demo demo.dor", 1, "to write: 6 blocks on 6 switches", "nothing was written"},
 		{"apply --demo demo.dor --write", 0, "written: spine-02: block 0\n$", `saved in lfts-before-.*\.dump`},
-		{"apply --demo demo.dor --write --save tree", 2, "mixed[^\n]*\n$", "nothing was written, as the old tables could not be saved"},
+		{"apply --demo demo.dor --write --save tree", 2, "unused[^\n]*\n$", "(?s)own tables back.*mixed.*nothing was written, as the old tables could not be saved"},
 		{"apply --demo demo.hole --write", 2, "unsafe: unreachable paths: 14\n$", "--force"},
 		{"apply --demo demo.hole --write --force --json", 0, `"hazards":.*"written":`, "saved"},
 		{"", 2, "^$", "name a command"},

@@ -171,7 +171,45 @@ func BenchmarkLFTScale(b *testing.B) {
 			run("updn-hops", func() error { _, err := lft.UpDownHops(subnet, switches[len(switches)*9/10:]); return err })
 			run("check", func() error { _, err := tables.Check(); return err })
 			run("check-all", func() error { _, err := tables.Check(lft.WithSwitchPaths()); return err })
+			if subnet.MaxLID() < 5000 { // this one does grow with the pairs, as its input does
+				sls := func(source *smp.Port, _ ibmad.LID) (ibmad.SL, error) { return ibmad.SL(source.LID() % 4), nil }
+				vls := func(_, _ *smp.Port) (smp.SL2VLTable, bool) {
+					return smp.SL2VLTable{VLs: [16]ibmad.VL{0, 1, 2, 3}}, true
+				}
+				run("check-lanes", func() error { _, err := tables.Check(lft.WithLanes(sls, vls)); return err })
+			}
 			run("write", func() error { return lft.WriteTables(io.Discard, tables) })
+		})
+	}
+}
+
+// BenchmarkLFTApply reads, plans and writes other tables for most switches of a
+// simulated subnet. Each run undoes the one before.
+func BenchmarkLFTApply(b *testing.B) {
+	for _, hosts := range []int{4100, 41000} {
+		b.Run(fmt.Sprint("hosts=", hosts), func(b *testing.B) {
+			client := ibmad.NewClient(sim.New(sim.FatTree(hosts, 60)).Attach())
+			defer client.Close()
+			subnet, err := smp.Discover(b.Context(), client)
+			if err != nil {
+				b.Fatal(err)
+			}
+			wanted := lftRoute(b, subnet, lft.WithDOR())
+			for b.Loop() {
+				current, err := lft.Read(b.Context(), client, subnet)
+				if err != nil {
+					b.Fatal(err)
+				}
+				plan, err := lft.NewPlan(current, wanted)
+				if err != nil {
+					b.Fatal(err)
+				}
+				if report, err := plan.Apply(b.Context(), client); err != nil || len(report.Written) == 0 {
+					b.Fatal(err)
+				}
+				wanted = plan.Old
+			}
+			b.ReportMetric(float64(client.Stats().Sent)/b.Elapsed().Seconds(), "MADs/s")
 		})
 	}
 }
