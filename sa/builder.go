@@ -1,9 +1,41 @@
 package sa
 
 import (
+	"errors"
+	"fmt"
+	"time"
+
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
+
+// tables is the records that make a subnet, or a part of one.
+type tables struct {
+	nodes     []NodeRecord
+	ports     []PortInfoRecord
+	switches  []SwitchInfoRecord
+	links     []LinkRecord
+	withLinks bool // they were asked for, so a missing one is a hole
+}
+
+// subnet returns the graph, from the end port with this LID, and its holes.
+func (t *tables) subnet(op string, origin ibmad.LID) (*smp.Subnet, error) {
+	b := builder{byLID: map[ibmad.LID]*smp.Port{}, described: map[*smp.Port]bool{}}
+	b.addNodes(t.nodes)
+	b.addPorts(t.ports)
+	b.addSwitches(t.switches)
+	b.addLinks(t.links)
+	b.findHoles(t.withLinks)
+	if b.byLID[origin] == nil {
+		return nil, fmt.Errorf("%s: it does not list the port to start from, LID %d", op, origin)
+	}
+	subnet := smp.NewSubnetFrom(b.byLID[origin], b.nodes)
+	subnet.Seen = time.Now()
+	if conflicts, ok := errors.AsType[*smp.PartialError](subnet.Conflicts()); ok {
+		b.holes = append(b.holes, conflicts.Nodes...)
+	}
+	return subnet, smp.Partial(op, b.holes)
+}
 
 // builder joins the SA's tables into a graph. They name a port by the LID of its
 // end port and by its number.
@@ -88,7 +120,7 @@ func (b *builder) addLinks(records []LinkRecord) {
 }
 
 // findHoles reports what one table promises and another lacks.
-func (b *builder) findHoles() {
+func (b *builder) findHoles(withLinks bool) {
 	for _, node := range b.nodes {
 		for port := range node.Ports() {
 			switch {
@@ -98,33 +130,9 @@ func (b *builder) findHoles() {
 				b.holes = append(b.holes, port.Errorf("the SA has no PortInfo for it"))
 			case port.Num == 0 && node.Switch == smp.SwitchInfo{}:
 				b.holes = append(b.holes, port.Errorf("the SA has no SwitchInfo for it"))
-			case port.Num != 0 && port.Peer == nil && port.Info.State > smp.StateDown:
+			case withLinks && port.Num != 0 && port.Peer == nil && port.Info.State > smp.StateDown:
 				b.holes = append(b.holes, port.Errorf("its link is up, but the SA does not show the other end"))
 			}
 		}
 	}
-}
-
-// nearestFirst orders nodes by their distance from the origin, and then by port
-// number. Those that no cable leads to come last.
-func nearestFirst(nodes []*smp.Node, origin *smp.Node) []*smp.Node {
-	ordered := make([]*smp.Node, 0, len(nodes))
-	seen := make(map[*smp.Node]bool, len(nodes))
-	add := func(node *smp.Node) {
-		if !seen[node] {
-			ordered, seen[node] = append(ordered, node), true
-		}
-	}
-	add(origin)
-	for next := 0; next != len(ordered); next++ { // it grows meanwhile
-		for port := range ordered[next].Ports() {
-			if port.Peer != nil {
-				add(port.Peer.Node)
-			}
-		}
-	}
-	for _, node := range nodes {
-		add(node)
-	}
-	return ordered
 }

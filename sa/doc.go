@@ -3,7 +3,8 @@
 //
 // [Get] and [GetTable] read records of any kind: the filter is a record in which
 // you set the fields that must match. A [Cache] knows the path, and so the SL, to
-// every destination. [ReadSubnet] builds the whole graph from the SA's tables.
+// every destination. [ReadSubnet] builds the whole graph from the SA's tables, and
+// [ReadNode] and [ReadNeighborhood] a small part of it.
 package sa
 
 //go:generate go run ../internal/codecgen

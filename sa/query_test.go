@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -183,6 +184,25 @@ func TestSubnetEqualsDiscovery(t *testing.T) {
 			rt.Errorf("%d MADs", sent)
 		}
 		if want := must(smp.Discover(context.Background(), client)); topologyText(got) != topologyText(want) {
+			rt.Errorf("from the SA:\n%s\nby discovery:\n%s", topologyText(got), topologyText(want))
+		}
+	})
+}
+
+func TestPartsEqualDiscovery(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"), rapid.IntRange(1, 6).Draw(rt, "switches"), rapid.IntRange(1, 12).Draw(rt, "hosts"))
+		client := ibmad.NewClient(sim.New(topology).Attach())
+		defer client.Close()
+		ctx, port := context.Background(), rapid.SampledFrom(slices.Collect(topology.EndPorts())).Draw(rt, "port")
+
+		alone := must(sa.ReadNode(ctx, client, port.GUID))
+		if sent := client.Stats().Sent; sent > 3 || len(alone.Nodes) != 1 || alone.Origin.String() != port.String() || alone.Origin.LID() != port.LID() {
+			rt.Errorf("got %v, from %v, with %d MADs", alone.Nodes, alone.Origin, sent)
+		}
+		got := must(sa.ReadNeighborhood(ctx, client, port.GUID))
+		want := must(smp.Discover(ctx, client, smp.WithStart(smp.ByLID(port.LID())), smp.WithMaxHops(1)))
+		if got.Origin, want.Origin = nil, nil; topologyText(got) != topologyText(want) {
 			rt.Errorf("from the SA:\n%s\nby discovery:\n%s", topologyText(got), topologyText(want))
 		}
 	})

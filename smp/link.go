@@ -194,6 +194,11 @@ func (p *Port) Link() Link {
 	return Link{p.Info.LinkWidthActive, active.fastest()}
 }
 
+// mayBeFDR10 reports whether only [MellanoxPortInfo] can tell the port's speed.
+func (p *Port) mayBeFDR10() bool {
+	return p.Num != 0 && p.Info.PhysState == PhysLinkUp && p.Link().Speed == QDR && p.Node.hasMellanoxPortInfo()
+}
+
 // BestLink returns the widest and fastest link that the port and its peer both
 // support. A [Port.Link] below it is degraded. Where nothing better is known, as
 // in a subnet read from a file, it is the active link.

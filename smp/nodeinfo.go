@@ -77,6 +77,10 @@ func (d Description) String() string {
 	return string(text)
 }
 
+// MarshalText returns the same text as [Description.String]: JSON lets some control
+// characters through.
+func (d Description) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
 // SwitchInfo holds a switch's table sizes and settings (IBA 14.2.5.4).
 //
 //ib:wire size=64 id=0x0012

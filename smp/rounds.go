@@ -161,12 +161,12 @@ func (w *walk) finish(s *site) (started bool) {
 
 // checkSpeeds asks whether the links that look like QDR are FDR10.
 func (w *walk) checkSpeeds(s *site) (started bool) {
-	if s.speedsChecked || s.silence != nil || !s.port.Node.hasMellanoxPortInfo() {
+	if s.speedsChecked || s.silence != nil {
 		return false
 	}
 	s.speedsChecked = true
 	for p := range s.port.Node.Ports() {
-		if p.EndPort() == s.port && p.Num != 0 && p.Info.PhysState == PhysLinkUp && p.Link().Speed == QDR {
+		if p.EndPort() == s.port && p.mayBeFDR10() {
 			w.start(task{readMellanoxPortInfo, s, p})
 			started = true
 		}
@@ -180,32 +180,18 @@ func (w *walk) result() (*Subnet, []*NodeError) {
 	for _, s := range w.sites {
 		w.checkPorts(s)
 	}
-	nodes := make([]*Node, 0, len(w.nodes))
-	rank := make(map[*Node]int, len(w.nodes))
-	add := func(n *Node) {
-		if _, seen := rank[n]; !seen {
-			rank[n] = len(nodes)
-			nodes = append(nodes, n)
+	// The order by GUID matters only for nodes that duplicate GUIDs have cut off.
+	nodes := slices.SortedFunc(maps.Values(w.nodes), func(a, b *Node) int { return cmp.Compare(a.GUID, b.GUID) })
+	subnet := NewSubnetFrom(w.origin.entry, nodes)
+	if len(w.holes) > 1 {
+		rank := make(map[*Node]int, len(nodes))
+		for i, n := range subnet.Nodes {
+			rank[n] = i
 		}
+		slices.SortStableFunc(w.holes, func(a, b *NodeError) int {
+			return cmp.Or(cmp.Compare(rank[a.Node], rank[b.Node]), cmp.Compare(a.Port, b.Port))
+		})
 	}
-	add(w.origin.port.Node)
-	for i := 0; i < len(nodes); i++ {
-		for p := range nodes[i].Ports() {
-			if p.Peer != nil {
-				add(p.Peer.Node)
-			}
-		}
-	}
-	if len(nodes) < len(w.nodes) { // cut off by duplicate GUIDs
-		for _, guid := range slices.Sorted(maps.Keys(w.nodes)) {
-			add(w.nodes[guid])
-		}
-	}
-	slices.SortStableFunc(w.holes, func(a, b *NodeError) int {
-		return cmp.Or(cmp.Compare(rank[a.Node], rank[b.Node]), cmp.Compare(a.Port, b.Port))
-	})
-	subnet := NewSubnet(nodes)
-	subnet.Origin = w.origin.entry
 	return subnet, w.holes
 }
 

@@ -58,6 +58,32 @@ func NewSubnet(nodes []*Node) *Subnet {
 	return s
 }
 
+// NewSubnetFrom is like [NewSubnet], but sets the Origin and orders the nodes as
+// [Discover] does. Those that no cable leads to come last, in the order given.
+func NewSubnetFrom(origin *Port, nodes []*Node) *Subnet {
+	ordered := make([]*Node, 0, len(nodes))
+	seen := make(map[*Node]bool, len(nodes))
+	add := func(n *Node) {
+		if !seen[n] {
+			ordered, seen[n] = append(ordered, n), true
+		}
+	}
+	add(origin.Node)
+	for next := 0; next != len(ordered); next++ { // it grows meanwhile
+		for p := range ordered[next].Ports() {
+			if p.Peer != nil {
+				add(p.Peer.Node)
+			}
+		}
+	}
+	for _, n := range nodes {
+		add(n)
+	}
+	s := NewSubnet(ordered)
+	s.Origin = origin
+	return s
+}
+
 // claimLIDs enters p's LIDs in the index, and returns those that were taken.
 func (s *Subnet) claimLIDs(p *Port) (taken []ibmad.LID) {
 	for lid := range p.LIDs() {

@@ -15,22 +15,24 @@ func attribute[A any, P smp.Attribute[A]](ctx context.Context, t *target) error 
 }
 
 func counters[A any, P smp.Attribute[A]](ctx context.Context, t *target) error {
-	return show(pma.Get[A, P](ctx, t.client, sa.NewCache(t.client), t.node.LID, t.port))
+	return show(pma.Get[A, P](ctx, t.client, t.sls, t.node.LID, t.port))
 }
 
 // allCounters shows those that the port has, each in its widest form.
 func allCounters(ctx context.Context, t *target) error {
 	const all = pma.ErrorCounters | pma.TrafficCounters | pma.DetailCounters | pma.FECCounters
-	return show(pma.Read(ctx, t.client, sa.NewCache(t.client), t.node.LID, t.port, all))
+	return show(pma.Read(ctx, t.client, t.sls, t.node.LID, t.port, all))
 }
 
 // extendedSpeeds picks the layout by the link's error correction, which only an SMP tells.
 func extendedSpeeds(ctx context.Context, t *target) error {
 	const firstReedSolomon = 2
-	agent, err := pma.Get[ibmad.ClassPortInfo](ctx, t.client, sa.NewCache(t.client), t.node.LID, 0)
+	agent, err := pma.Get[ibmad.ClassPortInfo](ctx, t.client, t.sls, t.node.LID, 0)
 	var link smp.PortInfoExtended
 	if err == nil && pma.CapabilitiesOf(agent).Has(pma.CapRSFEC) {
-		link, err = smp.Get[smp.PortInfoExtended](ctx, t.client, t.address, t.port)
+		if link, err = smp.Get[smp.PortInfoExtended](ctx, t.client, t.address, t.port); errors.Is(err, errors.ErrUnsupported) {
+			err = nil // such a port has no choice of error correction
+		}
 	}
 	switch {
 	case err != nil:

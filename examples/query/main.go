@@ -31,6 +31,7 @@ var (
 	live    = cli.LiveFlags()
 	byRoute = pflag.BoolP("Direct", "D", false, "ADDRESS is a directed route, such as 0,1,7")
 	byGUID  = pflag.BoolP("Guid", "G", false, "ADDRESS is a port GUID")
+	skipSL  = pflag.Bool("skip-sl", false, "ask for counters on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
 	smKey   = pflag.String("smkey", "", "the `SM_KEY`, for a trusted query of the SA")
 )
 

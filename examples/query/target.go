@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -15,6 +16,7 @@ import (
 // target is the port that the arguments ADDRESS [PORT] name.
 type target struct {
 	client  *ibmad.Client
+	sls     pma.SLSource
 	address smp.Address
 	node    sa.NodeRecord // zero for a route, and only the LID if nothing needed more
 	port    ibmad.PortNum
@@ -35,7 +37,10 @@ func targeted(arguments string, most int, isAgent bool, read reader) query {
 		case *byRoute && (*byGUID || isAgent):
 			return cli.Usagef("-D is for SMPs only, and not with -G")
 		}
-		t := &target{client: client}
+		t := &target{client: client, sls: sa.NewCache(client)}
+		if *skipSL {
+			t.sls = pma.FixedSL(0)
+		}
 		// An SMP for port 0 of a host is about the port that it enters by. A
 		// performance agent has to be told that port's number.
 		if err := t.find(ctx, args[0], isAgent && len(args) == 1); err != nil {

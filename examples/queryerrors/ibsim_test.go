@@ -85,6 +85,12 @@ func (f *fabric) compare(t *testing.T, args ...string) testutil.Result {
 	return ours
 }
 
+// withoutHints leaves out what a link could be, which a file does not tell.
+func withoutHints(r testutil.Result) testutil.Result {
+	r.Stdout = regexp.MustCompile(`(?m)" \(.*\)$`).ReplaceAllString(r.Stdout, `"`)
+	return r
+}
+
 func routeTo(p *smp.Port) string {
 	route, _ := p.Address().Route()
 	return route.String()
@@ -137,6 +143,7 @@ func TestSameLinesAsIbqueryerrors(t *testing.T) {
 
 			saved := testutil.WriteFile(t, "topology", f.RunTool(t, "ibnetdiscover").Stdout)
 			same(t, []string{"--topology"}, f.RunExample(t, "queryerrors", "--topology", saved), first)
+			same(t, []string{"--topology", "-r"}, withoutHints(f.RunExample(t, "queryerrors", "--topology", saved, "-r")), withoutHints(f.compare(t, "-r")))
 		})
 	}
 }
@@ -190,6 +197,7 @@ func TestOneNode(t *testing.T) {
 				t.Errorf("-D %s -r: got\n%s\nwhich is not in\n%s", routeTo(p), rows, whole)
 			}
 		}
+		same(t, []string{"--sa", "-G", guid, "-r"}, f.RunExample(t, "queryerrors", "--sa", "-G", guid, "-r"), withLinks)
 		same(t, []string{"-S", guid, "-r"}, f.RunExample(t, "queryerrors", "-S", guid, "-r", "--skip-sl"), withLinks)
 	}
 }
@@ -198,11 +206,16 @@ func TestOneNodeScansNothing(t *testing.T) {
 	f := start(t, sim.FatTree(120, 16))
 	host := f.subnet.Nodes[len(f.subnet.Nodes)-1].Port(1)
 	relay := f.Relay(t, 0)
-	for _, args := range [][]string{{"-G", host.GUID.String(), "-r"}, {"-D", routeTo(host)}, {"--sa", "-G", host.GUID.String()}} {
+	for _, args := range [][]string{{"-G", host.GUID.String(), "-r"}, {"-D", routeTo(host)}, {"--sa", "-G", host.GUID.String(), "-r"}} {
 		result := relay.RunExample(t, "queryerrors", args...)
 		if traffic := relay.Traffic(); result.Exit != 0 || traffic.MADs > 30 || traffic.Sets != 0 {
 			t.Errorf("%q: exit %d after %+v: %s", args, result.Exit, traffic, result.Stderr)
 		}
+	}
+	f.sm.Stop(t)
+	result := relay.RunExample(t, "queryerrors", "--skip-sl", "-t", "20", "-G", host.GUID.String())
+	if traffic := relay.Traffic(); result.Exit != 2 || traffic.MADs > 30 || !strings.Contains(result.Stderr, "--topology") {
+		t.Errorf("with no SA: exit %d after %+v: %s", result.Exit, traffic, result.Stderr)
 	}
 }
 
@@ -294,10 +307,15 @@ func TestSilentSwitch(t *testing.T) {
 
 func TestWithoutSA(t *testing.T) {
 	f := start(t, sim.FatTree(3, 8))
-	host := f.subnet.Nodes[2].Port(1)
+	own, host := f.subnet.Origin, f.subnet.Nodes[2].Port(1)
+	f.set(t, own, "PortCounters.SymbolErrorCounter", 7)
 	f.set(t, host, "PortCounters.SymbolErrorCounter", 7)
+	saved := testutil.WriteFile(t, "topology", f.RunTool(t, "ibnetdiscover").Stdout)
 	f.sm.Stop(t)
-	for _, args := range [][]string{{"--skip-sl"}, {"--skip-sl", "-t", "20", "-G", host.GUID.String()}} {
+	for _, args := range [][]string{
+		{"--skip-sl"}, {"--skip-sl", "-G", own.GUID.String()}, {"--skip-sl", "-D", routeTo(host)},
+		{"--skip-sl", "--topology", saved, "-G", host.GUID.String()},
+	} {
 		if result := f.RunExample(t, "queryerrors", args...); result.Exit != 1 || !strings.Contains(result.Stdout, "[SymbolErrorCounter == 7]") {
 			t.Errorf("%q: exit %d with\n%s%s", args, result.Exit, result.Stdout, result.Stderr)
 		}

@@ -18,15 +18,15 @@ func newJSONFormat() *jsonFormat {
 	return new(jsonFormat)
 }
 
-func (j *jsonFormat) row(r *pma.Reading, shown []pma.Counter, _ bool) {
+func (j *jsonFormat) row(r *pma.Reading, shown []pma.Counter, link *smp.Port, _ bool) {
 	row := struct {
 		Port     *smp.Port    `json:"port"`
 		Peer     *smp.Port    `json:"peer,omitzero"`
 		Link     smp.Link     `json:"link,omitzero"`
 		Counters pma.Counters `json:"counters"`
 	}{Port: r.Port, Peer: r.Port.Peer}
-	if row.Peer != nil {
-		row.Link = r.Port.Link()
+	if link != nil && link.Peer != nil && link.Info.State > smp.StateDown {
+		row.Link = link.Link()
 	}
 	for counter, value := range r.Counters.In(pma.SetOf(shown...)) {
 		row.Counters.Put(counter, value)

@@ -10,7 +10,7 @@ import (
 // linkInfo returns the line that ibqueryerrors -r prints about a port's cable.
 func linkInfo(p *smp.Port) string {
 	link, best := p.Link(), p.BestLink()
-	state, phys := max(p.Info.State, smp.StateDown), "?" // a file does not list idle ports
+	state, phys := max(p.Info.State, smp.StateDown), "?" // discovery may have failed to read it
 	if p.Info.PhysState != 0 {
 		phys = p.Info.PhysState.String()
 	}
@@ -24,6 +24,9 @@ func linkInfo(p *smp.Port) string {
 	}
 
 	var width, speed string
+	if state == smp.StateDown { // the cable is known from a file
+		best = link
+	}
 	if best.Width != link.Width {
 		width = "Could be " + strings.ToUpper(best.Width.String())
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
 )
 
 const usage = `Usage: queryerrors [flags]
@@ -43,5 +44,7 @@ func run(ctx context.Context, f *flags) error {
 	if f.skipSL {
 		sls = pma.FixedSL(0)
 	}
-	return newReport(f, thresholds, holes).print(pma.Sweep(ctx, client, subnet, sls, f.sweepOptions(thresholds, only)...))
+	report := newReport(f, thresholds, holes)
+	report.readPort = func(p *smp.Port) (*smp.Port, error) { return smp.ReadPort(ctx, client, p) }
+	return report.print(pma.Sweep(ctx, client, subnet, sls, f.sweepOptions(thresholds, only)...))
 }

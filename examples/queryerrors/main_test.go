@@ -28,7 +28,7 @@ func demo(t *testing.T, args ...string) testutil.Result {
 func TestSourcesAgree(t *testing.T) {
 	const leaf3, host7 = "0x2c90300200020", "0x2c90300100061"
 	saved := topologyFile(t, sim.Demo().Topology())
-	for _, args := range [][]string{nil, {"--details"}, {"-G", leaf3}, {"-G", host7}, {"-G", host7, "-r"}} {
+	for _, args := range [][]string{nil, {"--details"}, {"-G", leaf3}, {"-G", host7}, {"-G", host7, "-r"}, {"-G", leaf3, "-r"}} {
 		discovered := demo(t, args...)
 		if discovered.Exit != 1 {
 			t.Errorf("%q: exit %d: %s", args, discovered.Exit, discovered.Stderr)
@@ -66,7 +66,7 @@ func TestRefusals(t *testing.T) {
 		{[]string{"-G", "leaf"}, "GUID"},
 		{[]string{"-G", "0"}, "GUID 0"},
 		{[]string{"-G", "0x1234"}, "0x0000000000001234"},
-		{[]string{"-G", "0x1234", "--skip-sl"}, "found no port"},
+		{[]string{"-G", "0x1234", "--skip-sl"}, "no path"},
 		{[]string{"-G", "0x1234", "--sa"}, "0x0000000000001234"},
 		{[]string{"-D", "0,1", "--sa"}, "-D follows a route"},
 		{[]string{"-D", "0,1,99", "-t", "1"}, "0,1,99"},

@@ -18,7 +18,10 @@ type report struct {
 	holes      error            // of the subnet
 	failures   []*smp.NodeError // of the sweep
 
-	lastRead, lastShown *smp.Node
+	// readPort tells how a port of a topology file is now.
+	readPort func(*smp.Port) (*smp.Port, error)
+
+	lastRead, lastShown, lastSilent *smp.Node
 }
 
 type summary struct {
@@ -31,7 +34,8 @@ type summary struct {
 // format is text or JSON.
 type format interface {
 	// row prints the given counters of a reading, which may be the first of its node.
-	row(r *pma.Reading, shown []pma.Counter, first bool)
+	// link is its port as it is now, or nil if that is not known.
+	row(r *pma.Reading, shown []pma.Counter, link *smp.Port, first bool)
 	// end prints the summary of a sweep, which err has cut short unless it is nil.
 	end(r *report, err error)
 }
@@ -75,7 +79,7 @@ func (r *report) add(reading *pma.Reading) error {
 	if shown != nil {
 		first := node != r.lastShown
 		r.lastShown = node
-		r.format.row(reading, shown, first)
+		r.format.row(reading, shown, r.link(reading), first)
 		if first && !r.counters {
 			r.summary.BadNodes++
 		}
@@ -92,6 +96,25 @@ func (r *report) add(reading *pma.Reading) error {
 		return cli.Stdout.Flush() // the counters are cleared next, so they must be out
 	}
 	return nil
+}
+
+// link returns the reading's port with its present state and speed, or nil. A file
+// would show a link that has failed since as healthy.
+func (r *report) link(reading *pma.Reading) *smp.Port {
+	switch {
+	case reading.Sum:
+		return nil
+	case r.Topology == "":
+		return reading.Port
+	case !r.links || reading.Port.Node == r.lastSilent:
+		return nil
+	}
+	now, err := r.readPort(reading.Port)
+	if err != nil {
+		r.lastSilent = reading.Port.Node
+		r.failures = append(r.failures, reading.Port.Errorf("its link: %w", err))
+	}
+	return now
 }
 
 // shown returns the counters to print, in order, or nil to print no row.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
@@ -63,52 +62,42 @@ func around(ctx context.Context, f *flags, node smp.Address) (*smp.Subnet, error
 }
 
 // withGUID returns a part of the subnet that holds the port of -G, if there is one.
+// It never scans: all hosts may ask at once, and do so when the SA is down too.
 func withGUID(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache) (*smp.Subnet, error) {
 	switch {
 	case *f.guid == 0:
 		return nil, cli.Usagef("no port has the GUID 0")
-	case f.SA && !f.links:
-		return nodeFromSA(ctx, f, client)
-	case f.SA || f.Topology != "":
+	case f.SA:
+		return fromSA(ctx, f, client)
+	case f.Topology != "":
 		return f.Subnet(ctx)
+	}
+	if local, err := client.LocalPort(); err == nil && local.GID.GUID() == *f.guid {
+		return around(ctx, f, smp.ByRoute(ibmad.Route{}))
 	}
 	path, err := paths.PathToGUID(ctx, *f.guid)
-	switch {
-	case err == nil:
-		return around(ctx, f, smp.ByLID(path.DLID))
-	case f.skipSL && ctx.Err() == nil:
-		cli.Warn("%v; looking for %v in the whole subnet", err, *f.guid)
-		return f.Subnet(ctx)
+	if errors.Is(err, ibmad.ErrTimeout) {
+		err = fmt.Errorf("%w\n(with --skip-sl, -D and --topology need no SA)", err)
 	}
-	return nil, fmt.Errorf("find port %v: %w", *f.guid, err)
+	if err != nil {
+		return nil, fmt.Errorf("find port %v: %w", *f.guid, err)
+	}
+	return around(ctx, f, smp.ByLID(path.DLID))
 }
 
-// nodeFromSA returns a subnet that has nothing but the port of -G and its node.
-func nodeFromSA(ctx context.Context, f *flags, client *ibmad.Client) (*smp.Subnet, error) {
+// fromSA asks the SA for the node of -G and, if its links are to be shown, its neighbours.
+func fromSA(ctx context.Context, f *flags, client *ibmad.Client) (*smp.Subnet, error) {
 	names, err := f.Names()
 	if err != nil {
 		return nil, err
 	}
-	filter := new(sa.NodeRecord)
-	filter.PortGUID = *f.guid
-	record, err := sa.Get(ctx, client, filter)
-	if err != nil {
-		return nil, fmt.Errorf("find port %v: %w", *f.guid, err)
+	read := sa.ReadNode
+	if f.links {
+		read = sa.ReadNeighborhood
 	}
-	node := smp.NewNode(record.NodeInfo)
-	node.Description = record.Description
-	if node.Type == smp.Switch {
-		info, err := sa.Get(ctx, client, &sa.SwitchInfoRecord{LID: record.LID})
-		if err != nil {
-			return nil, err
-		}
-		node.Switch, record.LocalPort = info.SwitchInfo, 0
+	subnet, holes := read(ctx, client, *f.guid)
+	if subnet != nil {
+		names.Apply(subnet)
 	}
-	if port := node.AddPort(record.LocalPort, record.PortGUID); port != nil {
-		port.Info.LID = record.LID
-	}
-	subnet := smp.NewSubnet([]*smp.Node{node})
-	subnet.Seen = time.Now()
-	names.Apply(subnet)
-	return subnet, nil
+	return subnet, holes
 }

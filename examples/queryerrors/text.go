@@ -13,7 +13,7 @@ import (
 // textFormat prints the lines of ibqueryerrors.
 type textFormat struct{ *flags }
 
-func (t textFormat) row(r *pma.Reading, shown []pma.Counter, first bool) {
+func (t textFormat) row(r *pma.Reading, shown []pma.Counter, link *smp.Port, first bool) {
 	node, guid, port := r.Port.Node, uint64(r.Port.GUID), fmt.Sprint(r.Port.Num)
 	if t.counters {
 		guid = uint64(node.GUID)
@@ -48,8 +48,8 @@ func (t textFormat) row(r *pma.Reading, shown []pma.Counter, first bool) {
 	if r.Sum {
 		return
 	}
-	if t.links {
-		fmt.Fprintln(cli.Stdout, linkInfo(r.Port))
+	if t.links && link != nil {
+		fmt.Fprintln(cli.Stdout, linkInfo(link))
 	}
 	if stuck != nil {
 		cli.Warn("%v: stuck at the maximum, so the true count may be higher: %s", r.Port, strings.Join(stuck, ", "))

@@ -1,0 +1,33 @@
+package main_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+func TestWithoutHelp(t *testing.T) {
+	subnet := sim.New(sim.FatTree(2, 4))
+	fabric, leaf := testutil.Serve(t, subnet.Attach), subnet.Node("leaf-01").Port(0).LID().String()
+	subnet.Intercept(func(r sim.Request) (fault sim.Fault) {
+		if r.Class.IsSMP() && r.Attribute == new(smp.PortInfoExtended).AttributeID() {
+			fault.Status = ibmad.StatusUnsupportedAttribute
+		}
+		return fault
+	})
+	if got := fabric.RunExample(t, "query", "extended_speeds", leaf, "1"); got.Exit != 0 || !strings.Contains(got.Stdout, "ErrorDetectionCounterLane") {
+		t.Errorf("with no PortInfoExtended: %+v", got)
+	}
+
+	subnet.MoveSM(nil)
+	if got := fabric.RunExample(t, "query", "-t", "1", "pc", leaf, "1"); got.Exit != 2 || !strings.Contains(got.Stderr, "no SL known") {
+		t.Errorf("with no SA: %+v", got)
+	}
+	if got := fabric.RunExample(t, "query", "--skip-sl", "pc", leaf, "1"); got.Exit != 0 || !strings.Contains(got.Stdout, "SymbolErrorCounter") {
+		t.Errorf("with no SA, and --skip-sl: %+v", got)
+	}
+}
