@@ -18,21 +18,21 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// LoadKeys reads OpenSM's guid2mkey file and the neighbors file beside it. The
+// ReadKeyFiles reads OpenSM's guid2mkey file and the neighbors file beside it. The
 // path is that of guid2mkey, or of its folder, such as /var/cache/opensm. If all
 // ports have the same key, neighbors may be missing: that key is then the default.
-func LoadKeys(path string) (smp.Keys, error) {
+func ReadKeyFiles(path string) (smp.Keys, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, "guid2mkey")
 	}
-	byPort, err := load(path, ReadMKeys)
+	byPort, err := readFile(path, ReadMKeys)
 	if err != nil {
 		return smp.Keys{}, err
 	}
 	if len(byPort) == 0 {
 		return smp.Keys{}, &Error{File: path, Err: errors.New("it holds no keys")}
 	}
-	neighbors, err := load(filepath.Join(filepath.Dir(path), "neighbors"), ReadNeighbors)
+	neighbors, err := readFile(filepath.Join(filepath.Dir(path), "neighbors"), ReadNeighbors)
 	if errors.Is(err, fs.ErrNotExist) {
 		if distinct := slices.Compact(slices.Collect(maps.Values(byPort))); len(distinct) == 1 {
 			return smp.Keys{Default: distinct[0], ByPort: byPort}, nil

@@ -50,7 +50,7 @@ func TestReadNameMap(t *testing.T) {
 	if names, err := dump.ReadNameMap(strings.NewReader("# none yet\n")); err != nil || len(names) != 0 {
 		t.Errorf("only comments: %v, %v", names, err)
 	}
-	if _, err := dump.LoadNameMap(filepath.Join(t.TempDir(), "none")); !errors.Is(err, os.ErrNotExist) {
+	if _, err := dump.ReadNameMapFile(filepath.Join(t.TempDir(), "none")); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("a named file that is missing: %v", err)
 	}
 }
@@ -94,22 +94,22 @@ func TestSmallFilesRefuse(t *testing.T) {
 	}
 }
 
-func TestLoadKeys(t *testing.T) {
+func TestReadKeyFiles(t *testing.T) {
 	path := testutil.WriteFile(t, "guid2mkey", elmMKeys)
-	if _, err := dump.LoadKeys(path); err == nil || !strings.Contains(err.Error(), "needs OpenSM's neighbors file") {
+	if _, err := dump.ReadKeyFiles(path); err == nil || !strings.Contains(err.Error(), "needs OpenSM's neighbors file") {
 		t.Errorf("without neighbors: %v", err)
 	}
-	if _, err := dump.LoadKeys(testutil.WriteFile(t, "empty", "")); err == nil || !strings.Contains(err.Error(), "no keys") {
+	if _, err := dump.ReadKeyFiles(testutil.WriteFile(t, "empty", "")); err == nil || !strings.Contains(err.Error(), "no keys") {
 		t.Errorf("an empty file: %v", err)
 	}
-	if keys, err := dump.LoadKeys(testutil.WriteFile(t, "same", replaced(elmMKeys, "5ec2e7", "c0ffee"))); err != nil || keys.Default != 0xc0ffee {
+	if keys, err := dump.ReadKeyFiles(testutil.WriteFile(t, "same", replaced(elmMKeys, "5ec2e7", "c0ffee"))); err != nil || keys.Default != 0xc0ffee {
 		t.Errorf("one key for all: %x, %v", uint64(keys.Default), err)
 	}
 	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "neighbors"), []byte(elmNeighbors), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{path, filepath.Dir(path)} {
-		keys, err := dump.LoadKeys(name)
+		keys, err := dump.ReadKeyFiles(name)
 		if err != nil || keys.Along(0x2c90000000011, ibmad.NewRoute(1)) != 0xc0ffee || keys.Along(0x2c90000000011, ibmad.NewRoute(1, 17)) != 0x5ec2e7 {
 			t.Errorf("%s: %+v, %v", name, keys, err)
 		}
@@ -155,7 +155,7 @@ func TestOpenSMCacheFiles(t *testing.T) {
 	if err != nil || !maps.Equal(got, want) {
 		t.Errorf("OpenSM's guid2lid: %v, %v", got, err)
 	}
-	keys, err := dump.LoadKeys(dir)
+	keys, err := dump.ReadKeyFiles(dir)
 	if err != nil || len(keys.ByPort) != len(want) {
 		t.Fatalf("OpenSM's keys: %v, %v", keys.ByPort, err)
 	}

@@ -10,16 +10,6 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// LFTDump is what a dump of linear forwarding tables holds.
-type LFTDump struct {
-	// Tables has one table for each switch, in the order of the file. Of two for
-	// one switch, the later counts.
-	Tables []*LFT
-	// Warnings are what the user should hear, though the tables can be used:
-	// a LID or a switch that comes twice, LIDs that the tool left out.
-	Warnings []*Error
-}
-
 // LFT is the linear forwarding table of one switch.
 type LFT struct {
 	Switch ibmad.GUID // the node's GUID

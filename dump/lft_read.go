@@ -17,7 +17,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// MaxLFTBytes limits the memory for the tables of one [LFTDump]. Those of the
+// MaxLFTBytes limits the memory for the tables of one dump. Those of the
 // largest subnet take a sixth of it.
 const MaxLFTBytes = 1 << 30
 
@@ -25,18 +25,22 @@ const MaxLFTBytes = 1 << 30
 // ibroute and dump_fts write them, or several such files joined. If r is an
 // [*os.File] that is a folder, it reads each file in there that is not hidden.
 //
+// There is one table for each switch, in the order of the file; of two for one
+// switch, the later counts. The warnings are what the user should hear, though the
+// tables can be used: a LID or a switch that comes twice, LIDs that the tool left out.
+//
 // If tables were cut short, the error lists them and matches [ErrTruncated], and
 // the result has all that was read. With any other error, the result is nil.
-func ReadLFTs(r io.Reader) (*LFTDump, error) {
+func ReadLFTs(r io.Reader) (tables []*LFT, warnings []*Error, err error) {
 	reader := lftReader{index: map[ibmad.GUID]int{}}
 	read := reader.readFile
 	if isFolder(r) {
 		read = reader.readFolder
 	}
 	if err := read(r); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return &reader.dump, errors.Join(reader.cut...)
+	return reader.tables, reader.warnings, errors.Join(reader.cut...)
 }
 
 // folder is the part of an *os.File that reading a folder needs.
@@ -64,11 +68,12 @@ const (
 )
 
 type lftReader struct {
-	s     *lines.Scanner
-	dump  LFTDump
-	index map[ibmad.GUID]int // into dump.Tables
-	cut   []error
-	size  int // bytes, against MaxLFTBytes
+	s        *lines.Scanner
+	tables   []*LFT
+	warnings []*Error
+	index    map[ibmad.GUID]int // into tables
+	cut      []error
+	size     int // bytes, against MaxLFTBytes
 
 	// What stays the same from table to table.
 	format       lftFormat
@@ -104,12 +109,12 @@ func (r *lftReader) readFolder(dir io.Reader) error {
 		// People keep the topology, or a note, beside their tables.
 		if other, ok := errors.AsType[*Error](err); ok && other.Line == 0 && errors.Is(err, ErrWrongKind) {
 			other.Err = fmt.Errorf("passed over: %w", other.Err)
-			r.dump.Warnings = append(r.dump.Warnings, other)
+			r.warnings = append(r.warnings, other)
 		} else if err != nil {
 			return err
 		}
 	}
-	if len(r.dump.Tables) == 0 {
+	if len(r.tables) == 0 {
 		return &Error{File: f.Name(), Err: fmt.Errorf("%w: no file in this folder is %v", ErrWrongKind, lines.LFTs)}
 	}
 	return nil
@@ -170,7 +175,7 @@ func (r *lftReader) line(line []byte) error {
 		r.toolError()
 	case bytes.Contains(line, []byte("SubnGet(LFT) failed")):
 		// The tool then prints what it last got in place of the block.
-		r.dump.Warnings = append(r.dump.Warnings, r.s.Errorf("64 entries of a table are wrong: %s", excerpt(line)))
+		r.warnings = append(r.warnings, r.s.Errorf("64 entries of a table are wrong: %s", excerpt(line)))
 	case r.table != nil && entryLike().Match(line):
 		return r.damaged(line)
 	}
@@ -216,16 +221,16 @@ func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
 		r.format, r.destinations, r.known = format, nil, nil
 	}
 	if i, ok := r.index[t.Switch]; ok {
-		earlier := r.dump.Tables[i]
+		earlier := r.tables[i]
 		where := fmt.Sprintf("line %d", earlier.Line)
 		if earlier.File != t.File {
 			where += " of " + earlier.File
 		}
 		r.warn(t, t.Line, "this table replaces the one at %s", where)
-		r.dump.Tables[i] = t
+		r.tables[i] = t
 	} else {
-		r.index[t.Switch] = len(r.dump.Tables)
-		r.dump.Tables = append(r.dump.Tables, t)
+		r.index[t.Switch] = len(r.tables)
+		r.tables = append(r.tables, t)
 	}
 	r.lftProgress = lftProgress{table: t}
 	if format == lftFDBS { // which states no top: expect that of the tables before
@@ -266,7 +271,7 @@ func (r *lftReader) spend(size int) error {
 }
 
 func (r *lftReader) warn(t *LFT, line int, format string, args ...any) {
-	r.dump.Warnings = append(r.dump.Warnings, t.errorAt(line, format, args...))
+	r.warnings = append(r.warnings, t.errorAt(line, format, args...))
 }
 
 func (r *lftReader) top() ibmad.LID { return ibmad.LID(len(r.table.Ports) - 1) }

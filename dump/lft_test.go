@@ -61,13 +61,19 @@ LID    : Port : Hops : Optimal
 `
 )
 
-func readLFTs(t *testing.T, text string) *dump.LFTDump {
+// lftDump is what ReadLFTs returns.
+type lftDump struct {
+	Tables   []*dump.LFT
+	Warnings []*dump.Error
+}
+
+func readLFTs(t *testing.T, text string) lftDump {
 	t.Helper()
-	d, err := dump.ReadLFTs(strings.NewReader(text))
+	tables, warnings, err := dump.ReadLFTs(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return d
+	return lftDump{tables, warnings}
 }
 
 func TestLFTFormats(t *testing.T) {
@@ -193,7 +199,7 @@ func TestLFTRefusals(t *testing.T) {
 
 func TestLFTFolder(t *testing.T) {
 	dir := t.TempDir()
-	read := func(files map[string]string) (*dump.LFTDump, error) {
+	read := func(files map[string]string) (d lftDump, err error) {
 		for name, text := range files {
 			if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 				t.Fatal(err)
@@ -204,7 +210,8 @@ func TestLFTFolder(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer f.Close()
-		return dump.ReadLFTs(f)
+		d.Tables, d.Warnings, err = dump.ReadLFTs(f)
+		return d, err
 	}
 	if _, err := read(map[string]string{"README": "our tables\n", ".a.swp": "0x0001 ?"}); !errors.Is(err, dump.ErrWrongKind) {
 		t.Errorf("no tables: %v", err)
@@ -263,12 +270,15 @@ func ExampleReadLFTs() {
 0x0002 019 : (Channel Adapter portguid 0x0002c90000000011: 'oak mlx5_0')
 2 valid lids dumped
 `)
-	lfts, err := dump.ReadLFTs(file)
+	tables, warnings, err := dump.ReadLFTs(file)
 	if err != nil {
 		fmt.Println(err)
 		return
 	}
-	for _, table := range lfts.Tables {
+	for _, warning := range warnings {
+		fmt.Println(warning)
+	}
+	for _, table := range tables {
 		fmt.Println(table.Name, "reaches", table.Destination(2).Name, "by port", table.Ports[2])
 		fmt.Println(table.CheckPorts(8))
 	}
@@ -283,8 +293,8 @@ func TestFDBSHopsOfLaterTables(t *testing.T) {
 		return fmt.Sprintf("dump_ucast_routes: Switch 0x%016x\n0x0001 : 001  : 01   : yes\n0x0002 : 00%d  : %s   : yes\n0x0003 : 001  : 01   : yes\n", guid, guid, hops)
 	}
 	for hops, good := range map[string]bool{"01": true, "37": true, "7": true, "0x": false, "x1": false, "999": false} {
-		file, err := dump.ReadLFTs(strings.NewReader(table(1, "01") + table(2, hops)))
-		if (err == nil) != good || good && file.Tables[1].Ports[2] != 2 {
+		tables, _, err := dump.ReadLFTs(strings.NewReader(table(1, "01") + table(2, hops)))
+		if (err == nil) != good || good && tables[1].Ports[2] != 2 {
 			t.Errorf("hops %q: %v", hops, err)
 		}
 	}

@@ -28,20 +28,20 @@ func (m NameMap) Apply(subnet *smp.Subnet) {
 	}
 }
 
-// LoadNameMap reads the node name map in a file. With no path it reads
+// ReadNameMapFile reads the node name map in a file. With no path it reads
 // [DefaultNameMapFile], and gives an empty map if there is no such file.
-func LoadNameMap(path string) (NameMap, error) {
+func ReadNameMapFile(path string) (NameMap, error) {
 	if path != "" {
-		return load(path, ReadNameMap)
+		return readFile(path, ReadNameMap)
 	}
-	names, err := load(DefaultNameMapFile, ReadNameMap)
+	names, err := readFile(DefaultNameMapFile, ReadNameMap)
 	if errors.Is(err, fs.ErrNotExist) {
 		return NameMap{}, nil
 	}
 	return names, err
 }
 
-func load[T any](path string, read func(io.Reader) (T, error)) (none T, err error) {
+func readFile[T any](path string, read func(io.Reader) (T, error)) (none T, err error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return none, err

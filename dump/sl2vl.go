@@ -3,6 +3,7 @@ package dump
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -78,29 +79,36 @@ func appendPadded(b []byte, n uint8, width int) []byte {
 	return b[:end]
 }
 
-// ReadSL2VL reads opensm-sl2vl.dump, which OpenSM writes when QoS is on.
+// ReadSL2VL reads opensm-sl2vl.dump, which OpenSM writes when QoS is on. If the
+// file was cut short, the error matches [ErrTruncated], and the result has the
+// blocks before the cut. With any other error, the result is nil.
 func ReadSL2VL(r io.Reader) ([]*SL2VL, error) {
 	d := sl2vlReader{s: lines.NewScanner(r, lines.SL2VL), headers: map[ibmad.GUID]int{}}
+	err := d.read()
+	if err != nil && !errors.Is(err, ErrTruncated) {
+		return nil, err
+	}
+	return d.ports, err
+}
+
+func (d *sl2vlReader) read() error {
 	for d.s.Scan() {
 		if err := orCut(d.s, d.line(bytes.TrimSpace(d.s.Bytes())), blockOpenings...); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if err := d.s.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	if d.port == nil {
-		return nil, d.s.Missing(lines.SL2VL)
+		return d.s.Missing(lines.SL2VL)
 	}
-	if err := d.closeBlock(); err != nil {
-		return nil, err
-	}
-	return d.ports, nil
+	return d.closeBlock()
 }
 
 type sl2vlReader struct {
 	s       *lines.Scanner
-	ports   []*SL2VL
+	ports   []*SL2VL           // those whose block is closed
 	headers map[ibmad.GUID]int // the line of each port
 
 	port   *SL2VL // the block that is being read
@@ -148,7 +156,6 @@ func (d *sl2vlReader) header(line []byte) error {
 	}
 	d.headers[port.GUID] = d.s.Line()
 	d.port, d.rules, d.inputs = &SL2VL{EndPort: port, LID: lid}, 0, 0
-	d.ports = append(d.ports, d.port)
 	return nil
 }
 
@@ -201,5 +208,9 @@ func (d *sl2vlReader) closeBlock() error {
 	if d.rules == 1 || d.rules == 0 && len(d.tables) == 0 {
 		return d.s.ErrorAt(d.headers[d.port.GUID], "%w: the block of port %v has no closing line of dashes", ErrTruncated, d.port.GUID)
 	}
-	return d.closeOutput()
+	err := d.closeOutput()
+	if err == nil {
+		d.ports = append(d.ports, d.port)
+	}
+	return err
 }

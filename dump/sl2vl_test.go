@@ -1,6 +1,7 @@
 package dump_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
@@ -56,4 +57,11 @@ func TestSL2VLRefusals(t *testing.T) {
 		{"base LID 4", "base LID", "line 10: damaged header"},
 		{"Channel Adapter 0x0002c90000000011, base LID 4", "", "line 13: row"},
 	})
+}
+
+func TestACutSL2VLDumpGivesTheBlocksBeforeTheCut(t *testing.T) {
+	ports, err := dump.ReadSL2VL(strings.NewReader(smallSL2VL[:strings.LastIndex(smallSL2VL, "#---")]))
+	if !errors.Is(err, dump.ErrTruncated) || len(ports) != 1 || ports[0].Name != "elm" {
+		t.Errorf("%v, %v", ports, err)
+	}
 }

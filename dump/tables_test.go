@@ -24,18 +24,15 @@ import (
 type rewriter func(w io.Writer, r io.Reader) (tables, entries int, err error)
 
 func rewriteLFTs(w io.Writer, r io.Reader) (tables, entries int, err error) {
-	d, err := dump.ReadLFTs(r)
-	if d == nil {
-		return 0, 0, err
-	}
-	for _, t := range d.Tables {
+	all, _, err := dump.ReadLFTs(r)
+	for _, t := range all {
 		for _, port := range t.Ports {
 			if port != 255 {
 				entries++
 			}
 		}
 	}
-	return len(d.Tables), entries, errors.Join(err, dump.WriteLFTs(w, d.Tables))
+	return len(all), entries, errors.Join(err, dump.WriteLFTs(w, all))
 }
 
 func rewriteMatrix(w io.Writer, r io.Reader) (tables, entries int, err error) {

@@ -22,11 +22,12 @@ var (
 // Load reads any dump that [dump.ReadLFTs] takes, and then does as [Fit]. A file
 // that was cut short is an error.
 func Load(r io.Reader, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
-	file, err := dump.ReadLFTs(r)
+	tables, ofFile, err := dump.ReadLFTs(r)
 	if err != nil {
 		return nil, nil, err
 	}
-	return Fit(file, subnet)
+	t, warnings, err = Fit(tables, subnet)
+	return t, append(ofFile, warnings...), err
 }
 
 // Fit makes the tables of a dump those of a subnet, as OpenSM's file engine does.
@@ -38,13 +39,13 @@ func Load(r io.Reader, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, e
 // file or only the subnet has. A port that a switch lacks is an error, and so is
 // a file that has none of the subnet's switches. The tables may share their
 // entries with the dump.
-func Fit(file *dump.LFTDump, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
+func Fit(tables []*dump.LFT, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
 	t = New(subnet)
 	if err := t.g.routable(); err != nil {
 		return nil, nil, err
 	}
-	m := mover{loader: newLoader(t.g, slices.Clone(file.Warnings))}
-	for _, table := range file.Tables {
+	m := mover{loader: newLoader(t.g)}
+	for _, table := range tables {
 		sw, ok := m.open(table.Switch, table.File, table.Line)
 		if !ok {
 			continue
@@ -73,8 +74,8 @@ type loader struct {
 	line     int
 }
 
-func newLoader(g *graph, warnings []*dump.Error) *loader {
-	return &loader{g: g, warnings: warnings, opened: make([]bool, len(g.switches)), warned: map[ibmad.GUID]bool{}}
+func newLoader(g *graph) *loader {
+	return &loader{g: g, opened: make([]bool, len(g.switches)), warned: map[ibmad.GUID]bool{}}
 }
 
 func (l *loader) warn(format string, args ...any) {

@@ -20,7 +20,7 @@ func LoadHops(r io.Reader, subnet *smp.Subnet) (h *Hops, warnings []*dump.Error,
 	if h, err = newHops(subnet); err != nil {
 		return nil, nil, err
 	}
-	l := matrixLoader{loader: newLoader(h.g, nil), hops: h, shared: map[string][]uint8{}}
+	l := matrixLoader{loader: newLoader(h.g), hops: h, shared: map[string][]uint8{}}
 	for _, table := range tables {
 		if sw, ok := l.open(table.Switch, table.File, table.Line); ok {
 			l.load(sw, table)

@@ -88,11 +88,11 @@ func TestPreloadFindsEveryLIDOfReferenceSubnets(t *testing.T) {
 				}
 				return strings.NewReader(string(data))
 			}
-			lfts, err := dump.ReadLFTs(open("opensm-lfts.dump"))
+			lfts, _, err := dump.ReadLFTs(open("opensm-lfts.dump"))
 			if err != nil {
 				t.Fatal(err)
 			}
-			table, cache := lfts.Tables[0], sa.NewCache(nil)
+			table, cache := lfts[0], sa.NewCache(nil)
 			if warnings, err := cache.Preload(t.Context(), open("opensm-path-records.dump"), sa.WithPort(table.Switch, table.LID)); err != nil || warnings != nil {
 				t.Fatal(warnings, err)
 			}

@@ -96,7 +96,7 @@ func TestKeyForEachPort(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "neighbors"), []byte(neighbors), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	loaded, err := dump.LoadKeys(path)
+	loaded, err := dump.ReadKeyFiles(path)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,6 +28,10 @@ func readTopology(name string) (*smp.Subnet, error) {
 	return subnet, err
 }
 
+func readLFTs(name string) ([]*dump.LFT, error) {
+	return cli.Read(name, func(r io.Reader) ([]*dump.LFT, error) { return warned(dump.ReadLFTs(r)) })
+}
+
 // withTables makes a command whose first two arguments are TOPOLOGY and LFTS.
 func withTables(run func(tables *lft.Tables, args []string) error) func(context.Context, []string) error {
 	return func(_ context.Context, args []string) error {
@@ -35,7 +39,7 @@ func withTables(run func(tables *lft.Tables, args []string) error) func(context.
 		topology := sync.OnceValues(func() (*smp.Subnet, error) { return readTopology(args[0]) })
 		go topology() //nolint:errcheck // the call below gets the same results
 		end := phase("read-tables")
-		file, err := cli.Read(args[1], dump.ReadLFTs)
+		file, err := readLFTs(args[1])
 		subnet, holes := topology()
 		if subnet == nil || err != nil {
 			return errors.Join(holes, err)

@@ -41,7 +41,7 @@ func read(ctx context.Context, _ []string) error {
 
 func apply(ctx context.Context, args []string) error {
 	end := phase("read-tables")
-	file, err := cli.Read(args[0], dump.ReadLFTs)
+	file, err := readLFTs(args[0])
 	if end(); err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func apply(ctx context.Context, args []string) error {
 	return errors.Join(holes, err)
 }
 
-func newPlan(current *lft.Tables, file *dump.LFTDump) (*lft.Plan, error) {
+func newPlan(current *lft.Tables, file []*dump.LFT) (*lft.Plan, error) {
 	wanted, err := warned(lft.Fit(file, current.Subnet()))
 	if err != nil {
 		return nil, err

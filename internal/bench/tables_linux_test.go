@@ -127,7 +127,7 @@ func tablesEngineTime(b *testing.B, subnet *smp.Subnet, lfts, matrix string) tim
 func tablesReadBoth(b *testing.B, lfts, matrix string) func() {
 	b.Helper()
 	return func() {
-		if got, want := len(tablesRead(b, lfts, dump.ReadLFTs).Tables), len(tablesRead(b, matrix, dump.ReadLIDMatrix)); got != want {
+		if got, want := len(tablesRead(b, lfts, tablesReadLFTs)), len(tablesRead(b, matrix, dump.ReadLIDMatrix)); got != want {
 			b.Fatalf("%d forwarding tables, but %d of hops", got, want)
 		}
 	}
@@ -156,9 +156,9 @@ func BenchmarkTablesRead(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			lfts, matrix := tablesFiles(b, c.subnet())
-			tables, hops := tablesRead(b, lfts, dump.ReadLFTs).Tables, tablesRead(b, matrix, dump.ReadLIDMatrix)
+			tables, hops := tablesRead(b, lfts, tablesReadLFTs), tablesRead(b, matrix, dump.ReadLIDMatrix)
 			b.Run("lfts", func(b *testing.B) {
-				tablesAgainstWC(b, func() { tablesRead(b, lfts, dump.ReadLFTs) }, lfts)
+				tablesAgainstWC(b, func() { tablesRead(b, lfts, tablesReadLFTs) }, lfts)
 				b.ReportMetric(float64(len(tables)*len(tables[0].Ports))/1e6, "tables-MB")
 			})
 			b.Run("matrix", func(b *testing.B) {
@@ -252,4 +252,9 @@ func BenchmarkPreloadedHit(b *testing.B) {
 			}
 		}
 	})
+}
+
+func tablesReadLFTs(r io.Reader) ([]*dump.LFT, error) {
+	tables, _, err := dump.ReadLFTs(r)
+	return tables, err
 }

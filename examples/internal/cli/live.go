@@ -129,7 +129,7 @@ func (r recording) Close() error { return errors.Join(r.Transport.Close(), r.fil
 // Keys returns the M_Keys from -y and --mkey-file.
 func (l *Live) Keys() (keys smp.Keys, err error) {
 	if l.keyFile != "" {
-		if keys, err = dump.LoadKeys(l.keyFile); err != nil {
+		if keys, err = dump.ReadKeyFiles(l.keyFile); err != nil {
 			return keys, err
 		}
 	}
@@ -144,7 +144,7 @@ func (l *Live) Keys() (keys smp.Keys, err error) {
 // Names returns the map from --node-name-map, or from the default file.
 func (l *Live) Names() (dump.NameMap, error) {
 	if l.nameMap == "" {
-		return dump.LoadNameMap("")
+		return dump.ReadNameMapFile("")
 	}
 	return Read(l.nameMap, dump.ReadNameMap)
 }
