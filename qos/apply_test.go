@@ -255,6 +255,23 @@ func TestHighLimitChangesNothingElse(t *testing.T) {
 	}
 }
 
+// With no limit yet, a new entry in the high table would shut out the low one.
+func TestALimitIsSetBeforeTheHighTableGetsBusy(t *testing.T) {
+	topology, _ := oneSwitch(nil)
+	f := start(t, topology)
+	f.apply(plain + "qos_high_limit 255\nqos_vlarb_high 0:0\nqos_vlarb_low 0:4,1:4")
+	plan := newPlan(t, f.read(), plain+"qos_high_limit 4\nqos_vlarb_high 1:64\nqos_vlarb_low 0:4,1:4", qos.SLs(0, 1))
+	f.Intercept(func(r sim.Request) sim.Fault {
+		if r.Method == ibmad.MethodSet && r.Attribute == portInfoID {
+			return sim.Fault{Status: ibmad.StatusUnsupportedAttribute}
+		}
+		return sim.Fault{}
+	})
+	if report, err := plan.Apply(t.Context(), f.client); err == nil || errors.Is(err, qos.ErrUnsafe) || len(report.Written) > 0 {
+		t.Errorf("%v\n%v", err, report)
+	}
+}
+
 func TestKeysSurvive(t *testing.T) {
 	topology, _ := oneSwitch(nil)
 	f := start(t, topology)

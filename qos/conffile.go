@@ -26,13 +26,18 @@ const (
 // optionLine matches the name of an option, and what follows it.
 var optionLine = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*)(.*)$`)
 
+// otherOption matches the names, or their first words, of OpenSM's options that
+// show a file with no QoS option to be an opensm.conf all the same.
+var otherOption = regexp.MustCompile(`^(guid|lmc|daemon|console|perfmgr|m_key|routing_engine|max_(op_vls|wire_smps)|` +
+	`(sm|sa|cc|subnet|sweep|log|force|transaction|event|part|partition|use)_\w+|\w+_(file|lids|dir|config))$`)
+
 // ReadConfig reads the QoS options of an opensm.conf, and passes over the rest.
 // Each value falls back on its own, from qos_CLASS_x to qos_x to [Defaults].
 //
 // A value that OpenSM would bend to fit is an error, with the file and the line
 // in a *dump.Error. An option that OpenSM overlooks though its meaning is plain,
-// such as qos_hca_sl2vl, is read, and a plan then has a [Finding] about it. An
-// empty file is an error, not a wish for the defaults.
+// such as qos_hca_sl2vl, is read, and a plan then has a [Finding] about it. A
+// file with none of OpenSM's options is an error, not a wish for the defaults.
 func ReadConfig(r io.Reader) (*Config, error) {
 	file := confReader{scanner: lines.NewScanner(r, lines.OpenSMConf), last: map[string]statement{}}
 	if err := file.scan(); err != nil {
@@ -72,7 +77,7 @@ type confReader struct {
 }
 
 func (r *confReader) scan() error {
-	options, others := 0, 0
+	hasOthers := false
 	for r.scanner.Scan() {
 		line, _, _ := strings.Cut(r.scanner.Text(), "#")
 		if strings.TrimSpace(line) == "" {
@@ -80,7 +85,6 @@ func (r *confReader) scan() error {
 		}
 		match := optionLine.FindStringSubmatch(strings.TrimSpace(line))
 		if match == nil {
-			others++
 			continue
 		}
 		name, rest := match[1], match[2]
@@ -90,7 +94,7 @@ func (r *confReader) scan() error {
 		spaced := value != rest || rest == ""
 		switch {
 		case lower == enableOption && (name != lower || !spaced) && !isBoolean(strings.TrimLeft(value, "=: \t")):
-			others++ // a title, such as "QoS settings"
+			// a title, such as "QoS settings"
 		case (known || lower == enableOption) && (!spaced || strings.HasPrefix(value, "=")):
 			return r.scanner.Errorf("%s: only spaces or tabs go between an option and its value, not %.20q", name, value)
 		case known && len(strings.TrimRight(line, " \t")) > maxLine:
@@ -99,17 +103,15 @@ func (r *confReader) scan() error {
 			return r.scanner.Errorf("more than %d QoS options", maxOptions)
 		case lower == enableOption || strings.HasPrefix(lower, "qos_"):
 			r.last[name] = statement{Source{Option: name, File: r.scanner.Name(), Line: r.scanner.Line()}, unquote(value)}
-		case spaced && name == lower && value != "":
-			options++
-		default:
-			others++
+		case !hasOthers:
+			hasOthers = spaced && value != "" && value[0] != '=' && otherOption.MatchString(name)
 		}
 	}
 	if err := r.scanner.Err(); err != nil {
 		return err
 	}
 	// Any text at all, or a copy that failed, would otherwise reset every table.
-	if len(r.last) == 0 && (others > options || r.scanner.Line() == 0) {
+	if len(r.last) == 0 && !hasOthers {
 		return r.scanner.Missing(lines.OpenSMConf)
 	}
 	return nil

@@ -164,10 +164,22 @@ func TestAnotherKindOfFile(t *testing.T) {
 	for _, text := range []string{
 		"vendid=0x2c9\ndevid=0xd2f0\nswitchguid=0xb8599f0300000020\nSwitch\t4 \"S-b8599f0300000020\"\n",
 		"",
+		"\n",
+		"# all of it is a comment\n",
+		"torus 4 4 1\nxp_link 0x200000 0x200001\n",
+		"node001 ib0\nnode002 ib0\n",
 		"Default=0x7fff, ipoib : ALL=full;\n",
 		"qos-ulps\n  default : 0\nend-qos-ulps\n",
 	} {
 		if _, err := qos.ReadConfig(strings.NewReader(text)); !errors.Is(err, dump.ErrWrongKind) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}
+
+func TestAConfWithNoQoSOptionsMeansTheDefaults(t *testing.T) {
+	for _, text := range []string{"sm_priority 14\n", "guid 0x0002c90000000011\n", "vendors_own 1\nrouting_engine ftree\n", "log_file /var/log/sm\n"} {
+		if config, err := qos.ReadConfig(strings.NewReader(text)); err != nil || settingsOf(config) != settingsOf(qos.NewConfig(qos.Defaults())) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -193,7 +205,7 @@ func TestPublishedFiles(t *testing.T) {
 // OpenSM reads what we write, and we read what it writes.
 func TestOpenSMsOwnFile(t *testing.T) {
 	opensm := testutil.Need(t, "opensm", "opensm")
-	for _, want := range []*qos.Config{readConfig(t, "# nothing is set"), readFile(t, "testdata/opensm.conf")} {
+	for _, want := range []*qos.Config{readConfig(t, "sm_priority 1"), readFile(t, "testdata/opensm.conf")} {
 		var text strings.Builder
 		if err := qos.WriteConfig(&text, want); err != nil {
 			t.Fatal(err)

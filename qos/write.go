@@ -34,6 +34,10 @@ func (w *writer) run() {
 	}
 	w.each(len(w.jobs), func(i int) {
 		j := w.jobs[i]
+		// Without a limit, new tables could let the high one shut out the low one.
+		if j.From.HighLimit == NoLimit {
+			w.write(j, HighLimit)
+		}
 		order := j.order(w.inUse)
 		at := slices.Index(order, SL2VL)
 		w.write(j, order[:at]...)
@@ -44,7 +48,7 @@ func (w *writer) run() {
 		j := w.jobs[i]
 		w.write(j, SL2VL)
 		w.write(j, j.later...)
-		// Last, so that a port that does not take it still gets its tables.
+		// Otherwise last, so that a port that does not take it still gets its tables.
 		w.write(j, HighLimit)
 	})
 }
@@ -91,10 +95,10 @@ func (c *Change) stalls(order []Parts, inUse SLSet) bool {
 	return false
 }
 
-// write sends those of the parts that differ, and stops at the first that fails.
+// write sends those of the parts that still differ, and stops at the first that fails.
 func (w *writer) write(j *job, parts ...Parts) {
 	for _, part := range parts {
-		if j.failed || !j.Parts.Has(part) {
+		if j.failed || !(j.Parts &^ j.written).Has(part) {
 			continue
 		}
 		var err error

@@ -245,6 +245,30 @@ func TestSLsInUse(t *testing.T) {
 	}
 }
 
+func TestSLsInUseAdmitsToASample(t *testing.T) {
+	fabric := sim.New(sim.FatTree(64, 16))
+	cutTables(fabric)
+	if got, err := sa.SLsInUse(t.Context(), attach(t, fabric)); !errors.Is(err, sa.ErrSampled) || len(got) != 1 {
+		t.Error(got, err)
+	}
+}
+
+type limitedMember struct{ ibmad.Transport }
+
+func (m limitedMember) LocalPort() (ibmad.LocalPort, error) {
+	local, err := m.Transport.LocalPort()
+	local.PKey = local.PKey.Partition()
+	return local, err
+}
+
+func TestSLsInUseNeedsAFullMember(t *testing.T) {
+	client := ibmad.NewClient(limitedMember{sim.New(sim.FatTree(4, 4)).Attach()})
+	defer client.Close()
+	if got, err := sa.SLsInUse(t.Context(), client); got != nil || err == nil {
+		t.Error(got, err)
+	}
+}
+
 func cutTables(fabric *sim.Subnet) {
 	fabric.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Cut: ibmad.Size} })
 }

@@ -10,17 +10,28 @@ import (
 	"github.com/ibkit/ibkit/internal/fanout"
 )
 
+// ErrSampled comes with the SLs that [SLsInUse] found, if it read only some of the
+// subnet's paths. Other paths may use other SLs.
+var ErrSampled = errors.New("only a sample of the paths was read")
+
 // SLsInUse returns, in order, the SLs of the subnet's paths, of its multicast
 // groups, and of the way to the SA.
 //
 // A routing engine picks an SL for each pair of ports, so the paths of one port
 // are not enough. On a subnet of up to 1,024 ports it reads all pairs. On a larger
 // one that would stall the subnet manager, and it reads about a million paths, from
-// ports spread over the subnet. Where tables arrive cut, those limits are 64 ports
-// and 4,096 paths. An SL that a QoS policy keeps for one service is not seen.
+// ports spread over the subnet, and returns their SLs with [ErrSampled]. Where tables
+// arrive cut, those limits are 64 ports and 4,096 paths. With any other error the
+// result is nil.
+//
+// It fails on a limited member of the default partition, from which the SA hides
+// most paths. An SL that a QoS policy keeps for one service is not seen.
 func SLsInUse(ctx context.Context, client *ibmad.Client) ([]ibmad.SL, error) {
 	local, err := localPort(client)
 	survey := &slSurvey{client: client, local: local}
+	if err == nil && local.PKey != 0 && !local.PKey.IsFullMember() {
+		err = errors.New("the SA hides most paths from a limited member of the default partition")
+	}
 	if err == nil {
 		err = survey.paths(ctx)
 	}
@@ -37,13 +48,17 @@ func SLsInUse(ctx context.Context, client *ibmad.Client) ([]ibmad.SL, error) {
 			sls = append(sls, sl)
 		}
 	}
+	if survey.sampled {
+		return sls, fmt.Errorf("find the SLs in use: %w", ErrSampled)
+	}
 	return sls, nil
 }
 
 type slSurvey struct {
-	client *ibmad.Client
-	local  ibmad.LocalPort
-	seen   atomic.Uint32 // a bit for each SL
+	client  *ibmad.Client
+	local   ibmad.LocalPort
+	seen    atomic.Uint32 // a bit for each SL
+	sampled bool
 }
 
 func (s *slSurvey) add(sl ibmad.SL)      { s.seen.Or(1 << sl) }
@@ -53,8 +68,10 @@ func (s *slSurvey) paths(ctx context.Context) error {
 	const maxPaths, maxCutPorts = 1 << 20, 64
 
 	ours, cut, err := halfWorld(ctx, s.client, s.local)
-	if err != nil || len(ours) == 0 {
+	if err != nil {
 		return err
+	} else if len(ours) == 0 {
+		return errors.New("the SA lists no paths")
 	}
 	for i := range ours {
 		s.add(ours[i].SL)
@@ -63,6 +80,7 @@ func (s *slSurvey) paths(ctx context.Context) error {
 	spread := func(i, n int) *PathRecord { return &ours[i*len(ours)/n] }
 	if cut {
 		n := min(len(ours), maxCutPorts)
+		s.sampled = n < len(ours)
 		return fanout.Each(ctx, n*n, queriesAtOnce, func(i int) error {
 			path, err := onePath(ctx, s.client, s.local, spread(i/n, n).DGID, destination{gid: spread(i%n, n).DGID})
 			if err == nil {
@@ -75,6 +93,7 @@ func (s *slSurvey) paths(ctx context.Context) error {
 	}
 	// One at a time: each of these keeps a thread of the SA busy.
 	n := min(len(ours), maxPaths/len(ours))
+	s.sampled = n < len(ours)
 	return fanout.Each(ctx, n, 1, func(i int) error {
 		paths, err := GetTable(ctx, s.client, pathsFrom(spread(i, n).DGID), from(s.local))
 		for j := range paths {

@@ -69,11 +69,17 @@ func slsInUse(ctx context.Context, client *ibmad.Client) qos.SLSet {
 		return inUse
 	}
 	sls, err := sa.SLsInUse(ctx, client)
-	if err != nil {
-		cli.Warn("%v; all 16 count as in use, unless you list them with --sls", err)
-		return qos.AllSLs
+	switch found := qos.SLs(sls...); {
+	case err == nil:
+		return found
+	case found.Len() == 1: // a sample, but of a subnet where nothing picks SLs by path
+		cli.Warn("%v; all had SL %v, and the plan protects no other unless you list it with --sls", err, found)
+		return found
+	case found != 0:
+		err = fmt.Errorf("%w, with SLs %v", err, found)
 	}
-	return qos.SLs(sls...)
+	cli.Warn("%v; all 16 count as in use, unless you list them with --sls", err)
+	return qos.AllSLs
 }
 
 // carryOut prints the plan and, with --write, applies it.

@@ -172,6 +172,18 @@ func TestLASHKeepsItsSLsApart(t *testing.T) {
 	}
 }
 
+// ibsim cuts the SA's tables, so the paths of more than 64 ports are sampled.
+func TestASampleOfThePathsIsNotTakenForAll(t *testing.T) {
+	for engine, want := range map[string]string{"lash": "0-15", "minhop": "0"} {
+		ibsim := testutil.StartIBSim(t, sim.Torus([]int{5, 5}, 2))
+		ibsim.StartOpenSM(t, "-R", engine, "-Q")
+		result := ibsim.RunExample(t, "qos", "--json", testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,2,3,4,5,6,15"))
+		if out := decode(t, result); out.InUse != want || (len(out.Hazards) > 0) != (engine == "lash") || !strings.Contains(result.Stderr, "only a sample") {
+			t.Errorf("%s: SLs %s, %v: %s", engine, out.InUse, out.Hazards, result.Stderr)
+		}
+	}
+}
+
 func TestTorus2QoSOwnsItsTables(t *testing.T) {
 	torus := sim.Torus([]int{5, 5}, 1)
 	guid := func(name string) string {
