@@ -64,7 +64,8 @@ type source struct {
 // warnings name those LIDs, and any that come twice ([smp.ErrDuplicateLID]).
 //
 // Unless given [WithSubnetTimeout], Preload asks the local port for it with one
-// SMP, and the SA only if that fails. After an error, such as [ErrStaleDump], the
+// SMP, and the SA only if that fails. Where M_Keys protect reading, that SMP raises
+// a trap, so give the option there. After an error, such as [ErrStaleDump], the
 // cache is as it was.
 func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOption) (warnings []*dump.Error, err error) {
 	var from source
@@ -111,11 +112,14 @@ func (s *source) takeFrom(ctx context.Context, client *ibmad.Client, local ibmad
 	if s.hasTimeout {
 		return nil
 	}
-	info, err := smp.Get[smp.PortInfo](ctx, client, smp.ByRoute(ibmad.Route{}), local.Num)
+	// Our own port answers at once or never, and each retry would raise another trap.
+	once, cancel := context.WithTimeout(ctx, ibmad.DefaultTimeout/2)
+	defer cancel()
+	info, err := smp.Get[smp.PortInfo](once, client, smp.ByRoute(ibmad.Route{}), local.Num)
 	if err != nil { // an M_Key, or a virtual function
 		record, saErr := Get(ctx, client, &PortInfoRecord{EndPortLID: local.LID})
 		if saErr != nil {
-			return fmt.Errorf("the subnet timeout is not known: %w; and from the SA: %w", err, saErr)
+			return fmt.Errorf("the subnet timeout is not known: %s; and from the SA: %w", err.Error(), saErr)
 		}
 		info = record.PortInfo
 	}

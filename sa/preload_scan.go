@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ type lidOwner struct {
 	guid     ibmad.GUID // zero if two ports claim the LID
 	line     int        // zero if no block has this base LID
 	repeated bool
+	host     bool
 }
 
 func scanPathDump(ctx context.Context, r io.Reader, from source) (*pathDump, error) {
@@ -80,7 +82,7 @@ func (d *pathDump) claim(block *dump.PathBlock) {
 	}
 	owner := &d.owners[block.LID]
 	if owner.line == 0 {
-		*owner = lidOwner{guid: block.GUID, line: block.Line}
+		*owner = lidOwner{guid: block.GUID, line: block.Line, host: block.Type != smp.Switch}
 		return
 	}
 	if !owner.repeated {
@@ -95,32 +97,70 @@ func (d *pathDump) claim(block *dump.PathBlock) {
 // records returns our paths in the order of their DLIDs.
 func (d *pathDump) records() []PathRecord {
 	paths := d.distinctPaths()
+	bases := d.baseLIDs(paths, ibmad.MaxLMC.Count())
+	bases = d.baseLIDs(paths, d.lidsOfAHost(bases))
 	records := make([]PathRecord, 0, len(paths))
 	var unowned []ibmad.LID
-	var base, last ibmad.LID // a base LID, and the last that was found to be its port's
-	for _, path := range paths {
-		switch lid := path.DLID; {
-		case int(lid) < len(d.owners) && d.owners[lid].line != 0:
-			base, last = lid, lid
-		case base != 0 && lid == last+1 && int(lid-base) < mostLIDs(base):
-			last = lid
-		default:
-			base = 0 // which has no owner
-			unowned = append(unowned, lid)
+	for i, path := range paths {
+		if bases[i] == 0 { // which has no owner
+			unowned = append(unowned, path.DLID)
 		}
 		if path.Reachable() {
-			records = append(records, d.from.record(path, d.owners[base].guid))
+			records = append(records, d.from.record(path, d.owners[bases[i]].guid))
 		}
 	}
 	if len(unowned) > 0 {
-		d.warnings = append(d.warnings, errorAt(&d.ours, "no block, and so no GID, for %s", listLIDs(unowned)))
+		d.warnings = append(d.warnings, errorAt(&d.ours, "no block, and so no GID, for %s: the file may be %w", listLIDs(unowned), dump.ErrTruncated))
 	}
 	return records
 }
 
+// baseLIDs returns for each of the sorted paths the base LID of the port that it
+// leads to, or 0, if no port has more than limit LIDs.
+func (d *pathDump) baseLIDs(paths []dump.Path, limit int) []ibmad.LID {
+	bases := make([]ibmad.LID, len(paths))
+	var base, last ibmad.LID
+	for i, path := range paths {
+		switch lid := path.DLID; {
+		case int(lid) < len(d.owners) && d.owners[lid].line != 0:
+			base = lid
+		case lid != last+1 || int(lid-base) >= min(limit, mostLIDs(base)):
+			base = 0
+		}
+		bases[i], last = base, path.DLID
+	}
+	return bases
+}
+
+// lidsOfAHost returns how many LIDs most hosts have, or the most that any can have
+// if there are too few hosts to tell. OpenSM gives all of them one LMC, so a host
+// that seems to have more is followed by a port whose block is lost.
+func (d *pathDump) lidsOfAHost(bases []ibmad.LID) int {
+	const enough = 8
+	lids := make([]uint8, len(d.owners))
+	for _, base := range bases {
+		if d.owners[base].host {
+			lids[base]++
+		}
+	}
+	var hosts [ibmad.MaxLMC + 1]int
+	for _, n := range lids {
+		if n > 0 {
+			hosts[bits.Len8(n-1)]++
+		}
+	}
+	usual, most := ibmad.MaxLMC, enough
+	for lmc, n := range hosts {
+		if n >= most {
+			usual, most = ibmad.LMC(lmc), n
+		}
+	}
+	return usual.Count()
+}
+
 // mostLIDs returns how many LIDs a port can have that start at base. They are
 // aligned to their number.
-func mostLIDs(base ibmad.LID) int { return min(int(base&-base), ibmad.MaxLMC.Count()) }
+func mostLIDs(base ibmad.LID) int { return int(base & -base) }
 
 // distinctPaths sorts our paths, and keeps one for each LID. Where the lines for
 // a LID differ it counts as unreachable, as an SL is never guessed.

@@ -130,6 +130,26 @@ func TestPreloadGivesLIDsToTheirPorts(t *testing.T) {
 	}
 }
 
+// A dump can be cut between two blocks, and they are not in the order of the LIDs.
+func TestPreloadGivesALostBlocksLIDsToNoNeighbor(t *testing.T) {
+	for _, count := range []int{1, 4} {
+		var paths []string
+		for lid := count; lid < 14*count; lid++ {
+			paths = append(paths, fmt.Sprint(lid, " 0"))
+		}
+		var file string
+		for host := 1; host < 13; host++ { // the block of host 13 is lost
+			file += pathBlock(ibmad.GUID(host), ibmad.LID(host*count), paths...)
+		}
+		cache := sa.NewCache(nil)
+		warnings, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(1, 0))
+		want := fmt.Sprintf("%d=c/0 %d=0/0", 13*count-1, 13*count)
+		if got := preloaded(cache); err != nil || !strings.Contains(got, want) || len(warnings) != 1 || !errors.Is(warnings[0], dump.ErrTruncated) {
+			t.Errorf("%d LIDs a host: %s, %v, %v", count, got, warnings, err)
+		}
+	}
+}
+
 func TestPreloadStopsAt128LIDs(t *testing.T) {
 	var paths []string
 	for lid := 256; lid <= 384; lid++ {
@@ -217,12 +237,17 @@ func preloadOnALivePort(t *testing.T, hasMKey bool) {
 	defer client.Close()
 	file := pathBlock(us.GUID, us.LID(), fmt.Sprint(listed.LID(), " 5")) + pathBlock(listed.GUID, listed.LID())
 
-	cache, log := sa.NewCache(client), fabric.Record()
+	cache, log, start := sa.NewCache(client), fabric.Record(), time.Now()
 	if _, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(listed.GUID, 0)); err == nil {
 		t.Error("took the paths of another port")
 	}
 	if _, err := cache.Preload(t.Context(), strings.NewReader(file)); err != nil {
 		t.Fatal(err)
+	}
+	// Each SMP without the key raises a trap.
+	smps := slices.DeleteFunc(log.Requests(), func(r sim.Request) bool { return r.Class != ibmad.ClassDirectedSMP })
+	if took := time.Since(start); len(smps) != 1 || took >= ibmad.DefaultTimeout {
+		t.Errorf("%d SMPs in %v", len(smps), took)
 	}
 	time.Sleep(10 * sa.DefaultExpiry)
 	path, err := cache.PathToLID(t.Context(), listed.LID())
