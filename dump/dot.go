@@ -8,6 +8,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ibkit/ibkit/smp"
@@ -21,9 +22,9 @@ import (
 // support, or below most of the subnet's links of its sort: those of hosts, or
 // those between switches. A link that is up but leads to no known node is named too.
 func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
-	d := &drawing{out: bufio.NewWriter(w), subnet: subnet, names: nameCounts(subnet)}
+	d := &drawing{out: bufio.NewWriterSize(w, writeSize), subnet: subnet, names: nameCounts(subnet)}
 	d.boxes, d.boxOf = newBoxes(subnet)
-	d.findUsualLinks()
+	d.findSlowLinks()
 	d.header()
 	for level := range d.levels() {
 		d.level(level)
@@ -47,6 +48,9 @@ const (
 	wideLevel = 8
 )
 
+// thickness is the look of a line that stands for one cable, for two, and so on.
+var thickness = [...]string{"penwidth=1.0", "penwidth=1.5", "penwidth=2.0", "penwidth=2.5", "penwidth=3.0", "penwidth=3.5"}
+
 type drawing struct {
 	out    *bufio.Writer
 	subnet *smp.Subnet
@@ -57,6 +61,7 @@ type drawing struct {
 	sides  string // where cables between levels meet their boxes
 
 	usualHost, usualTrunk smp.Link
+	slow                  map[*smp.Port]bool // both ends of each slow link
 }
 
 func (d *drawing) levels() iter.Seq[[]*box] {
@@ -76,11 +81,26 @@ func (d *drawing) levels() iter.Seq[[]*box] {
 
 func isTrunk(p *smp.Port) bool { return p.Node.Type == smp.Switch && p.Peer.Node.Type == smp.Switch }
 
-func (d *drawing) findUsualLinks() {
-	counts := map[bool]map[smp.Link]int{false: {}, true: {}}
+// findSlowLinks finds the usual links too.
+func (d *drawing) findSlowLinks() {
+	type cable struct {
+		end         *smp.Port
+		link        smp.Link
+		trunk, slow bool
+	}
+	var cables []cable
+	hosts, trunks := map[smp.Link]int{}, map[smp.Link]int{}
 	for p := range d.subnet.Ports() {
-		if p.Peer != nil {
-			counts[isTrunk(p)][cableLink(p)]++
+		// One end is enough, and where the two cannot be told apart both do no harm.
+		if p.Peer == nil || p.Node.GUID < p.Peer.Node.GUID || p.Node == p.Peer.Node && p.Num < p.Peer.Num {
+			continue
+		}
+		c := cable{end: p, link: cableLink(p), trunk: isTrunk(p)}
+		c.slow = compareLinks(c.link, p.BestLink()) < 0 || compareLinks(c.link, p.Peer.BestLink()) < 0
+		if cables = append(cables, c); c.trunk {
+			trunks[c.link]++
+		} else {
+			hosts[c.link]++
 		}
 	}
 	commonest := func(count map[smp.Link]int) smp.Link {
@@ -91,13 +111,12 @@ func (d *drawing) findUsualLinks() {
 			return cmp.Or(cmp.Compare(count[a], count[b]), cmp.Compare(a.Gbps(), b.Gbps()), cmp.Compare(a.Speed, b.Speed), cmp.Compare(a.Width, b.Width))
 		})
 	}
-	d.usualHost, d.usualTrunk = commonest(counts[false]), commonest(counts[true])
-}
-
-func (d *drawing) isSlow(p *smp.Port) bool {
-	link := cableLink(p)
-	return compareLinks(link, p.BestLink()) < 0 || compareLinks(link, p.Peer.BestLink()) < 0 ||
-		compareLinks(link, d.usualHost) < 0 || isTrunk(p) && compareLinks(link, d.usualTrunk) < 0
+	d.usualHost, d.usualTrunk, d.slow = commonest(hosts), commonest(trunks), map[*smp.Port]bool{}
+	for _, c := range cables {
+		if c.slow || compareLinks(c.link, d.usualHost) < 0 || c.trunk && compareLinks(c.link, d.usualTrunk) < 0 {
+			d.slow[c.end], d.slow[c.end.Peer] = true, true
+		}
+	}
 }
 
 func (d *drawing) header() {
@@ -125,7 +144,7 @@ func (d *drawing) header() {
 }
 
 func (d *drawing) caption() []string {
-	var switches, hosts, routers, aggregation, slowEnds int
+	var switches, hosts, routers, aggregation int
 	for _, n := range d.subnet.Nodes {
 		switch {
 		case n.Type == smp.Switch:
@@ -137,11 +156,6 @@ func (d *drawing) caption() []string {
 		default:
 			hosts++
 		}
-		for p := range n.Ports() {
-			if p.Peer != nil && d.isSlow(p) {
-				slowEnds++
-			}
-		}
 	}
 	parts := []string{counted(switches, "switch", "switches"), counted(hosts, "host", "hosts")}
 	if routers > 0 {
@@ -150,7 +164,7 @@ func (d *drawing) caption() []string {
 	if aggregation > 0 {
 		parts = append(parts, counted(aggregation, "aggregation node", "aggregation nodes"))
 	}
-	parts = append(parts, counted(slowEnds/2, "slow link", "slow links"))
+	parts = append(parts, counted(len(d.slow)/2, "slow link", "slow links"))
 	var usual []string
 	if d.usualHost.Width != 0 {
 		usual = append(usual, fmt.Sprintf("%v to hosts", d.usualHost))
@@ -169,7 +183,7 @@ func counted(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
-	return fmt.Sprintf("%d %s", n, many)
+	return strconv.Itoa(n) + " " + many
 }
 
 // level draws boxes side by side. The note of a leaf stands beyond it, and any
@@ -211,23 +225,29 @@ func (d *drawing) box(b *box) {
 func (d *drawing) cables(b *box, slow bool) {
 	count := map[int]int{}
 	for p := range b.node.Ports() {
-		if to := d.boxBefore(p); to != nil && d.isSlow(p) == slow {
+		if d.slow[p] != slow {
+			continue
+		}
+		if to := d.boxBefore(p); to != nil {
 			count[to.id]++
 		}
 	}
+	var line text
 	for _, to := range slices.Sorted(maps.Keys(count)) {
 		look := slowLook
 		if !slow {
-			look = fmt.Sprintf("penwidth=%.1f", 0.5+0.5*float64(min(count[to], 6)))
+			look = thickness[min(count[to], len(thickness))-1]
 		}
-		from := b.id
+		from, sides := b.id, ""
 		if d.boxes[to].level == b.level {
 			from, to = to, from // against the order of the level, it would upset that order
 		} else {
-			look += d.sides
+			sides = d.sides
 		}
-		fmt.Fprintf(d.out, "\tn%d -- n%d [%s tooltip=%q]\n", from, to, look, counted(count[min(from, to)], "cable", "cables"))
+		line = line.str("\tn").dec(from).str(" -- n").dec(to).str(" [").str(look).str(sides)
+		line = line.str(` tooltip="`).str(counted(count[min(from, to)], "cable", "cables")).str("\"]\n")
 	}
+	_, _ = d.out.Write(line) // Flush reports the error.
 }
 
 // boxBefore returns the box at the other end of p's cable, if p is the end from
@@ -250,7 +270,7 @@ func (d *drawing) note(b *box) (drawn bool) {
 	for p := range b.node.Ports() {
 		if isLooseEnd(p) {
 			notes = append(notes, fmt.Sprintf("port %d: unknown node", p.Num))
-		} else if p.Peer != nil && d.isSlow(p) && (d.boxOf[p.Peer.Node] == nil || d.boxBefore(p.Peer) != nil) {
+		} else if d.slow[p] && (d.boxOf[p.Peer.Node] == nil || d.boxBefore(p.Peer) != nil) {
 			notes = append(notes, fmt.Sprintf("port %d: %v to %v", p.Num, cableLink(p), p.Peer))
 		}
 	}

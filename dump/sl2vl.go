@@ -65,20 +65,6 @@ func WriteSL2VL(w io.Writer, ports []*SL2VL) error {
 	return out.Flush()
 }
 
-// appendPadded appends n in decimal, and spaces up to a width of at most 4.
-func appendPadded(b []byte, n uint8, width int) []byte {
-	end := len(b) + width
-	switch {
-	case n < 10:
-		b = append(b, '0'+n, ' ', ' ', ' ')
-	case n < 100:
-		b = append(b, '0'+n/10, '0'+n%10, ' ', ' ')
-	default:
-		return append(b, '0'+n/100, '0'+n/10%10, '0'+n%10, ' ')
-	}
-	return b[:end]
-}
-
 // ReadSL2VL reads opensm-sl2vl.dump, which OpenSM writes when QoS is on. If the
 // file was cut short, the error matches [ErrTruncated], and the result has the
 // blocks before the cut. With any other error, the result is nil.

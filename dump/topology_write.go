@@ -2,11 +2,8 @@ package dump
 
 import (
 	"bufio"
-	"encoding/binary"
-	"encoding/hex"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,30 +62,35 @@ func WriteTopology(w io.Writer, subnet *smp.Subnet) error {
 // WritePorts writes a line for each port, as ibnetdiscover -p does.
 func WritePorts(w io.Writer, subnet *smp.Subnet) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	end := func(p *smp.Port) {
-		fmt.Fprintf(out, "%s %5d %2d 0x%016x", wordsFor(p.Node.Type).column, p.LID(), p.Num, uint64(p.GUID))
-	}
+	var b text
 	for _, n := range subnet.Nodes {
+		b = b[:0]
 		for num := n.NumPorts(); num > 0; num-- {
-			p := n.Port(num)
-			if p == nil {
-				continue
-			}
-			end(p)
-			fmt.Fprintf(out, " %v %v", p.Link().Width, p.Link().Speed)
-			if p.Peer == nil {
-				fmt.Fprintf(out, "%36s'%s'\n", "", label(n))
-			} else {
-				fmt.Fprint(out, " - ")
-				end(p.Peer)
-				fmt.Fprintf(out, " ( '%s' - '%s' )\n", label(n), label(p.Peer.Node))
-			}
-			if isLooseEnd(p) {
-				_, _ = out.Write(text(nil).looseEnd(p)) // Flush reports the error.
+			if p := n.Port(num); p != nil {
+				b = b.portLine(p)
 			}
 		}
+		_, _ = out.Write(b) // Flush reports the error.
 	}
 	return out.Flush()
+}
+
+func (b text) portLine(p *smp.Port) text {
+	link := p.Link()
+	b = b.portColumns(p).str(" ").str(link.Width.String()).str(" ").str(link.Speed.String())
+	if p.Peer != nil {
+		return b.str(" - ").portColumns(p.Peer).str(" ( '").str(label(p.Node)).str(nameSeparator).str(label(p.Peer.Node)).str("' )\n")
+	}
+	const noPeer = "                                    "
+	if b = b.str(noPeer + "'").str(label(p.Node)).str("'\n"); isLooseEnd(p) {
+		b = b.looseEnd(p)
+	}
+	return b
+}
+
+func (b text) portColumns(p *smp.Port) text {
+	b = b.str(wordsFor(p.Node.Type).column).str(" ").rightAligned(int(p.LID()), 5).str(" ").rightAligned(int(p.Num), 2)
+	return appendHex(b.str(" 0x"), uint64(p.GUID), 16, lowerDigits)
 }
 
 // label is a node's name as the C tools print it: they leave an empty one empty.
@@ -104,12 +106,6 @@ func isLooseEnd(p *smp.Port) bool {
 	return p.Peer == nil && p.Num != 0 && p.Info.PhysState == smp.PhysLinkUp
 }
 
-// text builds lines several times as fast as package fmt.
-type text []byte
-
-func (b text) str(s string) text         { return append(b, s...) }
-func (b text) dec(n int) text            { return strconv.AppendInt(b, int64(n), 10) }
-func (b text) hex(n uint64) text         { return strconv.AppendUint(b, n, 16) }
 func (b text) port(n ibmad.PortNum) text { return b.str("[").dec(int(n)).str("]") }
 func (b text) portGUID(p *smp.Port) text { return b.str("(").hex(uint64(p.GUID)).str(")") }
 
@@ -118,10 +114,8 @@ func (b text) lids(p *smp.Port) text {
 }
 
 func (b text) id(n *smp.Node) text {
-	var guid [8]byte
-	binary.BigEndian.PutUint64(guid[:], uint64(n.GUID))
 	b = b.str(`"`).str(wordsFor(n.Type).id).str("-")
-	return text(hex.AppendEncode(b, guid[:])).str(`"`)
+	return text(appendHex(b, uint64(n.GUID), 16, lowerDigits)).str(`"`)
 }
 
 func (b text) looseEnd(p *smp.Port) text {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/smp"
 )
 
 const usage = `discover [flags]
@@ -55,7 +56,7 @@ func run(ctx context.Context, args []string) error {
 	var err error
 	switch {
 	case live.JSON:
-		err = cli.PrintJSON(subnet)
+		err = printJSON(subnet)
 	case *dot:
 		err = dump.WriteDOT(cli.Stdout, subnet)
 	case *ports:
@@ -64,6 +65,16 @@ func run(ctx context.Context, args []string) error {
 		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WriteTopology(cli.Stdout, subnet))
 	}
 	return errors.Join(holes, err)
+}
+
+// printJSON does without a json.Encoder, whose check of the text takes several
+// times as long as making it.
+func printJSON(subnet *smp.Subnet) error {
+	text, err := subnet.MarshalJSON()
+	if err == nil {
+		_, err = cli.Stdout.Write(append(text, '\n'))
+	}
+	return err
 }
 
 func printChanges(ctx context.Context) error {

@@ -79,7 +79,11 @@ func BenchmarkTopologyOutput(b *testing.B) {
 		{"topology", dump.WriteTopology},
 		{"ports", dump.WritePorts},
 		{"dot", dump.WriteDOT},
-		{"json", func(w io.Writer, s *smp.Subnet) error { return json.NewEncoder(w).Encode(s) }},
+		{"json", func(w io.Writer, s *smp.Subnet) error {
+			text, _ := s.MarshalJSON()
+			_, err := w.Write(text)
+			return err
+		}},
 		{"diff", func(w io.Writer, s *smp.Subnet) error { return json.NewEncoder(w).Encode(dump.Diff(s, same)) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
