@@ -157,6 +157,7 @@ var (
 	lftHeaderLike = lazyPattern(`^([^#].*)?(Unicast\W+lids|dump_ucast_routes:)`)
 	lftHeader     = lazyPattern(`Unicast\s+lids\s*\[(\w+)-(\w+)\]\s*of\s+switch\s+(?:Lid\s+(\w+)\s)?.*?guid\s+0x([0-9a-f]{1,16})(?:\s*\((.*)\))?\s*:?$`)
 	fdbsHeader    = lazyPattern(`dump_ucast_routes:\s*Switch\s+0x([0-9a-f]{1,16})$`)
+	privateLFT    = lazyPattern(`^PLFT_NUM:\s*[1-9]`) // ibdiagnet counts them from 0
 	lftTrailer    = lazyPattern(`^(\d+)\s+(?:valid\s+)?lids\s+dumped\b`)
 )
 
@@ -172,7 +173,9 @@ func (r *lftReader) line(line []byte) error {
 	case hasPrefixFold(line, "Multicast mlids"):
 		return r.s.Errorf("%w: here starts %v, which must be taken out", ErrWrongKind, lines.MFTs)
 	case bytes.Contains(line, []byte("iberror:")):
-		r.toolError()
+		r.toolError(line)
+	case privateLFT().Match(line):
+		return r.s.Errorf("%s: a switch with several private forwarding tables is not supported", excerpt(line))
 	case bytes.Contains(line, []byte("SubnGet(LFT) failed")):
 		// The tool then prints what it last got in place of the block.
 		r.warnings = append(r.warnings, r.s.Errorf("64 entries of a table are wrong: %s", excerpt(line)))
@@ -294,8 +297,10 @@ func (r *lftReader) trailer(line []byte) {
 
 // toolError deals with the line with which ibroute gives up. Some versions ask
 // for a block past the top, and so fail after a whole table.
-func (r *lftReader) toolError() {
-	if r.table != nil && r.entries > 0 && r.highest/smp.LIDsPerLFTBlock == r.top()/smp.LIDsPerLFTBlock {
+func (r *lftReader) toolError(line []byte) {
+	if r.table == nil {
+		r.warnings = append(r.warnings, r.s.Errorf("a table may be missing: %s", excerpt(line)))
+	} else if r.entries > 0 && r.highest/smp.LIDsPerLFTBlock == r.top()/smp.LIDsPerLFTBlock {
 		r.closeTable()
 	}
 }

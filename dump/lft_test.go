@@ -299,3 +299,20 @@ func TestFDBSHopsOfLaterTables(t *testing.T) {
 		}
 	}
 }
+
+func TestASwitchThatIBRouteCouldNotReadIsReported(t *testing.T) {
+	d := readLFTs(t, elmBrief+"ibroute: iberror: failed: dump tables: node info failed: valid addr?\n"+firTable)
+	if len(d.Tables) != 2 || len(d.Warnings) != 1 || !strings.Contains(d.Warnings[0].Error(), "line 7: a table may be missing") {
+		t.Error(d.Warnings)
+	}
+}
+
+func TestPrivateTablesOfIBDiagnet(t *testing.T) {
+	first := strings.Replace(elmFDBS, "LID    :", "PLFT_NUM: 0\nLID    :", 1)
+	if d := readLFTs(t, first); d.Tables[0].Ports[4] != 19 || d.Warnings != nil {
+		t.Error(d.Tables[0].Ports, d.Warnings)
+	}
+	if _, _, err := dump.ReadLFTs(strings.NewReader(first + "PLFT_NUM: 1\n0x0004 : 007  : 00   : yes\n")); err == nil || !strings.Contains(err.Error(), "line 9") {
+		t.Error(err)
+	}
+}

@@ -92,7 +92,7 @@ func (t *topologyReader) line(line []byte) error {
 	switch c.rest[0] {
 	case '#':
 		t.comment(c)
-		return nil
+		return t.checkWrapped(c.rest)
 	case '{':
 		if err := t.lstLine(c); !errors.Is(err, errNotData) {
 			return err
@@ -142,6 +142,17 @@ func (t *topologyReader) prose(line []byte) error {
 		}
 	case likeTopology().Match(line):
 		return fmt.Errorf("%w: it has part of a node or a link, but does not start like one", errDamaged)
+	}
+	return t.checkWrapped(line)
+}
+
+var wrappedLIDs = lazyPattern(`^#?\s*(".*"\s+)?((enhanced|base|port|lid|\d+)\s+)*lmc \d`)
+
+// checkWrapped refuses the second half of a line that was broken in two, if the
+// first looks whole without it.
+func (t *topologyReader) checkWrapped(line []byte) error {
+	if t.form == recordForm && wrappedLIDs().Match(line) {
+		return fmt.Errorf("%w: it is the end of the line before, which was wrapped", errDamaged)
 	}
 	return nil
 }

@@ -276,7 +276,8 @@ func (p *recordParser) linkLine(c topoCursor) error {
 	number := c
 	number.char('[')
 	_, numbered := number.decimal(1 << 20)
-	if !numbered || !number.char(']') || number.sees('+') || number.sees('-') || p.current == nil && !bytes.Contains(number.rest, []byte(`"`)) {
+	if !numbered || !number.char(']') || number.sees('+') || number.sees('-') || number.isProcessID() ||
+		p.current == nil && !bytes.Contains(number.rest, []byte(`"`)) {
 		return errNotData
 	}
 	if p.current == nil || p.pending.any {
@@ -309,6 +310,11 @@ func (p *recordParser) linkLine(c topoCursor) error {
 		return damaged("a width and a speed")
 	}
 	return p.addLink(l)
+}
+
+// isProcessID reports whether nothing but a number is left.
+func (c *topoCursor) isProcessID() bool {
+	return !c.atEnd() && len(bytes.Trim(c.rest, "0123456789 ")) == 0
 }
 
 // end takes a port: its number, and then any of `[ext 2]`, ibdiagnet's label and

@@ -28,6 +28,9 @@ const (
 	OpenSMConf    Kind = "an opensm.conf"
 	Thresholds    Kind = "a file of error thresholds"
 	GUIDList      Kind = "a list of GUIDs"
+	linkInfo      Kind = "the output of iblinkinfo"
+	nodeList      Kind = "a list of nodes, as from ibnodes"
+	database      Kind = "ibdiagnet's db_csv file"
 	capture       Kind = "a packet capture"
 	compressed    Kind = "compressed (unpack it first)"
 	binaryOrUTF16 Kind = "binary, or UTF-16 with no byte order mark"
@@ -54,10 +57,13 @@ var marks = []mark{
 	newMark(MFTs, `Multicast\s+mlids|LID\s*:\s*Out Port`),
 	newMark(LIDMatrix, `Switch:\s*guid`),
 	newMark(Topology, `(Switch|Ca|Hca|Rt)\s*\d+\s*"|(switch|ca|rt)guid=|(SW|CA|RT)\s+\d+\s+\d+\s+0x|\{\s*(SW|CA|Rt)\S*\s+Ports:|DR path .* -> `),
+	newMark(linkInfo, `[^#]*\]\s*==\(`),
+	newMark(nodeList, `(Switch|Ca|Rt)\s*:\s*0x\w+ ports \d`),
+	newMark(database, `START_(RUN_INFO|NODES)$`),
 	newMark(Neighbors, guid+`:\d+\s+`+guid+`:\d`),
 	newMark(GUID2LID, guid+`\s+0x[0-9a-f]{1,4}\s+0x[0-9a-f]`),
 	newMark(GUID2MKey, guid+`\s+0x[0-9a-f]+$`),
-	newMark(NameMap, guid+`\s+[^0\s#]`),
+	newMark(NameMap, guid+`\s+[^0\s#]([^=]|=[^=])*$`),
 	newMark(GUIDList, guid+`\s*(#|$)`),
 	newMark(OpenSMConf, `(qos\w*|routing_engine|subnet_prefix|sm_priority|m_key|max_op_vls)\s+[^\s:=]`),
 	newMark(Thresholds, `(SymbolErrorCounter|Link\w+Counter|Port(Rcv|Xmit)\w+|VL15Dropped)\s*=`),
