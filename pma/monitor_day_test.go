@@ -15,6 +15,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+const step = time.Minute
+
 // flow is one counter of one port, and the truth about it.
 type flow struct {
 	port    *smp.Port
@@ -34,6 +36,7 @@ type day struct {
 	lids    map[*smp.Port]ibmad.LID
 	mend    map[int][]func()
 	busy    map[*smp.Node]bool
+	seen    map[string]int // totals that were stuck, or of each accuracy
 }
 
 func newDay(t *testing.T, seed uint64, bySA bool) *day {
@@ -41,6 +44,7 @@ func newDay(t *testing.T, seed uint64, bySA bool) *day {
 	d := &day{
 		watched: watch(t, sim.FatTree(6, 4), bySA, pma.WithTotals(pma.ErrorCounters), pma.WithLookEvery(4*time.Minute)),
 		random:  rand.New(rand.NewPCG(seed, 0)), lids: map[*smp.Port]ibmad.LID{}, mend: map[int][]func(){}, busy: map[*smp.Node]bool{},
+		seen: map[string]int{},
 	}
 	spared := d.Topology().Origin.Peer.Node
 	for p := range d.Topology().Ports() {
@@ -68,7 +72,7 @@ func (d *day) reset(n *smp.Node, all bool) {
 	}
 }
 
-func (d *day) disturb(step int) {
+func (d *day) disturb(now int) {
 	pick := func() *smp.Port { return d.victims[d.random.IntN(len(d.victims))] }
 	a, b := pick(), pick()
 	if d.busy[a.Node] || d.busy[b.Node] {
@@ -76,7 +80,7 @@ func (d *day) disturb(step int) {
 	}
 	away := func(back func()) {
 		d.busy[a.Node] = true
-		at := step + 1 + d.random.IntN(20)
+		at := now + 1 + d.random.IntN(20)
 		d.mend[at] = append(d.mend[at], back, func() {
 			if d.busy[a.Node] = false; d.random.IntN(2) == 0 {
 				d.reset(a.Node, true)
@@ -89,7 +93,7 @@ func (d *day) disturb(step int) {
 	case 1:
 		d.lids[a], d.lids[b] = d.lids[b], d.lids[a]
 	case 2:
-		d.lids[a] = ibmad.LID(100 + step)
+		d.lids[a] = ibmad.LID(100 + now)
 	case 3:
 		d.Kill(a.Node)
 		away(func() { d.Revive(a.Node) })
@@ -113,7 +117,7 @@ func (d *day) count() {
 	}
 }
 
-func (d *day) judge(f *flow, step time.Duration) (pma.Total, error) {
+func (d *day) judge(f *flow) (pma.Total, error) {
 	p := d.port(f.port)
 	if p == nil {
 		return pma.Total{}, errors.New("it is missing")
@@ -138,52 +142,55 @@ func (d *day) judge(f *flow, step time.Duration) (pma.Total, error) {
 	return got, nil
 }
 
+// sweepAndJudge returns the sweep's holes.
+func (d *day) sweepAndJudge(now int) (holes error) {
+	d.log.Reset()
+	if d.last, holes = d.monitor.Sweep(d.t.Context()); d.last == nil {
+		d.t.Fatalf("step %d: %v", now, holes)
+	}
+	if d.log.Count(func(r sim.Request) bool { return r.Method == ibmad.MethodSet }) != 0 {
+		d.t.Fatalf("step %d sent a Set", now)
+	}
+	for _, f := range d.flows {
+		got, err := d.judge(f)
+		if err == nil && got.Accuracy != pma.Exact && !slices.Contains(d.victims, f.port.EndPort()) {
+			err = errors.New("nothing has happened to it")
+		}
+		if err != nil {
+			d.t.Fatalf("step %d: %v %v is %+v, but %v", now, f.port, f.counter, got, err)
+		}
+		if d.seen[got.Accuracy.String()]++; got.Stuck {
+			d.seen["stuck"]++
+		}
+	}
+	return holes
+}
+
+func (d *day) run() {
+	const steps, calm = int(24 * time.Hour / step), 30
+
+	var holes error
+	for now := range steps {
+		next := time.After(step)
+		for _, mend := range d.mend[now] {
+			mend()
+		}
+		if now > calm && now < steps-calm && d.random.IntN(8) == 0 {
+			d.disturb(now)
+		}
+		d.count()
+		holes = d.sweepAndJudge(now)
+		<-next
+	}
+	if holes != nil || d.seen["stuck"] == 0 || d.seen["lower bound"] == 0 {
+		d.t.Errorf("the day had %v, and ended with %v", d.seen, holes)
+	}
+}
+
 func TestMonitorThroughADay(t *testing.T) {
-	const step = time.Minute
 	for seed, bySA := range []bool{false, true} {
 		t.Run(fmt.Sprint("bySA=", bySA), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				d := newDay(t, uint64(seed), bySA)
-				steps, seen := int(24*time.Hour/step), map[string]int{}
-				for i := range steps {
-					next := time.After(step)
-					for _, mend := range d.mend[i] {
-						mend()
-					}
-					if i > 0 && i < steps-30 && d.random.IntN(8) == 0 {
-						d.disturb(i)
-					}
-					d.count()
-					var err error
-					if d.last, err = d.monitor.Sweep(t.Context()); d.last == nil || err != nil && i == steps-1 {
-						t.Fatalf("step %d: %v", i, err)
-					}
-					if d.log.Count(func(r sim.Request) bool { return r.Method == ibmad.MethodSet }) != 0 {
-						t.Fatalf("step %d sent a Set", i)
-					}
-					d.log.Reset()
-					for _, f := range d.flows {
-						got, err := d.judge(f, step)
-						if err != nil {
-							t.Fatalf("step %d: %v %v is %+v, but %v", i, f.port, f.counter, got, err)
-						}
-						if seen[got.Accuracy.String()]++; got.Stuck {
-							seen["stuck"]++
-						}
-					}
-					<-next
-				}
-				for _, f := range d.flows {
-					got, _ := d.judge(f, step)
-					spared := !slices.Contains(d.victims, f.port.EndPort())
-					if spared && got.Accuracy != pma.Exact {
-						t.Errorf("nothing happened to %v, but %v is %+v", f.port, f.counter, got)
-					}
-				}
-				if seen["stuck"] == 0 || seen["lower bound"] == 0 {
-					t.Errorf("the day was too quiet: %v", seen)
-				}
-			})
+			synctest.Test(t, func(t *testing.T) { newDay(t, uint64(seed), bySA).run() })
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -26,7 +27,7 @@ type device struct {
 	noFECTill time.Time // it answers, but not when asked for FEC counters
 	fecMisses int
 
-	// The sweep under way. A device that has neither readings nor err is still to be read.
+	// The sweep under way.
 	readings []result // for each of the ports
 	err      error
 	checked  bool // it has been seen to have its LID since the readings
@@ -54,7 +55,12 @@ func (d *device) displace(err error) {
 	d.displaced = true
 }
 
-// read is the step of the device's visit. It keeps the results for itself.
+// isDue reports whether the sweep under way has yet to read the device.
+func (d *device) isDue() bool {
+	return d.readings == nil && d.err == nil && d.presence != gone && len(d.ports) > 0
+}
+
+// read makes the visit, and keeps its results.
 func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
 	// Long enough for one attempt. A look that finds the device grants it them all.
 	const patience = 300 * time.Millisecond
@@ -68,7 +74,7 @@ func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
 	}
 	results := v.read(ctx)
 	if v.failure == nil {
-		d.readFEC(ctx, v, fec, results)
+		d.readFEC(ctx, fec, results)
 	}
 	if ctx.Err() != nil {
 		return
@@ -86,17 +92,17 @@ func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
 
 // readFEC adds the FEC counters. They come last and may fail, because some agents
 // claim them and then do not answer.
-func (d *device) readFEC(ctx context.Context, v *visit, fec CounterSet, results []result) {
+func (d *device) readFEC(ctx context.Context, fec CounterSet, results []result) {
 	const firstPause, maxDoublings = 10 * time.Minute, 7
 
 	if fec == 0 || !d.agent.caps.Has(CapRSFEC) || time.Now().Before(d.noFECTill) {
 		return
 	}
-	err := v.eachPort(ctx, make([]result, len(results)), func(i int) error {
-		if results[i].err != nil || d.ports[i].Link.Speed < smp.FDR {
-			return nil
+	err := fanout.Each(ctx, len(results), fanout.PerDevice, func(i int) error {
+		if r := &results[i].reading; r.Port != nil && d.ports[i].Link.Speed >= smp.FDR {
+			return d.agent.read(ctx, r.Port.Num, fec, &r.Counters)
 		}
-		return d.agent.read(ctx, v.ports[i].Num, fec, &results[i].reading.Counters)
+		return nil
 	})
 	switch {
 	case err == nil:
@@ -133,6 +139,12 @@ func (d *device) showsChange() bool {
 func (d *device) isSuspect(clearsStuck bool) bool {
 	if d.checked {
 		return false
+	}
+	for i := range d.readings {
+		// Another kind of device refuses what this one has answered.
+		if d.readings[i].err != nil && !d.ports[i].missed {
+			return true
+		}
 	}
 	for h, r := range d.readPorts() {
 		if d.presence == hidden || h.isSuspect(r) || clearsStuck && r.Counters.stuck&^FECCounters != 0 {

@@ -22,7 +22,7 @@ func (m *Monitor) read(ctx context.Context, mayStop bool) error {
 	err := fanout.Each(ctx, len(m.devices), fanout.Devices, func(i int) error {
 		d := m.devices[i]
 		switch {
-		case d.readings != nil || d.err != nil || d.presence == gone || len(d.ports) == 0:
+		case !d.isDue():
 		case d.displaced && d.presence == hidden:
 			d.fail(smp.ErrWrongNode)
 		case mayStop && fallen.Load() >= tooManySilent:

@@ -58,11 +58,11 @@ func connectTo(fabric *sim.Subnet) pma.Connect {
 
 // bothWays runs a test on a fat tree of 4 leaves and 2 spines, which the monitor
 // looks at by discovery and then through the SA.
-func bothWays(t *testing.T, test func(*testing.T, *watched), options ...pma.MonitorOption) {
+func bothWays(t *testing.T, test func(*watched), options ...pma.MonitorOption) {
 	t.Helper()
 	for name, bySA := range map[string]bool{"discovery": false, "SA": true} {
 		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { test(t, watch(t, sim.FatTree(15, 8), bySA, options...)) })
+			synctest.Test(t, func(t *testing.T) { test(watch(t, sim.FatTree(15, 8), bySA, options...)) })
 		})
 	}
 }

@@ -19,7 +19,7 @@ import (
 const linkedPorts = 2 * (15 + 16) // of the fat tree of bothWays
 
 func TestMonitorSendsOnlyCounterReads(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		p := w.host("005")
 		w.SetCounter(p, pma.PortXmitData, 1000)
 		w.sweep()
@@ -32,11 +32,11 @@ func TestMonitorSendsOnlyCounterReads(t *testing.T) {
 			if w.others() > 0 {
 				looks++
 			} else if w.last.MADs.Sent != 2*linkedPorts {
-				t.Errorf("sent %d MADs, want two for each port", w.last.MADs.Sent)
+				w.t.Errorf("sent %d MADs, want two for each port", w.last.MADs.Sent)
 			}
 		}
 		if looks != 3 || len(w.last.Ports) != linkedPorts {
-			t.Errorf("%d looks in 6 minutes, and %d ports", looks, len(w.last.Ports))
+			w.t.Errorf("%d looks in 6 minutes, and %d ports", looks, len(w.last.Ports))
 		}
 		w.last = first
 		w.want(p, pma.PortXmitData, pma.Total{Count: 4000})
@@ -68,7 +68,7 @@ func TestMonitorTellsAResetFromACount(t *testing.T) {
 		{"all ones", sim.ModernPMA, pma.PortRcvErrors, []uint64{7, math.MaxUint64, 7}, pma.Total{Count: 7, Accuracy: pma.LowerBound}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			bothWays(t, func(t *testing.T, w *watched) {
+			bothWays(t, func(w *watched) {
 				p := w.host("005")
 				w.SetPMA(p.Node, test.caps)
 				for _, count := range test.counts {
@@ -77,7 +77,7 @@ func TestMonitorTellsAResetFromACount(t *testing.T) {
 				}
 				w.want(p, test.counter, test.want)
 				if n := w.others(); n > 1 || n == 1 != test.checked {
-					t.Errorf("%d requests were no counter reads", n)
+					w.t.Errorf("%d requests were no counter reads", n)
 				}
 			})
 		})
@@ -85,7 +85,7 @@ func TestMonitorTellsAResetFromACount(t *testing.T) {
 }
 
 func TestMonitorClearsWhenTold(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		p := w.host("005")
 		w.SetPMA(p.Node, 0)
 		w.SetCounter(p, pma.SymbolErrorCounter, 5)
@@ -95,13 +95,13 @@ func TestMonitorClearsWhenTold(t *testing.T) {
 		}
 		w.want(p, pma.LocalLinkIntegrityErrors, pma.Total{Count: 45, Accuracy: pma.LowerBound, Stuck: true})
 		if w.Counter(p, pma.SymbolErrorCounter) != 5 || w.port(p).Resets != 0 {
-			t.Error("a counter that was not stuck was cleared, or the clear was taken for a reset")
+			w.t.Error("a counter that was not stuck was cleared, or the clear was taken for a reset")
 		}
 	}, pma.WithClearStuck())
 }
 
 func TestMonitorKeepsHistoriesApart(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
 		w.SetCounter(a, pma.PortRcvPkts, 100)
 		w.SetCounter(b, pma.PortRcvPkts, 5000) // a rise that a's link could have made
@@ -115,8 +115,23 @@ func TestMonitorKeepsHistoriesApart(t *testing.T) {
 	})
 }
 
+// The old device's LID shows a rise that it could have made, and the new one's no
+// counters at all.
+func TestMonitorFindsATradeBetweenKindsOfDevice(t *testing.T) {
+	bothWays(t, func(w *watched) {
+		old, modern := w.host("005"), w.host("009")
+		w.SetPMA(old.Node, 0)
+		w.SetCounter(modern, pma.PortRcvPkts, 5000)
+		w.sweep()
+		w.swapLIDs(old, modern)
+		w.sweep()
+		w.want(old, pma.PortRcvPkts, pma.Total{Accuracy: pma.LowerBound})
+		w.want(modern, pma.PortRcvPkts, pma.Total{Count: 5000, Accuracy: pma.LowerBound})
+	})
+}
+
 func TestMonitorFindsATradeBetweenIdlePorts(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
 		w.sweep()
 		w.swapLIDs(a, b)
@@ -129,7 +144,7 @@ func TestMonitorFindsATradeBetweenIdlePorts(t *testing.T) {
 }
 
 func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
 		for i := range 9 {
 			if i == 3 {
@@ -145,14 +160,14 @@ func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
 }
 
 func TestMonitorBelievesNothingThatItCannotCheck(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
 		w.SetCounter(a, pma.PortRcvPkts, 100)
 		w.sweep()
 		mend := w.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: r.Class != ibmad.ClassPMA} })
 		w.SetCounter(a, pma.PortRcvPkts, 1)
 		if err := w.try(); !errors.Is(err, ibmad.ErrTimeout) || w.port(b).Err != nil {
-			t.Errorf("got %v, want a hole at one port", err)
+			w.t.Errorf("got %v, want a hole at one port", err)
 		}
 		w.want(a, pma.PortRcvPkts, pma.Total{Count: 100})
 		mend()
@@ -177,7 +192,7 @@ func TestMonitorFollowsReroutes(t *testing.T) {
 		}, 0},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			bothWays(t, func(t *testing.T, w *watched) {
+			bothWays(t, func(w *watched) {
 				w.sweep()
 				test.cause(w)
 				w.SetSL(w.host("009").LID(), 3)
@@ -185,7 +200,7 @@ func TestMonitorFollowsReroutes(t *testing.T) {
 					w.sweep()
 				}
 				if n := wrongSLs(w); n != 0 {
-					t.Errorf("%d requests went on the old SL", n)
+					w.t.Errorf("%d requests went on the old SL", n)
 				}
 			})
 		})
@@ -193,7 +208,7 @@ func TestMonitorFollowsReroutes(t *testing.T) {
 }
 
 func TestMonitorDropsSLsThatMayBeStale(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		w.sweep()
 		w.MoveSM(nil)
 		w.sweep() // nothing has changed, so the SLs hold
@@ -201,7 +216,7 @@ func TestMonitorDropsSLsThatMayBeStale(t *testing.T) {
 		_ = w.try()
 		err := w.try()
 		if n := w.log.Count(func(r sim.Request) bool { return r.Class == ibmad.ClassPMA }); n != 0 || !errors.Is(err, pma.ErrUnknownSL) {
-			t.Errorf("sent %d counter reads, and got %v", n, err)
+			w.t.Errorf("sent %d counter reads, and got %v", n, err)
 		}
 		w.MoveSM(w.host("002"))
 		w.sweep()
@@ -209,7 +224,7 @@ func TestMonitorDropsSLsThatMayBeStale(t *testing.T) {
 }
 
 func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		host := w.host("005")
 		w.SetCounter(host, pma.SymbolErrorCounter, 4)
 		w.sweep()
@@ -217,10 +232,10 @@ func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
 		w.sweep()
 		near, far := w.port(host.Peer), w.port(host)
 		if near.State != smp.StateDown || near.Err != nil || near.Peer.Node.GUID != host.Node.GUID || near.Link != (smp.Link{}) {
-			t.Errorf("the switch's port is %+v", near)
+			w.t.Errorf("the switch's port is %+v", near)
 		}
 		if far.State != smp.StateDown || !errors.Is(far.Err, pma.ErrGone) {
-			t.Errorf("the host's port is %+v", far)
+			w.t.Errorf("the host's port is %+v", far)
 		}
 		w.want(host, pma.SymbolErrorCounter, pma.Total{Count: 4})
 
@@ -230,7 +245,7 @@ func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
 		w.AddCounter(host.Peer, pma.PortRcvPkts, 9)
 		w.sweep()
 		if p := w.port(host); p.State != smp.StateActive || p.Err != nil {
-			t.Errorf("the host is back, and its port is %+v", p)
+			w.t.Errorf("the host is back, and its port is %+v", p)
 		}
 
 		w.Disconnect(host)
@@ -238,13 +253,13 @@ func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
 		time.Sleep(pma.DefaultForgetAfter)
 		w.sweep()
 		if w.port(host) != nil || w.port(host.Peer) == nil {
-			t.Error("after a day the host should be forgotten, and the switch's port kept")
+			w.t.Error("after a day the host should be forgotten, and the switch's port kept")
 		}
 	})
 }
 
 func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		leaf, behind := w.Node("leaf-03"), w.host("009")
 		w.sweep()
 		w.Kill(leaf)
@@ -253,10 +268,10 @@ func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
 				time.Sleep(2 * pma.DefaultForgetAfter)
 			}
 			if err := w.try(); !errors.Is(err, ibmad.ErrTimeout) || len(w.last.Ports) != linkedPorts {
-				t.Fatalf("got %v and %d ports", err, len(w.last.Ports))
+				w.t.Fatalf("got %v and %d ports", err, len(w.last.Ports))
 			}
 			if p := w.port(behind); p.Err == nil || errors.Is(p.Err, pma.ErrGone) || w.port(w.host("002")).Err != nil {
-				t.Fatalf("the port behind the dead switch is %+v", p)
+				w.t.Fatalf("the port behind the dead switch is %+v", p)
 			}
 		}
 		w.Revive(leaf)
@@ -265,21 +280,21 @@ func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
 }
 
 func TestMonitorWaitsLittleForADeadNode(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		w.sweep()
 		w.Kill(w.host("009").Node)
 		quick := 0
 		for range 40 {
 			err := w.try()
 			if holes, ok := errors.AsType[*smp.PartialError](err); !ok || len(holes.Nodes) != 1 || w.last.Duration > 6*time.Second {
-				t.Fatalf("the sweep took %v and gave %v", w.last.Duration, err)
+				w.t.Fatalf("the sweep took %v and gave %v", w.last.Duration, err)
 			}
 			if w.last.Duration < time.Second/2 {
 				quick++
 			}
 		}
 		if quick < 30 {
-			t.Errorf("only %d of 40 sweeps were quick", quick)
+			w.t.Errorf("only %d of 40 sweeps were quick", quick)
 		}
 	})
 }
@@ -304,7 +319,7 @@ func TestMonitorSurvivesTheLossOfItsPort(t *testing.T) {
 		"LID":    {func(w *watched) { w.SetLID(own(w), 0) }, func(w *watched) { w.SetLID(own(w), 99) }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			bothWays(t, func(t *testing.T, w *watched) {
+			bothWays(t, func(w *watched) {
 				p := w.host("009")
 				w.MoveSM(w.host("002"))
 				w.SetCounter(p, pma.PortRcvData, 1<<50)
@@ -312,14 +327,14 @@ func TestMonitorSurvivesTheLossOfItsPort(t *testing.T) {
 				test.lose(w)
 				for range 3 {
 					if err := w.try(); err == nil {
-						t.Fatal("a sweep without a port succeeded")
+						w.t.Fatal("a sweep without a port succeeded")
 					}
 				}
 				w.AddCounter(p, pma.PortRcvData, 5)
 				test.mend(w)
 				w.sweep()
 				if got, _ := w.port(p).Get(pma.PortRcvData); got.Count != 4*(1<<50+5) || got.Accuracy != pma.Exact {
-					t.Errorf("got %+v", got)
+					w.t.Errorf("got %+v", got)
 				}
 			})
 		})
@@ -327,7 +342,7 @@ func TestMonitorSurvivesTheLossOfItsPort(t *testing.T) {
 }
 
 func TestMonitorDoesWithoutFECThatTimesOut(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		p := w.Node("leaf-02").Port(3)
 		w.SetCounter(p, pma.SymbolErrorCounter, 4)
 		w.SetCounter(p, pma.PortFECCorrectableBlockCounter, 6)
@@ -338,11 +353,11 @@ func TestMonitorDoesWithoutFECThatTimesOut(t *testing.T) {
 		w.sweep()
 		w.want(p, pma.SymbolErrorCounter, pma.Total{Count: 4})
 		if _, ok := w.port(p).Get(pma.PortFECCorrectableBlockCounter); ok {
-			t.Error("a counter that was not read has a total")
+			w.t.Error("a counter that was not read has a total")
 		}
 		for range 20 {
 			if w.sweep(); w.log.Count(isFEC) != 0 {
-				t.Fatal("it was asked again")
+				w.t.Fatal("it was asked again")
 			}
 		}
 		mend()
@@ -353,12 +368,12 @@ func TestMonitorDoesWithoutFECThatTimesOut(t *testing.T) {
 }
 
 func TestMonitorMarksADegradedLink(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
+	bothWays(t, func(w *watched) {
 		p, slow := w.host("005"), smp.Link{Width: smp.Width1x, Speed: smp.HDR}
 		w.SetLink(p, slow)
 		w.sweep()
 		if got := w.port(p); got.Link != slow || got.BestLink != p.Link() {
-			t.Errorf("it runs at %v of %v", got.Link, got.BestLink)
+			w.t.Errorf("it runs at %v of %v", got.Link, got.BestLink)
 		}
 	})
 }
@@ -399,21 +414,104 @@ func TestMonitorMemoryDoesNotGrowWithChurn(t *testing.T) {
 }
 
 func TestWatchSweepsUntilStopped(t *testing.T) {
-	bothWays(t, func(t *testing.T, w *watched) {
-		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Second)
+	bothWays(t, func(w *watched) {
+		ctx, cancel := context.WithTimeout(w.t.Context(), 50*time.Second)
 		defer cancel()
 		w.Kill(w.host("001").Node)
 		var failed, good int
-		for s := range w.monitor.Watch(ctx, interval) {
-			if s == nil {
+		for s, err := range w.monitor.Watch(ctx, interval) {
+			if s == nil && errors.Is(err, ibmad.ErrClosed) {
 				failed++
 				w.Revive(w.host("001").Node)
-			} else {
+			} else if err == nil {
 				good++
 			}
 		}
 		if failed != 1 || good != 3 {
-			t.Errorf("%d sweeps failed and %d finished", failed, good)
+			w.t.Errorf("%d sweeps failed and %d finished", failed, good)
 		}
+	})
+}
+
+// The LIDs move when the nth request of a sweep arrives, whatever that is: a read, a
+// check or part of a look.
+func TestMonitorSurvivesAMoveAtAnyMoment(t *testing.T) {
+	for _, nth := range []int{1, 20, 60, 100, 125, 126, 140, 200, 300} {
+		bothWays(t, func(w *watched) {
+			a, b, c := w.host("005"), w.host("009"), w.host("013")
+			truth := map[*smp.Port]uint64{a: 1e3, b: 1e5, c: 1e7}
+			for p, count := range truth {
+				w.SetCounter(p, pma.PortRcvPkts, count)
+			}
+			w.sweep()
+			w.swapLIDs(a, b)
+			requests := 0
+			w.Intercept(func(sim.Request) sim.Fault {
+				if requests++; requests == nth {
+					w.SetLID(a, c.LID())
+					w.SetLID(c, b.LID())
+				}
+				return sim.Fault{}
+			})
+			for range 6 {
+				_ = w.try()
+				for p, count := range truth {
+					if got, _ := w.port(p).Get(pma.PortRcvPkts); got.Count != count || got.Rate != 0 {
+						w.t.Fatalf("request %d: %v has %+v, want %d", nth, p, got, count)
+					}
+				}
+			}
+			w.sweep()
+		})
+	}
+}
+
+func TestMonitorChecksAClearOfEverythingWithOneLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(600, 64), true, pma.WithTotals(0))
+		for _, count := range []uint64{9, 2} {
+			for p := range w.Topology().Ports() {
+				w.SetCounter(p, pma.PortRcvPkts, count)
+			}
+			w.sweep()
+		}
+		w.want(w.host("300"), pma.PortRcvPkts, pma.Total{Count: 11, Accuracy: pma.LowerBound})
+		if n := w.others(); n != 5 {
+			t.Errorf("the SA was asked %d times, want once for each table and for the paths", n)
+		}
+	})
+}
+
+func TestMonitorReadsThroughAHoleInALook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(15, 8), false, pma.WithLookEvery(0))
+		leaf, behind := w.Node("leaf-03"), w.host("009")
+		w.sweep()
+		w.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: r.Node == leaf && r.Class.IsSMP()} })
+		for i := range uint64(3) {
+			w.AddCounter(behind, pma.PortRcvPkts, 5)
+			if err := w.try(); err == nil || w.last.LookErr == nil {
+				t.Fatal("the hole was not reported")
+			}
+			if got, _ := w.port(behind).Get(pma.PortRcvPkts); got.Count != 5*(i+1) || got.Accuracy != pma.Exact {
+				t.Errorf("got %+v", got)
+			}
+		}
+	})
+}
+
+func TestMonitorChecksWithTheMKey(t *testing.T) {
+	keys := smp.Keys{Default: 7}
+	find := func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
+		return smp.Discover(ctx, client, smp.WithKeys(keys))
+	}
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(15, 8), false, pma.WithSubnet(find, nil))
+		w.SetKeys(keys)
+		for _, count := range []uint64{9, 2} {
+			w.SetCounter(w.host("009"), pma.PortRcvPkts, count)
+			w.sweep()
+		}
+		w.want(w.host("009"), pma.PortRcvPkts, pma.Total{Count: 11, Accuracy: pma.LowerBound})
 	})
 }

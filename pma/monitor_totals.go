@@ -20,7 +20,8 @@ type Accuracy uint8
 
 const (
 	// Exact means that nothing shows a count to have been lost. A clear cannot be
-	// seen if each counter of the port is back at its old value by the next sweep.
+	// seen if each counter of the port is back at its old value by the next sweep,
+	// and a trade of LIDs between look-alikes not until the next look: see [Monitor].
 	Exact Accuracy = iota
 	// LowerBound means that counts were lost, or may have been: the counter has been
 	// stuck, the port was reset, or it went unread for long enough to hide a reset.
@@ -132,7 +133,6 @@ func newHistory(followed CounterSet) *history {
 // report returns a copy that the history does not change.
 func (h *history) report() PortTotals {
 	p := h.PortTotals
-	p.totals = slices.Clone(p.totals)
 	if h.moved {
 		p.uncertain = p.present // until its own counters tell
 	}
@@ -203,6 +203,7 @@ func (h *history) add(r *Reading) {
 	if h.moved {
 		foreign = m.fell
 	}
+	h.totals = slices.Clone(h.totals) // snapshots share the old ones
 	for counter := range c.present.All() {
 		i, now := h.index(counter), c.counts[counter]
 		grown := now
