@@ -179,7 +179,7 @@ func TestNoNameFailsAScrape(t *testing.T) {
 func TestGzipIsTheSameText(t *testing.T) {
 	h, sweep := exporting(t, sim.New(sim.FatTree(128, 16)))
 	sweep()
-	sweepOf := func(text string) string { return text[:strings.Index(text, "# HELP go_")] }
+	sweepOf := func(text string) string { return strings.Split(text, "# HELP go_")[0] }
 	plain := get(h, "").Body.String()
 	for accept, want := range map[string]bool{"gzip": true, "zstd, GZIP ; q=0.5": true, "gzip;q=0.0, identity": false, "br": false} {
 		w := get(h, accept)

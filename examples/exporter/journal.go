@@ -20,9 +20,9 @@ func (j *journal) note(s *pma.Snapshot, err error) {
 	if err != nil {
 		text = err.Error()
 	}
-	switch {
-	case text == j.last:
-	case text == "":
+	switch text {
+	case j.last:
+	case "":
 		cli.Warn("every port is read again")
 	default:
 		cli.Warn("%s", text)

@@ -110,9 +110,9 @@ func (f *flags) subnetOption() (pma.MonitorOption, error) {
 func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, interval time.Duration, note func(*pma.Snapshot, error)) error {
 	const grace = 3 * time.Second
 
-	// Most of the heap is totals, which hold no pointers and cost little to collect.
+	// A sweep makes its garbage in a burst, and then there is time to spare.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(30)
 	}
 	metrics := newHandler()
 	mux := http.NewServeMux()

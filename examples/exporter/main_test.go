@@ -122,11 +122,26 @@ func TestPrometheusSeesAnInjectedError(t *testing.T) {
 	}
 }
 
+func TestExporterFollowsALinkOnIBSim(t *testing.T) {
+	topology := sim.FatTree(8, 4)
+	fabric := testutil.StartIBSim(t, topology)
+	fabric.StartOpenSM(t)
+	metrics := start(t, fabric.Example(t, "exporter", append(onAnyPort, "--interval", "100ms")...))
+	before := parse(t, await(t, metrics, isUp))
+
+	host := topology.Nodes[4].Port(1)
+	fabric.Console(t, `Unlink "%s"[1]`, testutil.NodeID(host.Node))
+	after := await(t, metrics, func(text string) bool { return strings.Contains(text, at("state", host.Peer)+" 1\n") })
+	parse(t, after).want(t, samples{
+		at("state", host): 1, at("symbol_errors_total", host): 0, at("read", host.Peer): 1, "sweep_ports": before["sweep_ports"], "up": 1,
+	})
+}
+
 func TestFlags(t *testing.T) {
 	demo := sim.Demo()
 	bad := demo.Node("leaf-03").Port(6)
 	names := testutil.WriteFile(t, "names", bad.Node.GUID.String()+` "Gang \ Süd"`)
-	for _, flag := range []string{"--json", "--sa", "--clear-stuck"} {
+	for _, flag := range []string{"--look-every=0", "--sa", "--clear-stuck"} {
 		t.Run(flag, func(t *testing.T) {
 			cmd := testutil.Example(t, "exporter", append(onAnyPort, "--demo", "--interval", "50ms", "--node-name-map", names, flag)...)
 			text := await(t, start(t, cmd), func(text string) bool { return strings.Contains(text, "transmit_bytes_per_second{") })
@@ -138,6 +153,19 @@ func TestFlags(t *testing.T) {
 				t.Errorf("a counter is stuck: %v", stuck)
 			}
 		})
+	}
+}
+
+func TestJSONTellsOfEachSweep(t *testing.T) {
+	cmd := testutil.Example(t, "exporter", append(onAnyPort, "--demo", "--json")...)
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	start(t, cmd)
+	var line struct{ Ports, MADs int }
+	if err := json.NewDecoder(stdout).Decode(&line); err != nil || line.Ports != 62 || line.MADs < 62 {
+		t.Errorf("got %+v, %v", line, err)
 	}
 }
 

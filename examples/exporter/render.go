@@ -56,6 +56,12 @@ func (r *renderer) sample(labels string, value uint64) {
 	_, _ = r.Write(append(strconv.AppendUint(append(line, "} "...), value, 10), '\n')) // to memory
 }
 
+func (r *renderer) text(parts ...string) {
+	for _, part := range parts {
+		_, _ = r.WriteString(part) // to memory
+	}
+}
+
 func (r *renderer) single(name, help string, value float64) {
 	r.family(name, help)
 	fmt.Fprintln(r, r.name, strconv.FormatFloat(value, 'f', -1, 64))
@@ -75,22 +81,20 @@ var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func nameOf(n *smp.Node) string { return escaper.Replace(n.Name()) }
 
-func typeOf(n *smp.Node) string { return strings.ToLower(n.Type.String()) }
-
 // info holds all that can change, so that a new name or cable starts no new series
 // of a counter.
 func (r *renderer) info() {
 	r.family("port_info", "The port's node and link, and the other end of its last cable.")
 	for i := range r.ports {
 		p := &r.ports[i]
-		labels := r.labels[i] + `,node="` + nameOf(p.Port.Node) + `",type="` + typeOf(p.Port.Node) + `",lid="` + p.Port.LID().String() + `"`
+		r.text(r.name, "{", r.labels[i], `,node="`, nameOf(p.Port.Node), `",type="`, p.Port.Node.Type.String(), `",lid="`, p.Port.LID().String())
 		if p.Link != (smp.Link{}) {
-			labels += `,link="` + p.Link.String() + `"`
+			r.text(`",link="`, p.Link.Width.String(), p.Link.Speed.String())
 		}
 		if p.Peer != nil {
-			labels += `,peer="` + nameOf(p.Peer.Node) + `",peer_guid="` + p.Peer.Node.GUID.String() + `",peer_port="` + strconv.Itoa(int(p.Peer.Num)) + `"`
+			r.text(`",peer="`, nameOf(p.Peer.Node), `",peer_guid="`, p.Peer.Node.GUID.String(), `",peer_port="`, strconv.Itoa(int(p.Peer.Num)))
 		}
-		r.sample(labels, 1)
+		r.text("\"} 1\n")
 	}
 }
 
