@@ -13,7 +13,8 @@ var (
 	ErrPortDown = errors.New("port is down")
 
 	// ErrNoSMI means that an SMP was to leave by a port with no subnet
-	// management interface, such as a virtual function. Other classes work.
+	// management interface, such as a virtual function, or whose interface SELinux
+	// keeps from this program. Other classes work.
 	ErrNoSMI = errors.New("port cannot send SMPs")
 
 	// ErrRemoved means that the device went away while it was open. The [Port]

@@ -217,6 +217,8 @@ func (p *Port) openSMI(smi Info) (err error) {
 	switch p.smps, err = f.register(ibmad.QP0, false); {
 	case err == nil:
 		p.noSMI, p.num = nil, smi.Num
+	case errors.Is(err, syscall.EACCES):
+		p.noSMI = fmt.Errorf("%w: %w; ask the subnet administrator instead, or have SELinux allow manage_subnet", ErrNoSMI, err)
 	case !errors.Is(err, syscall.EPROTONOSUPPORT):
 		return err
 	}

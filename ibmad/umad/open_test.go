@@ -107,6 +107,9 @@ func TestOpenChooses(t *testing.T) {
 		{"no queue pair 0", func(f *fakeHost) {
 			f.add("mlx5_0", 1).registerErr = map[ibmad.QP]error{ibmad.QP0: syscall.EPROTONOSUPPORT}
 		}, "", 0, "mlx5_0 port 1", ""},
+		{"SELinux forbids queue pair 0", func(f *fakeHost) {
+			f.add("mlx5_0", 1).registerErr = map[ibmad.QP]error{ibmad.QP0: syscall.EACCES}
+		}, "", 0, "mlx5_0 port 1", ""},
 		{"a zero GUID makes no pair", func(f *fakeHost) {
 			unset := files{"gids/0": "fe80:0000:0000:0000:0000:0000:0000:0000"}
 			f.add("mlx5_0", 1, unset, virtual)

@@ -17,6 +17,8 @@ import (
 // the table at any time, but reading one entry can take a firmware command.
 const pkeyLifetime = time.Second
 
+var errNoMember = errors.New("the port is no member of partition")
+
 // pkeyTable finds partitions in a port's P_Key table. The kernel takes a
 // position in that table, not a key.
 type pkeyTable struct {
@@ -85,7 +87,7 @@ func (t *pkeyTable) search(partition ibmad.PKey) (pkeyEntry, error) {
 	case first.key != 0 && partition == ibmad.DefaultPKey.Partition():
 		return first, nil
 	}
-	return pkeyEntry{}, fmt.Errorf("the port is no member of partition %v: add it in the subnet manager's partitions.conf", partition)
+	return pkeyEntry{}, fmt.Errorf("%w %v: add it in the subnet manager's partitions.conf", errNoMember, partition)
 }
 
 func (t *pkeyTable) at(index uint16) (pkeyEntry, error) {

@@ -65,10 +65,7 @@ func (p *Port) Send(packet ibmad.Packet) error {
 	to := packet.Peer
 	h := header{timeoutMS: milliseconds(packet.Timeout), lid: to.LID}
 	if mad.Class.IsSMP() {
-		if p.noSMI != nil {
-			return p.noSMI
-		}
-		return p.smps.send(h, packet.Data)
+		return p.sendSMP(h, packet.Data)
 	}
 
 	if to.QP > ibmad.QP1 && to.QKey != 0 && to.QKey != ibmad.GSIQKey {
@@ -89,6 +86,17 @@ func (p *Port) Send(packet ibmad.Packet) error {
 		return p.sendGlobal(mad.Class, h, packet.Data, err)
 	}
 	return err
+}
+
+func (p *Port) sendSMP(h header, mad []byte) error {
+	if p.noSMI != nil {
+		return p.noSMI
+	}
+	// The kernel would refuse it too, but says why only in its log.
+	if route, _ := ibmad.RouteOf(mad); route.Len() > 0 && p.num != 0 && route.Port(0) != p.num {
+		return fmt.Errorf("route %v does not start at %s: begin it with 0,%d, or open the other port", route, p.smps.file.name, p.num)
+	}
+	return p.smps.send(h, mad)
 }
 
 // sendGlobal deals with the refusal of a MAD that had no GID. RoCE ports and some
@@ -157,6 +165,9 @@ func (p *Port) LocalPort() (ibmad.LocalPort, error) {
 	a := p.attributes()
 	local := a.address(p.gidIndex)
 	pkey, err := p.pkeys.find(0, true)
+	if errors.Is(err, errNoMember) { // SMPs need no partition
+		err = nil
+	}
 	if err := cmp.Or(a.err, err); err != nil {
 		return ibmad.LocalPort{}, p.files[0].explain(err, "reading its state")
 	}

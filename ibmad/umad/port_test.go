@@ -58,6 +58,41 @@ func TestSend(t *testing.T) {
 	}
 }
 
+// The kernel refuses a route that starts at another port with a bare EINVAL, and
+// logs each one.
+func TestRouteStartsAtTheOpenPort(t *testing.T) {
+	for _, test := range []struct {
+		port, firstHop ibmad.PortNum
+		err            string
+	}{
+		{2, 2, ""},
+		{2, 1, "route 0,1 does not start at mlx5_0 port 2: begin it with 0,2"},
+		{0, 7, ""}, // a switch
+	} {
+		f := newFakeHost()
+		d := f.add("mlx5_0", test.port)
+		smp := mad(ibmad.ClassDirectedSMP)
+		smp[7], smp[129] = 1, byte(test.firstHop)
+		err := f.mustOpen(t, "", 0).Send(ibmad.Packet{Data: smp})
+		if (err == nil) != (test.err == "") || (err == nil) != (len(d.sent) == 1) || err != nil && !strings.Contains(err.Error(), test.err) {
+			t.Errorf("%+v: got %v and sent %d", test, err, len(d.sent))
+		}
+	}
+}
+
+// Discovery asks for the local port, and needs no partition.
+func TestLocalPortWithoutAPartition(t *testing.T) {
+	f := newFakeHost()
+	f.add("mlx5_0", 1, noSM, files{"pkeys/0": "0x0000"})
+	port := f.mustOpen(t, "", 0)
+	if got, err := port.LocalPort(); err != nil || got.Num != 1 || got.PKey != 0 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); err == nil || !strings.Contains(err.Error(), "no member") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestSendSpreadsOverAgents(t *testing.T) {
 	f := newFakeHost()
 	d := f.add("mlx5_0", 1)
