@@ -11,15 +11,23 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-var errRemoved = fmt.Errorf("%w: the simulated device was removed", ibmad.ErrClosed)
+var (
+	errRemoved = fmt.Errorf("%w: the simulated device was removed", ibmad.ErrClosed)
+	errNoPort  = fmt.Errorf("%w: the simulated subnet has no port to attach to", ibmad.ErrClosed)
+)
 
 // Attach opens the topology's Origin, or its first cabled end port if it has none.
-// Give the result to [ibmad.NewClient]. Any number may be open at once.
+// Give the result to [ibmad.NewClient]. Any number may be open at once. If the
+// subnet has no port at all, each use of the transport gives an error.
 func (s *Subnet) Attach() ibmad.Transport {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	origin := s.origin()
-	require(origin != nil, "the subnet has no port to attach to")
+	if origin == nil {
+		t := &transport{subnet: s}
+		t.fail(errNoPort)
+		return t
+	}
 	return s.attach(origin)
 }
 
