@@ -2,10 +2,59 @@ package capture
 
 import (
 	"cmp"
+	"io"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
+
+// framer makes the records of a pcap file from MADs.
+type framer struct {
+	envelope
+	local ibmad.LocalPort
+	out   []byte // not yet written
+}
+
+// write blanks the keys in a batch, and writes it.
+func (f *framer) write(w io.Writer, b *batch) (err error) {
+	data := b.data
+	for i := 0; i < len(b.seen) && err == nil; i++ {
+		seen := &b.seen[i]
+		err = f.addMAD(data[:seen.length], seen, b.start.Add(seen.after))
+		data = data[seen.length:]
+	}
+	if len(f.out) > 0 {
+		_, failed := w.Write(f.out)
+		f.out, err = f.out[:0], cmp.Or(failed, err)
+	}
+	return err
+}
+
+func (f *framer) addMAD(mad []byte, seen *sighting, at time.Time) error {
+	var class ibmad.Class
+	if len(mad) > 1 {
+		class = ibmad.Class(mad[1])
+	}
+	f.address(&f.local, seen.peer, class, seen.sent, at)
+	blankKeys(mad) // before the cut, since a key can lie across two segments
+	if !isJoined(mad) {
+		return f.addPacket(mad, at)
+	}
+	for segment := range segments(mad) {
+		if err := f.addPacket(segment, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *framer) addPacket(mad []byte, at time.Time) error {
+	out, err := f.appendHeaders(appendRecordHeader(f.out, at, int(f.erf.RecordLength)))
+	if err == nil {
+		f.out = appendMAD(out, mad)
+	}
+	return err
+}
 
 // envelope is the headers around a MAD. A transport does not show them, so they
 // are made up from its addresses.

@@ -10,8 +10,8 @@ import (
 const (
 	classBaseboard  ibmad.Class = 0x05
 	classCongestion ibmad.Class = 0x21
-	// NVIDIA's vendor, aggregation and node-to-node classes.
-	classFirstNVIDIA ibmad.Class = 0x0a
+	// NVIDIA's register access, vendor, aggregation and node-to-node classes.
+	classFirstNVIDIA ibmad.Class = 0x09
 	classLastNVIDIA  ibmad.Class = 0x0c
 )
 
@@ -69,9 +69,9 @@ func attributeKey(class ibmad.Class, attribute ibmad.AttributeID, data []byte) (
 		portInfoRecord    = 0x0012
 		smInfoRecord      = 0x0018
 		serviceRecord     = 0x0031
+		associationRecord = 0x003b
 		bKeyInfo          = 0x0010
 		congestionKeyInfo = 0x0012
-		badMKeyTrap       = 256 // which shows the key that was tried
 	)
 	smp, sa := class.IsSMP(), class == ibmad.ClassSA
 	switch {
@@ -81,14 +81,28 @@ func attributeKey(class ibmad.Class, attribute ibmad.AttributeID, data []byte) (
 		return span{0, 8}, 0
 	case smp && attribute == smInfo:
 		return span{8, 16}, 0
-	case (smp || sa) && attribute == notice && len(data) >= 6 && binary.BigEndian.Uint16(data[4:]) == badMKeyTrap:
-		return span{24, 32}, 0
+	case attribute == notice && len(data) >= 6:
+		return triedKey(class, binary.BigEndian.Uint16(data[4:])), 0
 	case sa && attribute == portInfoRecord:
 		return span{4, 12}, 72
 	case sa && attribute == smInfoRecord:
 		return span{12, 20}, 32
 	case sa && attribute == serviceRecord:
 		return span{32, 48}, 176
+	case sa && attribute == associationRecord:
+		return span{0, 16}, 80
 	}
 	return span{}, 0
+}
+
+// triedKey returns where the notice of a violation shows the key that was tried.
+func triedKey(class ibmad.Class, trap uint16) span {
+	const badMKey, badBKey, badCCKey = 256, 259, 0
+	switch {
+	case (class.IsSMP() || class == ibmad.ClassSA) && trap == badMKey, class == classBaseboard && trap == badBKey:
+		return span{24, 32}
+	case class == classCongestion && trap == badCCKey:
+		return span{26, 34}
+	}
+	return span{}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/capture"
@@ -97,6 +98,7 @@ func TestFiles(t *testing.T) {
 		{"another kind of record", patched(file, second+frameHeader+8, "\x02"), 2, ""},
 		{"other traffic", patched(file, second+frameHeader+16+8, "\x0a"), 2, ""},
 		{"a small snap length in the header", patched(file, 16, "\x10\x00\x00\x00"), 3, ""},
+		{"padding that the length on the wire lacks", patched(file, second+12, "\x30\x01"), 3, ""},
 		{"a huge snap length", patched(file, 16, huge), 3, ""},
 
 		{"empty", nil, 0, "has 0 bytes"},
@@ -104,6 +106,8 @@ func TestFiles(t *testing.T) {
 		{"half a file header", file[:10], 0, "no pcap file"},
 		{"pcapng", patched(file, 0, "\x0a\x0d\x0d\x0a"), 0, "editcap"},
 		{"Ethernet", patched(file, 20, "\x01"), 0, "link type is 1,"},
+		{"a link type that ends like ours", patched(file, 21, "\x01"), 0, "link type is 453,"},
+		{"zeros at the end, as after a crash", append(bytes.Clone(file), make([]byte, 4096)...), 3, "packet 4: "},
 		{"cut in a frame's header", file[:second+5], 1, "packet 2: the file is cut short"},
 		{"cut after a frame's header", file[:second+frameHeader], 1, "packet 2: the file is cut short"},
 		{"cut in a packet", file[:len(file)-1], 2, "packet 3: the file is cut short"},
@@ -139,6 +143,21 @@ func TestFiles(t *testing.T) {
 	}
 	if _, errs := readAll(io.MultiReader(bytes.NewReader(file), iotest.ErrReader(io.ErrClosedPipe))); len(errs) != 1 || !errors.Is(errs[0], io.ErrClosedPipe) {
 		t.Errorf("a failed read: got %v", errs)
+	}
+}
+
+func TestByteOrdersAndResolutions(t *testing.T) {
+	frame := record(t, packet(ibmad.ClassPMA, ibmad.MethodGet, 0x12, nil))[fileHeader+frameHeader:]
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		for magic, nanoseconds := range map[uint32]int64{0xa1b2c3d4: 5000, 0xa1b23c4d: 5} {
+			file := order.AppendUint16(order.AppendUint16(order.AppendUint32(nil, magic), 2), 4)
+			for _, word := range []int{0, 0, 4096, 197, 1000, 5, len(frame), len(frame)} {
+				file = order.AppendUint32(file, uint32(word))
+			}
+			if got := mustRead(t, append(file, frame...)); len(got) != 1 || !got[0].Time.Equal(time.Unix(1000, nanoseconds)) {
+				t.Errorf("%v, %x: got %+v", order, magic, got)
+			}
+		}
 	}
 }
 

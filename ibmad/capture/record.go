@@ -1,69 +1,71 @@
 package capture
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 	"time"
-
-	"github.com/google/gopacket"
-	"github.com/google/gopacket/layers"
-	"github.com/google/gopacket/pcapgo"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
 
 const (
-	linkTypeERF        layers.LinkType = 197
-	linkTypeInfiniBand layers.LinkType = 247 // bare packets; Wireshark does not read it
-
-	// maxRecord is the longest record that an ERF header can describe.
-	maxRecord = 1<<16 - 1
-
-	// flushDelay is how long a packet may wait in the buffer, unseen by someone
-	// who watches the file, and lost if the program is killed.
+	// flushDelay is how long a packet may wait to be written, unseen by someone who
+	// watches the file, and lost if the program is killed.
 	flushDelay = 200 * time.Millisecond
+
+	// With batchSize bytes waiting the writer starts at once, and with maxBacklog
+	// the requests wait for it.
+	batchSize, maxBacklog = 64 << 10, 1 << 20
 )
 
 // Recorder is an [ibmad.Transport] that records what another one carries.
 type Recorder struct {
 	transport ibmad.Transport
 
-	mu       sync.Mutex
-	buffer   *bufio.Writer
-	pcap     *pcapgo.Writer
-	flusher  *time.Timer
-	dirty    bool // the flusher is set
-	closed   bool
-	err      error
-	local    ibmad.LocalPort
-	envelope envelope
-	frame    []byte
+	// The requests only copy their MADs. A goroutine makes the packets and writes them.
+	flush *time.Timer
+	hurry chan struct{}
+	done  chan struct{}
+
+	mu      sync.Mutex
+	room    sync.Cond
+	waiting batch
+	closed  bool
+	err     error
 }
 
 var _ ibmad.Transport = (*Recorder)(nil)
+
+// batch is MADs as the transport had them.
+type batch struct {
+	start time.Time
+	seen  []sighting
+	data  []byte // the MADs, one after the other
+}
+
+// sighting is all that is known of a MAD besides its bytes.
+type sighting struct {
+	after  time.Duration // the start of its batch
+	length int
+	peer   ibmad.Endpoint
+	sent   bool
+}
 
 // Record returns a transport that works as t does, and writes each MAD that it
 // is given or receives to w, as a pcap file. Keys are blanked. A multi-packet
 // reply is written as the segments that carry it.
 //
-// Writes are buffered. If one fails, the recording stops and the transport goes
-// on: [Recorder.Close], and so [ibmad.Client.Close], returns the error. Close
-// the recorder first, and then w.
+// It writes in the background, within 0.2 s. If a write fails, the recording stops
+// and the transport goes on: [Recorder.Close], and so [ibmad.Client.Close], returns
+// the error. Close the recorder first, and then w.
 func Record(t ibmad.Transport, w io.Writer) *Recorder {
-	const bufferSize = 256 << 10
-
-	r := &Recorder{transport: t, buffer: bufio.NewWriterSize(w, bufferSize)}
-	r.local, _ = t.LocalPort() // without it, our own address shows as zero
-	r.pcap = pcapgo.NewWriterNanos(r.buffer)
-	r.check(r.pcap.WriteFileHeader(maxRecord, linkTypeERF))
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.flusher, r.dirty = time.AfterFunc(flushDelay, r.flush), true
+	r := &Recorder{transport: t, flush: time.NewTimer(flushDelay), hurry: make(chan struct{}, 1), done: make(chan struct{})}
+	r.room.L = &r.mu
+	f := &framer{out: appendFileHeader(nil)}
+	f.local, _ = t.LocalPort() // without it, our own address shows as zero
+	go r.write(w, f)
 	return r
 }
 
@@ -93,83 +95,82 @@ func (r *Recorder) Err() error {
 	return r.err
 }
 
-// Close closes the transport and writes what is left in the buffer. Its error
-// includes that of [Recorder.Err]. It does not close the writer.
+// Close closes the transport and waits until all is written. Its error includes
+// that of [Recorder.Err]. It does not close the writer.
 func (r *Recorder) Close() error {
 	err := r.transport.Close()
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	if !r.closed {
-		r.closed = true
-		r.flusher.Stop()
-		r.check(r.buffer.Flush())
-	}
-	return errors.Join(err, r.err)
+	r.closed = true
+	r.mu.Unlock()
+	r.writeNow()
+	<-r.done
+	return errors.Join(err, r.Err())
 }
 
-func (r *Recorder) flush() {
-	local, err := r.transport.LocalPort() // a subnet manager may have given us a new LID
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err == nil {
-		r.local = local
+func (r *Recorder) writeNow() {
+	select {
+	case r.hurry <- struct{}{}:
+	default:
 	}
-	if r.dirty = false; !r.closed {
-		r.check(r.buffer.Flush())
-	}
-}
-
-func (r *Recorder) check(err error) {
-	if err == nil || r.err != nil {
-		return
-	}
-	// pcapgo can hide the writer's error in a text. The buffer still has it.
-	if cause := r.buffer.Flush(); cause != nil {
-		err = cause
-	}
-	r.err = fmt.Errorf("the capture is incomplete: %w", err)
 }
 
 func (r *Recorder) record(p *ibmad.Packet, sent bool) {
-	var class ibmad.Class
-	if len(p.Data) > 1 {
-		class = ibmad.Class(p.Data[1])
-	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	b := &r.waiting
+	for len(b.data) >= maxBacklog {
+		r.room.Wait()
+	}
 	if r.closed || r.err != nil {
 		return
 	}
-	if !r.dirty {
-		r.dirty = true
-		r.flusher.Reset(flushDelay)
+	if len(b.seen) == 0 {
+		b.start = time.Now()
+		r.flush.Reset(flushDelay)
 	}
-	now := time.Now()
-	r.envelope.address(&r.local, p.Peer, class, sent, now)
-	headers, err := r.envelope.appendHeaders(r.frame[:0])
-	if err != nil {
-		r.check(err)
-		return
+	if len(b.data) < batchSize && len(b.data)+len(p.Data) >= batchSize {
+		r.writeNow()
 	}
-	if isJoined(p.Data) {
-		r.writeSegments(headers, p.Data, now)
-		return
-	}
-	r.frame = appendMAD(headers, p.Data)
-	blankKeys(r.frame[len(headers):][:ibmad.Size])
-	r.write(now)
+	b.seen = append(b.seen, sighting{time.Since(b.start), len(p.Data), p.Peer, sent})
+	b.data = append(b.data, p.Data...)
 }
 
-func (r *Recorder) writeSegments(headers, mad []byte, now time.Time) {
-	mad = slices.Clone(mad)
-	blankKeys(mad) // before the cut, since a key can lie across two segments
-	for segment := range segments(mad) {
-		r.frame = appendMAD(append(r.frame[:0], headers...), segment)
-		r.write(now)
+// write writes batches until the recorder is closed, or that fails.
+func (r *Recorder) write(w io.Writer, f *framer) {
+	defer close(r.done)
+	defer r.flush.Stop()
+	var b batch
+	for last, asked := false, time.Now(); !last; {
+		select {
+		case <-r.flush.C:
+		case <-r.hurry:
+		}
+		b, last = r.take(b)
+		if time.Since(asked) >= flushDelay { // a subnet manager may have given us a new LID
+			if local, err := r.transport.LocalPort(); err == nil {
+				f.local = local
+			}
+			asked = time.Now()
+		}
+		if err := f.write(w, &b); err != nil {
+			r.fail(err)
+			return
+		}
 	}
 }
 
-func (r *Recorder) write(now time.Time) {
-	info := gopacket.CaptureInfo{Timestamp: now, CaptureLength: len(r.frame), Length: len(r.frame)}
-	r.check(r.pcap.WritePacket(info, r.frame))
+// take trades a spent batch for the one that waits.
+func (r *Recorder) take(spent batch) (b batch, last bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b, r.waiting = r.waiting, batch{seen: spent.seen[:0], data: spent.data[:0]}
+	r.room.Broadcast()
+	return b, r.closed
+}
+
+func (r *Recorder) fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.err, r.waiting = fmt.Errorf("the capture is incomplete: %w", err), batch{}
+	r.room.Broadcast()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -23,7 +24,7 @@ import (
 
 func TestWhatIsRecordedReadsBack(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
-		class := rapid.SampledFrom([]ibmad.Class{ibmad.ClassSA, ibmad.ClassPMA, 0x06, 0x09, 0x32}).Draw(t, "class")
+		class := rapid.SampledFrom([]ibmad.Class{ibmad.ClassSA, ibmad.ClassPMA, 0x06, 0x0d, 0x32}).Draw(t, "class")
 		method := rapid.SampledFrom([]ibmad.Method{ibmad.MethodGet, ibmad.MethodGetResp}).Draw(t, "method")
 		room := ibmad.Size - class.DataOffset()
 		data := counting(room)
@@ -87,6 +88,11 @@ func TestKeysAreBlanked(t *testing.T) {
 	}
 	info, sm := smp.PortInfo{MKey: key, GIDPrefix: 1<<64 - 1, LID: 3}, smp.SMInfo{GUID: 5, SMKey: key, ActivityCount: 1 << 31}
 	trap := append(append([]byte{0x82, 0, 0, 1, 1, 0}, counting(18)...), secret...)
+	violation := func(class ibmad.Class, number uint16, offset int) ibmad.Packet {
+		notice := binary.BigEndian.AppendUint16([]byte{0x82, 0, 0, 1}, number)
+		return packet(class, ibmad.MethodTrap, 2, append(append(notice, counting(offset-len(notice))...), secret...))
+	}
+	association := append(bytes.Repeat(secret, 2), counting(64)...)
 	cut := single(ibmad.ClassSMP, ibmad.MethodGetResp, &info)
 	cut.Data = cut.Data[:69]
 
@@ -106,6 +112,11 @@ func TestKeysAreBlanked(t *testing.T) {
 		"SMInfo":                single(ibmad.ClassSMP, ibmad.MethodGetResp, &sm),
 		"bad M_Key trap":        packet(ibmad.ClassSMP, ibmad.MethodTrap, 2, trap),
 		"bad M_Key report":      packet(ibmad.ClassSA, 0x06, 2, trap),
+		"bad B_Key trap":        violation(0x05, 259, 24),
+		"bad CC_Key trap":       violation(0x21, 0, 26),
+		"first vendor header":   inHeader(0x09, 24),
+		"last vendor header":    inHeader(0x0c, 24),
+		"ServiceAssociations":   table(ibmad.ClassSA, 0x3b, 80, bytes.Repeat(association, 60)),
 		"PortInfoRecord filter": single(ibmad.ClassSA, ibmad.MethodGetTable, &sa.PortInfoRecord{EndPortLID: 1, PortInfo: info}),
 		"PortInfoRecords":       many(&sa.PortInfoRecord{EndPortLID: 1, Port: 1, PortInfo: info}, 72),
 		"longer records":        many(&sa.PortInfoRecord{EndPortLID: 1, Port: 1, PortInfo: info}, 88),
@@ -171,6 +182,29 @@ func TestFailedWriteDoesNotStopTheSweep(t *testing.T) {
 			t.Errorf("%d hosts: got %v", hosts, err)
 		}
 	}
+}
+
+// A slow file holds up the requests only when it is far behind, and loses nothing.
+func TestSlowFile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const requests = 20_000
+		out, in := io.Pipe()
+		r, get := capture.Record(&script{}, in), packet(ibmad.ClassPMA, ibmad.MethodGet, 0x12, nil)
+		var sent atomic.Int32
+		go func() {
+			for range requests {
+				_ = r.Send(get)
+				sent.Add(1)
+			}
+			in.CloseWithError(r.Close())
+		}()
+		if synctest.Wait(); sent.Load() < 1<<20/ibmad.Size || sent.Load() > 2<<20/ibmad.Size {
+			t.Errorf("%d requests went out before the file took any", sent.Load())
+		}
+		if messages, errs := readAll(out); len(messages) != requests || errs != nil {
+			t.Errorf("read %d messages, %v", len(messages), errs)
+		}
+	})
 }
 
 func TestRecorderFlushesAndCloses(t *testing.T) {
