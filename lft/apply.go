@@ -8,17 +8,28 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/fanout"
+	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
 var (
+	// ErrUnsafe means that a plan could stop or deadlock the fabric: see [Plan.Hazards].
+	ErrUnsafe = change.ErrUnsafe
 	// ErrChanged means that a switch's table is no longer what a plan started
 	// from. Read and plan again.
 	ErrChanged = errors.New("its table has changed since it was read")
 	// ErrNotTaken means that a switch accepted a Set, but its reply shows other values.
-	ErrNotTaken = errors.New("not taken")
+	ErrNotTaken = change.ErrNotTaken
 )
+
+// ApplyOption changes how [Plan.Apply] works.
+type ApplyOption func(*applySettings)
+
+type applySettings struct{ force bool }
+
+// WithForce applies a plan in spite of its [Plan.Hazards], and goes on without the
+// switches that fail.
+func WithForce() ApplyOption { return func(s *applySettings) { s.force = true } }
 
 // Report says what [Plan.Apply] did. A switch that took only some of its change
 // is in both lists, each time with that part. What a switch turned out to have
@@ -42,36 +53,33 @@ type Report struct {
 //
 // The errors of switches come as a [*smp.PartialError], and the report is good
 // whatever the error. To finish the job, apply the plan again, or a new one.
-func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Option) (Report, error) {
+func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...ApplyOption) (Report, error) {
 	const op = "write forwarding tables"
-	force := newSettings(options).force
+	force := settingsOf(options).force
 	untouched := Report{NotWritten: slices.Clone(p.Changes)}
 	switch {
 	case p.Old == nil || p.New == nil || p.Old.g != p.New.g:
-		return untouched, errors.New("the plan was not made by NewPlan")
+		return untouched, change.ErrNoPlan
 	case len(p.Hazards) > 0 && !force:
-		return untouched, fmt.Errorf("%w: %s", ErrUnsafe, strings.Join(p.Hazards, "; "))
+		return untouched, change.Refuse(p.Hazards)
 	case len(p.Changes) == 0:
 		return Report{}, smp.Partial(op, p.unread)
 	}
-
-	g := p.Old.g
-	now, err := read(ctx, client, g)
-	var failed []*smp.NodeError
-	if partial := new(smp.PartialError); errors.As(err, &partial) && force {
-		failed = partial.Nodes
-	} else if err != nil {
-		return untouched, err
-	}
-	if changed := p.changedIn(now); len(changed) > 0 {
-		return untouched, smp.Partial(op, changed)
-	}
-	writers, err := p.writers(now)
+	writers, err := p.writers()
 	if err != nil {
 		return untouched, err
 	}
-	for _, additions := range [...]bool{true, false} {
-		more, err := g.eachSwitch(ctx, func(sw int) error { return writers[sw].run(ctx, client, additions) })
+
+	g := p.Old.g
+	failed, err := g.eachSwitch(ctx, func(sw int) error { return writers[sw].reread(ctx, client) })
+	if err != nil {
+		return untouched, fmt.Errorf("%s: %w", op, err)
+	}
+	if err := smp.Partial(op, failed); err != nil && (!force || errors.Is(err, ErrChanged)) {
+		return untouched, err
+	}
+	for _, step := range [...]func(*writer, context.Context, *ibmad.Client) error{(*writer).writeAdditions, (*writer).writeRest} {
+		more, err := g.eachSwitch(ctx, func(sw int) error { return step(&writers[sw], ctx, client) })
 		if err != nil {
 			return reportOn(writers), fmt.Errorf("%s: %w", op, err)
 		}
@@ -82,125 +90,21 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Optio
 	return reportOn(writers), smp.Partial(op, slices.Concat(p.unread, failed))
 }
 
-// changedIn lists the switches that have neither their old table, nor the new
-// one, nor a mix that an earlier Apply left.
-func (p *Plan) changedIn(now *Tables) (changed []*smp.NodeError) {
-	for sw, table := range now.rows {
-		old, wanted := p.Old.rows[sw], p.New.rows[sw]
-		if table == nil || old == nil {
-			continue
-		}
-		same := len(table) == len(old) || len(table) == len(wanted)
-		for i := 0; same && i*blockSize < len(table); i++ {
-			same = slices.Equal(table.block(i), old.block(i)) || slices.Equal(table.block(i), wanted[:len(table)].block(i))
-		}
-		if !same {
-			changed = append(changed, &smp.NodeError{Node: now.g.switches[sw].node, Err: ErrChanged})
-		}
+// writers returns a writer for each switch.
+func (p *Plan) writers() ([]writer, error) {
+	writers := make([]writer, len(p.Old.rows))
+	for sw, v := range p.Old.g.switches {
+		nothing := Change{Switch: v.node}
+		writers[sw] = writer{old: p.Old.rows[sw], wanted: p.New.rows[sw], left: nothing, done: nothing}
 	}
-	return changed
-}
-
-// writer carries out the change of one switch.
-type writer struct {
-	now, wanted Table
-	left, done  Change
-	gaveUp      bool
-}
-
-// writers returns a writer for each switch, with what it does not have yet.
-func (p *Plan) writers(now *Tables) ([]writer, error) {
-	writers := make([]writer, len(now.rows))
 	for _, c := range p.Changes {
-		sw, ok := now.g.find(c.Switch)
+		sw, ok := p.Old.g.find(c.Switch)
 		if !ok || slices.ContainsFunc(c.Blocks, func(i int) bool { return i < 0 || len(p.New.rows[sw].block(i)) == 0 }) {
 			return nil, fmt.Errorf("the change %q is not of this plan", c)
 		}
-		w := writer{now: now.rows[sw], wanted: p.New.rows[sw], left: c, done: Change{Switch: c.Switch}, gaveUp: now.rows[sw] == nil}
-		w.left.Blocks = slices.DeleteFunc(slices.Clone(c.Blocks), func(i int) bool { return slices.Equal(w.now.block(i), w.wanted.block(i)) })
-		if len(w.now) > int(c.Top) {
-			w.left.Top = 0
-		}
-		writers[sw] = w
+		writers[sw].left.Blocks, writers[sw].left.Top = slices.Clone(c.Blocks), c.Top
 	}
 	return writers, nil
-}
-
-// run writes what is left: with additions, only the blocks that keep every route
-// that the switch has.
-func (w *writer) run(ctx context.Context, client *ibmad.Client, additions bool) (err error) {
-	var blocks []int
-	raise := w.left.Top != 0
-	for _, i := range w.left.Blocks {
-		if !additions || onlyAdds(w.now.block(i), w.wanted.block(i)) {
-			blocks = append(blocks, i)
-		} else if len(w.now.block(i)) < len(w.wanted.block(i)) {
-			raise = false
-		}
-	}
-	if w.gaveUp || len(blocks) == 0 && !raise {
-		return nil
-	}
-	defer func() { w.gaveUp = err != nil }()
-
-	port := w.left.Switch.Port(0)
-	if err := smp.Verify(ctx, client, port.Address(), port); err != nil {
-		return err
-	}
-	taken := make([]bool, len(w.wanted)/blockSize+1)
-	err = fanout.Each(ctx, len(blocks), fanout.PerDevice, func(i int) error {
-		err := writeBlock(ctx, client, port.Address(), blocks[i], w.wanted.block(blocks[i]))
-		taken[blocks[i]] = err == nil
-		return err
-	})
-	w.done.Blocks = append(w.done.Blocks, slices.DeleteFunc(blocks, func(i int) bool { return !taken[i] })...)
-	w.left.Blocks = slices.DeleteFunc(w.left.Blocks, func(i int) bool { return taken[i] })
-	if err != nil || !raise {
-		return err
-	}
-	if err := raiseTop(ctx, client, port.Address(), w.left.Top); err != nil {
-		return err
-	}
-	w.done.Top, w.left.Top = w.left.Top, 0
-	return nil
-}
-
-func onlyAdds(before, after Table) bool {
-	for i, port := range before {
-		if port != smp.NoRoute && port != after[i] {
-			return false
-		}
-	}
-	return true
-}
-
-func writeBlock(ctx context.Context, client *ibmad.Client, to smp.Address, number int, entries Table) error {
-	var block smp.LFTBlock
-	fill(block.Ports[copy(block.Ports[:], entries):], smp.NoRoute)
-	reply, err := smp.Set(ctx, client, to, number, block)
-	if err != nil {
-		return err
-	}
-	for i, port := range entries {
-		if lid := number*blockSize + i; reply.Ports[i] != port && lid != 0 {
-			return fmt.Errorf("block %d was %w: LID %d has %s, and should have %s", number, ErrNotTaken, lid, entryText(reply.Ports[i]), entryText(port))
-		}
-	}
-	return nil
-}
-
-func raiseTop(ctx context.Context, client *ibmad.Client, to smp.Address, top ibmad.LID) error {
-	info, err := smp.Get[smp.SwitchInfo](ctx, client, to, 0)
-	if err != nil || info.LinearFDBTop >= top {
-		return err
-	}
-	// Sent back as true, PortStateChange would be cleared, and the subnet manager
-	// would miss that a link went up or down.
-	info.LinearFDBTop, info.PortStateChange = top, false
-	if info, err = smp.Set(ctx, client, to, 0, info); err == nil && info.LinearFDBTop != top {
-		return fmt.Errorf("LinearFDBTop %d was %w: it is %d", top, ErrNotTaken, info.LinearFDBTop)
-	}
-	return err
 }
 
 func reportOn(writers []writer) Report {

@@ -54,7 +54,7 @@ func (b *bench) dor() *lft.Tables { return must(lft.Route(b.subnet, lft.WithDOR(
 
 func (b *bench) plan(wanted *lft.Tables) *lft.Plan { return must(lft.NewPlan(b.read(), wanted))(b) }
 
-func (b *bench) apply(plan *lft.Plan, options ...lft.Option) (lft.Report, error) {
+func (b *bench) apply(plan *lft.Plan, options ...lft.ApplyOption) (lft.Report, error) {
 	b.log.Reset()
 	return plan.Apply(b.Context(), b.client, options...)
 }
@@ -409,7 +409,8 @@ func TestHazards(t *testing.T) {
 	} {
 		onBench(t, nil, func(b *bench) {
 			plan := must(lft.NewPlan(prepare(b)))(b)
-			if _, err := b.apply(plan); !errors.Is(err, lft.ErrUnsafe) || !strings.Contains(err.Error(), want) || len(b.log.Requests()) > 0 {
+			if _, err := b.apply(plan); !errors.Is(err, lft.ErrUnsafe) || !strings.Contains(err.Error(), plan.Hazards[0]) ||
+				!strings.Contains(fmt.Sprint(plan.Hazards), want) || len(b.log.Requests()) > 0 {
 				b.Errorf("want %q, got %v\n%v", want, err, plan)
 			}
 			if report, err := b.apply(plan, lft.WithForce()); len(report.Written) == 0 || (err != nil) != strings.Contains(want, "not read") {

@@ -12,7 +12,7 @@ import (
 
 // balancer fills the table of one switch after another.
 type balancer struct {
-	settings
+	routeSettings
 	order []batch
 
 	// Of the switch at hand.
@@ -27,8 +27,8 @@ type balancer struct {
 	round   portSet // the choices with the least load; when it is empty they are not known
 }
 
-func newBalancer(s settings, order []batch) *balancer {
-	b := &balancer{settings: s, order: order}
+func newBalancer(s routeSettings, order []batch) *balancer {
+	b := &balancer{routeSettings: s, order: order}
 	for i := range b.leastHop {
 		b.leastHop[i] = make([]uint64, len(s.hops.least[0]))
 	}

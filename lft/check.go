@@ -2,12 +2,39 @@ package lft
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
+
+// CheckOption changes which paths [Tables.Check] and [NewPlan] judge, and how.
+type CheckOption func(*checkSettings)
+
+type checkSettings struct {
+	switchPaths bool
+	sl          SLs
+	vl          VLs
+}
+
+// WithSwitchPaths checks the paths from and to switches too. Most routings leave
+// credit loops or gaps among those, which carry only management traffic.
+func WithSwitchPaths() CheckOption { return func(s *checkSettings) { s.switchPaths = true } }
+
+// WithLanes judges credit loops for each VL, as a routing such as LASH needs. See
+// [LoadSLs] and [LoadVLs]. The check fails if only one of the two is nil.
+func WithLanes(sls SLs, vls VLs) CheckOption {
+	return func(s *checkSettings) { s.sl, s.vl = sls, vls }
+}
+
+func (s checkSettings) validate() error {
+	if (s.sl == nil) != (s.vl == nil) {
+		return errors.New("to judge each VL, a check needs both the SLs and the SL2VL tables")
+	}
+	return nil
+}
 
 // Check follows the path from each port of a host or router to each LID of the
 // others. A switch without a table drops everything. Without [WithLanes], credit
@@ -17,19 +44,19 @@ import (
 // If it had to leave out ports that have no LID or share one, or paths whose SL
 // or VL is not known, the result comes with a [*smp.PartialError]. With any
 // other error the result is nil.
-func (t *Tables) Check(options ...Option) (*Result, error) {
-	s := newSettings(options)
-	if err := t.g.routable(); err != nil {
+func (t *Tables) Check(options ...CheckOption) (*Result, error) {
+	s := settingsOf(options)
+	if err := cmp.Or(s.validate(), t.g.routable()); err != nil {
 		return nil, err
 	}
-	result, holes := t.check(s, t.g.byLID(true, s.switchPaths))
+	result, holes := t.check(s)
 	return result, smp.Partial("check", slices.Concat(t.g.unfit, holes))
 }
 
 // checker is what the walkers of one check share.
 type checker struct {
 	*Tables
-	settings
+	checkSettings
 	least   [][]uint8
 	starts  []start     // the switches that have sources
 	sources []int32     // by switch: how many
@@ -43,8 +70,8 @@ type start struct {
 	sources []endpoint
 }
 
-func (t *Tables) check(s settings, dests []endpoint) (*Result, []*smp.NodeError) {
-	c := newChecker(t, s)
+func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
+	c, dests := newChecker(t, s), t.g.byLID(true, s.switchPaths)
 	// A job is the ports whose base LIDs are in one block, so that it needs a
 	// cache line or two of each table.
 	var jobs [][]endpoint
@@ -65,10 +92,10 @@ func (t *Tables) check(s settings, dests []endpoint) (*Result, []*smp.NodeError)
 	return walkers[0].finish()
 }
 
-func newChecker(t *Tables, s settings) *checker {
+func newChecker(t *Tables, s checkSettings) *checker {
 	g := t.g
 	n := len(g.switches)
-	c := &checker{Tables: t, settings: s, least: g.hopRows(n), sources: make([]int32, n), systems: make([]int32, n)}
+	c := &checker{Tables: t, checkSettings: s, least: g.hopRows(n), sources: make([]int32, n), systems: make([]int32, n)}
 	g.distances(func(from, to int, hops uint8) { c.least[from][to] = hops })
 	systems := map[ibmad.GUID]int32{}
 	for i, v := range slices.Backward(g.switches) {

@@ -170,7 +170,7 @@ func TestCheckEqualsTracingEachPath(t *testing.T) {
 		if rapid.Bool().Draw(t, "lanes") {
 			sls, vls = anyLanes(t)
 		}
-		options := []lft.Option{lft.WithLanes(sls, vls)}
+		options := []lft.CheckOption{lft.WithLanes(sls, vls)}
 		if switches {
 			options = append(options, lft.WithSwitchPaths())
 		}
@@ -203,7 +203,13 @@ func TestCrossingEqualsTracingEachPath(t *testing.T) {
 		tables := damagedTables(t)
 		crossing := checkEachPath(tables, false, nil, nil).crossing
 		port := rapid.SampledFrom(slices.Collect(tables.Subnet().Ports())).Draw(t, "port")
-		got, want := slices.Collect(tables.Crossing(port)), slices.Concat(crossing[port], crossing[port.Peer])
+		pairs, err := tables.Crossing(port)
+		if (err != nil) != (port.Peer == nil) {
+			t.Fatalf("%v: %v", port, err)
+		} else if err != nil {
+			return
+		}
+		got, want := slices.Collect(pairs), slices.Concat(crossing[port], crossing[port.Peer])
 		for _, pairs := range [][]lft.Pair{got, want} {
 			slices.SortFunc(pairs, func(a, b lft.Pair) int { return strings.Compare(a.String(), b.String()) })
 		}
@@ -294,7 +300,7 @@ func TestLanesAreNeverGuessed(t *testing.T) {
 		return func(_, _ *smp.Port) (smp.SL2VLTable, bool) { return smp.SL2VLTable{}, ok }
 	}
 	for _, c := range []struct {
-		option lft.Option
+		option lft.CheckOption
 		loops  int
 		err    string
 	}{
@@ -305,6 +311,28 @@ func TestLanesAreNeverGuessed(t *testing.T) {
 	} {
 		if result, err := tables.Check(c.option); len(result.CreditLoops) != c.loops || !strings.Contains(fmt.Sprint(err), c.err) {
 			t.Errorf("want %d loops and %q, got %v and\n%v", c.loops, c.err, err, result)
+		}
+	}
+	if result, err := tables.Check(lft.WithLanes(slOr(nil), nil)); result != nil || err == nil {
+		t.Errorf("SLs without VLs: %v, %v", result, err)
+	}
+}
+
+func TestPortsOfAnotherSnapshot(t *testing.T) {
+	subnet, again := sim.FatTree(8, 4), sim.FatTree(8, 4)
+	tables, hops := must(lft.Route(subnet))(t), minHops(subnet)
+	answers := func(s *smp.Subnet) string {
+		leaf := node(s, "leaf-01")
+		count, _ := hops.Count(leaf, s.PortByLID(3))
+		return fmt.Sprint(must(tables.Trace(s.PortByLID(1), 3))(t), slices.Collect(must(tables.Crossing(leaf.Port(3)))(t)), hops.Ports(leaf, s.PortByLID(3)), count)
+	}
+	sameText(t, answers(again), answers(subnet))
+	for _, port := range []*smp.Port{nil, cabled("h1-A1").PortByLID(1)} {
+		if _, err := tables.Crossing(port); err == nil {
+			t.Errorf("Crossing took %v", port)
+		}
+		if path, err := tables.Trace(port, 3); err == nil || path != nil {
+			t.Errorf("Trace took %v", port)
 		}
 	}
 }

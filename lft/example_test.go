@@ -60,7 +60,12 @@ func ExampleTables_Crossing() {
 		return
 	}
 	cable := subnet.PortByLID(5).Node.Port(3) // port 3 of the switch with LID 5
-	for pair := range tables.Crossing(cable) {
+	pairs, err := tables.Crossing(cable)
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	for pair := range pairs {
 		fmt.Println(pair)
 	}
 	// Output:

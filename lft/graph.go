@@ -2,15 +2,12 @@ package lft
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
 	"math/bits"
-	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -141,6 +138,14 @@ func (g *graph) switchOf(p *smp.Port) int32 {
 	return noSwitch
 }
 
+// next returns the switch that a port of another leads to, or noSwitch.
+func (g *graph) next(sw int32, port ibmad.PortNum) int32 {
+	if v := &g.switches[sw]; int32(port) < v.ports {
+		return g.beyond[v.first+int32(port)]
+	}
+	return noSwitch
+}
+
 // find returns the index of a switch, which may be of another snapshot of the subnet.
 func (g *graph) find(sw *smp.Node) (int32, bool) {
 	i, ok := g.index[sw]
@@ -148,6 +153,42 @@ func (g *graph) find(sw *smp.Node) (int32, bool) {
 		i, ok = g.index[g.subnet.NodeByGUID(sw.GUID)]
 	}
 	return i, ok
+}
+
+// own returns the subnet's port for one that may be of another snapshot of it.
+func (g *graph) own(p *smp.Port) (*smp.Port, error) {
+	if p == nil {
+		return nil, errors.New("no such port in the subnet")
+	}
+	node := g.subnet.NodeByGUID(p.Node.GUID)
+	if node == p.Node {
+		return p, nil
+	}
+	if end := p.EndPort(); g.subnet.PortByLID(end.LID()) == end { // its GUID is a duplicate
+		return p, nil
+	}
+	if end := g.subnet.PortByGUID(p.GUID); node == nil && end != nil { // some files have no node GUIDs for hosts
+		node = end.Node
+	}
+	if node == nil || node.Port(p.Num) == nil {
+		return nil, p.Errorf("no such port in the subnet")
+	}
+	return node.Port(p.Num), nil
+}
+
+// byLID returns the hosts' ports that have LIDs, the switches', or both, by rising LID.
+func (g *graph) byLID(hosts, switches bool) []endpoint {
+	var all []endpoint
+	if hosts {
+		all = slices.Clone(g.hosts)
+	}
+	for _, v := range g.switches {
+		if switches && v.self.lids > 0 {
+			all = append(all, v.self)
+		}
+	}
+	slices.SortFunc(all, func(a, b endpoint) int { return cmp.Compare(a.base, b.base) })
+	return all
 }
 
 // MaxSwitches is the most switches that a subnet may have to be routed, loaded or
@@ -167,31 +208,4 @@ func (g *graph) routable() error {
 		return fmt.Errorf("the subnet cannot be routed: %w", ibmad.ErrNoLID)
 	}
 	return g.checkSize()
-}
-
-// inParallel does the jobs 0 to n-1 on every CPU. Each goroutine makes a worker
-// for itself and takes jobs in rising order. It returns the workers.
-func inParallel[W any](n int, newWorker func() W, do func(w W, job int)) []W {
-	const most = 16 // a worker can take megabytes, and memory is the limit long before this
-	workers := make([]W, min(n, runtime.GOMAXPROCS(0), most))
-	var next atomic.Int64
-	_ = fanout.Each(context.Background(), len(workers), len(workers), func(i int) error { // no job fails
-		workers[i] = newWorker()
-		for job := int(next.Add(1)) - 1; job < n; job = int(next.Add(1)) - 1 {
-			do(workers[i], job)
-		}
-		return nil
-	})
-	return workers
-}
-
-// fill sets every element of s, as fast as memory can be copied.
-func fill[T any](s []T, value T) {
-	if len(s) == 0 {
-		return
-	}
-	s[0] = value
-	for n := 1; n < len(s); n *= 2 {
-		copy(s[n:], s[:n])
-	}
 }

@@ -123,7 +123,8 @@ func (h *Hops) Ports(sw *smp.Node, dest *smp.Port) []ibmad.PortNum {
 }
 
 func (h *Hops) locate(sw *smp.Node, dest *smp.Port) (from int32, e endpoint, ok bool) {
-	if from, ok = h.g.find(sw); !ok || dest == nil {
+	dest, err := h.g.own(dest)
+	if from, ok = h.g.find(sw); !ok || err != nil {
 		return 0, e, false
 	}
 	e, _ = h.g.endpoint(dest.EndPort()) // hops need no LIDs

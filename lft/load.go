@@ -212,34 +212,3 @@ func (m *mover) move(t *dump.LFT) Table {
 	}
 	return table
 }
-
-// WriteTables writes tables as OpenSM writes opensm-lfts.dump, which its file
-// engine and [Load] read. Like OpenSM, it leaves out the entries with a port that
-// their switch lacks: the switch drops those LIDs.
-func WriteTables(w io.Writer, t *Tables) error {
-	subnet := t.g.subnet
-	destinations := make([]*dump.EndPort, int(subnet.MaxLID())+1)
-	for _, e := range t.g.byLID(true, true) {
-		fill(destinations[e.base:][:e.lids], &dump.EndPort{GUID: e.port.GUID, Type: e.port.Node.Type, Name: e.port.Node.Name()})
-	}
-	var tables []*dump.LFT
-	for sw, table := range t.All() {
-		table = table.within(sw.NumPorts())
-		tables = append(tables, &dump.LFT{Switch: sw.GUID, LID: sw.Port(0).LID(), Name: sw.Name(), Ports: table, Destinations: destinations})
-	}
-	return dump.WriteLFTs(w, tables)
-}
-
-// within returns t, or a copy of it with no route in place of each port above last.
-func (t Table) within(last ibmad.PortNum) Table {
-	shared := true
-	for lid, port := range t {
-		if port > last && port != smp.NoRoute {
-			if shared {
-				t, shared = slices.Clone(t), false
-			}
-			t[lid] = smp.NoRoute
-		}
-	}
-	return t
-}

@@ -97,7 +97,7 @@ func TestLoadedPathsCountInTheLoad(t *testing.T) {
 	subnet := cabled("A1-B1 A2-B2 B3-h1 B4-i1 B5-j1 B6-k1")
 	old := loaded(t, table(0x10, entry(3, 1, 0x31), entry(4, 1, 0x41)), subnet)
 	a := node(subnet, "A")
-	if got := old.Of(a).Load(1); got != 2 {
+	if got := old.Of(a).NumLIDs(1); got != 2 {
 		t.Errorf("port 1 has a load of %d", got)
 	}
 	if got := fmt.Sprintf("%d", must(lft.Route(subnet, lft.WithKeep(old)))(t).Of(a)[3:]); got != "[1 1 2 2]" {

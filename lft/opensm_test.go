@@ -79,7 +79,7 @@ func rootsFile(t *testing.T, roots []ibmad.GUID) string {
 }
 
 // routed returns tables, even if some hosts have no path.
-func routed(t failer, subnet *smp.Subnet, options ...lft.Option) *lft.Tables {
+func routed(t failer, subnet *smp.Subnet, options ...lft.RouteOption) *lft.Tables {
 	t.Helper()
 	tables, err := lft.Route(subnet, options...)
 	if tables == nil {
@@ -88,7 +88,7 @@ func routed(t failer, subnet *smp.Subnet, options ...lft.Option) *lft.Tables {
 	return tables
 }
 
-func compareWithOpenSM(t *testing.T, model *smp.Subnet, engine string, roots []ibmad.GUID, conf string, options ...lft.Option) {
+func compareWithOpenSM(t *testing.T, model *smp.Subnet, engine string, roots []ibmad.GUID, conf string, options ...lft.RouteOption) {
 	t.Helper()
 	m := manage(t, model, engine, conf, "-a", rootsFile(t, roots))
 	hops := minHops(m.subnet)
@@ -142,12 +142,12 @@ func TestOddSubnetsEqualOpenSM(t *testing.T) {
 		for _, c := range []struct {
 			name, conf string
 			model      *smp.Subnet
-			options    []lft.Option
+			options    []lft.RouteOption
 		}{
 			{"odd", "", withOdd(1), nil},
 			{"switches with an LMC", "lmc_esp0 TRUE", withOdd(2), nil},
-			{"switches with an LMC and load", "lmc_esp0 TRUE\nport_profile_switch_nodes TRUE", withOdd(2), []lft.Option{lft.WithSwitchLoad()}},
-			{"switch load", "port_profile_switch_nodes TRUE", sim.Random(7, 20, 20, sim.WithLMC(1)), []lft.Option{lft.WithSwitchLoad()}},
+			{"switches with an LMC and load", "lmc_esp0 TRUE\nport_profile_switch_nodes TRUE", withOdd(2), []lft.RouteOption{lft.WithSwitchLoad()}},
+			{"switch load", "port_profile_switch_nodes TRUE", sim.Random(7, 20, 20, sim.WithLMC(1)), []lft.RouteOption{lft.WithSwitchLoad()}},
 		} {
 			t.Run(engine+"/"+c.name, func(t *testing.T) {
 				t.Parallel()
@@ -166,7 +166,7 @@ func TestKeepEqualsOpenSM(t *testing.T) {
 				old := m.tables(t)
 				m.sm.SweepAfter(t, func() { m.Console(t, `Unlink "%s"[5]`, testutil.NodeID(node(m.subnet, "leaf-03"))) })
 				m.subnet = m.Discover(t)
-				var options []lft.Option
+				var options []lft.RouteOption
 				if engine == "dor" {
 					options = append(options, lft.WithDOR())
 				}
@@ -219,7 +219,7 @@ func TestOpenSMLoadsOurMatrix(t *testing.T) {
 }
 
 func TestReferenceDumps(t *testing.T) {
-	for name, options := range map[string][]lft.Option{
+	for name, options := range map[string][]lft.RouteOption{
 		"fattree": nil, "fattree-lmc2": nil, "irregular-lmc1": nil, "torus-minhop": nil, "torus-dor": {lft.WithDOR()},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -269,7 +269,7 @@ func TestCheckAgreesWithIBDMChk(t *testing.T) {
 func compareWithIBDMChk(t *testing.T, ibdmchk string, m managed, all bool) (loops bool) {
 	t.Helper()
 	cmd := exec.Command(ibdmchk, "-s", m.file("opensm-subnet.lst"), "-f", m.file("opensm.fdbs"), "-m", os.DevNull)
-	var options []lft.Option
+	var options []lft.CheckOption
 	if all {
 		cmd.Args, options = append(cmd.Args, "-a"), append(options, lft.WithSwitchPaths())
 	}

@@ -1,6 +1,7 @@
 package lft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,7 +58,9 @@ type Plan struct {
 
 	// Check is the result of [Tables.Check] on New.
 	Check *Result `json:"check"`
-	// Hazards are why [Plan.Apply] would refuse the plan.
+	// Hazards are why [Plan.Apply] would refuse the plan: a check that fails, any
+	// forwarding loop, paths on links that are not active, ports cut off from the
+	// subnet manager, or a subnet that is not wholly known.
 	Hazards []string `json:"hazards,omitempty"`
 	// Warnings are worth a look, but stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
@@ -67,20 +70,16 @@ type Plan struct {
 
 // NewPlan compares the tables that [Read] returned with the wanted ones, which
 // must be for the same LIDs. It sends nothing. A switch that has no table in
-// wanted is left alone, and the options of [Tables.Check] apply to the check of
-// that merged result.
+// wanted is left alone, and it is that merged result that is checked.
 //
 // It fails if a table needs a port that its switch lacks, or more entries than
 // its LinearFDBCap.
-func NewPlan(current, wanted *Tables, options ...Option) (*Plan, error) {
+func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 	if current == nil || wanted == nil || current.caps == nil {
 		return nil, errors.New("a plan needs the tables that Read returned, and the wanted ones")
 	}
-	g := current.g
-	if err := g.routable(); err != nil {
-		return nil, err
-	}
-	if err := g.sameLIDs(wanted.g); err != nil {
+	g, s := current.g, settingsOf(options)
+	if err := cmp.Or(s.validate(), g.routable(), g.sameLIDs(wanted.g)); err != nil {
 		return nil, err
 	}
 	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: newTables(g)}
@@ -97,7 +96,7 @@ func NewPlan(current, wanted *Tables, options ...Option) (*Plan, error) {
 			}
 		}
 	}
-	p.judge(newSettings(options), wanted)
+	p.judge(s, wanted)
 	return p, nil
 }
 

@@ -17,10 +17,7 @@ const blockSize = smp.LIDsPerLFTBlock
 // A switch that fails gets no table, and the rest come with a
 // [*smp.PartialError]. With any other error the tables are nil.
 func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Tables, error) {
-	return read(ctx, client, newGraph(subnet))
-}
-
-func read(ctx context.Context, client *ibmad.Client, g *graph) (*Tables, error) {
+	g := newGraph(subnet)
 	t := newTables(g)
 	t.caps = make([]uint16, len(g.switches))
 	failed, err := g.eachSwitch(ctx, func(sw int) (err error) {

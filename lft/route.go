@@ -10,8 +10,35 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// ErrNoPath means that the hop counts give no way between some hosts.
+// ErrNoPath means that there is no way from one port to another: by the hop counts
+// in [Route], or by the path records in [SLs].
 var ErrNoPath = errors.New("no path")
+
+// RouteOption changes how [Route] works.
+type RouteOption func(*routeSettings)
+
+type routeSettings struct {
+	hops       *Hops
+	keep       *Tables
+	dor        bool
+	switchLoad bool
+}
+
+// WithHops routes by these hop counts, such as those of [UpDownHops], and not by
+// [MinHops]. They must be of the same [smp.Subnet] value.
+func WithHops(hops *Hops) RouteOption { return func(s *routeSettings) { s.hops = hops } }
+
+// WithDOR routes in dimension order, as OpenSM's dor engine does: to the neighbor
+// on the lowest least-hop port, spread over the links to it.
+func WithDOR() RouteOption { return func(s *routeSettings) { s.dor = true } }
+
+// WithKeep keeps each entry of these tables that is still on a least-hop port, as
+// OpenSM does between sweeps. Entries are matched by LID.
+func WithKeep(old *Tables) RouteOption { return func(s *routeSettings) { s.keep = old } }
+
+// WithSwitchLoad counts the LIDs of switches in the load on a port, as OpenSM's
+// port_profile_switch_nodes does.
+func WithSwitchLoad() RouteOption { return func(s *routeSettings) { s.switchLoad = true } }
 
 // Route computes the tables that OpenSM's minhop engine would. Each LID takes
 // the least-used of the least-hop ports, and the LIDs of a port with an LMC go
@@ -20,8 +47,8 @@ var ErrNoPath = errors.New("no path")
 // If some ports have no LID or share one, or some hosts have no path between
 // them, it routes the rest and returns the tables with a [*smp.PartialError].
 // With any other error the tables are nil.
-func Route(subnet *smp.Subnet, options ...Option) (*Tables, error) {
-	s := newSettings(options)
+func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
+	s := settingsOf(options)
 	if s.hops == nil {
 		var err error
 		if s.hops, err = MinHops(subnet); err != nil {
@@ -68,21 +95,6 @@ func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid
 		return nil, err
 	}
 	return t, smp.Partial("route", t.g.unfit)
-}
-
-// byLID returns the hosts' ports that have LIDs, the switches', or both, in that order.
-func (g *graph) byLID(hosts, switches bool) []endpoint {
-	var all []endpoint
-	if hosts {
-		all = slices.Clone(g.hosts)
-	}
-	for _, v := range g.switches {
-		if switches && v.self.lids > 0 {
-			all = append(all, v.self)
-		}
-	}
-	slices.SortFunc(all, func(a, b endpoint) int { return cmp.Compare(a.base, b.base) })
-	return all
 }
 
 // batch is LIDs that one switch delivers, all at the same offset from the base

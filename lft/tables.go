@@ -23,9 +23,9 @@ func (t Table) Port(lid ibmad.LID) ibmad.PortNum {
 	return t[lid]
 }
 
-// Load returns the number of LIDs that leave by a port, whether or not any
+// NumLIDs returns the number of LIDs that leave by a port, whether or not any
 // traffic passes this switch to reach them. [Result.Loads] counts that.
-func (t Table) Load(port ibmad.PortNum) (lids int) {
+func (t Table) NumLIDs(port ibmad.PortNum) (lids int) {
 	for _, p := range t {
 		if p == port {
 			lids++
@@ -66,8 +66,8 @@ func (t Table) grown(n int) Table {
 	return t
 }
 
-// Tables holds a [Table] for some or all of the switches of a subnet. A switch
-// is named by its node, from this or from any other snapshot of the subnet.
+// Tables holds a [Table] for some or all of the switches of a subnet. The nodes
+// and ports that its methods take may be of any snapshot of that subnet.
 // Tables are safe to read from many goroutines.
 type Tables struct {
 	g    *graph

@@ -77,9 +77,13 @@ func (f *Fault) Error() string {
 	return fmt.Sprintf("%s: %v: %s", f.Kind, f.Pair, why)
 }
 
-// Trace follows a packet from a port of the subnet, which must not be nil, to a
-// LID. If the packet is lost, it returns the path so far and a [*Fault].
+// Trace follows a packet from a port to a LID. If the packet is lost, it returns
+// the path so far and a [*Fault]. A port that is nil, or not in the subnet, is an error.
 func (t *Tables) Trace(source *smp.Port, lid ibmad.LID) (Path, error) {
+	source, err := t.g.own(source)
+	if err != nil {
+		return nil, err
+	}
 	path, fault := t.trace(source.EndPort(), lid)
 	if fault != nil {
 		return path, fault
@@ -126,12 +130,17 @@ func (t *Tables) trace(source *smp.Port, lid ibmad.LID) (path Path, _ *Fault) {
 }
 
 // Crossing yields the pairs of hosts whose packets cross the cable in a port:
-// first those that leave by the port, then those that come in by it.
-func (t *Tables) Crossing(port *smp.Port) iter.Seq[Pair] {
+// first those that leave by the port, then those that come in by it. A port that
+// is nil, is not in the subnet or has no cable is an error.
+func (t *Tables) Crossing(port *smp.Port) (iter.Seq[Pair], error) {
+	port, err := t.g.own(port)
+	if err != nil {
+		return nil, err
+	}
+	if port.Peer == nil {
+		return nil, port.Errorf("it has no cable")
+	}
 	return func(yield func(Pair) bool) {
-		if port == nil || port.Peer == nil {
-			return
-		}
 		dests := t.g.byLID(true, false)
 		for _, out := range [...]*smp.Port{port, port.Peer} {
 			for _, dest := range dests {
@@ -144,7 +153,7 @@ func (t *Tables) Crossing(port *smp.Port) iter.Seq[Pair] {
 				}
 			}
 		}
-	}
+	}, nil
 }
 
 // sourcesOf returns the hosts whose packets for a LID leave by a port.

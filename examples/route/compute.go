@@ -64,7 +64,7 @@ func route(subnet *smp.Subnet) error {
 	return errors.Join(unrouted, printTables(tables))
 }
 
-func routeOptions(subnet *smp.Subnet) (options []lft.Option, err error) {
+func routeOptions(subnet *smp.Subnet) (options []lft.RouteOption, err error) {
 	if *engine == "dor" {
 		options = append(options, lft.WithDOR())
 	}

@@ -66,7 +66,7 @@ func warned[T any](loaded T, warnings []*dump.Error, err error) (T, error) {
 }
 
 // checkOptions reads what --all, --paths and --sl2vl ask for.
-func checkOptions(subnet *smp.Subnet) (options []lft.Option, err error) {
+func checkOptions(subnet *smp.Subnet) (options []lft.CheckOption, err error) {
 	if *switchPaths {
 		options = append(options, lft.WithSwitchPaths())
 	}

@@ -103,7 +103,7 @@ func newPlan(current *lft.Tables, file []*dump.LFT) (*lft.Plan, error) {
 
 func carryOut(ctx context.Context, client *ibmad.Client, plan *lft.Plan) (*lft.Report, error) {
 	defer phase("write")()
-	var options []lft.Option
+	var options []lft.ApplyOption
 	if *force {
 		options = append(options, lft.WithForce())
 	}

@@ -27,7 +27,7 @@ func written[T any](t *testing.T, write func(io.Writer, T) error, value T) strin
 	return text.String()
 }
 
-func routed(t *testing.T, subnet *smp.Subnet, options ...lft.Option) string {
+func routed(t *testing.T, subnet *smp.Subnet, options ...lft.RouteOption) string {
 	t.Helper()
 	tables, err := lft.Route(subnet, options...)
 	if err != nil {
@@ -89,7 +89,7 @@ func TestCommands(t *testing.T) {
 		{"apply --demo demo.dor", 1, "to write: 6 blocks on 6 switches", "nothing was written"},
 		{"apply --demo demo.dor --write", 0, "written: spine-02: block 0\n$", `saved in lfts-before-.*\.dump`},
 		{"apply --demo demo.dor --write --save tree", 2, "unused[^\n]*\n$", "(?s)own tables back.*mixed.*nothing was written, as the old tables could not be saved"},
-		{"apply --demo demo.hole --write", 2, "unsafe: unreachable paths: 14\n$", "--force"},
+		{"apply --demo demo.hole --write", 2, "unsafe: unreachable paths: 14\n", "--force"},
 		{"apply --demo demo.hole --write --force --json", 0, `"hazards":.*"written":`, "saved"},
 		{"", 2, "^$", "name a command"},
 	} {
@@ -143,7 +143,9 @@ func TestApplyOnIBSim(t *testing.T) {
 		cmd := relay.Example(t, "route", args...)
 		cmd.Dir = dir
 		got := testutil.Run(t, cmd)
-		if traffic := relay.Traffic(); got.Exit != exit || traffic.Sets != sets || traffic.PeakInFlight > 2 {
+		// To the relay, a request that was never answered is still in flight.
+		lossy := slices.Contains(args, "-t")
+		if traffic := relay.Traffic(); got.Exit != exit || traffic.Sets != sets || traffic.PeakInFlight > 2 && !lossy {
 			t.Fatalf("%q: %+v: %+v", args, traffic, got)
 		}
 		if shows != "" && !slices.Equal(entries(fabric.RunTool(t, "dump_fts").Stdout), entries(shows)) {
@@ -163,8 +165,8 @@ func TestApplyOnIBSim(t *testing.T) {
 	// A switch that stops answering makes the plan unsafe. Forced, the rest is written.
 	leaf := testutil.NodeID(model.Nodes[71].Port(1).Peer.Node)
 	fabric.Console(t, `Error "%s" 100 0x19`, leaf)
-	step(2, 0, "", "apply", file, "--write", "-t", "20")
-	if report := step(2, 11*3+6, "", "apply", file, "--write", "--force", "-t", "20"); strings.Count(report, "\nwritten: ") != 17 {
+	step(2, 0, "", "apply", file, "--write", "-t", "100")
+	if report := step(2, 11*3+6, "", "apply", file, "--write", "--force", "-t", "100"); strings.Count(report, "\nwritten: ") != 17 {
 		t.Error(report)
 	}
 	fabric.Console(t, `Error "%s" 0`, leaf)

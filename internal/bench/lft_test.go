@@ -18,7 +18,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-func lftRoute(b *testing.B, subnet *smp.Subnet, options ...lft.Option) *lft.Tables {
+func lftRoute(b *testing.B, subnet *smp.Subnet, options ...lft.RouteOption) *lft.Tables {
 	b.Helper()
 	tables, err := lft.Route(subnet, options...)
 	if err != nil {
