@@ -28,9 +28,10 @@ func NewRoute(ports ...PortNum) Route {
 }
 
 // ParseRoute reads a route as the diagnostic tools write it: "0,1,7" leaves by
-// the local port 1 and then by port 7, and "0" is the local port.
+// the local port 1 and then by port 7, and "0" is the local port. As there, a comma
+// may follow.
 func ParseRoute(s string) (Route, error) {
-	hops := strings.Split(s, ",")
+	hops := strings.Split(strings.TrimSuffix(s, ","), ",")
 	if len(hops) > 1+MaxHops {
 		return Route{}, ErrRouteTooLong
 	}

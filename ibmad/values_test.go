@@ -116,3 +116,12 @@ func TestKeysStayHidden(t *testing.T) {
 		t.Errorf("%s, %v", text, err)
 	}
 }
+
+func TestARouteMayEndInAComma(t *testing.T) {
+	if route, err := ibmad.ParseRoute("0,1,7,"); route != ibmad.NewRoute(1, 7) || err != nil {
+		t.Errorf("got %v, %v", route, err)
+	}
+	if _, err := ibmad.ParseRoute("0,1,,"); err == nil {
+		t.Error("took an empty hop")
+	}
+}

@@ -53,7 +53,7 @@ func WithExpiry(d time.Duration) CacheOption { return func(c *Cache) { c.expiry 
 // NewCache returns an empty cache, and sends nothing. With a nil client it holds
 // only what you put in, and a miss is [ErrNoPath].
 func NewCache(client *ibmad.Client, options ...CacheOption) *Cache {
-	c := &Cache{client: client, expiry: DefaultExpiry}
+	c := &Cache{client: client, expiry: DefaultExpiry, flights: flights{turns: make(chan struct{}, queriesAtOnce)}}
 	for _, option := range options {
 		option(c)
 	}

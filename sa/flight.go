@@ -43,10 +43,14 @@ type flight struct {
 }
 
 // flights is the queries of a Cache, and what they have shown of the SA's health.
-// The cache's mutex guards it.
+// The cache's mutex guards all but turns.
 type flights struct {
 	joinable map[destination]*flight
 	running  map[*flight]struct{}
+
+	// turns holds back the flights that would only queue in the client. There, each one
+	// that is given up on would let the next through to an SA that cannot keep up.
+	turns chan struct{}
 
 	lastFailed bool      // the last query to end got no answer
 	deadLID    ibmad.LID // the SA that was given up on,
@@ -130,6 +134,12 @@ func (c *Cache) end(f *flight, err error) {
 
 // fly asks, and asks again each time the subnet manager moves before it has answered.
 func (c *Cache) fly(ctx context.Context, f *flight) {
+	select {
+	case c.turns <- struct{}{}:
+		defer func() { <-c.turns }()
+	case <-ctx.Done():
+		return
+	}
 	for again := true; again; {
 		attempt, abort := context.WithCancel(ctx)
 		local, err := c.takeOff(f, abort)

@@ -3,7 +3,6 @@ package smp
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -102,48 +101,4 @@ func exchange(ctx context.Context, client *ibmad.Client, method ibmad.Method, to
 		return fmt.Errorf("%v %s at %v: %w", method, reflect.TypeOf(into).Elem().Name(), to, err)
 	}
 	return nil
-}
-
-// Verify makes sure that an address leads to the given port's node and, unless
-// that is a switch, to that very port. If not, the error matches [ErrWrongNode].
-// Use it before trusting a LID or a route that may have grown old.
-func Verify(ctx context.Context, client *ibmad.Client, to Address, port *Port) error {
-	info, err := Get[NodeInfo](ctx, client, to, 0)
-	switch {
-	case err != nil:
-		return err
-	// Some files, such as those of ibnetdiscover -p, know a host by its port GUID alone.
-	case info.NodeGUID != port.Node.GUID && (port.Node.GUID != port.GUID || info.PortGUID != port.GUID):
-		return fmt.Errorf("%w: %v leads to %v", ErrWrongNode, to, info.NodeGUID)
-	case info.Type != Switch && info.LocalPort != port.Num:
-		return fmt.Errorf("%w: %v leads to its port %d", ErrWrongNode, to, info.LocalPort)
-	}
-	return nil
-}
-
-// ReadPort returns a copy of a port with the state, width and speed that it has now,
-// for a subnet that is old or came from a file. Its Peer is still the subnet's, and
-// its Node a copy that knows no other port. It trusts the address: see [Verify].
-func ReadPort(ctx context.Context, client *ibmad.Client, port *Port) (_ *Port, err error) {
-	node, to := NewNode(port.NodeInfo()), port.Address()
-	node.Description, node.Alias, node.Switch = port.Node.Description, port.Node.Alias, port.Node.Switch
-	now := node.AddPort(port.Num, port.GUID)
-	end, was := now.EndPort(), port.EndPort()
-	now.Peer, end.route, end.routed, end.key = port.Peer, was.route, was.routed, was.key
-
-	if end.Info, err = Get[PortInfo](ctx, client, to, end.Num); err == nil && now != end {
-		now.Info, err = Get[PortInfo](ctx, client, to, now.Num)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if now.mayBeFDR10() {
-		info, err := Get[MellanoxPortInfo](ctx, client, to, now.Num)
-		if err == nil {
-			now.Mellanox = &info
-		} else if !errors.As(err, new(ibmad.Status)) { // after a refusal the link is QDR
-			return nil, err
-		}
-	}
-	return now, nil
 }

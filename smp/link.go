@@ -1,6 +1,7 @@
 package smp
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -41,19 +42,16 @@ func (w Width) widest() (widest Width, lanes int) {
 
 // String returns "4x", "1x,4x" for a set, or "??" for none.
 func (w Width) String() string {
-	text := ""
+	var names []string
 	for _, known := range widths {
 		if w == known.width {
 			return known.name
 		}
 		if w&known.width != 0 {
-			text += "," + known.name
+			names = append(names, known.name)
 		}
 	}
-	if text == "" {
-		return "??"
-	}
-	return text[1:]
+	return cmp.Or(strings.Join(names, ","), "??")
 }
 
 // MarshalText returns the same text as [Width.String].

@@ -1,6 +1,7 @@
 package smp_test
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"strings"
@@ -56,5 +57,12 @@ func TestPartialError(t *testing.T) {
 	if !errors.Is(err, io.EOF) || first != nodes[0] || !strings.HasSuffix(err.Error(), "and 3 more") ||
 		!strings.HasPrefix(err.Error(), "job: 13 errors:\n\tswitch 0x0000000000000100 \"s1\" port 7: no reply\n") {
 		t.Error(err)
+	}
+}
+
+func TestADescriptionStaysTextInJSON(t *testing.T) {
+	got, err := json.Marshal(smp.NodeDescription{Text: "a\u009b2J\x7f"})
+	if want := `{"Text":"a  2J "}`; string(got) != want || err != nil {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -83,6 +83,20 @@ func TestAClosedPipeGivesTheSlotBack(t *testing.T) {
 	}
 }
 
+func TestAFullDiskIsReportedOnce(t *testing.T) {
+	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
+	if err != nil {
+		t.Skip(err)
+	}
+	defer full.Close()
+	cmd := testutil.Example(t, "queryerrors", "--demo", "-k")
+	var stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = full, &stderr
+	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 2 || strings.Count(stderr.String(), "no space left") != 1 {
+		t.Errorf("%v, %q", cmd.ProcessState, &stderr)
+	}
+}
+
 func TestCommandLine(t *testing.T) {
 	for _, tc := range []struct {
 		args           string
@@ -96,6 +110,7 @@ func TestCommandLine(t *testing.T) {
 		{"--demo --sa --topology x", 2, "", "not both"},
 		{"--demo --node-name-map missing", 2, "", "missing: no such file"},
 		{"--demo --capture /dev/full", 2, "Switch", "no space left"},
+		{"--demo --capture -", 2, "", "needs a file"},
 		{"--topology - --diff -", 2, "", "discover:"},
 	} {
 		got := testutil.RunExample(t, "discover", strings.Fields(tc.args)...)

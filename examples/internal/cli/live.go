@@ -66,6 +66,9 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 		_ = opened.client.Close() // its port may be gone
 		opened.client = nil
 	}
+	if l.captureFile == "-" {
+		return nil, Usagef("--capture needs a file, since the results go to the standard output")
+	}
 	port, err := l.open()
 	if err != nil {
 		return nil, err

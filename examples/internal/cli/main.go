@@ -23,8 +23,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// ErrFound, returned to [Main], means that the job was done and found something:
-// errors, differences or loops. It is not printed.
+// ErrFound tells [Main] that the job was done and found something: errors,
+// differences or loops. It is not printed.
 var ErrFound = errors.New("found something")
 
 // Stdout is the standard output, buffered. [Main] flushes it and reports a failed
@@ -54,7 +54,10 @@ func Main(usage string, run func(ctx context.Context, args []string) error) {
 	default:
 		err = run(untilInterrupted(), flags.Args())
 	}
-	os.Exit(report(errors.Join(err, Stdout.Flush(), closePort())))
+	if failure := Stdout.Flush(); !errors.Is(err, failure) { // run may have met it already
+		err = errors.Join(err, failure)
+	}
+	os.Exit(report(errors.Join(err, closePort())))
 }
 
 // Usagef returns the error for a wrong command line.

@@ -1,7 +1,6 @@
 package smp_test
 
 import (
-	"encoding/json"
 	"testing"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -28,12 +27,5 @@ func TestReadPort(t *testing.T) {
 	fabric.Disconnect(host)
 	if now, err := smp.ReadPort(t.Context(), client, host.Peer); err != nil || now.Info.State != smp.StateDown || now.Peer != host {
 		t.Errorf("with no cable: %+v, %v", now, err)
-	}
-}
-
-func TestADescriptionStaysTextInJSON(t *testing.T) {
-	got, err := json.Marshal(smp.NodeDescription{Text: "a\u009b2J\x7f"})
-	if want := `{"Text":"a  2J "}`; string(got) != want || err != nil {
-		t.Errorf("got %q, %v", got, err)
 	}
 }
