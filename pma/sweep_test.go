@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
@@ -95,7 +96,7 @@ func wantErrors(t *testing.T, errs []error, cause error, nodes ...*smp.Node) {
 
 func TestSweepFindsWhatWasCounted(t *testing.T) {
 	kinds := []pma.Capabilities{0, pma.CapXmitWait | pma.CapAllPortSelect, pma.CapExtendedWidthNoIETF, sim.ModernPMA}
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		r := newRig(t, sim.Random(rapid.Uint64().Draw(rt, "seed"), 3, 6, sim.WithLMC(rapid.SampledFrom([]ibmad.LMC{0, 2}).Draw(rt, "lmc"))))
 		for _, n := range r.subnet.Nodes {
 			r.SetPMA(n, rapid.SampledFrom(kinds).Draw(rt, "kind"))

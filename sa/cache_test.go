@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
@@ -150,7 +151,7 @@ func TestFillReplacesWhatWasThere(t *testing.T) {
 // Cut or not, from a host or a switch, Fill gets each port's base LID, and a miss
 // each further LID's own SL.
 func TestFillOnAnySubnet(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		ctx := context.Background()
 		lmc := ibmad.LMC(rapid.IntRange(0, 4).Draw(rt, "lmc"))
 		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"), rapid.IntRange(1, 9).Draw(rt, "switches"), rapid.IntRange(2, 20).Draw(rt, "hosts"), sim.WithLMC(lmc))

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -174,7 +175,7 @@ func TestMatch(t *testing.T) {
 }
 
 func TestSubnetEqualsDiscovery(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"), rapid.IntRange(1, 6).Draw(rt, "switches"),
 			rapid.IntRange(1, 12).Draw(rt, "hosts"), sim.WithLMC(ibmad.LMC(rapid.IntRange(0, 3).Draw(rt, "lmc"))))
 		client := ibmad.NewClient(sim.New(topology).Attach())
@@ -190,7 +191,7 @@ func TestSubnetEqualsDiscovery(t *testing.T) {
 }
 
 func TestPartsEqualDiscovery(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
+	property.Check(t, func(rt *rapid.T) {
 		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"), rapid.IntRange(1, 6).Draw(rt, "switches"), rapid.IntRange(1, 12).Draw(rt, "hosts"))
 		client := ibmad.NewClient(sim.New(topology).Attach())
 		defer client.Close()

@@ -180,7 +180,8 @@ func topologyLines(text string) []string {
 func topologyText(subnet *smp.Subnet) string {
 	var text strings.Builder
 	must(0, dump.WriteTopology(&text, subnet))
-	return text.String()
+	_, rest, _ := strings.Cut(text.String(), "\n#\n") // after the line with the time
+	return rest
 }
 
 func TestRecordedSubnetEqualsIbnetdiscover(t *testing.T) {
