@@ -3,7 +3,6 @@ package sim_test
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
-	"github.com/ibkit/ibkit/smp"
 )
 
 // oddTopology draws the text of a topology that no tool would write: with nodes
@@ -98,9 +96,9 @@ func TestAnyTopologyAnyMADs(t *testing.T) {
 		}
 		for range 100 {
 			port := rapid.SampledFrom(ports).Draw(t, "from")
-			local, _ := port.LocalPort()
-			if err := port.Send(anyRequest(t, local)); err != nil && slices.ContainsFunc(topology.Nodes, func(n *smp.Node) bool { return n.NumPorts() > 0 }) {
-				t.Fatal(err)
+			local, unusable := port.LocalPort()
+			if err := port.Send(anyRequest(t, local)); (err == nil) != (unusable == nil) {
+				t.Fatalf("LocalPort gives %v, and Send %v", unusable, err)
 			}
 		}
 	})

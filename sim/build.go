@@ -14,8 +14,11 @@ type TopologyOption func(*builder)
 // WithLMC gives each port of a host 2^lmc LIDs. Switches keep one.
 func WithLMC(lmc ibmad.LMC) TopologyOption { return func(b *builder) { b.lmc = lmc } }
 
-// WithLink sets the width and speed of every cable. The default is 4xHDR.
-func WithLink(link smp.Link) TopologyOption { return func(b *builder) { b.link = link } }
+// WithLink sets the width and speed of every cable. The default, also for one
+// of the two that is zero, is 4xHDR.
+func WithLink(link smp.Link) TopologyOption {
+	return func(b *builder) { b.link = orLink(link, b.link) }
+}
 
 // The devices are Mellanox's ConnectX-6 and Quantum.
 const (

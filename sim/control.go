@@ -59,7 +59,8 @@ func (s *Subnet) Connect(a, b *smp.Port) {
 }
 
 // SetLink makes both ends of a port's cable run at this width and speed. They still
-// support what they did, so a slower link counts as degraded.
+// support what they did, so a slower link counts as degraded. A width or speed that
+// is zero stays as it is.
 func (s *Subnet) SetLink(p *smp.Port, link smp.Link) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

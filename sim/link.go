@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"cmp"
+
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -71,9 +73,14 @@ func (p *port) link() smp.Link {
 	return alone.Link()
 }
 
+// orLink fills in what a link leaves at zero.
+func orLink(link, otherwise smp.Link) smp.Link {
+	return smp.Link{Width: cmp.Or(link.Width, otherwise.Width), Speed: cmp.Or(link.Speed, otherwise.Speed)}
+}
+
 func (p *port) setLink(link smp.Link) {
 	alone := p.alone()
-	alone.SetLink(link)
+	alone.SetLink(orLink(link, alone.Link()))
 	caps, caps2 := alone.Info.Capabilities, alone.Info.Capabilities2
 	alone.Info.Capabilities, alone.Info.Capabilities2 = p.info.Capabilities, p.info.Capabilities2
 	*p.edit() = alone.Info

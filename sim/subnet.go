@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -153,15 +155,18 @@ func (s *Subnet) Topology() *smp.Subnet { return s.topology }
 
 // Node returns the first node of the topology with this [smp.Node.Name]. It panics
 // if there is none.
-func (s *Subnet) Node(name string) (found *smp.Node) {
+func (s *Subnet) Node(name string) *smp.Node {
+	hint := ""
 	for _, n := range s.topology.Nodes {
 		if n.Name() == name {
-			found = n
-			break
+			return n
+		}
+		if hint == "" && strings.HasPrefix(n.Name(), name) {
+			hint = fmt.Sprintf(", but one is named %q", n.Name())
 		}
 	}
-	require(found != nil, "no node is named %q", name)
-	return found
+	require(false, "no node is named %q%s", name, hint)
+	return nil
 }
 
 func (s *Subnet) node(spec *smp.Node) *node {
@@ -175,7 +180,7 @@ func (s *Subnet) node(spec *smp.Node) *node {
 }
 
 func (s *Subnet) port(spec *smp.Port) *port {
-	require(spec != nil, "the port is nil")
+	require(spec != nil, "the port is nil: the node has no port with that number, or the port has no peer")
 	p := s.node(spec.Node).port(uint32(spec.Num))
 	require(p != nil, "%v is not in the subnet", spec)
 	return p

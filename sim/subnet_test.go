@@ -181,16 +181,29 @@ func TestTopologyIsNotChanged(t *testing.T) {
 	sameLines(t, lines(topology), before)
 }
 
+func TestHalfALinkKeepsTheOtherHalf(t *testing.T) {
+	for link, want := range map[smp.Link]string{{Width: smp.Width1x}: "1xHDR", {Speed: smp.EDR}: "4xEDR"} {
+		equal(t, "built", sim.FatTree(2, 4, sim.WithLink(link)).Origin.Link().String(), want)
+		run(t, sim.FatTree(2, 4), func(t *testing.T, s *sim.Subnet, client *ibmad.Client) {
+			s.SetLink(s.Topology().Origin, link)
+			found, err := smp.Discover(t.Context(), client)
+			check(t, err)
+			equal(t, "set", found.Origin.Link().String(), want)
+		})
+	}
+}
+
 func TestMistakesPanic(t *testing.T) {
 	s := sim.Demo()
 	host := s.Topology().Origin
 	for want, call := range map[string]func(){
-		`no node is named "x"`: func() { s.Node("x") },
-		"the port is nil":      func() { s.Disconnect(host.Node.Port(2)) },
-		"not in the subnet":    func() { s.Kill(&smp.Node{GUID: 1}) },
-		"no SL 16":             func() { s.SetSL(1, 16) },
-		"no Counter(99)":       func() { s.SetCounter(host, 99, 1) },
-		"no cable can join":    func() { s.Connect(host, host) },
+		`no node is named "x"`:           func() { s.Node("x") },
+		`one is named "host-002 mlx5_0"`: func() { s.Node("host-002") },
+		"the port is nil":                func() { s.Disconnect(host.Node.Port(2)) },
+		"not in the subnet":              func() { s.Kill(&smp.Node{GUID: 1}) },
+		"no SL 16":                       func() { s.SetSL(1, 16) },
+		"no Counter(99)":                 func() { s.SetCounter(host, 99, 1) },
+		"no cable can join":              func() { s.Connect(host, host) },
 	} {
 		t.Run(want, func(t *testing.T) { panics(t, want, call) })
 	}
