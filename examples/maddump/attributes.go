@@ -84,8 +84,9 @@ func known[A any, P sa.Record[A]]() attribute {
 		} else if err := P(&records[0]).UnmarshalBinary(mad.Data); err != nil {
 			return nil, err
 		}
+		values = make([]ibmad.Attribute, len(records))
 		for i := range records {
-			values = append(values, P(&records[i]))
+			values[i] = P(&records[i])
 		}
 		return values, err
 	}

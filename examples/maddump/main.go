@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -48,7 +49,7 @@ func run(_ context.Context, args []string) error {
 
 // list prints each MAD of a capture, and counts those that have a problem.
 func list(r io.Reader) (incomplete int, damage error) {
-	var start time.Time
+	text, e := printer{fields: map[reflect.Type][]field{}}, new(entry)
 	for message, err := range capture.ReadMADs(r) {
 		if err != nil {
 			if damage != nil { // only the last is returned
@@ -57,10 +58,7 @@ func list(r io.Reader) (incomplete int, damage error) {
 			damage = err
 			continue
 		}
-		if start.IsZero() {
-			start = message.Time
-		}
-		e := describe(&message)
+		e.describe(&message)
 		if e.Problem != "" {
 			incomplete++
 		}
@@ -70,7 +68,7 @@ func list(r io.Reader) (incomplete int, damage error) {
 		if *asJSON {
 			err = cli.PrintJSON(e)
 		} else {
-			err = e.print(cli.Stdout, start)
+			err = text.print(cli.Stdout, e)
 		}
 		if err != nil {
 			return 0, err
@@ -98,31 +96,31 @@ type entry struct {
 	Status    ibmad.Status      `json:"status"`
 	Refusal   string            `json:"refusal,omitzero"`
 	Mask      string            `json:"mask,omitzero"`
-	Values    []ibmad.Attribute `json:"values,omitzero"`
+	Values    []ibmad.Attribute `json:"values,omitempty"`
 	Data      string            `json:"data,omitzero"` // in hexadecimal, if we cannot decode it
 	Problem   string            `json:"problem,omitzero"`
 
 	asks bool // only the fields that are not zero mean something
 }
 
-func describe(m *capture.Message) *entry {
-	e := &entry{
+func (e *entry) describe(m *capture.Message) {
+	*e = entry{
 		Number: m.Number, Time: m.Time, Packets: m.Packets,
 		SLID: m.From.LID, DLID: m.To.LID, SGID: m.From.GID, DGID: m.To.GID, SL: m.To.SL,
-		Class: m.Class.String(), Method: m.Method.String(), Attribute: m.Attribute.String(),
+		Class: m.Class.String(), Method: m.Method.String(),
 		Modifier: m.Modifier, TID: uint32(m.TID), Status: m.Status,
 		asks: m.Method == ibmad.MethodGet || m.Method == ibmad.MethodGetTable,
 	}
 	if m.Class == ibmad.ClassDirectedSMP {
-		e.Route = &m.Route
+		e.Route = new(m.Route)
 	}
 	var header sa.Header
 	if m.Class == ibmad.ClassSA && !m.Method.IsResponse() && header.UnmarshalBinary(m.ClassHeader) == nil {
 		e.Mask = fmt.Sprintf("%#x", uint64(header.Mask))
 	}
 	attribute, ok := lookUp(m.Class, m.Attribute)
-	if ok {
-		e.Attribute = attribute.name
+	if e.Attribute = attribute.name; !ok {
+		e.Attribute = m.Attribute.String()
 	}
 
 	var err error
@@ -151,5 +149,4 @@ func describe(m *capture.Message) *entry {
 	} else if m.Status != 0 {
 		e.Refusal = m.Status.Error()
 	}
-	return e
 }

@@ -4,19 +4,62 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strconv"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
 
+// printer writes entries as text. A capture has millions of fields, so it appends
+// where fmt would be several times slower.
+type printer struct {
+	start  time.Time
+	line   []byte
+	fields map[reflect.Type][]field
+}
+
 // print writes a line for the MAD, and one for each of its values.
-func (e *entry) print(w io.Writer, start time.Time) error {
-	path := fmt.Sprintf("%v > %v sl %d", e.SLID, e.DLID, e.SL)
-	if e.Route != nil {
-		path = fmt.Sprint("route ", e.Route)
+func (p *printer) print(w io.Writer, e *entry) error {
+	const indent = "     "
+
+	if p.start.IsZero() {
+		p.start = e.Time
 	}
-	b := fmt.Appendf(nil, "%-5d %9.6f  %-20s %s %s %s mod=%#x tid=%08x",
-		e.Number, e.Time.Sub(start).Seconds(), path, e.Class, e.Method, e.Attribute, uint32(e.Modifier), e.TID)
+	b := append(appendHeading(p.line[:0], e, e.Time.Sub(p.start)), '\n')
+	if e.Data != "" {
+		b = append(b, indent+" "+e.Data+"\n"...)
+	}
+	_, err := w.Write(b)
+	for i := 0; i < len(e.Values) && err == nil; i++ {
+		b = append(p.appendFields(append(b[:0], indent...), e.Values[i], e.asks), '\n')
+		_, err = w.Write(b)
+	}
+	p.line = b
+	return err
+}
+
+func appendHeading(b []byte, e *entry, since time.Duration) []byte {
+	const spaces, zeros = "                    ", "00000000"
+	pad := func(to int) { b = append(b, spaces[:max(to-len(b), 0)]...) }
+
+	b = strconv.AppendInt(b, int64(e.Number), 10)
+	pad(5)
+	seconds := strconv.FormatFloat(since.Seconds(), 'f', 6, 64)
+	pad(len(b) + 1 + max(9-len(seconds), 0))
+	b = append(append(b, seconds...), "  "...)
+	end := len(b) + len(spaces)
+	if e.Route != nil {
+		b = append(b, "route "+e.Route.String()...)
+	} else {
+		b = append(b, e.SLID.String()+" > "+e.DLID.String()+" sl "+strconv.Itoa(int(e.SL))...)
+	}
+	pad(end)
+	for _, word := range [...]string{e.Class, e.Method, e.Attribute} {
+		b = append(append(b, ' '), word...)
+	}
+	b = strconv.AppendUint(append(b, " mod=0x"...), uint64(e.Modifier), 16)
+	tid := strconv.FormatUint(uint64(e.TID), 16)
+	b = append(b, " tid="+zeros[len(tid):]+tid...)
 	if !e.DGID.IsZero() {
 		b = fmt.Appendf(b, " sgid=%v dgid=%v", e.SGID, e.DGID)
 	}
@@ -26,38 +69,25 @@ func (e *entry) print(w io.Writer, start time.Time) error {
 	if e.Packets > 1 {
 		b = fmt.Appendf(b, " packets=%d", e.Packets)
 	}
-	for _, note := range []string{e.Refusal, e.Problem} {
+	for _, note := range [...]string{e.Refusal, e.Problem} {
 		if note != "" {
 			b = append(b, ": "+note...)
 		}
 	}
-	const indent = "\n     "
-	for _, value := range e.Values {
-		b = e.appendFields(append(b, indent...), "", reflect.ValueOf(value).Elem())
-	}
-	if e.Data != "" {
-		b = append(b, indent+" "+e.Data...)
-	}
-	_, err := w.Write(append(b, '\n'))
-	return err
+	return b
 }
 
 // appendFields appends " Name=value" for each field, and those of inner structs.
-func (e *entry) appendFields(b []byte, prefix string, v reflect.Value) []byte {
-	for field, value := range v.Fields() {
-		name := prefix + field.Name
-		switch {
-		case !field.IsExported(), e.asks && value.IsZero():
-		case field.Type == reflect.TypeFor[ibmad.Key]():
-			b = append(b, " "+name+"=hidden"...)
-		case field.Anonymous:
-			b = e.appendFields(b, prefix, value)
-		case value.Kind() == reflect.Struct:
-			b = e.appendFields(b, name+".", value)
-		case value.Kind() == reflect.String: // any host can set one
-			b = fmt.Appendf(b, " %s=%q", name, value.String())
-		default:
-			b = fmt.Appendf(b, " %s=%v", name, value.Interface())
+func (p *printer) appendFields(b []byte, attribute ibmad.Attribute, skipZeros bool) []byte {
+	v := reflect.ValueOf(attribute).Elem()
+	fields, ok := p.fields[v.Type()]
+	if !ok {
+		fields = fieldsOf(v.Type(), "", nil)
+		p.fields[v.Type()] = fields
+	}
+	for _, f := range fields {
+		if value := v.FieldByIndex(f.index); !skipZeros || !value.IsZero() {
+			b = f.format(append(b, f.label...), value)
 		}
 	}
 	return b

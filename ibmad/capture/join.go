@@ -29,20 +29,21 @@ type joiner struct {
 	held  int                 // bytes in open
 }
 
-// add takes a packet, and returns the messages that it brings to an end.
-func (j *joiner) add(p *draft) (done []*draft) {
+// add takes a packet, and appends to done the messages that it brings to an end.
+// It does not keep p.
+func (j *joiner) add(done []*draft, p *draft) []*draft {
 	h, ok := rmppOf(p.mad)
 	switch {
 	case !ok || !h.Active || h.Version == 0:
-		return []*draft{p}
+		return append(done, p)
 	case h.Type == rmppAck:
-		return nil
+		return done
 	case h.Type != rmppData:
 		p.mad = p.mad[:p.Class.DataOffset()]
-		return []*draft{p}
+		return append(done, p)
 	}
 	if len(j.open) >= maxTransfers || j.held >= maxHeld {
-		done = j.flush()
+		done = append(done, j.flush()...)
 	}
 	if j.open == nil {
 		j.open = map[transferID]*draft{}

@@ -54,6 +54,7 @@ func ReadMADs(r io.Reader) iter.Seq2[Message, error] {
 		}
 		d := newDissector(f.first)
 		var joiner joiner
+		var ended []*draft
 		for err = f.next(); err == nil; err = f.next() {
 			p, err := d.dissect(f)
 			if err != nil && !yield(Message{}, f.wrap(err)) {
@@ -62,7 +63,8 @@ func ReadMADs(r io.Reader) iter.Seq2[Message, error] {
 			if p == nil {
 				continue
 			}
-			for _, done := range joiner.add(p) {
+			ended = joiner.add(ended[:0], p)
+			for _, done := range ended {
 				if !yield(done.finish(), nil) {
 					return
 				}
@@ -104,6 +106,7 @@ type dissector struct {
 	mad    MAD
 	parser *gopacket.DecodingLayerParser
 	found  []gopacket.LayerType
+	latest draft
 }
 
 func newDissector(first gopacket.LayerType) *dissector {
@@ -113,7 +116,8 @@ func newDissector(first gopacket.LayerType) *dissector {
 	return d
 }
 
-// dissect returns the MAD in the file's latest packet, or nil if it has none.
+// dissect returns the MAD in the file's latest packet, or nil if it has none. The
+// draft is good until the next call, and its bytes for ever.
 func (d *dissector) dissect(f *file) (*draft, error) {
 	if err := d.parser.DecodeLayers(f.data, &d.found); err != nil {
 		return nil, err
@@ -131,10 +135,11 @@ func (d *dissector) dissect(f *file) (*draft, error) {
 		from.GID, to.GID = d.grh.SGID, d.grh.DGID
 	}
 	mad := slices.Clone(d.deth.payload[:min(len(d.deth.payload), ibmad.Size)])
-	return &draft{mad: mad, Message: Message{
+	d.latest = draft{mad: mad, Message: Message{
 		Number: f.number, Time: f.info.Timestamp, Packets: 1, From: from, To: to,
 		Reply: ibmad.Reply{Header: d.mad.Header}, Incomplete: len(mad) < ibmad.Size,
-	}}, nil
+	}}
+	return &d.latest, nil
 }
 
 // endsEarly reports whether the packet stops just where a header should start,
