@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,6 +38,12 @@ func nodeTypeIn(words []byte) smp.NodeType {
 	}
 	return 0
 }
+
+// maxTables is the most tables, or blocks of them, in one dump. Each is for a port
+// that has a LID.
+const maxTables = 1 << 16
+
+var errManyTables = fmt.Errorf("more than %d tables, which no subnet has", maxTables)
 
 // entryLike matches what is left of a table's entry when its start is damaged:
 // a short word with a digit and then a number, or a port GUID.

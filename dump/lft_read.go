@@ -74,6 +74,7 @@ type lftReader struct {
 	index    map[ibmad.GUID]int // into tables
 	cut      []error
 	size     int // bytes, against MaxLFTBytes
+	opened   int // tables, against maxTables
 
 	// What stays the same from table to table.
 	format       lftFormat
@@ -220,6 +221,9 @@ func (r *lftReader) header(line []byte) error {
 }
 
 func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
+	if r.opened++; r.opened > maxTables {
+		return r.s.Errorf("%w", errManyTables)
+	}
 	if format != r.format {
 		r.format, r.destinations, r.known = format, nil, nil
 	}

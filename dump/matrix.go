@@ -146,6 +146,9 @@ func (m *matrixReader) header(line []byte) error {
 	if first, ok := m.headers[guid]; ok {
 		return m.s.Errorf("switch %v has a table at line %d already", guid, first)
 	}
+	if len(m.headers) == maxTables {
+		return m.s.Errorf("%w", errManyTables)
+	}
 	m.closeTable()
 	m.headers[guid] = m.s.Line()
 	m.tables = append(m.tables, &HopTable{Switch: guid, File: m.s.Name(), Line: m.s.Line()})

@@ -51,3 +51,10 @@ func TestOtherToolsOutputIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestNoBreakSpacesKeepTheOrigin(t *testing.T) {
+	text := "# Initiated from node 0002c90000000010 port 0002c90000000011\n" + elmAndOak
+	if subnet, err := dump.ReadTopology(strings.NewReader(strings.ReplaceAll(text, " ", "\u00a0"))); err != nil || subnet.Origin == nil {
+		t.Error(err, "or no origin")
+	}
+}

@@ -135,6 +135,9 @@ func (d *sl2vlReader) header(line []byte) error {
 	if first, ok := d.headers[port.GUID]; ok {
 		return d.s.Errorf("port %v has a block at line %d already", port.GUID, first)
 	}
+	if len(d.headers) == maxTables {
+		return d.s.Errorf("%w", errManyTables)
+	}
 	if d.port != nil {
 		if err := d.closeBlock(); err != nil {
 			return err

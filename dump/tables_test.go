@@ -333,3 +333,19 @@ func wantRefusals(t *testing.T, rewrite rewriter, text string, cases [][3]string
 		}
 	}
 }
+
+func TestTooManyTables(t *testing.T) {
+	for form, rewrite := range map[string]rewriter{
+		"dump_ucast_routes: Switch 0x%x\n":            rewriteLFTs,
+		"Switch: guid 0x%x\n":                         rewriteMatrix,
+		"Switch 0x%x, base LID 1, \"\"\n#---\n#---\n": rewriteSL2VL,
+	} {
+		var text strings.Builder
+		for i := range 1<<16 + 1 {
+			fmt.Fprintf(&text, form, i)
+		}
+		if _, err := rewrite.text(text.String()); err == nil || !strings.Contains(err.Error(), "more than 65536 tables") {
+			t.Errorf("%q: %.200v", form, err)
+		}
+	}
+}

@@ -114,7 +114,7 @@ func (t *topologyReader) line(line []byte) error {
 func (t *topologyReader) comment(c topoCursor) {
 	if c.word(holeComment) {
 		t.readHole(c)
-	} else if c.word("#") && c.word("Initiated from node") {
+	} else if c.word("#") && c.word("Initiated") && c.word("from") && c.word("node") {
 		node, okNode := c.hex()
 		okWord := c.word("port")
 		if port, ok := c.hex(); ok && okNode && okWord {

@@ -314,7 +314,7 @@ func (p *recordParser) linkLine(c topoCursor) error {
 
 // isProcessID reports whether nothing but a number is left.
 func (c *topoCursor) isProcessID() bool {
-	return !c.atEnd() && len(bytes.Trim(c.rest, "0123456789 ")) == 0
+	return !c.atEnd() && c.rest[0]-'0' <= 9 && len(bytes.Trim(c.rest, "0123456789 ")) == 0
 }
 
 // end takes a port: its number, and then any of `[ext 2]`, ibdiagnet's label and
@@ -422,7 +422,7 @@ func (p *recordParser) commentFields(c topoCursor, l *draftLink, end *draftEnd) 
 		case c.word("v="):
 			n, ok = c.number(15)
 			l.vlCap = smp.VLCount(n)
-		case c.word("port "):
+		case c.word("port"):
 			c.token()
 		default:
 			c.token()
