@@ -85,6 +85,15 @@ type SubnetPrefix uint64
 // DefaultSubnetPrefix is fe80::/64, the prefix of a subnet that was given no other.
 const DefaultSubnetPrefix SubnetPrefix = 0xfe80 << 48
 
+// String returns 0x and 16 hexadecimal digits.
+func (p SubnetPrefix) String() string { return GUID(p).String() }
+
+// MarshalText returns the same text as [SubnetPrefix.String].
+func (p SubnetPrefix) MarshalText() ([]byte, error) { return GUID(p).MarshalText() }
+
+// UnmarshalText reads a prefix that is written as a GUID is.
+func (p *SubnetPrefix) UnmarshalText(text []byte) error { return (*GUID)(p).UnmarshalText(text) }
+
 // GID is a global identifier: a subnet prefix and a port GUID (IBA 4.1.1).
 type GID [16]byte
 

@@ -32,7 +32,8 @@ func unmarshal[T any, P interface {
 
 var parsers = map[string]func(string) (string, error){
 	"LID": printed(ibmad.ParseLID), "GUID": printed(unmarshal[ibmad.GUID]), "GID": printed(unmarshal[ibmad.GID]),
-	"route": printed(unmarshal[ibmad.Route]), "MTU": printed(unmarshal[ibmad.MTU]), "rate": printed(unmarshal[ibmad.Rate]),
+	"prefix": printed(unmarshal[ibmad.SubnetPrefix]),
+	"route":  printed(unmarshal[ibmad.Route]), "MTU": printed(unmarshal[ibmad.MTU]), "rate": printed(unmarshal[ibmad.Rate]),
 }
 
 func TestParse(t *testing.T) {
@@ -51,6 +52,7 @@ func TestParse(t *testing.T) {
 		{"GID", "FE80:0000:0000:0000:0002:C903:0000:0061", "fe80::2:c903:0:61"},
 		{"GID", "fe80::1%ib0", refused},
 		{"GID", "10.0.0.1", refused},
+		{"prefix", "fe80:0000:0000:0000", "0xfe80000000000000"},
 		{"route", "0", "0"},
 		{"route", "0, 1,254", "0,1,254"},
 		{"route", "1,7", refused},

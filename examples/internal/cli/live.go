@@ -63,7 +63,9 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 	opened.Lock()
 	defer opened.Unlock()
 	if opened.client != nil {
-		_ = opened.client.Close() // its port may be gone
+		if err := opened.client.Close(); err != nil && l.captureFile != "" { // the port itself may be gone
+			Warn("%v", err)
+		}
 		opened.client = nil
 	}
 	if l.captureFile == "-" {
