@@ -30,7 +30,7 @@ type joiner struct {
 }
 
 // add takes a packet, and appends to done the messages that it brings to an end.
-// It does not keep p.
+// It keeps p's bytes, but not p.
 func (j *joiner) add(done []*draft, p *draft) []*draft {
 	h, ok := rmppOf(p.mad)
 	switch {
@@ -70,20 +70,30 @@ func (j *joiner) add(done []*draft, p *draft) []*draft {
 	if length := int64(h.Length) - int64(p.Class.DataOffset()-rmppEnd); h.Last && length >= 0 && length < int64(len(data)) {
 		data = data[:length]
 	}
-	t.mad, j.held = append(t.mad, data...), j.held+len(data)
+	t.parts, j.held = append(t.parts, data), j.held+len(data)
 	t.next++
 	t.Packets++
 	if !h.Last {
 		return done
 	}
 	delete(j.open, id)
+	t.join()
 	j.ended[id], j.held, t.Incomplete = true, j.held-len(t.mad), false
 	return append(done, t)
+}
+
+// join makes one MAD of a transfer. Growing it by each segment would take several
+// times its size.
+func (d *draft) join() {
+	d.mad, d.parts = slices.Concat(append([][]byte{d.mad}, d.parts...)...), nil
 }
 
 // flush gives up on the transfers under way, and returns them in order.
 func (j *joiner) flush() []*draft {
 	rest := slices.SortedFunc(maps.Values(j.open), func(a, b *draft) int { return a.Number - b.Number })
+	for _, t := range rest {
+		t.join()
+	}
 	j.open, j.held = nil, 0
 	return rest
 }

@@ -84,8 +84,9 @@ func ReadMADs(r io.Reader) iter.Seq2[Message, error] {
 // draft is a message in the making.
 type draft struct {
 	Message
-	mad  []byte
-	next uint32 // the segment that a transfer waits for
+	mad   []byte
+	parts [][]byte // the data of a transfer so far, which is not yet in mad
+	next  uint32   // the segment that a transfer waits for
 }
 
 func (d *draft) finish() Message {

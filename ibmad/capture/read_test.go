@@ -59,6 +59,18 @@ func TestTransfersAreJoined(t *testing.T) {
 	}
 }
 
+func TestJoiningTakesLittleMemory(t *testing.T) {
+	const size = 12 << 20
+	file := record(t, table(ibmad.ClassSA, 0x35, 64, make([]byte, size)))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	messages := mustRead(t, file)
+	runtime.ReadMemStats(&after)
+	if taken := after.TotalAlloc - before.TotalAlloc; len(messages[0].Data) != size || taken > 4*size {
+		t.Errorf("took %d bytes for %d", taken, len(messages[0].Data))
+	}
+}
+
 // reframe returns a file of one frame, which edit has made from the file's first.
 func reframe(file []byte, edit func(erf []byte) []byte) []byte {
 	frame := edit(bytes.Clone(file[fileHeader+frameHeader : fileHeader+frameSize]))
