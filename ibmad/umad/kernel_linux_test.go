@@ -2,6 +2,7 @@ package umad_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io/fs"
@@ -42,6 +43,7 @@ func TestKernel(t *testing.T) {
 		{"tables", testTables},
 		{"many at once", testManyAtOnce},
 		{"close", testClose},
+		{"close under load", testCloseUnderLoad},
 		{"removal", testRemoval}, // last: it takes the device away
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, rxe) })
@@ -330,6 +332,39 @@ func testClose(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtest
 	}
 	if err := <-outcome; !errors.Is(err, ibmad.ErrClosed) || errors.Is(err, umad.ErrRemoved) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func testCloseUnderLoad(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtest
+	serve(t, ibmad.ClassPMA)
+	descriptors := func() int {
+		entries, err := os.ReadDir("/proc/self/fd")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(entries)
+	}
+	before := descriptors()
+	for round := range 5 {
+		client := newClient(t, rxe)
+		var callers sync.WaitGroup
+		for range 16 {
+			callers.Go(func() {
+				var err error
+				for err == nil {
+					if _, err = client.Do(t.Context(), request(ibmad.ClassPMA, ibmad.MethodGet, 0)); client.Stats().Replies > uint64(8*round) {
+						err = cmp.Or(client.Close(), err)
+					}
+				}
+				if !errors.Is(err, ibmad.ErrClosed) || errors.Is(err, umad.ErrRemoved) {
+					t.Errorf("got %v", err)
+				}
+			})
+		}
+		callers.Wait()
+	}
+	if after := descriptors(); after != before {
+		t.Errorf("%d descriptors are open, and %d were before", after, before)
 	}
 }
 
