@@ -143,13 +143,13 @@ func TestGrowingTheTop(t *testing.T) {
 		wanted := b.read()
 		set(b, wanted, "leaf-03", 256, 2)
 		plan := b.plan(wanted)
-		if got := fmt.Sprint(plan.Changes); got != "[leaf-03: blocks 1-4, LinearFDBTop to 256]" {
+		if got := fmt.Sprint(plan.Changes); got != "[leaf-03 (LID 75): blocks 1-4, LinearFDBTop to 256]" {
 			b.Fatal(got)
 		}
 
 		mend := b.fail("leaf-03", switchInfoID, sim.Fault{Status: ibmad.StatusInvalidField})
 		report, err := b.apply(plan)
-		if !errors.Is(err, ibmad.StatusInvalidField) || report.String() != "written: leaf-03: blocks 1-4\nnot written: leaf-03: LinearFDBTop to 256\n" {
+		if !errors.Is(err, ibmad.StatusInvalidField) || report.String() != "written: leaf-03 (LID 75): blocks 1-4\nnot written: leaf-03 (LID 75): LinearFDBTop to 256\n" {
 			b.Fatal(report, err)
 		}
 		mend()
@@ -201,7 +201,7 @@ func TestFailureHalfWay(t *testing.T) {
 			mend := b.fail("leaf-05", lftBlockID, fault)
 			report, err := b.apply(b.plan(b.dor()))
 			partial := new(smp.PartialError)
-			if !errors.As(err, &partial) || len(partial.Nodes) != 1 || len(report.Written) != 11 || fmt.Sprint(report.NotWritten) != "[leaf-05: blocks 0-1]" {
+			if !errors.As(err, &partial) || len(partial.Nodes) != 1 || len(report.Written) != 11 || fmt.Sprint(report.NotWritten) != "[leaf-05 (LID 77): blocks 0-1]" {
 				b.Fatal(report, err)
 			}
 			mend()

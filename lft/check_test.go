@@ -26,12 +26,12 @@ func TestCheckFindsPlantedFaults(t *testing.T) {
 		paths int
 		want  string
 	}{
-		{"leaf-02", smp.NoRoute, 4, "no route: " + pair + "leaf-02 has no entry"},
-		{"leaf-02", 3, 4, "forwarding loop: " + pair + "spine-01[2] -> leaf-02[3], leaf-02[3] -> spine-01[2]"},
-		{"leaf-02", 2, 4, "misdelivered: " + pair + "leaf-02[2] leads to host-004 mlx5_0[1]"},
-		{"leaf-01", 0, 2, "misdelivered: " + pair + "leaf-01 takes it for its own"},
-		{"leaf-01", 200, 2, "bad port: " + pair + "leaf-01 has no port 200"},
-		{"leaf-03", 2, 1, "bad port: host-005 mlx5_0[1] to host-003 mlx5_0[1] (LID 3): leaf-03[2] has no link"},
+		{"leaf-02", smp.NoRoute, 4, "no route: " + pair + "leaf-02 (LID 7) has no entry"},
+		{"leaf-02", 3, 4, "forwarding loop: " + pair + "spine-01[2] -> leaf-02[3] (LID 9 -> 7), leaf-02[3] -> spine-01[2] (LID 7 -> 9)"},
+		{"leaf-02", 2, 4, "misdelivered: " + pair + "leaf-02[2] -> host-004 mlx5_0[1] (LID 7 -> 4)"},
+		{"leaf-01", 0, 2, "misdelivered: " + pair + "leaf-01 (LID 6) takes it for its own"},
+		{"leaf-01", 200, 2, "bad port: " + pair + "leaf-01 (LID 6) has no port 200"},
+		{"leaf-03", 2, 1, "bad port: host-005 mlx5_0[1] to host-003 mlx5_0[1] (LID 3): leaf-03 (LID 8) has no link on port 2"},
 	} {
 		subnet := sim.FatTree(5, 4)
 		tables := must(lft.Route(subnet))(t)
@@ -271,20 +271,20 @@ unreachable: 0
 in forwarding loops: 0
 credit loops: 2
   credit loop 1:
-    switch-0[1] -> switch-1[2] VL 0
-    switch-1[1] -> switch-2[2] VL 0
-    switch-2[1] -> switch-3[2] VL 0
-    switch-3[1] -> switch-0[2] VL 0
+    switch-0[1] -> switch-1[2] (LID 10 -> 11) VL 0
+    switch-1[1] -> switch-2[2] (LID 11 -> 12) VL 0
+    switch-2[1] -> switch-3[2] (LID 12 -> 13) VL 0
+    switch-3[1] -> switch-0[2] (LID 13 -> 10) VL 0
   credit loop 2:
-    switch-0[2] -> switch-3[1] VL 0
-    switch-3[2] -> switch-2[1] VL 0
-    switch-2[2] -> switch-1[1] VL 0
-    switch-1[2] -> switch-0[1] VL 0
+    switch-0[2] -> switch-3[1] (LID 10 -> 13) VL 0
+    switch-3[2] -> switch-2[1] (LID 13 -> 12) VL 0
+    switch-2[2] -> switch-1[1] (LID 12 -> 11) VL 0
+    switch-1[2] -> switch-0[1] (LID 11 -> 10) VL 0
 longer than needed: 0
 paths through 2 switches: 16
 paths through 3 switches: 8
 paths on each link between switches, one way: least 4, mean 4.0, most 4
-  busiest: switch-0[1] -> switch-1[2], with 3 LIDs
+  busiest: switch-0[1] -> switch-1[2] (LID 10 -> 11), with 3 LIDs
   unused: 0 of 8
 different paths to the LIDs of a port: fewest 1 (to host-001 mlx5_0[1]), most 2
   pairs whose paths all share a switch on the way: 0

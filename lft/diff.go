@@ -17,16 +17,9 @@ type Difference struct {
 	New    ibmad.PortNum `json:"new"`
 }
 
-// String returns the form "leaf-1 LID 7: port 3 -> no route".
+// String returns the form "leaf-1 (LID 17): to LID 7: port 3 -> no route".
 func (d Difference) String() string {
-	return fmt.Sprintf("%v LID %d: %s -> %s", d.Switch, d.LID, entryText(d.Old), entryText(d.New))
-}
-
-func entryText(port ibmad.PortNum) string {
-	if port == smp.NoRoute {
-		return "no route"
-	}
-	return fmt.Sprintf("port %d", port)
+	return fmt.Sprintf("%s: to LID %d: %s -> %s", nodeText(d.Switch), d.LID, entryText(d.Old), entryText(d.New))
 }
 
 // Diff yields the entries that differ, by switch and then by LID. Switches are

@@ -54,12 +54,16 @@ func ExampleTables_Crossing() {
 		log.Print(err)
 		return
 	}
-	tables, err := lft.Read(ctx, client, subnet)
+	tables, err := lft.Read(ctx, client, subnet) // or lft.Load, for a file
 	if err != nil {
 		log.Print(err)
 		return
 	}
-	cable := subnet.PortByLID(5).Node.Port(3) // port 3 of the switch with LID 5
+	cable, err := subnet.FindPort("leaf-01[3]")
+	if err != nil {
+		log.Print(err)
+		return
+	}
 	pairs, err := tables.Crossing(cable)
 	if err != nil {
 		log.Print(err)
@@ -101,10 +105,10 @@ func ExampleRouteFunc() {
 	}
 	fmt.Print(path)
 	// Output:
-	// host-001 mlx5_0[1] -> leaf-01[1]
-	// leaf-01[4] -> spine-01[2]
-	// spine-01[4] -> leaf-02[4]
-	// leaf-02[1] -> host-003 mlx5_0[1]
+	// host-001 mlx5_0[1] -> leaf-01[1] (LID 1 -> 5)
+	// leaf-01[4] -> spine-01[2] (LID 5 -> 7)
+	// spine-01[4] -> leaf-02[4] (LID 7 -> 6)
+	// leaf-02[1] -> host-003 mlx5_0[1] (LID 6 -> 3)
 }
 
 func ExamplePlan_Apply() {
@@ -138,5 +142,5 @@ func ExamplePlan_Apply() {
 		log.Print(err)
 		return
 	}
-	// Output: written: leaf-01: block 0
+	// Output: written: leaf-01 (LID 9): block 0
 }

@@ -24,19 +24,19 @@ func (p *Plan) judge(s checkSettings, wanted *Tables) {
 }
 
 func (p *Plan) judgeSwitches(wanted *Tables) {
-	var alone, unread, unknown, deaf []*smp.Node
+	var alone, unread, unknown, deaf []string
 	for sw, v := range p.Old.g.switches {
 		if p.Old.rows[sw] == nil {
-			unread = append(unread, v.node)
+			unread = append(unread, nodeText(v.node))
 		} else if wanted.Of(v.node) == nil {
-			alone = append(alone, v.node)
+			alone = append(alone, nodeText(v.node))
 		} else if lid := v.self.base; p.Old.rows[sw].Port(lid) == 0 && p.New.rows[sw].Port(lid) != 0 {
-			deaf = append(deaf, v.node)
+			deaf = append(deaf, nodeText(v.node))
 		}
 	}
 	for sw := range wanted.All() {
 		if _, ok := p.Old.g.find(sw); !ok {
-			unknown = append(unknown, sw)
+			unknown = append(unknown, nodeText(sw))
 		}
 	}
 	note(&p.Hazards, "switches whose tables were not read", unread)
@@ -116,15 +116,15 @@ func (t *Tables) hasLoop(lid ibmad.LID, walks []int32) bool {
 // judgeLinks looks for links that are cabled, so that the check takes them for
 // good, but that no subnet manager has made active.
 func (p *Plan) judgeLinks() {
-	var inactive, needed []*smp.Port
+	var inactive, needed []string
 	for port := range p.Old.g.subnet.Ports() {
 		if port.Peer != nil && !isActive(port) {
-			inactive = append(inactive, port)
+			inactive = append(inactive, linkText(port))
 		}
 	}
 	for _, load := range p.Check.Loads {
 		if load.Paths > 0 && load.Port.Peer.Node.Type == smp.Switch && !isActive(load.Port) {
-			needed = append(needed, load.Port)
+			needed = append(needed, linkText(load.Port))
 		}
 	}
 	// Until some host is active, there is no traffic to lose.
@@ -143,11 +143,11 @@ func isActive(p *smp.Port) bool {
 // links that fail.
 func (p *Plan) judgeManager() {
 	g := p.Old.g
-	var cut []*smp.Port
+	var cut []string
 	for _, e := range g.byLID(true, true) {
 		manager := g.subnet.PortByLID(e.port.Info.SMLID)
 		if manager != nil && !p.New.joins(e.port, manager) && p.Old.joins(e.port, manager) {
-			cut = append(cut, e.port)
+			cut = append(cut, fmt.Sprintf("%v (LID %d)", e.port, e.base))
 		}
 	}
 	note(&p.Hazards, "ports that would lose their path to or from the subnet manager", cut)

@@ -122,7 +122,7 @@ func TestFilesFollowTheLIDs(t *testing.T) {
 		paths := func(tables *lft.Tables) (all []string) {
 			for dest := range subnet.EndPorts() {
 				for lid := range dest.LIDs() {
-					all = append(all, must(tables.Trace(subnet.Origin, lid))(t).String())
+					all = append(all, fmt.Sprint([]*smp.Port(must(tables.Trace(subnet.Origin, lid))(t))))
 				}
 			}
 			return all

@@ -20,7 +20,7 @@ type Change struct {
 	Top ibmad.LID `json:"top,omitempty"`
 }
 
-// String returns the form "leaf-1: blocks 0, 2-5, LinearFDBTop to 350".
+// String returns the form "leaf-1 (LID 17): blocks 0, 2-5, LinearFDBTop to 350".
 func (c Change) String() string {
 	var parts []string
 	for blocks := c.Blocks; len(blocks) > 0; {
@@ -41,7 +41,7 @@ func (c Change) String() string {
 	if c.Top != 0 {
 		parts = append(parts, fmt.Sprintf("LinearFDBTop to %d", c.Top))
 	}
-	return fmt.Sprintf("%v: %s", c.Switch, strings.Join(parts, ", "))
+	return fmt.Sprintf("%s: %s", nodeText(c.Switch), strings.Join(parts, ", "))
 }
 
 func (c Change) isEmpty() bool { return len(c.Blocks) == 0 && c.Top == 0 }

@@ -47,7 +47,7 @@ type CreditLoop []Channel
 func (l CreditLoop) String() string {
 	var text strings.Builder
 	for _, c := range l {
-		fmt.Fprintf(&text, "%v -> %v VL %d\n", c.Port, c.Port.Peer, c.VL)
+		fmt.Fprintf(&text, "%s VL %d\n", linkText(c.Port), c.VL)
 	}
 	return text.String()
 }
@@ -105,13 +105,6 @@ func (r *Result) String() string {
 // shown is how many of each kind of finding a text lists.
 const shown = 10
 
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}
-
 func (r *Result) describeFaults(text *strings.Builder) {
 	listed, rest := map[FaultKind]int{}, r.Unreachable
 	for _, f := range r.Faults {
@@ -149,7 +142,7 @@ func (r *Result) describeLoads(text *strings.Builder) {
 		return
 	}
 	fmt.Fprintf(text, "paths on each link between switches, one way: least %d, mean %.1f, most %d\n", least.Paths, float64(sum)/float64(links), most.Paths)
-	fmt.Fprintf(text, "  busiest: %v -> %v, with %s\n  unused: %d of %d\n", most.Port, most.Port.Peer, count(most.LIDs, "LID", "LIDs"), idle, links)
+	fmt.Fprintf(text, "  busiest: %s, with %s\n  unused: %d of %d\n", linkText(most.Port), count(most.LIDs, "LID", "LIDs"), idle, links)
 }
 
 func (r *Result) describeDiversity(text *strings.Builder) {

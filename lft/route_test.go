@@ -151,7 +151,7 @@ func TestDiff(t *testing.T) {
 	after := before.Clone()
 	set(t, after, "A", 4, smp.NoRoute)
 	set(t, after, "B", 70, 2)
-	if got, want := fmt.Sprint(slices.Collect(lft.Diff(before, after))), "[A LID 4: port 2 -> no route B LID 70: no route -> port 2]"; got != want {
+	if got, want := fmt.Sprint(slices.Collect(lft.Diff(before, after))), "[A (LID 2): to LID 4: port 2 -> no route B (LID 3): to LID 70: no route -> port 2]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	empty := lft.New(cabled("h1-A1 A2-B1 B2-i1"))

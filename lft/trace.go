@@ -28,7 +28,7 @@ type Path []*smp.Port
 func (p Path) String() string {
 	var text strings.Builder
 	for _, out := range p {
-		fmt.Fprintf(&text, "%v -> %v\n", out, out.Peer)
+		fmt.Fprintln(&text, linkText(out))
 	}
 	return text.String()
 }
@@ -59,20 +59,21 @@ type Fault struct {
 
 // Error says in one line what is lost, where and why.
 func (f *Fault) Error() string {
-	why := fmt.Sprintf("%v has no entry", f.Node)
+	at := nodeText(f.Node)
+	why := at + " has no entry"
 	switch out := f.Node.Port(f.Port); {
 	case f.Kind == ForwardingLoop:
 		why = strings.ReplaceAll(strings.TrimSpace(f.Loop.String()), "\n", ", ")
 	case f.Kind == BadPort && out == nil:
-		why = fmt.Sprintf("%v has no port %d", f.Node, f.Port)
+		why = fmt.Sprintf("%s has no port %d", at, f.Port)
 	case f.Kind == BadPort:
-		why = fmt.Sprintf("%v has no link", out)
+		why = fmt.Sprintf("%s has no link on port %d", at, f.Port)
 	case f.Kind == DroppedSL:
-		why = fmt.Sprintf("%v has it on VL 15", out)
+		why = fmt.Sprintf("%s has it on VL 15 at port %d", at, f.Port)
 	case f.Kind == Misdelivered && f.Port == 0:
-		why = fmt.Sprintf("%v takes it for its own", f.Node)
+		why = at + " takes it for its own"
 	case f.Kind == Misdelivered && out != nil:
-		why = fmt.Sprintf("%v leads to %v", out, out.Peer)
+		why = linkText(out)
 	}
 	return fmt.Sprintf("%s: %v: %s", f.Kind, f.Pair, why)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/ibkit/ibkit/dump"
@@ -87,6 +88,9 @@ func checkOptions(subnet *smp.Subnet) (options []lft.CheckOption, err error) {
 
 func printTables(tables *lft.Tables) error {
 	defer phase("write")()
+	if len(slices.Collect(tables.Subnet().Switches())) == 0 {
+		cli.Warn("the subnet has no switches, and so no tables")
+	}
 	if live.JSON {
 		return cli.PrintJSON(tables)
 	}

@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
@@ -61,11 +59,11 @@ func (t traced) String() string {
 }
 
 func trace(tables *lft.Tables, args []string) error {
-	source, _, err := find(tables.Subnet(), args[0])
+	source, err := tables.Subnet().FindPort(args[0])
 	if err != nil {
 		return err
 	}
-	_, lid, err := find(tables.Subnet(), args[1])
+	lid, err := findLID(tables.Subnet(), args[1])
 	if err != nil {
 		return err
 	}
@@ -77,27 +75,17 @@ func trace(tables *lft.Tables, args []string) error {
 	return errors.Join(err, show(result))
 }
 
-// find returns the port that a LID, a GUID or a name stands for, and that LID or
-// else the port's first. The first word of a name will do, as that is the host's.
-func find(subnet *smp.Subnet, word string) (*smp.Port, ibmad.LID, error) {
-	if lid, err := ibmad.ParseLID(word); err == nil && subnet.PortByLID(lid) != nil {
-		return subnet.PortByLID(lid), lid, nil
+// findLID returns the LID that is given, or else the first of the port that is named.
+func findLID(subnet *smp.Subnet, text string) (ibmad.LID, error) {
+	port, err := subnet.FindPort(text)
+	if err != nil {
+		return 0, err
 	}
-	guid, err := ibmad.ParseGUID(word)
-	for _, matches := range []func(p *smp.Port) bool{
-		func(p *smp.Port) bool { return p.Node.Name() == word || p.String() == word },
-		func(p *smp.Port) bool { return strings.HasPrefix(p.Node.Name(), word+" ") },
-		func(p *smp.Port) bool { return err == nil && p.GUID == guid },
-		func(p *smp.Port) bool { return err == nil && p.Node.GUID == guid },
-	} {
-		switch ports := slices.DeleteFunc(slices.Collect(subnet.EndPorts()), func(p *smp.Port) bool { return !matches(p) }); {
-		case len(ports) > 1:
-			return nil, 0, fmt.Errorf("%q stands for %d ports, such as those with LIDs %d and %d: give a LID", word, len(ports), ports[0].LID(), ports[1].LID())
-		case len(ports) == 1 && !ports[0].LID().IsUnicast():
-			return nil, 0, ports[0].Errorf("%w", ibmad.ErrNoLID)
-		case len(ports) == 1:
-			return ports[0], ports[0].LID(), nil
-		}
+	if lid, err := ibmad.ParseLID(text); err == nil && subnet.PortByLID(lid) == port {
+		return lid, nil
 	}
-	return nil, 0, fmt.Errorf("%q is not the LID, GUID or name of one port", word)
+	if !port.LID().IsUnicast() {
+		return 0, port.Errorf("%w", ibmad.ErrNoLID)
+	}
+	return port.LID(), nil
 }

@@ -56,36 +56,14 @@ func apply(ctx context.Context, args []string) error {
 	if holes != nil && len(plan.Hazards) == 0 { // such as a name that was not read
 		plan.Hazards = append(plan.Hazards, "the discovery is incomplete")
 	}
+	shown := *plan
 	if !live.JSON {
-		// Write nothing that the operator has not been shown.
-		shown := *plan
-		shown.Warnings = nil
-		if err := errors.Join(show(&shown), cli.Stdout.Flush()); err != nil {
-			return errors.Join(holes, err)
-		}
+		shown.Warnings = nil // they go to the standard error
 	}
-	for _, warning := range plan.Warnings {
-		cli.Warn("%s", warning)
-	}
-	var report *lft.Report
-	switch {
-	case *write:
-		report, err = carryOut(ctx, client, plan)
-	case len(plan.Changes) > 0:
-		cli.Warn("nothing was written; --write carries out the plan")
-		err = cli.ErrFound
-	case len(plan.Hazards) > 0:
-		err = cli.ErrFound
-	}
-	if live.JSON {
-		err = errors.Join(err, cli.PrintJSON(struct {
-			*lft.Plan
-			*lft.Report
-		}{plan, report}))
-	} else if report != nil {
-		err = errors.Join(err, show(report))
-	}
-	return errors.Join(holes, err)
+	return errors.Join(holes, live.CarryOut(cli.Plan{
+		Shown: &shown, Warnings: plan.Warnings, Changes: len(plan.Changes), Hazards: len(plan.Hazards),
+		Apply: func() (fmt.Stringer, error) { return saveAndApply(ctx, client, plan) },
+	}, *write))
 }
 
 func newPlan(current *lft.Tables, file []*dump.LFT) (*lft.Plan, error) {
@@ -101,7 +79,7 @@ func newPlan(current *lft.Tables, file []*dump.LFT) (*lft.Plan, error) {
 	return lft.NewPlan(current, wanted, options...)
 }
 
-func carryOut(ctx context.Context, client *ibmad.Client, plan *lft.Plan) (*lft.Report, error) {
+func saveAndApply(ctx context.Context, client *ibmad.Client, plan *lft.Plan) (fmt.Stringer, error) {
 	defer phase("write")()
 	var options []lft.ApplyOption
 	if *force {
@@ -114,9 +92,5 @@ func carryOut(ctx context.Context, client *ibmad.Client, plan *lft.Plan) (*lft.R
 		}
 		cli.Warn("the old tables are saved in %s; apply that file to undo", name)
 	}
-	report, err := plan.Apply(ctx, client, options...)
-	if errors.Is(err, lft.ErrUnsafe) {
-		return nil, fmt.Errorf("%w\nnothing was written; --force overrides this", err)
-	}
-	return &report, err
+	return plan.Apply(ctx, client, options...)
 }
