@@ -2,23 +2,23 @@ package qos
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrNotTaken means that a port accepted a Set, but its reply shows other values.
-var ErrNotTaken = errors.New("not taken")
+var ErrNotTaken = change.ErrNotTaken
 
-// Option changes how [Plan.Apply] works.
-type Option func(*options)
+// ApplyOption changes how [Plan.Apply] works.
+type ApplyOption func(*options)
 
 type options struct{ force bool }
 
 // WithForce applies a plan in spite of its [Plan.Hazards].
-func WithForce() Option { return func(o *options) { o.force = true } }
+func WithForce() ApplyOption { return func(o *options) { o.force = true } }
 
 // Report says what [Plan.Apply] did. A port that took only some of its parts is
 // in both lists, each time with those parts.
@@ -38,21 +38,17 @@ type Report struct {
 // read, plan and apply again.
 //
 // A running subnet manager may write its own tables back.
-func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, opts ...Option) (Report, error) {
+func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, opts ...ApplyOption) (Report, error) {
 	var o options
 	for _, option := range opts {
 		option(&o)
 	}
 	untouched := Report{NotWritten: append([]Change(nil), p.Changes...)}
 	if p.state == nil {
-		return untouched, errors.New("the plan was not made by NewPlan")
+		return untouched, change.ErrNoPlan
 	}
-	if n := len(p.Hazards); n > 0 && !o.force {
-		more := ""
-		if n > 1 {
-			more = fmt.Sprintf(", and %d more", n-1)
-		}
-		return untouched, fmt.Errorf("%w: it %v%s", ErrUnsafe, p.Hazards[0], more)
+	if len(p.Hazards) > 0 && !o.force {
+		return untouched, change.Refuse(p.Hazards)
 	}
 
 	jobs := make([]job, len(p.Changes))

@@ -1,17 +1,17 @@
 package qos
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrUnsafe means that a plan could stop or deadlock the fabric: see [Plan.Hazards].
-var ErrUnsafe = errors.New("the plan is unsafe")
+var ErrUnsafe = change.ErrUnsafe
 
 // hazards returns the harm that a change would do to the SLs in use. What is
 // already so today is not the change's doing.

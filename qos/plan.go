@@ -104,8 +104,8 @@ type Plan struct {
 	InUse SLSet `json:"sls_in_use"`
 	// Hazards are why [Plan.Apply] would refuse the plan.
 	Hazards []Finding `json:"hazards,omitempty"`
-	// Findings are worth a look, but stop nothing.
-	Findings []Finding `json:"findings,omitempty"`
+	// Warnings are worth a look, but stop nothing.
+	Warnings []Finding `json:"warnings,omitempty"`
 
 	state *State
 }
@@ -250,5 +250,5 @@ func (p *planner) judge() {
 		r := review{config: p.config, class: g.Class, to: g.To}
 		found.add(r.findings(), g.Ports)
 	}
-	p.Hazards, p.Findings = hazards.list, append(p.config.fileFindings(), found.list...)
+	p.Hazards, p.Warnings = hazards.list, append(p.config.fileFindings(), found.list...)
 }

@@ -95,7 +95,7 @@ func TestFindings(t *testing.T) {
 		{"max VLs", plain + "qos_ca_max_vls 7", smp.VLs8, "past-max-vls [7,15] 2 [qos_ca_max_vls at line 5 qos_sl2vl at line 2]"},
 	} {
 		plan := newPlan(t, stateOf(t, sim.FatTree(2, 4), plain, c.vls), c.conf, qos.SLs(0))
-		if got := brief(plan.Findings); got != c.want {
+		if got := brief(plan.Warnings); got != c.want {
 			t.Errorf("%s:\n%s\nwant\n%s", c.name, got, c.want)
 		}
 	}
@@ -105,8 +105,8 @@ func TestAValueChangedInGoHasNoLine(t *testing.T) {
 	config := readConfig(t, plain)
 	config.Settings[qos.Host].Low[7].Weight = 0
 	plan, err := qos.NewPlan(stateOf(t, sim.FatTree(2, 4), plain, smp.VLs8), config, qos.SLs(0))
-	if want := "starved [7,15] 2 [qos_sl2vl at line 2 qos_vlarb_high at line 3 qos_ca_vlarb_low]"; err != nil || brief(plan.Findings) != want {
-		t.Errorf("%s, %v", brief(plan.Findings), err)
+	if want := "starved [7,15] 2 [qos_sl2vl at line 2 qos_vlarb_high at line 3 qos_ca_vlarb_low]"; err != nil || brief(plan.Warnings) != want {
+		t.Errorf("%s, %v", brief(plan.Warnings), err)
 	}
 }
 

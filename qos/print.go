@@ -12,7 +12,7 @@ import (
 )
 
 // String returns the plan as an operator reads it: each group of ports with its
-// tables and each VL's share of the link, then the findings, the hazards and a
+// tables and each VL's share of the link, then the warnings, the hazards and a
 // verdict. Its length depends on the kinds of port, not on their number.
 func (p *Plan) String() string {
 	var text strings.Builder
@@ -25,7 +25,7 @@ func (p *Plan) String() string {
 	for _, g := range p.Groups {
 		ports += len(g.Ports)
 	}
-	printFindings(&text, "Findings", p.Findings)
+	printFindings(&text, "Warnings", p.Warnings)
 	printFindings(&text, "Unsafe", p.Hazards)
 	if len(p.Unread) > 0 {
 		fmt.Fprintf(&text, "Not read, and left as they are: %s\n  %s\n\n", countClasses(p.Unread), namePorts(p.Unread))

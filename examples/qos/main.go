@@ -83,45 +83,17 @@ func slsInUse(ctx context.Context, client *ibmad.Client) qos.SLSet {
 }
 
 // carryOut prints the plan and, with --write, applies it.
-func carryOut(ctx context.Context, client *ibmad.Client, plan *qos.Plan) (err error) {
-	if !live.JSON {
-		// Write nothing that the operator has not been shown.
-		fmt.Fprint(cli.Stdout, plan)
-		if err := cli.Stdout.Flush(); err != nil {
-			return err
-		}
-	}
+func carryOut(ctx context.Context, client *ibmad.Client, plan *qos.Plan) error {
+	var warnings []string
 	if len(plan.Changes) > 0 {
-		cli.Warn("a running subnet manager may write its own tables back: give it the same options")
+		warnings = append(warnings, "a running subnet manager may write its own tables back: give it the same options")
 	}
-	var report *qos.Report
-	switch {
-	case *write:
-		report, err = apply(ctx, client, plan)
-	case len(plan.Changes) > 0:
-		cli.Warn("nothing was written; --write carries out the plan")
-		err = cli.ErrFound
-	}
-	if live.JSON {
-		return errors.Join(err, cli.PrintJSON(struct {
-			*qos.Plan
-			*qos.Report
-		}{plan, report}))
-	}
-	if report != nil && len(plan.Changes) > 0 {
-		fmt.Fprint(cli.Stdout, report)
-	}
-	return err
-}
-
-func apply(ctx context.Context, client *ibmad.Client, plan *qos.Plan) (*qos.Report, error) {
-	var options []qos.Option
+	var options []qos.ApplyOption
 	if *force {
 		options = append(options, qos.WithForce())
 	}
-	report, err := plan.Apply(ctx, client, options...)
-	if errors.Is(err, qos.ErrUnsafe) {
-		err = fmt.Errorf("%w; --force overrides this", err)
-	}
-	return &report, err
+	return live.CarryOut(cli.Plan{
+		Shown: plan, Warnings: warnings, Changes: len(plan.Changes), Hazards: len(plan.Hazards),
+		Apply: func() (fmt.Stringer, error) { return plan.Apply(ctx, client, options...) },
+	}, *write)
 }

@@ -91,7 +91,7 @@ func TestCommands(t *testing.T) {
 		{"apply --demo demo.dor", 1, "to write: 6 blocks on 6 switches", "nothing was written"},
 		{"apply --demo demo.dor --write", 0, `written: spine-02 \(LID \d+\): block 0\n$`, `saved in lfts-before-.*\.dump`},
 		{"apply --demo demo.dor --write --save tree", 2, "unused[^\n]*\n$", "(?s)own tables back.*mixed.*nothing was written, as the old tables could not be saved"},
-		{"apply --demo demo.hole --write", 2, "unsafe: unreachable paths: 14\n", "--force"},
+		{"apply --demo demo.hole --write", 2, "(?s)unsafe: unreachable paths: 14\n.*\nnot written: leaf-01", "--force"},
 		{"apply --demo demo.hole --write --force --json", 0, `"hazards":.*"written":`, "saved"},
 		{"", 2, "^$", "name a command"},
 	} {

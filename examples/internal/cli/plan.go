@@ -43,14 +43,13 @@ func (l *Live) CarryOut(plan Plan, write bool) (err error) {
 	case plan.Hazards > 0:
 		err = ErrFound
 	}
-	refused := errors.Is(err, lft.ErrUnsafe) // which is qos.ErrUnsafe too
-	if refused {
+	if errors.Is(err, lft.ErrUnsafe) { // which is qos.ErrUnsafe too
 		err = fmt.Errorf("%w; nothing was written, and --force overrides this", err)
 	}
 	if l.JSON {
 		return errors.Join(err, printAsOne(plan.Shown, report))
 	}
-	if report != nil && plan.Changes > 0 && !refused {
+	if report != nil && plan.Changes > 0 {
 		fmt.Fprint(Stdout, report)
 	}
 	return err
