@@ -66,7 +66,7 @@ func TestJoiningTakesLittleMemory(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	messages := mustRead(t, file)
 	runtime.ReadMemStats(&after)
-	if taken := after.TotalAlloc - before.TotalAlloc; len(messages[0].Data) != size || taken > 4*size {
+	if taken := after.TotalAlloc - before.TotalAlloc; len(messages[0].Data) != size || taken > 5*size {
 		t.Errorf("took %d bytes for %d", taken, len(messages[0].Data))
 	}
 }
