@@ -20,10 +20,10 @@ import (
 // has fallen silent, or the local port or the subnet manager has changed.
 //
 // A counter reply names no GUID. So if a counter falls, outruns its link or begins
-// to move, or a silent node answers, the monitor asks who has that LID before it
-// believes any of the sweep. What escapes this is a trade of LIDs between ports
-// whose counters all lie within one sweep's growth of each other. The next look
-// finds that, and from then on their totals are not [Exact].
+// to move, a silent node answers, or two ports' readings could be each other's, the
+// monitor asks who has that LID before it believes any of the sweep. A move that
+// shows none of this, as among hosts that count little but MADs, is found by the
+// next look, and from then on those totals are not [Exact].
 type Monitor struct {
 	monitorSettings
 	connect Connect

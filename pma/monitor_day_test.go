@@ -175,7 +175,9 @@ func (d *day) run() {
 		for _, mend := range d.mend[now] {
 			mend()
 		}
-		if now > calm && now < steps-calm && d.random.IntN(8) == 0 {
+		// At first the counters are so low that many ports look alike. A reset in step 1
+		// would bring each back to its old value, which nothing can see.
+		if now > 1 && now < steps-calm && (now < calm || d.random.IntN(8) == 0) {
 			d.disturb(now)
 		}
 		d.count()

@@ -1,10 +1,12 @@
 package pma
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -28,12 +30,18 @@ type device struct {
 	fecMisses int
 
 	// The sweep under way.
-	readings []result // for each of the ports
-	err      error
-	checked  bool // it has been seen to have its LID since the readings
-	stirred  bool // it has fallen silent, or a hidden one has come back
+	readings  []result // for each of the ports
+	err       error
+	checked   bool // it has been seen to have its LID since the readings
+	stirred   bool // it has fallen silent, or a hidden one has come back
+	lookAlike bool // its readings and another's could be each other's
 
 	failure error // err of the last sweep
+}
+
+// find returns where a port is among the ports, or where it would be.
+func (d *device) find(num ibmad.PortNum) (i int, found bool) {
+	return slices.BinarySearchFunc(d.ports, num, func(h *history, num ibmad.PortNum) int { return cmp.Compare(h.Port.Num, num) })
 }
 
 // restart drops the sweep's readings, and what a new start of the node may change.
@@ -73,6 +81,9 @@ func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
 		cancel()
 	}
 	results := v.read(ctx)
+	if v.failure == nil && d.showsJump(results) {
+		results = v.read(ctx) // one garbled reply would stay in a total for good
+	}
 	if v.failure == nil {
 		d.readFEC(ctx, fec, results)
 	}
@@ -88,6 +99,16 @@ func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
 		return
 	}
 	d.readings = results
+}
+
+// showsJump reports whether a counter has moved by more than its link allows.
+func (d *device) showsJump(results []result) bool {
+	for i, h := range d.ports {
+		if h.compare(&results[i].reading).impossible != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // readFEC adds the FEC counters. They come last and may fail, because some agents
@@ -147,7 +168,7 @@ func (d *device) isSuspect(clearsStuck bool) bool {
 		}
 	}
 	for h, r := range d.readPorts() {
-		if d.presence == hidden || h.isSuspect(r) || clearsStuck && r.Counters.stuck&^FECCounters != 0 {
+		if d.presence == hidden || d.lookAlike || h.isSuspect(r) || clearsStuck && r.Counters.stuck&^FECCounters != 0 {
 			return true
 		}
 	}

@@ -49,6 +49,7 @@ func (m *Monitor) read(ctx context.Context, mayStop bool) error {
 func (m *Monitor) showsChange() bool { return slices.ContainsFunc(m.devices, (*device).showsChange) }
 
 func (m *Monitor) suspects() (suspects []*device) {
+	markLookAlikes(m.devices)
 	for _, d := range m.devices {
 		if d.isSuspect(m.clearsStuck) {
 			suspects = append(suspects, d)

@@ -100,7 +100,7 @@ func (d *device) found(end *smp.Port, counters CounterSet) (changed bool) {
 		if p.Num == 0 || p.EndPort() != end {
 			continue
 		}
-		i, known := slices.BinarySearchFunc(d.ports, p.Num, func(h *history, num ibmad.PortNum) int { return cmp.Compare(h.Port.Num, num) })
+		i, known := d.find(p.Num)
 		if !known && (p.Peer != nil || p.Info.State > smp.StateDown) {
 			d.ports, known = slices.Insert(d.ports, i, newHistory(counters)), true
 			d.restart()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -61,8 +62,9 @@ func TestMonitorTellsAResetFromACount(t *testing.T) {
 		{"stuck", 0, pma.LocalLinkIntegrityErrors, []uint64{7, 99}, pma.Total{Count: 15, Accuracy: pma.LowerBound, Stuck: true}, false},
 		{"stuck data", 0, pma.PortRcvData, []uint64{7, huge, huge}, pma.Total{Count: 4 * math.MaxUint32, Accuracy: pma.LowerBound, Stuck: true}, false},
 		{"stuck and cleared", 0, pma.LocalLinkIntegrityErrors, []uint64{99, 2}, pma.Total{Count: 17, Accuracy: pma.LowerBound}, true},
-		{"at the link's rate", sim.ModernPMA, pma.PortRcvData, []uint64{0, 15 * 25e9 / 4}, exact(15*25e9, 25e9), false},
-		{"beyond it", sim.ModernPMA, pma.PortRcvData, []uint64{7, huge}, pma.Total{Count: 28, Accuracy: pma.LowerBound}, true},
+		{"at the link's rate", sim.ModernPMA, pma.PortRcvData, []uint64{1, 1 + 15*25e9/4}, exact(4+15*25e9, 25e9), false},
+		{"beyond it", sim.ModernPMA, pma.PortRcvData, []uint64{7, huge}, pma.Total{Count: 4 * huge}, true},
+		{"errors beyond it", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{7, huge, huge + 30}, exact(huge+30, 2), false},
 		{"a fall that is no reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, huge / 2}, pma.Total{Count: huge, Accuracy: pma.Uncertain}, true},
 		{"a false zero", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, 0, huge}, pma.Total{Count: huge, Accuracy: pma.LowerBound}, true},
 		{"all ones", sim.ModernPMA, pma.PortRcvErrors, []uint64{7, math.MaxUint64, 7}, pma.Total{Count: 7, Accuracy: pma.LowerBound}, false},
@@ -143,6 +145,65 @@ func TestMonitorFindsATradeBetweenIdlePorts(t *testing.T) {
 	})
 }
 
+// No counter falls, jumps or begins to move in these trades.
+func TestMonitorFindsATradeBetweenLookAlikes(t *testing.T) {
+	for _, test := range []struct {
+		name    string
+		counter pma.Counter
+		a, b    []uint64 // the LIDs are traded before the last reading
+	}{
+		{"busy", pma.PortXmitData, []uint64{1e6, 2e6, 3e6}, []uint64{1e6, 25e5, 4e6}},
+		{"receiving", pma.PortRcvPkts, []uint64{1e6, 2e6, 3e6}, []uint64{1e6, 25e5, 4e6}},
+		{"with errors", pma.PortRcvErrors, []uint64{1, 2, 3}, []uint64{1, 2, 4}},
+		{"just after the start", pma.SymbolErrorCounter, []uint64{0, 3}, []uint64{0, 0}},
+		{"idle but for MADs", pma.PortXmitData, []uint64{72, 144, 216}, []uint64{72, 144, 1e9}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			bothWays(t, func(w *watched) {
+				a, b := w.host("005"), w.host("009")
+				for i := range test.a {
+					if i == len(test.a)-1 {
+						w.swapLIDs(a, b)
+					}
+					w.SetCounter(a, test.counter, test.a[i])
+					w.SetCounter(b, test.counter, test.b[i])
+					w.sweep()
+				}
+				for _, p := range []*smp.Port{a, b} {
+					want := pma.Total{Count: w.Counter(p, test.counter), Accuracy: pma.LowerBound}
+					if test.counter == pma.PortXmitData {
+						want.Count *= 4
+					}
+					w.want(p, test.counter, want)
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorChecksNoPortThatCanBeToldApart(t *testing.T) {
+	for name, count := range map[string]func(port, sweep uint64) (sent, waited uint64){
+		"far apart":         func(port, sweep uint64) (uint64, uint64) { return port*1e9 + sweep*1e6, 0 },
+		"by other counters": func(port, sweep uint64) (uint64, uint64) { return port + sweep*1e6, port },
+		"idle but for MADs": func(port, sweep uint64) (uint64, uint64) { return 72 * (port%3 + 3*sweep), 0 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			bothWays(t, func(w *watched) {
+				for sweep := range uint64(4) {
+					for i, p := range slices.Collect(w.Topology().Ports()) {
+						sent, waited := count(uint64(i), sweep)
+						w.SetCounter(p, pma.PortXmitData, sent)
+						w.SetCounter(p, pma.PortXmitWait, waited)
+					}
+					if w.sweep(); sweep > 0 && w.others() != 0 {
+						w.t.Errorf("%d requests were no counter reads", w.others())
+					}
+				}
+			})
+		})
+	}
+}
+
 func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
 	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
@@ -150,12 +211,32 @@ func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
 			if i == 3 {
 				w.swapLIDs(a, b)
 			}
-			w.AddCounter(a, pma.PortRcvPkts, 100)
-			w.AddCounter(b, pma.PortRcvPkts, 100+50*uint64(max(i-3, 0)))
+			w.AddCounter(a, pma.PortRcvPkts, 10)
+			w.AddCounter(b, pma.PortRcvPkts, 10+5*uint64(max(i-3, 0)))
 			w.sweep()
 		}
-		w.want(a, pma.PortRcvPkts, pma.Total{Count: 1300, Accuracy: pma.Uncertain}) // it counted 900
-		w.want(b, pma.PortRcvPkts, pma.Total{Count: 1650, Accuracy: pma.LowerBound})
+		w.want(a, pma.PortRcvPkts, pma.Total{Count: 130, Accuracy: pma.Uncertain}) // it counted 90
+		w.want(b, pma.PortRcvPkts, pma.Total{Count: 165, Accuracy: pma.LowerBound})
+	})
+}
+
+func TestMonitorBelievesNoJumpThatComesOnce(t *testing.T) {
+	bothWays(t, func(w *watched) {
+		p := w.host("005")
+		w.SetCounter(p, pma.PortRcvPkts, 7)
+		w.sweep()
+		requests := 0
+		w.SetCounter(p, pma.PortRcvPkts, 1<<50)
+		w.Intercept(func(r sim.Request) sim.Fault {
+			if r.Node == p.Node {
+				if requests++; requests == 2 {
+					w.SetCounter(p, pma.PortRcvPkts, 22)
+				}
+			}
+			return sim.Fault{}
+		})
+		w.sweep()
+		w.want(p, pma.PortRcvPkts, pma.Total{Count: 22, Rate: 1, HasRate: true})
 	})
 }
 

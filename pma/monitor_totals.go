@@ -20,14 +20,13 @@ type Accuracy uint8
 
 const (
 	// Exact means that nothing shows a count to have been lost. A clear cannot be
-	// seen if each counter of the port is back at its old value by the next sweep,
-	// and a trade of LIDs between look-alikes not until the next look: see [Monitor].
+	// seen if each counter of the port is back at its old value by the next sweep.
 	Exact Accuracy = iota
 	// LowerBound means that counts were lost, or may have been: the counter has been
 	// stuck, the port was reset, or it went unread for long enough to hide a reset.
 	LowerBound
-	// Uncertain means that the total may hold counts of another port, from the time
-	// before the monitor found that their LIDs had moved.
+	// Uncertain means that the total may hold counts that were not the port's own: a
+	// counter fell as the port got another LID, or fell to more than a reset explains.
 	Uncertain
 )
 
@@ -47,7 +46,7 @@ type Total struct {
 
 	// Rate is the growth per second between the last two readings. HasRate is false
 	// if that is not known: in the first sweep, if the port was not read, and if
-	// the counter is stuck, was reset or made no sense.
+	// the counter is stuck, was reset, or rose by more than the link can carry.
 	Rate    float64
 	HasRate bool
 }
@@ -206,22 +205,23 @@ func (h *history) add(r *Reading) {
 	h.totals = slices.Clone(h.totals) // snapshots share the old ones
 	for counter := range c.present.All() {
 		i, now := h.index(counter), c.counts[counter]
-		grown := now
+		t, grown := &h.totals[i], now
 		switch {
 		case now == math.MaxUint64: // no link gets there: the device has no value to give
 			continue
-		case (foreign | m.impossible).Has(counter):
+		case foreign.Has(counter):
 			grown = 0
+		case m.impossible.Has(counter): // it was set, or is back from a false zero
+			grown -= min(now, t.count)
 		case !m.fell.Has(counter):
 			grown -= h.last[i]
 		}
-		t := &h.totals[i]
 		t.count, t.rate = t.count+min(grown, math.MaxUint64-t.count), float64(grown)/seconds
 		h.last[i] = now
 	}
 
 	h.uncertain |= foreign
-	h.lower |= c.stuck | m.impossible
+	h.lower |= c.stuck
 	// A clear shows only in the counters that have not caught up again.
 	if m.fell != 0 || h.moved || h.missed && !h.outlasts(r) {
 		h.lower |= h.present
