@@ -15,6 +15,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -229,7 +230,7 @@ func TestLFTFolder(t *testing.T) {
 func TestHostileNamesStayText(t *testing.T) {
 	pieces := []string{"'", `"`, "'):", ")", "#", " ", "\n", "\r", "\x00", "\x1b[2J", "\xff", "é", ", port 7", `", port 7`, " guid 0x7 (",
 		" portguid 0x7: '", "0x0001 001", "5 lids dumped", "Unicast lids", "iberror:", "dump_ucast_routes: Switch 0x7", ", LMC 1"}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "name"), "")
 		port := dump.EndPort{GUID: 0xa00, Type: smp.Switch, Name: name[:min(len(name), 64)]}
 		var lfts, sl2vl, paths strings.Builder

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -27,7 +28,7 @@ Switch 0x0002c90000000a00, base LID 202, "elm", port 0
 `
 
 func TestPathsSurviveWriting(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		kinds := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) dump.Path {
 			return dump.Path{
 				SL: ibmad.SL(rapid.IntRange(0, 15).Draw(t, "SL")), MTU: ibmad.MTU(rapid.IntRange(1, 5).Draw(t, "MTU")),

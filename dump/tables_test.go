@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/internal/testutil"
 )
 
@@ -270,7 +271,7 @@ func checkRewriter(rewrite rewriter, text string) error {
 
 func TestComparingAgreesWithParsing(t *testing.T) {
 	forTableFiles(t, func(t *testing.T, _, text string, rewrite rewriter) { //nolint:thelper // it is the test
-		rapid.Check(t, func(t *rapid.T) {
+		property.Check(t, func(t *rapid.T) {
 			lines := strings.SplitAfter(text, "\n")
 			for range rapid.IntRange(1, 3).Draw(t, "edits") {
 				i := rapid.IntRange(0, len(lines)-2).Draw(t, "line")

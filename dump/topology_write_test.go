@@ -12,6 +12,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -49,7 +50,7 @@ func subnetText(write func(io.Writer, *smp.Subnet) error, subnet *smp.Subnet) st
 }
 
 func TestTopologyRoundTrip(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		subnet := hostileSubnets().Draw(t, "subnet")
 		text, ports := subnetText(dump.WriteTopology, subnet), subnetText(dump.WritePorts, subnet)
 		asJSON, err := json.Marshal(subnet)

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/property"
 )
 
 func scanAll(r io.Reader, want ...lines.Kind) (all []string, s *lines.Scanner) {
@@ -63,7 +64,7 @@ func TestScanner(t *testing.T) {
 }
 
 func TestLinesSurviveEveryEncodingAndBuffer(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		some := rapid.SliceOfN(rapid.StringMatching(`[a-z €𝄞]{0,90}`), 1, 8).Draw(t, "lines")
 		want := slices.Repeat(some, rapid.IntRange(1, 600).Draw(t, "times"))
 		ending := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "ending")
