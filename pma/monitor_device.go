@@ -47,6 +47,7 @@ func (d *device) find(num ibmad.PortNum) (i int, found bool) {
 // restart drops the sweep's readings, and what a new start of the node may change.
 func (d *device) restart() {
 	d.readings, d.err, d.agent.probed, d.silent = nil, nil, false, false
+	d.agent.refused.Store(0)
 }
 
 func (d *device) markMoved() {
@@ -120,7 +121,8 @@ func (d *device) readFEC(ctx context.Context, fec CounterSet, results []result) 
 		return
 	}
 	err := fanout.Each(ctx, len(results), fanout.PerDevice, func(i int) error {
-		if r := &results[i].reading; r.Port != nil && d.ports[i].Link.Speed >= smp.FDR {
+		// A link that is down has no speed, and keeps its counts.
+		if h, r := d.ports[i], &results[i].reading; r.Port != nil && (h.Link.Speed >= smp.FDR || h.present&fec != 0) {
 			return d.agent.read(ctx, r.Port.Num, fec, &r.Counters)
 		}
 		return nil

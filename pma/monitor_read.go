@@ -119,11 +119,15 @@ func (m *Monitor) clearStuck(ctx context.Context) error {
 				d.agent.target = to
 				err = d.agent.clear(ctx, h.Port.Num, set)
 			}
+			var after Counters // some agents accept a clear and ignore it
+			if err == nil {
+				err = d.agent.read(ctx, h.Port.Num, set, &after)
+			}
 			if err != nil {
 				failures[i] = h.Port.Errorf("%w", err)
 				break
 			}
-			h.cleared(set)
+			h.cleared(after.present &^ after.stuck)
 		}
 		return nil
 	})

@@ -109,6 +109,9 @@ func (d *device) found(end *smp.Port, counters CounterSet) (changed bool) {
 			changed = d.ports[i].found(p) || changed
 		}
 	}
+	if slices.ContainsFunc(d.ports, func(h *history) bool { return h.lapsed() != 0 }) {
+		d.agent.refused.Store(0) // it gave them once, so ask again
+	}
 	return changed
 }
 

@@ -102,6 +102,21 @@ func TestMonitorClearsWhenTold(t *testing.T) {
 	}, pma.WithClearStuck())
 }
 
+func TestMonitorCountsNothingForAClearThatIsIgnored(t *testing.T) {
+	bothWays(t, func(w *watched) {
+		p := w.host("005")
+		w.SetPMA(p.Node, 0)
+		w.Intercept(func(sim.Request) sim.Fault {
+			w.SetCounter(p, pma.LocalLinkIntegrityErrors, 15)
+			return sim.Fault{}
+		})
+		for range 3 {
+			w.sweep()
+		}
+		w.want(p, pma.LocalLinkIntegrityErrors, pma.Total{Count: 15, Accuracy: pma.LowerBound, Stuck: true})
+	}, pma.WithClearStuck())
+}
+
 func TestMonitorKeepsHistoriesApart(t *testing.T) {
 	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
@@ -446,6 +461,38 @@ func TestMonitorDoesWithoutFECThatTimesOut(t *testing.T) {
 		w.sweep()
 		w.want(p, pma.PortFECCorrectableBlockCounter, pma.Total{Count: 6})
 	})
+}
+
+func TestMonitorMarksACounterThatIsNoLongerRead(t *testing.T) {
+	const fec = pma.PortFECCorrectableBlockCounter
+	for name, fault := range map[string]sim.Fault{"lost": {Drop: true}, "refused": {Status: ibmad.StatusUnsupportedAttribute}} {
+		t.Run(name, func(t *testing.T) {
+			bothWays(t, func(w *watched) {
+				p := w.host("005")
+				w.SetCounter(p, fec, 6)
+				w.sweep()
+				mend := w.Intercept(func(r sim.Request) sim.Fault {
+					if r.Class == ibmad.ClassPMA && r.Node == p.Node && r.Attribute == new(pma.PortExtendedSpeedsCounters).AttributeID() {
+						return fault
+					}
+					return sim.Fault{}
+				})
+				w.SetCounter(p, fec, 9)
+				w.sweep()
+				w.want(p, fec, pma.Total{Count: 6, Accuracy: pma.LowerBound})
+				mend()
+				time.Sleep(time.Hour)
+				w.sweep()
+				w.want(p, fec, pma.Total{Count: 9})
+
+				w.SetCounter(p.Peer, fec, 4)
+				w.Disconnect(p)
+				w.sweep()
+				w.sweep()
+				w.want(p.Peer, fec, pma.Total{Count: 4, HasRate: true})
+			})
+		})
+	}
 }
 
 func TestMonitorMarksADegradedLink(t *testing.T) {

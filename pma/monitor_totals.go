@@ -24,6 +24,7 @@ const (
 	Exact Accuracy = iota
 	// LowerBound means that counts were lost, or may have been: the counter has been
 	// stuck, the port was reset, or it went unread for long enough to hide a reset.
+	// So is a total while the port gives its other counters and not this one.
 	LowerBound
 	// Uncertain means that the total may hold counts that were not the port's own: a
 	// counter fell as the port got another LID, or fell to more than a reset explains.
@@ -132,11 +133,15 @@ func newHistory(followed CounterSet) *history {
 // report returns a copy that the history does not change.
 func (h *history) report() PortTotals {
 	p := h.PortTotals
+	p.lower |= h.lapsed() // until they are read again
 	if h.moved {
 		p.uncertain = p.present // until its own counters tell
 	}
 	return p
 }
+
+// lapsed returns the counters that the port once gave, and its last reading lacked.
+func (h *history) lapsed() CounterSet { return h.present &^ h.recent }
 
 // movement is how a reading differs from the one before.
 type movement struct {

@@ -15,6 +15,16 @@ groups:
         annotations:
           summary: "{{ $labels.node }} is in the subnet, but its counters cannot be read"
 
+      # A node that has been silent since the exporter started has no series of its own.
+      - alert: InfinibandPeerUnknown
+        expr: |
+          infiniband_port_peer_unanswered
+            * on (instance, guid, port) group_left (node) infiniband_port_info{peer_guid=""}
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.node }} port {{ $labels.port }} has a link to a node that does not answer"
+
       - alert: InfinibandSymbolErrors
         expr: |
           (increase(infiniband_port_symbol_errors_total[1h]) > 120)

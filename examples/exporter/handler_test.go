@@ -220,7 +220,7 @@ func TestRulesAndDocsNameRealMetrics(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, name := range regexp.MustCompile(`infiniband_[a-z0-9_]+`).FindAllString(string(content), -1) {
-			if !strings.Contains(text, "# TYPE "+name+" ") && name != "infiniband_port_" && name != "infiniband_mad" {
+			if !strings.Contains(text, "# TYPE "+name+" ") && name != "infiniband_port_" {
 				t.Errorf("%s names %s, which is not served", file, name)
 			}
 		}

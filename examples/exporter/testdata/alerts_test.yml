@@ -9,7 +9,16 @@ tests:
       - {series: 'infiniband_port_symbol_errors_total{instance="a",guid="0x1",port="2"}', values: 500+0x70}
       - {series: 'infiniband_port_degraded{instance="a",guid="0x1",port="1"}', values: 1+0x70}
       - {series: 'infiniband_port_degraded{instance="a",guid="0x1",port="2"}', values: 0+0x70}
+      - {series: 'infiniband_port_info{instance="a",guid="0x1",port="3",node="leaf"}', values: 1+0x70}
+      - {series: 'infiniband_port_info{instance="a",guid="0x1",port="4",node="leaf",peer_guid="0x2"}', values: 1+0x70}
+      - {series: 'infiniband_port_peer_unanswered{instance="a",guid="0x1",port="3"}', values: 1+0x70}
+      - {series: 'infiniband_port_peer_unanswered{instance="a",guid="0x1",port="4"}', values: 1+0x70}
     alert_rule_test:
+      - eval_time: 1h
+        alertname: InfinibandPeerUnknown
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, guid: "0x1", port: "3", node: leaf}
+            exp_annotations: {summary: leaf port 3 has a link to a node that does not answer}
       - eval_time: 1h
         alertname: InfinibandSymbolErrors
         exp_alerts:
