@@ -40,7 +40,8 @@ type Monitor struct {
 }
 
 // Connect opens a port for a [Monitor], at first and whenever the port has been
-// lost. The monitor closes the client.
+// lost. On a host with several subnets, it must name the port. The monitor closes
+// the client.
 //
 // If the SLSource has the methods Fill and InvalidateAll, as a *sa.Cache does, the
 // monitor fills it at each look. If that fails after the subnet has changed, it
@@ -142,7 +143,7 @@ func (m *Monitor) gather(ctx context.Context) error {
 	local, err := m.client.LocalPort()
 	switch {
 	case err != nil:
-		m.stale = true
+		_ = m.Close() // its device may be back under another name
 		return err
 	case !local.LID.IsUnicast():
 		m.stale = true

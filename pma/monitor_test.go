@@ -3,6 +3,7 @@ package pma_test
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"math"
 	"runtime"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -434,6 +436,36 @@ func TestMonitorSurvivesTheLossOfItsPort(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+// renamed is a port whose device has gone, so that its state cannot be read.
+type renamed struct {
+	ibmad.Transport
+	gone bool
+}
+
+func (r *renamed) LocalPort() (ibmad.LocalPort, error) {
+	if r.gone {
+		return ibmad.LocalPort{}, fs.ErrNotExist
+	}
+	return r.Transport.LocalPort()
+}
+
+func TestMonitorReopensAPortWhoseStateCannotBeRead(t *testing.T) {
+	fabric := sim.Demo()
+	var port *renamed
+	monitor := pma.NewMonitor(func() (*ibmad.Client, pma.SLSource, error) {
+		port = &renamed{Transport: fabric.Attach()}
+		client := ibmad.NewClient(port)
+		return client, sa.NewCache(client), nil
+	})
+	defer monitor.Close()
+	for i, want := range []error{nil, fs.ErrNotExist, nil} {
+		if _, err := monitor.Sweep(t.Context()); !errors.Is(err, want) {
+			t.Fatalf("sweep %d: got %v, want %v", i, err, want)
+		}
+		port.gone = true
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/pkg/errors"
@@ -56,6 +57,9 @@ func (c *control) ask(op simsock.Op, data []byte) ([64]byte, error) {
 	}
 	if opErr := (*net.OpError)(nil); errors.As(err, &opErr) {
 		err = opErr.Err
+	}
+	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTCONN) {
+		return message.Data, socketError(nil, err)
 	}
 	return message.Data, errors.Wrap(err, "ibsim does not answer")
 }

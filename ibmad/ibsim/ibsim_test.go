@@ -95,6 +95,27 @@ func TestDialErrors(t *testing.T) {
 	}
 }
 
+func TestAPortIsClosedOnceIBSimHasGone(t *testing.T) {
+	var port ibmad.Transport
+	t.Run("while it runs", func(t *testing.T) {
+		var err error
+		if port, err = ibsim.Dial(testutil.StartIBSim(t, sim.FatTree(2, 4)).Socket, ""); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if port == nil {
+		t.SkipNow()
+	}
+	for range 2 { // the kernel's error is another one the second time
+		if _, err := port.LocalPort(); !errors.Is(err, ibmad.ErrClosed) {
+			t.Errorf("LocalPort gave %v", err)
+		}
+	}
+	if err := port.Close(); err != nil {
+		t.Errorf("Close gave %v, though there is no slot to give back", err)
+	}
+}
+
 func TestDroppedPacketIsATimeout(t *testing.T) {
 	fabric := testutil.StartIBSim(t, sim.FatTree(2, 4))
 	client := fabric.Client(t)

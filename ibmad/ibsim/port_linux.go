@@ -159,5 +159,8 @@ func (p *port) disconnect() error {
 	_, err := p.control.ask(simsock.OpDisconnect, nil)
 	p.control.conn.Close()
 	p.file.Close()
+	if errors.Is(err, ibmad.ErrClosed) { // the slot went with ibsim
+		return nil
+	}
 	return err
 }
