@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -441,4 +442,53 @@ func TestPlanRefusals(t *testing.T) {
 			b.Error("an empty Plan was applied")
 		}
 	})
+}
+
+// Whichever Sets are refused, the switches have just what the report says, and a
+// second run finishes the job.
+func TestReportIsTrue(t *testing.T) {
+	for seed := range uint64(30) {
+		onBench(t, nil, func(b *bench) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			wanted, switches := b.read(), slices.Collect(b.subnet.Switches())
+			for range 40 {
+				set(b, wanted, switches[random.IntN(len(switches))].Name(), ibmad.LID(1+random.IntN(300)), ibmad.PortNum(1+random.IntN(12)))
+			}
+			plan := b.plan(wanted)
+			if seed%2 == 0 { // to stop at the first failure, as a safe plan does
+				plan.Hazards = nil
+			}
+			var options []lft.ApplyOption
+			if len(plan.Hazards) > 0 {
+				options = append(options, lft.WithForce())
+			}
+			refuse := sim.Sometimes(seed, 0.15, sim.Fault{Status: ibmad.StatusInvalidField})
+			mend := b.fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
+				if isSet(r) {
+					fault = refuse(r)
+				}
+				return fault
+			})
+			report, err := b.apply(plan, options...)
+			if mend(); (err != nil) != (len(report.NotWritten) > 0) {
+				b.Fatal(report, err)
+			}
+			sameTables(b, b.read(), afterWriting(b, plan, report.Written))
+			must(b.apply(plan, options...))(b)
+			sameTables(b, b.read(), wanted)
+		})
+	}
+}
+
+// afterWriting returns a plan's old tables with some of its changes.
+func afterWriting(t failer, plan *lft.Plan, written []lft.Change) *lft.Tables {
+	tables := plan.Old.Clone()
+	for _, c := range written {
+		for lid := range max(int(c.Top)+1, len(plan.Old.Of(c.Switch))) {
+			if lid > 0 && slices.Contains(c.Blocks, lid/64) {
+				must(0, tables.Set(c.Switch, ibmad.LID(lid), plan.New.Of(c.Switch)[lid]))(t)
+			}
+		}
+	}
+	return tables
 }

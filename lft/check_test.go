@@ -104,6 +104,16 @@ func (e *expected) add(tables *lft.Tables, hops *lft.Hops, pair lft.Pair, sls lf
 	for _, out := range path {
 		e.loads[out]++
 	}
+	if sls != nil {
+		sl, err := sls(pair.Source, pair.LID)
+		if err != nil {
+			return
+		}
+		if table, _ := vls(pair.Source, pair.Source); pair.Source.Num != 0 && table.VLs[sl] == ibmad.VL15 {
+			e.unreachable++
+			return
+		}
+	}
 	var last lft.Channel
 	for _, out := range path {
 		next := lft.Channel{Port: out}
@@ -149,12 +159,15 @@ func damagedTables(t *rapid.T) *lft.Tables {
 func anyLanes(t *rapid.T) (lft.SLs, lft.VLs) {
 	salt, dropping := rapid.IntRange(1, 1000).Draw(t, "salt"), rapid.Bool().Draw(t, "dropping")
 	sls := func(source *smp.Port, lid ibmad.LID) (ibmad.SL, error) {
+		if (int(source.LID())+int(lid)+salt)%11 == 0 {
+			return 0, lft.ErrNoPath
+		}
 		return ibmad.SL((int(source.LID())*salt/7 + int(lid)) % 3 * 7), nil
 	}
 	return sls, func(in, out *smp.Port) (table smp.SL2VLTable, ok bool) {
 		for sl := range table.VLs {
 			n := (int(in.Num)*salt/5 + int(out.Num)*3 + int(in.LID()) + sl) % 23
-			if table.VLs[sl] = ibmad.VL(n % 2 * 14); n == 0 && dropping && in.Node.Type == smp.Switch {
+			if table.VLs[sl] = ibmad.VL(n % 2 * 14); n == 0 && dropping {
 				table.VLs[sl] = ibmad.VL15
 			}
 		}
@@ -324,7 +337,7 @@ func TestPortsOfAnotherSnapshot(t *testing.T) {
 	answers := func(s *smp.Subnet) string {
 		leaf := node(s, "leaf-01")
 		count, _ := hops.Count(leaf, s.PortByLID(3))
-		return fmt.Sprint(must(tables.Trace(s.PortByLID(1), 3))(t), slices.Collect(must(tables.Crossing(leaf.Port(3)))(t)), hops.Ports(leaf, s.PortByLID(3)), count)
+		return fmt.Sprintf("%v %v %d %d", must(tables.Trace(s.PortByLID(1), 3))(t), slices.Collect(must(tables.Crossing(leaf.Port(3)))(t)), hops.Ports(leaf, s.PortByLID(3)), count)
 	}
 	sameText(t, answers(again), answers(subnet))
 	for _, port := range []*smp.Port{nil, cabled("h1-A1").PortByLID(1)} {

@@ -66,7 +66,7 @@ func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 	inParallel(len(g.switches), func() *balancer { return newBalancer(s, order) }, func(b *balancer, sw int) {
 		t.rows[sw] = b.route(int32(sw))
 	})
-	return t, smp.Partial("route", slices.Concat(g.unfit, s.hops.cutOff()))
+	return t, smp.Partial("compute routes", slices.Concat(g.unfit, s.hops.cutOff()))
 }
 
 // RouteFunc computes tables by a routing of your own. It calls choose for each
@@ -94,7 +94,7 @@ func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
-	return t, smp.Partial("route", t.g.unfit)
+	return t, smp.Partial("compute routes", t.g.unfit)
 }
 
 // batch is LIDs that one switch delivers, all at the same offset from the base

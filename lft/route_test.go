@@ -1,6 +1,7 @@
 package lft_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -157,5 +158,18 @@ func TestDiff(t *testing.T) {
 	empty := lft.New(cabled("h1-A1 A2-B1 B2-i1"))
 	if a, b := slices.Collect(lft.Diff(empty, before)), slices.Collect(lft.Diff(before, empty)); len(a) != 8 || len(b) != 8 {
 		t.Errorf("against no tables: %v and %v", a, b)
+	}
+}
+
+func TestJSON(t *testing.T) {
+	subnet := cabled("h1-A1 A2-B1")
+	for want, tables := range map[string]*lft.Tables{"[]": lft.New(subnet), "[{{A} [255 1 0 2]} {{B} [255 1 1 0]}]": must(lft.Route(subnet))(t)} {
+		var got []struct {
+			Switch struct{ Name string }
+			Ports  []int
+		}
+		if must(0, json.Unmarshal(must(json.Marshal(tables))(t), &got))(t); fmt.Sprint(got) != want {
+			t.Errorf("got %v, want %s", got, want)
+		}
 	}
 }

@@ -1,11 +1,9 @@
 package lft
 
 import (
-	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -32,18 +30,6 @@ func (t Table) NumLIDs(port ibmad.PortNum) (lids int) {
 		}
 	}
 	return lids
-}
-
-// MarshalJSON returns the ports as a list of numbers, from LID 0.
-func (t Table) MarshalJSON() ([]byte, error) {
-	b := append(make([]byte, 0, 4*len(t)+2), '[')
-	for lid, port := range t {
-		if lid > 0 {
-			b = append(b, ',')
-		}
-		b = strconv.AppendUint(b, uint64(port), 10)
-	}
-	return append(b, ']'), nil
 }
 
 // lastRouted returns the highest LID that has a route, or 0.
@@ -136,17 +122,4 @@ func (t *Tables) Clone() *Tables {
 		clone.rows[i] = slices.Clone(table)
 	}
 	return clone
-}
-
-// MarshalJSON returns a list with the switch and the ports of each table.
-func (t *Tables) MarshalJSON() ([]byte, error) {
-	type entry struct {
-		Switch *smp.Node `json:"switch"`
-		Ports  Table     `json:"ports"`
-	}
-	entries := []entry{}
-	for sw, table := range t.All() {
-		entries = append(entries, entry{sw, table})
-	}
-	return json.Marshal(entries)
 }

@@ -92,7 +92,7 @@ func printTables(tables *lft.Tables) error {
 		cli.Warn("the subnet has no switches, and so no tables")
 	}
 	if live.JSON {
-		return cli.PrintJSON(tables)
+		return lft.WriteJSON(cli.Stdout, tables)
 	}
 	return lft.WriteTables(cli.Stdout, tables)
 }
