@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -30,6 +31,7 @@ type Live struct {
 	key, keyFile, nameMap, captureFile string
 
 	fabric   *sim.Subnet
+	guid     ibmad.GUID // of the real port, once it has been open
 	captures int
 }
 
@@ -58,7 +60,8 @@ func (l *Live) Client() (*ibmad.Client, error) {
 	return l.Reopen()
 }
 
-// Reopen closes the program's client, if there is one, and opens a new one.
+// Reopen closes the program's client, if there is one, and opens a new one on the
+// same port.
 func (l *Live) Reopen() (*ibmad.Client, error) {
 	opened.Lock()
 	defer opened.Unlock()
@@ -102,9 +105,23 @@ func (l *Live) open() (ibmad.Transport, error) {
 		}
 		return ibsim.Dial("", "")
 	}
+	if l.guid != 0 { // the first active port may now be on another subnet
+		ports, err := umad.Ports()
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(ports, func(p umad.Info) bool { return p.GID.GUID() == l.guid })
+		if i < 0 {
+			return nil, fmt.Errorf("%w with GUID %v any more", umad.ErrNoPort, l.guid)
+		}
+		l.device, l.port = ports[i].Device, uint8(ports[i].Num)
+	}
 	port, err := umad.Open(l.device, ibmad.PortNum(l.port))
 	if err != nil {
 		return nil, fmt.Errorf("%w\n(--demo runs on a simulated subnet)", err)
+	}
+	if local, err := port.LocalPort(); err == nil {
+		l.guid = local.GID.GUID()
 	}
 	return port, nil
 }
