@@ -17,7 +17,7 @@ import (
 //
 // Most sweeps send only counter reads. The monitor looks at the subnet and its SLs
 // again at an interval, and at once when a link has gone down or come back, a node
-// has fallen silent, or the local port or the subnet manager has changed.
+// has begun to fail, or the local port or the subnet manager has changed.
 //
 // A counter reply names no GUID. So if a counter falls, outruns its link or begins
 // to move, a silent node answers, or two ports' readings could be each other's, the

@@ -1,8 +1,10 @@
 package pma_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -36,6 +38,7 @@ type day struct {
 	lids    map[*smp.Port]ibmad.LID
 	mend    map[int][]func()
 	busy    map[*smp.Node]bool
+	leeway  float64        // how far above the truth a rate may be
 	seen    map[string]int // totals that were stuck, or of each accuracy
 }
 
@@ -44,7 +47,7 @@ func newDay(t *testing.T, seed uint64, bySA bool) *day {
 	d := &day{
 		watched: watch(t, sim.FatTree(6, 4), bySA, pma.WithTotals(pma.ErrorCounters), pma.WithLookEvery(4*time.Minute)),
 		random:  rand.New(rand.NewPCG(seed, 0)), lids: map[*smp.Port]ibmad.LID{}, mend: map[int][]func(){}, busy: map[*smp.Node]bool{},
-		seen: map[string]int{},
+		seen: map[string]int{}, leeway: 1.3, // a sweep that waits for the dead reads some ports late
 	}
 	spared := d.Topology().Origin.Peer.Node
 	for p := range d.Topology().Ports() {
@@ -136,7 +139,7 @@ func (d *day) judge(f *flow) (pma.Total, error) {
 		return got, fmt.Errorf("it is above the truth, %d", truth)
 	case got.Count < truth && got.Accuracy == pma.Exact && p.Err == nil:
 		return got, fmt.Errorf("it passes for exact, and the truth is %d", truth)
-	case got.Rate < 0 || got.Rate > 1.3*rate: // a sweep that waits for the dead reads some ports late
+	case got.Rate < 0 || got.Rate > d.leeway*rate:
 		return got, fmt.Errorf("the true rate is %v", rate)
 	}
 	return got, nil
@@ -194,5 +197,54 @@ func TestMonitorThroughADay(t *testing.T) {
 		t.Run(fmt.Sprint("bySA=", bySA), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { newDay(t, uint64(seed), bySA).run() })
 		})
+	}
+}
+
+// Beside all that goes wrong in a day, MADs are lost, late, repeated, cut and refused,
+// and sweeps are cancelled at any point.
+func TestMonitorThroughChaos(t *testing.T) {
+	for seed := range uint64(30) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				d := newDay(t, seed, seed%2 == 0)
+				d.leeway = math.Inf(1) // counters count by the step, and readings are very late
+				d.count()
+				d.sweepAndJudge(0)
+				d.count()
+				d.sweepAndJudge(1)
+				d.SetResponseTime(time.Millisecond)
+				d.Intercept(sim.Sometimes(seed, 0.1, sim.Fault{Drop: true}))
+				for i, fault := range []sim.Fault{{Delay: 2 * time.Second}, {Repeat: 2}, {Cut: 100}, {Status: ibmad.StatusBusy}} {
+					d.Intercept(sim.Sometimes(seed+uint64(i+1)<<32, 0.02, fault))
+				}
+				for now := 2; now < 20; now++ {
+					time.Sleep(step)
+					d.chaoticStep(now)
+				}
+			})
+		})
+	}
+}
+
+func (d *day) chaoticStep(now int) {
+	for _, mend := range d.mend[now] {
+		mend()
+	}
+	d.disturb(now)
+	d.count()
+	ctx, cancel := context.WithTimeout(d.t.Context(), time.Millisecond<<d.random.IntN(30))
+	defer cancel()
+	var holes error
+	if d.last, holes = d.monitor.Sweep(ctx); d.last == nil {
+		return
+	}
+	for _, f := range d.flows {
+		got, err := d.judge(f)
+		if p := d.port(f.port); err == nil && holes == nil && p.Err != nil && !errors.Is(p.Err, pma.ErrGone) {
+			err = fmt.Errorf("its hole was not reported: %w", p.Err)
+		}
+		if err != nil {
+			d.t.Fatalf("step %d: %v %v is %+v, but %v", now, f.port, f.counter, got, err)
+		}
 	}
 }

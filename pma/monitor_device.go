@@ -33,7 +33,7 @@ type device struct {
 	readings  []result // for each of the ports
 	err       error
 	checked   bool // it has been seen to have its LID since the readings
-	stirred   bool // it has fallen silent, or a hidden one has come back
+	stirred   bool // it has begun to fail, or a hidden one has come back
 	lookAlike bool // its readings and another's could be each other's
 
 	failure error // err of the last sweep
@@ -92,7 +92,11 @@ func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
 		return
 	}
 	silent := errors.Is(v.failure, ibmad.ErrTimeout) && !errors.Is(v.failure, ErrUnknownSL)
-	d.stirred = silent && !d.silent || v.failure == nil && d.silent && d.presence == hidden
+	if v.failure == nil {
+		d.stirred = d.silent && d.presence == hidden
+	} else { // the reading that is missing may be the one that shows a trade of LIDs
+		d.stirred = silent && !d.silent || d.failure == nil
+	}
 	d.silent, d.lookedFor = silent || d.silent && v.failure != nil, false
 	if v.failure != nil {
 		d.fail(v.failure)

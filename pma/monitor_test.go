@@ -149,6 +149,33 @@ func TestMonitorFindsATradeBetweenKindsOfDevice(t *testing.T) {
 	})
 }
 
+// The reading that would show a fall is the one that fails.
+func TestMonitorFindsATradeWhenOneSideFails(t *testing.T) {
+	for name, fault := range map[string]sim.Fault{"lost": {Drop: true}, "busy": {Status: ibmad.StatusBusy}, "cut": {Cut: 70}} {
+		t.Run(name, func(t *testing.T) {
+			bothWays(t, func(w *watched) {
+				a, b := w.host("005"), w.host("009")
+				w.SetCounter(b, pma.PortRcvPkts, 5000)
+				for range 2 {
+					w.AddCounter(a, pma.PortRcvPkts, 100)
+					w.sweep()
+				}
+				w.swapLIDs(a, b)
+				w.Intercept(func(r sim.Request) sim.Fault {
+					if r.Class == ibmad.ClassPMA && r.Node == a.Node {
+						return fault
+					}
+					return sim.Fault{}
+				})
+				_ = w.try()
+				if got, _ := w.port(a).Get(pma.PortRcvPkts); got.Count != 200 || w.port(a).Err == nil {
+					w.t.Errorf("got %+v, want 200 and a hole", got)
+				}
+			})
+		})
+	}
+}
+
 func TestMonitorFindsATradeBetweenIdlePorts(t *testing.T) {
 	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
