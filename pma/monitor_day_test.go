@@ -208,18 +208,21 @@ func TestMonitorThroughChaos(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				d := newDay(t, seed, seed%2 == 0)
 				d.leeway = math.Inf(1) // counters count by the step, and readings are very late
-				d.count()
-				d.sweepAndJudge(0)
-				d.count()
-				d.sweepAndJudge(1)
+				for now := range 2 {
+					d.count()
+					if err := d.sweepAndJudge(now); err != nil {
+						t.Fatal(err)
+					}
+					time.Sleep(step)
+				}
 				d.SetResponseTime(time.Millisecond)
 				d.Intercept(sim.Sometimes(seed, 0.1, sim.Fault{Drop: true}))
 				for i, fault := range []sim.Fault{{Delay: 2 * time.Second}, {Repeat: 2}, {Cut: 100}, {Status: ibmad.StatusBusy}} {
 					d.Intercept(sim.Sometimes(seed+uint64(i+1)<<32, 0.02, fault))
 				}
 				for now := 2; now < 20; now++ {
-					time.Sleep(step)
 					d.chaoticStep(now)
+					time.Sleep(step)
 				}
 			})
 		})

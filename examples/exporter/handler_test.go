@@ -114,6 +114,7 @@ func TestMetricsOfTheDemo(t *testing.T) {
 		fabric.SetRate(bad, pma.PortXmitData, 100)
 		sweep()
 		time.Sleep(10 * time.Second)
+		log := fabric.Record()
 		sweep()
 		time.Sleep(3 * time.Second)
 		scrape(t, h).want(t, samples{
@@ -124,7 +125,8 @@ func TestMetricsOfTheDemo(t *testing.T) {
 			at("degraded", bad): 1, at("degraded", stuck): 0, at("read", bad): 1,
 			at("accuracy", bad): 0, at("accuracy", stuck): 1, at("stuck", stuck, `,counter="link_error_recoveries"`): 1,
 			at("info", bad, `,node="leaf-03",type="switch",lid="18",link="2xHDR",peer="spine-01",peer_guid="`, bad.Peer.Node.GUID.String(), `",peer_port="6"`): 1,
-			"up": 1, "sweep_age_seconds": 3, "sweep_ports": 62, "sweeps_total": 2, "look_complete": 1, `sweep_mads{kind="sent"}`: 124,
+			"up": 1, "sweep_age_seconds": 3, "sweep_ports": 62, "sweeps_total": 2, "look_complete": 1,
+			`sweep_mads{kind="sent"}`: float64(len(log.Requests())),
 		})
 	})
 }

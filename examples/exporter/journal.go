@@ -13,8 +13,6 @@ type journal struct {
 	last string
 }
 
-func newJournal(json bool) *journal { return &journal{json: json} }
-
 func (j *journal) note(s *pma.Snapshot, err error) {
 	text := ""
 	if err != nil {

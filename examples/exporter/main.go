@@ -59,7 +59,8 @@ func (f *flags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	cli.Warn("serving http://%v/metrics", listener.Addr())
-	return serve(ctx, listener, monitor, f.interval, newJournal(f.JSON).note)
+	log := journal{json: f.JSON}
+	return serve(ctx, listener, monitor, f.interval, log.note)
 }
 
 // monitor opens the port, so that a host that has none fails at once.
