@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -176,7 +177,7 @@ func anyLanes(t *rapid.T) (lft.SLs, lft.VLs) {
 }
 
 func TestCheckEqualsTracingEachPath(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		tables, switches := damagedTables(t), rapid.Bool().Draw(t, "all")
 		var sls lft.SLs
 		var vls lft.VLs
@@ -212,7 +213,7 @@ func TestCheckEqualsTracingEachPath(t *testing.T) {
 }
 
 func TestCrossingEqualsTracingEachPath(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		tables := damagedTables(t)
 		crossing := checkEachPath(tables, false, nil, nil).crossing
 		port := rapid.SampledFrom(slices.Collect(tables.Subnet().Ports())).Draw(t, "port")

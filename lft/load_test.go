@@ -11,6 +11,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/sim"
@@ -116,7 +117,7 @@ func TestWrittenTablesAlwaysLoad(t *testing.T) {
 
 // Each path stays what it was, and so does each hop count, when the LIDs move.
 func TestFilesFollowTheLIDs(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		subnet := anySubnet(t)
 		hops := must(lft.UpDownHops(subnet, guidsOf(subnet, "switch-01")))(t)
 		paths := func(tables *lft.Tables) (all []string) {

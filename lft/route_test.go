@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -80,7 +81,7 @@ func TestSubnetsWithoutSwitchesOrLIDs(t *testing.T) {
 }
 
 func TestRouteTakesLeastHopPorts(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		subnet := anySubnet(t)
 		hops, dor := minHops(subnet), must(lft.Route(subnet, lft.WithDOR()))(t)
 		for _, tables := range []*lft.Tables{must(lft.Route(subnet))(t), dor} {
