@@ -3,57 +3,77 @@ package pma
 import (
 	"cmp"
 	"slices"
+	"sort"
 )
-
-// likeness is a device with a key to sort it by: what its first port has sent.
-type likeness struct {
-	device *device
-
-	sentBefore, sent uint64 // PortXmitData, at the last reading and now
-	mostSent         uint64 // by this one and all before it in the order of sentBefore
-}
 
 // markLookAlikes marks the devices that may have traded LIDs though no counter has
 // fallen: each of a pair has a reading that could follow the other's last one.
 func markLookAlikes(devices []*device) {
-	all := make([]likeness, 0, len(devices))
+	undecided := map[*device]bool{}
 	for _, d := range devices {
-		d.lookAlike = false
-		for h, r := range d.readPorts() {
-			if h.present.Has(PortXmitData) {
-				all = append(all, likeness{device: d, sentBefore: h.last[h.index(PortXmitData)], sent: r.Counters.counts[PortXmitData]})
-			}
-			break
+		if d.lookAlike = !d.checked && d.isBusy(); d.lookAlike {
+			undecided[d] = true
 		}
 	}
-	slices.SortFunc(all, func(a, b likeness) int { return cmp.Compare(a.sentBefore, b.sentBefore) })
-	var most uint64
-	for i := range all {
-		most = max(most, all[i].sent)
-		all[i].mostSent = most
-	}
-	for i := range all {
-		if l := &all[i]; !l.device.checked && l.device.isBusy() {
-			l.device.lookAlike = l.hasMatch(all)
+	// Hosts that run one job send alike, but they wait and correct errors differently.
+	for _, key := range [...]Counter{PortXmitData, PortXmitWait, PortFECCorrectedSymbolCounter, PortRcvData} {
+		if len(undecided) == 0 {
+			return
+		}
+		spans := spansOf(devices, key)
+		for _, s := range spans {
+			if !undecided[s.device] {
+				continue
+			}
+			if found, sure := s.findMatch(spans); sure {
+				s.device.lookAlike = found
+				delete(undecided, s.device)
+			}
 		}
 	}
 }
 
-// hasMatch searches only those whose PortXmitData ran through some of the same values.
-func (l *likeness) hasMatch(sorted []likeness) bool {
-	// Past this, to check the LID is cheaper than to go on.
-	const maxTries = 256
+// span is the values that one counter of a device's first port ran through between
+// the last reading and this one. Look-alikes have spans that overlap.
+type span struct {
+	device   *device
+	from, to uint64
+	reach    uint64 // the highest to of this span and those before it
+}
 
-	end, _ := slices.BinarySearchFunc(sorted, l.sent, func(other likeness, sent uint64) int {
-		return cmp.Or(cmp.Compare(other.sentBefore, sent), -1)
-	})
-	for i := end - 1; i >= 0 && sorted[i].mostSent >= l.sentBefore; i-- {
-		other := &sorted[i]
-		if end-i > maxTries || other != l && l.device.couldGive(other.device) && other.device.couldGive(l.device) {
-			return true
+// spansOf returns the spans in the order of their starts.
+func spansOf(devices []*device, key Counter) []span {
+	spans := make([]span, 0, len(devices))
+	for _, d := range devices {
+		for h, r := range d.readPorts() {
+			if (h.present & r.Counters.present).Has(key) {
+				spans = append(spans, span{device: d, from: h.last[h.index(key)], to: r.Counters.counts[key]})
+			}
+			break
 		}
 	}
-	return false
+	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.from, b.from) })
+	var reach uint64
+	for i := range spans {
+		reach = max(reach, spans[i].to)
+		spans[i].reach = reach
+	}
+	return spans
+}
+
+// findMatch seeks a look-alike among the spans that overlap s, and gives up if they
+// are many.
+func (s span) findMatch(spans []span) (found, sure bool) {
+	const maxTries = 64
+
+	start := sort.Search(len(spans), func(i int) bool { return spans[i].reach >= s.from })
+	end := sort.Search(len(spans), func(i int) bool { return spans[i].from > s.to })
+	if end-start > maxTries {
+		return false, false
+	}
+	return slices.ContainsFunc(spans[start:max(start, end)], func(other span) bool {
+		return other.device != s.device && s.device.couldGive(other.device) && other.device.couldGive(s.device)
+	}), true
 }
 
 // couldGive reports whether the other's readings may be d's own, since none of them

@@ -248,6 +248,21 @@ func TestMonitorChecksNoPortThatCanBeToldApart(t *testing.T) {
 	}
 }
 
+// One job has all hosts send alike.
+func TestMonitorTellsManyBusyHostsApart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(600, 64), false)
+		for i, p := range slices.Collect(w.Topology().Ports()) {
+			w.SetRate(p, pma.PortXmitData, 1e9)
+			w.SetCounter(p, pma.PortXmitWait, uint64(i))
+		}
+		w.sweep()
+		if w.sweep(); w.others() != 0 {
+			t.Errorf("%d requests were no counter reads", w.others())
+		}
+	})
+}
+
 func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
 	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
