@@ -3,6 +3,9 @@
 package bench_test
 
 import (
+	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -45,4 +48,31 @@ func succeeded(b *testing.B, result testutil.Result) {
 	if result.Exit != 0 && result.Exit != 1 || result.Stdout == "" {
 		b.Fatalf("exit status %d: %s", result.Exit, result.Stderr)
 	}
+}
+
+func must(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func createFile(b *testing.B, name string, write func(io.Writer) error) string {
+	b.Helper()
+	f, err := os.Create(filepath.Join(b.TempDir(), name))
+	must(b, err)
+	must(b, write(f))
+	must(b, f.Sync()) // or the kernel would write it out during the timing
+	must(b, f.Close())
+	return f.Name()
+}
+
+func readFile[T any](b *testing.B, path string, read func(io.Reader) (T, error)) T {
+	b.Helper()
+	f, err := os.Open(path)
+	must(b, err)
+	defer f.Close()
+	result, err := read(f)
+	must(b, err)
+	return result
 }

@@ -76,12 +76,7 @@ func BenchmarkSA(b *testing.B) {
 	client := ibmad.NewClient(sim.New(subnet).Attach())
 	defer client.Close()
 	ctx, cache := b.Context(), sa.NewCache(client)
-	check := func(b *testing.B, err error) {
-		if err != nil {
-			b.Error(err)
-		}
-	}
-	check(b, cache.Fill(ctx))
+	must(b, cache.Fill(ctx))
 	// In no order, so that the processor cannot fetch ahead.
 	lids := make([]ibmad.LID, 1<<16)
 	for i := range lids {
@@ -91,34 +86,36 @@ func BenchmarkSA(b *testing.B) {
 		b.ReportAllocs()
 		b.RunParallel(func(pb *testing.PB) {
 			for i := uint16(rand.Uint32()); pb.Next(); i++ {
-				_, err := cache.SL(ctx, lids[i])
-				check(b, err)
+				if _, err := cache.SL(ctx, lids[i]); err != nil {
+					b.Error(err)
+				}
 			}
 		})
 	})
 	b.Run("HitPath", func(b *testing.B) {
 		b.ReportAllocs()
 		for i := uint16(0); b.Loop(); i++ {
-			_, err := cache.PathToLID(ctx, lids[i])
-			check(b, err)
+			if _, err := cache.PathToLID(ctx, lids[i]); err != nil {
+				b.Fatal(err)
+			}
 		}
 	})
 	b.Run("Miss", func(b *testing.B) {
 		for i := uint16(0); b.Loop(); i++ {
 			cache.Invalidate(lids[i])
 			_, err := cache.SL(ctx, lids[i])
-			check(b, err)
+			must(b, err)
 		}
 	})
 	b.Run("Fill", func(b *testing.B) {
 		for b.Loop() {
-			check(b, cache.Fill(ctx))
+			must(b, cache.Fill(ctx))
 		}
 	})
 	b.Run("ReadSubnet", func(b *testing.B) {
 		for b.Loop() {
 			_, err := sa.ReadSubnet(ctx, client)
-			check(b, err)
+			must(b, err)
 		}
 	})
 }

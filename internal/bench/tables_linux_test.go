@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,40 +22,13 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-func tablesMust(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
-func tablesCreate(b *testing.B, name string, write func(io.Writer) error) string {
-	b.Helper()
-	f, err := os.Create(filepath.Join(b.TempDir(), name))
-	tablesMust(b, err)
-	tablesMust(b, write(f))
-	tablesMust(b, f.Sync()) // or the kernel would write it out during the timing
-	tablesMust(b, f.Close())
-	return f.Name()
-}
-
-func tablesRead[T any](b *testing.B, path string, read func(io.Reader) (T, error)) T {
-	b.Helper()
-	f, err := os.Open(path)
-	tablesMust(b, err)
-	defer f.Close()
-	result, err := read(f)
-	tablesMust(b, err)
-	return result
-}
-
 // tablesFiles routes a subnet, and writes its tables and its lid matrix.
 func tablesFiles(b *testing.B, subnet *smp.Subnet) (lfts, matrix string) {
 	b.Helper()
 	tables, err := lft.Route(subnet)
-	tablesMust(b, err)
-	return tablesCreate(b, "opensm-lfts.dump", func(w io.Writer) error { return lft.WriteTables(w, tables) }),
-		tablesCreate(b, "opensm-lid-matrix.dump", func(w io.Writer) error {
+	must(b, err)
+	return createFile(b, "opensm-lfts.dump", func(w io.Writer) error { return lft.WriteTables(w, tables) }),
+		createFile(b, "opensm-lid-matrix.dump", func(w io.Writer) error {
 			hops, err := lft.MinHops(subnet)
 			if err != nil {
 				return err
@@ -72,7 +44,7 @@ func tablesAgainstWC(b *testing.B, job func(), files ...string) {
 	var size int64
 	for _, file := range files {
 		info, err := os.Stat(file)
-		tablesMust(b, err)
+		must(b, err)
 		size += info.Size()
 	}
 	b.ReportAllocs()
@@ -81,7 +53,7 @@ func tablesAgainstWC(b *testing.B, job func(), files ...string) {
 		job()
 		b.StopTimer()
 		start := time.Now()
-		tablesMust(b, exec.Command(wc, append([]string{"-l"}, files...)...).Run())
+		must(b, exec.Command(wc, append([]string{"-l"}, files...)...).Run())
 		peer += time.Since(start)
 		b.StartTimer()
 	}
@@ -95,12 +67,12 @@ func tablesEngineTime(b *testing.B, subnet *smp.Subnet, lfts, matrix string) tim
 	b.Helper()
 	fabric := testutil.StartIBSim(b, subnet)
 	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	tablesMust(b, err)
+	must(b, err)
 	events := os.NewFile(uintptr(fd), "inotify")
 	defer events.Close()
 	for file, event := range map[string]uint32{matrix: unix.IN_OPEN, lfts: unix.IN_CLOSE_NOWRITE} {
 		_, err := unix.InotifyAddWatch(fd, file, event|unix.IN_ONESHOT)
-		tablesMust(b, err)
+		must(b, err)
 	}
 	took := make(chan time.Duration, 1)
 	go func() {
@@ -127,7 +99,7 @@ func tablesEngineTime(b *testing.B, subnet *smp.Subnet, lfts, matrix string) tim
 func tablesReadBoth(b *testing.B, lfts, matrix string) func() {
 	b.Helper()
 	return func() {
-		if got, want := len(tablesRead(b, lfts, tablesReadLFTs)), len(tablesRead(b, matrix, dump.ReadLIDMatrix)); got != want {
+		if got, want := len(readFile(b, lfts, tablesReadLFTs)), len(readFile(b, matrix, dump.ReadLIDMatrix)); got != want {
 			b.Fatalf("%d forwarding tables, but %d of hops", got, want)
 		}
 	}
@@ -156,20 +128,20 @@ func BenchmarkTablesRead(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			lfts, matrix := tablesFiles(b, c.subnet())
-			tables, hops := tablesRead(b, lfts, tablesReadLFTs), tablesRead(b, matrix, dump.ReadLIDMatrix)
+			tables, hops := readFile(b, lfts, tablesReadLFTs), readFile(b, matrix, dump.ReadLIDMatrix)
 			b.Run("lfts", func(b *testing.B) {
-				tablesAgainstWC(b, func() { tablesRead(b, lfts, tablesReadLFTs) }, lfts)
+				tablesAgainstWC(b, func() { readFile(b, lfts, tablesReadLFTs) }, lfts)
 				b.ReportMetric(float64(len(tables)*len(tables[0].Ports))/1e6, "tables-MB")
 			})
 			b.Run("matrix", func(b *testing.B) {
-				tablesAgainstWC(b, func() { tablesRead(b, matrix, dump.ReadLIDMatrix) }, matrix)
+				tablesAgainstWC(b, func() { readFile(b, matrix, dump.ReadLIDMatrix) }, matrix)
 				b.ReportMetric(float64(len(hops)*len(hops[0].Hops))/1e6, "tables-MB")
 			})
 			b.Run("write-lfts", func(b *testing.B) {
-				tablesAgainstWC(b, func() { tablesMust(b, dump.WriteLFTs(io.Discard, tables)) }, lfts)
+				tablesAgainstWC(b, func() { must(b, dump.WriteLFTs(io.Discard, tables)) }, lfts)
 			})
 			b.Run("write-matrix", func(b *testing.B) {
-				tablesAgainstWC(b, func() { tablesMust(b, dump.WriteLIDMatrix(io.Discard, hops)) }, matrix)
+				tablesAgainstWC(b, func() { must(b, dump.WriteLIDMatrix(io.Discard, hops)) }, matrix)
 			})
 		})
 	}
@@ -187,7 +159,7 @@ func BenchmarkPreload(b *testing.B) {
 		{"random-sls", func(r *rand.Rand) dump.Path { return dump.Path{SL: ibmad.SL(r.IntN(8)), MTU: ibmad.MTU4096, Rate: 16} }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			file := tablesCreate(b, "opensm-path-records.dump", func(w io.Writer) error {
+			file := createFile(b, "opensm-path-records.dump", func(w io.Writer) error {
 				return dump.WritePaths(w, func(yield func(*dump.PathBlock) bool) {
 					random, paths := rand.New(rand.NewPCG(1, 2)), make([]dump.Path, ports)
 					for _, i := range random.Perm(ports) {
@@ -205,7 +177,7 @@ func BenchmarkPreload(b *testing.B) {
 			b.Run("library", func(b *testing.B) {
 				tablesAgainstWC(b, func() {
 					cache := sa.NewCache(nil)
-					tablesRead(b, file, func(r io.Reader) ([]*dump.Error, error) { return cache.Preload(b.Context(), r, sa.WithPort(ours, 0)) })
+					readFile(b, file, func(r io.Reader) ([]*dump.Error, error) { return cache.Preload(b.Context(), r, sa.WithPort(ours, 0)) })
 					if _, err := cache.PathToLID(b.Context(), ports); err != nil {
 						b.Fatal(err)
 					}
@@ -238,10 +210,10 @@ func BenchmarkPreloadedHit(b *testing.B) {
 		block.Paths = append(block.Paths, dump.Path{DLID: lid + 1, MTU: ibmad.MTU4096, Rate: 16})
 	}
 	var file strings.Builder
-	tablesMust(b, dump.WritePaths(&file, slices.Values([]*dump.PathBlock{block})))
+	must(b, dump.WritePaths(&file, slices.Values([]*dump.PathBlock{block})))
 	cache, ctx := sa.NewCache(nil), b.Context()
 	_, err := cache.Preload(ctx, strings.NewReader(file.String()), sa.WithPort(1, 1))
-	tablesMust(b, err)
+	must(b, err)
 	b.ReportAllocs()
 	b.ResetTimer()
 	b.RunParallel(func(pb *testing.PB) {

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"os"
 	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/ibkit/ibkit/dump"
@@ -17,25 +15,7 @@ import (
 
 func topologySaved(b *testing.B, write func(io.Writer, *smp.Subnet) error, subnet *smp.Subnet) string {
 	b.Helper()
-	var text strings.Builder
-	if err := write(&text, subnet); err != nil {
-		b.Fatal(err)
-	}
-	return testutil.WriteFile(b, "topology", text.String())
-}
-
-func topologyRead(b *testing.B, path string) *smp.Subnet {
-	b.Helper()
-	f, err := os.Open(path)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer f.Close()
-	subnet, err := dump.ReadTopology(f)
-	if err != nil {
-		b.Fatal(err)
-	}
-	return subnet
+	return createFile(b, "topology", func(w io.Writer) error { return write(w, subnet) })
 }
 
 // BenchmarkTopologyRead reads the largest subnets from a file, beside wc -l.
@@ -53,7 +33,7 @@ func BenchmarkTopologyRead(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			path := topologySaved(b, c.write, c.subnet())
 			b.ReportAllocs()
-			sideBySide(b, func() { topologyRead(b, path) }, map[string]func(){
+			sideBySide(b, func() { readFile(b, path, dump.ReadTopology) }, map[string]func(){
 				"wc": func() { succeeded(b, testutil.Run(b, exec.Command(wc, "-l", path))) },
 			})
 		})
@@ -64,7 +44,7 @@ func BenchmarkTopologyRead(b *testing.B) {
 // it too. ibsim's time includes its start and its own tables.
 func BenchmarkTopologyAgainstIBSim(b *testing.B) {
 	path := topologySaved(b, dump.WriteTopology, sim.FatTree(2048, 64))
-	sideBySide(b, func() { topologyRead(b, path) }, map[string]func(){
+	sideBySide(b, func() { readFile(b, path, dump.ReadTopology) }, map[string]func(){
 		"ibsim": func() { testutil.StartIBSimFile(b, path) },
 	})
 }
