@@ -11,20 +11,33 @@ import (
 	"github.com/ibkit/ibkit/internal/testutil"
 )
 
+func read(t *testing.T, name string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(testutil.Root(), name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(text), "\r\n", "\n")
+}
+
+func TestTheREADMEShowsThisProgramAndItsOutput(t *testing.T) {
+	for _, block := range []string{
+		"```go\n" + read(t, "examples/quickstart/main.go") + "```",
+		"```text\n" + testutil.RunExample(t, "quickstart").Stdout + "```",
+	} {
+		if !strings.Contains(read(t, "README.md"), block) {
+			t.Errorf("README.md lacks\n%s", block)
+		}
+	}
+}
+
 func TestCopiedIntoAnotherModule(t *testing.T) {
 	const ibkit = "github.com/ibkit/ibkit"
-	read := func(name string) string {
-		text, err := os.ReadFile(filepath.Join(testutil.Root(), name))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(text)
-	}
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"main.go": read("examples/quickstart/main.go"),
-		"go.sum":  read("go.sum"),
-		"go.mod": strings.Replace(read("go.mod"), ibkit, "example.com/mine", 1) +
+		"main.go": read(t, "examples/quickstart/main.go"),
+		"go.sum":  read(t, "go.sum"),
+		"go.mod": strings.Replace(read(t, "go.mod"), ibkit, "example.com/mine", 1) +
 			fmt.Sprintf("\nrequire %s v0.0.0\nreplace %[1]s => %q\n", ibkit, testutil.Root()),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
