@@ -12,43 +12,67 @@ const (
 	// no more requests than that through to one address.
 	PerDevice = 2
 
-	// Devices is how many devices a sweep works on at once. It is well above
-	// the client's windows, so that dead devices do not hold up the rest.
+	// Devices is the most devices that a sweep works on at once. It is well
+	// above the client's windows, so that dead devices do not hold up the rest.
 	Devices = 512
 )
 
 // Each calls do(0) to do(n-1), started in that order, on at most the given
 // number of goroutines, and waits for the calls. Once one fails or ctx ends it
-// starts no more, and returns that first error.
+// starts no more, and returns that first error. With [Devices], the goroutines
+// are those of a [Pool].
 func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
 	var (
 		next  atomic.Int64
 		first atomic.Pointer[error]
-		wg    sync.WaitGroup
 	)
-	work := func() {
-		for first.Load() == nil {
-			i := int(next.Add(1) - 1)
-			if i >= n {
-				return
-			}
-			err := ctx.Err()
-			if err == nil {
-				err = do(i)
-			}
-			if err != nil {
-				failure := err // a copy, so that only a failure allocates
-				first.CompareAndSwap(nil, &failure)
-			}
+	// step makes the next call, and reports whether there was one to make.
+	step := func() bool {
+		i := int(next.Add(1) - 1)
+		if i >= n || first.Load() != nil {
+			return false
 		}
+		err := ctx.Err()
+		if err == nil {
+			err = do(i)
+		}
+		if err != nil {
+			failure := err // a copy, so that only a failure allocates
+			first.CompareAndSwap(nil, &failure)
+		}
+		return true
 	}
-	for range min(n, goroutines) - 1 {
-		wg.Go(work)
+	if goroutines >= Devices {
+		inPool(n, step)
+	} else {
+		inLanes(min(n, goroutines), step)
 	}
-	work()
-	wg.Wait()
 	if err := first.Load(); err != nil {
 		return *err
 	}
 	return nil
+}
+
+func inPool(steps int, step func() bool) {
+	var pool Pool
+	job := func() { step() }
+	for range steps {
+		pool.Go(job)
+	}
+	pool.Wait()
+}
+
+// inLanes takes steps on a fixed number of goroutines, of which the caller's is one.
+func inLanes(lanes int, step func() bool) {
+	var wg sync.WaitGroup
+	lane := func() {
+		for more := true; more; {
+			more = step()
+		}
+	}
+	for range lanes - 1 {
+		wg.Go(lane)
+	}
+	lane()
+	wg.Wait()
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestEach(t *testing.T) {
@@ -21,6 +22,8 @@ func TestEach(t *testing.T) {
 	}{
 		{"none", t.Context(), 0, 2, -1, 0, nil},
 		{"all", t.Context(), 100, 7, -1, 100, nil},
+		{"all, in a pool", t.Context(), 1000, Devices, -1, 1000, nil},
+		{"cancelled, in a pool", cancelled, 1000, Devices, -1, 0, context.Canceled},
 		{"stops at an error", t.Context(), 100, 1, 4, 5, io.EOF},
 		{"cancelled", cancelled, 100, 7, -1, 0, context.Canceled},
 	} {
@@ -37,7 +40,7 @@ func TestEach(t *testing.T) {
 	}
 }
 
-func TestPoolIsBoundedAndWaitsForOffspring(t *testing.T) {
+func TestPoolGrowsWhileHeldUpAndWaitsForOffspring(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var pool Pool
 		var started, offspring atomic.Int64
@@ -49,13 +52,29 @@ func TestPoolIsBoundedAndWaitsForOffspring(t *testing.T) {
 				pool.Go(func() { offspring.Add(1) })
 			})
 		}
-		synctest.Wait()
-		if started.Load() != Devices {
-			t.Errorf("%d jobs at once", started.Load())
+		for _, want := range []int64{64, 128, 256, Devices, Devices} {
+			if synctest.Wait(); started.Load() != want {
+				t.Errorf("%d jobs at once, want %d", started.Load(), want)
+			}
+			<-time.After(patience)
 		}
 		close(gate)
 		if pool.Wait(); offspring.Load() != 2*Devices {
 			t.Errorf("%d offspring", offspring.Load())
+		}
+	})
+}
+
+func TestPoolStaysSmallForQuickJobs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rounds = 100
+		began := time.Now()
+		_ = Each(t.Context(), rounds*firstGoroutines, Devices, func(int) error {
+			<-time.After(patience / 4)
+			return nil
+		})
+		if took := time.Since(began); took != rounds*patience/4 {
+			t.Errorf("took %v, so there were not %d goroutines throughout", took, firstGoroutines)
 		}
 	})
 }

@@ -1,14 +1,30 @@
 package fanout
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
-// Pool runs jobs that may start more jobs, in the order they came, on at most
-// [Devices] goroutines. The zero Pool is ready for use.
+const (
+	// firstGoroutines fills the client's window for SMPs. While replies come
+	// quickly, more would only queue there, and make each request cost more.
+	firstGoroutines = 64
+
+	// patience is how long jobs may take before the pool adds goroutines.
+	patience = 25 * time.Millisecond
+)
+
+// Pool runs jobs that may start more jobs, in the order they came. It starts with
+// few goroutines, and doubles them, up to [Devices], while slow or dead devices
+// hold them up. The zero Pool is ready for use.
 type Pool struct {
-	mu      sync.Mutex
-	queue   []func()
-	running int
-	wg      sync.WaitGroup
+	mu        sync.Mutex
+	queue     []func()
+	running   int
+	doublings int
+	finished  int         // jobs, since the watch was set
+	watch     *time.Timer // set while jobs wait for a goroutine
+	wg        sync.WaitGroup
 }
 
 // Go queues a job. It never blocks.
@@ -16,25 +32,48 @@ func (p *Pool) Go(job func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.queue = append(p.queue, job)
-	if p.running < Devices {
-		p.running++
-		p.wg.Go(p.work)
-	}
+	p.staff(1)
 }
 
 // Wait returns when no job is queued or running.
 func (p *Pool) Wait() { p.wg.Wait() }
 
+// staff starts goroutines for that many jobs, as far as the limit allows.
+func (p *Pool) staff(jobs int) {
+	limit := firstGoroutines << p.doublings
+	for ; jobs > 0 && p.running < limit; jobs-- {
+		p.running++
+		p.wg.Go(p.work)
+	}
+	if jobs > 0 && p.watch == nil && limit < Devices {
+		p.finished, p.watch = 0, time.AfterFunc(patience, p.review)
+	}
+}
+
+// review doubles the limit if most goroutines are still at the job that they had
+// when the watch was set.
+func (p *Pool) review() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) > 0 && p.finished < p.running/2 {
+		p.doublings++
+	}
+	p.watch = nil
+	p.staff(len(p.queue))
+}
+
 func (p *Pool) work() {
-	for job := p.next(); job != nil; job = p.next() {
+	for job := p.next(0); job != nil; job = p.next(1) {
 		job()
 	}
 }
 
-// next takes a job off the queue. If there is none, it retires the caller.
-func (p *Pool) next() func() {
+// next counts the jobs that the caller has finished, and takes one off the queue.
+// If there is none, it retires the caller.
+func (p *Pool) next(finished int) func() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.finished += finished
 	if len(p.queue) == 0 {
 		p.running--
 		return nil
