@@ -322,7 +322,7 @@ func (i *instant) Close() error {
 // BenchmarkClient measures what the client costs for a request, with the channel
 // of a transport that answers at once.
 func BenchmarkClient(b *testing.B) {
-	for name, callers := range map[string]int{"1 caller": 1, "512 callers": 512} {
+	for name, callers := range map[string]int{"1 caller": 1, "64 callers": 64, "512 callers": 512} {
 		b.Run(name, func(b *testing.B) {
 			client := ibmad.NewClient(&instant{replies: make(chan [ibmad.Size]byte, 256)})
 			defer client.Close()
