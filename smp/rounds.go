@@ -125,7 +125,7 @@ func (w *walk) straighten() map[*site]bool {
 	reached[w.origin] = true
 	for queue := []*site{w.origin}; len(queue) > 0; queue = queue[1:] {
 		s := queue[0]
-		if !w.forwards(s) || s.port.Node.Type == Switch && s.port.route.Len() == ibmad.MaxHops {
+		if !s.forwards() {
 			continue
 		}
 		for p := range s.port.Node.Ports() {

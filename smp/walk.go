@@ -157,7 +157,7 @@ func (w *walk) settle(entry *Port, route ibmad.Route, via *site) *site {
 // open starts to look beyond a switch or the origin, if that is within reach.
 func (w *walk) open(s *site) bool {
 	node := s.port.Node
-	if s.opened || s.depth >= w.maxHops || !w.forwards(s) || node.Type == Switch && s.port.route.Len() == ibmad.MaxHops {
+	if s.opened || s.depth >= w.maxHops || !s.forwards() {
 		return false
 	}
 	s.opened = true
@@ -174,8 +174,14 @@ func (w *walk) open(s *site) bool {
 	return true
 }
 
-// forwards reports whether the walk can go on from s. No route leads through a host.
-func (w *walk) forwards(s *site) bool { return s.port.Node.Type == Switch || s.depth == 0 }
+// forwards reports whether the walk can go on from s. No route leads through a
+// host, or past the longest that an SMP can hold.
+func (s *site) forwards() bool {
+	if s.port.Node.Type == Switch {
+		return s.port.route.Len() < ibmad.MaxHops
+	}
+	return s.depth == 0
+}
 
 // start queues a task. Those for one site share two goroutines. A probe goes to
 // another node, which may be dead, and so must not hold one of them.
