@@ -398,6 +398,21 @@ func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
 	})
 }
 
+func TestMonitorForgetsAfterTheTimeGiven(t *testing.T) {
+	bothWays(t, func(w *watched) {
+		host := w.host("009")
+		w.sweep()
+		w.Disconnect(host)
+		w.sweep()
+		for _, wantKept := range []bool{true, false} {
+			time.Sleep(40 * time.Minute)
+			if w.sweep(); (w.port(host) != nil) != wantKept {
+				w.t.Errorf("the host's port is %+v, want it kept: %v", w.port(host), wantKept)
+			}
+		}
+	}, pma.WithForgetAfter(time.Hour))
+}
+
 func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
 	bothWays(t, func(w *watched) {
 		leaf, behind := w.Node("leaf-03"), w.host("009")
