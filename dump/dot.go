@@ -8,9 +8,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -157,14 +157,14 @@ func (d *drawing) caption() []string {
 			hosts++
 		}
 	}
-	parts := []string{counted(switches, "switch", "switches"), counted(hosts, "host", "hosts")}
+	parts := []string{words.Count(switches, "switch", "switches"), words.Count(hosts, "host", "hosts")}
 	if routers > 0 {
-		parts = append(parts, counted(routers, "router", "routers"))
+		parts = append(parts, words.Count(routers, "router", "routers"))
 	}
 	if aggregation > 0 {
-		parts = append(parts, counted(aggregation, "aggregation node", "aggregation nodes"))
+		parts = append(parts, words.Count(aggregation, "aggregation node", "aggregation nodes"))
 	}
-	parts = append(parts, counted(len(d.slow)/2, "slow link", "slow links"))
+	parts = append(parts, words.Count(len(d.slow)/2, "slow link", "slow links"))
 	var usual []string
 	if d.usualHost.Width != 0 {
 		usual = append(usual, fmt.Sprintf("%v to hosts", d.usualHost))
@@ -177,13 +177,6 @@ func (d *drawing) caption() []string {
 		caption = append(caption, "usual link: "+strings.Join(usual, ", "))
 	}
 	return caption
-}
-
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return strconv.Itoa(n) + " " + many
 }
 
 // level draws boxes side by side. The note of a leaf stands beyond it, and any
@@ -214,7 +207,7 @@ func (d *drawing) box(b *box) {
 	case b.node.Type != smp.Switch:
 		style = " shape=ellipse"
 	case len(b.hosts) > 0:
-		label, style = append(label, counted(len(b.hosts), "host", "hosts")), ` fillcolor="#ddf4ff"`
+		label, style = append(label, words.Count(len(b.hosts), "host", "hosts")), ` fillcolor="#ddf4ff"`
 	}
 	// Graphviz unescapes a tooltip twice, so that is no place for names.
 	fmt.Fprintf(d.out, "\t\tn%d [label=%s tooltip=\"%v\"%s]\n", b.id, dotString(label...), b.node.GUID, style)
@@ -245,7 +238,7 @@ func (d *drawing) cables(b *box, slow bool) {
 			sides = d.sides
 		}
 		line = line.str("\tn").dec(from).str(" -- n").dec(to).str(" [").str(look).str(sides)
-		line = line.str(` tooltip="`).str(counted(count[min(from, to)], "cable", "cables")).str("\"]\n")
+		line = line.str(` tooltip="`).str(words.Count(count[min(from, to)], "cable", "cables")).str("\"]\n")
 	}
 	_, _ = d.out.Write(line) // Flush reports the error.
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -29,10 +30,10 @@ func (p *EndPort) typeWords() string {
 	return nodeTypeWords[p.Type]
 }
 
-// nodeTypeIn returns the type that some words begin with, or zero.
-func nodeTypeIn(words []byte) smp.NodeType {
+// nodeTypeIn returns the type that a label begins with, or zero.
+func nodeTypeIn(label []byte) smp.NodeType {
 	for t, name := range nodeTypeWords {
-		if hasPrefixFold(words, name[:6]) {
+		if hasPrefixFold(label, name[:6]) {
 			return smp.NodeType(t)
 		}
 	}
@@ -63,7 +64,7 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 	if num = -1; m[5] != nil {
 		num, _ = strconv.Atoi(string(m[5]))
 	}
-	port = EndPort{GUID: ibmad.GUID(guid), Type: nodeTypeIn(m[1]), Name: oneLine(string(m[4]))}
+	port = EndPort{GUID: ibmad.GUID(guid), Type: nodeTypeIn(m[1]), Name: words.Printable(string(m[4]))}
 	return port, ibmad.LID(base), num, err == nil && num <= int(ibmad.MaxPortNum)
 }
 

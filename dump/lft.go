@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -87,7 +88,7 @@ func WriteLFTs(w io.Writer, tables []*LFT) error {
 	var form lftForm
 	for _, t := range tables {
 		top := max(len(t.Ports)-1, 0)
-		fmt.Fprintf(out, "Unicast lids [0-%d] of switch Lid %d guid %v ('%s'):\n", top, t.LID, t.Switch, oneLine(t.Name))
+		fmt.Fprintf(out, "Unicast lids [0-%d] of switch Lid %d guid %v ('%s'):\n", top, t.LID, t.Switch, words.Printable(t.Name))
 		form.prepare(t)
 		form.write(out, t.Ports)
 		if _, err := fmt.Fprintf(out, "%d lids dumped\n", top); err != nil {
@@ -116,7 +117,7 @@ func (f *lftForm) prepare(t *LFT) {
 		if d := t.Destination(ibmad.LID(lid)); d != nil {
 			b = append(append(b, d.typeWords()...), " portguid 0x"...)
 			b = append(appendHex(b, uint64(d.GUID), 16, lowerDigits), ": '"...)
-			b = append(append(b, oneLine(d.Name)...), "'\n"...)
+			b = append(append(b, words.Printable(d.Name)...), "'\n"...)
 		} else {
 			b = append(b, "unknown node and type\n"...)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -156,7 +157,7 @@ func (r *lftReader) setDestination(lid ibmad.LID, dest lftComment) error {
 	case dest.name == nil && lid > 0 && r.destinations[lid-1] != nil && r.destinations[lid-1].GUID == dest.guid:
 		port = r.destinations[lid-1] // a further LID of a port with LMC
 	default:
-		port = &EndPort{GUID: dest.guid, Type: dest.nodeType, Name: oneLine(string(dest.name))}
+		port = &EndPort{GUID: dest.guid, Type: dest.nodeType, Name: words.Printable(string(dest.name))}
 	}
 	if port == old || port != nil && old != nil && *port == *old {
 		return nil

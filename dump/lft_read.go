@@ -14,6 +14,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -213,7 +214,7 @@ func (r *lftReader) header(line []byte) error {
 		format = lftOpenSM
 		name = bytes.TrimSuffix(bytes.TrimPrefix(name, []byte("'")), []byte("'"))
 	}
-	t.Name = oneLine(string(name))
+	t.Name = words.Printable(string(name))
 	if first > 1 {
 		r.warn(t, t.Line, "the dump leaves out the LIDs below %d", first)
 	}

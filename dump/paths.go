@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 // PathBlock holds the paths from one port, as OpenSM's dump_pr plug-in lists them.
@@ -38,7 +39,7 @@ func WritePaths(w io.Writer, blocks iter.Seq[*PathBlock]) error {
 	var text []byte
 	for block := range blocks {
 		text = fmt.Appendf(text[:0], "%s %v, base LID %d, \"%s\", port %d\n# LID  : SL : MTU : RATE\n",
-			block.typeWords(), block.GUID, block.LID, oneLine(block.Name), block.Port)
+			block.typeWords(), block.GUID, block.LID, words.Printable(block.Name), block.Port)
 		for _, p := range block.Paths {
 			text = appendHex(append(text, "0x"...), uint64(p.DLID), 4, upperDigits)
 			if !p.Reachable() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -46,7 +47,7 @@ func WriteSL2VL(w io.Writer, ports []*SL2VL) error {
 	out := bufio.NewWriterSize(w, writeSize)
 	var line []byte
 	for _, p := range ports {
-		_, err := fmt.Fprintf(out, "%s %v, base LID %d, \"%s\"\n%s", p.typeWords(), p.GUID, p.LID, oneLine(p.Name), sl2vlHeading+sl2vlRule)
+		_, err := fmt.Fprintf(out, "%s %v, base LID %d, \"%s\"\n%s", p.typeWords(), p.GUID, p.LID, words.Printable(p.Name), sl2vlHeading+sl2vlRule)
 		if err != nil {
 			return err
 		}

@@ -3,20 +3,8 @@ package dump
 import (
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
-	"unicode"
 )
-
-// oneLine makes a name safe in a line of a dump and on a terminal.
-func oneLine(name string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, name)
-}
 
 // lazyPattern compiles a pattern that ignores letter case when it is first
 // used, so that programs which read no such file do not pay for it.

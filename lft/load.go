@@ -8,6 +8,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -119,7 +120,7 @@ func (l *loader) finish() error {
 		}
 	}
 	if len(missing) > 0 {
-		l.warn("%w for %s of the subnet, such as %v %q", ErrNoTable, count(len(missing), "switch", "switches"), missing[0].GUID, missing[0])
+		l.warn("%w for %s of the subnet, such as %v %q", ErrNoTable, words.Count(len(missing), "switch", "switches"), missing[0].GUID, missing[0])
 	}
 	return nil
 }
@@ -208,7 +209,7 @@ func (m *mover) move(t *dump.LFT) Table {
 	}
 	if collisions > 0 {
 		m.warn("switch %v: %w: the entry for LID %d takes LID %d from that for LID %d (%s lost in all)",
-			t.Switch, ErrCollision, winner.from, winner.to, loser.from, count(collisions, "entry", "entries"))
+			t.Switch, ErrCollision, winner.from, winner.to, loser.from, words.Count(collisions, "entry", "entries"))
 	}
 	return table
 }

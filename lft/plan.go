@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -162,7 +163,7 @@ func (p *Plan) String() string {
 	if len(p.Changes) == 0 {
 		text.WriteString("nothing to write\n")
 	} else {
-		fmt.Fprintf(&text, "to write: %s on %s\n", count(blocks, "block", "blocks"), count(len(p.Changes), "switch", "switches"))
+		fmt.Fprintf(&text, "to write: %s on %s\n", words.Count(blocks, "block", "blocks"), words.Count(len(p.Changes), "switch", "switches"))
 	}
 	if p.Check != nil {
 		fmt.Fprintf(&text, "\n%v", p.Check)

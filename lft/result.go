@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -94,7 +95,7 @@ func (r *Result) String() string {
 	text.WriteString("\n")
 	for switches, paths := range r.Lengths {
 		if paths > 0 {
-			fmt.Fprintf(&text, "paths through %s: %d\n", count(switches, "switch", "switches"), paths)
+			fmt.Fprintf(&text, "paths through %s: %d\n", words.Count(switches, "switch", "switches"), paths)
 		}
 	}
 	r.describeLoads(&text)
@@ -109,7 +110,7 @@ func (r *Result) describeFaults(text *strings.Builder) {
 	listed, rest := map[FaultKind]int{}, r.Unreachable
 	for _, f := range r.Faults {
 		if listed[f.Kind]++; listed[f.Kind] <= shown {
-			fmt.Fprintf(text, "  %v (%s)\n", f, count(f.Paths, "path", "paths"))
+			fmt.Fprintf(text, "  %v (%s)\n", f, words.Count(f.Paths, "path", "paths"))
 			rest -= int64(f.Paths)
 		}
 	}
@@ -142,7 +143,7 @@ func (r *Result) describeLoads(text *strings.Builder) {
 		return
 	}
 	fmt.Fprintf(text, "paths on each link between switches, one way: least %d, mean %.1f, most %d\n", least.Paths, float64(sum)/float64(links), most.Paths)
-	fmt.Fprintf(text, "  busiest: %s, with %s\n  unused: %d of %d\n", linkText(most.Port), count(most.LIDs, "LID", "LIDs"), idle, links)
+	fmt.Fprintf(text, "  busiest: %s, with %s\n  unused: %d of %d\n", linkText(most.Port), words.Count(most.LIDs, "LID", "LIDs"), idle, links)
 }
 
 func (r *Result) describeDiversity(text *strings.Builder) {

@@ -27,10 +27,3 @@ func entryText(port ibmad.PortNum) string {
 	}
 	return fmt.Sprintf("port %d", port)
 }
-
-func count(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
-}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 // SLSet is a set of service levels: bit n stands for SL n.
@@ -100,4 +101,4 @@ func plural(n int, noun string) string {
 }
 
 // counted returns "1 port" or "2 ports".
-func counted(n int, noun string) string { return strconv.Itoa(n) + " " + plural(n, noun) }
+func counted(n int, noun string) string { return words.Count(n, noun, noun+"s") }

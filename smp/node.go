@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 // Node is a switch, a host's adapter or a router. Make one with [NewNode].
@@ -102,12 +101,7 @@ func (n *Node) Neighbors() iter.Seq[*Node] {
 func (n *Node) Name() string {
 	switch {
 	case n.Alias != "":
-		return strings.Map(func(r rune) rune {
-			if !unicode.IsPrint(r) {
-				return ' '
-			}
-			return r
-		}, n.Alias)
+		return words.Printable(n.Alias)
 	case n.Description != "":
 		return n.Description.String()
 	}
