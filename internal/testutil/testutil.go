@@ -40,9 +40,18 @@ func Need(tb testing.TB, program, debianPackage string) string {
 
 // Root returns the folder of the repository.
 func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
+	dir := startDir
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "internal", "testutil")); err == nil {
+			break
+		}
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }
+
+// startDir is the folder of the package under test, whatever a test changes to.
+var startDir, _ = os.Getwd()
 
 // Shared returns the path of a file or folder of reference data, such as
 // "opensm/fattree". That data is kept outside the repository, in
