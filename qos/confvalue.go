@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/cnumber"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -15,7 +15,6 @@ import (
 // skips one character of any kind. So spaces may follow a separator or stand for
 // one, but not come before one.
 var (
-	cNumber        = regexp.MustCompile(`^[-+]?(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)$`)
 	separator      = regexp.MustCompile(`[,; \t][ \t]*`)
 	spaceAfterVL   = regexp.MustCompile(`:[ \t]+`)
 	spaceTooEarly  = regexp.MustCompile(`[^ \t,;:]+[ \t]+[,;:]`)
@@ -57,17 +56,19 @@ func (f field) parse(text string, s *Settings) (isSet bool, err error) {
 // parseNumber reads a number as C writes it: 010 is 8, and 0x10 is 16.
 func parseNumber(text, what string, lowest, highest int) (int, error) {
 	text = strings.TrimSpace(text)
-	if !cNumber.MatchString(text) {
-		if len(text) > 1 && text[0] == '0' && strings.Trim(text, "0123456789") == "" {
-			return 0, fmt.Errorf("%s, %.20q, is not a number: a leading 0 makes it octal", what, text)
-		}
-		return 0, fmt.Errorf("%s, %.20q, is not a number", what, text)
+	digits, negative := strings.CutPrefix(text, "-")
+	size, err := cnumber.Parse(digits, 31)
+	n := int(size)
+	if negative {
+		n = -n
 	}
-	n, err := strconv.ParseInt(text, 0, 32)
-	if err != nil || int(n) < lowest || int(n) > highest {
+	switch {
+	case errors.Is(err, cnumber.ErrRange) || n < lowest || n > highest:
 		return 0, fmt.Errorf("%s, %.20s, is not between %d and %d", what, text, lowest, highest)
+	case err != nil:
+		return 0, fmt.Errorf("%s, %.20q, is %w", what, text, err)
 	}
-	return int(n), nil
+	return n, nil
 }
 
 func splitList(text string) ([]string, error) {
