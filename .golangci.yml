@@ -105,13 +105,34 @@ linters:
             - github.com/ibkit/ibkit/internal/
         lft:
           list-mode: strict
-          files: ["**/lft/*.go", "!$test"]
+          files: ["**/lft/*.go", "**/lft/internal/**/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/ibkit/ibkit/ibmad$
             - github.com/ibkit/ibkit/smp$
             - github.com/ibkit/ibkit/dump$
             - github.com/ibkit/ibkit/internal/
+            - github.com/ibkit/ibkit/lft/internal/
+        mlx:
+          list-mode: strict
+          files: ["**/mlx/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/ibkit/ibkit/ibmad$
+            - github.com/ibkit/ibkit/smp$
+            - github.com/ibkit/ibkit/internal/
+        health:
+          list-mode: lax
+          files: ["**/health/*.go", "!$test", "!**/examples/**"]
+          deny:
+            - pkg: github.com/ibkit/ibkit/sim
+              desc: a check must not depend on the simulator
+        sim:
+          list-mode: lax
+          files: ["**/sim/*.go", "!$test"]
+          deny:
+            - pkg: github.com/ibkit/ibkit/health
+              desc: health is tested on sim
         qos:
           list-mode: strict
           files: ["**/qos/*.go", "!$test", "!**/examples/**"]

@@ -6,9 +6,12 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 var (
+	// ErrNoSubnet means that a function was given a nil [*Subnet].
+	ErrNoSubnet = errors.New("there is no subnet")
 	// ErrDuplicateGUID means that two nodes or ports have the same GUID.
 	ErrDuplicateGUID = errors.New("duplicate GUID")
 	// ErrDuplicateLID means that two ports have the same LID.
@@ -45,11 +48,12 @@ func (e *NodeError) Error() string {
 // Unwrap returns the cause.
 func (e *NodeError) Unwrap() error { return e.Err }
 
-// PartialError comes with a result that is good except at the nodes that it
-// lists. [errors.Is] and [errors.As] look at each of them.
+// PartialError comes with a result that is good except where it says. [errors.Is]
+// and [errors.As] look at each of its causes. See [IsPartial].
 type PartialError struct {
 	Op    string // the job, such as "discover"
 	Nodes []*NodeError
+	Err   error // a cause that is at no one node, or nil
 }
 
 // Partial returns a [*PartialError], or nil if there are no errors to list.
@@ -60,28 +64,37 @@ func Partial(op string, nodes []*NodeError) error {
 	return &PartialError{Op: op, Nodes: nodes}
 }
 
-// Error lists the first ten errors, a line for each, and counts the rest.
-func (e *PartialError) Error() string {
-	const shown = 10
-	if len(e.Nodes) == 1 {
-		return fmt.Sprintf("%s: %v", e.Op, e.Nodes[0])
-	}
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %d errors:", e.Op, len(e.Nodes))
-	for _, err := range e.Nodes[:min(shown, len(e.Nodes))] {
-		fmt.Fprintf(&text, "\n\t%v", err)
-	}
-	if len(e.Nodes) > shown {
-		fmt.Fprintf(&text, "\n\tand %d more", len(e.Nodes)-shown)
-	}
-	return text.String()
+// IsPartial reports whether err labels a result that has holes but can be used.
+// With any other error there is no result. That holds in every package:
+//
+//	subnet, err := smp.Discover(ctx, client)
+//	if smp.IsPartial(err) {
+//		log.Print(err) // go on with the rest
+//	} else if err != nil {
+//		return err
+//	}
+func IsPartial(err error) bool {
+	_, ok := errors.AsType[*PartialError](err)
+	return ok
 }
 
-// Unwrap returns the error of each node.
+// Error lists the first ten causes, a line for each, and counts the rest.
+func (e *PartialError) Error() string {
+	causes := e.Unwrap()
+	if len(causes) == 1 {
+		return fmt.Sprintf("%s: %v", e.Op, causes[0])
+	}
+	return fmt.Sprintf("%s: %d errors:\n\t%s", e.Op, len(causes), strings.Join(words.List(causes, 10), "\n\t"))
+}
+
+// Unwrap returns Err, if there is one, and the error of each node.
 func (e *PartialError) Unwrap() []error {
-	errs := make([]error, len(e.Nodes))
-	for i, err := range e.Nodes {
-		errs[i] = err
+	errs := make([]error, 0, len(e.Nodes)+1)
+	if e.Err != nil {
+		errs = append(errs, e.Err)
+	}
+	for _, err := range e.Nodes {
+		errs = append(errs, err)
 	}
 	return errs
 }

@@ -2,6 +2,7 @@
 package words
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -24,4 +25,19 @@ func Count(n int, one, many string) string {
 		return "1 " + one
 	}
 	return strconv.Itoa(n) + " " + many
+}
+
+// AndMore returns "and 3 more", which ends a list that leaves out n items.
+func AndMore(n int) string { return "and " + strconv.Itoa(n) + " more" }
+
+// List returns the text of each item, or of the first most and then [AndMore].
+func List[T any](items []T, most int) []string {
+	var texts []string
+	for _, item := range items[:min(most, len(items))] {
+		texts = append(texts, fmt.Sprint(item))
+	}
+	if len(items) > most {
+		texts = append(texts, AndMore(len(items)-most))
+	}
+	return texts
 }
