@@ -152,6 +152,22 @@ func (p *Port) EndPort() *Port {
 // IsEndPort reports whether p can have a LID of its own.
 func (p *Port) IsEndPort() bool { return p.Num == 0 || p.Node.Type != Switch }
 
+// FirstPlane returns the port that stands for p's [Port.EndPort] in a [Subnet]'s
+// indexes. That is the end port itself, except on a multi-plane adapter, as for
+// XDR, where several physical ports share one GUID and one LID: then it is the
+// first of them.
+func (p *Port) FirstPlane() *Port {
+	if p.Node.Type == Switch || p.GUID == 0 {
+		return p.EndPort()
+	}
+	for plane := range p.Node.Ports() {
+		if plane.GUID == p.GUID && plane.Info.LID == p.Info.LID {
+			return plane
+		}
+	}
+	return p
+}
+
 // LID returns the base LID of the port's [Port.EndPort]. Check it with
 // [ibmad.LID.IsUnicast]: without a subnet manager there is none.
 func (p *Port) LID() ibmad.LID { return p.EndPort().Info.LID }

@@ -19,10 +19,14 @@ func Verify(ctx context.Context, client *ibmad.Client, to Address, port *Port) e
 	// Some files, such as those of ibnetdiscover -p, know a host by its port GUID alone.
 	case info.NodeGUID != port.Node.GUID && (port.Node.GUID != port.GUID || info.PortGUID != port.GUID):
 		return fmt.Errorf("%w: %v leads to %v", ErrWrongNode, to, info.NodeGUID)
-	case info.Type != Switch && info.LocalPort != port.Num:
-		return fmt.Errorf("%w: %v leads to its port %d", ErrWrongNode, to, info.LocalPort)
+	case info.Type == Switch || info.LocalPort == port.Num:
+		return nil
 	}
-	return nil
+	// A LID leads to any of a port's planes.
+	if reached := port.Node.Port(info.LocalPort); !to.directed && reached != nil && reached.FirstPlane() == port.FirstPlane() {
+		return nil
+	}
+	return fmt.Errorf("%w: %v leads to its port %d", ErrWrongNode, to, info.LocalPort)
 }
 
 // ReadPort returns a copy of a port with the state, width and speed that it has now,

@@ -45,6 +45,9 @@ func NewSubnet(nodes []*Node) *Subnet {
 	}
 	var disputed []ibmad.LID
 	for p := range s.EndPorts() {
+		if p.FirstPlane() != p {
+			continue
+		}
 		if first := s.byPortGUID[p.GUID]; first == nil {
 			s.byPortGUID[p.GUID] = p
 		} else if p.GUID != 0 && (first.Node == p.Node || first.Node.GUID != p.Node.GUID) {
@@ -114,7 +117,8 @@ func (s *Subnet) NodeByGUID(guid ibmad.GUID) *Node { return s.byGUID[guid] }
 func (s *Subnet) PortByGUID(guid ibmad.GUID) *Port { return s.byPortGUID[guid] }
 
 // PortByLID returns the end port that has this LID, as its base LID or under its
-// LMC. It returns nil if no port has it, or more than one.
+// LMC. It returns nil if no port has it, or more than one. The planes of a port
+// count as one: see [Port.FirstPlane].
 func (s *Subnet) PortByLID(lid ibmad.LID) *Port {
 	if int(lid) >= len(s.byLID) {
 		return nil

@@ -1,0 +1,29 @@
+package smp
+
+import "github.com/ibkit/ibkit/ibmad"
+
+// RoutesFrom returns the shortest directed route from a port to each end port that
+// the cables lead to, as [Discover] would find them. It sends nothing.
+func RoutesFrom(origin *Port) map[*Port]ibmad.Route {
+	if origin == nil {
+		return nil
+	}
+	routes := map[*Port]ibmad.Route{origin.EndPort(): {}}
+	for queue := []*Port{origin.EndPort()}; len(queue) > 0; queue = queue[1:] {
+		end, route := queue[0], routes[queue[0]]
+		for p := range end.Node.Ports() {
+			if p.Peer == nil || p.EndPort() != end {
+				continue
+			}
+			next := p.Peer.EndPort()
+			if _, known := routes[next]; known {
+				continue
+			}
+			routes[next] = route.Append(p.Num)
+			if next.Node.Type == Switch && route.Len()+1 < ibmad.MaxHops {
+				queue = append(queue, next)
+			}
+		}
+	}
+	return routes
+}
