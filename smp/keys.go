@@ -45,8 +45,8 @@ func (k Keys) Along(from ibmad.GUID, route ibmad.Route) ibmad.Key {
 	return k.Of(from)
 }
 
-// beyond returns the key of the port at the other end of p's cable.
-func (k Keys) beyond(p *Port) ibmad.Key {
+// ofPeer returns the key of the port at the other end of p's cable.
+func (k Keys) ofPeer(p *Port) ibmad.Key {
 	if len(k.Neighbors) == 0 {
 		return k.Default
 	}

@@ -2,7 +2,6 @@ package smp
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
@@ -100,7 +99,7 @@ func (w *walk) ping(s *site) {
 	w.pool.Go(func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if err := ask(w, s.port.Address(), 0, func(*NodeInfo) {}); errors.Is(err, ibmad.ErrTimeout) {
+		if err := ask(w, s.port.Address(), 0, func(*NodeInfo) {}); isSilence(err) {
 			s.silence = err
 		}
 	})
@@ -135,7 +134,7 @@ func (w *walk) straighten() map[*site]bool {
 			if next := w.sites[p.Peer.EndPort()]; !reached[next] && !next.dead {
 				reached[next] = true
 				next.via, next.depth = s, s.depth+1
-				next.port.route, _ = routeBeyond(p)
+				next.port.route, _ = routeToPeer(p)
 				queue = append(queue, next)
 			}
 		}

@@ -1,6 +1,7 @@
 package smp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +43,7 @@ type site struct {
 	depth int   // cables from the origin
 
 	todo    []task
-	lanes   int   // goroutines at work on todo
+	workers int   // goroutines at work on todo
 	silence error // a request timed out, so the rest are not sent
 	dead    bool  // no route may lead through it
 
@@ -196,8 +197,8 @@ func (w *walk) start(t task) {
 	}
 	s := t.at
 	s.todo = append(s.todo, t)
-	if s.lanes < fanout.PerDevice {
-		s.lanes++
+	if s.workers < fanout.PerDevice {
+		s.workers++
 		w.pool.Go(func() { w.drain(s) })
 	}
 }
@@ -211,7 +212,7 @@ func (w *walk) drain(s *site) {
 		w.perform(t)
 	}
 	s.todo = nil
-	s.lanes--
+	s.workers--
 }
 
 // perform does a task and files its error. The caller holds the mutex.
@@ -226,11 +227,9 @@ func (w *walk) perform(t task) {
 	var refusal ibmad.Status
 	switch {
 	case err == nil:
-	case w.ctx.Err() != nil:
-		w.fatal = w.ctx.Err()
-	case errors.Is(err, ibmad.ErrClosed):
-		w.fatal = err
-	case errors.Is(err, ibmad.ErrTimeout):
+	case endsJob(w.ctx, err):
+		w.fatal = cmp.Or(w.ctx.Err(), err)
+	case isSilence(err):
 		if t.kind != probe {
 			t.at.silence = err
 		}
@@ -276,9 +275,9 @@ func ask[A any, P Attribute[A]](w *walk, to Address, port ibmad.PortNum, use fun
 	return err
 }
 
-// routeBeyond returns the route to the other end of a port's cable. For a host
+// routeToPeer returns the route to the other end of a port's cable. For a host
 // that the walk started at, that is one hop back.
-func routeBeyond(p *Port) (route ibmad.Route, back bool) {
+func routeToPeer(p *Port) (route ibmad.Route, back bool) {
 	route = p.EndPort().route
 	if p.Node.Type != Switch && route.Len() > 0 {
 		return route.Prefix(route.Len() - 1), true
@@ -289,9 +288,9 @@ func routeBeyond(p *Port) (route ibmad.Route, back bool) {
 // probe follows a cable. One between switches is followed from both ends: only
 // then does a second switch with the same GUID show in every case.
 func (w *walk) probe(s *site, from *Port) error {
-	route, back := routeBeyond(from)
+	route, back := routeToPeer(from)
 	var info *NodeInfo
-	if err := ask(w, ByRoute(route).WithKey(w.keys.beyond(from)), 0, func(i *NodeInfo) { info = i }); err != nil {
+	if err := ask(w, ByRoute(route).WithKey(w.keys.ofPeer(from)), 0, func(i *NodeInfo) { info = i }); err != nil {
 		return fmt.Errorf("the node beyond: %w", err)
 	}
 	if back {

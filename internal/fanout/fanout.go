@@ -45,7 +45,7 @@ func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
 	if goroutines >= Devices {
 		inPool(n, step)
 	} else {
-		inLanes(min(n, goroutines), step)
+		inParallel(min(n, goroutines), step)
 	}
 	if err := first.Load(); err != nil {
 		return *err
@@ -62,17 +62,17 @@ func inPool(steps int, step func() bool) {
 	pool.Wait()
 }
 
-// inLanes takes steps on a fixed number of goroutines, of which the caller's is one.
-func inLanes(lanes int, step func() bool) {
+// inParallel takes steps on a fixed number of goroutines, of which the caller's is one.
+func inParallel(goroutines int, step func() bool) {
 	var wg sync.WaitGroup
-	lane := func() {
+	work := func() {
 		for more := true; more; {
 			more = step()
 		}
 	}
-	for range lanes - 1 {
-		wg.Go(lane)
+	for range goroutines - 1 {
+		wg.Go(work)
 	}
-	lane()
+	work()
 	wg.Wait()
 }
