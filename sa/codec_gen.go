@@ -58,6 +58,184 @@ func (v *Header) AppendBinary(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// AttributeID returns 0x0003.
+func (*InformInfo) AttributeID() ibmad.AttributeID { return 0x0003 }
+
+// UnmarshalBinary decodes the first 36 bytes of b.
+func (v *InformInfo) UnmarshalBinary(b []byte) error {
+	if len(b) < 36 {
+		return wire.Short("InformInfo", len(b), 36)
+	}
+	p := (*[36]byte)(b)
+	v.reserved[0] = p[20]
+	v.reserved[1] = p[21]
+	v.reserved[2] = p[31] & 0xe0
+	v.reserved[3] = p[32]
+	copy(v.GID[:], p[0:16])
+	v.LIDBegin = ibmad.LID(binary.BigEndian.Uint16(p[16:]))
+	v.LIDEnd = ibmad.LID(binary.BigEndian.Uint16(p[18:]))
+	v.Generic = uint8(p[22])
+	v.Subscribe = uint8(p[23])
+	v.Type = uint16(binary.BigEndian.Uint16(p[24:]))
+	v.Trap = smp.Trap(binary.BigEndian.Uint16(p[26:]))
+	v.QP = ibmad.QP(uint64(p[28])<<16 | uint64(p[29])<<8 | uint64(p[30]))
+	v.RespTime = uint8((p[31] & 0x1f))
+	v.Producer = uint32(uint64(p[33])<<16 | uint64(p[34])<<8 | uint64(p[35]))
+	return nil
+}
+
+// AppendBinary appends the 36 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *InformInfo) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 36)
+	p := (*[36]byte)(added)
+	p[20] = v.reserved[0]
+	p[21] = v.reserved[1]
+	p[31] = v.reserved[2]
+	p[32] = v.reserved[3]
+	copy(p[0:16], v.GID[:])
+	binary.BigEndian.PutUint16(p[16:], uint16(v.LIDBegin))
+	binary.BigEndian.PutUint16(p[18:], uint16(v.LIDEnd))
+	p[22] |= byte(v.Generic)
+	p[23] |= byte(v.Subscribe)
+	binary.BigEndian.PutUint16(p[24:], uint16(v.Type))
+	binary.BigEndian.PutUint16(p[26:], uint16(v.Trap))
+	if v.QP>>24 != 0 {
+		return nil, wire.TooWide("InformInfo.QP", uint64(v.QP), 24)
+	}
+	p[28] |= byte(v.QP >> 16)
+	p[29] |= byte(v.QP >> 8)
+	p[30] |= byte(v.QP)
+	if v.RespTime>>5 != 0 {
+		return nil, wire.TooWide("InformInfo.RespTime", uint64(v.RespTime), 5)
+	}
+	p[31] |= byte(v.RespTime)
+	if v.Producer>>24 != 0 {
+		return nil, wire.TooWide("InformInfo.Producer", uint64(v.Producer), 24)
+	}
+	p[33] |= byte(v.Producer >> 16)
+	p[34] |= byte(v.Producer >> 8)
+	p[35] |= byte(v.Producer)
+	return b, nil
+}
+
+// AttributeID returns 0x00f3.
+func (*InformInfoRecord) AttributeID() ibmad.AttributeID { return 0x00f3 }
+
+// UnmarshalBinary decodes the first 60 bytes of b.
+func (v *InformInfoRecord) UnmarshalBinary(b []byte) error {
+	if len(b) < 60 {
+		return wire.Short("InformInfoRecord", len(b), 60)
+	}
+	p := (*[60]byte)(b)
+	v.reserved[0] = p[18]
+	v.reserved[1] = p[19]
+	v.reserved[2] = p[20]
+	v.reserved[3] = p[21]
+	v.reserved[4] = p[22]
+	v.reserved[5] = p[23]
+	copy(v.SubscriberGID[:], p[0:16])
+	v.Enum = uint16(binary.BigEndian.Uint16(p[16:]))
+	if err := v.InformInfo.UnmarshalBinary(p[24:60]); err != nil {
+		return err
+	}
+	return nil
+}
+
+// AppendBinary appends the 60 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *InformInfoRecord) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 60)
+	p := (*[60]byte)(added)
+	p[18] = v.reserved[0]
+	p[19] = v.reserved[1]
+	p[20] = v.reserved[2]
+	p[21] = v.reserved[3]
+	p[22] = v.reserved[4]
+	p[23] = v.reserved[5]
+	copy(p[0:16], v.SubscriberGID[:])
+	binary.BigEndian.PutUint16(p[16:], uint16(v.Enum))
+	if _, err := v.InformInfo.AppendBinary(p[24:24:60]); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// differences returns the components in which v and w differ.
+func (v *InformInfoRecord) differences(w *InformInfoRecord) (m Mask) {
+	if v.SubscriberGID != w.SubscriberGID {
+		m |= 1 << 0
+	}
+	if v.Enum != w.Enum {
+		m |= 1 << 1
+	}
+	if v.InformInfo != w.InformInfo {
+		m |= noComponent
+	}
+	return m
+}
+
+// maskOf returns the components of the field of v that a pointer points to.
+func (v *InformInfoRecord) maskOf(field any) Mask {
+	switch field {
+	case &v.SubscriberGID:
+		return 1 << 0
+	case &v.Enum:
+		return 1 << 1
+	}
+	return noComponent
+}
+
+// AttributeID returns 0x0002.
+func (*Notice) AttributeID() ibmad.AttributeID { return 0x0002 }
+
+// UnmarshalBinary decodes the first 80 bytes of b.
+func (v *Notice) UnmarshalBinary(b []byte) error {
+	if len(b) < 80 {
+		return wire.Short("Notice", len(b), 80)
+	}
+	p := (*[80]byte)(b)
+	v.Generic = p[0]&0x80 != 0
+	v.Type = uint8((p[0] & 0x7f))
+	v.Producer = uint32(uint64(p[1])<<16 | uint64(p[2])<<8 | uint64(p[3]))
+	v.Trap = smp.Trap(binary.BigEndian.Uint16(p[4:]))
+	v.IssuerLID = ibmad.LID(binary.BigEndian.Uint16(p[6:]))
+	v.Toggle = p[8]&0x80 != 0
+	v.Count = uint16(uint64((p[8]&0x7f))<<8 | uint64(p[9]))
+	copy(v.Details[:], p[10:64])
+	copy(v.IssuerGID[:], p[64:80])
+	return nil
+}
+
+// AppendBinary appends the 80 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *Notice) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 80)
+	p := (*[80]byte)(added)
+	p[0] |= wire.Bit(v.Generic) << 7
+	if v.Type>>7 != 0 {
+		return nil, wire.TooWide("Notice.Type", uint64(v.Type), 7)
+	}
+	p[0] |= byte(v.Type)
+	if v.Producer>>24 != 0 {
+		return nil, wire.TooWide("Notice.Producer", uint64(v.Producer), 24)
+	}
+	p[1] |= byte(v.Producer >> 16)
+	p[2] |= byte(v.Producer >> 8)
+	p[3] |= byte(v.Producer)
+	binary.BigEndian.PutUint16(p[4:], uint16(v.Trap))
+	binary.BigEndian.PutUint16(p[6:], uint16(v.IssuerLID))
+	p[8] |= wire.Bit(v.Toggle) << 7
+	if v.Count>>15 != 0 {
+		return nil, wire.TooWide("Notice.Count", uint64(v.Count), 15)
+	}
+	p[8] |= byte(v.Count >> 8)
+	p[9] |= byte(v.Count)
+	copy(p[10:64], v.Details[:])
+	copy(p[64:80], v.IssuerGID[:])
+	return b, nil
+}
+
 // AttributeID returns 0x0035.
 func (*PathRecord) AttributeID() ibmad.AttributeID { return 0x0035 }
 
