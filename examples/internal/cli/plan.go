@@ -1,29 +1,67 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
 
-	"github.com/ibkit/ibkit/lft"
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/smp"
 )
 
-// Plan is a change to a fabric, as [Live.CarryOut] needs to know it.
-type Plan struct {
+// Writing has the flags of a command that changes the fabric.
+type Writing struct {
+	Undo string // the saved state to go back to, if any
+
+	write, force      bool
+	allowed           kindList
+	prefix            string
+	save, defaultName string
+}
+
+// WritingFlags adds --write, --force and --allow, which takes the given kinds. The
+// help of each starts with prefix.
+func WritingFlags(prefix string, kinds ...smp.HazardKind) *Writing {
+	w := &Writing{prefix: prefix, allowed: kindList{known: kinds}}
+	pflag.BoolVar(&w.write, "write", false, prefix+"carry out the plan")
+	pflag.Var(&w.allowed, "allow", prefix+"accept a `KIND` of hazard, which the refusal names; may be repeated")
+	pflag.BoolVar(&w.force, "force", false, prefix+"accept every hazard")
+	return w
+}
+
+// UndoFlags adds --save and --undo. Without --save, the old state goes to a file
+// with a name such as "lfts-before-TIME.dump", in which TIME is replaced.
+func (w *Writing) UndoFlags(name string) *Writing {
+	w.defaultName = name
+	pflag.StringVar(&w.save, "save", "", w.prefix+"new `FILE` for the old state (default "+name+")")
+	pflag.StringVar(&w.Undo, "undo", "", w.prefix+"go back to the state that was saved in `FILE`")
+	return w
+}
+
+// Change is a plan, as [Writing.CarryOut] needs to know it.
+type Change struct {
 	Shown    fmt.Stringer // printed as text, or as a JSON object
 	Warnings []string     // printed on the standard error
 	Changes  int
-	Hazards  int
+	Hazards  []smp.Hazard
 
+	// Save writes the old state, for --undo. It is nil without [Writing.UndoFlags].
+	Save func(io.Writer) error
 	// Apply writes the changes. Its report, which may be nil, is printed as Shown is.
-	Apply func() (report fmt.Stringer, err error)
+	Apply func(...smp.ApplyOption) (report fmt.Stringer, err error)
 }
 
-// CarryOut prints a plan. With write it applies it and prints the report. Without,
-// it returns [ErrFound] if the plan has changes or hazards. With --json, the plan
-// and the report are one object.
-func (l *Live) CarryOut(plan Plan, write bool) (err error) {
-	if !l.JSON {
+// CarryOut prints a plan. With --write it saves the old state, applies the plan and
+// prints the report. Without, it returns [ErrFound] if the plan has changes or
+// hazards. With --json, the plan and the report are one object.
+func (w *Writing) CarryOut(live *Live, plan Change) (err error) {
+	if !live.JSON {
 		// Write nothing that the operator has not been shown.
 		fmt.Fprint(Stdout, plan.Shown)
 		if err := Stdout.Flush(); err != nil {
@@ -35,24 +73,69 @@ func (l *Live) CarryOut(plan Plan, write bool) (err error) {
 	}
 	var report fmt.Stringer
 	switch {
-	case write:
-		report, err = plan.Apply()
+	case w.write:
+		report, err = w.apply(plan)
 	case plan.Changes > 0:
 		Warn("nothing was written; --write carries out the plan")
 		err = ErrFound
-	case plan.Hazards > 0:
+	case len(plan.Hazards) > 0:
 		err = ErrFound
 	}
-	if errors.Is(err, lft.ErrUnsafe) { // which is qos.ErrUnsafe too
-		err = fmt.Errorf("%w; nothing was written, and --force overrides this", err)
-	}
-	if l.JSON {
+	if live.JSON {
 		return errors.Join(err, printAsOne(plan.Shown, report))
 	}
 	if report != nil && plan.Changes > 0 {
 		fmt.Fprint(Stdout, report)
 	}
 	return err
+}
+
+func (w *Writing) apply(plan Change) (fmt.Stringer, error) {
+	options := []smp.ApplyOption{smp.WithAllow(w.allowed.kinds...)}
+	if w.force {
+		options = append(options, smp.WithForce())
+	}
+	if missing := w.missingFlags(plan.Hazards); missing != "" {
+		report, refusal := plan.Apply(options...)
+		return report, fmt.Errorf("%w; nothing was written; to accept that, add %s", refusal, missing)
+	}
+	if plan.Save != nil && plan.Changes > 0 {
+		name := cmp.Or(w.save, strings.Replace(w.defaultName, "TIME", time.Now().Format("20060102-150405.000"), 1))
+		if err := Create(name, plan.Save); err != nil {
+			return nil, fmt.Errorf("nothing was written, as the old state could not be saved: %w", err)
+		}
+		Warn("the old state is saved in %s; give that file to --undo to go back", name)
+	}
+	return plan.Apply(options...)
+}
+
+// missingFlags returns what the command line lacks for these hazards to be accepted.
+func (w *Writing) missingFlags(hazards []smp.Hazard) string {
+	var flags []string
+	for _, h := range hazards {
+		flag := "--allow " + string(h.Kind)
+		if !w.force && !slices.Contains(w.allowed.kinds, h.Kind) && !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	return strings.Join(flags, " ")
+}
+
+// kindList is the value of --allow.
+type kindList struct{ known, kinds []smp.HazardKind }
+
+func (*kindList) Type() string   { return "kind" }
+func (*kindList) String() string { return "" }
+
+func (l *kindList) Set(list string) error {
+	for name := range strings.SplitSeq(list, ",") {
+		kind := smp.HazardKind(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.Contains(l.known, kind) {
+			return fmt.Errorf("the kinds of hazard are %v", l.known)
+		}
+		l.kinds = append(l.kinds, kind)
+	}
+	return nil
 }
 
 // printAsOne prints one JSON object with the members of several.
