@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ibkit/ibkit/internal/lines"
 )
@@ -26,16 +27,29 @@ const (
 // optionLine matches the name of an option, and what follows it.
 var optionLine = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*)(.*)$`)
 
-// otherOption matches the names, or their first words, of OpenSM's options that
-// show a file with no QoS option to be an opensm.conf all the same.
-var otherOption = regexp.MustCompile(`^(guid|lmc|daemon|console|perfmgr|m_key|routing_engine|max_(op_vls|wire_smps)|` +
-	`(sm|sa|cc|subnet|sweep|log|force|transaction|event|part|partition|use)_\w+|\w+_(file|lids|dir|config))$`)
+// otherOption matches the names of OpenSM's other options, which show a file with
+// no QoS option to be an opensm.conf all the same. Most are known by their first
+// or last word, so that those of vendors are too.
+var otherOption = regexp.MustCompile(`^(guid|lmc|daemon|console|perfmgr|m_key|fdr10|routing_engine|single_thread|` +
+	`allow_both_pkeys|congestion_control|connect_roots|consolidate_ipv6_snm_req|disable_multicast|do_mesh_analysis|` +
+	`exit_on_fatal|lash_start_vl|packet_life_time|port_profile_switch_nodes|port_shifting|scatter_ports|` +
+	`(sm|sminfo|sa|cc|subnet|sweep|log|force|transaction|event|part|partition|use|max|no|guid|lmc|m_key|console|perfmgr|` +
+	`nue|polling|ignore|avoid|keep|suppress|drop|fsync|enable|quasi)_\w+|` +
+	`\w+_(file|lids|dir|config|timeout|threshold|lifetime|stall_count|policy|validation|map_name))$`)
+
+var (
+	// restOfValue matches a line that holds nothing but a piece of a list or a number.
+	restOfValue = regexp.MustCompile(`^[,;:"'\s]*[\dx][\da-fA-FxX,;:"'\s\\]*$`)
+	// hiddenOption matches a QoS option and its value, whatever stands before them.
+	hiddenOption = regexp.MustCompile(`(?i)(_(low|high)|sl2vl|high_limit|max_vls)\s+["']?\d[\dxa-f,;:"'\s]*$|^\w+\s+\d+:\w+,[\w:,]*$|\bqos\s+(true|false)$`)
+)
 
 // ReadConfig reads the QoS options of an opensm.conf, and passes over the rest.
 // Each value falls back on its own, from qos_CLASS_x to qos_x to [Defaults].
 //
 // A value that OpenSM would bend to fit is an error, with the file and the line
-// in a *dump.Error. An option that OpenSM overlooks though its meaning is plain,
+// in a *dump.Error. So is an option that was wrapped, or has stray or invisible
+// characters. An option that OpenSM overlooks though its meaning is plain,
 // such as qos_hca_sl2vl, is read, and a plan then has a [Finding] about it. A
 // file with none of OpenSM's options is an error, not a wish for the defaults.
 func ReadConfig(r io.Reader) (*Config, error) {
@@ -72,49 +86,78 @@ func ReadConfig(r io.Reader) (*Config, error) {
 // confReader collects the last value of each QoS option. OpenSM looks at no
 // earlier one, so a fault there does no harm.
 type confReader struct {
-	scanner *lines.Scanner
-	last    map[string]statement
+	scanner   *lines.Scanner
+	last      map[string]statement
+	previous  string // the latest option, if it is one of QoS
+	hasOthers bool
 }
 
 func (r *confReader) scan() error {
-	hasOthers := false
 	for r.scanner.Scan() {
 		line, _, _ := strings.Cut(r.scanner.Text(), "#")
-		if strings.TrimSpace(line) == "" {
-			continue
-		}
-		match := optionLine.FindStringSubmatch(strings.TrimSpace(line))
-		if match == nil {
-			continue
-		}
-		name, rest := match[1], match[2]
-		lower := strings.ToLower(name)
-		_, _, known := lookUp(lower)
-		value := strings.TrimLeft(rest, " \t")
-		spaced := value != rest || rest == ""
-		switch {
-		case lower == enableOption && (name != lower || !spaced) && !isBoolean(strings.TrimLeft(value, "=: \t")):
-			// a title, such as "QoS settings"
-		case (known || lower == enableOption) && (!spaced || strings.HasPrefix(value, "=")):
-			return r.scanner.Errorf("%s: only spaces or tabs go between an option and its value, not %.20q", name, value)
-		case known && len(strings.TrimRight(line, " \t")) > maxLine:
-			return r.scanner.Errorf("%s: OpenSM cuts a line after %d bytes", name, maxLine)
-		case len(r.last) == maxOptions:
-			return r.scanner.Errorf("more than %d QoS options", maxOptions)
-		case lower == enableOption || strings.HasPrefix(lower, "qos_"):
-			r.last[name] = statement{Source{Option: name, File: r.scanner.Name(), Line: r.scanner.Line()}, unquote(value)}
-		case !hasOthers:
-			hasOthers = spaced && value != "" && value[0] != '=' && otherOption.MatchString(name)
+		if err := r.line(strings.TrimRight(line, " \t")); err != nil {
+			return r.scanner.Errorf("%w", err)
 		}
 	}
 	if err := r.scanner.Err(); err != nil {
 		return err
 	}
 	// Any text at all, or a copy that failed, would otherwise reset every table.
-	if len(r.last) == 0 && !hasOthers {
+	if len(r.last) == 0 && !r.hasOthers {
 		return r.scanner.Missing(lines.OpenSMConf)
 	}
 	return nil
+}
+
+// line takes a line that has lost its comment.
+func (r *confReader) line(line string) error {
+	text := strings.TrimSpace(strings.Map(visible, line))
+	if r.previous != "" && restOfValue.MatchString(text) {
+		return fmt.Errorf("%.20q looks like the rest of %s: an option must be on one line", text, r.previous)
+	}
+	var name, rest string
+	if match := optionLine.FindStringSubmatch(text); match != nil {
+		name, rest = match[1], match[2]
+	}
+	lower := strings.ToLower(name)
+	_, _, known := lookUp(lower)
+	value := strings.TrimLeft(rest, " \t")
+	spaced := value != rest || rest == ""
+	isQoS := lower == enableOption || strings.HasPrefix(lower, "qos_")
+	switch odd := strings.IndexFunc(line, func(c rune) bool { return visible(c) != c }); {
+	case !isQoS && hiddenOption.MatchString(text) && !otherOption.MatchString(name):
+		return fmt.Errorf("%.40q does not start with the name of a QoS option: mend it, or put # before it", text)
+	case !isQoS:
+		if spaced && value != "" && value[0] != '=' && otherOption.MatchString(name) {
+			r.hasOthers, r.previous = true, ""
+		}
+	case lower == enableOption && (name != lower || !spaced) && !isBoolean(strings.TrimLeft(value, "=: \t")):
+		// a title, such as "QoS settings"
+	case odd >= 0:
+		return fmt.Errorf("%s: OpenSM stumbles over the invisible character %U in this line", name, []rune(line[odd:])[0])
+	case (known || lower == enableOption) && (!spaced || strings.HasPrefix(value, "=")):
+		return fmt.Errorf("%s: only spaces or tabs go between an option and its value, not %.20q", name, value)
+	case known && len(line) > maxLine:
+		return fmt.Errorf("%s: OpenSM cuts a line after %d bytes", name, maxLine)
+	case len(r.last) == maxOptions:
+		return fmt.Errorf("more than %d QoS options", maxOptions)
+	default:
+		r.last[name] = statement{Source{Option: name, File: r.scanner.Name(), Line: r.scanner.Line()}, unquote(value)}
+		r.previous = name
+	}
+	return nil
+}
+
+// visible is for [strings.Map]. It gives a character as a person sees it: any
+// space as a plain one, and nothing for one that has no width.
+func visible(c rune) rune {
+	switch {
+	case c != '\t' && unicode.IsSpace(c):
+		return ' '
+	case c != '\t' && !unicode.IsGraphic(c):
+		return -1
+	}
+	return c
 }
 
 func isBoolean(value string) bool {

@@ -160,6 +160,60 @@ func TestWhatOpenSMBendsIsAnError(t *testing.T) {
 	}
 }
 
+func TestNoOptionIsLostInSilence(t *testing.T) {
+	for text, want := range map[string]string{
+		"qos_vlarb_low 0:8,1:8,\n4:200,5:200":   `line 3: "4:200,5:200" looks like the rest of qos_vlarb_low`,
+		"qos_vlarb_low 0:8\n\n# more\n  ,4:200": "line 5: ",
+		"qos_high_limit 25\n5":                  "line 3: ",
+		"qos_vla\nrb_low 0:8":                   "line 3: ",
+		"\u200bqos_vlarb_low 0:8":               "line 2: qos_vlarb_low: OpenSM stumbles over the invisible character U+200B",
+		"qos_vlarb\u00ad_low 0:8":               "U+00AD",
+		"\u00a0qos_sl2vl 0,1":                   "U+00A0",
+		"qos_sl2vl\u30000,1":                    "U+3000",
+		"qos TRUE\u2060":                        "U+2060",
+		"- qos_sl2vl 0,1":                       "line 2: \"- qos_sl2vl 0,1\" does not start with the name of a QoS option",
+		"opensm.conf:qos_high_limit 4":          "line 2: ",
+		"q\u043es_vlarb_high 0:8":               "line 2: ",
+		"> qos FALSE":                           "line 2: ",
+	} {
+		if _, err := qos.ReadConfig(strings.NewReader("qos TRUE\n" + text + "\n")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v, want %q", text, err, want)
+		}
+	}
+	const line = "qos_vlarb_low 0:8,1:0x10,2:200"
+	want := settingsOf(readConfig(t, line))
+	for at := range len(line) {
+		for _, insert := range []string{"\n", "\u200b"} {
+			text := "qos TRUE\n" + line[:at] + insert + line[at:] + "\n"
+			if config, err := qos.ReadConfig(strings.NewReader(text)); err == nil && settingsOf(config) != want {
+				t.Errorf("%q gives %s", text, settingsOf(config))
+			}
+		}
+	}
+}
+
+func TestAnyOneOfOpenSMsOptionsIsAConf(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "opensm.conf")
+	testutil.Run(t, exec.Command(testutil.Need(t, "opensm", "opensm"), "-c", path))
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := 0
+	for line := range strings.Lines(string(text)) {
+		if line[0] == '#' || line[0] == '\n' {
+			continue
+		}
+		options++
+		if config, err := qos.ReadConfig(strings.NewReader(line)); err != nil || settingsOf(config) != settingsOf(qos.NewConfig(qos.Defaults())) {
+			t.Errorf("%q: %v", line, err)
+		}
+	}
+	if options < 100 {
+		t.Errorf("OpenSM wrote only %d options", options)
+	}
+}
+
 func TestAnotherKindOfFile(t *testing.T) {
 	for _, text := range []string{
 		"vendid=0x2c9\ndevid=0xd2f0\nswitchguid=0xb8599f0300000020\nSwitch\t4 \"S-b8599f0300000020\"\n",
@@ -178,7 +232,7 @@ func TestAnotherKindOfFile(t *testing.T) {
 }
 
 func TestAConfWithNoQoSOptionsMeansTheDefaults(t *testing.T) {
-	for _, text := range []string{"sm_priority 14\n", "guid 0x0002c90000000011\n", "vendors_own 1\nrouting_engine ftree\n", "log_file /var/log/sm\n"} {
+	for _, text := range []string{"sm_priority 14\n", "guid 0x0002c90000000011\n", "vendors_own 1\nrouting_engine ftree\n", "allow_both_pkeys TRUE\n"} {
 		if config, err := qos.ReadConfig(strings.NewReader(text)); err != nil || settingsOf(config) != settingsOf(qos.NewConfig(qos.Defaults())) {
 			t.Errorf("%q: %v", text, err)
 		}
