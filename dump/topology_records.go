@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -98,7 +99,7 @@ func (p *recordParser) guidSetting(c topoCursor, t smp.NodeType) error {
 		return errNotData
 	}
 	guid, ok := c.hex()
-	port := guid
+	var port uint64
 	if ok && c.char('(') {
 		port, ok = c.hex()
 		ok = ok && c.char(')')
@@ -115,32 +116,24 @@ func (p *recordParser) guidSetting(c topoCursor, t smp.NodeType) error {
 func (p *recordParser) setting(c topoCursor) error {
 	var n int
 	var ok bool
-	key := func(name string) bool {
-		after := c
-		if after.word(name) && after.char('=') {
-			c = after
-			return true
-		}
-		return false
-	}
 	switch pending := &p.pending; {
-	case key("vendid"):
+	case c.key("vendid"):
 		n, ok = c.number(1<<24 - 1)
 		pending.info.VendorID, pending.any = uint32(n), true
-	case key("devid"):
+	case c.key("devid"):
 		n, ok = c.number(1<<16 - 1)
 		pending.info.DeviceID, pending.any = uint16(n), true
-	case key("sysimgguid"):
+	case c.key("sysimgguid"):
 		var guid uint64
 		guid, ok = c.hex()
 		pending.info.SystemGUID, pending.any = ibmad.GUID(guid), true
-	case key("width"):
+	case c.key("width"):
 		p.defaults.width, ok = c.number(31)
-	case key("speed"):
+	case c.key("speed"):
 		p.defaults.speed, ok = c.number(7)
-	case key("extspeed"):
+	case c.key("extspeed"):
 		p.defaults.extSpeed, ok = c.number(15)
-	case key("module"), bytes.HasPrefix(c.rest, []byte("@[")), c.word("include") && c.sees('"'):
+	case c.key("module"), bytes.HasPrefix(c.rest, []byte("@[")), c.word("include") && c.sees('"'):
 		return errors.New("ibsim's include, module and @ are not supported: run ibnetdiscover in ibsim, and read its output")
 	default:
 		return errNotData
@@ -205,13 +198,13 @@ func (p *recordParser) heading(c topoCursor, t smp.NodeType) error {
 		return fmt.Errorf("the heading is that of a %v, and its id that of a %v", t, n.info.Type)
 	}
 	info := p.pending.info
-	switch next := p.takeGUID(t, ibmad.PortNum(count)); {
-	case info.Type == t && info.NodeGUID != 0:
-	case n.named:
-		info.NodeGUID, info.PortGUID = next, next
-	default:
-		info.NodeGUID, info.PortGUID = n.info.NodeGUID, n.info.NodeGUID
+	next := p.takeGUID(t, ibmad.PortNum(count))
+	if info.Type != t {
+		info.NodeGUID, info.PortGUID = 0, 0
 	}
+	// The id counts for more than the setting, where ibdiagnet puts the system's GUID.
+	info.NodeGUID = cmp.Or(n.info.NodeGUID, info.NodeGUID, next)
+	info.PortGUID = cmp.Or(info.PortGUID, info.NodeGUID)
 	if n.named && info.SystemGUID == 0 {
 		info.SystemGUID = info.NodeGUID
 	}
@@ -301,7 +294,8 @@ func (p *recordParser) linkLine(c topoCursor) error {
 			return err
 		}
 	}
-	if c.char('#') {
+	if !c.atEnd() {
+		c.char('#')
 		if err := p.linkComment(c, &l, peer); err != nil {
 			return err
 		}
@@ -340,7 +334,7 @@ func (c *topoCursor) end(end *draftEnd, n *draftNode) error {
 			digits := topoCursor{last}
 			if guid, ok := digits.hex(); ok && digits.atEnd() {
 				end.guid = ibmad.GUID(guid)
-			} else if !bytes.Contains(last, []byte("/")) {
+			} else if !n.named && !bytes.Contains(last, []byte("/")) {
 				return damaged("a port GUID in parentheses")
 			}
 			return nil
@@ -349,24 +343,40 @@ func (c *topoCursor) end(end *draftEnd, n *draftNode) error {
 	return damaged("a closing bracket")
 }
 
-// options takes ibsim's w=, s= and e=, and returns the link that ibsim makes of them.
+// options takes what follows a link up to its comment, and returns the link that
+// ibsim makes of it: w=, s= and e= count, and other words do not, even 4xDDR.
+// For ibsim, the comment of ibnetdiscover needs no #.
 func (p *recordParser) options(c *topoCursor) (smp.Link, error) {
 	masks := p.defaults
-	for !c.atEnd() && !c.sees('#') {
-		ok := false
+	for !c.atEnd() && !c.sees('#') && !bareComment().Match(c.rest) {
+		var ok bool
 		switch {
-		case c.word("w="):
+		case c.key("w"):
 			masks.width, ok = c.number(31)
-		case c.word("s="):
+		case c.key("s"):
 			masks.speed, ok = c.number(7)
-		case c.word("e="):
+		case c.key("e"):
 			masks.extSpeed, ok = c.number(15)
+		default:
+			ok = !bytes.ContainsAny(c.token(), `"[]`) // the next link, run into this line
 		}
 		if !ok {
-			return smp.Link{}, damaged("a comment, or w=, s= or e= with a number, after the link")
+			return smp.Link{}, damaged("one link on a line, and a number after w=, s= or e=")
 		}
 	}
 	return masks.link(), nil
+}
+
+var bareComment = lazyPattern(`^(lid\s+\d|".*"\s+lid\s)`)
+
+// key takes a name and an equals sign, or nothing.
+func (c *topoCursor) key(name string) bool {
+	after := *c
+	if !after.word(name) || !after.char('=') {
+		return false
+	}
+	*c = after
+	return true
 }
 
 func (p *recordParser) linkComment(c topoCursor, l *draftLink, peer *draftNode) error {

@@ -154,6 +154,9 @@ func TestReadTopologyForms(t *testing.T) {
 			"sysimgguid=0x2c90000000a00", "sysimgguid=0x2c90000000a00\t\t# Chassis 1", "(2c90000000a00)", "(2c90000000a00)\t# ISR9288 Line 1 Chip 1",
 			"[65]", "[65][ext 2]", "\nvendid=0x2c9\ndevid=0x1021", "\nNon-Chassis Nodes\n\nvendid=0x2c9\ndevid=0x1021", "4xNDR", "4xNDR slot 1", "FDR10", "FDR10 (scp)"), elmFacts},
 		{"ibdiagnet", elm("[65]", "[65](65)", "[1](", "[1](1)(", "[2](", "[2](2)(", "[1]\t", "[1](1/1/1)\t", "Ca\t", "Hca\t"), elmFacts},
+		{"the system's GUID in the setting", elm("switchguid=0x2c90000000a00", "switchguid=0x2c90000000f00", "caguid=0x2c90000000020", "caguid=0x2c90000000023"), elmFacts},
+		{"the system's GUID alone", elm("=0x2c90000000a00(2c90000000a00)", "=0x2c90000000f00"), elmFacts},
+		{"comments of links without #", elm("\t\t# lid", " lid", ") \t\t# ", ") "), elmFacts},
 		{"a label and no GUID", elm("(2c90000000011)", "(1)"), elmFacts},
 		{"a link at one end only", elm("lid 8 4xNDR", "lid 8"), elmFacts},
 		{"a LID at the peer only", elm("port 0 lid 1 lmc 0", "port 0"), elmFacts},
@@ -174,6 +177,8 @@ func TestReadTopologyForms(t *testing.T) {
 		{"hand-written", handWritten, `ca 100000 "H-1" of 2: [2] 100002 lid 0/0 to 200000[3] 1xQDR
 ca 100003 "b" of 1: [1] 100004 lid 0/0 to 200000[4] 4xSDR
 switch 200000 "top of rack" of 8: [0] 200000 lid 0/0 [3] to 100000[2] 1xQDR [4] to 100003[1] 4xSDR`},
+		{"words that ibsim passes over", "Switch 2 \"s\"\n[1] \"s\"[2] (blue) 4xDDR w = 1 length=3\n[2] \"s\"[1] w=1, since May\n",
+			`switch 200000 "s" of 2: [0] 200000 lid 0/0 [1] to 200000[2] 1xSDR [2] to 200000[1] 1xSDR`},
 		{"loop", "speed=2\nswitchguid=0x50\nSwitch 2 \"s\"\n[1] \"s\"[2]\n[2] \"s\"[1]\n",
 			`switch 50 "s" of 2: [0] 50 lid 0/0 [1] to 50[2] 4xDDR [2] to 50[1] 4xDDR`},
 	} {
@@ -200,6 +205,22 @@ func TestReadTopologyDetails(t *testing.T) {
 	}
 	if origin := wholeTopology(t, handWritten).Origin; origin.String() != "H-1[2]" {
 		t.Errorf("origin of a hand-written file: %v", origin)
+	}
+}
+
+func TestReadTopologyFiles(t *testing.T) {
+	for name, want := range map[string]string{
+		"director.topo":        "0x0002c90000000a00 0x0002c90000000b00 4xHDR",
+		"director-silent.topo": "0x0002c90000000a00 0x0002c90000000b00 4xHDR",
+		"bare-speed.net":       "0x0000000000200000 4xSDR",
+	} {
+		subnet, got := wholeTopology(t, topologyFile(t, "testdata/topology/"+name)), ""
+		for n := range subnet.Switches() {
+			got += n.GUID.String() + " "
+		}
+		if got += subnet.Nodes[0].Port(1).Link().String(); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
 	}
 }
 
@@ -282,6 +303,7 @@ func TestReadTopologyRefuses(t *testing.T) {
 		{"-p GUID", replaced(elmPorts, "2 0x0002c9", "2 0x0002z9"), "line 3: damaged line"},
 		{"-p type", replaced(elmPorts, "SW     1  2", "SX     1  2"), "line 3: damaged line"},
 		{"lst field", elmLst + replaced(elmLstBack, "PN:11", "PN:"), "line 2: damaged line"},
+		{"two links on a line", replaced(handWritten, "[4]\t\"b\"", "[4] \"b\"[1] [5] \"c\"[1]"), "line 7: damaged line: want one link on a line"},
 		{"include", handWritten + "include \"more\"\n", "line 11: ibsim's include, module and @ are not supported"},
 		{"alias", handWritten + "@[1] \"x\"\n", "line 11: ibsim's include, module and @"},
 		{"long name", elm("elm-leaf", strings.Repeat("x", dump.MaxNameLength+1)), "line 10: a name is longer than 256 bytes"},
