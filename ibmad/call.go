@@ -4,33 +4,44 @@ import (
 	"context"
 	"encoding/binary"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
-// call is one request on its way through the client. Its methods run on the
-// goroutine that called Do, except for answered and lost. They hold the client's
-// mutex, and let go of it only to send and to sleep: on a busy client, each time it
-// is taken costs more than the work that is done under it.
+// call is one request on its way through the client, in three nested steps:
+//
+//	ask       holds a place at the agent's address, and repeats while it is busy
+//	exchange  repeats while there is no reply
+//	attempt   holds a place in the window, sends the MAD once, and waits
+//
+// These run on the goroutine that called [Client.Do]. The client's receiver finds
+// the call by its TID, and ends the wait with answered or lost.
 type call struct {
-	client     *Client
-	mad        [Size]byte
-	request    Header
-	route      Route
-	minTimeout time.Duration
-	sleeper
+	client   *Client
+	mad      [Size]byte
+	request  Header
+	route    Route
+	schedule schedule
+	timer    *time.Timer
+	settled  chan struct{} // signals that there is no more to wait for
 
 	// The client's mutex guards the rest.
-	waitsAt       *gate    // the gate in whose queue it stands, if any
-	before, after *call    // in that queue
-	tids          []uint32 // one for each attempt; a late reply to any of them will do
-	epoch         int      // of the SMP window, at the first attempt
-	placed        *gate    // the window in which the call has a place, if any
-	settled       bool     // the attempt was answered, or is known to be lost
-	reply         Reply    // its Data is nil until there is one
+	ticket   ticket   // to queue at a gate
+	window   *gate    // the window in which the call has a place, if any
+	attempts int      // made in this exchange
+	open     []uint32 // the TIDs of those that may yet be answered
+	firstTID uint32
+	epoch    int   // of the SMP window, at the first attempt
+	reply    Reply // its Data is nil until there is one
 }
 
+func newCall(client *Client) *call {
+	return &call{client: client, timer: time.NewTimer(forever), settled: make(chan struct{}, 1), ticket: newTicket()}
+}
+
+// prepare readies a call, new or used, for a request.
 func (c *call) prepare(request *Request) (err error) {
-	c.route, c.minTimeout = Route{}, request.MinTimeout
+	c.route, c.schedule = Route{}, c.client.scheduleOf(request)
 	if request.Class == ClassDirectedSMP {
 		c.route = request.Route
 	}
@@ -38,101 +49,74 @@ func (c *call) prepare(request *Request) (err error) {
 	return err
 }
 
-// askDevice takes one of the device's places and asks until it is not busy, for
-// about 2 s at most.
-func (c *call) askDevice(ctx context.Context, to Endpoint) (Reply, error) {
+// ask asks one agent until it is not busy, for about 2 s at most.
+func (c *call) ask(ctx context.Context, to Endpoint) (Reply, error) {
 	const firstPause, lastPause = 2 * time.Millisecond, 2 * time.Second
 
-	if err := ctx.Err(); err != nil {
-		return Reply{}, err
-	}
 	client := c.client
 	addr := address{route: c.route, lid: to.LID, sa: c.request.Class == ClassSA}
 	client.mu.Lock()
-	defer client.mu.Unlock()
-	client.watch(ctx, &c.sleeper)
-	defer client.unwatch(&c.sleeper)
-
-	device := client.devices.at(addr)
-	if err := c.enter(ctx, device); err != nil {
+	agent := client.agents.at(addr)
+	err := agent.enter(ctx, &c.ticket, &client.mu)
+	client.mu.Unlock()
+	if err != nil {
 		return Reply{}, err
 	}
-	defer client.devices.leave(addr, device)
+	defer func() {
+		client.mu.Lock()
+		defer client.mu.Unlock()
+		client.agents.leave(addr, agent)
+	}()
 
 	for pause := firstPause; ; pause *= 2 {
 		reply, err := c.exchange(ctx, to)
 		if err != nil || reply.Status&StatusBusy == 0 || pause > lastPause {
 			return reply, err
 		}
-		// The jitter keeps hosts that started together from returning together.
-		if err := c.wait(ctx, client.now()+pause/2+rand.N(pause)); err != nil {
-			return Reply{}, err
+		// The jitter keeps hosts that started together from returning together. If the
+		// pause is cut short, the next exchange gives the reason.
+		select {
+		case <-time.After(pause/2 + rand.N(pause)):
+		case <-ctx.Done():
+		case <-client.failed:
 		}
 	}
 }
 
-// exchange sends the MAD until it is answered or the retries are used up.
+// exchange sends the MAD until it is answered or the attempts are used up.
 func (c *call) exchange(ctx context.Context, to Endpoint) (Reply, error) {
-	const maxGrowth = 16
-	const forever = 1 << 62 // more would overflow the clock
-
-	client := c.client
-	defer func() {
-		c.forgetTIDs()
-		c.reply, c.settled = Reply{}, false
-	}()
-	timeout := client.timeout
-	for attempt := 0; ; attempt++ {
-		err := c.attempt(ctx, to, min(max(timeout, c.minTimeout), forever))
-		switch {
-		case c.reply.Data != nil:
-			return c.reply, nil
-		case err != nil:
-			return Reply{}, err
-		case attempt == client.retries:
-			client.stats.Timeouts++
-			return Reply{}, ErrTimeout
-		case timeout/maxGrowth < client.timeout:
-			timeout += timeout / 2
+	for n := 0; ; n++ {
+		err := c.attempt(ctx, to, n)
+		reply, done, err := c.conclude(err, n == c.schedule.retries)
+		if done {
+			return reply, err
 		}
 	}
 }
 
-// attempt sends the MAD once, when the window has room, and waits until that
-// attempt is settled or its time is up.
-func (c *call) attempt(ctx context.Context, to Endpoint, timeout time.Duration) error {
+// attempt makes attempt n, and returns when it is settled or its time is up.
+func (c *call) attempt(ctx context.Context, to Endpoint, n int) error {
 	// Far above any live device's time, and short enough to pass many dead ones.
 	const maxOverdue = 50 * time.Millisecond
 
-	defer c.leaveWindow()
-	if send, err := c.begin(ctx); !send {
+	send, err := c.begin(ctx)
+	if !send {
 		return err
 	}
+	// The transport must take a reply to this attempt during the later ones too.
+	if err := c.client.transport.Send(Packet{Peer: to, Data: c.mad[:], Timeout: c.schedule.rest(n)}); err != nil {
+		return err
+	}
+	timeout := c.schedule.wait(n)
 	overdue := min(timeout/4, maxOverdue)
-	sent, err := c.send(Packet{Peer: to, Data: c.mad[:], Timeout: timeout}, overdue)
-	if err == nil {
-		err = c.wait(ctx, sent+overdue)
+	if !c.waitInVain(ctx, overdue) {
+		return ctx.Err()
 	}
-	if err != nil {
-		return err
-	}
+	c.client.mu.Lock()
 	c.leaveWindow()
-	return c.wait(ctx, sent+timeout)
-}
-
-// send returns when the packet was sent. It goes on to sleep for up to d, since
-// there is nothing to take the mutex for until something has happened.
-func (c *call) send(packet Packet, d time.Duration) (sent time.Duration, err error) {
-	client := c.client
-	client.mu.Unlock()
-	defer client.mu.Lock()
-	if err := client.transport.Send(packet); err != nil {
-		return 0, err
-	}
-	sent = client.now()
-	c.setAlarm(sent, sent+d)
-	<-c.woken
-	return sent, nil
+	c.client.mu.Unlock()
+	c.waitInVain(ctx, timeout-overdue)
+	return ctx.Err()
 }
 
 // begin takes a place in the window and gives the MAD a new TID, since the
@@ -144,101 +128,120 @@ func (c *call) begin(ctx context.Context) (send bool, err error) {
 	if c.request.Class.IsSMP() {
 		window = &client.smps.gate
 	}
-	if err := c.enter(ctx, window); err != nil {
+	client.mu.Lock()
+	defer client.mu.Unlock()
+	if err := window.enter(ctx, &c.ticket, &client.mu); err != nil {
 		return false, err
 	}
-	c.placed = window
-	if err := c.interrupted(ctx); err != nil || c.reply.Data != nil {
-		return false, err
+	c.window = window
+	if ctx.Err() != nil || client.err != nil || c.reply.Data != nil {
+		return false, ctx.Err()
 	}
-	c.settled = false
-	if len(c.tids) == 0 {
-		c.epoch = client.smps.epoch
+
+	client.lastTID++
+	client.stats.Sent++
+	if c.attempts == 0 {
+		c.firstTID, c.epoch = client.lastTID, client.smps.epoch
 	} else {
 		client.stats.Retries++
 	}
-	client.stats.Sent++
-	client.lastTID++
-	c.tids = append(c.tids, client.lastTID)
+	c.attempts++
+	c.open = append(c.open, client.lastTID)
 	client.pending[client.lastTID] = c
 	binary.BigEndian.PutUint64(c.mad[8:], uint64(client.lastTID))
+	drain(c.settled)
 	return true, nil
 }
 
-// enter takes a place in g.
-func (c *call) enter(ctx context.Context, g *gate) error {
-	for g.enter(c); c.waitsAt != nil; c.sleep() {
-		if err := c.interrupted(ctx); err != nil {
-			g.remove(c)
-			return err
-		}
+// waitInVain reports whether d passes before the call is settled or ctx ends.
+func (c *call) waitInVain(ctx context.Context, d time.Duration) bool {
+	c.timer.Reset(d)
+	select {
+	case <-c.timer.C:
+		return true
+	case <-c.settled:
+	case <-ctx.Done():
 	}
-	return nil
+	return false
 }
 
-// wait waits for the attempt to be settled, at most until the given time.
-func (c *call) wait(ctx context.Context, until time.Duration) error {
-	for ; !c.settled; c.sleep() {
-		now := c.client.now()
-		if err := c.interrupted(ctx); err != nil || now >= until {
-			return err
-		}
-		c.setAlarm(now, until)
+// conclude follows each attempt, and reports whether the exchange is done. If so,
+// it returns the outcome and clears the call for the next.
+func (c *call) conclude(failure error, last bool) (reply Reply, done bool, err error) {
+	client := c.client
+	client.mu.Lock()
+	defer client.mu.Unlock()
+	c.leaveWindow()
+	switch {
+	case c.reply.Data != nil:
+		reply = c.reply
+	case failure != nil:
+		err = failure
+	case client.err != nil:
+		err = client.err
+	case last:
+		client.stats.Timeouts++
+		err = ErrTimeout
+	default:
+		return Reply{}, false, nil
 	}
-	return nil
+	c.closeAttempts()
+	c.reply, c.attempts = Reply{}, 0
+	return reply, true, err
 }
 
-// sleep returns when something may have happened.
-func (c *call) sleep() {
-	c.client.mu.Unlock()
-	<-c.woken
-	c.client.mu.Lock()
-}
+// The callers of the methods below hold the client's mutex.
 
-func (c *call) interrupted(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return c.client.err
-}
-
-// answered stores the reply to the attempt with this TID.
+// answered takes the reply to the attempt with this TID.
 func (c *call) answered(tid uint32, reply Reply) {
-	if c.request.Class.IsSMP() {
-		if tid == c.tids[0] {
-			c.client.smps.grow()
-		} else {
-			c.client.smps.shrink(c.epoch)
-		}
+	switch {
+	case !c.request.Class.IsSMP():
+	case tid == c.firstTID:
+		c.client.smps.grow()
+	default: // the device lives, so the first attempt was lost on the way
+		c.client.smps.shrink(c.epoch)
 	}
 	c.reply = reply
-	c.forgetTIDs()
+	c.closeAttempts()
 	c.leaveWindow()
-	c.settle()
+	signal(c.settled)
 }
 
-// lost ends the wait for the attempt with this TID, if it is still the latest.
+// lost takes the transport's word that the attempt with this TID gets no reply.
 func (c *call) lost(tid uint32) {
-	if tid == c.tids[len(c.tids)-1] {
-		c.settle()
+	delete(c.client.pending, tid)
+	c.open = slices.DeleteFunc(c.open, func(open uint32) bool { return open == tid })
+	if len(c.open) == 0 {
+		signal(c.settled)
 	}
 }
 
-func (c *call) settle() {
-	c.settled = true
-	c.wake()
-}
-
-func (c *call) forgetTIDs() {
-	for _, tid := range c.tids {
+func (c *call) closeAttempts() {
+	for _, tid := range c.open {
 		delete(c.client.pending, tid)
 	}
-	c.tids = c.tids[:0]
+	c.open = c.open[:0]
 }
 
 func (c *call) leaveWindow() {
-	if c.placed != nil {
-		c.placed.leave()
-		c.placed = nil
+	if c.window != nil {
+		c.window.leave()
+		c.window = nil
+	}
+}
+
+// signal and drain set and clear a flag that one can wait for: a channel with
+// room for one.
+func signal(flag chan<- struct{}) {
+	select {
+	case flag <- struct{}{}:
+	default:
+	}
+}
+
+func drain(flag <-chan struct{}) {
+	select {
+	case <-flag:
+	default:
 	}
 }

@@ -6,15 +6,15 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
-	"time"
 )
 
 // Client sends requests through a [Transport] and matches the replies to them.
 // It is safe for concurrent use.
 //
-// It retries a request that is not answered, waits and asks again when an agent
-// is busy, and follows redirections. It is gentle with the fabric however many
-// goroutines call it: at most 2 requests are in flight to one LID or directed
+// It retries a request that is not answered, and takes a late reply to any attempt
+// until it gives up on the last. It waits and asks again when an agent is busy, and
+// follows redirections. It is gentle with the fabric however many goroutines
+// call it: at most 2 requests are in flight to one LID or directed
 // route, 4 to the SA, and 128 in all besides SMPs. The window for SMPs starts at
 // 8, grows to 64 while replies arrive, and halves when one was lost. A request
 // that is overdue gives up its place in the window, so that dead devices do not
@@ -24,21 +24,22 @@ type Client struct {
 	settings
 	closeTransport func() error
 	failed         chan struct{} // closed when the receiver has stopped
-	started        time.Time
-	calls          sync.Pool // of *call
+	calls          sync.Pool     // of *call
 
-	mu      sync.Mutex
-	err     error // why the receiver has stopped
-	lastTID uint32
-	pending map[uint32]*call // by the low half of each TID that may be answered
-	devices deviceGates
-	smps    window
-	others  gate
-	stats   Stats
+	claiming sync.Mutex // held while the listeners of a kind change
 
-	watchers    map[<-chan struct{}]*watcher // by their context's Done
-	idleWatcher *watcher
+	mu        sync.Mutex
+	err       error // why the receiver has stopped
+	lastTID   uint32
+	pending   map[uint32]*call // by the low half of each TID that may be answered
+	agents    agentGates
+	smps      window
+	others    gate
+	listeners map[RequestKind][]*Listener // changed under both mutexes
+	stats     Stats
 }
+
+var errNoTransport = fmt.Errorf("%w: the client has no transport; make it with NewClient", ErrClosed)
 
 // Stats counts what a client has done since it was made.
 type Stats struct {
@@ -51,23 +52,25 @@ type Stats struct {
 
 // NewClient returns a client that owns t, and closes it in [Client.Close].
 func NewClient(t Transport, options ...Option) *Client {
+	if t == nil {
+		return new(Client)
+	}
 	c := &Client{
 		transport:      t,
 		settings:       settings{timeout: DefaultTimeout, retries: DefaultRetries, maxSMPs: DefaultMaxSMPs},
 		closeTransport: sync.OnceValue(t.Close),
 		failed:         make(chan struct{}),
-		started:        time.Now(),
-		watchers:       map[<-chan struct{}]*watcher{},
 		lastTID:        rand.Uint32(), // replies to an earlier user of the port must not match
 		pending:        map[uint32]*call{},
-		devices:        deviceGates{},
+		agents:         agentGates{},
+		listeners:      map[RequestKind][]*Listener{},
 		others:         gate{limit: otherMADs},
 	}
 	for _, option := range options {
 		option(&c.settings)
 	}
 	c.smps = window{gate: gate{limit: min(firstSMPs, c.maxSMPs)}, max: c.maxSMPs}
-	c.calls.New = func() any { return &call{client: c, sleeper: sleeper{woken: make(chan struct{}, 1)}} }
+	c.calls.New = func() any { return newCall(c) }
 	go c.receive()
 	return c
 }
@@ -75,16 +78,27 @@ func NewClient(t Transport, options ...Option) *Client {
 // Close closes the transport. Requests under way end with [ErrClosed]. It may
 // be called more than once.
 func (c *Client) Close() error {
+	if c == nil || c.transport == nil {
+		return nil
+	}
 	err := c.closeTransport()
 	<-c.failed
 	return err
 }
 
 // LocalPort describes the client's port as it is now, without sending anything.
-func (c *Client) LocalPort() (LocalPort, error) { return c.transport.LocalPort() }
+func (c *Client) LocalPort() (LocalPort, error) {
+	if c == nil || c.transport == nil {
+		return LocalPort{}, errNoTransport
+	}
+	return c.transport.LocalPort()
+}
 
 // Stats returns the client's counts so far.
 func (c *Client) Stats() Stats {
+	if c == nil {
+		return Stats{}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.stats
@@ -95,6 +109,12 @@ func (c *Client) Stats() Stats {
 func (c *Client) Do(ctx context.Context, request *Request) (Reply, error) {
 	const maxRedirections = 4
 
+	switch {
+	case c == nil || c.transport == nil:
+		return Reply{}, errNoTransport
+	case request == nil:
+		return Reply{}, errors.New("the request is nil")
+	}
 	to, err := request.To.resolve(request.Class)
 	if err != nil {
 		return Reply{}, err
@@ -105,7 +125,7 @@ func (c *Client) Do(ctx context.Context, request *Request) (Reply, error) {
 		return Reply{}, err
 	}
 	for redirections := 0; ; redirections++ {
-		reply, err := call.askDevice(ctx, to)
+		reply, err := call.ask(ctx, to)
 		switch {
 		case err != nil:
 			return Reply{}, err
@@ -141,32 +161,35 @@ func (c *Client) fail(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.err = err
-	for _, w := range c.watchers {
-		w.wakeAll()
+	for _, call := range c.pending { // as they leave, they let in those that queue
+		signal(call.settled)
 	}
-	c.dropIdleWatcher()
 }
 
+// deliver hands a packet to the call or the listeners that wait for it.
 func (c *Client) deliver(packet *Packet) {
 	var header Header
-	err := header.UnmarshalBinary(packet.Data)
-	tid := uint32(header.TID)
+	readable := header.UnmarshalBinary(packet.Data) == nil
+	whole := readable && !packet.Lost && len(packet.Data) >= header.Class.minSize()
 	var reply Reply
-	if len(packet.Data) >= header.Class.DataOffset() {
+	if whole && header.Method.IsResponse() {
 		reply = newReply(header, packet.Data) // not under the mutex: a table can be long
 	}
+	tid := uint32(header.TID)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	call := c.pending[tid]
 	switch {
 	case packet.Lost:
-		if err == nil && call != nil && call.request.Class == header.Class {
+		if readable && call != nil && call.request.Class == header.Class {
 			call.lost(tid)
 		}
-	case err == nil && call != nil && call.request.answeredBy(&header, len(packet.Data)):
+	case whole && call != nil && call.request.answeredBy(&header):
 		c.stats.Replies++
 		call.answered(tid, reply)
+	case whole && len(c.listeners[header.kind()]) > 0:
+		c.deliverRequest(header, packet)
 	default:
 		c.stats.Ignored++
 	}

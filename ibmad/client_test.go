@@ -33,6 +33,7 @@ func TestOneRequest(t *testing.T) {
 		agent      func(*fake, query)
 		options    []ibmad.Option
 		minTimeout time.Duration
+		attempts   int
 		want       error
 		sent       int
 		took       time.Duration
@@ -45,11 +46,16 @@ func TestOneRequest(t *testing.T) {
 			want: ibmad.ErrTimeout, sent: 2, took: 25 * ms,
 		},
 		{name: "slow by nature", agent: from(1, answerAtOnce), minTimeout: 3 * time.Second, sent: 2, took: 3 * time.Second},
-		{name: "a late reply to the first attempt will do", agent: func(f *fake, q query) {
+		{name: "few attempts", agent: neverAnswer, minTimeout: time.Minute, attempts: 2, want: ibmad.ErrTimeout, sent: 2, took: 2 * time.Minute},
+		{name: "slow", agent: answerIn(1200 * ms), sent: 4, took: 1200 * ms},
+		{name: "as slow as can be", agent: answerIn(2637 * ms), sent: 5, took: 2637 * ms},
+		{name: "a later attempt's loss leaves the first open", agent: func(f *fake, q query) {
 			if q.n == 0 {
-				f.push(600*ms, q.reply())
+				answerIn(2*time.Second)(f, q)
+			} else {
+				f.incoming <- ibmad.Packet{Data: q.Data, Lost: true}
 			}
-		}, sent: 3, took: 600 * ms},
+		}, sent: 5, took: 2 * time.Second},
 		{name: "reported lost", agent: func(f *fake, q query) {
 			f.incoming <- ibmad.Packet{Data: q.Data[:ibmad.HeaderSize], Lost: true}
 		}, want: ibmad.ErrTimeout, sent: 5},
@@ -67,7 +73,7 @@ func TestOneRequest(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					client, f := start(t, tc.agent, tc.options...)
 					request, began := get(class, 7, 42), time.Now()
-					request.MinTimeout = tc.minTimeout
+					request.MinTimeout, request.MaxAttempts = tc.minTimeout, tc.attempts
 					reply, err := client.Do(t.Context(), request)
 					if !errors.Is(err, tc.want) || err == nil && echoed(reply) != 42 {
 						t.Errorf("got %+v, %v; want %v", reply, err, tc.want)
@@ -81,6 +87,52 @@ func TestOneRequest(t *testing.T) {
 				})
 			})
 		}
+	}
+}
+
+// answerIn drops a reply that comes after its packet's timeout, as the kernel does.
+func answerIn(d time.Duration) func(*fake, query) {
+	return func(f *fake, q query) {
+		if d < q.Timeout {
+			f.push(d, q.reply())
+		}
+	}
+}
+
+func TestEachAttemptIsOpenUntilTheEnd(t *testing.T) {
+	for _, retries := range []int{0, 1, 4, 7, 8, 9, 20} {
+		synctest.Test(t, func(t *testing.T) {
+			client, f := start(t, neverAnswer, ibmad.WithRetries(retries))
+			request := get(ibmad.ClassPMA, 1, 0)
+			request.MinTimeout = 350 * ms
+			_, _ = client.Do(t.Context(), request)
+			for _, q := range f.queries() {
+				if q.Timeout != time.Since(q.at) {
+					t.Errorf("attempt %d of %d is open for %v, and the call went on for %v", q.n, 1+retries, q.Timeout, time.Since(q.at))
+				}
+			}
+		})
+	}
+}
+
+func TestZeroValues(t *testing.T) {
+	for _, client := range []*ibmad.Client{nil, {}, ibmad.NewClient(nil)} {
+		_, do := client.Do(t.Context(), get(ibmad.ClassPMA, 1, 0))
+		_, local := client.LocalPort()
+		_, listen := client.Listen(reports)
+		_, next := new(ibmad.Listener).Next(t.Context())
+		for i, err := range []error{do, local, listen, next, new(ibmad.Listener).Answer(ibmad.Incoming{}, 0, nil, nil)} {
+			if !errors.Is(err, ibmad.ErrClosed) {
+				t.Errorf("call %d: got %v", i, err)
+			}
+		}
+		if err := errors.Join(client.Close(), new(ibmad.Listener).Close()); err != nil || client.Stats() != (ibmad.Stats{}) {
+			t.Errorf("%v, %+v", err, client.Stats())
+		}
+	}
+	client, _ := start(t, answerAtOnce)
+	if _, err := client.Do(t.Context(), nil); err == nil {
+		t.Error("a nil request was taken")
 	}
 }
 

@@ -17,6 +17,13 @@ var (
 
 	// ErrNoLID means that a request was to go by LID to a port that has none.
 	ErrNoLID = errors.New("no LID assigned; is a subnet manager running?")
+
+	// ErrClaimed means that another process, or another client of this one,
+	// already receives that kind of request on the port.
+	ErrClaimed = errors.New("another program on this port receives them")
+
+	// ErrMissed means that a [Listener] dropped requests, as its reader fell behind.
+	ErrMissed = errors.New("requests were dropped, because they were not read in time")
 )
 
 // Status is the status field of a reply (IBA 13.4.7). One that is not zero is

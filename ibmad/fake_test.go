@@ -29,9 +29,13 @@ type query struct {
 	at time.Time
 }
 
+func newFake(agent func(f *fake, q query)) *fake {
+	return &fake{agent: agent, incoming: make(chan ibmad.Packet, 1<<14), done: make(chan struct{}), cause: ibmad.ErrClosed}
+}
+
 func start(t *testing.T, agent func(f *fake, q query), options ...ibmad.Option) (*ibmad.Client, *fake) {
 	t.Helper()
-	f := &fake{agent: agent, incoming: make(chan ibmad.Packet, 1<<14), done: make(chan struct{}), cause: ibmad.ErrClosed}
+	f := newFake(agent)
 	client := ibmad.NewClient(f, options...)
 	t.Cleanup(func() { _ = client.Close() })
 	return client, f

@@ -1,58 +1,92 @@
 package ibmad
 
-// The limits on requests in flight.
-const (
-	perAddress = 2
-	perSA      = 4
-	firstSMPs  = 8
-	otherMADs  = 128
+import (
+	"context"
+	"sync"
 )
 
-// gate is a semaphore that serves calls in the order they came. The client's
+// How many requests a [Client] has in flight to one agent. More goroutines than
+// that gain nothing there.
+const (
+	MaxPerAddress = 2 // to a LID or a directed route
+	MaxPerSA      = 4 // to the subnet administrator
+)
+
+// The sizes of the windows, which all addresses share.
+const (
+	firstSMPs = 8
+	otherMADs = 128
+)
+
+// gate is a semaphore that serves its callers in the order they came. The client's
 // mutex guards it.
 type gate struct {
 	limit, used int
-	first, last *call // of the queue
+	first, last *ticket // of the queue
 }
 
-// enter takes a place for c, or puts it in the queue. It is woken when it has left
-// the queue and has its place.
-func (g *gate) enter(c *call) {
+// ticket is a place in the queue of a gate.
+type ticket struct {
+	before, after *ticket
+	admitted      chan struct{} // signals that it has left the queue, and has a place
+}
+
+func newTicket() ticket { return ticket{admitted: make(chan struct{}, 1)} }
+
+// enter takes a place. If it has to wait for one, it unlocks mu meanwhile, as
+// [sync.Cond.Wait] does.
+func (g *gate) enter(ctx context.Context, t *ticket, mu *sync.Mutex) error {
 	switch {
 	case g.used < g.limit && g.first == nil:
 		g.used++
-		return
+		return nil
 	case g.first == nil:
-		g.first = c
+		g.first = t
 	default:
-		g.last.after = c
+		g.last.after = t
 	}
-	c.waitsAt, c.before, g.last = g, g.last, c
+	t.before, g.last = g.last, t
+
+	mu.Unlock()
+	select {
+	case <-t.admitted:
+		mu.Lock()
+		return nil
+	case <-ctx.Done():
+		mu.Lock()
+	}
+	select {
+	case <-t.admitted: // just as ctx ended
+		return nil
+	default:
+		g.remove(t)
+		return ctx.Err()
+	}
 }
 
-// remove takes c out of the queue.
-func (g *gate) remove(c *call) {
-	if c.before == nil {
-		g.first = c.after
+// remove takes t out of the queue.
+func (g *gate) remove(t *ticket) {
+	if t.before == nil {
+		g.first = t.after
 	} else {
-		c.before.after = c.after
+		t.before.after = t.after
 	}
-	if c.after == nil {
-		g.last = c.before
+	if t.after == nil {
+		g.last = t.before
 	} else {
-		c.after.before = c.before
+		t.after.before = t.before
 	}
-	c.waitsAt, c.before, c.after = nil, nil, nil
+	t.before, t.after = nil, nil
 }
 
-// leave gives a place back, and admits as many calls as now fit.
+// leave gives a place back, and admits as many as now fit.
 func (g *gate) leave() {
 	g.used--
 	for g.used < g.limit && g.first != nil {
-		c := g.first
-		g.remove(c)
+		t := g.first
+		g.remove(t)
 		g.used++
-		c.wake()
+		signal(t.admitted)
 	}
 }
 
@@ -85,22 +119,22 @@ func (w *window) shrink(epoch int) {
 	}
 }
 
-// address is what the limit for one device applies to.
+// address is what the limit for one agent applies to.
 type address struct {
 	route Route
 	lid   LID
 	sa    bool
 }
 
-// deviceGates has a gate for each address that is in use.
-type deviceGates map[address]*gate
+// agentGates has a gate for each address that is in use.
+type agentGates map[address]*gate
 
-func (d deviceGates) at(a address) *gate {
+func (d agentGates) at(a address) *gate {
 	g := d[a]
 	if g == nil {
-		g = &gate{limit: perAddress}
+		g = &gate{limit: MaxPerAddress}
 		if a.sa {
-			g.limit = perSA
+			g.limit = MaxPerSA
 		}
 		d[a] = g
 	}
@@ -108,8 +142,9 @@ func (d deviceGates) at(a address) *gate {
 }
 
 // leave gives back a place in the gate of a, and forgets the gate if it is idle.
-func (d deviceGates) leave(a address, g *gate) {
-	if g.leave(); g.used == 0 {
+func (d agentGates) leave(a address, g *gate) {
+	g.leave()
+	if g.used == 0 {
 		delete(d, a)
 	}
 }

@@ -106,14 +106,18 @@ func (c Class) String() string {
 // Method is what a MAD asks for, or answers (IBA 13.4.5).
 type Method uint8
 
-// The common methods, and the SA's for tables.
+// The common methods, and the SA's own.
 const (
 	MethodGet          Method = 0x01
 	MethodSet          Method = 0x02
 	MethodTrap         Method = 0x05
+	MethodReport       Method = 0x06
 	MethodGetTable     Method = 0x12
+	MethodDelete       Method = 0x15
 	MethodGetResp      Method = 0x81
+	MethodReportResp   Method = 0x86
 	MethodGetTableResp Method = 0x92
+	MethodDeleteResp   Method = 0x95
 )
 
 const responseBit Method = 0x80
@@ -130,8 +134,8 @@ func (m Method) Response() Method {
 }
 
 var methodNames = map[Method]string{
-	MethodGet: "Get", MethodSet: "Set", MethodTrap: "Trap", MethodGetTable: "GetTable",
-	MethodGetResp: "GetResp", MethodGetTableResp: "GetTableResp",
+	MethodGet: "Get", MethodSet: "Set", MethodTrap: "Trap", MethodReport: "Report", MethodGetTable: "GetTable", MethodDelete: "Delete",
+	MethodGetResp: "GetResp", MethodReportResp: "ReportResp", MethodGetTableResp: "GetTableResp", MethodDeleteResp: "DeleteResp",
 }
 
 // String returns the IBA's name, or the number of a method that has none here.

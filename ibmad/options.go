@@ -20,6 +20,7 @@ type settings struct {
 	timeout time.Duration
 	retries int
 	maxSMPs int
+	saKey   Key
 }
 
 // WithTimeout sets how long the first attempt at a request waits for its reply.
@@ -45,4 +46,19 @@ func WithMaxSMPs(n int) Option {
 			s.maxSMPs = n
 		}
 	}
+}
+
+// WithSAKey sets the key that package sa puts in each request to the subnet
+// administrator. One that trusts only those with its key drops most queries
+// without it, and any drops a query with a wrong key.
+func WithSAKey(key Key) Option {
+	return func(s *settings) { s.saKey = key }
+}
+
+// SAKey returns the key from [WithSAKey], or zero.
+func (c *Client) SAKey() Key {
+	if c == nil {
+		return 0
+	}
+	return c.saKey
 }

@@ -26,6 +26,10 @@ type Request struct {
 	// MinTimeout makes each attempt wait at least this long, for a request that
 	// is known to be slow.
 	MinTimeout time.Duration
+
+	// MaxAttempts, if above zero, is the most times that it is sent for want of a
+	// reply, for a request that costs its agent much work.
+	MaxAttempts int
 }
 
 // Reply is the answer to a [Request].
@@ -39,28 +43,31 @@ type Reply struct {
 
 // encode writes the MAD, all but its TID, and returns the header.
 func (r *Request) encode(mad *[Size]byte) (Header, error) {
-	offset := r.Class.DataOffset()
-	if len(r.ClassHeader) > offset-HeaderSize || len(r.Data) > Size-offset {
-		return Header{}, fmt.Errorf("a %v request holds %d bytes of class header and %d of data, not %d and %d",
-			r.Class, offset-HeaderSize, Size-offset, len(r.ClassHeader), len(r.Data))
-	}
 	if r.Method.IsResponse() {
 		return Header{}, fmt.Errorf("%v is no request", r.Method)
 	}
-	*mad = [Size]byte{}
 	header := Header{
 		BaseVersion: 1, Class: r.Class, ClassVersion: r.ClassVersion,
 		Method: r.Method, Attribute: r.Attribute, Modifier: r.Modifier,
 	}
-	if _, err := header.AppendBinary(mad[:0]); err != nil {
-		return Header{}, err
+	err := encodeMAD(mad, &header, r.ClassHeader, r.Data)
+	if err == nil && r.Class == ClassDirectedSMP {
+		err = r.Route.put(mad)
 	}
-	copy(mad[HeaderSize:], r.ClassHeader)
-	copy(mad[offset:], r.Data)
-	if r.Class == ClassDirectedSMP {
-		return header, r.Route.put(mad)
+	return header, err
+}
+
+func encodeMAD(mad *[Size]byte, header *Header, classHeader, data []byte) error {
+	offset := header.Class.DataOffset()
+	if len(classHeader) > offset-HeaderSize || len(data) > Size-offset {
+		return fmt.Errorf("a %v MAD holds %d bytes of class header and %d of data, not %d and %d",
+			header.Class, offset-HeaderSize, Size-offset, len(classHeader), len(data))
 	}
-	return header, nil
+	*mad = [Size]byte{}
+	copy(mad[HeaderSize:], classHeader)
+	copy(mad[offset:], data)
+	_, err := header.AppendBinary(mad[:0])
+	return err
 }
 
 // resolve checks the address of an agent of this class and fills in its defaults.
@@ -84,17 +91,21 @@ func (to Endpoint) resolve(class Class) (Endpoint, error) {
 	return to, nil
 }
 
-// answeredBy reports whether a MAD with the request's TID, this header and this
-// length is a whole reply to the request h.
-func (h *Header) answeredBy(reply *Header, length int) bool {
+// minSize returns the length of the shortest MAD of this class that is whole.
+func (c Class) minSize() int {
+	if c.HasRMPP() {
+		return c.DataOffset()
+	}
+	return Size
+}
+
+// answeredBy reports whether a MAD with the request's TID and this header is a
+// reply to the request h.
+func (h *Header) answeredBy(reply *Header) bool {
 	// Some devices clear the top bit, by which a sender says what it supports.
 	const instance = 1<<31 - 1
-	whole := Size
-	if h.Class.HasRMPP() {
-		whole = h.Class.DataOffset()
-	}
 	switch {
-	case reply.Class != h.Class || length < whole:
+	case reply.Class != h.Class:
 		return false
 	case h.Class.IsSMP():
 		return reply.Method == h.Method.Response() && reply.Attribute == h.Attribute && (reply.Modifier^h.Modifier)&instance == 0

@@ -21,6 +21,24 @@ type Transport interface {
 	Close() error
 }
 
+// Responder is a [Transport] that can also receive requests and answer them.
+// [Client.Listen] needs one.
+type Responder interface {
+	Transport
+
+	// Claim makes Receive give the requests of this kind too, and returns the
+	// queue pair at which they arrive. A kind has one owner on a port: if it is
+	// taken, the error matches [ErrClaimed].
+	Claim(kind RequestKind) (QP, error)
+
+	// Release ends a claim. Close ends them all.
+	Release(kind RequestKind) error
+
+	// Respond sends the response to a request of a claimed kind. It does not keep
+	// p.Data, and nothing comes back, not even word of a loss.
+	Respond(p Packet) error
+}
+
 // Packet is a MAD and the far end of its journey.
 type Packet struct {
 	// Peer is where the MAD goes to, or where it came from.
@@ -30,8 +48,9 @@ type Packet struct {
 	// class with RMPP has its headers once and then all its data.
 	Data []byte
 
-	// Timeout is how long the sender waits for a reply. A transport may drop a
-	// reply that takes longer.
+	// Timeout is how long a reply is still of use: until the sender gives up on
+	// the request, which is later than its next attempt. A transport may drop a
+	// reply that takes longer, and never sends a packet again by itself.
 	Timeout time.Duration
 
 	// Lost marks a received packet that is no reply, but the transport's word
