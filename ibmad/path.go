@@ -58,6 +58,7 @@ type Rate uint8
 var gbpsOfRate = [...]float64{
 	2: 2.5, 3: 10, 4: 30, 5: 5, 6: 20, 7: 40, 8: 60, 9: 80, 10: 120, 11: 14, 12: 56, 13: 112, 14: 168,
 	15: 25, 16: 100, 17: 200, 18: 300, 19: 28, 20: 50, 21: 400, 22: 600, 23: 800, 24: 1200,
+	25: 1600, 26: 2400,
 }
 
 // RateOf returns the fastest rate that is not above gbps, in Gb/s, or 0 if
