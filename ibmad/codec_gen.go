@@ -4,12 +4,18 @@ package ibmad
 
 import (
 	"encoding/binary"
+	"reflect"
 
 	"github.com/ibkit/ibkit/internal/wire"
 )
 
 // AttributeID returns 0x0001.
 func (*ClassPortInfo) AttributeID() AttributeID { return 0x0001 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*ClassPortInfo) AttributeType() AttributeType {
+	return AttributeType{Class: AnyServiceClass, ID: 0x0001, Name: "ClassPortInfo", Type: reflect.TypeFor[ClassPortInfo]()}
+}
 
 // UnmarshalBinary decodes the first 72 bytes of b.
 func (v *ClassPortInfo) UnmarshalBinary(b []byte) error {
@@ -146,4 +152,11 @@ func (v *Header) AppendBinary(b []byte) ([]byte, error) {
 	binary.BigEndian.PutUint16(p[16:], uint16(v.Attribute))
 	binary.BigEndian.PutUint32(p[20:], uint32(v.Modifier))
 	return b, nil
+}
+
+// Attributes lists the attribute types of this package.
+func Attributes() []AttributeType {
+	return []AttributeType{
+		(*ClassPortInfo)(nil).AttributeType(),
+	}
 }

@@ -4,6 +4,7 @@ package pma
 
 import (
 	"encoding/binary"
+	"reflect"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/wire"
@@ -11,6 +12,11 @@ import (
 
 // AttributeID returns 0x001f.
 func (*PortExtendedSpeedsCounters) AttributeID() ibmad.AttributeID { return 0x001f }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortExtendedSpeedsCounters) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x001f, Name: "PortExtendedSpeedsCounters", Type: reflect.TypeFor[PortExtendedSpeedsCounters]()}
+}
 
 // UnmarshalBinary decodes the first 140 bytes of b.
 func (v *PortExtendedSpeedsCounters) UnmarshalBinary(b []byte) error {
@@ -77,6 +83,11 @@ func (v *PortExtendedSpeedsCounters) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x001f.
 func (*PortExtendedSpeedsCountersRSFEC) AttributeID() ibmad.AttributeID { return 0x001f }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortExtendedSpeedsCountersRSFEC) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x001f, Name: "PortExtendedSpeedsCountersRSFEC", Type: reflect.TypeFor[PortExtendedSpeedsCountersRSFEC]()}
+}
 
 // UnmarshalBinary decodes the first 152 bytes of b.
 func (v *PortExtendedSpeedsCountersRSFEC) UnmarshalBinary(b []byte) error {
@@ -278,6 +289,11 @@ func (v *PortExtendedSpeedsCountersRSFEC) AppendBinary(b []byte) ([]byte, error)
 // AttributeID returns 0x0017.
 func (*PortOpRcvCounters) AttributeID() ibmad.AttributeID { return 0x0017 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortOpRcvCounters) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0017, Name: "PortOpRcvCounters", Type: reflect.TypeFor[PortOpRcvCounters]()}
+}
+
 // UnmarshalBinary decodes the first 12 bytes of b.
 func (v *PortOpRcvCounters) UnmarshalBinary(b []byte) error {
 	if len(b) < 12 {
@@ -308,6 +324,11 @@ func (v *PortOpRcvCounters) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0018.
 func (*PortFlowCtlCounters) AttributeID() ibmad.AttributeID { return 0x0018 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortFlowCtlCounters) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0018, Name: "PortFlowCtlCounters", Type: reflect.TypeFor[PortFlowCtlCounters]()}
+}
+
 // UnmarshalBinary decodes the first 12 bytes of b.
 func (v *PortFlowCtlCounters) UnmarshalBinary(b []byte) error {
 	if len(b) < 12 {
@@ -337,6 +358,11 @@ func (v *PortFlowCtlCounters) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0019.
 func (*PortVLOpPackets) AttributeID() ibmad.AttributeID { return 0x0019 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortVLOpPackets) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0019, Name: "PortVLOpPackets", Type: reflect.TypeFor[PortVLOpPackets]()}
+}
 
 // UnmarshalBinary decodes the first 36 bytes of b.
 func (v *PortVLOpPackets) UnmarshalBinary(b []byte) error {
@@ -372,6 +398,11 @@ func (v *PortVLOpPackets) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x001a.
 func (*PortVLOpData) AttributeID() ibmad.AttributeID { return 0x001a }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortVLOpData) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x001a, Name: "PortVLOpData", Type: reflect.TypeFor[PortVLOpData]()}
+}
+
 // UnmarshalBinary decodes the first 68 bytes of b.
 func (v *PortVLOpData) UnmarshalBinary(b []byte) error {
 	if len(b) < 68 {
@@ -405,6 +436,11 @@ func (v *PortVLOpData) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x001b.
 func (*PortVLXmitFlowCtlUpdateErrors) AttributeID() ibmad.AttributeID { return 0x001b }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortVLXmitFlowCtlUpdateErrors) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x001b, Name: "PortVLXmitFlowCtlUpdateErrors", Type: reflect.TypeFor[PortVLXmitFlowCtlUpdateErrors]()}
+}
 
 // UnmarshalBinary decodes the first 8 bytes of b.
 func (v *PortVLXmitFlowCtlUpdateErrors) UnmarshalBinary(b []byte) error {
@@ -458,6 +494,11 @@ func (v *PortVLXmitFlowCtlUpdateErrors) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x001c.
 func (*PortVLXmitWaitCounters) AttributeID() ibmad.AttributeID { return 0x001c }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortVLXmitWaitCounters) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x001c, Name: "PortVLXmitWaitCounters", Type: reflect.TypeFor[PortVLXmitWaitCounters]()}
+}
+
 // UnmarshalBinary decodes the first 36 bytes of b.
 func (v *PortVLXmitWaitCounters) UnmarshalBinary(b []byte) error {
 	if len(b) < 36 {
@@ -491,6 +532,11 @@ func (v *PortVLXmitWaitCounters) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0030.
 func (*SwPortVLCongestion) AttributeID() ibmad.AttributeID { return 0x0030 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*SwPortVLCongestion) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0030, Name: "SwPortVLCongestion", Type: reflect.TypeFor[SwPortVLCongestion]()}
+}
 
 // UnmarshalBinary decodes the first 36 bytes of b.
 func (v *SwPortVLCongestion) UnmarshalBinary(b []byte) error {
@@ -526,6 +572,11 @@ func (v *SwPortVLCongestion) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0031.
 func (*PortRcvConCtrl) AttributeID() ibmad.AttributeID { return 0x0031 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortRcvConCtrl) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0031, Name: "PortRcvConCtrl", Type: reflect.TypeFor[PortRcvConCtrl]()}
+}
+
 // UnmarshalBinary decodes the first 12 bytes of b.
 func (v *PortRcvConCtrl) UnmarshalBinary(b []byte) error {
 	if len(b) < 12 {
@@ -555,6 +606,11 @@ func (v *PortRcvConCtrl) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0032.
 func (*PortSLRcvFECN) AttributeID() ibmad.AttributeID { return 0x0032 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortSLRcvFECN) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0032, Name: "PortSLRcvFECN", Type: reflect.TypeFor[PortSLRcvFECN]()}
+}
 
 // UnmarshalBinary decodes the first 68 bytes of b.
 func (v *PortSLRcvFECN) UnmarshalBinary(b []byte) error {
@@ -590,6 +646,11 @@ func (v *PortSLRcvFECN) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0033.
 func (*PortSLRcvBECN) AttributeID() ibmad.AttributeID { return 0x0033 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortSLRcvBECN) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0033, Name: "PortSLRcvBECN", Type: reflect.TypeFor[PortSLRcvBECN]()}
+}
+
 // UnmarshalBinary decodes the first 68 bytes of b.
 func (v *PortSLRcvBECN) UnmarshalBinary(b []byte) error {
 	if len(b) < 68 {
@@ -624,6 +685,11 @@ func (v *PortSLRcvBECN) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0034.
 func (*PortXmitConCtrl) AttributeID() ibmad.AttributeID { return 0x0034 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortXmitConCtrl) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0034, Name: "PortXmitConCtrl", Type: reflect.TypeFor[PortXmitConCtrl]()}
+}
+
 // UnmarshalBinary decodes the first 8 bytes of b.
 func (v *PortXmitConCtrl) UnmarshalBinary(b []byte) error {
 	if len(b) < 8 {
@@ -651,6 +717,11 @@ func (v *PortXmitConCtrl) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0035.
 func (*PortVLXmitTimeCong) AttributeID() ibmad.AttributeID { return 0x0035 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortVLXmitTimeCong) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0035, Name: "PortVLXmitTimeCong", Type: reflect.TypeFor[PortVLXmitTimeCong]()}
+}
 
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *PortVLXmitTimeCong) UnmarshalBinary(b []byte) error {
@@ -686,6 +757,11 @@ func (v *PortVLXmitTimeCong) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0036.
 func (*PortXmitDataSL) AttributeID() ibmad.AttributeID { return 0x0036 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortXmitDataSL) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0036, Name: "PortXmitDataSL", Type: reflect.TypeFor[PortXmitDataSL]()}
+}
+
 // UnmarshalBinary decodes the first 68 bytes of b.
 func (v *PortXmitDataSL) UnmarshalBinary(b []byte) error {
 	if len(b) < 68 {
@@ -720,6 +796,11 @@ func (v *PortXmitDataSL) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0037.
 func (*PortRcvDataSL) AttributeID() ibmad.AttributeID { return 0x0037 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortRcvDataSL) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0037, Name: "PortRcvDataSL", Type: reflect.TypeFor[PortRcvDataSL]()}
+}
+
 // UnmarshalBinary decodes the first 68 bytes of b.
 func (v *PortRcvDataSL) UnmarshalBinary(b []byte) error {
 	if len(b) < 68 {
@@ -753,6 +834,11 @@ func (v *PortRcvDataSL) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0012.
 func (*PortCounters) AttributeID() ibmad.AttributeID { return 0x0012 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortCounters) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0012, Name: "PortCounters", Type: reflect.TypeFor[PortCounters]()}
+}
 
 // UnmarshalBinary decodes the first 44 bytes of b.
 func (v *PortCounters) UnmarshalBinary(b []byte) error {
@@ -823,6 +909,11 @@ func (v *PortCounters) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x001d.
 func (*PortCountersExtended) AttributeID() ibmad.AttributeID { return 0x001d }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortCountersExtended) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x001d, Name: "PortCountersExtended", Type: reflect.TypeFor[PortCountersExtended]()}
+}
 
 // UnmarshalBinary decodes the first 184 bytes of b.
 func (v *PortCountersExtended) UnmarshalBinary(b []byte) error {
@@ -896,6 +987,11 @@ func (v *PortCountersExtended) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0015.
 func (*PortRcvErrorDetails) AttributeID() ibmad.AttributeID { return 0x0015 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortRcvErrorDetails) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0015, Name: "PortRcvErrorDetails", Type: reflect.TypeFor[PortRcvErrorDetails]()}
+}
+
 // UnmarshalBinary decodes the first 16 bytes of b.
 func (v *PortRcvErrorDetails) UnmarshalBinary(b []byte) error {
 	if len(b) < 16 {
@@ -934,6 +1030,11 @@ func (v *PortRcvErrorDetails) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0016.
 func (*PortXmitDiscardDetails) AttributeID() ibmad.AttributeID { return 0x0016 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortXmitDiscardDetails) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0016, Name: "PortXmitDiscardDetails", Type: reflect.TypeFor[PortXmitDiscardDetails]()}
+}
+
 // UnmarshalBinary decodes the first 12 bytes of b.
 func (v *PortXmitDiscardDetails) UnmarshalBinary(b []byte) error {
 	if len(b) < 12 {
@@ -963,4 +1064,30 @@ func (v *PortXmitDiscardDetails) AppendBinary(b []byte) ([]byte, error) {
 	binary.BigEndian.PutUint16(p[8:], uint16(v.PortSwLifetimeLimitDiscards))
 	binary.BigEndian.PutUint16(p[10:], uint16(v.PortSwHOQLifetimeLimitDiscards))
 	return b, nil
+}
+
+// Attributes lists the attribute types of this package.
+func Attributes() []ibmad.AttributeType {
+	return []ibmad.AttributeType{
+		(*PortExtendedSpeedsCounters)(nil).AttributeType(),
+		(*PortExtendedSpeedsCountersRSFEC)(nil).AttributeType(),
+		(*PortOpRcvCounters)(nil).AttributeType(),
+		(*PortFlowCtlCounters)(nil).AttributeType(),
+		(*PortVLOpPackets)(nil).AttributeType(),
+		(*PortVLOpData)(nil).AttributeType(),
+		(*PortVLXmitFlowCtlUpdateErrors)(nil).AttributeType(),
+		(*PortVLXmitWaitCounters)(nil).AttributeType(),
+		(*SwPortVLCongestion)(nil).AttributeType(),
+		(*PortRcvConCtrl)(nil).AttributeType(),
+		(*PortSLRcvFECN)(nil).AttributeType(),
+		(*PortSLRcvBECN)(nil).AttributeType(),
+		(*PortXmitConCtrl)(nil).AttributeType(),
+		(*PortVLXmitTimeCong)(nil).AttributeType(),
+		(*PortXmitDataSL)(nil).AttributeType(),
+		(*PortRcvDataSL)(nil).AttributeType(),
+		(*PortCounters)(nil).AttributeType(),
+		(*PortCountersExtended)(nil).AttributeType(),
+		(*PortRcvErrorDetails)(nil).AttributeType(),
+		(*PortXmitDiscardDetails)(nil).AttributeType(),
+	}
 }

@@ -4,6 +4,7 @@ package sa
 
 import (
 	"encoding/binary"
+	"reflect"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/wire"
@@ -60,6 +61,11 @@ func (v *Header) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0003.
 func (*InformInfo) AttributeID() ibmad.AttributeID { return 0x0003 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*InformInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0003, Name: "InformInfo", Type: reflect.TypeFor[InformInfo]()}
+}
 
 // UnmarshalBinary decodes the first 36 bytes of b.
 func (v *InformInfo) UnmarshalBinary(b []byte) error {
@@ -121,6 +127,11 @@ func (v *InformInfo) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x00f3.
 func (*InformInfoRecord) AttributeID() ibmad.AttributeID { return 0x00f3 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*InformInfoRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x00f3, Name: "InformInfoRecord", Type: reflect.TypeFor[InformInfoRecord]()}
+}
 
 // UnmarshalBinary decodes the first 60 bytes of b.
 func (v *InformInfoRecord) UnmarshalBinary(b []byte) error {
@@ -189,6 +200,11 @@ func (v *InformInfoRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0002.
 func (*Notice) AttributeID() ibmad.AttributeID { return 0x0002 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*Notice) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0002, Name: "Notice", Type: reflect.TypeFor[Notice]()}
+}
+
 // UnmarshalBinary decodes the first 80 bytes of b.
 func (v *Notice) UnmarshalBinary(b []byte) error {
 	if len(b) < 80 {
@@ -238,6 +254,11 @@ func (v *Notice) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0035.
 func (*PathRecord) AttributeID() ibmad.AttributeID { return 0x0035 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PathRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0035, Name: "PathRecord", Type: reflect.TypeFor[PathRecord]()}
+}
 
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *PathRecord) UnmarshalBinary(b []byte) error {
@@ -474,6 +495,11 @@ func (v *PathRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0038.
 func (*MCMemberRecord) AttributeID() ibmad.AttributeID { return 0x0038 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*MCMemberRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0038, Name: "MCMemberRecord", Type: reflect.TypeFor[MCMemberRecord]()}
+}
+
 // UnmarshalBinary decodes the first 52 bytes of b.
 func (v *MCMemberRecord) UnmarshalBinary(b []byte) error {
 	if len(b) < 52 {
@@ -679,6 +705,11 @@ func (v *MCMemberRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0011.
 func (*NodeRecord) AttributeID() ibmad.AttributeID { return 0x0011 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*NodeRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0011, Name: "NodeRecord", Type: reflect.TypeFor[NodeRecord]()}
+}
+
 // UnmarshalBinary decodes the first 108 bytes of b.
 func (v *NodeRecord) UnmarshalBinary(b []byte) error {
 	if len(b) < 108 {
@@ -796,6 +827,11 @@ func (v *NodeRecord) maskOf(field any) Mask {
 
 // AttributeID returns 0x0012.
 func (*PortInfoRecord) AttributeID() ibmad.AttributeID { return 0x0012 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortInfoRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0012, Name: "PortInfoRecord", Type: reflect.TypeFor[PortInfoRecord]()}
+}
 
 // UnmarshalBinary decodes the first 68 bytes of b.
 func (v *PortInfoRecord) UnmarshalBinary(b []byte) error {
@@ -1120,6 +1156,11 @@ func (v *PortInfoRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0020.
 func (*LinkRecord) AttributeID() ibmad.AttributeID { return 0x0020 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*LinkRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0020, Name: "LinkRecord", Type: reflect.TypeFor[LinkRecord]()}
+}
+
 // UnmarshalBinary decodes the first 6 bytes of b.
 func (v *LinkRecord) UnmarshalBinary(b []byte) error {
 	if len(b) < 6 {
@@ -1180,6 +1221,11 @@ func (v *LinkRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0014.
 func (*SwitchInfoRecord) AttributeID() ibmad.AttributeID { return 0x0014 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*SwitchInfoRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0014, Name: "SwitchInfoRecord", Type: reflect.TypeFor[SwitchInfoRecord]()}
+}
+
 // UnmarshalBinary decodes the first 24 bytes of b.
 func (v *SwitchInfoRecord) UnmarshalBinary(b []byte) error {
 	if len(b) < 24 {
@@ -1231,6 +1277,11 @@ func (v *SwitchInfoRecord) maskOf(field any) Mask {
 
 // AttributeID returns 0x0018.
 func (*SMInfoRecord) AttributeID() ibmad.AttributeID { return 0x0018 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*SMInfoRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0018, Name: "SMInfoRecord", Type: reflect.TypeFor[SMInfoRecord]()}
+}
 
 // UnmarshalBinary decodes the first 25 bytes of b.
 func (v *SMInfoRecord) UnmarshalBinary(b []byte) error {
@@ -1306,6 +1357,11 @@ func (v *SMInfoRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0015.
 func (*LFTRecord) AttributeID() ibmad.AttributeID { return 0x0015 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*LFTRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0015, Name: "LFTRecord", Type: reflect.TypeFor[LFTRecord]()}
+}
+
 // UnmarshalBinary decodes the first 72 bytes of b.
 func (v *LFTRecord) UnmarshalBinary(b []byte) error {
 	if len(b) < 72 {
@@ -1368,6 +1424,11 @@ func (v *LFTRecord) maskOf(field any) Mask {
 
 // AttributeID returns 0x0017.
 func (*MFTRecord) AttributeID() ibmad.AttributeID { return 0x0017 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*MFTRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0017, Name: "MFTRecord", Type: reflect.TypeFor[MFTRecord]()}
+}
 
 // UnmarshalBinary decodes the first 72 bytes of b.
 func (v *MFTRecord) UnmarshalBinary(b []byte) error {
@@ -1448,6 +1509,11 @@ func (v *MFTRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0013.
 func (*SL2VLRecord) AttributeID() ibmad.AttributeID { return 0x0013 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*SL2VLRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0013, Name: "SL2VLRecord", Type: reflect.TypeFor[SL2VLRecord]()}
+}
+
 // UnmarshalBinary decodes the first 16 bytes of b.
 func (v *SL2VLRecord) UnmarshalBinary(b []byte) error {
 	if len(b) < 16 {
@@ -1517,6 +1583,11 @@ func (v *SL2VLRecord) maskOf(field any) Mask {
 
 // AttributeID returns 0x0036.
 func (*VLArbRecord) AttributeID() ibmad.AttributeID { return 0x0036 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*VLArbRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0036, Name: "VLArbRecord", Type: reflect.TypeFor[VLArbRecord]()}
+}
 
 // UnmarshalBinary decodes the first 72 bytes of b.
 func (v *VLArbRecord) UnmarshalBinary(b []byte) error {
@@ -1588,6 +1659,11 @@ func (v *VLArbRecord) maskOf(field any) Mask {
 // AttributeID returns 0x0033.
 func (*PKeyRecord) AttributeID() ibmad.AttributeID { return 0x0033 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PKeyRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0033, Name: "PKeyRecord", Type: reflect.TypeFor[PKeyRecord]()}
+}
+
 // UnmarshalBinary decodes the first 72 bytes of b.
 func (v *PKeyRecord) UnmarshalBinary(b []byte) error {
 	if len(b) < 72 {
@@ -1655,6 +1731,11 @@ func (v *PKeyRecord) maskOf(field any) Mask {
 
 // AttributeID returns 0x0030.
 func (*GUIDInfoRecord) AttributeID() ibmad.AttributeID { return 0x0030 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*GUIDInfoRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0030, Name: "GUIDInfoRecord", Type: reflect.TypeFor[GUIDInfoRecord]()}
+}
 
 // UnmarshalBinary decodes the first 72 bytes of b.
 func (v *GUIDInfoRecord) UnmarshalBinary(b []byte) error {
@@ -1759,6 +1840,11 @@ func (v *GUIDInfoRecord) maskOf(field any) Mask {
 
 // AttributeID returns 0x0031.
 func (*ServiceRecord) AttributeID() ibmad.AttributeID { return 0x0031 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*ServiceRecord) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSA, ID: 0x0031, Name: "ServiceRecord", Type: reflect.TypeFor[ServiceRecord]()}
+}
 
 // UnmarshalBinary decodes the first 176 bytes of b.
 func (v *ServiceRecord) UnmarshalBinary(b []byte) error {
@@ -2017,4 +2103,48 @@ func (v *ServiceRecord) maskOf(field any) Mask {
 		return 1 << 36
 	}
 	return noComponent
+}
+
+// Attributes lists the attribute types of this package.
+func Attributes() []ibmad.AttributeType {
+	return []ibmad.AttributeType{
+		(*InformInfo)(nil).AttributeType(),
+		(*InformInfoRecord)(nil).AttributeType(),
+		(*Notice)(nil).AttributeType(),
+		(*PathRecord)(nil).AttributeType(),
+		(*MCMemberRecord)(nil).AttributeType(),
+		(*NodeRecord)(nil).AttributeType(),
+		(*PortInfoRecord)(nil).AttributeType(),
+		(*LinkRecord)(nil).AttributeType(),
+		(*SwitchInfoRecord)(nil).AttributeType(),
+		(*SMInfoRecord)(nil).AttributeType(),
+		(*LFTRecord)(nil).AttributeType(),
+		(*MFTRecord)(nil).AttributeType(),
+		(*SL2VLRecord)(nil).AttributeType(),
+		(*VLArbRecord)(nil).AttributeType(),
+		(*PKeyRecord)(nil).AttributeType(),
+		(*GUIDInfoRecord)(nil).AttributeType(),
+		(*ServiceRecord)(nil).AttributeType(),
+	}
+}
+
+// Tables lists the tables that this package has a record type for.
+func Tables() []Table {
+	return []Table{
+		tableOf[InformInfoRecord, *InformInfoRecord]{},
+		tableOf[PathRecord, *PathRecord]{},
+		tableOf[MCMemberRecord, *MCMemberRecord]{},
+		tableOf[NodeRecord, *NodeRecord]{},
+		tableOf[PortInfoRecord, *PortInfoRecord]{},
+		tableOf[LinkRecord, *LinkRecord]{},
+		tableOf[SwitchInfoRecord, *SwitchInfoRecord]{},
+		tableOf[SMInfoRecord, *SMInfoRecord]{},
+		tableOf[LFTRecord, *LFTRecord]{},
+		tableOf[MFTRecord, *MFTRecord]{},
+		tableOf[SL2VLRecord, *SL2VLRecord]{},
+		tableOf[VLArbRecord, *VLArbRecord]{},
+		tableOf[PKeyRecord, *PKeyRecord]{},
+		tableOf[GUIDInfoRecord, *GUIDInfoRecord]{},
+		tableOf[ServiceRecord, *ServiceRecord]{},
+	}
 }

@@ -7,10 +7,4 @@ import (
 	"github.com/ibkit/ibkit/sa"
 )
 
-func FuzzCodecs(f *testing.F) {
-	wiretest.Fuzz(f,
-		new(sa.Header), new(sa.PathRecord), new(sa.MCMemberRecord), new(sa.NodeRecord), new(sa.PortInfoRecord),
-		new(sa.LinkRecord), new(sa.SwitchInfoRecord), new(sa.SMInfoRecord), new(sa.LFTRecord), new(sa.MFTRecord),
-		new(sa.SL2VLRecord), new(sa.VLArbRecord), new(sa.PKeyRecord), new(sa.GUIDInfoRecord), new(sa.ServiceRecord),
-	)
-}
+func FuzzCodecs(f *testing.F) { wiretest.Fuzz(f, wiretest.All(sa.Attributes(), new(sa.Header))...) }

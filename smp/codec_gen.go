@@ -4,6 +4,7 @@ package smp
 
 import (
 	"encoding/binary"
+	"reflect"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/wire"
@@ -11,6 +12,11 @@ import (
 
 // AttributeID returns 0x0011.
 func (*NodeInfo) AttributeID() ibmad.AttributeID { return 0x0011 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*NodeInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0011, Name: "NodeInfo", Type: reflect.TypeFor[NodeInfo]()}
+}
 
 // UnmarshalBinary decodes the first 40 bytes of b.
 func (v *NodeInfo) UnmarshalBinary(b []byte) error {
@@ -61,6 +67,11 @@ func (v *NodeInfo) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0010.
 func (*NodeDescription) AttributeID() ibmad.AttributeID { return 0x0010 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*NodeDescription) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0010, Name: "NodeDescription", Type: reflect.TypeFor[NodeDescription]()}
+}
+
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *NodeDescription) UnmarshalBinary(b []byte) error {
 	if len(b) < 64 {
@@ -84,6 +95,11 @@ func (v *NodeDescription) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0012.
 func (*SwitchInfo) AttributeID() ibmad.AttributeID { return 0x0012 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*SwitchInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0012, Name: "SwitchInfo", Type: reflect.TypeFor[SwitchInfo]()}
+}
 
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *SwitchInfo) UnmarshalBinary(b []byte) error {
@@ -239,6 +255,11 @@ func (v *SwitchInfo) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0020.
 func (*SMInfo) AttributeID() ibmad.AttributeID { return 0x0020 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*SMInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0020, Name: "SMInfo", Type: reflect.TypeFor[SMInfo]()}
+}
+
 // UnmarshalBinary decodes the first 21 bytes of b.
 func (v *SMInfo) UnmarshalBinary(b []byte) error {
 	if len(b) < 21 {
@@ -274,6 +295,11 @@ func (v *SMInfo) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0015.
 func (*PortInfo) AttributeID() ibmad.AttributeID { return 0x0015 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0015, Name: "PortInfo", Type: reflect.TypeFor[PortInfo]()}
+}
 
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *PortInfo) UnmarshalBinary(b []byte) error {
@@ -500,6 +526,11 @@ func (v *PortInfo) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0033.
 func (*PortInfoExtended) AttributeID() ibmad.AttributeID { return 0x0033 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortInfoExtended) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0033, Name: "PortInfoExtended", Type: reflect.TypeFor[PortInfoExtended]()}
+}
+
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *PortInfoExtended) UnmarshalBinary(b []byte) error {
 	if len(b) < 64 {
@@ -623,6 +654,11 @@ func (v *PortInfoExtended) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0xff90.
 func (*MellanoxPortInfo) AttributeID() ibmad.AttributeID { return 0xff90 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*MellanoxPortInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0xff90, Name: "MellanoxPortInfo", Type: reflect.TypeFor[MellanoxPortInfo]()}
+}
 
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *MellanoxPortInfo) UnmarshalBinary(b []byte) error {
@@ -772,6 +808,11 @@ func (v *MellanoxPortInfo) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0019.
 func (*LFTBlock) AttributeID() ibmad.AttributeID { return 0x0019 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*LFTBlock) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0019, Name: "LFTBlock", Type: reflect.TypeFor[LFTBlock]()}
+}
+
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *LFTBlock) UnmarshalBinary(b []byte) error {
 	if len(b) < 64 {
@@ -800,6 +841,11 @@ func (v *LFTBlock) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x001b.
 func (*MFTBlock) AttributeID() ibmad.AttributeID { return 0x001b }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*MFTBlock) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x001b, Name: "MFTBlock", Type: reflect.TypeFor[MFTBlock]()}
+}
+
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *MFTBlock) UnmarshalBinary(b []byte) error {
 	if len(b) < 64 {
@@ -827,6 +873,11 @@ func (v *MFTBlock) AppendBinary(b []byte) ([]byte, error) {
 
 // AttributeID returns 0x0017.
 func (*SL2VLTable) AttributeID() ibmad.AttributeID { return 0x0017 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*SL2VLTable) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0017, Name: "SL2VLTable", Type: reflect.TypeFor[SL2VLTable]()}
+}
 
 // UnmarshalBinary decodes the first 8 bytes of b.
 func (v *SL2VLTable) UnmarshalBinary(b []byte) error {
@@ -890,6 +941,11 @@ func (v *VLArbEntry) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0018.
 func (*VLArbBlock) AttributeID() ibmad.AttributeID { return 0x0018 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*VLArbBlock) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0018, Name: "VLArbBlock", Type: reflect.TypeFor[VLArbBlock]()}
+}
+
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *VLArbBlock) UnmarshalBinary(b []byte) error {
 	if len(b) < 64 {
@@ -922,6 +978,11 @@ func (v *VLArbBlock) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0016.
 func (*PKeyBlock) AttributeID() ibmad.AttributeID { return 0x0016 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PKeyBlock) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0016, Name: "PKeyBlock", Type: reflect.TypeFor[PKeyBlock]()}
+}
+
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *PKeyBlock) UnmarshalBinary(b []byte) error {
 	if len(b) < 64 {
@@ -950,6 +1011,11 @@ func (v *PKeyBlock) AppendBinary(b []byte) ([]byte, error) {
 // AttributeID returns 0x0014.
 func (*GUIDInfo) AttributeID() ibmad.AttributeID { return 0x0014 }
 
+// AttributeType returns the attribute's class, ID, name and type.
+func (*GUIDInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0014, Name: "GUIDInfo", Type: reflect.TypeFor[GUIDInfo]()}
+}
+
 // UnmarshalBinary decodes the first 64 bytes of b.
 func (v *GUIDInfo) UnmarshalBinary(b []byte) error {
 	if len(b) < 64 {
@@ -973,4 +1039,23 @@ func (v *GUIDInfo) AppendBinary(b []byte) ([]byte, error) {
 		binary.BigEndian.PutUint64(p[0:], uint64(v.GUIDs[i]))
 	}
 	return b, nil
+}
+
+// Attributes lists the attribute types of this package.
+func Attributes() []ibmad.AttributeType {
+	return []ibmad.AttributeType{
+		(*NodeInfo)(nil).AttributeType(),
+		(*NodeDescription)(nil).AttributeType(),
+		(*SwitchInfo)(nil).AttributeType(),
+		(*SMInfo)(nil).AttributeType(),
+		(*PortInfo)(nil).AttributeType(),
+		(*PortInfoExtended)(nil).AttributeType(),
+		(*MellanoxPortInfo)(nil).AttributeType(),
+		(*LFTBlock)(nil).AttributeType(),
+		(*MFTBlock)(nil).AttributeType(),
+		(*SL2VLTable)(nil).AttributeType(),
+		(*VLArbBlock)(nil).AttributeType(),
+		(*PKeyBlock)(nil).AttributeType(),
+		(*GUIDInfo)(nil).AttributeType(),
+	}
 }

@@ -13,6 +13,8 @@ type fieldCode struct{ decode, encode string }
 
 var integerBits = map[types.BasicKind]int{types.Uint8: 8, types.Uint16: 16, types.Uint32: 32, types.Uint64: 64}
 
+var signedBits = map[types.BasicKind]int{types.Int8: 8, types.Int16: 16, types.Int32: 32, types.Int64: 64}
+
 func (e *emitter) field(owner string, f field) (fieldCode, error) {
 	basic, isBasic := f.typ.Underlying().(*types.Basic)
 	switch {
@@ -22,6 +24,8 @@ func (e *emitter) field(owner string, f field) (fieldCode, error) {
 		return boolCode(f), nil
 	case isBasic && integerBits[basic.Kind()] >= f.width && f.offset%8+f.width <= 64:
 		return e.integerCode(owner, f, integerBits[basic.Kind()]), nil
+	case isBasic && signedBits[basic.Kind()] >= f.width && f.offset%8+f.width <= 64:
+		return e.signedCode(owner, f), nil
 	case f.offset%8 != 0 || f.width%8 != 0:
 		return fieldCode{}, fmt.Errorf("%s cannot hold %d bits at bit %d", f.typ, f.width, f.offset)
 	}
@@ -59,38 +63,51 @@ func boolCode(f field) fieldCode {
 }
 
 func (e *emitter) integerCode(owner string, f field, typeBits int) fieldCode {
-	first, last := f.offset/8, (f.offset+f.width-1)/8
 	source, tooWide, decodeZero := "v."+f.name, fmt.Sprintf("v.%s>>%d != 0", f.name, f.width), ""
 	if f.option == "nonzero" {
 		source, tooWide = fmt.Sprintf("(v.%s%%%d)", f.name, 1<<f.width), fmt.Sprintf("v.%s > %d", f.name, 1<<f.width)
 		decodeZero = fmt.Sprintf("\nif v.%s == 0 {\nv.%[1]s = %d\n}", f.name, 1<<f.width)
 	}
-	var value, encode string
-	if f.offset%8 == 0 && (f.width == 16 || f.width == 32 || f.width == 64) {
-		e.imports["encoding/binary"] = true
-		value = fmt.Sprintf("binary.BigEndian.Uint%d(p[%d:])", f.width, first)
-		encode = fmt.Sprintf("binary.BigEndian.PutUint%d(p[%d:], uint%[1]d(%[3]s))", f.width, first, source)
-	} else {
-		var parts, stores []string
-		for i := first; i <= last; i++ {
-			// How far byte i's lowest bit lies above the field's lowest.
-			shift := f.offset + f.width - 8*(i+1)
-			part := fmt.Sprintf("p[%d]", i)
-			if i == first && f.offset%8 != 0 {
-				part = "(" + masked(part, 0xff>>(f.offset%8)) + ")"
-			}
-			if first != last {
-				part = "uint64(" + part + ")"
-			}
-			parts = append(parts, shifted(part, shift))
-			stores = append(stores, fmt.Sprintf("p[%d] |= byte(%s)", i, shifted(source, -shift)))
-		}
-		value, encode = strings.Join(parts, " | "), strings.Join(stores, "\n")
-	}
+	value, encode := e.bits(f, source)
 	if f.width < typeBits {
 		encode = fmt.Sprintf("if %s {\nreturn nil, wire.TooWide(%q, uint64(v.%s), %d)\n}\n%s", tooWide, owner+"."+f.name, f.name, f.width, encode)
 	}
 	return fieldCode{fmt.Sprintf("v.%s = %s(%s)", f.name, e.typeName(f.typ), value) + decodeZero, encode}
+}
+
+// signedCode moves a number in two's complement.
+func (e *emitter) signedCode(owner string, f field) fieldCode {
+	value, encode := e.bits(f, fmt.Sprintf("(uint64(v.%s) & %#x)", f.name, ^uint64(0)>>(64-f.width)))
+	return fieldCode{
+		fmt.Sprintf("v.%s = %s(wire.Signed(uint64(%s), %d))", f.name, e.typeName(f.typ), value, f.width),
+		fmt.Sprintf("if n := int64(v.%s); wire.Signed(uint64(n), %d) != n {\nreturn nil, wire.TooWide(%q, n, %[2]d)\n}\n%[4]s", f.name, f.width, owner+"."+f.name, encode),
+	}
+}
+
+// bits returns the expression that reads a field's bits, and the statements that
+// write source to them.
+func (e *emitter) bits(f field, source string) (value, encode string) {
+	first, last := f.offset/8, (f.offset+f.width-1)/8
+	if f.offset%8 == 0 && (f.width == 16 || f.width == 32 || f.width == 64) {
+		e.imports["encoding/binary"] = true
+		return fmt.Sprintf("binary.BigEndian.Uint%d(p[%d:])", f.width, first),
+			fmt.Sprintf("binary.BigEndian.PutUint%d(p[%d:], uint%[1]d(%[3]s))", f.width, first, source)
+	}
+	var parts, stores []string
+	for i := first; i <= last; i++ {
+		// How far byte i's lowest bit lies above the field's lowest.
+		shift := f.offset + f.width - 8*(i+1)
+		part := fmt.Sprintf("p[%d]", i)
+		if i == first && f.offset%8 != 0 {
+			part = "(" + masked(part, 0xff>>(f.offset%8)) + ")"
+		}
+		if first != last {
+			part = "uint64(" + part + ")"
+		}
+		parts = append(parts, shifted(part, shift))
+		stores = append(stores, fmt.Sprintf("p[%d] |= byte(%s)", i, shifted(source, -shift)))
+	}
+	return strings.Join(parts, " | "), strings.Join(stores, "\n")
 }
 
 func (e *emitter) arrayCode(owner string, f field, array *types.Array) (fieldCode, error) {

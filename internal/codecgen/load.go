@@ -8,6 +8,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strconv"
@@ -57,11 +58,11 @@ func (l *loader) Import(path string) (*types.Package, error) {
 	if !strings.HasPrefix(path, module+"/") {
 		return nil, errors.ErrUnsupported
 	}
-	found, err := build.Import(path, "", build.FindOnly)
+	dir, err := exec.Command("go", "list", "-find", "-f", "{{.Dir}}", path).Output()
 	if err != nil {
 		return nil, err
 	}
-	l.imported[path], _, err = l.check(path, found.Dir)
+	l.imported[path], _, err = l.check(path, strings.TrimSpace(string(dir)))
 	return l.imported[path], err
 }
 

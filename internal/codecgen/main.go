@@ -10,7 +10,7 @@
 //
 //	LID ibmad.LID `ib:"128,16"`
 //
-// A field is an unsigned integer, a bool, a string padded with NULs, another
+// A field is an integer, signed or not, a bool, a string padded with NULs, another
 // wire type, or an array of integers or of wire types; the width of an array is
 // that of all its elements. Where the fields leave gaps, the struct needs a
 // field "reserved [N]byte", with a byte for each byte that has a gap. It keeps
@@ -21,8 +21,9 @@
 // another wire type. With "nonzero", zero on the wire is 1<<width in Go, which
 // leaves Go's zero to mean "not set".
 //
-// Each type gets UnmarshalBinary and AppendBinary, and AttributeID if it has an
-// ID.
+// Each type gets UnmarshalBinary and AppendBinary. One with an ID is an attribute
+// of its package's class. It also gets AttributeID and AttributeType and, if it is
+// exported, a line in the package's function Attributes.
 //
 // In an SA record, a second tag gives the field's bits in the component mask:
 //
@@ -32,9 +33,9 @@
 //	              of a wire type, and for each gap between its fields
 //	sa:"3+,-Name" the same, but the field Name counts as a gap
 //
-// Such a record also gets the methods differences and maskOf. Its package
-// declares the type Mask, and the constant noComponent that stands for the
-// fields with no bit.
+// Such a record also gets the methods differences and maskOf and, if it has an
+// ID, a line in the function Tables. Its package declares the types Mask, Table
+// and tableOf, and the constant noComponent that stands for the fields with no bit.
 package main
 
 import (

@@ -30,6 +30,7 @@ func generateFrom(t *testing.T, source string) (string, error) {
 // What that code does is tested against C, in internal/libibmad.
 func TestGeneratedCodeIsCurrent(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join("..", "..", "*", output))
+	files = append(files, filepath.Join("signed", output))
 	if len(files) < 4 {
 		t.Fatalf("found only %v", files)
 	}
@@ -92,7 +93,9 @@ func TestMistakesAreRefused(t *testing.T) {
 		{"size=1", `A uint8 'ib:"0,5"'; B uint8 'ib:"4,4"'`, "field B overlaps another at bit 4"},
 		{"size=2", `A uint8 'ib:"0,4"'`, `"reserved [2]byte"`},
 		{"size=2", `A uint8 'ib:"0,16"'`, "cannot hold 16 bits"},
-		{"size=1", `A int8 'ib:"0,8"'`, "cannot hold 8 bits"},
+		{"size=2", `A int8 'ib:"0,16"'`, "cannot hold 16 bits"},
+		{"size=1", `A int 'ib:"0,8"'`, "cannot hold 8 bits"},
+		{"size=1 id=1", `A uint8 'ib:"0,8"'`, "package p has no class"},
 		{"size=1", `A [3]uint8 'ib:"0,8"'`, "no multiple"},
 		{"size=1", `A uint8 'ib:"0,8,nonzero"'`, "needs room"},
 		{"size=1", `A uint8 'ib:"0,8" sa:"x"'`, "cannot read the tag"},

@@ -28,9 +28,13 @@ func (c component) mask() string {
 	return fmt.Sprintf("%#b << %d", 1<<(c.last-c.first+1)-1, c.first)
 }
 
+func (t *wireType) hasComponents() bool {
+	return slices.ContainsFunc(t.fields, func(f field) bool { return f.tag.Get("sa") != "" })
+}
+
 // masks writes the methods that tie an SA record's fields to their components.
 func (e *emitter) masks(t wireType) error {
-	if !slices.ContainsFunc(t.fields, func(f field) bool { return f.tag.Get("sa") != "" }) {
+	if !t.hasComponents() {
 		return nil
 	}
 	var all []component

@@ -15,7 +15,7 @@ func Short(name string, have, want int) error {
 }
 
 // TooWide returns the error for a value that does not fit its field.
-func TooWide(field string, value uint64, bits int) error {
+func TooWide[N uint64 | int64](field string, value N, bits int) error {
 	return fmt.Errorf("encode %s: %d does not fit in %d bits", field, value, bits)
 }
 
@@ -59,4 +59,9 @@ func Bit(set bool) uint8 {
 		return 1
 	}
 	return 0
+}
+
+// Signed returns the number that the lowest bits of value are in two's complement.
+func Signed(value uint64, bits int) int64 {
+	return int64(value<<(64-bits)) >> (64 - bits)
 }

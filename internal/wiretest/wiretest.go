@@ -10,12 +10,22 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"testing"
+
+	"github.com/ibkit/ibkit/ibmad"
 )
 
 // Codec is a pointer to a wire type.
 type Codec interface {
 	encoding.BinaryAppender
 	encoding.BinaryUnmarshaler
+}
+
+// All returns a value of each attribute in a catalogue, and the other wire types.
+func All(attributes []ibmad.AttributeType, others ...Codec) []Codec {
+	for _, t := range attributes {
+		others = append(others, t.New())
+	}
+	return others
 }
 
 // Fuzz is the body of a package's fuzz target for its wire types. Whatever the
