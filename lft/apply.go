@@ -71,7 +71,7 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 	}
 
 	g := p.Old.g
-	failed, err := g.eachSwitch(ctx, func(sw int) error { return writers[sw].reread(ctx, client) })
+	failed, err := eachSwitch(ctx, g, func(sw int) error { return writers[sw].reread(ctx, client) })
 	if err != nil {
 		return untouched, fmt.Errorf("%s: %w", op, err)
 	}
@@ -79,7 +79,7 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 		return untouched, err
 	}
 	for _, step := range [...]func(*writer, context.Context, *ibmad.Client) error{(*writer).writeAdditions, (*writer).writeRest} {
-		more, err := g.eachSwitch(ctx, func(sw int) error { return step(&writers[sw], ctx, client) })
+		more, err := eachSwitch(ctx, g, func(sw int) error { return step(&writers[sw], ctx, client) })
 		if err != nil {
 			return reportOn(writers), fmt.Errorf("%s: %w", op, err)
 		}
@@ -93,12 +93,12 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 // writers returns a writer for each switch.
 func (p *Plan) writers() ([]writer, error) {
 	writers := make([]writer, len(p.Old.rows))
-	for sw, v := range p.Old.g.switches {
-		nothing := Change{Switch: v.node}
+	for sw, v := range p.Old.g.Switches {
+		nothing := Change{Switch: v.Node}
 		writers[sw] = writer{old: p.Old.rows[sw], wanted: p.New.rows[sw], left: nothing, done: nothing}
 	}
 	for _, c := range p.Changes {
-		sw, ok := p.Old.g.find(c.Switch)
+		sw, ok := p.Old.g.Find(c.Switch)
 		if !ok || slices.ContainsFunc(c.Blocks, func(i int) bool { return i < 0 || len(p.New.rows[sw].block(i)) == 0 }) {
 			return nil, fmt.Errorf("the change %q is not of this plan", c)
 		}

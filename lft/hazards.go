@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -25,17 +26,17 @@ func (p *Plan) judge(s checkSettings, wanted *Tables) {
 
 func (p *Plan) judgeSwitches(wanted *Tables) {
 	var alone, unread, unknown, deaf []string
-	for sw, v := range p.Old.g.switches {
+	for sw, v := range p.Old.g.Switches {
 		if p.Old.rows[sw] == nil {
-			unread = append(unread, nodeText(v.node))
-		} else if wanted.Of(v.node) == nil {
-			alone = append(alone, nodeText(v.node))
-		} else if lid := v.self.base; p.Old.rows[sw].Port(lid) == 0 && p.New.rows[sw].Port(lid) != 0 {
-			deaf = append(deaf, nodeText(v.node))
+			unread = append(unread, nodeText(v.Node))
+		} else if wanted.Of(v.Node) == nil {
+			alone = append(alone, nodeText(v.Node))
+		} else if lid := v.Self.Base; p.Old.rows[sw].Port(lid) == 0 && p.New.rows[sw].Port(lid) != 0 {
+			deaf = append(deaf, nodeText(v.Node))
 		}
 	}
 	for sw := range wanted.All() {
-		if _, ok := p.Old.g.find(sw); !ok {
+		if _, ok := p.Old.g.Find(sw); !ok {
 			unknown = append(unknown, nodeText(sw))
 		}
 	}
@@ -91,7 +92,7 @@ func (t *Tables) loopingUnusedLIDs() (lids []ibmad.LID) {
 	}
 	walks := make([]int32, len(t.rows)) // by switch: the walk that passed it, from 1
 	for lid := ibmad.LID(1); int(lid) < size; lid++ {
-		if t.g.subnet.PortByLID(lid) == nil && t.hasLoop(lid, walks) {
+		if t.g.Subnet.PortByLID(lid) == nil && t.hasLoop(lid, walks) {
 			lids = append(lids, lid)
 		}
 	}
@@ -102,11 +103,11 @@ func (t *Tables) hasLoop(lid ibmad.LID, walks []int32) bool {
 	clear(walks)
 	for start := range int32(len(walks)) {
 		sw := start
-		for sw != noSwitch && walks[sw] == 0 {
+		for sw != graph.NoSwitch && walks[sw] == 0 {
 			walks[sw] = start + 1
-			sw = t.g.next(sw, t.rows[sw].Port(lid))
+			sw = t.g.Next(sw, t.rows[sw].Port(lid))
 		}
-		if sw != noSwitch && walks[sw] == start+1 {
+		if sw != graph.NoSwitch && walks[sw] == start+1 {
 			return true
 		}
 	}
@@ -117,7 +118,7 @@ func (t *Tables) hasLoop(lid ibmad.LID, walks []int32) bool {
 // good, but that no subnet manager has made active.
 func (p *Plan) judgeLinks() {
 	var inactive, needed []string
-	for port := range p.Old.g.subnet.Ports() {
+	for port := range p.Old.g.Subnet.Ports() {
 		if port.Peer != nil && !isActive(port) {
 			inactive = append(inactive, linkText(port))
 		}
@@ -128,7 +129,7 @@ func (p *Plan) judgeLinks() {
 		}
 	}
 	// Until some host is active, there is no traffic to lose.
-	if slices.ContainsFunc(p.Old.g.hosts, func(e endpoint) bool { return isActive(e.port) }) {
+	if slices.ContainsFunc(p.Old.g.Hosts, func(e graph.EndPort) bool { return isActive(e.Port) }) {
 		note(&p.Hazards, "links that are not active, and would drop the paths that take them", needed)
 	}
 	note(&p.Warnings, "ports with a link that is not active, and carries no data", inactive)
@@ -144,10 +145,10 @@ func isActive(p *smp.Port) bool {
 func (p *Plan) judgeManager() {
 	g := p.Old.g
 	var cut []string
-	for _, e := range g.byLID(true, true) {
-		manager := g.subnet.PortByLID(e.port.Info.SMLID)
-		if manager != nil && !p.New.joins(e.port, manager) && p.Old.joins(e.port, manager) {
-			cut = append(cut, fmt.Sprintf("%v (LID %d)", e.port, e.base))
+	for _, e := range g.EndPorts() {
+		manager := g.Subnet.PortByLID(e.Port.Info.SMLID)
+		if manager != nil && !p.New.joins(e.Port, manager) && p.Old.joins(e.Port, manager) {
+			cut = append(cut, fmt.Sprintf("%v (LID %d)", e.Port, e.Base))
 		}
 	}
 	note(&p.Hazards, "ports that would lose their path to or from the subnet manager", cut)
@@ -165,7 +166,7 @@ func (p *Plan) judgeSubnet() {
 	g := p.Old.g
 	var unseen []*smp.Port
 	var byLID []*smp.Node
-	for port := range g.subnet.Ports() {
+	for port := range g.Subnet.Ports() {
 		_, discovered := port.Address().Route()
 		switch state := port.Info.State; {
 		case port.Num == 0 && !discovered:
@@ -176,11 +177,11 @@ func (p *Plan) judgeSubnet() {
 	}
 	note(&p.Hazards, "the discovery is incomplete; ports that were not read, or have a link to an unknown node", unseen)
 	note(&p.Hazards, "switches that are not known from discovery, so that a write could cut the way to them", byLID)
-	if conflicts := new(smp.PartialError); errors.As(g.subnet.Conflicts(), &conflicts) {
+	if conflicts := new(smp.PartialError); errors.As(g.Subnet.Conflicts(), &conflicts) {
 		note(&p.Hazards, "duplicate GUIDs or LIDs", conflicts.Nodes)
 	}
 	var noLID []*smp.NodeError
-	for _, err := range g.unfit {
+	for _, err := range g.Unfit {
 		if errors.Is(err, ibmad.ErrNoLID) {
 			noLID = append(noLID, err)
 		}

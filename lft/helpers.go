@@ -1,13 +1,5 @@
 package lft
 
-import (
-	"context"
-	"runtime"
-	"sync/atomic"
-
-	"github.com/ibkit/ibkit/internal/fanout"
-)
-
 // settingsOf returns what some options of one kind set.
 func settingsOf[S any, O ~func(*S)](options []O) (settings S) {
 	for _, option := range options {
@@ -16,29 +8,11 @@ func settingsOf[S any, O ~func(*S)](options []O) (settings S) {
 	return settings
 }
 
-// inParallel does the jobs 0 to n-1 on every CPU. Each goroutine makes a worker
-// for itself and takes jobs in rising order. It returns the workers.
-func inParallel[W any](n int, newWorker func() W, do func(w W, job int)) []W {
-	const most = 16 // a worker can take megabytes, and memory is the limit long before this
-	workers := make([]W, min(n, runtime.GOMAXPROCS(0), most))
-	var next atomic.Int64
-	_ = fanout.Each(context.Background(), len(workers), len(workers), func(i int) error { // no job fails
-		workers[i] = newWorker()
-		for job := int(next.Add(1)) - 1; job < n; job = int(next.Add(1)) - 1 {
-			do(workers[i], job)
-		}
-		return nil
-	})
-	return workers
-}
-
-// fill sets every element of s, as fast as memory can be copied.
-func fill[T any](s []T, value T) {
-	if len(s) == 0 {
-		return
+// convert returns a slice, never nil, of what f makes of each element.
+func convert[A, B any](from []A, f func(A) B) []B {
+	to := make([]B, len(from))
+	for i, a := range from {
+		to[i] = f(a)
 	}
-	s[0] = value
-	for n := 1; n < len(s); n *= 2 {
-		copy(s[n:], s[:n])
-	}
+	return to
 }

@@ -1,95 +1,53 @@
 package lft
 
 import (
-	"math/bits"
+	"errors"
+	"fmt"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/engine"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// noPath is the hop count where there is no way, or none of under 255 hops.
-const noPath = 255
-
 // Hops says how many links lie between each two switches, by way of each port.
-// OpenSM calls it the lid matrix. [Route] uses only the ports with the least hops.
+// OpenSM calls it the lid matrix. See [WithHops].
 type Hops struct {
-	g *graph
-
-	// A row has a count for each destination switch, and is padded with noPath
-	// to whole words. Ports that lead to one switch mostly share a row, which
-	// keeps the size at the square of the switches, whatever their radix.
-	least [][]uint8 // by switch
-	via   [][]uint8 // by port, as in graph.beyond; nil for a port that leads nowhere
+	g      *graph.Graph
+	counts graph.Hops
 }
 
-// newHops returns hop counts in which there is no path.
-func newHops(subnet *smp.Subnet) (*Hops, error) {
-	g := newGraph(subnet)
-	if err := g.checkSize(); err != nil {
-		return nil, err
-	}
-	return &Hops{g: g, least: g.hopRows(len(g.switches)), via: make([][]uint8, len(g.beyond))}, nil
-}
-
-// hopRows returns n rows in which there is no path.
-func (g *graph) hopRows(n int) [][]uint8 {
-	width := (len(g.switches) + 7) &^ 7
-	all, rows := make([]uint8, n*width), make([][]uint8, n)
-	fill(all, noPath)
-	for i := range rows {
-		rows[i] = all[i*width : (i+1)*width]
-	}
-	return rows
-}
-
-// MinHops counts the hops along the shortest paths. It needs no LIDs, and fails
-// only beyond [MaxSwitches].
+// MinHops counts the hops along the shortest paths. It needs no LIDs.
 func MinHops(subnet *smp.Subnet) (*Hops, error) {
-	h, err := newHops(subnet)
+	g, err := graph.NewWithinLimit(subnet)
 	if err != nil {
 		return nil, err
 	}
-	g := h.g
-	into := g.hopRows(len(g.switches)) // from a neighbor of each switch, through that switch
-	g.distances(func(from, to int, hops uint8) { h.least[from][to], into[from][to] = hops, hops+1 })
-	for i, v := range g.switches {
-		for _, l := range v.links {
-			if l.to != int32(i) {
-				h.via[v.first+int32(l.port)] = into[l.to]
-			}
-		}
-	}
-	return h, nil
+	return &Hops{g, g.MinHops()}, nil
 }
 
-// distances calls found once for each two switches that have a path, from many
-// goroutines. It searches breadth first from 64 switches at once, a bit for each.
-func (g *graph) distances(found func(from, to int, hops uint8)) {
-	n := len(g.switches)
-	inParallel((n+63)/64, func() []uint64 { return make([]uint64, 3*n) }, func(words []uint64, batch int) {
-		clear(words)
-		seen, front, next := words[:n], words[n:2*n], words[2*n:]
-		for to := batch * 64; to < min(n, batch*64+64); to++ {
-			seen[to], front[to] = 1<<(to%64), 1<<(to%64)
-			found(to, to, 0)
+// UpDownHops counts hops as OpenSM's updn engine does: along paths that first
+// go up towards the roots and then down. Each root is the node GUID of a switch.
+// Give the result to [WithHops].
+//
+// Some pairs of switches get no path, such as two roots. On an irregular subnet
+// OpenSM's search can admit a path that turns up again, so [Tables.Check] the result.
+func UpDownHops(subnet *smp.Subnet, roots []ibmad.GUID) (*Hops, error) {
+	g, err := graph.NewWithinLimit(subnet)
+	if err != nil {
+		return nil, err
+	}
+	if len(roots) == 0 {
+		return nil, errors.New("up/down routing needs at least one root")
+	}
+	switches := make([]int32, len(roots))
+	for i, guid := range roots {
+		var ok bool
+		if switches[i], ok = g.Find(subnet.NodeByGUID(guid)); !ok {
+			return nil, fmt.Errorf("root %v is no switch of the subnet", guid)
 		}
-		for hops, more := uint8(1), true; more && hops < noPath; hops++ {
-			more = false
-			for from := range n {
-				var reached uint64
-				for _, l := range g.switches[from].links {
-					reached |= front[l.to]
-				}
-				reached &^= seen[from]
-				seen[from], next[from] = seen[from]|reached, reached
-				for ; reached != 0; reached &= reached - 1 {
-					more = true
-					found(from, batch*64+bits.TrailingZeros64(reached), hops)
-				}
-			}
-			front, next = next, front
-		}
-	})
+	}
+	return &Hops{g, engine.UpDownHops(g, switches)}, nil
 }
 
 // Count returns the least number of links from a switch to an end port, and
@@ -99,7 +57,7 @@ func (h *Hops) Count(sw *smp.Node, dest *smp.Port) (int, bool) {
 	if !ok {
 		return 0, false
 	}
-	return int(h.least[from][e.home]) + int(min(e.exit, 1)), true
+	return int(h.counts.Least[from][e.Home]) + int(min(e.Exit, 1)), true
 }
 
 // Ports returns the ports by which a switch reaches an end port in the least
@@ -109,24 +67,25 @@ func (h *Hops) Ports(sw *smp.Node, dest *smp.Port) []ibmad.PortNum {
 	switch {
 	case !ok:
 		return nil
-	case from == e.home:
-		return []ibmad.PortNum{e.exit}
+	case from == e.Home:
+		return []ibmad.PortNum{e.Exit}
 	}
 	var ports []ibmad.PortNum
-	v := &h.g.switches[from]
-	for _, l := range v.links {
-		if row := h.via[v.first+int32(l.port)]; row != nil && row[e.home] == h.least[from][e.home] {
-			ports = append(ports, l.port)
+	v := &h.g.Switches[from]
+	for _, l := range v.Links {
+		if row := h.counts.Via[v.First+int32(l.Port)]; row != nil && row[e.Home] == h.counts.Least[from][e.Home] {
+			ports = append(ports, l.Port)
 		}
 	}
 	return ports
 }
 
-func (h *Hops) locate(sw *smp.Node, dest *smp.Port) (from int32, e endpoint, ok bool) {
-	dest, err := h.g.own(dest)
-	if from, ok = h.g.find(sw); !ok || err != nil {
+func (h *Hops) locate(sw *smp.Node, dest *smp.Port) (from int32, e graph.EndPort, ok bool) {
+	from, ok = h.g.Find(sw)
+	dest, err := h.g.Own(dest)
+	if !ok || err != nil {
 		return 0, e, false
 	}
-	e, _ = h.g.endpoint(dest.EndPort()) // hops need no LIDs
-	return from, e, e.home != noSwitch && h.least[from][e.home] != noPath
+	e, _ = h.g.EndPort(dest.EndPort()) // hops need no LIDs
+	return from, e, e.Home != graph.NoSwitch && h.counts.Least[from][e.Home] != graph.NoPath
 }

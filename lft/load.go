@@ -9,6 +9,7 @@ import (
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -42,7 +43,7 @@ func Load(r io.Reader, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, e
 // entries with the dump.
 func Fit(tables []*dump.LFT, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
 	t = New(subnet)
-	if err := t.g.routable(); err != nil {
+	if err := t.g.Routable(); err != nil {
 		return nil, nil, err
 	}
 	m := mover{loader: newLoader(t.g)}
@@ -51,7 +52,7 @@ func Fit(tables []*dump.LFT, subnet *smp.Subnet) (t *Tables, warnings []*dump.Er
 		if !ok {
 			continue
 		}
-		if err := table.CheckPorts(t.g.switches[sw].node.NumPorts()); err != nil {
+		if err := table.CheckPorts(t.g.Switches[sw].Node.NumPorts()); err != nil {
 			return nil, nil, err
 		}
 		if len(table.Ports) > int(ibmad.MaxUnicastLID)+1 {
@@ -67,7 +68,7 @@ func Fit(tables []*dump.LFT, subnet *smp.Subnet) (t *Tables, warnings []*dump.Er
 
 // loader matches the switches and ports of a file with those of a subnet.
 type loader struct {
-	g        *graph
+	g        *graph.Graph
 	warnings []*dump.Error
 	opened   []bool // by switch
 	warned   map[ibmad.GUID]bool
@@ -75,8 +76,8 @@ type loader struct {
 	line     int
 }
 
-func newLoader(g *graph) *loader {
-	return &loader{g: g, opened: make([]bool, len(g.switches)), warned: map[ibmad.GUID]bool{}}
+func newLoader(g *graph.Graph) *loader {
+	return &loader{g: g, opened: make([]bool, len(g.Switches)), warned: map[ibmad.GUID]bool{}}
 }
 
 func (l *loader) warn(format string, args ...any) {
@@ -86,7 +87,7 @@ func (l *loader) warn(format string, args ...any) {
 // open starts on the table of a switch, and reports whether the subnet has it.
 func (l *loader) open(guid ibmad.GUID, file string, line int) (int32, bool) {
 	l.file, l.line = file, line
-	sw, ok := l.g.index[l.g.subnet.NodeByGUID(guid)]
+	sw, ok := l.g.Find(l.g.Subnet.NodeByGUID(guid))
 	if !ok {
 		l.warn("%w %v: its table is skipped", ErrUnknownSwitch, guid)
 		return 0, false
@@ -100,7 +101,7 @@ func (l *loader) port(guid ibmad.GUID, lid ibmad.LID) *smp.Port {
 	if guid == 0 {
 		return nil
 	}
-	p := l.g.subnet.PortByGUID(guid)
+	p := l.g.Subnet.PortByGUID(guid)
 	if p == nil && !l.warned[guid] {
 		l.warned[guid] = true
 		l.warn("%w %v: its entries keep LID %d", ErrUnknownPort, guid, lid)
@@ -116,7 +117,7 @@ func (l *loader) finish() error {
 	var missing []*smp.Node
 	for sw, opened := range l.opened {
 		if !opened {
-			missing = append(missing, l.g.switches[sw].node)
+			missing = append(missing, l.g.Switches[sw].Node)
 		}
 	}
 	if len(missing) > 0 {
@@ -152,7 +153,8 @@ func (m *mover) moveOf(lid ibmad.LID, dest *dump.EndPort) move {
 	to := base + lid&(lids-1)
 	switch {
 	case !base.IsUnicast() || !to.IsUnicast():
-		if to = 0; !m.warned[p.GUID] {
+		to = 0
+		if !m.warned[p.GUID] {
 			m.warned[p.GUID] = true
 			m.warn("the entries for %v are dropped: %w", p, ibmad.ErrNoLID)
 		}
@@ -174,8 +176,9 @@ func (m *mover) prepare(t *dump.LFT) {
 }
 
 func (m *mover) move(t *dump.LFT) Table {
-	size := int(m.g.subnet.MaxLID()) + 1
-	if m.prepare(t); m.still && len(t.Replaced) == 0 {
+	size := int(m.g.Subnet.MaxLID()) + 1
+	m.prepare(t)
+	if m.still && len(t.Replaced) == 0 {
 		table := Table(t.Ports)
 		return slices.Clip(table[:min(len(table), max(size, int(table.lastRouted())+1))]).grown(size)
 	}
@@ -192,7 +195,8 @@ func (m *mover) move(t *dump.LFT) Table {
 			before, next, port = next, before, table[next.to]
 		}
 		if before.to != 0 && before.from != next.from { // the reader has warned of a repeated line
-			if collisions++; collisions == 1 {
+			collisions++
+			if collisions == 1 {
 				winner, loser = next, before
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -17,10 +18,11 @@ func LoadHops(r io.Reader, subnet *smp.Subnet) (h *Hops, warnings []*dump.Error,
 	if err != nil {
 		return nil, nil, err
 	}
-	if h, err = newHops(subnet); err != nil {
+	g, err := graph.NewWithinLimit(subnet)
+	if err != nil {
 		return nil, nil, err
 	}
-	l := matrixLoader{loader: newLoader(h.g), hops: h, shared: map[string][]uint8{}}
+	l := matrixLoader{loader: newLoader(g), hops: g.NewHops(), shared: map[string][]uint8{}}
 	for _, table := range tables {
 		if sw, ok := l.open(table.Switch, table.File, table.Line); ok {
 			l.load(sw, table)
@@ -29,13 +31,13 @@ func LoadHops(r io.Reader, subnet *smp.Subnet) (h *Hops, warnings []*dump.Error,
 	if err := l.finish(); err != nil {
 		return nil, nil, err
 	}
-	return h, l.warnings, nil
+	return &Hops{g, l.hops}, l.warnings, nil
 }
 
 type matrixLoader struct {
 	*loader
-	hops   *Hops
-	shared map[string][]uint8 // each different row of Hops.via, once
+	hops   graph.Hops
+	shared map[string][]uint8 // each different row of Hops.Via, once
 
 	rows  []dump.HopRow // which most tables share
 	rowOf []int         // by destination switch; -1 if it has none
@@ -45,10 +47,10 @@ func (l *matrixLoader) match(rows []dump.HopRow) {
 	if l.rowOf != nil && slices.Equal(l.rows, rows) {
 		return
 	}
-	l.rows, l.rowOf = rows, slices.Repeat([]int{-1}, len(l.g.switches))
+	l.rows, l.rowOf = rows, slices.Repeat([]int{-1}, len(l.g.Switches))
 	for i, row := range rows {
 		p := l.port(row.GUID, row.LID)
-		if dest := l.g.switchOf(cmp.Or(p, l.g.subnet.PortByLID(row.LID))); dest != noSwitch && (p != nil || l.rowOf[dest] < 0) {
+		if dest := l.g.SwitchOf(cmp.Or(p, l.g.Subnet.PortByLID(row.LID))); dest != graph.NoSwitch && (p != nil || l.rowOf[dest] < 0) {
 			l.rowOf[dest] = i
 		}
 	}
@@ -56,8 +58,8 @@ func (l *matrixLoader) match(rows []dump.HopRow) {
 
 func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 	l.match(table.Rows)
-	v, least := &l.g.switches[sw], l.hops.least[sw]
-	via := l.g.hopRows(int(v.ports))
+	v, least := &l.g.Switches[sw], l.hops.Least[sw]
+	via := l.g.HopRows(int(v.Ports))
 	stray := 0 // a port
 	for dest, i := range l.rowOf {
 		if i < 0 {
@@ -66,7 +68,7 @@ func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 		for port, hops := range table.Row(i) {
 			switch {
 			case hops == dump.NoHops || port == 0:
-			case port >= int(v.ports) || l.g.beyond[int(v.first)+port] == noSwitch:
+			case port >= int(v.Ports) || l.g.Peer[int(v.First)+port] == graph.NoSwitch:
 				stray = cmp.Or(stray, port)
 			default:
 				via[port][dest], least[dest] = hops, min(least[dest], hops)
@@ -74,12 +76,12 @@ func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 		}
 	}
 	least[sw] = 0
-	for _, link := range v.links {
-		row := via[link.port]
+	for _, link := range v.Links {
+		row := via[link.Port]
 		if l.shared[string(row)] == nil {
 			l.shared[string(row)] = slices.Clone(row)
 		}
-		l.hops.via[v.first+int32(link.port)] = l.shared[string(row)]
+		l.hops.Via[v.First+int32(link.Port)] = l.shared[string(row)]
 	}
 	if stray != 0 {
 		l.warn("switch %v has hop counts for port %d, which leads to no switch: is the file older than the cabling?", table.Switch, stray)
@@ -89,25 +91,25 @@ func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 // WriteHops writes hop counts as OpenSM writes opensm-lid-matrix.dump, which its
 // file engine and [LoadHops] read.
 func WriteHops(w io.Writer, h *Hops) error {
-	if err := h.g.routable(); err != nil {
+	if err := h.g.Routable(); err != nil {
 		return err
 	}
-	dests := h.g.byLID(false, true)
+	dests := slices.DeleteFunc(h.g.EndPorts(), func(e graph.EndPort) bool { return e.Exit != 0 || e.Home == graph.NoSwitch })
 	var table dump.HopTable // one at a time: all of them can take gigabytes
-	for sw, v := range h.g.switches {
-		table.Switch, table.Rows, table.Hops = v.node.GUID, table.Rows[:0], table.Hops[:0]
-		empty := slices.Repeat([]uint8{dump.NoHops}, int(v.ports))
+	for sw, v := range h.g.Switches {
+		table.Switch, table.Rows, table.Hops = v.Node.GUID, table.Rows[:0], table.Hops[:0]
+		empty := slices.Repeat([]uint8{dump.NoHops}, int(v.Ports))
 		for _, dest := range dests {
-			if h.least[sw][dest.home] == noPath {
+			if h.counts.Least[sw][dest.Home] == graph.NoPath {
 				continue
 			}
-			table.Rows = append(table.Rows, dump.HopRow{LID: dest.base, GUID: dest.port.GUID})
+			table.Rows = append(table.Rows, dump.HopRow{LID: dest.Base, GUID: dest.Port.GUID})
 			table.Hops = append(table.Hops, empty...)
 			row := table.Hops[len(table.Hops)-len(empty):]
-			row[0] = h.least[sw][dest.home]
-			for _, l := range v.links {
-				if via := h.via[v.first+int32(l.port)]; via != nil {
-					row[l.port] = via[dest.home]
+			row[0] = h.counts.Least[sw][dest.Home]
+			for _, l := range v.Links {
+				if via := h.counts.Via[v.First+int32(l.Port)]; via != nil {
+					row[l.Port] = via[dest.Home]
 				}
 			}
 		}

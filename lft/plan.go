@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -80,12 +81,12 @@ func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 		return nil, errors.New("a plan needs the tables that Read returned, and the wanted ones")
 	}
 	g, s := current.g, settingsOf(options)
-	if err := cmp.Or(s.validate(), g.routable(), g.sameLIDs(wanted.g)); err != nil {
+	if err := cmp.Or(s.validate(), g.Routable(), sameLIDs(g, wanted.g)); err != nil {
 		return nil, err
 	}
 	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: newTables(g)}
-	for sw := range g.switches {
-		node := g.switches[sw].node
+	for sw := range g.Switches {
+		node := g.Switches[sw].Node
 		switch table := wanted.Of(node); {
 		case table == nil:
 			p.New.rows[sw] = slices.Clone(current.rows[sw])
@@ -102,28 +103,28 @@ func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 }
 
 // sameLIDs fails if a port has other LIDs in another snapshot of the subnet.
-func (g *graph) sameLIDs(other *graph) error {
-	if g.subnet == other.subnet {
+func sameLIDs(g, other *graph.Graph) error {
+	if g.Subnet == other.Subnet {
 		return nil
 	}
-	for _, e := range other.byLID(true, true) {
-		if p := g.subnet.PortByGUID(e.port.GUID); p != nil && p.LID() != e.base {
-			return p.Errorf("it has LID %d, but the wanted tables are for LID %d: write and load them to move their entries", p.LID(), e.base)
+	for _, e := range other.EndPorts() {
+		if p := g.Subnet.PortByGUID(e.Port.GUID); p != nil && p.LID() != e.Base {
+			return p.Errorf("it has LID %d, but the wanted tables are for LID %d: write and load them to move their entries", p.LID(), e.Base)
 		}
 	}
 	return nil
 }
 
 func (p *Plan) add(sw int, wanted Table) error {
-	v, old := &p.Old.g.switches[sw], p.Old.rows[sw]
+	v, old := &p.Old.g.Switches[sw], p.Old.rows[sw]
 	top := wanted.lastRouted()
 	if capacity := p.Old.caps[sw]; top > 0 && top >= ibmad.LID(capacity) {
-		return &smp.NodeError{Node: v.node, Err: fmt.Errorf("LID %d does not fit: its LinearFDBCap is %d entries", top, capacity)}
+		return &smp.NodeError{Node: v.Node, Err: fmt.Errorf("LID %d does not fit: its LinearFDBCap is %d entries", top, capacity)}
 	}
 	table := Table{}.grown(max(len(old), int(top)+1))
 	copy(table, wanted)
 	table[0] = smp.NoRoute
-	change := Change{Switch: v.node}
+	change := Change{Switch: v.Node}
 	if len(table) > len(old) {
 		change.Top = top
 	}
@@ -136,7 +137,7 @@ func (p *Plan) add(sw int, wanted Table) error {
 		change.Blocks = append(change.Blocks, block)
 		for i, port := range table.block(block) {
 			lid := ibmad.LID(block*blockSize + i)
-			if err := v.checkEntry(lid, port); err != nil && port != old.Port(lid) {
+			if err := v.CheckEntry(lid, port); err != nil && port != old.Port(lid) {
 				return err
 			}
 		}

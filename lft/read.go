@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -17,11 +18,14 @@ const blockSize = smp.LIDsPerLFTBlock
 // A switch that fails gets no table, and the rest come with a
 // [*smp.PartialError]. With any other error the tables are nil.
 func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Tables, error) {
-	g := newGraph(subnet)
+	g, err := graph.New(subnet)
+	if err != nil {
+		return nil, err
+	}
 	t := newTables(g)
-	t.caps = make([]uint16, len(g.switches))
-	failed, err := g.eachSwitch(ctx, func(sw int) (err error) {
-		t.rows[sw], t.caps[sw], err = readTable(ctx, client, g.switches[sw].node.Port(0))
+	t.caps = make([]uint16, len(g.Switches))
+	failed, err := eachSwitch(ctx, g, func(sw int) (err error) {
+		t.rows[sw], t.caps[sw], err = readTable(ctx, client, g.Switches[sw].Node.Port(0))
 		return err
 	})
 	if err != nil {
@@ -32,8 +36,8 @@ func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Table
 
 // eachSwitch works on many switches at once, and returns the errors of those that
 // fail. It stops with an error of its own only if the context or the client ends.
-func (g *graph) eachSwitch(ctx context.Context, do func(sw int) error) (failed []*smp.NodeError, _ error) {
-	errs := make([]error, len(g.switches))
+func eachSwitch(ctx context.Context, g *graph.Graph, do func(sw int) error) (failed []*smp.NodeError, _ error) {
+	errs := make([]error, len(g.Switches))
 	err := fanout.Each(ctx, len(errs), fanout.Devices, func(sw int) error {
 		if errs[sw] = do(sw); errs[sw] != nil && (ctx.Err() != nil || errors.Is(errs[sw], ibmad.ErrClosed)) {
 			return errs[sw]
@@ -42,7 +46,7 @@ func (g *graph) eachSwitch(ctx context.Context, do func(sw int) error) (failed [
 	})
 	for sw, err := range errs {
 		if err != nil {
-			failed = append(failed, &smp.NodeError{Node: g.switches[sw].node, Err: err})
+			failed = append(failed, &smp.NodeError{Node: g.Switches[sw].Node, Err: err})
 		}
 	}
 	return failed, err

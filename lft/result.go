@@ -6,12 +6,13 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // MaxFaults is how many forwarding loops a [Result] lists, and how many other
 // faults. Its counts include the rest.
-const MaxFaults = 1000
+const MaxFaults = check.MaxLosses
 
 // Result is what [Tables.Check] found. A path is one source and one destination LID.
 type Result struct {
@@ -109,13 +110,14 @@ const shown = 10
 func (r *Result) describeFaults(text *strings.Builder) {
 	listed, rest := map[FaultKind]int{}, r.Unreachable
 	for _, f := range r.Faults {
-		if listed[f.Kind]++; listed[f.Kind] <= shown {
+		listed[f.Kind]++
+		if listed[f.Kind] <= shown {
 			fmt.Fprintf(text, "  %v (%s)\n", f, words.Count(f.Paths, "path", "paths"))
 			rest -= int64(f.Paths)
 		}
 	}
 	if rest > 0 {
-		fmt.Fprintf(text, "  and %d more paths\n", rest)
+		fmt.Fprintf(text, "  %s paths\n", words.AndMore(int(rest)))
 	}
 }
 
@@ -135,7 +137,8 @@ func (r *Result) describeLoads(text *strings.Builder) {
 		if links == 0 || load.Paths > most.Paths {
 			most = load
 		}
-		if links, sum = links+1, sum+load.Paths; load.Paths == 0 {
+		links, sum = links+1, sum+load.Paths
+		if load.Paths == 0 {
 			idle++
 		}
 	}

@@ -7,12 +7,15 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/errs"
+	"github.com/ibkit/ibkit/lft/internal/engine"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrNoPath means that there is no way from one port to another: by the hop counts
 // in [Route], or by the path records in [SLs].
-var ErrNoPath = errors.New("no path")
+var ErrNoPath = errs.NoPath
 
 // RouteOption changes how [Route] works.
 type RouteOption func(*routeSettings)
@@ -56,17 +59,22 @@ func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 		}
 	}
 	g := s.hops.g
-	if g.subnet != subnet {
+	if g == nil || g.Subnet != subnet {
 		return nil, errors.New("the hop counts are of another subnet")
 	}
-	if err := g.routable(); err != nil {
+	if err := g.Routable(); err != nil {
 		return nil, err
 	}
-	t, order := newTables(g), targetOrder(g, s.switchLoad)
-	inParallel(len(g.switches), func() *balancer { return newBalancer(s, order) }, func(b *balancer, sw int) {
-		t.rows[sw] = b.route(int32(sw))
-	})
-	return t, smp.Partial("compute routes", slices.Concat(g.unfit, s.hops.cutOff()))
+	balance := engine.Balance{Hops: s.hops.counts, SwitchLoad: s.switchLoad}
+	if s.keep != nil {
+		balance.Keep = convert(g.Switches, func(v graph.Switch) []ibmad.PortNum { return s.keep.Of(v.Node) })
+	}
+	var e engine.Engine = engine.MinHop{Balance: balance}
+	if s.dor {
+		e = engine.DOR{Balance: balance}
+	}
+	t := &Tables{g: g, rows: convert(e.Route(g), func(ports []ibmad.PortNum) Table { return ports })}
+	return t, smp.Partial("compute routes", slices.Concat(g.Unfit, s.hops.cutOff()))
 }
 
 // RouteFunc computes tables by a routing of your own. It calls choose for each
@@ -75,101 +83,47 @@ func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 // the output port, or [smp.NoRoute]. The errors are those of [Route].
 func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid ibmad.LID) ibmad.PortNum) (*Tables, error) {
 	t := New(subnet)
-	if err := t.g.routable(); err != nil {
+	if err := t.g.Routable(); err != nil {
 		return nil, err
 	}
-	dests, errs := t.g.byLID(true, true), make([]error, len(t.rows))
-	inParallel(len(t.rows), func() *Tables { return t }, func(t *Tables, sw int) {
-		v, table := &t.g.switches[sw], Table{}.grown(int(subnet.MaxLID())+1)
+	dests, failed := t.g.EndPorts(), make([]error, len(t.rows))
+	graph.InParallel(len(t.rows), func() *Tables { return t }, func(t *Tables, sw int) {
+		v, table := &t.g.Switches[sw], Table{}.grown(int(subnet.MaxLID())+1)
 		for _, e := range dests {
-			for lid := e.base; lid < e.base+ibmad.LID(e.lids) && errs[sw] == nil; lid++ {
-				if table[lid] = e.exit; e.home != int32(sw) {
-					table[lid] = choose(v.node, e.port, lid)
-					errs[sw] = v.checkEntry(lid, table[lid])
+			for lid := e.Base; lid < e.Base+ibmad.LID(e.LIDs) && failed[sw] == nil; lid++ {
+				table[lid] = e.Exit
+				if e.Home != int32(sw) {
+					table[lid] = choose(v.Node, e.Port, lid)
+					failed[sw] = v.CheckEntry(lid, table[lid])
 				}
 			}
 		}
 		t.rows[sw] = table
 	})
-	if err := cmp.Or(errs...); err != nil {
+	if err := cmp.Or(failed...); err != nil {
 		return nil, err
 	}
-	return t, smp.Partial("compute routes", t.g.unfit)
-}
-
-// batch is LIDs that one switch delivers, all at the same offset from the base
-// LIDs of their ports. Any other switch has the same choice of ports for them all.
-type batch struct {
-	lids   []ibmad.LID
-	home   int32
-	offset uint8
-	loads  bool // whether they count in the load on a port
-}
-
-// targetOrder returns the LIDs in the order in which OpenSM routes them.
-func targetOrder(g *graph, switchLoad bool) []batch {
-	var leaves [][]endpoint
-	selves := make([]endpoint, len(g.switches))
-	for i, v := range g.switches {
-		if selves[i] = v.self; len(v.hosts) > 0 {
-			leaves = append(leaves, v.hosts)
-		}
-	}
-	// OpenSM counts the hosts that have no LID too.
-	cabled := make([]int, len(g.switches))
-	for _, hosts := range leaves {
-		for p := range g.switches[hosts[0].home].node.Ports() {
-			if p.Peer != nil && p.Peer.Node.Type != smp.Switch {
-				cabled[hosts[0].home]++
-			}
-		}
-	}
-	slices.SortStableFunc(leaves, func(a, b []endpoint) int { return cmp.Compare(cabled[b[0].home], cabled[a[0].home]) })
-	slices.SortStableFunc(selves, func(a, b endpoint) int { return compareGUIDs(a.port.GUID, b.port.GUID) })
-
-	var order []batch
-	lids := make([]ibmad.LID, 0, g.subnet.MaxLID())
-	add := func(ends []endpoint, offset uint8, loads bool) {
-		start := len(lids)
-		for _, e := range ends {
-			if offset < e.lids {
-				lids = append(lids, e.base+ibmad.LID(offset))
-			}
-		}
-		if len(lids) > start {
-			order = append(order, batch{lids[start:], ends[0].home, offset, loads})
-		}
-	}
-	for offset, done := uint8(0), -1; done < len(order); offset++ {
-		done = len(order)
-		for _, hosts := range leaves {
-			add(hosts, offset, true)
-		}
-		for i := range selves {
-			add(selves[i:i+1], offset, switchLoad)
-		}
-	}
-	return order
+	return t, smp.Partial("compute routes", t.g.Unfit)
 }
 
 // cutOff lists the switches whose hosts have no path to some other hosts.
-func (h *Hops) cutOff() (errs []*smp.NodeError) {
+func (h *Hops) cutOff() (cut []*smp.NodeError) {
 	var leaves []int
-	for i, v := range h.g.switches {
-		if len(v.hosts) > 0 {
+	for i, v := range h.g.Switches {
+		if len(v.Hosts) > 0 {
 			leaves = append(leaves, i)
 		}
 	}
 	for _, from := range leaves {
-		missing := len(h.g.hosts)
+		missing := len(h.g.Hosts)
 		for _, to := range leaves {
-			if h.least[from][to] != noPath {
-				missing -= len(h.g.switches[to].hosts)
+			if h.counts.Least[from][to] != graph.NoPath {
+				missing -= len(h.g.Switches[to].Hosts)
 			}
 		}
 		if missing > 0 {
-			errs = append(errs, &smp.NodeError{Node: h.g.switches[from].node, Err: fmt.Errorf("%w to %d host ports", ErrNoPath, missing)})
+			cut = append(cut, &smp.NodeError{Node: h.g.Switches[from].Node, Err: fmt.Errorf("%w to %d host ports", ErrNoPath, missing)})
 		}
 	}
-	return errs
+	return cut
 }

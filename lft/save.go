@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -13,10 +14,13 @@ import (
 // engine and [Load] read. Like OpenSM, it leaves out the entries with a port that
 // their switch lacks: the switch drops those LIDs.
 func WriteTables(w io.Writer, t *Tables) error {
-	subnet := t.g.subnet
+	subnet := t.Subnet()
+	if subnet == nil {
+		return smp.ErrNoSubnet
+	}
 	destinations := make([]*dump.EndPort, int(subnet.MaxLID())+1)
-	for _, e := range t.g.byLID(true, true) {
-		fill(destinations[e.base:][:e.lids], &dump.EndPort{GUID: e.port.GUID, Type: e.port.Node.Type, Name: e.port.Node.Name()})
+	for _, e := range t.g.EndPorts() {
+		graph.Fill(destinations[e.Base:][:e.LIDs], &dump.EndPort{GUID: e.Port.GUID, Type: e.Port.Node.Type, Name: e.Port.Node.Name()})
 	}
 	var tables []*dump.LFT
 	for sw, table := range t.All() {

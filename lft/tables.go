@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -48,7 +49,7 @@ func (t Table) grown(n int) Table {
 		return t
 	}
 	t = slices.Grow(t, n-old)[:n]
-	fill(t[old:], smp.NoRoute)
+	graph.Fill(t[old:], smp.NoRoute)
 	return t
 }
 
@@ -56,22 +57,44 @@ func (t Table) grown(n int) Table {
 // and ports that its methods take may be of any snapshot of that subnet.
 // Tables are safe to read from many goroutines.
 type Tables struct {
-	g    *graph
+	g    *graph.Graph
 	rows []Table  // by switch; nil where there is no table
 	caps []uint16 // each switch's LinearFDBCap, if the tables were read from the switches
 }
 
-// New returns a set in which no switch has a table yet.
-func New(subnet *smp.Subnet) *Tables { return newTables(newGraph(subnet)) }
+// MaxSwitches is the most switches that a subnet may have to be routed, loaded or
+// checked. Hop counts take two or three bytes for each pair of them.
+const MaxSwitches = graph.MaxSwitches
 
-func newTables(g *graph) *Tables { return &Tables{g: g, rows: make([]Table, len(g.switches))} }
+// New returns a set in which no switch has a table yet.
+func New(subnet *smp.Subnet) *Tables {
+	g, _ := graph.New(subnet) // tables without a subnet say so when they are used
+	return newTables(g)
+}
+
+func newTables(g *graph.Graph) *Tables {
+	if g == nil {
+		return &Tables{}
+	}
+	return &Tables{g: g, rows: make([]Table, len(g.Switches))}
+}
+
+// flat returns the tables in the form that the engines and the checker take.
+func (t *Tables) flat() graph.Tables {
+	return convert(t.rows, func(table Table) []ibmad.PortNum { return table })
+}
 
 // Subnet returns the subnet that the tables are for.
-func (t *Tables) Subnet() *smp.Subnet { return t.g.subnet }
+func (t *Tables) Subnet() *smp.Subnet {
+	if t.g == nil {
+		return nil
+	}
+	return t.g.Subnet
+}
 
 // Of returns a switch's table, not a copy of it, or nil if it has none.
 func (t *Tables) Of(sw *smp.Node) Table {
-	if i, ok := t.g.find(sw); ok {
+	if i, ok := t.g.Find(sw); ok {
 		return t.rows[i]
 	}
 	return nil
@@ -81,7 +104,7 @@ func (t *Tables) Of(sw *smp.Node) Table {
 func (t *Tables) All() iter.Seq2[*smp.Node, Table] {
 	return func(yield func(*smp.Node, Table) bool) {
 		for i, table := range t.rows {
-			if table != nil && !yield(t.g.switches[i].node, table) {
+			if table != nil && !yield(t.g.Switches[i].Node, table) {
 				return
 			}
 		}
@@ -91,27 +114,19 @@ func (t *Tables) All() iter.Seq2[*smp.Node, Table] {
 // Set makes a switch send a LID out of a port, or drop it if the port is
 // [smp.NoRoute]. It gives the switch a table, or a longer one, if need be.
 func (t *Tables) Set(sw *smp.Node, lid ibmad.LID, port ibmad.PortNum) error {
-	i, ok := t.g.find(sw)
+	i, ok := t.g.Find(sw)
 	switch {
 	case !ok:
 		return fmt.Errorf("%v is no switch of the subnet", sw)
 	case !lid.IsUnicast():
 		return fmt.Errorf("%d is no unicast LID", lid)
 	}
-	if err := t.g.switches[i].checkEntry(lid, port); err != nil {
+	if err := t.g.Switches[i].CheckEntry(lid, port); err != nil {
 		return err
 	}
-	t.rows[i] = t.rows[i].grown(int(max(lid, t.g.subnet.MaxLID())) + 1)
+	t.rows[i] = t.rows[i].grown(int(max(lid, t.g.Subnet.MaxLID())) + 1)
 	t.rows[i][lid] = port
 	return nil
-}
-
-// checkEntry returns an error, or nil, for an entry of this switch's table.
-func (v *vertex) checkEntry(lid ibmad.LID, port ibmad.PortNum) error {
-	if port == smp.NoRoute || int32(port) < v.ports {
-		return nil
-	}
-	return &smp.NodeError{Node: v.node, Err: fmt.Errorf("LID %d goes to port %d, but the last port is %d", lid, port, v.ports-1)}
 }
 
 // Clone returns a copy that shares only the subnet.

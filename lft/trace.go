@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -81,7 +82,7 @@ func (f *Fault) Error() string {
 // Trace follows a packet from a port to a LID. If the packet is lost, it returns
 // the path so far and a [*Fault]. A port that is nil, or not in the subnet, is an error.
 func (t *Tables) Trace(source *smp.Port, lid ibmad.LID) (Path, error) {
-	source, err := t.g.own(source)
+	source, err := t.g.Own(source)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func (t *Tables) Trace(source *smp.Port, lid ibmad.LID) (Path, error) {
 }
 
 func (t *Tables) trace(source *smp.Port, lid ibmad.LID) (path Path, _ *Fault) {
-	pair := Pair{source, t.g.subnet.PortByLID(lid), lid}
+	pair := Pair{source, t.g.Subnet.PortByLID(lid), lid}
 	if source == pair.Dest {
 		return nil, nil
 	}
@@ -134,7 +135,7 @@ func (t *Tables) trace(source *smp.Port, lid ibmad.LID) (path Path, _ *Fault) {
 // first those that leave by the port, then those that come in by it. A port that
 // is nil, is not in the subnet or has no cable is an error.
 func (t *Tables) Crossing(port *smp.Port) (iter.Seq[Pair], error) {
-	port, err := t.g.own(port)
+	port, err := t.g.Own(port)
 	if err != nil {
 		return nil, err
 	}
@@ -142,12 +143,12 @@ func (t *Tables) Crossing(port *smp.Port) (iter.Seq[Pair], error) {
 		return nil, port.Errorf("it has no cable")
 	}
 	return func(yield func(Pair) bool) {
-		dests := t.g.byLID(true, false)
+		dests := graph.ByLID(t.g.Hosts)
 		for _, out := range [...]*smp.Port{port, port.Peer} {
 			for _, dest := range dests {
-				for lid := range dest.port.LIDs() {
+				for lid := range dest.Port.LIDs() {
 					for _, source := range t.sourcesOf(out, lid) {
-						if source != dest.port && !yield(Pair{source, dest.port, lid}) {
+						if source != dest.Port && !yield(Pair{source, dest.Port, lid}) {
 							return
 						}
 					}
@@ -159,22 +160,22 @@ func (t *Tables) Crossing(port *smp.Port) (iter.Seq[Pair], error) {
 
 // sourcesOf returns the hosts whose packets for a LID leave by a port.
 func (t *Tables) sourcesOf(out *smp.Port, lid ibmad.LID) (sources []*smp.Port) {
-	g, last := t.g, t.g.switchOf(out)
+	g, last := t.g, t.g.SwitchOf(out)
 	switch {
-	case out.Node.Type != smp.Switch && g.subnet.PortByLID(out.LID()) == out:
+	case out.Node.Type != smp.Switch && g.Subnet.PortByLID(out.LID()) == out:
 		return []*smp.Port{out}
-	case last == noSwitch || t.rows[last].Port(lid) != out.Num:
+	case last == graph.NoSwitch || t.rows[last].Port(lid) != out.Num:
 		return nil
 	}
 	// Each switch has one way out, so only the last can come up twice.
 	for queue := []int32{last}; len(queue) > 0; queue = queue[1:] {
-		v := &g.switches[queue[0]]
-		for _, e := range v.hosts {
-			sources = append(sources, e.port)
+		v := &g.Switches[queue[0]]
+		for _, e := range v.Hosts {
+			sources = append(sources, e.Port)
 		}
-		for _, l := range v.links {
-			if l.to != last && t.rows[l.to].Port(lid) == v.node.Port(l.port).Peer.Num {
-				queue = append(queue, l.to)
+		for _, l := range v.Links {
+			if l.To != last && t.rows[l.To].Port(lid) == v.Node.Port(l.Port).Peer.Num {
+				queue = append(queue, l.To)
 			}
 		}
 	}

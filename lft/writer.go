@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -111,7 +112,7 @@ func onlyAdds(before, after Table) bool {
 
 func writeBlock(ctx context.Context, client *ibmad.Client, to smp.Address, number int, entries Table) error {
 	var block smp.LFTBlock
-	fill(block.Ports[copy(block.Ports[:], entries):], smp.NoRoute)
+	graph.Fill(block.Ports[copy(block.Ports[:], entries):], smp.NoRoute)
 	reply, err := smp.Set(ctx, client, to, number, block)
 	if err != nil {
 		return err

@@ -1,38 +1,23 @@
-package lft
+package engine
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/smp"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
 // UpDownHops counts hops as OpenSM's updn engine does: along paths that first
-// go up towards the roots and then down. Each root is the node GUID of a switch.
-// Give the result to [WithHops].
-//
-// Some pairs of switches get no path, such as two roots. On an irregular subnet
-// OpenSM's search can admit a path that turns up again, so [Tables.Check] the result.
-func UpDownHops(subnet *smp.Subnet, roots []ibmad.GUID) (*Hops, error) {
-	h, err := newHops(subnet)
-	if err != nil {
-		return nil, err
-	}
-	g := h.g
-	ranks, err := rank(g, roots)
-	if err != nil {
-		return nil, err
-	}
-	n := len(g.switches)
-	into := [...][][]uint8{up: g.hopRows(n), down: g.hopRows(n)}
+// go up towards the roots and then down.
+func UpDownHops(g *graph.Graph, roots []int32) graph.Hops {
+	h, ranks := g.NewHops(), rank(g, roots)
+	n := len(g.Switches)
+	into := [...][][]uint8{up: g.HopRows(n), down: g.HopRows(n)}
 	steps := make([][2][]step, n)
-	for i, v := range g.switches {
-		for _, l := range v.links {
-			h.via[v.first+int32(l.port)] = into[ranks.slope(l.to, int32(i))][l.to]
-			s := step{l.to, ranks.slope(int32(i), l.to)}
+	for i, v := range g.Switches {
+		for _, l := range v.Links {
+			h.Via[v.First+int32(l.Port)] = into[ranks.slope(l.To, int32(i))][l.To]
+			s := step{l.To, ranks.slope(int32(i), l.To)}
 			if slices.Contains(steps[i][up], s) {
 				continue
 			}
@@ -43,15 +28,15 @@ func UpDownHops(subnet *smp.Subnet, roots []ibmad.GUID) (*Hops, error) {
 	}
 	// A job takes a cache line's worth of destinations, as they are columns.
 	const batch = 64
-	inParallel((n+batch-1)/batch, func() *search { return &search{steps: steps, state: make([]searchState, n)} }, func(s *search, job int) {
+	graph.InParallel((n+batch-1)/batch, func() *search { return &search{steps: steps, state: make([]searchState, n)} }, func(s *search, job int) {
 		for dest := job * batch; dest < min(n, (job+1)*batch); dest++ {
 			s.run(int32(dest))
 			for i, state := range s.state {
-				h.least[i][dest], into[up][i][dest], into[down][i][dest] = state.least, state.offered[up], state.offered[down]
+				h.Least[i][dest], into[up][i][dest], into[down][i][dest] = state.least, state.offered[up], state.offered[down]
 			}
 		}
 	})
-	return h, nil
+	return h
 }
 
 type slope uint8
@@ -63,38 +48,30 @@ const (
 
 // ranking gives each switch's distance from the nearest root.
 type ranking struct {
-	g    *graph
+	g    *graph.Graph
 	rank []int32
 }
 
-func rank(g *graph, roots []ibmad.GUID) (ranking, error) {
-	r := ranking{g, slices.Repeat([]int32{math.MaxInt32}, len(g.switches))}
-	var queue []int32
-	for _, guid := range roots {
-		i, ok := g.index[g.subnet.NodeByGUID(guid)]
-		if !ok {
-			return r, fmt.Errorf("root %v is no switch of the subnet", guid)
-		}
-		r.rank[i], queue = 0, append(queue, i)
+func rank(g *graph.Graph, roots []int32) ranking {
+	r := ranking{g, slices.Repeat([]int32{math.MaxInt32}, len(g.Switches))}
+	for _, root := range roots {
+		r.rank[root] = 0
 	}
-	if len(queue) == 0 {
-		return r, errors.New("up/down routing needs at least one root")
-	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, l := range g.switches[queue[0]].links {
-			if next := r.rank[queue[0]] + 1; next < r.rank[l.to] {
-				r.rank[l.to], queue = next, append(queue, l.to)
+	for queue := slices.Clone(roots); len(queue) > 0; queue = queue[1:] {
+		for _, l := range g.Switches[queue[0]].Links {
+			if next := r.rank[queue[0]] + 1; next < r.rank[l.To] {
+				r.rank[l.To], queue = next, append(queue, l.To)
 			}
 		}
 	}
-	return r, nil
+	return r
 }
 
 // slope says which way a link goes. Between roots both ways are up, and
 // elsewhere within a rank the lower GUID is above.
 func (r ranking) slope(from, to int32) slope {
 	a, b := r.rank[from], r.rank[to]
-	if a > b || a == b && (a == 0 || r.g.switches[from].node.GUID > r.g.switches[to].node.GUID) {
+	if a > b || a == b && (a == 0 || r.g.Switches[from].Node.GUID > r.g.Switches[to].Node.GUID) {
 		return up
 	}
 	return down
@@ -123,7 +100,7 @@ type searchState struct {
 // slope of the step that queued it.
 func (s *search) run(dest int32) {
 	state := s.state
-	fill(state, searchState{least: noPath, offered: [2]uint8{noPath, noPath}})
+	graph.Fill(state, searchState{least: graph.NoPath, offered: [2]uint8{graph.NoPath, graph.NoPath}})
 	state[dest].least = 0
 	queue := s.queue[:0]
 	queue = append(queue, step{dest, up})

@@ -1,4 +1,4 @@
-package lft
+package check
 
 import (
 	"math/bits"
@@ -6,34 +6,42 @@ import (
 	"sort"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
+	"github.com/ibkit/ibkit/smp"
 )
 
-// waitGraph records which channels wait for which. A channel's number is that of
-// its port in graph.beyond, shifted, plus its VL. It can wait only for channels
+// Channel is one VL of a link, in one direction.
+type Channel struct {
+	Port *smp.Port
+	VL   ibmad.VL
+}
+
+// Waits records which channels wait for which. A channel's number is that of
+// its port in Graph.Peer, shifted, plus its VL. It can wait only for channels
 // of the switch that it leads to, so a few words hold a bit for each of those.
-type waitGraph struct {
-	g     *graph
+type Waits struct {
+	g     *graph.Graph
 	shift int32    // 0 for one VL
 	words int32    // for each channel
 	at    []int32  // by channel: where its words are, or 0 while it has none
 	bits  []uint64 // starts with a channel's worth of zeros
 }
 
-func newWaitGraph(g *graph, lanes bool) *waitGraph {
-	w := &waitGraph{g: g}
-	if lanes {
+func newWaits(g *graph.Graph, byVL bool) *Waits {
+	w := &Waits{g: g}
+	if byVL {
 		w.shift = 4
 	}
-	for _, v := range g.switches {
-		w.words = max(w.words, (v.ports<<w.shift+63)/64)
+	for _, v := range g.Switches {
+		w.words = max(w.words, (v.Ports<<w.shift+63)/64)
 	}
-	w.at, w.bits = make([]int32, len(g.beyond)<<w.shift), make([]uint64, w.words)
+	w.at, w.bits = make([]int32, len(g.Peer)<<w.shift), make([]uint64, w.words)
 	return w
 }
 
-// add records that a channel waits for one of the next switch, counted from
+// Add records that a channel waits for one of the next switch, counted from
 // that switch's first.
-func (w *waitGraph) add(channel, next int32) {
+func (w *Waits) Add(channel, next int32) {
 	at := w.at[channel]
 	if at == 0 {
 		at = w.makeRoom(channel)
@@ -41,13 +49,13 @@ func (w *waitGraph) add(channel, next int32) {
 	w.bits[at+next>>6] |= 1 << (next & 63)
 }
 
-func (w *waitGraph) makeRoom(channel int32) int32 {
+func (w *Waits) makeRoom(channel int32) int32 {
 	w.at[channel] = int32(len(w.bits))
 	w.bits = append(w.bits, w.bits[:w.words]...)
 	return w.at[channel]
 }
 
-func (w *waitGraph) absorb(other *waitGraph) {
+func (w *Waits) absorb(other *Waits) {
 	for channel, from := range other.at {
 		if from == 0 {
 			continue
@@ -63,8 +71,8 @@ func (w *waitGraph) absorb(other *waitGraph) {
 
 // awaited returns the first channel, from a number on, that one waits for and that
 // waits in its turn; or -1.
-func (w *waitGraph) awaited(channel, from int32) int32 {
-	first := w.g.switches[w.g.beyond[channel>>w.shift]].first << w.shift
+func (w *Waits) awaited(channel, from int32) int32 {
+	first := w.g.Switches[w.g.Peer[channel>>w.shift]].First << w.shift
 	words := w.bits[w.at[channel]:][:w.words]
 	for i := max(from-first, 0); i < w.words*64; {
 		word := words[i/64] >> (i % 64)
@@ -72,7 +80,8 @@ func (w *waitGraph) awaited(channel, from int32) int32 {
 			i += 64 - i%64
 			continue
 		}
-		if i += int32(bits.TrailingZeros64(word)); w.at[first+i] != 0 {
+		i += int32(bits.TrailingZeros64(word))
+		if w.at[first+i] != 0 {
 			return first + i
 		}
 		i++
@@ -80,9 +89,9 @@ func (w *waitGraph) awaited(channel, from int32) int32 {
 	return -1
 }
 
-// loops returns a cycle from each strongly connected component that has one.
-func (w *waitGraph) loops() []CreditLoop {
-	s := loopSearch{waitGraph: w, rank: make([]int32, len(w.at)), found: []CreditLoop{}}
+// Loops returns a cycle from each strongly connected component that has one.
+func (w *Waits) Loops() [][]Channel {
+	s := loopSearch{Waits: w, rank: make([]int32, len(w.at))}
 	for channel, at := range w.at {
 		if at != 0 && s.rank[channel] == 0 {
 			s.visit(int32(channel))
@@ -93,10 +102,10 @@ func (w *waitGraph) loops() []CreditLoop {
 
 // loopSearch is Tarjan's search for strongly connected components.
 type loopSearch struct {
-	*waitGraph
+	*Waits
 	rank  []int32 // by channel: 0 until it is seen, then its height on the stack, then settled
 	stack []int32
-	found []CreditLoop
+	found [][]Channel
 }
 
 const settled = 1<<31 - 1
@@ -115,7 +124,8 @@ func (s *loopSearch) visit(start int32) {
 	for enter(start); len(calls) > 0; {
 		c := &calls[len(calls)-1]
 		if next := s.awaited(c.channel, c.from); next >= 0 {
-			if c.from = next + 1; s.rank[next] == 0 {
+			c.from = next + 1
+			if s.rank[next] == 0 {
 				enter(next)
 			} else {
 				c.low = min(c.low, s.rank[next])
@@ -139,7 +149,7 @@ func (s *loopSearch) visit(start int32) {
 }
 
 // shortestCycle searches the component at the top of the stack, from its root.
-func (s *loopSearch) shortestCycle(root int32) CreditLoop {
+func (s *loopSearch) shortestCycle(root int32) []Channel {
 	before := map[int32]int32{}
 	for queue := []int32{root}; len(queue) > 0; queue = queue[1:] {
 		for next := s.awaited(queue[0], 0); next >= 0; next = s.awaited(queue[0], next+1) {
@@ -151,17 +161,18 @@ func (s *loopSearch) shortestCycle(root int32) CreditLoop {
 			break
 		}
 	}
-	var loop CreditLoop
+	var loop []Channel
 	for channel := before[root]; ; channel = before[channel] {
-		if loop = append(loop, s.describe(channel)); channel == root {
+		loop = append(loop, s.describe(channel))
+		if channel == root {
 			slices.Reverse(loop)
 			return loop
 		}
 	}
 }
 
-func (w *waitGraph) describe(channel int32) Channel {
-	link, switches := channel>>w.shift, w.g.switches
-	v := &switches[sort.Search(len(switches), func(i int) bool { return switches[i].first > link })-1]
-	return Channel{v.node.Port(ibmad.PortNum(link - v.first)), ibmad.VL(channel - link<<w.shift)}
+func (w *Waits) describe(channel int32) Channel {
+	link, switches := channel>>w.shift, w.g.Switches
+	v := &switches[sort.Search(len(switches), func(i int) bool { return switches[i].First > link })-1]
+	return Channel{v.Node.Port(ibmad.PortNum(link - v.First)), ibmad.VL(channel - link<<w.shift)}
 }

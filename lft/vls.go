@@ -10,6 +10,16 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+// SLs gives the SL of the path from an end port to a LID. An error that matches
+// [ErrNoPath] says that the two never talk, as between partitions. Any other
+// says that the SL is not known. It is called from many goroutines.
+type SLs func(source *smp.Port, lid ibmad.LID) (ibmad.SL, error)
+
+// VLs gives the SL2VL table for the packets that come in by one port of a switch
+// and leave by another, and false if it is not known. For a host, in is out. It
+// is called from many goroutines.
+type VLs func(in, out *smp.Port) (smp.SL2VLTable, bool)
+
 var errNotInDump = errors.New("the path records lack it")
 
 // LoadSLs reads the SLs of all paths from a dump of path records, for
