@@ -76,12 +76,11 @@ func (s *Subnet) SetRate(p *smp.Port, counter pma.Counter, perSecond float64) {
 func (s *Subnet) SetSum(n *smp.Node, counter pma.Counter, count uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	liar := s.node(n)
-	if liar.falseSums == nil {
-		liar.falseSums = map[pma.Counter]uint64{}
-	}
-	liar.falseSums[known(counter)] = count
+	stateOf[falseSums](s.node(n))[known(counter)] = &count
 }
+
+// falseSums has what [Subnet.SetSum] gave a switch, by counter.
+type falseSums [len(counts{})]*uint64
 
 // SetCounterAttribute sets counters that have no [pma.Counter], such as those in a
 // *[pma.PortXmitDataSL] or the lanes of a *[pma.PortExtendedSpeedsCountersRSFEC].

@@ -12,6 +12,7 @@ import (
 // exchange is one request and its reply.
 type exchange struct {
 	ibmad.Header
+	subnet  *Subnet
 	from    *port
 	to      ibmad.Endpoint
 	entry   *port // by which it entered the node that it is for
@@ -84,7 +85,7 @@ func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) 
 	case x.BaseVersion != 1:
 		return ibmad.StatusBadVersion, delay
 	case x.Class.IsSMP():
-		return s.serveSMP(x), delay
+		return serveSMP(x), delay
 	case x.Class == ibmad.ClassPMA:
 		return servePMA(x), delay
 	case x.Class == ibmad.ClassSA:
@@ -127,12 +128,4 @@ func encoded(_ []byte, err error) ibmad.Status {
 		return ibmad.StatusInvalidField
 	}
 	return 0
-}
-
-// idOf returns the ID of an attribute type.
-func idOf[A any, P interface {
-	*A
-	AttributeID() ibmad.AttributeID
-}]() ibmad.AttributeID {
-	return P(nil).AttributeID()
 }

@@ -143,8 +143,10 @@ func (x *exchange) putCounters(ports []port) ibmad.Status {
 				c[counter] = add(c[counter], count)
 			}
 		}
-		for counter, count := range n.falseSums {
-			c[counter] = count
+		for counter, count := range stateOf[falseSums](n) {
+			if count != nil {
+				c[counter] = *count
+			}
 		}
 	case ports[0].counters == nil:
 		return 0

@@ -73,24 +73,22 @@ func (s *Subnet) SetTables(tables *lft.Tables) {
 	}
 }
 
-func (s *Subnet) serveLFT(x *exchange) ibmad.Status {
-	n := x.entry.node
+func serveLFT(x *exchange, v *smp.LFTBlock) ibmad.Status {
+	s, n := x.subnet, x.entry.node
 	first := int64(x.Modifier) * smp.LIDsPerLFTBlock
 	if first >= int64(n.switchInfo.LinearFDBCap) {
-		return ibmad.StatusInvalidField
+		return invalid
 	}
 	s.route()
 	if x.isSet() {
-		var block smp.LFTBlock
-		x.decode(&block)
-		if missing := int(first) + len(block.Ports) - len(n.lft); missing > 0 {
+		if missing := int(first) + len(v.Ports) - len(n.lft); missing > 0 {
 			n.lft = append(n.lft, slices.Repeat([]ibmad.PortNum{smp.NoRoute}, missing)...)
 		}
-		copy(n.lft[first:], block.Ports[:])
+		copy(n.lft[first:], v.Ports[:])
 		s.routing.written = true
 	}
-	block := n.lftBlock(int(x.Modifier))
-	return encoded(block.AppendBinary(x.out()))
+	*v = n.lftBlock(int(x.Modifier))
+	return 0
 }
 
 func (n *node) lftBlock(number int) (block smp.LFTBlock) {
@@ -115,13 +113,12 @@ func (s *Subnet) raiseTop(n *node) {
 	n.switchInfo.LinearFDBTop = max(n.switchInfo.LinearFDBTop, ibmad.LID(max(top, 0)))
 }
 
-func (s *Subnet) serveSwitchInfo(x *exchange) ibmad.Status {
+func serveSwitchInfo(x *exchange, want *smp.SwitchInfo) ibmad.Status {
+	s := x.subnet
 	info := s.switchInfoOf(x.entry.node)
 	if x.isSet() {
-		var want smp.SwitchInfo
-		x.decode(&want)
 		if uint16(want.LinearFDBTop) >= info.LinearFDBCap {
-			return ibmad.StatusInvalidField
+			return invalid
 		}
 		if want.LinearFDBTop != info.LinearFDBTop {
 			s.route()
@@ -132,32 +129,32 @@ func (s *Subnet) serveSwitchInfo(x *exchange) ibmad.Status {
 		info.DefaultMulticastPrimary, info.DefaultMulticastNotPrimary = want.DefaultMulticastPrimary, want.DefaultMulticastNotPrimary
 		info.PortStateChange = info.PortStateChange && !want.PortStateChange
 	}
-	return encoded(info.AppendBinary(x.out()))
+	*want = *info
+	return 0
 }
 
 func splitMFTModifier(m ibmad.Modifier) (block uint16, position uint8) {
 	return uint16(m & 0x1ff), uint8(m >> 28)
 }
 
-func serveMFT(x *exchange) ibmad.Status {
+func serveMFT(x *exchange, masks *smp.MFTBlock) ibmad.Status {
 	const lidsPerBlock, portsPerMask = 32, 16
 	n := x.entry.node
 	block, position := splitMFTModifier(x.Modifier)
 	ports := len(n.ports) - int(position)*portsPerMask
 	if int(block)*lidsPerBlock >= int(n.switchInfo.MulticastFDBCap) || ports <= 0 {
-		return ibmad.StatusInvalidField
+		return invalid
 	}
 	key := smp.MFTModifier(block, position)
-	masks := n.mft[key]
 	if x.isSet() {
-		x.decode(&masks)
 		for i := range masks.PortMasks {
 			masks.PortMasks[i] &= 1<<min(ports, portsPerMask) - 1
 		}
 		if n.mft == nil {
 			n.mft = map[ibmad.Modifier]smp.MFTBlock{}
 		}
-		n.mft[key] = masks
+		n.mft[key] = *masks
 	}
-	return encoded(masks.AppendBinary(x.out()))
+	*masks = n.mft[key]
+	return 0
 }

@@ -15,7 +15,7 @@ const (
 )
 
 // serveSMP is a node's subnet management agent.
-func (s *Subnet) serveSMP(x *exchange) ibmad.Status {
+func serveSMP(x *exchange) ibmad.Status {
 	end := x.entry.end()
 	switch {
 	case x.ClassVersion != 1:
@@ -28,27 +28,41 @@ func (s *Subnet) serveSMP(x *exchange) ibmad.Status {
 		}
 		return noReply
 	}
-	isSwitch := end.node.isSwitch()
-	switch id := x.Attribute; {
-	case id == idOf[smp.PortInfo]():
-		return s.servePortInfo(x)
-	case id == idOf[smp.NodeInfo]() && !x.isSet():
-		info := x.entry.spec.NodeInfo()
-		return encoded(info.AppendBinary(x.out()))
-	case id == idOf[smp.NodeDescription]() && !x.isSet():
-		description := smp.NodeDescription{Text: end.node.description}
-		return encoded(description.AppendBinary(x.out()))
-	case id == idOf[smp.SMInfo]() && !x.isSet() && end == s.sm:
-		info := s.smInfo()
-		return encoded(info.AppendBinary(x.out()))
-	case id == idOf[smp.SwitchInfo]() && isSwitch:
-		return s.serveSwitchInfo(x)
-	case id == idOf[smp.LFTBlock]() && isSwitch:
-		return s.serveLFT(x)
-	case id == idOf[smp.MFTBlock]() && isSwitch:
-		return serveMFT(x)
+	return x.serveFrom(smpAttributes)
+}
+
+var smpAttributes = []attribute{
+	answer(servePortInfo),
+	answer(serveNodeInfo).readOnly(),
+	answer(serveDescription).readOnly(),
+	answer(serveSwitchInfo).ofSwitches(),
+	answer(serveLFT).ofSwitches(),
+	answer(serveMFT).ofSwitches(),
+	answer(serveSL2VL).onlyIf(hasSLMapping),
+	answer(serveVLArb),
+	answer(servePKeys),
+	answer(serveGUIDs),
+	answer(serveExtended).onlyIf(hasPortInfoExtended),
+	answer(serveMellanox),
+	answer(serveSMInfo).readOnly(),
+}
+
+func serveNodeInfo(x *exchange, v *smp.NodeInfo) ibmad.Status {
+	*v = x.entry.spec.NodeInfo()
+	return 0
+}
+
+func serveDescription(x *exchange, v *smp.NodeDescription) ibmad.Status {
+	v.Text = x.entry.node.description
+	return 0
+}
+
+func serveSMInfo(x *exchange, v *smp.SMInfo) ibmad.Status {
+	if x.entry.end() != x.subnet.sm {
+		return unsupported
 	}
-	return servePortTable(x)
+	*v = x.subnet.smInfo()
+	return 0
 }
 
 func (x *exchange) hasKey() bool {
@@ -70,26 +84,22 @@ func (x *exchange) modifiedPort() *port {
 	return x.entry.node.port(num)
 }
 
-func (s *Subnet) servePortInfo(x *exchange) ibmad.Status {
+func servePortInfo(x *exchange, v *smp.PortInfo) (status ibmad.Status) {
 	p := x.modifiedPort()
-	if p == nil {
-		return ibmad.StatusInvalidField
+	switch {
+	case p == nil:
+		return invalid
+	case x.isSet() && p.accepts(v):
+		x.subnet.setPortInfo(p, v)
+	case x.isSet():
+		status = invalid
 	}
-	var status ibmad.Status
-	if x.isSet() {
-		var want smp.PortInfo
-		if x.decode(&want); p.accepts(&want) {
-			s.setPortInfo(p, &want)
-		} else {
-			status = ibmad.StatusInvalidField
-		}
+	*v = *p.info
+	v.LocalPort = x.entry.num
+	if !x.isSet() && !x.hasKey() && v.MKeyProtectBits == hideKey {
+		v.MKey = 0
 	}
-	info := *p.info
-	info.LocalPort = x.entry.num
-	if !x.isSet() && !x.hasKey() && info.MKeyProtectBits == hideKey {
-		info.MKey = 0
-	}
-	return status | encoded(info.AppendBinary(x.out()))
+	return status
 }
 
 // In a Set, these enable all that the port supports.

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -44,11 +45,12 @@ type node struct {
 	switchInfo  *smp.SwitchInfo // nil unless it is a switch
 	busyUntil   time.Time
 
-	pma       pma.Capabilities
-	falseSums map[pma.Counter]uint64
+	pma pma.Capabilities
 
 	lft []ibmad.PortNum
 	mft map[ibmad.Modifier]smp.MFTBlock
+
+	states map[reflect.Type]any // see stateOf
 }
 
 // port is the state of one port. Most ports of a large subnet never change, so it

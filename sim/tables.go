@@ -24,23 +24,11 @@ func (p *port) editTables() *portTables {
 	return p.tables
 }
 
-func servePortTable(x *exchange) ibmad.Status {
-	end := x.entry.end()
-	switch id, caps := x.Attribute, end.info.Capabilities; {
-	case id == idOf[smp.SL2VLTable]() && caps.Has(smp.CapSLMapping):
-		return serveSL2VL(x)
-	case id == idOf[smp.VLArbBlock]():
-		return serveVLArb(x)
-	case id == idOf[smp.PKeyBlock]():
-		return servePKeys(x)
-	case id == idOf[smp.GUIDInfo]():
-		return serveGUIDs(x)
-	case id == idOf[smp.PortInfoExtended]() && caps.Has(smp.CapCapabilities2) && end.info.Capabilities2.Has(smp.Cap2PortInfoExtended):
-		return serveExtended(x)
-	case id == idOf[smp.MellanoxPortInfo]():
-		return serveMellanox(x)
-	}
-	return ibmad.StatusUnsupportedAttribute
+func hasSLMapping(x *exchange) bool { return x.entry.end().info.Capabilities.Has(smp.CapSLMapping) }
+
+func hasPortInfoExtended(x *exchange) bool {
+	info := x.entry.end().info
+	return info.Capabilities.Has(smp.CapCapabilities2) && info.Capabilities2.Has(smp.Cap2PortInfoExtended)
 }
 
 // tablePort returns the port with this number on a switch, or nil. Other nodes
@@ -71,34 +59,34 @@ func (p *port) setSL2VL(in *port, table smp.SL2VLTable) {
 	p.tables.sl2vl[in.num] = table
 }
 
-func serveSL2VL(x *exchange) ibmad.Status {
+func serveSL2VL(x *exchange, table *smp.SL2VLTable) ibmad.Status {
 	const allOutputs, allInputs = 1 << 16, 1 << 17
 	n := x.entry.node
 	in, out := x.tablePort(x.Modifier>>8&0xff), x.tablePort(x.Modifier&0xff)
 	optimized := n.isSwitch() && x.Modifier&(allInputs|allOutputs) != 0
 	if in == nil || out == nil || optimized && (!x.isSet() || n.switchInfo.OptimizedSL2VL&1 == 0) {
-		return ibmad.StatusInvalidField
+		return invalid
 	}
-	table := out.sl2vl(in)
-	if x.isSet() {
-		x.decode(&table)
-		chosen := func(one *port, all ibmad.Modifier) []port {
-			switch {
-			case !optimized || x.Modifier&all == 0:
-				return n.ports[one.num:][:1]
-			case n.switchInfo.EnhancedPort0:
-				return n.ports
-			}
-			return n.ports[1:]
+	if !x.isSet() {
+		*table = out.sl2vl(in)
+		return 0
+	}
+	chosen := func(one *port, all ibmad.Modifier) []port {
+		switch {
+		case !optimized || x.Modifier&all == 0:
+			return n.ports[one.num:][:1]
+		case n.switchInfo.EnhancedPort0:
+			return n.ports
 		}
-		ins, outs := chosen(in, allInputs), chosen(out, allOutputs)
-		for o := range outs {
-			for i := range ins {
-				outs[o].setSL2VL(&ins[i], table)
-			}
+		return n.ports[1:]
+	}
+	ins, outs := chosen(in, allInputs), chosen(out, allOutputs)
+	for o := range outs {
+		for i := range ins {
+			outs[o].setSL2VL(&ins[i], *table)
 		}
 	}
-	return encoded(table.AppendBinary(x.out()))
+	return 0
 }
 
 // vlArbSize returns how many of a block's entries the port has.
@@ -128,19 +116,17 @@ func (p *port) vlArb(part smp.VLArbPart) (block smp.VLArbBlock) {
 	return block
 }
 
-func serveVLArb(x *exchange) ibmad.Status {
+func serveVLArb(x *exchange, block *smp.VLArbBlock) ibmad.Status {
 	p, part := x.tablePort(x.Modifier&0xffff), smp.VLArbPart(min(x.Modifier>>16, 0xff))
 	if p == nil || p.vlArbSize(part) == 0 {
-		return ibmad.StatusInvalidField
+		return invalid
 	}
 	if x.isSet() {
-		block := new(smp.VLArbBlock)
-		x.decode(block)
 		clear(block.Entries[p.vlArbSize(part):])
-		p.editTables().vlArb[part] = block
+		p.editTables().vlArb[part] = new(*block)
 	}
-	block := p.vlArb(part)
-	return encoded(block.AppendBinary(x.out()))
+	*block = p.vlArb(part)
+	return 0
 }
 
 // pkeys returns a copy of the partition table, which at first has the default key.
@@ -157,21 +143,18 @@ func (p *port) pkeys() []ibmad.PKey {
 	return keys
 }
 
-func servePKeys(x *exchange) ibmad.Status {
-	var block smp.PKeyBlock
+func servePKeys(x *exchange, block *smp.PKeyBlock) ibmad.Status {
 	p, first := x.tablePort(x.Modifier>>16), int(x.Modifier&0xffff)*len(block.PKeys)
 	if p == nil || first >= len(p.pkeys()) {
-		return ibmad.StatusInvalidField
+		return invalid
 	}
 	keys := p.pkeys()
 	if x.isSet() {
-		var want smp.PKeyBlock
-		x.decode(&want)
-		copy(keys[first:], want.PKeys[:])
+		copy(keys[first:], block.PKeys[:])
 		p.editTables().pkeys = keys
 	}
-	copy(block.PKeys[:], keys[first:])
-	return encoded(block.AppendBinary(x.out()))
+	clear(block.PKeys[copy(block.PKeys[:], keys[first:]):])
+	return 0
 }
 
 // guids returns a copy of an end port's GUIDs. The first is its own.
@@ -184,21 +167,18 @@ func (p *port) guids() []ibmad.GUID {
 	return guids
 }
 
-func serveGUIDs(x *exchange) ibmad.Status {
-	var block smp.GUIDInfo
+func serveGUIDs(x *exchange, block *smp.GUIDInfo) ibmad.Status {
 	p, first := x.entry.end(), int64(x.Modifier)*int64(len(block.GUIDs))
 	guids := p.guids()
 	if first >= int64(len(guids)) {
-		return ibmad.StatusInvalidField
+		return invalid
 	}
 	if x.isSet() {
-		var want smp.GUIDInfo
-		x.decode(&want)
-		copy(guids[first:], want.GUIDs[:])
+		copy(guids[first:], block.GUIDs[:])
 		p.editTables().guids = guids
 	}
-	copy(block.GUIDs[:], p.guids()[first:])
-	return encoded(block.AppendBinary(x.out()))
+	clear(block.GUIDs[copy(block.GUIDs[:], p.guids()[first:]):])
+	return 0
 }
 
 // extended returns the port's FEC modes. At first it runs Reed-Solomon from EDR up.
@@ -219,40 +199,38 @@ func (p *port) extended() smp.PortInfoExtended {
 	return info
 }
 
-func serveExtended(x *exchange) ibmad.Status {
+func serveExtended(x *exchange, want *smp.PortInfoExtended) ibmad.Status {
 	p := x.modifiedPort()
 	if p == nil {
-		return ibmad.StatusInvalidField
+		return invalid
 	}
 	info := p.extended()
 	if x.isSet() {
-		var want smp.PortInfoExtended
-		x.decode(&want)
 		info.FDRFECModeEnabled = want.FDRFECModeEnabled & info.FDRFECModeSupported
 		info.EDRFECModeEnabled = want.EDRFECModeEnabled & info.EDRFECModeSupported
 		info.HDRFECModeEnabled = want.HDRFECModeEnabled & info.HDRFECModeSupported
 		info.NDRFECModeEnabled = want.NDRFECModeEnabled & info.NDRFECModeSupported
 		p.editTables().extended = &info
 	}
-	return encoded(info.AppendBinary(x.out()))
+	*want = info
+	return 0
 }
 
-func serveMellanox(x *exchange) ibmad.Status {
+func serveMellanox(x *exchange, want *smp.MellanoxPortInfo) ibmad.Status {
 	var info smp.MellanoxPortInfo
 	p := x.modifiedPort()
 	switch {
 	case p == nil:
-		return ibmad.StatusInvalidField
+		return invalid
 	case p.mellanox() != nil:
 		info = *p.mellanox()
 	case p.node.spec.VendorID != vendorID:
-		return ibmad.StatusUnsupportedAttribute
+		return unsupported
 	}
 	if x.isSet() {
-		var want smp.MellanoxPortInfo
-		x.decode(&want)
 		info.LinkSpeedEnabled = want.LinkSpeedEnabled & info.LinkSpeedSupported
 		p.editTables().mellanox = &info
 	}
-	return encoded(info.AppendBinary(x.out()))
+	*want = info
+	return 0
 }

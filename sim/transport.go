@@ -98,7 +98,7 @@ func (t *transport) Send(p ibmad.Packet) error {
 	defer scratches.Put(work)
 	x, reply := &work.x, &work.reply
 	reply.from, reply.other, reply.counted = p.Peer, nil, nil
-	*x = exchange{from: t.port, to: p.Peer, request: p.Data, reply: reply.mad[:]}
+	*x = exchange{subnet: t.subnet, from: t.port, to: p.Peer, request: p.Data, reply: reply.mad[:]}
 
 	t.subnet.mu.Lock()
 	defer t.subnet.mu.Unlock()

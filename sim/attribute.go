@@ -1,0 +1,79 @@
+package sim
+
+import (
+	"reflect"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+const unsupported, invalid = ibmad.StatusUnsupportedAttribute, ibmad.StatusInvalidField
+
+// pointerTo is satisfied by a pointer to an attribute type A.
+type pointerTo[A any] interface {
+	*A
+	ibmad.Attribute
+}
+
+func idOf[A any, P pointerTo[A]]() ibmad.AttributeID { return P(nil).AttributeID() }
+
+// attribute is how an agent answers the requests for one attribute.
+type attribute struct {
+	id    ibmad.AttributeID
+	serve func(*exchange) ibmad.Status
+}
+
+// answer makes an attribute of a function. That gets the value of a Set, or zero for
+// a Get, and leaves the reply in its place.
+func answer[A any, P pointerTo[A]](serve func(x *exchange, v P) ibmad.Status) attribute {
+	return attribute{idOf[A, P](), func(x *exchange) ibmad.Status {
+		v := P(new(A))
+		if x.isSet() {
+			x.decode(v)
+		}
+		status := serve(x, v)
+		return status | encoded(v.AppendBinary(x.out()))
+	}}
+}
+
+// readOnly refuses a Set of the attribute.
+func (a attribute) readOnly() attribute {
+	return a.onlyIf(func(x *exchange) bool { return !x.isSet() })
+}
+
+// ofSwitches refuses the attribute on any other node.
+func (a attribute) ofSwitches() attribute {
+	return a.onlyIf(func(x *exchange) bool { return x.entry.node.isSwitch() })
+}
+
+func (a attribute) onlyIf(supported func(*exchange) bool) attribute {
+	return attribute{a.id, func(x *exchange) ibmad.Status {
+		if !supported(x) {
+			return unsupported
+		}
+		return a.serve(x)
+	}}
+}
+
+// serveFrom answers with the attribute that the request names.
+func (x *exchange) serveFrom(attributes []attribute) ibmad.Status {
+	for _, a := range attributes {
+		if a.id == x.Attribute {
+			return a.serve(x)
+		}
+	}
+	return unsupported
+}
+
+// stateOf returns a node's value of type T, which is zero at first. It is the place
+// for what few nodes have, or only one attribute needs.
+func stateOf[T any](n *node) *T {
+	if state, ok := n.states[reflect.TypeFor[T]()].(*T); ok {
+		return state
+	}
+	if n.states == nil {
+		n.states = map[reflect.Type]any{}
+	}
+	state := new(T)
+	n.states[reflect.TypeFor[T]()] = state
+	return state
+}
