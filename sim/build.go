@@ -20,30 +20,43 @@ func WithLink(link smp.Link) TopologyOption {
 	return func(b *builder) { b.link = orLink(link, b.link) }
 }
 
+// WithAggregationNodes gives each switch one more port, and on it an aggregation
+// node, as NVIDIA's Quantum switches have. Those nodes and their LIDs come last.
+func WithAggregationNodes() TopologyOption { return func(b *builder) { b.aggregation = true } }
+
+// WithPlanes makes each host with one port a multi-plane one, as in XDR: so many
+// ports with one GUID and LID. The further ones lead to further ports of the same switch.
+func WithPlanes(planes int) TopologyOption { return func(b *builder) { b.planes = planes } }
+
 // The devices are Mellanox's ConnectX-6 and Quantum.
 const (
-	vendorID       = 0x0002c9
-	hostDeviceID   = 0x101b
-	switchDeviceID = 0xd2f0
+	vendorID            = 0x0002c9
+	hostDeviceID        = 0x101b
+	switchDeviceID      = 0xd2f0
+	aggregationDeviceID = 0xcf09
 
 	firstHostGUID   ibmad.GUID = 0x0002c903_00100000
 	firstSwitchGUID ibmad.GUID = 0x0002c903_00200000
 	guidsPerNode               = 16
+	maxPlanes                  = 8
 )
 
 // builder collects nodes and cables, and then sets them up as a subnet manager would.
 type builder struct {
 	lmc             ibmad.LMC
 	link            smp.Link
+	planes          int
+	aggregation     bool
 	hosts, switches []*smp.Node
 }
 
 func newBuilder(options []TopologyOption) *builder {
-	b := &builder{link: smp.Link{Width: smp.Width4x, Speed: smp.HDR}}
+	b := &builder{planes: 1, link: smp.Link{Width: smp.Width4x, Speed: smp.HDR}}
 	for _, option := range options {
 		option(b)
 	}
 	require(b.lmc <= ibmad.MaxLMC, "there is no LMC %d", b.lmc)
+	require(b.planes >= 1 && b.planes <= maxPlanes, "a port has 1 to %d planes, not %d", maxPlanes, b.planes)
 	return b
 }
 
@@ -69,12 +82,18 @@ func (b *builder) addSwitch(name string, ports int) *smp.Node {
 	})
 	n.Description, n.Switch = smp.Description(name), defaultSwitchInfo()
 	for p := range n.Ports() {
-		p.Info = defaultPortInfo(p)
-		p.SetLink(b.link)
+		b.setUp(p)
 	}
-	n.Port(0).Mellanox = nil // only a cable runs FDR10
 	b.switches = append(b.switches, n)
 	return n
+}
+
+func (b *builder) setUp(p *smp.Port) *smp.Port {
+	p.Info = defaultPortInfo(p)
+	if p.SetLink(b.link); p.Num == 0 {
+		p.Mellanox = nil // only a cable runs FDR10
+	}
+	return p
 }
 
 // addSwitches adds switches that are numbered from 1.
@@ -97,13 +116,57 @@ func (b *builder) addHost(peers ...*smp.Port) {
 	n.Description = smp.Description(fmt.Sprintf("host-%03d mlx5_0", len(b.hosts)+1))
 	for i, peer := range peers {
 		if peer != nil {
-			p := n.AddPort(ibmad.PortNum(i+1), guid+ibmad.GUID(i+1))
-			p.Info = defaultPortInfo(p)
-			p.SetLink(b.link)
-			smp.Connect(p, peer)
+			smp.Connect(b.setUp(n.AddPort(ibmad.PortNum(i+1), guid+ibmad.GUID(i+1))), peer)
 		}
 	}
 	b.hosts = append(b.hosts, n)
+}
+
+// addPorts gives a node more ports, and returns them. A host's are planes of its first.
+func (b *builder) addPorts(n *smp.Node, more int) (added []*smp.Port) {
+	old := slices.Collect(n.Ports())
+	info, last := old[0].NodeInfo(), int(n.NumPorts())
+	require(last+more <= int(ibmad.MaxPortNum), "%v cannot have %d ports", n, last+more)
+	info.NumPorts += ibmad.PortNum(more)
+	wider := smp.NewNode(info)
+	wider.Description, wider.Switch = n.Description, n.Switch
+	*n = *wider
+	for num := range info.NumPorts + 1 {
+		if p := n.AddPort(num, info.PortGUID); p != nil {
+			p.Node = n
+			added = append(added, b.setUp(p))
+		}
+	}
+	for i, p := range old {
+		if *added[i] = *p; p.Peer != nil {
+			p.Peer.Peer = added[i]
+		}
+	}
+	return added[len(old):]
+}
+
+func (b *builder) addPlanes() {
+	for _, sw := range b.switches {
+		hosts := slices.DeleteFunc(slices.Collect(sw.Neighbors()), func(n *smp.Node) bool { return n.Type == smp.Switch || n.NumPorts() > 1 })
+		free := b.addPorts(sw, len(hosts)*(b.planes-1))
+		for _, host := range hosts {
+			for _, plane := range b.addPorts(host, b.planes-1) {
+				smp.Connect(plane, free[0])
+				free = free[1:]
+			}
+		}
+	}
+}
+
+func (b *builder) addAggregationNode(sw *smp.Node) *smp.Node {
+	guid := sw.GUID + guidsPerNode/2
+	n := smp.NewNode(smp.NodeInfo{
+		Type: smp.CA, NumPorts: 1, SystemGUID: sw.SystemGUID, NodeGUID: guid,
+		PartitionCap: 8, DeviceID: aggregationDeviceID, VendorID: vendorID,
+	})
+	n.Description = "Mellanox Technologies Aggregation Node"
+	smp.Connect(b.setUp(n.AddPort(1, guid)), b.addPorts(sw, 1)[0])
+	return n
 }
 
 func portOf(n *smp.Node, num int) *smp.Port { return n.Port(ibmad.PortNum(num)) }
@@ -111,6 +174,12 @@ func portOf(n *smp.Node, num int) *smp.Port { return n.Port(ibmad.PortNum(num)) 
 // subnet hands out the LIDs, hosts first, and puts the subnet manager on the first port.
 func (b *builder) subnet() *smp.Subnet {
 	nodes := slices.Concat(b.hosts, b.switches)
+	if b.planes > 1 {
+		b.addPlanes()
+	}
+	for i := 0; b.aggregation && i < len(b.switches); i++ {
+		nodes = append(nodes, b.addAggregationNode(b.switches[i]))
+	}
 	var ends []*smp.Port
 	for _, n := range nodes {
 		for p := range n.Ports() {
@@ -119,18 +188,22 @@ func (b *builder) subnet() *smp.Subnet {
 			}
 		}
 	}
-	b.requireLIDs(len(b.switches), len(ends)-len(b.switches))
-	next := ibmad.LID(b.lmc.Count())
-	for _, p := range ends {
+	next := b.lmc.Count()
+	for i, p := range ends {
 		if p.Node.Type != smp.Switch {
 			p.Info.LMC = b.lmc
 		}
-		p.Info.LID, p.Info.GIDPrefix = next, ibmad.DefaultSubnetPrefix
-		p.Info.SMLID = ends[0].Info.LID
-		next += ibmad.LID(p.Info.LMC.Count())
+		if count := p.Info.LMC.Count(); i > 0 && p.GUID == ends[i-1].GUID { // a further plane
+			p.Info.LID = ends[i-1].Info.LID
+		} else {
+			base := ceilDiv(next, count) * count
+			p.Info.LID, next = ibmad.LID(base), base+count
+			require(next-1 <= int(ibmad.MaxUnicastLID), "%d end ports at LMC %d need more than a subnet's %d LIDs", len(ends), b.lmc, ibmad.MaxUnicastLID)
+		}
+		p.Info.GIDPrefix, p.Info.SMLID = ibmad.DefaultSubnetPrefix, ends[0].Info.LID
 	}
 	for _, n := range b.switches {
-		n.Switch.LinearFDBTop = next - 1
+		n.Switch.LinearFDBTop = ibmad.LID(next - 1)
 	}
 	s := smp.NewSubnet(nodes)
 	s.Origin = ends[0]

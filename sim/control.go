@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"maps"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -69,6 +70,19 @@ func (s *Subnet) SetLink(p *smp.Port, link smp.Link) {
 	}
 }
 
+// SetState puts both ends of a link that is up into a state, such as [smp.StateInit]
+// for one that the subnet manager has failed to make active. Only SMPs pass that.
+func (s *Subnet) SetState(p *smp.Port, state smp.PortState) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := s.port(p)
+	require(at.up, "%v has no link that is up", p)
+	require(state >= smp.StateInit && state <= smp.StateActive, "a link that is up cannot be %v", state)
+	for _, end := range at.bothEnds() {
+		end.edit().State = state
+	}
+}
+
 // SetDescription changes what a node calls itself.
 func (s *Subnet) SetDescription(n *smp.Node, text smp.Description) {
 	const size = 64
@@ -84,11 +98,11 @@ func (s *Subnet) SetLID(p *smp.Port, lid ibmad.LID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	end := s.port(p).end()
-	end.edit().LID = lid
+	end.setLID(lid)
 	s.changed()
 	switch {
 	case end == s.sm:
-		s.placeSM(end)
+		s.announceSM()
 	case s.sm != nil:
 		end.info.SMLID, end.info.SMSL = s.sm.info.LID, s.sm.info.SMSL
 	}
@@ -102,7 +116,7 @@ func (s *Subnet) SetSL(lid ibmad.LID, sl ibmad.SL) {
 	defer s.mu.Unlock()
 	s.sls[lid] = sl
 	if s.sm != nil && s.sm.info.LID == lid {
-		s.placeSM(s.sm)
+		s.announceSM()
 	}
 }
 
@@ -117,30 +131,10 @@ func (s *Subnet) SetKeys(keys smp.Keys) {
 	}
 }
 
-// MoveSM moves the subnet manager and its SA to a port, and tells every port so.
-// With nil it dies: the ports keep their LIDs and its address, where nothing answers.
-func (s *Subnet) MoveSM(to *smp.Port) {
+// SetPMKeys gives each port's performance agent its PM_Key, and makes it say so. With
+// another key it answers only a Get of ClassPortInfo.
+func (s *Subnet) SetPMKeys(keys smp.Keys) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.sm != nil {
-		s.sm.edit().Capabilities &^= smp.CapIsSM
-	}
-	if s.sm = nil; to != nil {
-		s.placeSM(s.port(to).end())
-	}
-}
-
-func (s *Subnet) placeSM(at *port) {
-	if s.sm = at; at == nil {
-		return
-	}
-	at.edit().Capabilities |= smp.CapIsSM
-	lid := at.info.LID
-	sl, known := s.sls[lid]
-	for p := range s.endPorts {
-		if p.info.LID.IsUnicast() && (p.info.SMLID != lid || known && p.info.SMSL != sl) {
-			info := p.edit()
-			info.SMLID, info.SMSL = lid, sl
-		}
-	}
+	s.pmKeys = smp.Keys{Default: keys.Default, ByPort: maps.Clone(keys.ByPort)}
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"encoding"
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -15,8 +16,11 @@ type exchange struct {
 	subnet  *Subnet
 	from    *port
 	to      ibmad.Endpoint
+	start   *port // of a directed route, whose first part may go by LID
 	entry   *port // by which it entered the node that it is for
 	wrongSL bool
+	cutOff  bool          // the request has taken down a link on the reply's way
+	took    time.Duration // what the agent needed beyond the device's response time
 
 	request, reply []byte
 }
@@ -31,7 +35,10 @@ func (s *Subnet) deliver(x *exchange) bool {
 	}
 	copy(x.reply, x.request)
 	if x.Class == ibmad.ClassDirectedSMP {
-		x.entry = followRoute(x.from, x.reply)
+		if x.start = x.from; x.byLID() {
+			x.start = s.followLID(x.from, x.to.LID)
+		}
+		x.entry = followRoute(x.start, x.reply)
 		return x.entry != nil
 	}
 	if x.entry = s.followLID(x.from, x.to.LID); x.entry == nil || x.Class.IsSMP() {
@@ -54,7 +61,7 @@ func (s *Subnet) answer(x *exchange, fault *Fault) (time.Duration, bool) {
 		clear(data)
 	}
 	status, delay := s.serve(x, fault)
-	if status == noReply || fault.DropReply {
+	if status == noReply || fault.DropReply || x.cutOff || s.routing.written && x.byLID() && !x.hasWayBack() {
 		return 0, false
 	}
 	header := x.Header
@@ -63,7 +70,7 @@ func (s *Subnet) answer(x *exchange, fault *Fault) (time.Duration, bool) {
 		header.Status |= ibmad.StatusReturning
 	}
 	_, _ = header.AppendBinary(x.reply[:0]) // each field is as wide as its type
-	return delay + fault.Delay, true
+	return delay + x.took + fault.Delay, true
 }
 
 func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) {
@@ -73,9 +80,7 @@ func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) 
 	}
 	var delay time.Duration
 	if s.responseTime > 0 {
-		now := time.Now()
-		delay = max(n.busyUntil.Sub(now), 0) + s.responseTime
-		n.busyUntil = now.Add(delay)
+		delay = workOff(&n.busyUntil, s.responseTime)
 	}
 	switch {
 	case fault.Status != 0:
@@ -94,6 +99,14 @@ func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) 
 	return ibmad.StatusUnsupportedAttribute, delay
 }
 
+// workOff puts a job that takes d behind the others, and returns how long until it is done.
+func workOff(busyUntil *time.Time, d time.Duration) time.Duration {
+	now := time.Now()
+	d += max(busyUntil.Sub(now), 0)
+	*busyUntil = now.Add(d)
+	return d
+}
+
 func (x *exchange) redirect(to ibmad.Endpoint) ibmad.Status {
 	info := ibmad.ClassPortInfo{
 		BaseVersion: 1, ClassVersion: x.ClassVersion, RedirectGID: to.GID, RedirectSL: to.SL,
@@ -110,6 +123,14 @@ func (x *exchange) describe() Request {
 		Header: x.Header, Node: end.Node, Port: end, To: x.to, Route: route,
 		WrongSL: x.wrongSL, Data: slices.Clone(x.in()),
 	}
+}
+
+// byLID reports whether the forwarding tables take the request, all or part of the way.
+func (x *exchange) byLID() bool { return x.Class != ibmad.ClassDirectedSMP || x.to.LID.IsUnicast() }
+
+// key returns the M_Key, PM_Key or vendor's key.
+func (x *exchange) key() ibmad.Key {
+	return ibmad.Key(binary.BigEndian.Uint64(x.request[ibmad.HeaderSize:]))
 }
 
 func (x *exchange) isSet() bool { return x.Method == ibmad.MethodSet }

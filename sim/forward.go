@@ -78,7 +78,7 @@ func (x *index) portOf(lid ibmad.LID) *port {
 // or nil if it is dropped on the way. It fills in the return path.
 func followRoute(from *port, mad []byte) *port {
 	const hopCount, initialPath, returnPath = 7, 128, 192
-	if mad[hopCount] > ibmad.MaxHops {
+	if from == nil || mad[hopCount] > ibmad.MaxHops {
 		return nil
 	}
 	at := from
@@ -96,44 +96,47 @@ func followRoute(from *port, mad []byte) *port {
 }
 
 // followLID returns the port by which a MAD enters the node that has this LID, or
-// nil if it or its reply is dropped on the way.
+// nil if it is dropped on the way.
 func (s *Subnet) followLID(from *port, lid ibmad.LID) *port {
-	if from.owns(lid) {
-		return from
-	}
-	to := s.indexed().portOf(lid)
 	switch {
-	case to == nil || !from.info.LID.IsUnicast():
+	case from.owns(lid):
+		return from
+	case !from.info.LID.IsUnicast():
 		return nil
 	case s.routing.written:
-		entry := followTables(from, lid)
-		if entry == nil || !entry.node.dead && followTables(entry.end(), from.info.LID) == nil {
-			return nil
-		}
-		return entry
+		s.route()
+		return followTables(from, lid)
 	}
 	// The subnet manager's tables would find a way if there is one, so a large
 	// subnet is spared computing them.
-	if !to.node.isSwitch() {
-		return to.entryFrom(from)
-	}
-	for i := range to.node.ports {
-		if entry := to.node.ports[i].entryFrom(from); entry != nil {
-			return entry
+	to := s.indexed().portOf(lid)
+	for i := 0; to != nil && i < len(to.node.ports); i++ {
+		if p := &to.node.ports[i]; p.isReachedFrom(from) && p.end().owns(lid) {
+			return p
 		}
 	}
 	return nil
 }
 
-// entryFrom returns p if a packet from that end port can reach p's cable.
-func (p *port) entryFrom(from *port) *port {
-	if far := p.far(); far != nil && far.end().live == from.live && (far == from || far.node.isSwitch()) {
-		return p
+// hasWayBack reports whether the links and the tables, as they are now, take a reply to its sender.
+func (x *exchange) hasWayBack() bool {
+	last := x.entry
+	if x.Class == ibmad.ClassDirectedSMP {
+		if followRoute(x.start, x.reply) == nil {
+			return false
+		}
+		last = x.start
 	}
-	return nil
+	return last.end() == x.from || followTables(last.end(), x.from.info.LID) != nil
 }
 
-// followTables is followLID for one direction, along the forwarding tables.
+// isReachedFrom reports whether a packet from that end port can reach p's cable.
+func (p *port) isReachedFrom(from *port) bool {
+	far := p.far()
+	return far != nil && far.end().live == from.live && (far == from || far.node.isSwitch())
+}
+
+// followTables is followLID along the forwarding tables.
 func followTables(from *port, lid ibmad.LID) *port {
 	const maxHops = 1024 // beyond this, a packet is in a loop
 	at := from

@@ -26,7 +26,9 @@ func (s *Subnet) linkDown(p *port) {
 	for _, end := range p.bothEnds() {
 		if end.info.PhysState == smp.PhysLinkUp {
 			end.setState(smp.StateDown, smp.PhysPolling)
-			end.addCount(pma.LinkDownedCounter, 1)
+			if !s.has(UncountedLinkDowns) {
+				end.addCount(pma.LinkDownedCounter, 1)
+			}
 		}
 	}
 	s.changed()

@@ -35,7 +35,7 @@ func pathEnds(q *query[sa.PathRecord], gid *ibmad.GID, lid *ibmad.LID) []*port {
 	if !has(q, gid) {
 		asked := *lid // a path is for this very LID, not for its port's base LID
 		defer func() { *lid = asked }()
-		return slices.Collect(q.ends(lid))
+		return slices.DeleteFunc(slices.Collect(q.ends(lid)), func(p *port) bool { return p.spec.FirstPlane() != p.spec })
 	}
 	if p := q.index.byGUID[gid.GUID()]; q.manages(p) && (p.gid() == *gid || gid.Prefix() == ibmad.DefaultSubnetPrefix) {
 		*gid = p.gid()

@@ -23,8 +23,11 @@ var plainWidths = map[ibmad.AttributeID]int{
 
 // servePMA is a node's performance agent.
 func servePMA(x *exchange) ibmad.Status {
-	n := x.entry.node
+	const hasPMKey = 1 // in CapabilityMask2
+	n, key := x.entry.node, x.subnet.pmKeys.Of(x.entry.end().spec.GUID)
 	switch {
+	case key != 0 && x.key() != key && (x.isSet() || x.Attribute != idOf[ibmad.ClassPortInfo]()):
+		return noReply
 	case x.ClassVersion != 1:
 		return ibmad.StatusBadVersion
 	case x.Method != ibmad.MethodGet && !x.isSet():
@@ -32,6 +35,9 @@ func servePMA(x *exchange) ibmad.Status {
 	case x.Attribute == idOf[ibmad.ClassPortInfo]():
 		info := ibmad.ClassPortInfo{BaseVersion: 1, ClassVersion: 1, RespTimeValue: respTimeValue}
 		info.CapabilityMask, info.CapabilityMask2 = n.pma.Masks()
+		if key != 0 {
+			info.CapabilityMask2 |= hasPMKey
+		}
 		return encoded(info.AppendBinary(x.out()))
 	case !n.hasCounters(x.Attribute):
 		return ibmad.StatusUnsupportedAttribute
@@ -69,8 +75,10 @@ func (x *exchange) selectedPorts() []port {
 	switch own := x.entry.num; {
 	case num == pma.AllPorts && n.pma.Has(pma.CapAllPortSelect):
 		return n.ports[1:]
-	case !n.isSwitch() && (num == 0 || num == own):
+	case !n.isSwitch() && num == 0:
 		return n.ports[own:][:1]
+	case !n.isSwitch() && int(num) < len(n.ports) && x.entry.sharesLID(&n.ports[num]):
+		return n.ports[num:][:1]
 	case n.isSwitch() && int(num) < len(n.ports) && (num != 0 || n.switchInfo.EnhancedPort0):
 		return n.ports[num:][:1]
 	}

@@ -14,14 +14,14 @@ import (
 func (s *Subnet) AddGroupMember(member sa.MCMemberRecord) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.members = append(s.members, member)
+	s.sa.members = append(s.sa.members, member)
 }
 
 // AddService registers a service with the SA.
 func (s *Subnet) AddService(service sa.ServiceRecord) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.services = append(s.services, service)
+	s.sa.services = append(s.sa.services, service)
 }
 
 // broadcastGroup is that of IPoIB in the default partition.
@@ -36,7 +36,7 @@ func broadcastGroup() sa.MCMemberRecord {
 
 func listGroups(q *query[sa.MCMemberRecord]) {
 	listed := map[ibmad.GID]bool{}
-	for _, member := range q.members {
+	for _, member := range q.sa.members {
 		if !q.trusted {
 			member.PortGID, member.JoinState, member.ProxyJoin = ibmad.GID{}, 0, false
 		}
@@ -47,7 +47,7 @@ func listGroups(q *query[sa.MCMemberRecord]) {
 }
 
 func listServices(q *query[sa.ServiceRecord]) {
-	for _, service := range q.services {
+	for _, service := range q.sa.services {
 		if !q.trusted {
 			clear(service.Key[:])
 		}
@@ -106,21 +106,21 @@ func listSwitchInfo(q *query[sa.SwitchInfoRecord]) {
 }
 
 func listSMInfo(q *query[sa.SMInfoRecord]) {
-	record := sa.SMInfoRecord{LID: q.sm.info.LID, SMInfo: q.smInfo()}
-	if q.trusted {
-		record.SMKey = SMKey
+	for p := range q.ends(&q.filter.LID) {
+		if info, runs := q.smInfo(p); runs {
+			if q.trusted {
+				info.SMKey = SMKey
+			}
+			q.offer(sa.SMInfoRecord{LID: p.info.LID, SMInfo: info})
+		}
 	}
-	q.offer(record)
 }
 
 func listLFTs(q *query[sa.LFTRecord]) {
 	q.route()
 	for p := range q.ends(&q.filter.LID) {
-		if !p.node.isSwitch() {
-			continue
-		}
-		for block := range int(p.node.switchInfo.LinearFDBTop)/smp.LIDsPerLFTBlock + 1 {
-			q.offer(sa.LFTRecord{LID: p.info.LID, Block: uint16(block), LFTBlock: p.node.lftBlock(block)})
+		for block := range ceilDiv(len(p.node.smLFT), smp.LIDsPerLFTBlock) {
+			q.offer(sa.LFTRecord{LID: p.info.LID, Block: uint16(block), LFTBlock: lftBlock(p.node.smLFT, block)})
 		}
 	}
 }

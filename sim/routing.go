@@ -12,25 +12,82 @@ import (
 type routing struct {
 	computed bool // the switches have tables
 	stale    bool // LIDs or links have changed since the start, or since they were computed
-	written  bool // they are no longer the subnet manager's: it leaves them alone, and packets follow them
+	written  bool // they may not lead where the subnet manager would, so packets must follow them
+	fixed    bool // the subnet manager was given its tables, and computes none
 }
 
-// route gives the switches the subnet manager's tables, when they are first needed.
+// route brings the switches' tables up to date. The subnet manager would have done
+// so at once, but most tests never need them.
 func (s *Subnet) route() {
 	r := &s.routing
-	if r.written || r.computed && (!r.stale || s.sm == nil) {
+	if r.computed && !s.mustReroute() {
 		return
 	}
 	now := s.snapshot()
 	// What cannot be routed, such as a port with no LID, is left without a route.
-	tables, _ := lft.Route(now)
+	hops, err := lft.MinHops(now)
+	var tables *lft.Tables
+	if err == nil {
+		tables, _ = lft.Route(now, lft.WithHops(hops))
+	}
 	for i, n := range s.nodes {
 		if n.isSwitch() && tables != nil {
-			n.lft = slices.Clip(tables.Of(now.Nodes[i]))
+			n.program(tables.Of(now.Nodes[i]))
 			s.switchInfoOf(n)
 		}
 	}
 	r.computed, r.stale = true, false
+}
+
+func (s *Subnet) mustReroute() bool { return s.routing.stale && !s.routing.fixed && s.sm != nil }
+
+// program is how the subnet manager gives a switch a new table. As OpenSM does, it
+// sends only the blocks that differ from its own copy, whatever the switch has by now.
+func (n *node) program(table lft.Table) {
+	old := n.smLFT
+	if n.smLFT = table; !n.lftWritten {
+		n.lft = table
+		return
+	}
+	for number := range ceilDiv(max(len(table), len(old)), smp.LIDsPerLFTBlock) {
+		if block := lftBlock(table, number); block != lftBlock(old, number) {
+			n.writeBlock(number, &block)
+		}
+	}
+}
+
+func (n *node) writeBlock(number int, block *smp.LFTBlock) {
+	if !n.lftWritten {
+		n.lft, n.lftWritten = slices.Clone(n.lft), true
+	}
+	first := number * smp.LIDsPerLFTBlock
+	if missing := first + len(block.Ports) - len(n.lft); missing > 0 {
+		n.lft = append(n.lft, slices.Repeat([]ibmad.PortNum{smp.NoRoute}, missing)...)
+	}
+	copy(n.lft[first:], block.Ports[:])
+}
+
+// freezeTables makes packets follow the tables as they are now.
+func (s *Subnet) freezeTables() {
+	s.route()
+	s.routing.written = true
+}
+
+// rewriteTables is what a new subnet manager does: it writes every block.
+func (s *Subnet) rewriteTables() {
+	for _, n := range s.nodes {
+		n.lft, n.lftWritten = n.smLFT, false
+	}
+	s.routing.stale, s.routing.written = true, s.routing.fixed
+}
+
+func (s *Subnet) emptyTables() {
+	for _, n := range s.nodes {
+		if n.isSwitch() {
+			n.lft, n.smLFT, n.mft, n.switchInfo.LinearFDBTop, n.switchInfo.PortStateChange = nil, nil, nil, 0, true
+		}
+	}
+	s.routing = routing{computed: true, written: true}
 }
 
 // snapshot returns the subnet with the LIDs and links that it has now.
@@ -57,42 +114,39 @@ func (s *Subnet) snapshot() *smp.Subnet {
 	return smp.NewSubnet(nodes)
 }
 
-// SetTables puts forwarding tables on the switches for which there is one.
-//
-// At first the switches have min-hop tables, which follow each change to LIDs and
-// links. Once a table was set, here or by an SMP, they all stay as they are, and a MAD
-// by LID arrives only if they lead there and back.
+// SetTables hands forwarding tables to the subnet manager, as a file is handed to
+// OpenSM. It puts them on the switches for which there is one, and never reroutes.
+// Until then the switches have min-hop tables, which follow each change to LIDs and links.
 func (s *Subnet) SetTables(tables *lft.Tables) {
+	require(tables != nil, "the tables are nil")
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.route()
-	s.routing.written = true
+	s.freezeTables()
+	s.routing.fixed = true
 	for sw, table := range tables.All() {
 		n := s.node(sw)
-		n.lft, n.switchInfo.LinearFDBTop = slices.Clone(table), ibmad.LID(max(len(table)-1, 0))
+		n.lftWritten, n.switchInfo.LinearFDBTop = false, ibmad.LID(max(len(table)-1, 0))
+		n.program(slices.Clone(table))
 	}
 }
 
 func serveLFT(x *exchange, v *smp.LFTBlock) ibmad.Status {
 	s, n := x.subnet, x.entry.node
-	first := int64(x.Modifier) * smp.LIDsPerLFTBlock
-	if first >= int64(n.switchInfo.LinearFDBCap) {
+	if int64(x.Modifier)*smp.LIDsPerLFTBlock >= int64(n.switchInfo.LinearFDBCap) {
 		return invalid
 	}
-	s.route()
 	if x.isSet() {
-		if missing := int(first) + len(v.Ports) - len(n.lft); missing > 0 {
-			n.lft = append(n.lft, slices.Repeat([]ibmad.PortNum{smp.NoRoute}, missing)...)
-		}
-		copy(n.lft[first:], v.Ports[:])
-		s.routing.written = true
+		s.freezeTables()
+		n.writeBlock(int(x.Modifier), v)
+		return 0
 	}
-	*v = n.lftBlock(int(x.Modifier))
+	s.route()
+	*v = lftBlock(n.lft, int(x.Modifier))
 	return 0
 }
 
-func (n *node) lftBlock(number int) (block smp.LFTBlock) {
-	filled := copy(block.Ports[:], n.lft[min(number*smp.LIDsPerLFTBlock, len(n.lft)):])
+func lftBlock(table lft.Table, number int) (block smp.LFTBlock) {
+	filled := copy(block.Ports[:], table[min(number*smp.LIDsPerLFTBlock, len(table)):])
 	for i := filled; i < len(block.Ports); i++ {
 		block.Ports[i] = smp.NoRoute
 	}
@@ -102,15 +156,11 @@ func (n *node) lftBlock(number int) (block smp.LFTBlock) {
 // switchInfoOf returns a switch's SwitchInfo, with the top that the subnet manager
 // would have set by now.
 func (s *Subnet) switchInfoOf(n *node) *smp.SwitchInfo {
-	if s.routing.stale && !s.routing.written {
-		s.raiseTop(n)
+	if s.mustReroute() {
+		top := min(len(s.indexed().byLID), int(n.switchInfo.LinearFDBCap)) - 1
+		n.switchInfo.LinearFDBTop = max(n.switchInfo.LinearFDBTop, ibmad.LID(max(top, 0)))
 	}
 	return n.switchInfo
-}
-
-func (s *Subnet) raiseTop(n *node) {
-	top := min(len(s.indexed().byLID), int(n.switchInfo.LinearFDBCap)) - 1
-	n.switchInfo.LinearFDBTop = max(n.switchInfo.LinearFDBTop, ibmad.LID(max(top, 0)))
 }
 
 func serveSwitchInfo(x *exchange, want *smp.SwitchInfo) ibmad.Status {
@@ -121,8 +171,7 @@ func serveSwitchInfo(x *exchange, want *smp.SwitchInfo) ibmad.Status {
 			return invalid
 		}
 		if want.LinearFDBTop != info.LinearFDBTop {
-			s.route()
-			s.routing.written = true
+			s.freezeTables()
 		}
 		info.LinearFDBTop, info.MulticastFDBTop, info.LifeTimeValue = want.LinearFDBTop, want.MulticastFDBTop, want.LifeTimeValue
 		info.DefaultPort = want.DefaultPort

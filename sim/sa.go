@@ -1,12 +1,41 @@
 package sim
 
 import (
+	"cmp"
+	"time"
+
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/sa"
 )
 
 // SMKey is the key that makes a query to the SA a trusted one. It is OpenSM's default.
 const SMKey ibmad.Key = 1
+
+// administrator is what the SA keeps for itself.
+type administrator struct {
+	key       ibmad.Key // of the enhanced trust model, or 0
+	tableTime time.Duration
+	busyUntil time.Time
+	members   []sa.MCMemberRecord
+	services  []sa.ServiceRecord
+}
+
+// SetSAKey turns on NVIDIA's enhanced trust model, or with 0 turns it off. The key
+// then stands in for [SMKey]. Without it, the SA drops each request for a table but
+// that for one path, and each query about nodes, ports or links.
+func (s *Subnet) SetSAKey(key ibmad.Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sa.key = key
+}
+
+// SetTableTime makes the SA take d for each table, one after the other, whether or not
+// the sender still waits. Meanwhile it answers a Get, or a query for one path, at once.
+func (s *Subnet) SetTableTime(d time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sa.tableTime = d
+}
 
 // query is a request to the SA for records of type R.
 type query[R any] struct {
@@ -28,18 +57,40 @@ func (s *Subnet) serveSA(x *exchange) ibmad.Status {
 	err := header.UnmarshalBinary(x.request[ibmad.HeaderSize:])
 	clear(x.reply[ibmad.HeaderSize:])
 	switch {
-	case err != nil || x.entry.end() != s.sm || header.SMKey != 0 && header.SMKey != SMKey:
+	case err != nil || x.entry.end() != s.sm || header.SMKey != 0 && header.SMKey != cmp.Or(s.sa.key, SMKey):
+		return noReply
+	case s.sa.key != 0 && header.SMKey == 0 && x.needsTrust(header.Mask):
 		return noReply
 	case x.ClassVersion != sa.ClassVersion:
 		return ibmad.StatusBadVersion
 	case x.Method != ibmad.MethodGet && x.Method != ibmad.MethodGetTable:
 		return ibmad.StatusUnsupportedMethod
 	}
-	if serve := tables[x.Attribute]; serve != nil {
-		s.indexed()
-		return serve(s, x, header)
+	serve := tables[x.Attribute]
+	if serve == nil {
+		return unsupported
 	}
-	return ibmad.StatusUnsupportedAttribute
+	if s.sa.tableTime > 0 && x.asksForTable(header.Mask) {
+		x.took = workOff(&s.sa.busyUntil, s.sa.tableTime)
+	}
+	s.indexed()
+	return serve(s, x, header)
+}
+
+// asksForTable reports whether a request is a GetTable, but for the paths of one pair of ports.
+func (x *exchange) asksForTable(mask sa.Mask) bool {
+	var p sa.PathRecord
+	from, to := sa.MaskOf(&p, &p.SGID)|sa.MaskOf(&p, &p.SLID), sa.MaskOf(&p, &p.DGID)|sa.MaskOf(&p, &p.DLID)
+	onePair := x.Attribute == p.AttributeID() && mask&from != 0 && mask&to != 0
+	return x.Method == ibmad.MethodGetTable && !onePair
+}
+
+func (x *exchange) needsTrust(mask sa.Mask) bool {
+	switch x.Attribute {
+	case idOf[sa.NodeRecord](), idOf[sa.PortInfoRecord](), idOf[sa.LinkRecord]():
+		return true
+	}
+	return x.asksForTable(mask)
 }
 
 type table func(*Subnet, *exchange, sa.Header) ibmad.Status

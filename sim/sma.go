@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -18,6 +17,8 @@ const (
 func serveSMP(x *exchange) ibmad.Status {
 	end := x.entry.end()
 	switch {
+	case x.Class == ibmad.ClassSMP && x.subnet.has(NoSMPsByLID):
+		return noReply
 	case x.ClassVersion != 1:
 		return ibmad.StatusBadVersion
 	case x.Method != ibmad.MethodGet && !x.isSet():
@@ -45,6 +46,7 @@ var smpAttributes = []attribute{
 	answer(serveExtended).onlyIf(hasPortInfoExtended),
 	answer(serveMellanox),
 	answer(serveSMInfo).readOnly(),
+	adaptiveRoutingInfo.readOnly().ofSwitches(),
 }
 
 func serveNodeInfo(x *exchange, v *smp.NodeInfo) ibmad.Status {
@@ -57,21 +59,9 @@ func serveDescription(x *exchange, v *smp.NodeDescription) ibmad.Status {
 	return 0
 }
 
-func serveSMInfo(x *exchange, v *smp.SMInfo) ibmad.Status {
-	if x.entry.end() != x.subnet.sm {
-		return unsupported
-	}
-	*v = x.subnet.smInfo()
-	return 0
-}
-
 func (x *exchange) hasKey() bool {
 	want := x.entry.end().info.MKey
-	return want == 0 || want == ibmad.Key(binary.BigEndian.Uint64(x.request[ibmad.HeaderSize:]))
-}
-
-func (s *Subnet) smInfo() smp.SMInfo {
-	return smp.SMInfo{GUID: s.sm.spec.GUID, ActivityCount: 1, State: smp.SMMaster}
+	return want == 0 || want == x.key()
 }
 
 // modifiedPort returns the port that the modifier names, or nil. On a host, 0 is the
@@ -86,11 +76,15 @@ func (x *exchange) modifiedPort() *port {
 
 func servePortInfo(x *exchange, v *smp.PortInfo) (status ibmad.Status) {
 	p := x.modifiedPort()
+	if x.hidesExtendedSpeeds() {
+		clearExtendedSpeeds(v)
+		defer clearExtendedSpeeds(v)
+	}
 	switch {
 	case p == nil:
 		return invalid
 	case x.isSet() && p.accepts(v):
-		x.subnet.setPortInfo(p, v)
+		x.setPortInfo(p, v)
 	case x.isSet():
 		status = invalid
 	}
@@ -121,8 +115,8 @@ func (p *port) accepts(want *smp.PortInfo) bool {
 }
 
 // setPortInfo takes the fields that can be written.
-func (s *Subnet) setPortInfo(p *port, want *smp.PortInfo) {
-	info := p.edit()
+func (x *exchange) setPortInfo(p *port, want *smp.PortInfo) {
+	s, info := x.subnet, p.edit()
 	if p.spec.IsEndPort() {
 		if info.LID != want.LID || info.LMC != want.LMC {
 			s.changed()
@@ -151,12 +145,23 @@ func (s *Subnet) setPortInfo(p *port, want *smp.PortInfo) {
 
 	switch {
 	case p.num != 0 && (want.State == smp.StateDown || want.PhysState != 0):
-		s.linkDown(p)
-		setUnlessZero(&info.PhysState, want.PhysState, math.MaxUint8)
-		s.linkUp(p)
+		x.resetLink(p, want.PhysState)
 	case want.State >= smp.StateArmed:
 		info.State = want.State
 	}
+}
+
+// resetLink takes a port's link down and, unless an end is disabled, up again. The
+// reply leaves while it is down, and before the subnet manager has heard of that.
+func (x *exchange) resetLink(p *port, phys smp.PhysState) {
+	s := x.subnet
+	if x.byLID() {
+		s.route()
+	}
+	s.linkDown(p)
+	x.cutOff = !x.hasWayBack()
+	setUnlessZero(&p.edit().PhysState, phys, math.MaxUint8)
+	s.linkUp(p)
 }
 
 func setUnlessZero[T ~uint8](field *T, value, mask T) {

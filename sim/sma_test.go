@@ -248,6 +248,7 @@ func TestTablesFollowTheSubnetUntilWritten(t *testing.T) {
 		for lid, want := range map[ibmad.LID]error{2: ibmad.ErrTimeout, 3: ibmad.ErrTimeout, 4: ibmad.ErrTimeout, 5: nil, 100: nil, 14: nil} {
 			is(t, "LID "+lid.String(), ping(t, client, smp.ByLID(lid)), want)
 		}
+		s.MoveSM(nil)
 		s.Disconnect(leaf.Node.Port(2))
 		equal(t, "left alone", get[smp.LFTBlock](t, client, leaf, 0), block)
 	})
@@ -262,7 +263,7 @@ func TestSetTables(t *testing.T) {
 		s.SetTables(tables)
 		check(t, ping(t, client, smp.ByLID(6)))
 		is(t, "with no way back", ping(t, client, smp.ByLID(7)), ibmad.ErrTimeout)
-		set(t, client, topology.PortByLID(10), 0, smp.LFTBlock{})
+		is(t, "a Set that ends the way back", failure(smp.Set(t.Context(), client, smp.ByLID(10), 0, smp.LFTBlock{})), ibmad.ErrTimeout)
 		equal(t, "the caller's tables", tables.Of(topology.PortByLID(10).Node).Port(3), 1)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
@@ -26,14 +27,17 @@ type Subnet struct {
 	hooks    hooks
 
 	mu           sync.Mutex
-	sm           *port // nil if no subnet manager runs
+	sm           *port // nil unless the built-in subnet manager runs
+	smStarted    time.Time
+	otherSMs     map[*port]smp.SMState
+	quirks       Quirks
+	pmKeys       smp.Keys
 	sls          map[ibmad.LID]ibmad.SL
 	responseTime time.Duration
 	transports   map[*transport]struct{}
 	index        *index // nil after a change to LIDs, links or who is alive
 	routing      routing
-	members      []sa.MCMemberRecord
-	services     []sa.ServiceRecord
+	sa           administrator
 }
 
 // node is the state of one device.
@@ -47,8 +51,9 @@ type node struct {
 
 	pma pma.Capabilities
 
-	lft []ibmad.PortNum
-	mft map[ibmad.Modifier]smp.MFTBlock
+	lft, smLFT lft.Table // the switch's table, and the subnet manager's copy
+	lftWritten bool      // until then the two share their memory
+	mft        map[ibmad.Modifier]smp.MFTBlock
 
 	states map[reflect.Type]any // see stateOf
 }
@@ -81,9 +86,11 @@ type port struct {
 // The subnet manager runs on the port that says so, or else on the Origin. If that
 // has no LID there is none, and only directed routes work.
 func New(topology *smp.Subnet) *Subnet {
+	require(topology != nil, "%v", smp.ErrNoSubnet)
 	s := &Subnet{
 		topology: topology, bySpec: make(map[*smp.Node]*node, len(topology.Nodes)),
-		sls: map[ibmad.LID]ibmad.SL{}, transports: map[*transport]struct{}{}, members: []sa.MCMemberRecord{broadcastGroup()},
+		sls: map[ibmad.LID]ibmad.SL{}, transports: map[*transport]struct{}{}, otherSMs: map[*port]smp.SMState{},
+		sa: administrator{members: []sa.MCMemberRecord{broadcastGroup()}}, smStarted: time.Now(),
 	}
 	for _, spec := range topology.Nodes {
 		n := newNode(spec, topology.MaxLID())
@@ -98,7 +105,9 @@ func New(topology *smp.Subnet) *Subnet {
 	for p := range s.ports {
 		p.up = p.peer != nil && p.info.PhysState == smp.PhysLinkUp && p.peer.info.PhysState == smp.PhysLinkUp
 	}
-	s.placeSM(s.findSM())
+	if at := s.findSM(); at != nil {
+		s.startSM(at)
+	}
 	return s
 }
 
@@ -122,18 +131,6 @@ func newNode(spec *smp.Node, maxLID ibmad.LID) *node {
 		n.switchInfo, n.pma = &info, ModernPMA|pma.CapAllPortSelect
 	}
 	return n
-}
-
-func (s *Subnet) findSM() *port {
-	for p := range s.endPorts {
-		if p.info.Capabilities.Has(smp.CapIsSM) && p.info.LID.IsUnicast() {
-			return p
-		}
-	}
-	if origin := s.origin(); origin != nil && origin.info.LID.IsUnicast() {
-		return origin
-	}
-	return nil
 }
 
 // origin returns the topology's Origin, or else its first end port with a cable.
@@ -250,4 +247,18 @@ func (p *port) far() *port {
 func (p *port) owns(lid ibmad.LID) bool {
 	base := p.info.LID
 	return base.IsUnicast() && lid >= base && int(lid-base) < p.info.LMC.Count()
+}
+
+// sharesLID reports whether two end ports are the same, or planes of one port.
+func (p *port) sharesLID(other *port) bool {
+	return p == other || p.node == other.node && !p.node.isSwitch() && other.spec != nil && p.spec.FirstPlane() == other.spec.FirstPlane()
+}
+
+// setLID gives an end port, with all its planes, a base LID.
+func (p *port) setLID(lid ibmad.LID) {
+	for i := range p.node.ports {
+		if plane := &p.node.ports[i]; p.sharesLID(plane) {
+			plane.edit().LID = lid
+		}
+	}
 }

@@ -71,6 +71,9 @@ func serveSL2VL(x *exchange, table *smp.SL2VLTable) ibmad.Status {
 		*table = out.sl2vl(in)
 		return 0
 	}
+	if optimized && x.subnet.has(SlowOptimizedSL2VL) {
+		x.took = workOff(&n.busyUntil, slowSL2VLTime)
+	}
 	chosen := func(one *port, all ibmad.Modifier) []port {
 		switch {
 		case !optimized || x.Modifier&all == 0:
@@ -226,6 +229,8 @@ func serveMellanox(x *exchange, want *smp.MellanoxPortInfo) ibmad.Status {
 		info = *p.mellanox()
 	case p.node.spec.VendorID != vendorID:
 		return unsupported
+	case p.node.spec.IsAggregationNode():
+		_ = info.UnmarshalBinary((&[64]byte{47: 0x80})[:]) // marks a special port
 	}
 	if x.isSet() {
 		info.LinkSpeedEnabled = want.LinkSpeedEnabled & info.LinkSpeedSupported

@@ -104,11 +104,8 @@ func (t *transport) Send(p ibmad.Packet) error {
 	defer t.subnet.mu.Unlock()
 	var fault Fault
 	delay, answered := t.exchange(x, &fault, reply)
-	if !answered || delay >= p.Timeout {
+	if !answered || delay > 0 && delay >= p.Timeout { // as the kernel drops a late reply
 		t.count(reply.counted, -1)
-		reply.counted = nil
-	}
-	if !answered {
 		return nil
 	}
 	if fault.Cut > 0 {

@@ -1,0 +1,60 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Quirks is a set of ways in which the devices of some fabrics differ from most.
+type Quirks uint
+
+// The quirks.
+const (
+	// NoSMPsByLID leaves SMPs unanswered unless they have a directed route, as XDR fabrics may.
+	NoSMPsByLID Quirks = 1 << iota
+	// UncountedLinkDowns keeps LinkDownedCounter as it is when a link goes down.
+	UncountedLinkDowns
+	// HiddenExtendedSpeeds leaves the speeds from FDR up out of a Get or Set of PortInfo,
+	// unless bit 31 of the modifier is set.
+	HiddenExtendedSpeeds
+	// SlowOptimizedSL2VL makes a switch take 400 ms for a Set of many SL2VL tables at once.
+	SlowOptimizedSL2VL
+	// AdaptiveRouting makes NVIDIA's switches say that they route adaptively.
+	AdaptiveRouting
+
+	AllQuirks = NoSMPsByLID | UncountedLinkDowns | HiddenExtendedSpeeds | SlowOptimizedSL2VL | AdaptiveRouting
+)
+
+const slowSL2VLTime = 400 * time.Millisecond
+
+// SetQuirks gives all devices these quirks, and no others. At first they have none.
+func (s *Subnet) SetQuirks(quirks Quirks) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.quirks = quirks
+}
+
+func (s *Subnet) has(quirk Quirks) bool { return s.quirks&quirk != 0 }
+
+// hidesExtendedSpeeds reports whether a request for PortInfo does not reach those fields.
+func (x *exchange) hidesExtendedSpeeds() bool {
+	return x.subnet.has(HiddenExtendedSpeeds) && x.Modifier&(1<<31) == 0
+}
+
+func clearExtendedSpeeds(v *smp.PortInfo) {
+	v.LinkSpeedExtActive, v.LinkSpeedExtSupported, v.LinkSpeedExtEnabled = 0, 0, 0
+	v.LinkSpeedExt2Active, v.LinkSpeedExt2Supported, v.LinkSpeedExt2Enabled = 0, 0, 0
+}
+
+// adaptiveRoutingInfo is NVIDIA's attribute, of which only one bit is public.
+var adaptiveRoutingInfo = attribute{0xff20, func(x *exchange) ibmad.Status {
+	if x.entry.node.spec.VendorID != vendorID {
+		return unsupported
+	}
+	if x.subnet.has(AdaptiveRouting) {
+		_ = append(x.out(), 0, 0, 0, 1)
+	}
+	return 0
+}}
