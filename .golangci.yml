@@ -44,7 +44,7 @@ linters:
           files: ["**/ibmad/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/ibkit/ibkit/internal/wire
+            - github.com/ibkit/ibkit/internal/
         umad:
           list-mode: strict
           files: ["**/ibmad/umad/*.go", "!$test"]

@@ -3,6 +3,7 @@ package qos
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/change"
@@ -12,13 +13,14 @@ import (
 // ErrNotTaken means that a port accepted a Set, but its reply shows other values.
 var ErrNotTaken = change.ErrNotTaken
 
-// ApplyOption changes how [Plan.Apply] works.
-type ApplyOption func(*options)
+// ApplyOption changes which hazards [Plan.Apply] accepts.
+type ApplyOption = change.Option
 
-type options struct{ force bool }
+// WithAllow applies a plan in spite of its [Plan.Hazards] of some kinds.
+func WithAllow(kinds ...Kind) ApplyOption { return change.Allow(kinds...) }
 
-// WithForce applies a plan in spite of its [Plan.Hazards].
-func WithForce() ApplyOption { return func(o *options) { o.force = true } }
+// WithForce applies a plan in spite of all its [Plan.Hazards].
+func WithForce() ApplyOption { return change.Force() }
 
 // Report says what [Plan.Apply] did. A port that took only some of its parts is
 // in both lists, each time with those parts.
@@ -38,40 +40,29 @@ type Report struct {
 // read, plan and apply again.
 //
 // A running subnet manager may write its own tables back.
-func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, opts ...ApplyOption) (Report, error) {
-	var o options
-	for _, option := range opts {
-		option(&o)
+func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...ApplyOption) (Report, error) {
+	const op = "write QoS tables"
+	if err := p.gate.Pass(options); err != nil {
+		return Report{NotWritten: slices.Clone(p.Changes)}, err
 	}
-	untouched := Report{NotWritten: append([]Change(nil), p.Changes...)}
-	if p.state == nil {
-		return untouched, change.ErrNoPlan
-	}
-	if len(p.Hazards) > 0 && !o.force {
-		return untouched, change.Refuse(p.Hazards)
-	}
-
-	jobs := make([]job, len(p.Changes))
-	var (
-		devices []*device
-		writers []*writer
-		byEnd   = map[*smp.Port]*writer{}
-	)
-	for i, change := range p.Changes {
-		jobs[i].Change = change
-		end := change.Port.EndPort()
-		w := byEnd[end]
-		if w == nil {
-			w = &writer{device: newDevice(ctx, client, end), state: p.state, inUse: p.InUse}
-			byEnd[end], writers, devices = w, append(writers, w), append(devices, w.device)
+	var ends []*smp.Port
+	jobs, byEnd := make([]job, len(p.Changes)), map[*smp.Port][]*job{}
+	for i, c := range p.Changes {
+		jobs[i].Change = c
+		end := c.Port.EndPort()
+		if byEnd[end] == nil {
+			ends = append(ends, end)
 		}
-		w.jobs = append(w.jobs, &jobs[i])
+		byEnd[end] = append(byEnd[end], &jobs[i])
 	}
-	err := visit(ctx, devices, func(i int) { writers[i].run() })
+	visit := smp.NewVisit(client, p.state.Subnet, ends)
+	err := visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		return (&writer{ctx, client, d, p, byEnd[d.End]}).run()
+	})
 	if err != nil {
-		return reportOn(jobs), fmt.Errorf("write QoS tables: %w", err)
+		return reportOn(jobs), fmt.Errorf("%s: %w", op, err)
 	}
-	return reportOn(jobs), smp.Partial("write QoS tables", failures(devices))
+	return reportOn(jobs), smp.Partial(op, visit.Holes())
 }
 
 func reportOn(jobs []job) Report {

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Kind says what a [Finding] is about.
-type Kind string
+// Kind is a string that says what a [Finding] is about.
+type Kind = change.Kind
 
 // What can be wrong with a config.
 const (

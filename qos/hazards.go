@@ -15,7 +15,7 @@ var ErrUnsafe = change.ErrUnsafe
 
 // hazards returns the harm that a change would do to the SLs in use. What is
 // already so today is not the change's doing.
-func (r *review) hazards(s situation, inUse SLSet) []Finding {
+func (r *review) hazards(s portKind, inUse SLSet) []Finding {
 	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(s.from), pick(r.to), inUse) })
 	if r.class == External && len(s.from.SL2VL) > 1 && !s.halfWritten(r.to.SL2VL[0]) {
 		r.add(Routed, 0, "overwrites SL2VL tables that differ by input port, which a routing engine owns", sl2vlField)
@@ -78,14 +78,14 @@ func mappings(from, to *Tables) iter.Seq2[Mapping, Mapping] {
 
 // inputAt returns the input port whose SL2VL table is written at a given step,
 // of one for each input. The order starts after the output port and goes round.
-// It is an odd one on purpose: see [situation.halfWritten].
+// It is an odd one on purpose: see [portKind.halfWritten].
 func inputAt(step, inputs int, out ibmad.PortNum) int { return (int(out) + 1 + step) % inputs }
 
 // halfWritten reports whether the tables differ by input port only because an
 // earlier run stopped among them: in the order of writing, some have the new
 // mapping, and then all the rest have one old one. A routing engine's tables do
 // not look like that, even if the new mapping is among them.
-func (s situation) halfWritten(want Mapping) bool {
+func (s portKind) halfWritten(want Mapping) bool {
 	var rest []Mapping
 	for step := range s.inputs {
 		in := inputAt(step, s.inputs, s.out)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -102,12 +103,15 @@ type Plan struct {
 
 	// InUse is the SLs that the plan protects.
 	InUse SLSet `json:"sls_in_use"`
+	// Protected is the SLs that the plan must not drop or starve.
+	Protected SLSet `json:"-"`
 	// Hazards are why [Plan.Apply] would refuse the plan.
 	Hazards []Finding `json:"hazards,omitempty"`
 	// Warnings are worth a look, but stop nothing.
 	Warnings []Finding `json:"warnings,omitempty"`
 
 	state *State
+	gate  change.Gate
 }
 
 // NewPlan compares the tables that the ports have with those that a config gives
@@ -118,8 +122,11 @@ type Plan struct {
 // the empty set means "not known" and protects [AllSLs]. It is also a hazard to
 // overwrite an external port whose SL2VL tables differ by input port.
 func NewPlan(state *State, config *Config, inUse SLSet) (*Plan, error) {
-	if state == nil || state.Subnet == nil || config == nil {
-		return nil, errors.New("a QoS plan needs the state of a subnet, and a config")
+	if state == nil || state.Subnet == nil {
+		return nil, smp.ErrNoSubnet
+	}
+	if config == nil {
+		return nil, errors.New("a QoS plan needs a config")
 	}
 	if err := config.check(); err != nil {
 		return nil, err
@@ -128,8 +135,8 @@ func NewPlan(state *State, config *Config, inUse SLSet) (*Plan, error) {
 		inUse = AllSLs
 	}
 	p := planner{
-		Plan:   &Plan{InUse: inUse, state: state, Changes: make([]Change, 0, len(state.Ports))},
-		config: config, shared: map[*Tables]*Tables{}, cases: map[situation]*outcome{},
+		Plan:   &Plan{InUse: inUse, Protected: inUse, state: state, Changes: make([]Change, 0, len(state.Ports))},
+		config: config, shared: map[*Tables]*Tables{}, cases: map[portKind]*outcome{},
 	}
 	for port := range state.Subnet.Ports() {
 		if err := p.add(port); err != nil {
@@ -140,19 +147,19 @@ func NewPlan(state *State, config *Config, inUse SLSet) (*Plan, error) {
 	return p.Plan, nil
 }
 
-// planner works out each situation once, however many ports are in it.
+// planner works out each kind of port once, however many there are.
 type planner struct {
 	*Plan
 	config *Config
 
 	pool     pool
 	shared   map[*Tables]*Tables // the state's tables, as the pool has them
-	cases    map[situation]*outcome
+	cases    map[portKind]*outcome
 	outcomes []*outcome
 }
 
-// situation is all that the plan for a port depends on.
-type situation struct {
+// portKind is all that the plan for a port depends on.
+type portKind struct {
 	class Class
 	from  *Tables
 
@@ -164,7 +171,7 @@ type situation struct {
 }
 
 type outcome struct {
-	situation
+	portKind
 	to    *Tables
 	parts Parts
 	ports []*smp.Port
@@ -178,7 +185,7 @@ func (p *planner) add(port *smp.Port) error {
 		}
 		return nil
 	}
-	s := situation{class: ClassOf(port), from: p.shared[given]}
+	s := portKind{class: ClassOf(port), from: p.shared[given]}
 	if s.from == nil {
 		if err := given.check(); err != nil {
 			return err
@@ -194,7 +201,7 @@ func (p *planner) add(port *smp.Port) error {
 	}
 	o := p.cases[s]
 	if o == nil {
-		o = &outcome{situation: s, to: p.wanted(s)}
+		o = &outcome{portKind: s, to: p.wanted(s)}
 		o.parts = differences(s.from, o.to)
 		p.cases[s], p.outcomes = o, append(p.outcomes, o)
 	}
@@ -205,7 +212,7 @@ func (p *planner) add(port *smp.Port) error {
 	return nil
 }
 
-func (p *planner) wanted(s situation) *Tables {
+func (p *planner) wanted(s portKind) *Tables {
 	to := p.config.Settings[s.class].fit(s.from)
 	if s.class == Port0 && len(to.SL2VL) > 0 {
 		// Its own mapping is only for what port 0 sends to itself.
@@ -243,7 +250,7 @@ func (p *planner) judge() {
 		}
 		if o.parts != 0 {
 			r := review{config: p.config, class: o.class, to: o.to}
-			hazards.add(r.hazards(o.situation, p.InUse), o.ports)
+			hazards.add(r.hazards(o.portKind, p.InUse), o.ports)
 		}
 	}
 	for _, g := range p.Groups {
@@ -251,4 +258,9 @@ func (p *planner) judge() {
 		found.add(r.findings(), g.Ports)
 	}
 	p.Hazards, p.Warnings = hazards.list, append(p.config.fileFindings(), found.list...)
+	gated := make([]change.Hazard, len(p.Hazards))
+	for i, f := range p.Hazards {
+		gated[i] = change.Hazard{Kind: f.Kind, Text: f.String()}
+	}
+	p.gate = change.NewGate(gated)
 }

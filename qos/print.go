@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -55,7 +56,7 @@ func printFindings(text *strings.Builder, title string, list []Finding) {
 		fmt.Fprintf(text, "      from %s\n", f.sources())
 	}
 	if len(list) > most {
-		fmt.Fprintf(text, "  - and %d more\n", len(list)-most)
+		fmt.Fprintf(text, "  - %s\n", words.AndMore(len(list)-most))
 	}
 	text.WriteByte('\n')
 }

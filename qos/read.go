@@ -37,88 +37,78 @@ func (s *State) switchInfo(n *smp.Node) *smp.SwitchInfo {
 // If some ports cannot be read, it returns the rest and an [*smp.PartialError].
 // With any other error the state is nil.
 func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*State, error) {
-	r := &reader{State: State{Subnet: subnet, Ports: map[*smp.Port]*Tables{}, switches: map[*smp.Node]*smp.SwitchInfo{}}}
-	var devices []*device
-	for end := range subnet.EndPorts() {
-		devices = append(devices, newDevice(ctx, client, end))
+	const op = "read QoS tables"
+	if subnet == nil {
+		return nil, smp.ErrNoSubnet
 	}
-	if err := visit(ctx, devices, func(i int) { r.readDevice(devices[i]) }); err != nil {
-		return nil, fmt.Errorf("read QoS tables: %w", err)
+	r := &reader{client: client, State: State{Subnet: subnet, Ports: map[*smp.Port]*Tables{}, switches: map[*smp.Node]*smp.SwitchInfo{}}}
+	// Until a port has answered, only the subnet says whether it has tables.
+	for p := range subnet.Ports() {
+		if p.Info.State != smp.StateDown && (p.Num != 0 || p.Node.Switch.EnhancedPort0) {
+			r.Ports[p] = nil
+		}
 	}
-	return &r.State, smp.Partial("read QoS tables", failures(devices))
+	visit := smp.NewVisit(client, subnet, slices.Collect(subnet.EndPorts()))
+	if err := visit.Each(ctx, r.readDevice); err != nil {
+		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	return &r.State, smp.Partial(op, visit.Holes())
 }
 
 type reader struct {
+	client *ibmad.Client
+
 	mu sync.Mutex
 	State
 	pool pool
 }
 
-func (r *reader) readDevice(d *device) {
-	node, ports := d.end.Node, []*smp.Port{d.end}
-	if node.Type == smp.Switch {
-		ports = slices.Collect(node.Ports())
+func (r *reader) readDevice(ctx context.Context, d *smp.Device) error {
+	if err := d.Verify(ctx); err != nil {
+		return err
 	}
-	own, sw, err := identify(d)
+	own, err := smp.Get[smp.PortInfo](ctx, r.client, d.Address, d.End.Num)
 	if err != nil {
-		d.fail(d.end, err)
-		for _, p := range ports {
-			// Which of them have tables is known only from the subnet.
-			if p.Info.State != smp.StateDown && (p.Num != 0 || node.Switch.EnhancedPort0) {
-				r.record(p, nil)
-			}
-		}
-		return
+		return err
 	}
-	if sw != nil {
+	node, ports := d.End.Node, []*smp.Port{d.End}
+	if node.Type == smp.Switch {
+		info, err := smp.Get[smp.SwitchInfo](ctx, r.client, d.Address, 0)
+		if err != nil {
+			return err
+		}
+		ports = slices.Collect(node.Ports())
 		r.mu.Lock()
-		r.switches[node] = sw
-		r.mu.Unlock()
-		if !sw.EnhancedPort0 {
+		r.switches[node] = &info
+		if !info.EnhancedPort0 {
 			ports = ports[1:]
+			delete(r.Ports, d.End)
 		}
+		r.mu.Unlock()
 	}
-	d.each(len(ports), func(i int) {
-		switch t, err := readPort(d, ports[i], own); {
+	return d.EachPort(ctx, ports, func(i int) error {
+		t, err := r.readPort(ctx, d.Address, ports[i], own)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		switch {
 		case errors.Is(err, errDown):
-		case err != nil:
-			d.fail(ports[i], err)
-			r.record(ports[i], nil)
-		default:
-			r.record(ports[i], t)
+			delete(r.Ports, ports[i])
+			return nil
+		case err == nil:
+			t = r.pool.share(t)
 		}
+		r.Ports[ports[i]] = t
+		return err
 	})
-}
-
-func (r *reader) record(p *smp.Port, t *Tables) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if t != nil {
-		t = r.pool.share(t)
-	}
-	r.Ports[p] = t
-}
-
-// identify makes sure of the node, and reads its end port and, of a switch, what
-// it can do.
-func identify(d *device) (own smp.PortInfo, sw *smp.SwitchInfo, err error) {
-	if err := d.verify(); err != nil {
-		return own, nil, err
-	}
-	if own, err = get[smp.PortInfo](d, ibmad.Modifier(d.end.Num)); err != nil || d.end.Node.Type != smp.Switch {
-		return own, nil, err
-	}
-	info, err := get[smp.SwitchInfo](d, 0)
-	return own, &info, err
 }
 
 var errDown = errors.New("the port is down")
 
 // readPort reads the tables of p, whose end port has the PortInfo own.
-func readPort(d *device, p *smp.Port, own smp.PortInfo) (_ *Tables, err error) {
+func (r *reader) readPort(ctx context.Context, to smp.Address, p *smp.Port, own smp.PortInfo) (_ *Tables, err error) {
 	info := own
-	if p != d.end {
-		if info, err = get[smp.PortInfo](d, ibmad.Modifier(p.Num)); err != nil {
+	if !p.IsEndPort() {
+		if info, err = smp.Get[smp.PortInfo](ctx, r.client, to, p.Num); err != nil {
 			return nil, err
 		}
 		info.Capabilities = own.Capabilities
@@ -136,7 +126,7 @@ func readPort(d *device, p *smp.Port, own smp.PortInfo) (_ *Tables, err error) {
 		if len(entries) == 0 {
 			continue
 		}
-		block, err := get[smp.VLArbBlock](d, arbitrationModifier(p, part))
+		block, err := smp.Get[smp.VLArbBlock](ctx, r.client, to, arbitrationModifier(p, part))
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +135,7 @@ func readPort(d *device, p *smp.Port, own smp.PortInfo) (_ *Tables, err error) {
 	if len(t.SL2VL) > 0 {
 		byInput := make([]Mapping, inputs(p))
 		for in := range byInput {
-			table, err := get[smp.SL2VLTable](d, mappingModifier(p, in))
+			table, err := smp.Get[smp.SL2VLTable](ctx, r.client, to, mappingModifier(p, in))
 			if err != nil {
 				return nil, err
 			}

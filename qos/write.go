@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -13,7 +14,7 @@ type job struct {
 	Change
 	written Parts
 	failed  bool    // a table was not written, so the later ones are not sent
-	later   []Parts // what is left once SL2VL is written
+	later   []Parts // SL2VL, and what follows it
 
 	// filled is what a Set for many input ports has put into the port's SL2VL tables.
 	filled *Mapping
@@ -21,35 +22,48 @@ type job struct {
 
 // writer carries out the changes to one device.
 type writer struct {
-	*device
-	state *State
-	inUse SLSet
-	jobs  []*job
+	ctx    context.Context
+	client *ibmad.Client
+	*smp.Device
+	plan *Plan
+	jobs []*job
 }
 
-func (w *writer) run() {
-	if err := w.verify(); err != nil {
-		w.fail(w.end, err)
-		return
+func (w *writer) run() error {
+	if err := w.Verify(w.ctx); err != nil {
+		return err
 	}
-	w.each(len(w.jobs), func(i int) {
-		j := w.jobs[i]
+	err := w.eachJob(func(j *job) error {
+		order := j.order(w.plan.Protected)
+		at := slices.Index(order, SL2VL)
+		j.later = order[at:]
 		// Without a limit, new tables could let the high one shut out the low one.
 		if j.From.HighLimit == NoLimit {
-			w.write(j, HighLimit)
+			return w.write(j, slices.Concat([]Parts{HighLimit}, order[:at]))
 		}
-		order := j.order(w.inUse)
-		at := slices.Index(order, SL2VL)
-		w.write(j, order[:at]...)
-		j.later = order[at+1:]
+		return w.write(j, order[:at])
 	})
-	w.fillSwitch()
-	w.each(len(w.jobs), func(i int) {
-		j := w.jobs[i]
-		w.write(j, SL2VL)
-		w.write(j, j.later...)
-		// Otherwise last, so that a port that does not take it still gets its tables.
-		w.write(j, HighLimit)
+	if err == nil {
+		err = w.fillSwitch()
+	}
+	if err != nil {
+		return err
+	}
+	// Otherwise the limit goes last, so that a port that does not take it still gets its tables.
+	return w.eachJob(func(j *job) error { return w.write(j, slices.Concat(j.later, []Parts{HighLimit})) })
+}
+
+// eachJob calls do for each job that has not failed.
+func (w *writer) eachJob(do func(*job) error) error {
+	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool { return j.failed })
+	ports := make([]*smp.Port, len(w.jobs))
+	for i, j := range w.jobs {
+		ports[i] = j.Port
+	}
+	return w.EachPort(w.ctx, ports, func(i int) error {
+		err := do(w.jobs[i])
+		w.jobs[i].failed = err != nil
+		return err
 	})
 }
 
@@ -59,19 +73,19 @@ var orders = [][]Parts{
 	{SL2VL, LowTable, HighTable}, {SL2VL, HighTable, LowTable},
 }
 
-// order returns an order of the three tables in which no SL in use is left
+// order returns an order of the three tables in which no protected SL is left
 // without a weight between two of them, if there is one. Then a run that stops
 // half way stops no traffic.
-func (c *Change) order(inUse SLSet) []Parts {
+func (c *Change) order(protected SLSet) []Parts {
 	for _, order := range orders {
-		if !c.stalls(order, inUse) {
+		if !c.stalls(order, protected) {
 			return order
 		}
 	}
 	return orders[0]
 }
 
-func (c *Change) stalls(order []Parts, inUse SLSet) bool {
+func (c *Change) stalls(order []Parts, protected SLSet) bool {
 	between, mapped := *c.From, false
 	for _, part := range order[:len(order)-1] {
 		switch part {
@@ -87,7 +101,7 @@ func (c *Change) stalls(order []Parts, inUse SLSet) bool {
 			if mapped {
 				m = after
 			}
-			if between.starved(m)&inUse&^c.From.starved(before)&^c.To.starved(after) != 0 {
+			if between.starved(m)&protected&^c.From.starved(before)&^c.To.starved(after) != 0 {
 				return true
 			}
 		}
@@ -96,9 +110,9 @@ func (c *Change) stalls(order []Parts, inUse SLSet) bool {
 }
 
 // write sends those of the parts that still differ, and stops at the first that fails.
-func (w *writer) write(j *job, parts ...Parts) {
+func (w *writer) write(j *job, parts []Parts) error {
 	for _, part := range parts {
-		if j.failed || !(j.Parts &^ j.written).Has(part) {
+		if !(j.Parts &^ j.written).Has(part) {
 			continue
 		}
 		var err error
@@ -112,12 +126,12 @@ func (w *writer) write(j *job, parts ...Parts) {
 		default:
 			err = w.writeHighLimit(j)
 		}
-		if j.failed = err != nil; j.failed {
-			w.fail(j.Port, fmt.Errorf("%v: %w", part, err))
-		} else {
-			j.written |= part
+		if err != nil {
+			return fmt.Errorf("%v: %w", part, err)
 		}
+		j.written |= part
 	}
+	return nil
 }
 
 func notTaken[T any](sent, got T) error {
@@ -131,7 +145,7 @@ func (w *writer) writeBlocks(j *job, parts ...smp.VLArbPart) error {
 			continue
 		}
 		block, _ := j.To.Block(part)
-		reply, err := set(w.device, arbitrationModifier(j.Port, part), block)
+		reply, err := smp.Set(w.ctx, w.client, w.Address, arbitrationModifier(j.Port, part), block)
 		if err != nil {
 			return err
 		}
@@ -145,13 +159,13 @@ func (w *writer) writeBlocks(j *job, parts ...smp.VLArbPart) error {
 func (w *writer) writeHighLimit(j *job) error {
 	// All of PortInfo is written at once, and a subnet manager may have changed
 	// any of it since the plan was made.
-	now, err := get[smp.PortInfo](w.device, ibmad.Modifier(j.Port.Num))
+	now, err := smp.Get[smp.PortInfo](w.ctx, w.client, w.Address, j.Port.Num)
 	if err != nil || now.VLHighLimit == j.To.HighLimit {
 		return err
 	}
 	info := now.Unchanged()
 	info.VLHighLimit = j.To.HighLimit
-	reply, err := set(w.device, ibmad.Modifier(j.Port.Num), info)
+	reply, err := smp.Set(w.ctx, w.client, w.Address, j.Port.Num, info)
 	if err == nil && reply.VLHighLimit != info.VLHighLimit {
 		return notTaken(info.VLHighLimit, reply.VLHighLimit)
 	}

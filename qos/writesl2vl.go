@@ -19,11 +19,11 @@ const (
 func hasShortForms(sw *smp.SwitchInfo) bool { return sw.OptimizedSL2VL&1 != 0 }
 
 func (w *writer) optimized() bool {
-	return w.end.Node.Type == smp.Switch && hasShortForms(w.state.switchInfo(w.end.Node))
+	return w.End.Node.Type == smp.Switch && hasShortForms(w.plan.state.switchInfo(w.End.Node))
 }
 
 func (w *writer) setMapping(modifier ibmad.Modifier, m Mapping) error {
-	reply, err := set(w.device, modifier, smp.SL2VLTable{VLs: m})
+	reply, err := smp.Set(w.ctx, w.client, w.Address, modifier, smp.SL2VLTable{VLs: m})
 	if err == nil && reply.VLs != m {
 		return notTaken(m, Mapping(reply.VLs))
 	}
@@ -32,7 +32,7 @@ func (w *writer) setMapping(modifier ibmad.Modifier, m Mapping) error {
 
 // has returns what the port now has for an input port.
 func (w *writer) has(j *job, in int) Mapping {
-	if j.filled != nil && (in > 0 || w.state.switchInfo(j.Port.Node).EnhancedPort0) {
+	if j.filled != nil && (in > 0 || w.plan.state.switchInfo(j.Port.Node).EnhancedPort0) {
 		return *j.filled
 	}
 	return j.From.mapping(in)
@@ -74,15 +74,15 @@ func isRefusal(err error) bool {
 
 // fillSwitch gives all ports of a switch the mapping that most of them want, in
 // one Set, if that saves Sets and can harm none of the others.
-func (w *writer) fillSwitch() {
+func (w *writer) fillSwitch() error {
 	if !w.optimized() {
-		return
+		return nil
 	}
 	var common Mapping
 	votes, mapped := map[Mapping]int{}, map[*smp.Port]*job{}
 	for _, j := range w.jobs {
 		if j.failed {
-			return
+			return nil
 		}
 		if j.Parts.Has(SL2VL) {
 			mapped[j.Port] = j
@@ -93,31 +93,32 @@ func (w *writer) fillSwitch() {
 		}
 	}
 	if votes[common] < 2 {
-		return
+		return nil
 	}
-	for p := range w.end.Node.Ports() {
+	for p := range w.End.Node.Ports() {
 		if !w.tolerates(p, mapped[p], common) {
-			return
+			return nil
 		}
 	}
-	err := w.setMapping(allInputs|allOutputs, common)
+	switch err := w.setMapping(allInputs|allOutputs, common); {
+	case isRefusal(err): // it still gets the longer forms
+		return nil
+	case err != nil:
+		return fmt.Errorf("%v: %w", SL2VL, err)
+	}
 	for _, j := range mapped {
-		if err == nil {
-			j.filled = &common
-		} else if !isRefusal(err) {
-			j.failed = true
-			w.fail(j.Port, fmt.Errorf("%v: %w", SL2VL, err))
-		}
+		j.filled = &common
 	}
+	return nil
 }
 
 // tolerates reports whether a port may be given m for all its inputs. One that
 // has it already may. So may one whose SL2VL is about to be written, by j, if
-// until then the SLs in use are on their right VLs.
+// until then the protected SLs are on their right VLs.
 func (w *writer) tolerates(p *smp.Port, j *job, m Mapping) bool {
 	if j != nil {
 		for _, want := range j.To.SL2VL {
-			for sl := range w.inUse.All() {
+			for sl := range w.plan.Protected.All() {
 				if want[sl] != m[sl] {
 					return false
 				}
@@ -125,12 +126,12 @@ func (w *writer) tolerates(p *smp.Port, j *job, m Mapping) bool {
 		}
 		return true
 	}
-	if t, listed := w.state.Ports[p]; listed {
+	if t, listed := w.plan.state.Ports[p]; listed {
 		return t != nil && slices.Equal(t.SL2VL, []Mapping{m})
 	}
 	// The caller may have taken a live port out of the state, to leave it alone.
 	if p.Num == 0 {
-		return !w.state.switchInfo(p.Node).EnhancedPort0
+		return !w.plan.state.switchInfo(p.Node).EnhancedPort0
 	}
 	return p.Peer == nil && p.Info.State <= smp.StateDown
 }
