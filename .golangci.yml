@@ -50,6 +50,7 @@ linters:
           files: ["**/ibmad/umad/*.go", "!$test"]
           allow:
             - $gostd
+            - github.com/ibkit/ibkit/smp$
             - github.com/ibkit/ibkit/ibmad$
             - github.com/ibkit/ibkit/internal/
             - golang.org/x/sys/unix
@@ -63,6 +64,14 @@ linters:
             - github.com/ibkit/ibkit/internal/
             - golang.org/x/sys/unix
             - github.com/pkg/errors
+        local:
+          list-mode: strict
+          files: ["**/ibmad/local/*.go", "!$test"]
+          allow:
+            - $gostd
+            - github.com/ibkit/ibkit/ibmad$
+            - github.com/ibkit/ibkit/ibmad/umad$
+            - github.com/ibkit/ibkit/ibmad/ibsim$
         capture:
           list-mode: strict
           files: ["**/ibmad/capture/*.go", "!$test"]

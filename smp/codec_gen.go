@@ -10,6 +10,161 @@ import (
 	"github.com/ibkit/ibkit/internal/wire"
 )
 
+// AttributeID returns 0xff20.
+func (*AdaptiveRoutingInfo) AttributeID() ibmad.AttributeID { return 0xff20 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*AdaptiveRoutingInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0xff20, Name: "AdaptiveRoutingInfo", Type: reflect.TypeFor[AdaptiveRoutingInfo]()}
+}
+
+// UnmarshalBinary decodes the first 64 bytes of b.
+func (v *AdaptiveRoutingInfo) UnmarshalBinary(b []byte) error {
+	if len(b) < 64 {
+		return wire.Short("AdaptiveRoutingInfo", len(b), 64)
+	}
+	p := (*[64]byte)(b)
+	v.reserved[0] = p[0]
+	v.reserved[1] = p[1]
+	v.reserved[2] = p[2]
+	v.reserved[3] = p[3] & 0xfe
+	v.reserved[4] = p[4]
+	v.reserved[5] = p[5]
+	v.reserved[6] = p[6]
+	v.reserved[7] = p[7]
+	v.reserved[8] = p[8]
+	v.reserved[9] = p[9]
+	v.reserved[10] = p[10]
+	v.reserved[11] = p[11]
+	v.reserved[12] = p[12]
+	v.reserved[13] = p[13]
+	v.reserved[14] = p[14]
+	v.reserved[15] = p[15]
+	v.reserved[16] = p[16]
+	v.reserved[17] = p[17]
+	v.reserved[18] = p[18]
+	v.reserved[19] = p[19]
+	v.reserved[20] = p[20]
+	v.reserved[21] = p[21]
+	v.reserved[22] = p[22]
+	v.reserved[23] = p[23]
+	v.reserved[24] = p[24]
+	v.reserved[25] = p[25]
+	v.reserved[26] = p[26]
+	v.reserved[27] = p[27]
+	v.reserved[28] = p[28]
+	v.reserved[29] = p[29]
+	v.reserved[30] = p[30]
+	v.reserved[31] = p[31]
+	v.reserved[32] = p[32]
+	v.reserved[33] = p[33]
+	v.reserved[34] = p[34]
+	v.reserved[35] = p[35]
+	v.reserved[36] = p[36]
+	v.reserved[37] = p[37]
+	v.reserved[38] = p[38]
+	v.reserved[39] = p[39]
+	v.reserved[40] = p[40]
+	v.reserved[41] = p[41]
+	v.reserved[42] = p[42]
+	v.reserved[43] = p[43]
+	v.reserved[44] = p[44]
+	v.reserved[45] = p[45]
+	v.reserved[46] = p[46]
+	v.reserved[47] = p[47]
+	v.reserved[48] = p[48]
+	v.reserved[49] = p[49]
+	v.reserved[50] = p[50]
+	v.reserved[51] = p[51]
+	v.reserved[52] = p[52]
+	v.reserved[53] = p[53]
+	v.reserved[54] = p[54]
+	v.reserved[55] = p[55]
+	v.reserved[56] = p[56]
+	v.reserved[57] = p[57]
+	v.reserved[58] = p[58]
+	v.reserved[59] = p[59]
+	v.reserved[60] = p[60]
+	v.reserved[61] = p[61]
+	v.reserved[62] = p[62]
+	v.reserved[63] = p[63]
+	v.Enabled = p[3]&0x01 != 0
+	return nil
+}
+
+// AppendBinary appends the 64 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *AdaptiveRoutingInfo) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 64)
+	p := (*[64]byte)(added)
+	p[0] = v.reserved[0]
+	p[1] = v.reserved[1]
+	p[2] = v.reserved[2]
+	p[3] = v.reserved[3]
+	p[4] = v.reserved[4]
+	p[5] = v.reserved[5]
+	p[6] = v.reserved[6]
+	p[7] = v.reserved[7]
+	p[8] = v.reserved[8]
+	p[9] = v.reserved[9]
+	p[10] = v.reserved[10]
+	p[11] = v.reserved[11]
+	p[12] = v.reserved[12]
+	p[13] = v.reserved[13]
+	p[14] = v.reserved[14]
+	p[15] = v.reserved[15]
+	p[16] = v.reserved[16]
+	p[17] = v.reserved[17]
+	p[18] = v.reserved[18]
+	p[19] = v.reserved[19]
+	p[20] = v.reserved[20]
+	p[21] = v.reserved[21]
+	p[22] = v.reserved[22]
+	p[23] = v.reserved[23]
+	p[24] = v.reserved[24]
+	p[25] = v.reserved[25]
+	p[26] = v.reserved[26]
+	p[27] = v.reserved[27]
+	p[28] = v.reserved[28]
+	p[29] = v.reserved[29]
+	p[30] = v.reserved[30]
+	p[31] = v.reserved[31]
+	p[32] = v.reserved[32]
+	p[33] = v.reserved[33]
+	p[34] = v.reserved[34]
+	p[35] = v.reserved[35]
+	p[36] = v.reserved[36]
+	p[37] = v.reserved[37]
+	p[38] = v.reserved[38]
+	p[39] = v.reserved[39]
+	p[40] = v.reserved[40]
+	p[41] = v.reserved[41]
+	p[42] = v.reserved[42]
+	p[43] = v.reserved[43]
+	p[44] = v.reserved[44]
+	p[45] = v.reserved[45]
+	p[46] = v.reserved[46]
+	p[47] = v.reserved[47]
+	p[48] = v.reserved[48]
+	p[49] = v.reserved[49]
+	p[50] = v.reserved[50]
+	p[51] = v.reserved[51]
+	p[52] = v.reserved[52]
+	p[53] = v.reserved[53]
+	p[54] = v.reserved[54]
+	p[55] = v.reserved[55]
+	p[56] = v.reserved[56]
+	p[57] = v.reserved[57]
+	p[58] = v.reserved[58]
+	p[59] = v.reserved[59]
+	p[60] = v.reserved[60]
+	p[61] = v.reserved[61]
+	p[62] = v.reserved[62]
+	p[63] = v.reserved[63]
+	p[3] |= wire.Bit(v.Enabled)
+	return b, nil
+}
+
 // AttributeID returns 0x0011.
 func (*NodeInfo) AttributeID() ibmad.AttributeID { return 0x0011 }
 
@@ -1044,6 +1199,7 @@ func (v *GUIDInfo) AppendBinary(b []byte) ([]byte, error) {
 // Attributes lists the attribute types of this package.
 func Attributes() []ibmad.AttributeType {
 	return []ibmad.AttributeType{
+		(*AdaptiveRoutingInfo)(nil).AttributeType(),
 		(*NodeInfo)(nil).AttributeType(),
 		(*NodeDescription)(nil).AttributeType(),
 		(*SwitchInfo)(nil).AttributeType(),

@@ -120,7 +120,7 @@ func (d *Device) eitherWay(ctx context.Context, check func(Address) error) error
 // Each calls do(0) to do(n-1), as many at once as keep the device busy. It stops at
 // the first error, and returns that.
 func (d *Device) Each(ctx context.Context, n int, do func(i int) error) error {
-	return fanout.Each(ctx, n, fanout.PerDevice, do)
+	return fanout.Each(ctx, n, ibmad.MaxPerAddress, do)
 }
 
 // EachPort calls do for the index of each port, as [Device.Each] does. A port that

@@ -213,7 +213,6 @@ type MellanoxPortInfo struct {
 // hasMellanoxPortInfo reports whether n is one of the devices that can run FDR10.
 // Others may use the attribute's ID for something else.
 func (n *Node) hasMellanoxPortInfo() bool {
-	const bull = 0x119f
 	in := func(ranges ...[2]uint16) bool {
 		for _, r := range ranges {
 			if r[0] <= n.DeviceID && n.DeviceID <= r[1] {
@@ -224,6 +223,12 @@ func (n *Node) hasMellanoxPortInfo() bool {
 	}
 	return in(mellanoxDevices...) || n.VendorID == bull && in(bullDevices...)
 }
+
+// The vendor IDs under which NVIDIA's devices are sold.
+const (
+	mellanox = 0x02c9
+	bull     = 0x119f
+)
 
 // Ranges of device IDs: adapters from ConnectX-3 to ConnectX-6, and switches
 // from SwitchX to Quantum.

@@ -22,6 +22,10 @@ type Subnet struct {
 	// It is zero for a subnet that came from a file.
 	Seen time.Time
 
+	// LMCUnknown is true if the source gives base LIDs but no LMC, as
+	// opensm-subnet.lst does. Every port's LMC then reads 0.
+	LMCUnknown bool
+
 	byGUID     map[ibmad.GUID]*Node
 	byPortGUID map[ibmad.GUID]*Port
 	byLID      []*Port

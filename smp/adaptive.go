@@ -1,0 +1,48 @@
+package smp
+
+import (
+	"context"
+	"errors"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// AdaptiveRoutingInfo is the start of an NVIDIA switch's adaptive routing settings.
+// See [RoutesAdaptively].
+//
+//ib:wire size=64 id=0xff20
+type AdaptiveRoutingInfo struct {
+	Enabled  bool `ib:"31,1"`
+	reserved [64]byte
+}
+
+// RoutesAdaptively asks a switch, at the given address, whether it has adaptive
+// routing on. Then its forwarding table is only one of the ways that a packet may
+// take. Only NVIDIA's switches are asked, since others may use the attribute's ID
+// for something else.
+func RoutesAdaptively(ctx context.Context, client *ibmad.Client, to Address, sw *Node) (bool, error) {
+	if sw == nil || sw.Type != Switch {
+		return false, nil
+	}
+	vendor := sw.VendorID
+	if vendor == 0 { // some files do not say
+		info, err := Get[NodeInfo](ctx, client, to, 0)
+		if err != nil {
+			return false, err
+		}
+		vendor = info.VendorID
+	}
+	if vendor != mellanox && vendor != bull {
+		return false, nil
+	}
+	info, err := Get[AdaptiveRoutingInfo](ctx, client, to, 0)
+	switch {
+	case errors.Is(err, ibmad.ErrTimeout):
+		// A switch that answers other requests does not know this one: ibsim's drop it.
+		_, err = Get[NodeInfo](ctx, client, to, 0)
+		return false, err
+	case errors.As(err, new(ibmad.Status)) && !isSilence(err):
+		return false, nil
+	}
+	return info.Enabled, err
+}
