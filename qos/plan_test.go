@@ -178,7 +178,7 @@ func TestNewPlanRefuses(t *testing.T) {
 		"settings for router ports": func(_ *qos.State, c *qos.Config) { c.Settings[qos.Router].SL2VL[0] = 99 },
 		"port 1: OperationalVLs":    func(s *qos.State, _ *qos.Config) { s.Ports[subnet.Origin].VLs = 0 },
 		"2 SL2VL tables":            func(s *qos.State, _ *qos.Config) { s.Ports[subnet.Origin].SL2VL = make([]qos.Mapping, 2) },
-		"no subnet":           func(s *qos.State, _ *qos.Config) { s.Subnet = nil },
+		"no subnet":                 func(s *qos.State, _ *qos.Config) { s.Subnet = nil },
 	} {
 		state, config := stateOf(t, subnet, plain, smp.VLs8), readConfig(t, plain)
 		spoil(state, config)
