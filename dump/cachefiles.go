@@ -82,7 +82,7 @@ type GUID2LID map[ibmad.GUID]LIDRange
 // NewGUID2LID returns the LIDs of the subnet's ports that have any.
 func NewGUID2LID(subnet *smp.Subnet) GUID2LID {
 	ranges := GUID2LID{}
-	for p := range subnet.EndPorts() {
+	for p := range orEmpty(subnet).EndPorts() {
 		for lid := range p.LIDs() {
 			ranges[p.GUID] = LIDRange{p.LID(), lid}
 		}

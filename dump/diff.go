@@ -98,8 +98,9 @@ func (c Change) MarshalJSON() ([]byte, error) {
 // any sources. It knows nodes by their GUIDs, and ignores names and LIDs. Each
 // cable is listed from one end, a host's if it has one; the cables of a node that
 // was lost or added are listed too. What is missing from a subnet with holes
-// shows as lost or added.
+// shows as lost or added. A nil subnet counts as empty.
 func Diff(before, after *smp.Subnet) []Change {
+	before, after = orEmpty(before), orEmpty(after)
 	var changes []Change
 	for _, n := range nodesMissing(before, after) {
 		changes = append(changes, Change{Kind: NodeLost, Node: n})
@@ -150,6 +151,9 @@ func Diff(before, after *smp.Subnet) []Change {
 	markSharedNames(changes, before, after)
 	return changes
 }
+
+// orEmpty is for the functions that have no error in which to refuse a nil subnet.
+func orEmpty(subnet *smp.Subnet) *smp.Subnet { return cmp.Or(subnet, &smp.Subnet{}) }
 
 func markSharedNames(changes []Change, before, after *smp.Subnet) {
 	if len(changes) == 0 {

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -44,7 +45,20 @@ func nodeTypeIn(label []byte) smp.NodeType {
 // that has a LID.
 const maxTables = 1 << 16
 
-var errManyTables = fmt.Errorf("more than %d tables, which no subnet has", maxTables)
+var (
+	errManyTables = fmt.Errorf("more than %d tables, which no subnet has", maxTables)
+	errNilTable   = errors.New("a table to write is nil")
+)
+
+// startsWithLID tells an entry from other text, which may start with a GUID.
+func startsWithLID(line []byte) bool {
+	const pastLID = len("0x") + 8
+	return hasPrefixFold(line, "0x") &&
+		(len(line) < pastLID || slices.ContainsFunc(line[2:pastLID], func(b byte) bool { return digitValues[b] >= 16 }))
+}
+
+// grown returns s with at least size items.
+func grown[T any](s []T, size int) []T { return append(s, make([]T, max(size-len(s), 0))...) }
 
 // entryLike matches what is left of a table's entry when its start is damaged:
 // a short word with a digit and then a number, or a port GUID.
@@ -61,7 +75,8 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 	}
 	guid, _ := strconv.ParseUint(string(m[2]), 16, 64)
 	base, err := strconv.ParseUint(string(m[3]), 10, 16)
-	if num = -1; m[5] != nil {
+	num = -1
+	if m[5] != nil {
 		num, _ = strconv.Atoi(string(m[5]))
 	}
 	port = EndPort{GUID: ibmad.GUID(guid), Type: nodeTypeIn(m[1]), Name: words.Printable(string(m[4]))}
@@ -71,10 +86,10 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 // blockHeaderLike matches a line that is meant for [parseBlockHeader].
 var blockHeaderLike = lazyPattern(`^(Switch|Channel\W+Adapter|Router)\W+0x|^[^#].*,\s*base\s+LID\s`)
 
-// orCut returns the error that a reader found in the current line, unless the
+// checkLineEnd returns the error that a reader found in the current line, unless the
 // file stops in the middle of it: in a damaged line, or in one of the openings
 // that a header can have.
-func orCut(s *lines.Scanner, err error, openings ...string) error {
+func checkLineEnd(s *lines.Scanner, err error, openings ...string) error {
 	if s.Terminated() {
 		return err
 	}

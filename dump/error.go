@@ -1,6 +1,9 @@
 package dump
 
-import "github.com/ibkit/ibkit/internal/lines"
+import (
+	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/smp"
+)
 
 // Error is what is wrong at one place in a file. It prints as "file:line: cause".
 // Its fields are:
@@ -19,6 +22,14 @@ var (
 	// ErrTruncated means that a file, or a table in it, ends too early.
 	ErrTruncated = lines.ErrTruncated
 )
+
+// partial labels a result that is good but for a cause, unless that is nil.
+func partial(op string, cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return &smp.PartialError{Op: op, Err: cause}
+}
 
 // MaxLineLength is the most bytes that a line of any file can have.
 const MaxLineLength = lines.MaxLength

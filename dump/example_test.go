@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // Read what ibnetdiscover printed, and list its cables.
@@ -18,7 +19,9 @@ Ca 1 "H-0002c90000000010" # "oak mlx5_0"
 [1](2c90000000011) "S-0002c90000000a00"[1] # lid 8 lmc 2 "elm-leaf" lid 1 4xNDR
 `)
 	subnet, err := dump.ReadTopology(file)
-	if err != nil { // with holes, the subnet is not nil and has the rest
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Fatal(err)
 	}
 	for port := range subnet.Ports() {

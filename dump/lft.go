@@ -79,6 +79,9 @@ func (t *LFT) errorAt(line int, format string, args ...any) *Error {
 // WriteLFTs writes tables as OpenSM writes opensm-lfts.dump, which its file
 // engine loads. It is fastest when the tables share their Destinations.
 func WriteLFTs(w io.Writer, tables []*LFT) error {
+	if slices.Contains(tables, nil) {
+		return errNilTable
+	}
 	for _, t := range tables {
 		if len(t.Ports) > int(ibmad.MaxUnicastLID)+1 {
 			return t.errorAt(0, "the table has %d entries, more than there are unicast LIDs", len(t.Ports))

@@ -30,8 +30,8 @@ const MaxLFTBytes = 1 << 30
 // switch, the later counts. The warnings are what the user should hear, though the
 // tables can be used: a LID or a switch that comes twice, LIDs that the tool left out.
 //
-// If tables were cut short, the error lists them and matches [ErrTruncated], and
-// the result has all that was read. With any other error, the result is nil.
+// If tables were cut short, the result has all that was read, and comes with a
+// [*smp.PartialError] that lists them and matches [ErrTruncated].
 func ReadLFTs(r io.Reader) (tables []*LFT, warnings []*Error, err error) {
 	reader := lftReader{index: map[ibmad.GUID]int{}}
 	read := reader.readFile
@@ -41,7 +41,7 @@ func ReadLFTs(r io.Reader) (tables []*LFT, warnings []*Error, err error) {
 	if err := read(r); err != nil {
 		return nil, nil, err
 	}
-	return reader.tables, reader.warnings, errors.Join(reader.cut...)
+	return reader.tables, reader.warnings, partial("read tables", errors.Join(reader.cut...))
 }
 
 // folder is the part of an *os.File that reading a folder needs.
@@ -80,7 +80,7 @@ type lftReader struct {
 	// What stays the same from table to table.
 	format       lftFormat
 	destinations []*EndPort
-	known        []knownEntry // by LID
+	cache        []cachedEntry // by LID
 
 	lftProgress
 }
@@ -135,7 +135,7 @@ func (r *lftReader) readFile(file io.Reader) error {
 	r.s = lines.NewScanner(file, lines.LFTs)
 	sizeBefore := r.size
 	for r.s.Scan() {
-		err := orCut(r.s, r.line(bytes.TrimSpace(r.s.Bytes())), "Unicast lids", "dump_ucast_routes:")
+		err := checkLineEnd(r.s, r.line(bytes.TrimSpace(r.s.Bytes())), "Unicast lids", "dump_ucast_routes:")
 		if errors.Is(err, ErrTruncated) {
 			r.cut = append(r.cut, err)
 			r.closeTable()
@@ -143,7 +143,7 @@ func (r *lftReader) readFile(file io.Reader) error {
 		} else if err != nil {
 			return err
 		}
-		r.skipKnownEntries()
+		r.takeCachedEntries()
 	}
 	if err := r.s.Err(); err != nil {
 		return err
@@ -222,11 +222,12 @@ func (r *lftReader) header(line []byte) error {
 }
 
 func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
-	if r.opened++; r.opened > maxTables {
+	r.opened++
+	if r.opened > maxTables {
 		return r.s.Errorf("%w", errManyTables)
 	}
 	if format != r.format {
-		r.format, r.destinations, r.known = format, nil, nil
+		r.format, r.destinations, r.cache = format, nil, nil
 	}
 	if i, ok := r.index[t.Switch]; ok {
 		earlier := r.tables[i]
@@ -242,7 +243,7 @@ func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
 	}
 	r.lftProgress = lftProgress{table: t}
 	if format == lftFDBS { // which states no top: expect that of the tables before
-		top = ibmad.LID(max(len(r.known)-1, 0))
+		top = ibmad.LID(max(len(r.cache)-1, 0))
 	}
 	return r.grow(top)
 }
@@ -250,7 +251,7 @@ func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
 // grow makes room in the table for the LIDs up to top.
 func (r *lftReader) grow(top ibmad.LID) error {
 	size, have := int(top)+1, len(r.table.Ports)
-	if err := r.spend(size - have); err != nil {
+	if err := r.countMemory(size - have); err != nil {
 		return err
 	}
 	if have == 0 {
@@ -259,20 +260,21 @@ func (r *lftReader) grow(top ibmad.LID) error {
 	for len(r.table.Ports) < size {
 		r.table.Ports = append(r.table.Ports, smp.NoRoute)
 	}
-	if more := size - len(r.known); more > 0 {
-		r.known = append(r.known, make([]knownEntry, more)...)
+	if more := size - len(r.cache); more > 0 {
+		r.cache = grown(r.cache, size)
 		if r.format != lftFDBS {
-			r.destinations = append(r.destinations, make([]*EndPort, more)...)
+			r.destinations = grown(r.destinations, size)
 		}
-		return r.spend(more * pointerSize)
+		return r.countMemory(more * pointerSize)
 	}
 	return nil
 }
 
 const pointerSize = strconv.IntSize / 8
 
-func (r *lftReader) spend(size int) error {
-	if r.size += size; r.size > MaxLFTBytes {
+func (r *lftReader) countMemory(size int) error {
+	r.size += size
+	if r.size > MaxLFTBytes {
 		return r.s.Errorf("the tables take more than %d MiB, far more than those of any subnet", MaxLFTBytes>>20)
 	}
 	return nil

@@ -190,11 +190,11 @@ func TestLFTRefusals(t *testing.T) {
 		{"guid 0x0002c90000000b00", "guid 0x0002c9000000?b00", "line 7: damaged header"},
 		{"[0-5] of switch Lid 2", "[0-49152] of switch Lid 2", "line 7: damaged header"},
 		{"Unicast lids [0-5] of switch Lid 2", "Unic", "line 8: entry outside any table"},
-		{"5 lids dumped\n", "", `line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 5, with no "lids dumped" line`},
+		{"5 lids dumped\n", "", `read tables: line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 5, with no "lids dumped" line`},
 		{"5 lids dumped\n", "5 lids dumped\nMulticast mlids [0xc000-0xc3ff] of switch Lid 1 guid 0xa00 (elm):\n", "line 7: wrong kind of file: here starts a dump of multicast"},
 	})
 	wantRefusals(t, rewriteLFTs, strings.Replace(elmBrief, "0x5]", "0x85]", 1), [][3]string{
-		{"4 valid lids dumped", "ibroute: iberror: failed: dump tables", `line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 133`},
+		{"4 valid lids dumped", "ibroute: iberror: failed: dump tables", `read tables: line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 133`},
 	})
 }
 

@@ -35,8 +35,12 @@ type HopRow struct {
 }
 
 // Row returns the hops to Rows[i] by each port of the switch, or [NoHops]. In
-// the place of port 0 stands the least of them, or 0 for the switch itself.
+// the place of port 0 stands the least of them, or 0 for the switch itself. It
+// returns nil if there is no such row.
 func (t *HopTable) Row(i int) []uint8 {
+	if i < 0 || i >= len(t.Rows) {
+		return nil
+	}
 	width := len(t.Hops) / len(t.Rows)
 	return t.Hops[i*width:][:width:width]
 }
@@ -44,6 +48,9 @@ func (t *HopTable) Row(i int) []uint8 {
 // WriteLIDMatrix writes tables as OpenSM writes opensm-lid-matrix.dump, which
 // its file engine loads.
 func WriteLIDMatrix(w io.Writer, tables []*HopTable) error {
+	if slices.Contains(tables, nil) {
+		return errNilTable
+	}
 	for _, t := range tables {
 		if rows := len(t.Rows); rows > 0 && (len(t.Hops) < rows || len(t.Hops)%rows != 0) {
 			return fmt.Errorf("switch %v: %d hop counts do not make %d rows", t.Switch, len(t.Hops), rows)
@@ -75,16 +82,15 @@ func WriteLIDMatrix(w io.Writer, tables []*HopTable) error {
 	return out.Flush()
 }
 
-// ReadLIDMatrix reads opensm-lid-matrix.dump. If the file was cut short, the
-// error matches [ErrTruncated], and the result has all that was read. With any
-// other error, the result is nil.
+// ReadLIDMatrix reads opensm-lid-matrix.dump. If the file was cut short, the result
+// has all that was read, and comes with a [*smp.PartialError] that matches [ErrTruncated].
 func ReadLIDMatrix(r io.Reader) ([]*HopTable, error) {
 	m := matrixReader{s: lines.NewScanner(r, lines.LIDMatrix), headers: map[ibmad.GUID]int{}}
 	for m.s.Scan() {
-		err := orCut(m.s, m.line(bytes.TrimSpace(m.s.Bytes())), "Switch:")
+		err := checkLineEnd(m.s, m.line(bytes.TrimSpace(m.s.Bytes())), "Switch:")
 		if errors.Is(err, ErrTruncated) {
 			m.closeTable()
-			return m.tables, err
+			return m.tables, partial("read lid matrix", err)
 		} else if err != nil {
 			return nil, err
 		}
@@ -96,7 +102,7 @@ func ReadLIDMatrix(r io.Reader) ([]*HopTable, error) {
 		return nil, m.s.Missing(lines.LIDMatrix)
 	}
 	m.closeTable()
-	return m.tables, m.checkWhole()
+	return m.tables, partial("read lid matrix", m.checkWhole())
 }
 
 type matrixReader struct {
@@ -174,13 +180,11 @@ func (m *matrixReader) row(line []byte) error {
 	if len(m.tables) == 0 {
 		return m.s.Errorf("row outside any table: the header before it is missing or damaged")
 	}
-	c := columns{rest: line}
+	c := cursor{rest: line}
 	row := HopRow{LID: c.lid()}
 	c.accept(":")
 	width := m.readHops(&c)
-	if more := int(row.LID) + 1 - len(m.latest); more > 0 {
-		m.latest = append(m.latest, make([]latestRow, more)...)
-	}
+	m.latest = grown(m.latest, int(row.LID)+1)
 	latest := &m.latest[row.LID]
 	if !bytes.Equal(c.rest, latest.comment) {
 		latest.comment = append(latest.comment[:0], c.rest...)
@@ -188,7 +192,7 @@ func (m *matrixReader) row(line []byte) error {
 	}
 	row.GUID = latest.guid
 	if !m.s.Terminated() && (len(m.rows) == 0 || m.rows[0].GUID != 0) {
-		c.failed = c.failed || !matrixRowEnd().Match(line)
+		c.require(matrixRowEnd().Match(line))
 	}
 	if c.failed || width == 0 || width > int(ibmad.MaxPortNum)+1 {
 		return m.damaged(line)
@@ -204,12 +208,13 @@ func (m *matrixReader) row(line []byte) error {
 }
 
 // parseRowComment reads "# portguid 0x…", any other remark, or nothing.
-func parseRowComment(c *columns) (guid ibmad.GUID) {
+func parseRowComment(c *cursor) (guid ibmad.GUID) {
 	switch {
 	case !c.accept("#"):
 	case c.accept("portguid"):
+		c.expect("0x")
 		guid = c.guid()
-		c.failed = c.failed || !c.atEnd() && !c.accept("#")
+		c.require(c.atComment())
 	case bytes.Contains(c.rest, []byte("0x")): // what is left of a GUID, or of the next row
 		c.failed = true
 	}
@@ -217,7 +222,7 @@ func parseRowComment(c *columns) (guid ibmad.GUID) {
 }
 
 // readHops adds the hop counts up to any comment to m.hops, and returns how many they were.
-func (m *matrixReader) readHops(c *columns) int {
+func (m *matrixReader) readHops(c *cursor) int {
 	text := c.rest
 	if end := bytes.IndexByte(text, '#'); end >= 0 {
 		text = text[:end]
@@ -229,10 +234,12 @@ func (m *matrixReader) readHops(c *columns) int {
 		return m.width
 	}
 	m.hopsText = append(m.hopsText[:0], text...)
-	for counts := (columns{rest: text}); !c.failed && !counts.atEnd(); c.failed = counts.failed {
-		hops = append(hops, uint8(counts.number(16, 0xff)))
+	counts := cursor{rest: text}
+	for !counts.failed && !counts.atEnd() {
+		hops = append(hops, uint8(counts.digits(16, 0xff)))
 		hops, counts.rest = appendHexPairs(hops, counts.rest)
 	}
+	c.require(!counts.failed)
 	m.hops = hops
 	return len(hops) - before
 }

@@ -21,7 +21,7 @@ type NameMap map[ibmad.GUID]string
 
 // Apply sets the [smp.Node.Alias] of each node that the map lists.
 func (m NameMap) Apply(subnet *smp.Subnet) {
-	for _, n := range subnet.Nodes {
+	for _, n := range orEmpty(subnet).Nodes {
 		if name, ok := m[n.GUID]; ok {
 			n.Alias = name
 		}
@@ -63,7 +63,8 @@ func ReadNameMap(r io.Reader) (NameMap, error) {
 		name, quoted := strings.CutPrefix(rest, `"`)
 		if quoted {
 			var closed bool
-			if name, _, closed = strings.Cut(name, `"`); !closed && !s.Terminated() {
+			name, _, closed = strings.Cut(name, `"`)
+			if !closed && !s.Terminated() {
 				return s.Errorf("%w: the name has no closing quote", ErrTruncated)
 			}
 		} else if end := strings.IndexAny(name, `#"`); end >= 0 {

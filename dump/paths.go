@@ -38,6 +38,9 @@ func WritePaths(w io.Writer, blocks iter.Seq[*PathBlock]) error {
 	out := bufio.NewWriterSize(w, writeSize)
 	var text []byte
 	for block := range blocks {
+		if block == nil {
+			return errNilTable
+		}
 		text = fmt.Appendf(text[:0], "%s %v, base LID %d, \"%s\", port %d\n# LID  : SL : MTU : RATE\n",
 			block.typeWords(), block.GUID, block.LID, words.Printable(block.Name), block.Port)
 		for _, p := range block.Paths {

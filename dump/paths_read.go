@@ -2,7 +2,6 @@ package dump
 
 import (
 	"bytes"
-	"encoding/binary"
 	"io"
 	"iter"
 
@@ -16,7 +15,7 @@ import (
 // thing yielded; only a loop that runs to the end knows that the file is whole.
 func ReadPaths(r io.Reader) iter.Seq2[*PathBlock, error] {
 	return func(yield func(*PathBlock, error) bool) {
-		p := &pathReader{s: lines.NewScanner(r, lines.PathRecords), after: make([]knownLID, 1)}
+		p := &pathReader{s: lines.NewScanner(r, lines.PathRecords)}
 		if err := p.read(func(block *PathBlock) bool { return yield(block, nil) }); err != nil {
 			yield(nil, err)
 		}
@@ -30,31 +29,8 @@ type pathReader struct {
 	closed bool      // a blank line has come since the last path
 	last   ibmad.LID // of the latest path
 	before ibmad.LID // the last LID of the block before
-
-	// Nearly every line is made of two halves that were parsed before, and
-	// halves are faster compared than parsed.
-	after []knownLID // by the LID of the line before
-	tails [1 << tailBits]knownTail
+	cache  pathLineCache
 }
-
-// knownLID is the first 8 bytes of a line, such as "0x00CA :".
-type knownLID struct {
-	text uint64
-	lid  ibmad.LID
-}
-
-// knownTail is the rest of a line, with its ending.
-type knownTail struct {
-	text, mask [3]uint64
-	size       int // of the whole line; 0 for an empty slot
-	path       Path
-}
-
-const (
-	tailBits = 12
-	// Lines of these sizes can be known.
-	shortestKnown, longestKnown = 17, 32
-)
 
 func (p *pathReader) read(yield func(*PathBlock) bool) error {
 	var block PathBlock
@@ -79,7 +55,7 @@ func (p *pathReader) read(yield func(*PathBlock) bool) error {
 		case p.header.Line != 0 && entryLike().Match(line):
 			err = p.damaged(line)
 		}
-		if err := orCut(p.s, err, blockOpenings...); err != nil {
+		if err := checkLineEnd(p.s, err, blockOpenings...); err != nil {
 			return err
 		}
 	}
@@ -119,20 +95,20 @@ func (p *pathReader) path(line []byte) error {
 	if p.header.Line == 0 {
 		return p.s.Errorf("path outside any block: the header before it is missing or damaged")
 	}
-	c := columns{rest: line}
+	c := cursor{rest: line}
 	path := Path{DLID: c.lid()}
 	c.expect(":")
 	tailAt := len(line) - len(c.rest)
 	if !c.accept("UNREACHABLE") {
-		path.SL = ibmad.SL(c.number(10, ibmad.NumSLs-1))
+		path.SL = ibmad.SL(c.digits(10, ibmad.NumSLs-1))
 		c.expect(":")
-		path.MTU = ibmad.MTU(c.number(10, uint64(ibmad.MTU4096)))
+		path.MTU = ibmad.MTU(c.digits(10, uint64(ibmad.MTU4096)))
 		c.expect(":")
-		path.Rate = ibmad.Rate(c.number(10, 63))
+		path.Rate = ibmad.Rate(c.digits(10, 63))
 		// At the very end of the file, a 2 may be the start of 20 to 29.
-		c.failed = c.failed || path.MTU == 0 || path.Rate < 2 || path.Rate == 2 && !p.s.Terminated()
+		c.require(path.MTU != 0 && (path.Rate > 2 || path.Rate == 2 && p.s.Terminated()))
 	}
-	if c.failed || path.DLID == 0 || !c.atEnd() && !c.accept("#") {
+	if c.failed || path.DLID == 0 || !c.atComment() {
 		return p.damaged(line)
 	}
 	if p.closed && path.DLID <= p.last {
@@ -141,14 +117,14 @@ func (p *pathReader) path(line []byte) error {
 	if len(p.paths) >= maxBlockPaths {
 		return p.s.Errorf("the block of port %v has more than %d paths", p.header.GUID, maxBlockPaths)
 	}
-	if more := int(path.DLID) + 1 - len(p.after); more > 0 {
-		p.after = append(p.after, make([]knownLID, more)...)
+	var cached []byte
+	if raw := p.s.Raw(); tailAt == headSize && raw[0] == '0' && p.s.Terminated() {
+		cached = raw
 	}
-	if raw := p.s.Raw(); tailAt == 8 && raw[0] == '0' && p.s.Terminated() {
-		p.remember(raw, path)
-	}
-	p.paths, p.last, p.closed = append(p.paths, path), path.DLID, false
-	p.skipKnownPaths()
+	p.cache.add(cached, path, p.last)
+	paths, rest := p.cache.take(append(p.paths, path), p.s.Ahead())
+	p.s.Skip(len(p.s.Ahead())-len(rest), len(paths)-len(p.paths)-1)
+	p.paths, p.last, p.closed = paths, paths[len(paths)-1].DLID, false
 	return nil
 }
 
@@ -158,61 +134,3 @@ const maxBlockPaths = 1 << 16
 func (p *pathReader) damaged(line []byte) error {
 	return p.s.Errorf("damaged path %s: want LID : SL : MTU code : rate code, or LID : UNREACHABLE", excerpt(line))
 }
-
-func (p *pathReader) remember(raw []byte, path Path) {
-	if len(raw) < shortestKnown || len(raw) > longestKnown {
-		return
-	}
-	var text, mask [longestKnown]byte
-	// The slot depends on the start of the next line too, if this one is short.
-	copy(text[copy(text[:], raw):], "0x")
-	tail := &p.tails[tailSlot(&text)]
-	for i := range raw {
-		mask[i] = 0xff
-	}
-	for i := range tail.text {
-		tail.mask[i] = wordAt(&mask, 8+8*i)
-		tail.text[i] = wordAt(&text, 8+8*i) & tail.mask[i]
-	}
-	tail.size, tail.path = len(raw), path
-	if path.DLID > p.last {
-		p.after[p.last] = knownLID{wordAt(&text, 0), path.DLID}
-	}
-}
-
-// skipKnownPaths takes the lines ahead for as long as both halves of each are
-// known. It judges nothing: whatever differs is left to path.
-func (p *pathReader) skipKnownPaths() {
-	ahead, paths, last := p.s.Ahead(), p.paths, p.last
-	// The inner loop keeps to one size of line, so that the processor can start
-	// on the next line before it has looked up the tail of this one.
-	for size := 0; len(ahead) >= longestKnown; {
-		next := p.tails[tailSlot((*[longestKnown]byte)(ahead))].size
-		if next == size || next == 0 {
-			break
-		}
-		for size = next; len(ahead) >= longestKnown; ahead = ahead[size:] {
-			line := (*[longestKnown]byte)(ahead)
-			head, tail := p.after[last], &p.tails[tailSlot(line)]
-			if head.lid == 0 || tail.size != size || wordAt(line, 0) != head.text || !tail.matches(line) {
-				break
-			}
-			paths, last = append(paths, tail.path), head.lid
-			paths[len(paths)-1].DLID = last
-		}
-	}
-	p.s.Skip(len(p.s.Ahead())-len(ahead), len(paths)-len(p.paths))
-	p.paths, p.last = paths, last
-}
-
-func (t *knownTail) matches(line *[longestKnown]byte) bool {
-	return wordAt(line, 8) == t.text[0] && wordAt(line, 16)&t.mask[1] == t.text[1] && wordAt(line, 24)&t.mask[2] == t.text[2]
-}
-
-// tailSlot hashes the columns of the SL, the MTU and the rate.
-func tailSlot(line *[longestKnown]byte) uint64 {
-	const odd = 0x9e3779b97f4a7c15
-	return (wordAt(line, 8)*odd + wordAt(line, 14)) * odd >> (64 - tailBits)
-}
-
-func wordAt(line *[longestKnown]byte, at int) uint64 { return binary.LittleEndian.Uint64(line[at:]) }

@@ -44,6 +44,9 @@ const (
 
 // WriteSL2VL writes tables as OpenSM writes opensm-sl2vl.dump.
 func WriteSL2VL(w io.Writer, ports []*SL2VL) error {
+	if slices.Contains(ports, nil) {
+		return errNilTable
+	}
 	out := bufio.NewWriterSize(w, writeSize)
 	var line []byte
 	for _, p := range ports {
@@ -67,20 +70,20 @@ func WriteSL2VL(w io.Writer, ports []*SL2VL) error {
 }
 
 // ReadSL2VL reads opensm-sl2vl.dump, which OpenSM writes when QoS is on. If the
-// file was cut short, the error matches [ErrTruncated], and the result has the
-// blocks before the cut. With any other error, the result is nil.
+// file was cut short, the result has the blocks before the cut, and comes with a
+// [*smp.PartialError] that matches [ErrTruncated].
 func ReadSL2VL(r io.Reader) ([]*SL2VL, error) {
 	d := sl2vlReader{s: lines.NewScanner(r, lines.SL2VL), headers: map[ibmad.GUID]int{}}
 	err := d.read()
 	if err != nil && !errors.Is(err, ErrTruncated) {
 		return nil, err
 	}
-	return d.ports, err
+	return d.ports, partial("read SL-to-VL tables", err)
 }
 
 func (d *sl2vlReader) read() error {
 	for d.s.Scan() {
-		if err := orCut(d.s, d.line(bytes.TrimSpace(d.s.Bytes())), blockOpenings...); err != nil {
+		if err := checkLineEnd(d.s, d.line(bytes.TrimSpace(d.s.Bytes())), blockOpenings...); err != nil {
 			return err
 		}
 	}
@@ -150,16 +153,16 @@ func (d *sl2vlReader) header(line []byte) error {
 }
 
 func (d *sl2vlReader) row(line []byte) error {
-	c := columns{rest: line}
-	in := int(c.number(10, uint64(ibmad.MaxPortNum)))
-	out := ibmad.PortNum(c.number(10, uint64(ibmad.MaxPortNum)))
+	c := cursor{rest: line}
+	in := int(c.portNum())
+	out := c.portNum()
 	c.expect(":")
 	if d.vlsText == nil || !bytes.Equal(c.rest, d.vlsText) {
 		d.vlsText = append(d.vlsText[:0], c.rest...)
 		for sl := range d.table.VLs {
-			d.table.VLs[sl] = ibmad.VL(c.number(10, uint64(ibmad.VL15)))
+			d.table.VLs[sl] = ibmad.VL(c.digits(10, uint64(ibmad.VL15)))
 		}
-		c.failed = c.failed || !c.atEnd() && !c.accept("#")
+		c.require(c.atComment())
 	}
 	if c.failed {
 		return d.s.Errorf("damaged row %s: want an input port, an output port, a colon and 16 VLs", excerpt(line))
@@ -187,9 +190,7 @@ func (d *sl2vlReader) closeOutput() error {
 	if !slices.Equal(d.tables, d.previous) {
 		d.previous = slices.Clone(d.tables)
 	}
-	if more := int(d.out) + 1 - len(d.port.Tables); more > 0 {
-		d.port.Tables = append(d.port.Tables, make([][]smp.SL2VLTable, more)...)
-	}
+	d.port.Tables = grown(d.port.Tables, int(d.out)+1)
 	d.port.Tables[d.out], d.inputs, d.tables = d.previous, len(d.tables), d.tables[:0]
 	return nil
 }

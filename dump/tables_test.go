@@ -18,6 +18,7 @@ import (
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // A rewriter reads one kind of dump and writes it again. It counts the tables or
@@ -255,6 +256,9 @@ func checkRewriter(rewrite rewriter, text string) error {
 	got, err := rewrite.text(text)
 	if err != nil && !errors.As(err, new(*dump.Error)) {
 		return fmt.Errorf("not a dump.Error: %w", err)
+	}
+	if got != "" && errors.Is(err, dump.ErrTruncated) && !smp.IsPartial(err) && !strings.Contains(got, ": SL :") { // paths come one by one
+		return fmt.Errorf("a result with an error that is not partial: %w", err)
 	}
 	slow, slowErr := rewrite.text(strings.ReplaceAll(text, "\n0", "\n 0"))
 	plain := !strings.Contains(text, "\x00") && !strings.HasPrefix(text, "\xff") && !strings.HasPrefix(text, "\xfe") && !strings.HasPrefix(text, "\n")

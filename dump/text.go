@@ -12,6 +12,8 @@ func lazyPattern(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + pattern) })
 }
 
+const lowerDigits, upperDigits = "0123456789abcdef", "0123456789ABCDEF"
+
 // appendHex appends the last digits of n.
 func appendHex(b []byte, n uint64, width int, digits string) []byte {
 	for shift := 4 * (width - 1); shift >= 0; shift -= 4 {

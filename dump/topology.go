@@ -24,18 +24,17 @@ const (
 // -g), ibdiagnet's variant of it, a file written for ibsim, or opensm-subnet.lst.
 // It tells the form by the content. Nodes keep the order of the file.
 //
-// Like [smp.Discover], it can return both a subnet and an error. If the file holds
-// a timeout warning, has cables whose other end it does not list, or was cut
+// A file that is sound but not whole gives a subnet and a [*smp.PartialError]. If it
+// holds a timeout warning, has cables whose other end it does not list, or was cut
 // short, the error matches [ErrIncomplete]; duplicate GUIDs and LIDs match
-// [smp.ErrDuplicateGUID] and [smp.ErrDuplicateLID]. Wherever nodes can be named,
-// it holds a [*smp.PartialError]. A damaged line gives no subnet, and an [*Error].
+// [smp.ErrDuplicateGUID] and [smp.ErrDuplicateLID]. A damaged line gives no subnet,
+// and an [*Error].
 //
 // The output of -p has no node GUIDs, so each port of a host becomes a node of
 // its own, under its port GUID. Nodes with no GUID get those that ibsim gives them.
 func ReadTopology(r io.Reader) (*smp.Subnet, error) {
-	t := &topologyReader{draft: newDraft(lines.NewScanner(r, lines.Topology))}
-	t.records.init(t.draft)
-	t.ports.draft = t.draft
+	d := newDraft(lines.NewScanner(r, lines.Topology))
+	t := &topologyReader{d, newRecordParser(d), portsParser{draft: d}}
 	for t.Scan() {
 		err := t.line(t.Bytes())
 		switch {
@@ -85,7 +84,7 @@ var (
 func damaged(want string) error { return fmt.Errorf("%w: want %s", errDamaged, want) }
 
 func (t *topologyReader) line(line []byte) error {
-	c := topoCursor{line}
+	c := cursor{rest: line}
 	if c.atEnd() {
 		return nil
 	}
@@ -108,16 +107,17 @@ func (t *topologyReader) line(line []byte) error {
 	if i := bytes.LastIndexByte(line, '\r'); i >= 0 {
 		return t.line(line[i+1:])
 	}
-	return t.prose(c.rest)
+	return t.otherLine(c.rest)
 }
 
-func (t *topologyReader) comment(c topoCursor) {
-	if c.word(holeComment) {
+func (t *topologyReader) comment(c cursor) {
+	if c.accept(holeComment) {
 		t.readHole(c)
-	} else if c.word("#") && c.word("Initiated") && c.word("from") && c.word("node") {
-		node, okNode := c.hex()
-		okWord := c.word("port")
-		if port, ok := c.hex(); ok && okNode && okWord {
+	} else if c.char('#') && c.accept("Initiated") && c.accept("from") && c.accept("node") {
+		node := c.guid()
+		c.expect("port")
+		port := c.guid()
+		if !c.failed {
 			t.origin.node, t.origin.port = node, port
 		}
 	}
@@ -131,8 +131,8 @@ var (
 	likeTopology    = lazyPattern(`^[^#$>]*("[SHR]-[0-9a-f]{12}|"\s*\[\d+\]|[0-9a-f]{12}\s+\d+x\s|(Node|Port)GUID:[0-9a-f]{12})`)
 )
 
-// prose deals with a line that no parser knows. Most are banners and prompts.
-func (t *topologyReader) prose(line []byte) error {
+// otherLine deals with a line that no parser knows. Most are banners and prompts.
+func (t *topologyReader) otherLine(line []byte) error {
 	switch {
 	case bytes.HasPrefix(line, []byte("DR path")) && bytes.Contains(line, []byte(" -> ")):
 		// Progress, which can end in a description.

@@ -44,15 +44,16 @@ func (d *draft) build() (*smp.Subnet, error) {
 
 	subnet := smp.NewSubnet(nodes)
 	subnet.Origin = a.findOrigin(subnet)
-	unplaced := a.placeWarnings(subnet)
+	holes := &smp.PartialError{Op: "read topology"}
+	holes.Nodes, holes.Err = a.placeWarnings(subnet)
+	holes.Nodes = append(holes.Nodes, a.holes...)
 	if conflicts, ok := errors.AsType[*smp.PartialError](subnet.Conflicts()); ok {
-		a.holes = append(a.holes, conflicts.Nodes...)
+		holes.Nodes = append(holes.Nodes, conflicts.Nodes...)
 	}
-	partial := smp.Partial("read topology", a.holes)
-	if unplaced == nil {
-		return subnet, partial
+	if holes.Err == nil && holes.Nodes == nil {
+		return subnet, nil
 	}
-	return subnet, errors.Join(append(unplaced, partial)...)
+	return subnet, holes
 }
 
 // countPorts checks each port number against its node's count, or raises the
@@ -74,7 +75,8 @@ func (a *assembly) countPorts() error {
 	total := 0
 	for i, n := range a.nodes {
 		a.firstPort[i] = int32(total)
-		if total += int(n.info.NumPorts); total > MaxPorts {
+		total += int(n.info.NumPorts)
+		if total > MaxPorts {
 			return a.ErrorAt(n.line, "more than %d ports", MaxPorts)
 		}
 	}
@@ -212,11 +214,11 @@ func (a *assembly) findOrigin(subnet *smp.Subnet) *smp.Port {
 		}
 		return nil
 	}
-	node := subnet.NodeByGUID(ibmad.GUID(a.origin.node))
+	node := subnet.NodeByGUID(a.origin.node)
 	if node == nil && a.numLinks == 0 {
-		a.warn(fmt.Errorf("%w: node %v, where discovery began, has no record", ErrIncomplete, ibmad.GUID(a.origin.node)))
+		a.warn(fmt.Errorf("%w: node %v, where discovery began, has no record", ErrIncomplete, a.origin.node))
 	}
-	if p := subnet.PortByGUID(ibmad.GUID(a.origin.port)); p != nil && p.Node == node {
+	if p := subnet.PortByGUID(a.origin.port); p != nil && p.Node == node {
 		return p
 	}
 	return nil

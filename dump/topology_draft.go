@@ -13,8 +13,8 @@ import (
 // at the end, since a link can name a node long before its port count is known.
 type draft struct {
 	*lines.Scanner
-	form topologyForm
-	memo linkMemo
+	form       topologyForm
+	latestLink toolLink
 
 	nodes  []*draftNode
 	listed []*draftNode // those with lines of their own, in the file's order
@@ -24,7 +24,7 @@ type draft struct {
 	links    [][]draftLink // in chunks, so that growing copies nothing
 	numLinks int
 
-	origin   struct{ node, port uint64 }
+	origin   struct{ node, port ibmad.GUID }
 	warnings []warning
 	cut      bool
 }
@@ -80,7 +80,8 @@ func (d *draft) setForm(form topologyForm) error {
 
 // nodeByGUID returns the node, and first adds it if it is new.
 func (d *draft) nodeByGUID(t smp.NodeType, guid ibmad.GUID) (n *draftNode, err error) {
-	if n = d.byGUID[t][guid]; n == nil {
+	n = d.byGUID[t][guid]
+	if n == nil {
 		n, err = d.addNode(&draftNode{info: smp.NodeInfo{Type: t, NodeGUID: guid, PortGUID: guid}})
 		d.byGUID[t][guid] = n
 	}
@@ -88,15 +89,16 @@ func (d *draft) nodeByGUID(t smp.NodeType, guid ibmad.GUID) (n *draftNode, err e
 }
 
 // nodeByName is like nodeByGUID. The node is a host until its heading says otherwise.
-func (d *draft) nodeByName(name []byte) (n *draftNode, err error) {
-	if n = d.byName[string(name)]; n == nil {
-		n = &draftNode{info: smp.NodeInfo{Type: smp.CA}, named: true}
-		if err = n.describe(name); err == nil {
-			d.byName[n.description] = n
-			return d.addNode(n)
-		}
+func (d *draft) nodeByName(name []byte) (*draftNode, error) {
+	if n := d.byName[string(name)]; n != nil {
+		return n, nil
 	}
-	return n, err
+	n := &draftNode{info: smp.NodeInfo{Type: smp.CA}, named: true}
+	if err := n.describe(name); err != nil {
+		return nil, err
+	}
+	d.byName[n.description] = n
+	return d.addNode(n)
 }
 
 func (d *draft) addNode(n *draftNode) (*draftNode, error) {
@@ -122,7 +124,8 @@ func (n *draftNode) describe(description []byte) error {
 	if len(description) > MaxNameLength {
 		return errLongName
 	}
-	if n.described = true; n.description != string(description) {
+	n.described = true
+	if n.description != string(description) {
 		n.description = string(description)
 	}
 	return nil

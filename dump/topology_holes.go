@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -19,16 +20,17 @@ const holeComment = "# Incomplete:"
 // and other tools pass over them. For a nil error it writes nothing.
 func WriteHoles(w io.Writer, holes error) error {
 	var b text
-	partial, named := errors.AsType[*smp.PartialError](holes)
-	if holes != nil && (!named || holes.Error() != partial.Error()) {
-		first, _, _ := strings.Cut(holes.Error(), "\n")
+	partial, ok := errors.AsType[*smp.PartialError](holes)
+	if !ok {
+		partial = &smp.PartialError{Err: holes}
+	}
+	if partial.Err != nil {
+		first, _, _ := strings.Cut(partial.Err.Error(), "\n")
 		b = b.str(holeComment + " ").str(printableStart(first)).str("\n")
 	}
-	if named {
-		for _, at := range partial.Nodes {
-			if !errors.Is(at, smp.ErrDuplicateLID) { // The file shows that by itself.
-				b = b.hole(at.Node, at.Port, at.Err.Error())
-			}
+	for _, at := range partial.Nodes {
+		if !errors.Is(at, smp.ErrDuplicateLID) { // The file shows that by itself.
+			b = b.hole(at.Node, at.Port, at.Err.Error())
 		}
 	}
 	_, err := w.Write(b)
@@ -71,19 +73,20 @@ func (d *draft) cutShort(where string) {
 }
 
 // readHole reads what follows a holeComment.
-func (d *draft) readHole(c topoCursor) {
-	var node ibmad.GUID
-	var port int
-	if after := c; after.char('"') {
-		id, _ := after.until('"')
-		if _, guid, ok := parseNodeID(id); ok && after.char('[') {
-			port, _ = after.decimal(int(ibmad.MaxPortNum))
-			after.char(']')
-			node, c = guid, after
-		}
+func (d *draft) readHole(c cursor) {
+	after := c
+	after.expect(`"`)
+	_, node, isID := parseNodeID(after.until('"'))
+	after.expect("[")
+	port := after.portNum()
+	after.expect("]")
+	if isID && !after.failed {
+		c = after
+	} else {
+		node = 0
 	}
 	w := d.warn(fmt.Errorf("%w: %s", ErrIncomplete, printableStart(strings.TrimSpace(string(c.rest)))))
-	w.node, w.port = node, ibmad.PortNum(port)
+	w.node, w.port = node, port
 }
 
 var warningRoute = lazyPattern(`DR path (?:slid \d+; dlid \d+; )?0((?:,\d{1,3}){0,63})`)
@@ -101,27 +104,26 @@ func (d *draft) readWarning(line []byte) {
 }
 
 // placeWarnings makes holes of the warnings whose place can be told, one for a
-// port, and returns the first few of the others.
-func (a *assembly) placeWarnings(subnet *smp.Subnet) (unplaced []error) {
+// port, and one error of the others.
+func (d *draft) placeWarnings(subnet *smp.Subnet) (holes []*smp.NodeError, others error) {
 	const shown = 10
-	type place struct {
-		node *smp.Node
-		port ibmad.PortNum
-	}
-	seen := map[place]bool{}
-	var holes []*smp.NodeError
-	for _, w := range a.warnings {
-		node, port := w.place(subnet)
-		switch {
+	var unplaced []error
+	left, seen := 0, map[smp.PortID]bool{}
+	for _, w := range d.warnings {
+		switch node, port := w.place(subnet); {
 		case node == nil && (len(unplaced) < shown || errors.Is(w.err, ErrTruncated)):
 			unplaced = append(unplaced, w.err)
-		case node != nil && !seen[place{node, port}]:
-			seen[place{node, port}] = true
+		case node == nil:
+			left++
+		case !seen[smp.PortID{GUID: node.GUID, Num: port}]:
+			seen[smp.PortID{GUID: node.GUID, Num: port}] = true
 			holes = append(holes, &smp.NodeError{Node: node, Port: port, Err: w.err})
 		}
 	}
-	a.holes = append(holes, a.holes...)
-	return unplaced
+	if left > 0 {
+		unplaced = append(unplaced, errors.New(words.AndMore(left)))
+	}
+	return holes, errors.Join(unplaced...)
 }
 
 // place returns the node that a warning is about or, if the file lacks that node,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -17,7 +18,7 @@ type lstEnd struct {
 }
 
 // lstLine reads `{ SW Ports:24 … {description} LID:0002 PN:05 } { CA … } PHY=4x LOG=ACT SPD=25`.
-func (d *draft) lstLine(c topoCursor) error {
+func (d *draft) lstLine(c cursor) error {
 	if start := c; !start.char('{') || d.form != lstForm && start.shortType() == 0 {
 		return errNotData
 	}
@@ -27,8 +28,8 @@ func (d *draft) lstLine(c topoCursor) error {
 	var from, to lstEnd
 	// A description can hold braces, but is too short to hold a whole lstHead.
 	ok := c.lstHead(&from) &&
-		c.lstTail(&from, func(after *topoCursor) bool { return after.lstHead(&to) }) &&
-		c.lstTail(&to, func(after *topoCursor) bool { return !bytes.Contains(after.rest, []byte("}")) })
+		c.lstTail(&from, func(after *cursor) bool { return after.lstHead(&to) }) &&
+		c.lstTail(&to, func(after *cursor) bool { return !bytes.Contains(after.rest, []byte("}")) })
 	if !ok {
 		return damaged("two ports in braces, each with Ports, SystemGUID, NodeGUID, PortGUID, VenID, DevID, Rev, a description, LID and PN")
 	}
@@ -46,51 +47,45 @@ func (d *draft) lstLine(c topoCursor) error {
 	return d.addLink(l)
 }
 
-// lstField takes a name and a hexadecimal number up to limit. It clears ok if
-// they are not there.
-func (c *topoCursor) lstField(name string, limit uint64, ok *bool) uint64 {
-	named := c.word(name)
-	n, valid := c.hex()
-	*ok = *ok && named && valid && n <= limit
-	return n
+// lstField takes a name and a hexadecimal number up to limit.
+func (c *cursor) lstField(name string, limit uint64) uint64 {
+	c.expect(name)
+	return c.hex(limit)
 }
 
 // lstHead takes a group up to the brace that opens its description.
-func (c *topoCursor) lstHead(end *lstEnd) bool {
-	const all = 1<<64 - 1
+func (c *cursor) lstHead(end *lstEnd) bool {
 	info := &end.info
-	ok := c.char('{')
-	if info.Type = c.shortType(); !ok || info.Type == 0 {
-		return false
-	}
-	c.word("-SM")
-	info.NumPorts = ibmad.PortNum(c.lstField("Ports:", uint64(ibmad.MaxPortNum), &ok))
-	info.SystemGUID = ibmad.GUID(c.lstField("SystemGUID:", all, &ok))
-	info.NodeGUID = ibmad.GUID(c.lstField("NodeGUID:", all, &ok))
-	info.PortGUID = ibmad.GUID(c.lstField("PortGUID:", all, &ok))
-	info.VendorID = uint32(c.lstField("VenID:", 1<<24-1, &ok))
-	device := c.lstField("DevID:", 1<<32-1, &ok)
+	c.expect("{")
+	info.Type = c.shortType()
+	c.accept("-SM")
+	info.NumPorts = ibmad.PortNum(c.lstField("Ports:", uint64(ibmad.MaxPortNum)))
+	info.SystemGUID = ibmad.GUID(c.lstField("SystemGUID:", math.MaxUint64))
+	info.NodeGUID = ibmad.GUID(c.lstField("NodeGUID:", math.MaxUint64))
+	info.PortGUID = ibmad.GUID(c.lstField("PortGUID:", math.MaxUint64))
+	info.VendorID = uint32(c.lstField("VenID:", 1<<24-1))
+	device := c.lstField("DevID:", math.MaxUint32)
 	info.DeviceID = uint16(cmp.Or(device>>16, device)) // OpenSM swaps it as 32 bits for one end.
-	info.Revision = uint32(c.lstField("Rev:", 1<<32-1, &ok))
-	return ok && c.char('{')
+	info.Revision = uint32(c.lstField("Rev:", math.MaxUint32))
+	c.expect("{")
+	return !c.failed && info.Type != 0
 }
 
 // lstTail takes the description and the rest of a group. The description ends at
 // the first brace after which all parses, up to and including next.
-func (c *topoCursor) lstTail(end *lstEnd, next func(*topoCursor) bool) bool {
-	for i, b := range c.rest[:min(len(c.rest), MaxNameLength+1)] {
+func (c *cursor) lstTail(end *lstEnd, next func(*cursor) bool) bool {
+	text := c.rest
+	for i, b := range text[:min(len(text), MaxNameLength+1)] {
 		if b != '}' {
 			continue
 		}
-		after, ok := topoCursor{c.rest[i+1:]}, true
-		end.lid = ibmad.LID(after.lstField("LID:", uint64(ibmad.PermissiveLID), &ok))
-		end.info.LocalPort = ibmad.PortNum(after.lstField("PN:", uint64(ibmad.MaxPortNum), &ok))
-		end.description = c.rest[:i]
-		if saved := *c; ok && end.info.LocalPort != 0 && after.char('}') {
-			if *c = after; next(c) {
-				return true
-			}
-			*c = saved
+		*c = cursor{rest: text[i+1:]}
+		end.description = text[:i]
+		end.lid = ibmad.LID(c.lstField("LID:", uint64(ibmad.PermissiveLID)))
+		end.info.LocalPort = ibmad.PortNum(c.lstField("PN:", uint64(ibmad.MaxPortNum)))
+		c.expect("}")
+		if !c.failed && end.info.LocalPort != 0 && next(c) {
+			return true
 		}
 	}
 	return false
@@ -102,21 +97,21 @@ var lstSpeeds = map[string][]byte{
 	"50": []byte("HDR"), "100": []byte("NDR"), "200": []byte("XDR"),
 }
 
-func (d *draft) lstLink(c topoCursor, l *draftLink) (err error) {
-	okWidth := c.word("PHY=")
+func (d *draft) lstLink(c cursor, l *draftLink) (err error) {
+	c.expect("PHY=")
 	width := c.token()
-	okState := c.word("LOG=")
+	c.expect("LOG=")
 	for state, word := range [...]string{smp.StateDown: "DWN", smp.StateInit: "INI", smp.StateArmed: "ARM", smp.StateActive: "ACT"} {
-		if word != "" && c.word(word) {
+		if word != "" && c.accept(word) {
 			l.state = smp.PortState(state)
 			break
 		}
 	}
-	if !okWidth || !okState || l.state == 0 {
+	if c.failed || l.state == 0 {
 		return damaged("PHY= with a width, and LOG= with a state")
 	}
 	speed := []byte("???")
-	if c.word("SPD=") {
+	if c.accept("SPD=") {
 		speed = c.token()
 		if name, ok := lstSpeeds[string(speed)]; ok {
 			speed = name
@@ -124,7 +119,7 @@ func (d *draft) lstLink(c topoCursor, l *draftLink) (err error) {
 	} else if !c.atEnd() || !d.Terminated() && d.lastLink().link.Speed != 0 {
 		return damaged("SPD= with a speed")
 	}
-	l.link, err = d.memo.parse(width, speed)
+	l.link, err = d.latestLink.parse(width, speed)
 	return err
 }
 

@@ -21,9 +21,9 @@ const nameSeparator = "' - '"
 
 // line reads `SW 4 5 0x… 4x QDR - CA 9 1 0x… ( 'name' - 'name' )`, or for an
 // idle port `SW 4 6 0x… 4x QDR 'name'`.
-func (p *portsParser) line(c topoCursor) error {
-	if start := c; start.shortType() == 0 || start.atEnd() || start.rest[0]-'0' > 9 ||
-		p.form != portsForm && !bytes.Contains(c.rest, []byte("0x")) && !bytes.Contains(c.rest, []byte("0X")) {
+func (p *portsParser) line(c cursor) error {
+	start := c
+	if start.shortType() == 0 || !start.seesDigit() || p.form != portsForm && indexFold(c.rest, "0x") < 0 {
 		return errNotData
 	}
 	if err := p.setForm(portsForm); err != nil {
@@ -34,7 +34,7 @@ func (p *portsParser) line(c topoCursor) error {
 	if err != nil {
 		return err
 	}
-	if l.link, err = p.memo.parse(c.token(), c.token()); err != nil {
+	if l.link, err = p.latestLink.parse(c.token(), c.token()); err != nil {
 		return err
 	}
 	if c.char('-') {
@@ -52,30 +52,29 @@ func (p *portsParser) line(c topoCursor) error {
 }
 
 // shortType takes SW, CA or RT, or returns 0.
-func (c *topoCursor) shortType() smp.NodeType {
+func (c *cursor) shortType() smp.NodeType {
 	for t := smp.CA; t <= smp.Router; t++ {
-		if c.word(wordsFor(t).column) {
+		if c.accept(wordsFor(t).column) {
 			return t
 		}
 	}
 	return 0
 }
 
-func (p *portsParser) end(c *topoCursor, end *draftEnd) (*draftNode, error) {
+func (p *portsParser) end(c *cursor, end *draftEnd) (*draftNode, error) {
 	t := c.shortType()
-	lid, okLID := c.decimal(int(ibmad.PermissiveLID))
-	num, okNum := c.portNum()
-	prefixed := c.word("0x")
-	guid, okGUID := c.hex()
-	if t == 0 || !okLID || !okNum || !prefixed || !okGUID || c.atEnd() {
+	lid, num := c.digits(10, uint64(ibmad.PermissiveLID)), c.portNum()
+	c.expect("0x")
+	guid := c.guid()
+	if c.failed || t == 0 || num == 0 || c.atEnd() {
 		return nil, damaged("SW, CA or RT, a LID, a port number from 1 to 254 and a GUID")
 	}
-	n, err := p.nodeByGUID(t, ibmad.GUID(guid))
+	n, err := p.nodeByGUID(t, guid)
 	if err != nil {
 		return nil, err
 	}
 	n.lid = ibmad.LID(lid)
-	*end = draftEnd{guid: ibmad.GUID(guid), node: n.index, lid: n.lid, num: num}
+	*end = draftEnd{guid: guid, node: n.index, lid: n.lid, num: num}
 	return n, nil
 }
 
@@ -85,7 +84,7 @@ func singleQuoted(field []byte) ([]byte, bool) {
 	return field, opened && closed
 }
 
-func (p *portsParser) peer(c topoCursor, l *draftLink, from *draftNode) error {
+func (p *portsParser) peer(c cursor, l *draftLink, from *draftNode) error {
 	to, err := p.end(&c, &l.to)
 	if err != nil {
 		return err

@@ -256,7 +256,9 @@ func TestReadTopologyIncomplete(t *testing.T) {
 				t.Fatalf("got %v and error %v; want %d nodes and %v", subnet, err, c.nodes, c.is)
 			}
 			at := ""
-			if partial, ok := errors.AsType[*smp.PartialError](err); ok {
+			if partial, ok := errors.AsType[*smp.PartialError](err); !ok {
+				t.Errorf("%v is not partial", err)
+			} else if len(partial.Nodes) > 0 {
 				at = fmt.Sprintf("%v[%d]", partial.Nodes[0].Node, partial.Nodes[0].Port)
 			}
 			if at != c.at {

@@ -34,6 +34,9 @@ func wordsFor(t smp.NodeType) nodeWords {
 // A port whose link is up but has no peer gets a comment, so that the file is
 // known to be incomplete when it is read again. See [WriteHoles] for other holes.
 func WriteTopology(w io.Writer, subnet *smp.Subnet) error {
+	if subnet == nil {
+		return smp.ErrNoSubnet
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	fmt.Fprintf(out, "#\n# Topology file: generated on %s\n#\n", time.Now().Format(time.ANSIC))
 	var first *smp.Node
@@ -61,6 +64,9 @@ func WriteTopology(w io.Writer, subnet *smp.Subnet) error {
 
 // WritePorts writes a line for each port, as ibnetdiscover -p does.
 func WritePorts(w io.Writer, subnet *smp.Subnet) error {
+	if subnet == nil {
+		return smp.ErrNoSubnet
+	}
 	out := bufio.NewWriterSize(w, 64<<10)
 	var b text
 	for _, n := range subnet.Nodes {
@@ -82,7 +88,8 @@ func (b text) portLine(p *smp.Port) text {
 		return b.str(" - ").portColumns(p.Peer).str(" ( '").str(label(p.Node)).str(nameSeparator).str(label(p.Peer.Node)).str("' )\n")
 	}
 	const noPeer = "                                    "
-	if b = b.str(noPeer + "'").str(label(p.Node)).str("'\n"); isLooseEnd(p) {
+	b = b.str(noPeer + "'").str(label(p.Node)).str("'\n")
+	if isLooseEnd(p) {
 		b = b.looseEnd(p)
 	}
 	return b

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -14,7 +15,12 @@ import (
 // short references, which suits the results that point at them.
 
 // MarshalJSON returns a reference to the node: its name, type and guid.
-func (n *Node) MarshalJSON() ([]byte, error) { return append(jsonText("{").node(n), '}'), nil }
+func (n *Node) MarshalJSON() ([]byte, error) {
+	if n == nil {
+		return []byte("null"), nil
+	}
+	return append(jsonText("{").node(n), '}'), nil
+}
 
 // MarshalJSON returns a reference to the port: node, node_guid, port, port_guid
 // and lid.
@@ -23,6 +29,9 @@ func (p *Port) MarshalJSON() ([]byte, error) { return jsonText(nil).portRef(p), 
 // MarshalJSON returns the origin, and each node with its ports. A port with a
 // cable has its link and a reference to its peer. No key is included.
 func (s *Subnet) MarshalJSON() ([]byte, error) {
+	if s == nil {
+		return nil, ErrNoSubnet
+	}
 	const usualSize = 300 // of a node, or of a port
 	count := len(s.Nodes)
 	for range s.Ports() {
@@ -57,7 +66,7 @@ func (b jsonText) port(p *Port) jsonText {
 }
 
 func (b jsonText) portRef(p *Port) jsonText {
-	if p == nil {
+	if p == nil || p.Node == nil {
 		return b.raw("null")
 	}
 	return b.raw("{").str("node", p.Node.Name()).guid("node_guid", p.Node.GUID).port(p).raw("}")
@@ -121,5 +130,5 @@ func (e *NodeError) MarshalJSON() ([]byte, error) {
 		Node  *Node         `json:"node"`
 		Port  ibmad.PortNum `json:"port,omitzero"`
 		Error string        `json:"error"`
-	}{e.Node, e.Port, e.Err.Error()})
+	}{e.Node, e.Port, fmt.Sprint(e.Err)})
 }

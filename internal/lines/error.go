@@ -29,7 +29,7 @@ func (e *Error) Error() string {
 	case e.Line != 0:
 		return fmt.Sprintf("line %d: %v", e.Line, e.Err)
 	}
-	return e.Err.Error()
+	return fmt.Sprint(e.Err)
 }
 
 // Unwrap returns the cause.
