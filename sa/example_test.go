@@ -17,7 +17,9 @@ func Example() {
 	defer client.Close()
 
 	nodes, err := sa.Resolve(ctx, client, "leaf-02")
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Print(err)
 		return
 	}
@@ -36,7 +38,9 @@ func ExampleGetTable() {
 
 	down := &sa.PortInfoRecord{PortInfo: smp.PortInfo{State: smp.StateDown}}
 	ports, err := sa.GetTable(context.Background(), client, down)
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Print(err)
 		return
 	}
@@ -65,7 +69,9 @@ func ExampleReadSubnet() {
 	defer client.Close()
 
 	subnet, err := sa.ReadSubnet(context.Background(), client)
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Print(err)
 		return
 	}

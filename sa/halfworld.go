@@ -11,9 +11,6 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// queriesAtOnce is how many requests the client lets through to the SA.
-const queriesAtOnce = 4
-
 // pathsFrom returns the filter for one path from a port to each other port.
 func pathsFrom(source ibmad.GID) *PathRecord {
 	return &PathRecord{SGID: source, NumbPath: 1, Reversible: true}
@@ -46,7 +43,7 @@ func onePath(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, s
 // halfWorld returns a path from the local port to each port, and whether the table
 // had to be made whole.
 func halfWorld(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) (paths []PathRecord, wasCut bool, err error) {
-	paths, err = GetTable(ctx, client, pathsFrom(local.GID), from(local))
+	paths, err = getTable(ctx, client, pathsFrom(local.GID), from(local))
 	if !errors.Is(err, ErrCut) {
 		return paths, false, err
 	}
@@ -81,7 +78,7 @@ func routedLIDs(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort
 	}
 	blocks := int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))/smp.LIDsPerLFTBlock + 1
 	routed := make([]bool, blocks*smp.LIDsPerLFTBlock)
-	return routed, fanout.Each(ctx, blocks, queriesAtOnce, func(i int) error {
+	return routed, fanout.Each(ctx, blocks, ibmad.MaxPerSA, func(i int) error {
 		filter := &LFTRecord{LID: first, Block: uint16(i)}
 		block, err := Get(ctx, client, filter, WithZero(&filter.Block), from(local))
 		for j, port := range block.Ports {
@@ -111,7 +108,7 @@ func complete(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, 
 				lids, wanted[lid] = append(lids, ibmad.LID(lid)), false
 			}
 		}
-		err := fanout.Each(ctx, len(lids), queriesAtOnce, func(i int) (err error) {
+		err := fanout.Each(ctx, len(lids), ibmad.MaxPerSA, func(i int) (err error) {
 			if found[lids[i]], err = onePath(ctx, client, local, local.GID, destination{lid: lids[i]}); isNoPath(err) {
 				return nil
 			}

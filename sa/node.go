@@ -81,7 +81,7 @@ func (e *excerpt) addNode(ctx context.Context, filter *NodeRecord, options ...Op
 // addPort adds a port's record, if the SA has one.
 func (e *excerpt) addPort(ctx context.Context, lid ibmad.LID, num ibmad.PortNum) error {
 	filter := &PortInfoRecord{EndPortLID: lid, Port: num}
-	ports, err := GetTable(ctx, e.client, filter, append(e.options, WithZero(&filter.Port))...)
+	ports, err := getTable(ctx, e.client, filter, append(e.options, WithZero(&filter.Port))...)
 	e.ports = append(e.ports, ports...)
 	return err
 }
@@ -114,7 +114,7 @@ func (e *excerpt) addNeighbors(ctx context.Context, centre *NodeRecord) (err err
 }
 
 func (e *excerpt) linksFrom(ctx context.Context, lid ibmad.LID) ([]LinkRecord, error) {
-	links, err := GetTable(ctx, e.client, &LinkRecord{FromLID: lid}, e.options...)
+	links, err := getTable(ctx, e.client, &LinkRecord{FromLID: lid}, e.options...)
 	if err != nil || len(links) > 0 {
 		return links, err
 	}
@@ -124,7 +124,7 @@ func (e *excerpt) linksFrom(ctx context.Context, lid ibmad.LID) ([]LinkRecord, e
 		if port.Port == 0 || port.State <= smp.StateDown {
 			continue
 		}
-		all, err := GetTable(ctx, e.client, &LinkRecord{FromPort: port.Port}, e.options...)
+		all, err := getTable(ctx, e.client, &LinkRecord{FromPort: port.Port}, e.options...)
 		if err != nil {
 			return nil, err
 		}

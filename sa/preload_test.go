@@ -82,7 +82,11 @@ func TestPreloadFindsEveryLIDOfReferenceSubnets(t *testing.T) {
 	for _, name := range []string{"fattree", "fattree-lmc2", "irregular-lmc1", "torus-dor", "torus-minhop"} {
 		t.Run(name, func(t *testing.T) {
 			open := func(file string) io.Reader {
-				data, err := os.ReadFile(testutil.Shared(t, "opensm/"+name+"/"+file))
+				path := "testdata/" + name + "/" + file
+				if name != "irregular-lmc1" {
+					path = testutil.Shared(t, "opensm/"+name+"/"+file)
+				}
+				data, err := os.ReadFile(path)
 				if err != nil {
 					t.Fatal(err)
 				}

@@ -74,19 +74,22 @@ func Get[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P
 
 // GetTable returns all records that match each field of the filter that is not
 // zero. That none does is no error. If only the start of the table arrived, it
-// returns those records and an error that matches [ErrCut].
+// returns those records and a partial error that matches [ErrCut].
 //
 //	links, err := sa.GetTable(ctx, client, &sa.LinkRecord{FromLID: 7})
 func GetTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) ([]R, error) {
+	records, err := getTable(ctx, client, filter, options...)
+	return records, labelCut[R](err)
+}
+
+func getTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) ([]R, error) {
 	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, &query{timeout: DefaultTableTimeout}, options)
-	var records []R
-	switch {
-	case errors.Is(err, StatusNoRecords):
+	if errors.Is(err, StatusNoRecords) {
 		return nil, nil
-	case err == nil:
-		records, err = DecodeTable[R, P](reply)
+	} else if err != nil {
+		return nil, queryError[R](ibmad.MethodGetTable, err)
 	}
-	return records, queryError[R](ibmad.MethodGetTable, err)
+	return decodeTable[R, P](reply)
 }
 
 func queryError[R any](method ibmad.Method, err error) error {

@@ -249,7 +249,7 @@ func TestSLsInUse(t *testing.T) {
 func TestSLsInUseAdmitsToASample(t *testing.T) {
 	fabric := sim.New(sim.FatTree(64, 16))
 	cutTables(fabric)
-	if got, err := sa.SLsInUse(t.Context(), attach(t, fabric)); !errors.Is(err, sa.ErrSampled) || len(got) != 1 {
+	if got, err := sa.SLsInUse(t.Context(), attach(t, fabric)); !errors.Is(err, sa.ErrSampled) || !smp.IsPartial(err) || len(got) != 1 {
 		t.Error(got, err)
 	}
 }

@@ -8,10 +8,11 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrSampled comes with the SLs that [SLsInUse] found, if it read only some of the
-// subnet's paths. Other paths may use other SLs.
+// subnet's paths, inside a [*smp.PartialError]. Other paths may use other SLs.
 var ErrSampled = errors.New("only a sample of the paths was read")
 
 // SLsInUse returns, in order, the SLs of the subnet's paths, of its multicast
@@ -27,6 +28,8 @@ var ErrSampled = errors.New("only a sample of the paths was read")
 // It fails on a limited member of the default partition, from which the SA hides
 // most paths. An SL that a QoS policy keeps for one service is not seen.
 func SLsInUse(ctx context.Context, client *ibmad.Client) ([]ibmad.SL, error) {
+	const op = "find the SLs in use"
+
 	local, err := localPort(client)
 	survey := &slSurvey{client: client, local: local}
 	if err == nil && local.PKey != 0 && !local.PKey.IsFullMember() {
@@ -39,17 +42,17 @@ func SLsInUse(ctx context.Context, client *ibmad.Client) ([]ibmad.SL, error) {
 		err = survey.groups(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("find the SLs in use: %w", err)
+		return nil, fmt.Errorf("%s: %w", op, err)
 	}
 	survey.add(local.SMSL)
 	var sls []ibmad.SL
 	for sl := range ibmad.SL(ibmad.NumSLs) {
-		if survey.has(sl) {
+		if survey.seen.Load()&(1<<sl) != 0 {
 			sls = append(sls, sl)
 		}
 	}
 	if survey.sampled {
-		return sls, fmt.Errorf("find the SLs in use: %w", ErrSampled)
+		return sls, &smp.PartialError{Op: op, Err: ErrSampled}
 	}
 	return sls, nil
 }
@@ -61,8 +64,7 @@ type slSurvey struct {
 	sampled bool
 }
 
-func (s *slSurvey) add(sl ibmad.SL)      { s.seen.Or(1 << sl) }
-func (s *slSurvey) has(sl ibmad.SL) bool { return s.seen.Load()&(1<<sl) != 0 }
+func (s *slSurvey) add(sl ibmad.SL) { s.seen.Or(1 << sl) }
 
 func (s *slSurvey) paths(ctx context.Context) error {
 	const maxPaths, maxCutPorts = 1 << 20, 64
@@ -81,7 +83,7 @@ func (s *slSurvey) paths(ctx context.Context) error {
 	if cut {
 		n := min(len(ours), maxCutPorts)
 		s.sampled = n < len(ours)
-		return fanout.Each(ctx, n*n, queriesAtOnce, func(i int) error {
+		return fanout.Each(ctx, n*n, ibmad.MaxPerSA, func(i int) error {
 			path, err := onePath(ctx, s.client, s.local, spread(i/n, n).DGID, destination{gid: spread(i%n, n).DGID})
 			if err == nil {
 				s.add(path.SL)
@@ -95,7 +97,7 @@ func (s *slSurvey) paths(ctx context.Context) error {
 	n := min(len(ours), maxPaths/len(ours))
 	s.sampled = n < len(ours)
 	return fanout.Each(ctx, n, 1, func(i int) error {
-		paths, err := GetTable(ctx, s.client, pathsFrom(spread(i, n).DGID), from(s.local))
+		paths, err := getTable(ctx, s.client, pathsFrom(spread(i, n).DGID), from(s.local))
 		for j := range paths {
 			s.add(paths[j].SL)
 		}
@@ -106,7 +108,7 @@ func (s *slSurvey) paths(ctx context.Context) error {
 // groups adds the SLs of multicast groups, which show those of partitions too.
 func (s *slSurvey) groups(ctx context.Context) error {
 	ask := func(filter *MCMemberRecord, options ...Option) error {
-		groups, err := GetTable(ctx, s.client, filter, append(options, from(s.local))...)
+		groups, err := getTable(ctx, s.client, filter, append(options, from(s.local))...)
 		for i := range groups {
 			s.add(groups[i].SL)
 		}

@@ -36,16 +36,16 @@ func readTables(ctx context.Context, client *ibmad.Client, options []Option) (t 
 	const perNode = 500 * time.Microsecond
 
 	t.withLinks = true
-	if t.nodes, err = GetTable(ctx, client, &NodeRecord{}, options...); err != nil {
+	if t.nodes, err = getTable(ctx, client, &NodeRecord{}, options...); err != nil {
 		return t, err
 	}
 	options = append([]Option{WithTimeout(DefaultTableTimeout + perNode*time.Duration(len(t.nodes)))}, options...)
-	if t.ports, err = GetTable(ctx, client, &PortInfoRecord{}, options...); err != nil {
+	if t.ports, err = getTable(ctx, client, &PortInfoRecord{}, options...); err != nil {
 		return t, err
 	}
-	if t.switches, err = GetTable(ctx, client, &SwitchInfoRecord{}, options...); err != nil {
+	if t.switches, err = getTable(ctx, client, &SwitchInfoRecord{}, options...); err != nil {
 		return t, err
 	}
-	t.links, err = GetTable(ctx, client, &LinkRecord{}, options...)
+	t.links, err = getTable(ctx, client, &LinkRecord{}, options...)
 	return t, err
 }

@@ -3,17 +3,34 @@ package sa
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrCut means that only the start of a table arrived. That happens to each table
 // of more than one MAD on ibsim, and on any port that does not reassemble them.
+// The records that did arrive come with it inside a [*smp.PartialError].
 var ErrCut = errors.New("the table was cut short")
 
 // DecodeTable returns the records of a reply to a GetTable, such as one from a
-// capture. With those of a table that is not whole comes [ErrCut].
+// capture. Those of a table that is not whole come with [ErrCut].
 func DecodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
+	records, err := decodeTable[R, P](reply)
+	return records, labelCut[R](err)
+}
+
+// labelCut makes a partial result of a cut table. Inside the package a cut stays a
+// plain error, since most callers have no result after one.
+func labelCut[R any](err error) error {
+	if errors.Is(err, ErrCut) {
+		return &smp.PartialError{Op: "read " + reflect.TypeFor[R]().Name() + "s", Err: err}
+	}
+	return err
+}
+
+func decodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
 	var header Header
 	if err := header.UnmarshalBinary(reply.ClassHeader); err != nil {
 		return nil, err

@@ -12,6 +12,9 @@ import (
 // Verify asks the SA whether a port still has its LID, and sends no SMP. If another
 // port has it, or none, the error matches [smp.ErrWrongNode].
 func Verify(ctx context.Context, client *ibmad.Client, port *smp.Port) error {
+	if port == nil || port.Node == nil {
+		return errors.New("there is no port to verify")
+	}
 	lid := port.LID()
 	if !lid.IsUnicast() {
 		return ibmad.ErrNoLID
