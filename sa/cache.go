@@ -1,6 +1,7 @@
 package sa
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,17 +11,19 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/errs"
 )
 
 // DefaultExpiry is how long a [Cache] keeps what the SA told it.
 const DefaultExpiry = 5 * time.Minute
 
 // ErrNoPath means that a destination has no path from our port, or that a cache
-// with no client does not hold it.
-var ErrNoPath = errors.New("no path")
+// with no client does not hold it. It is the same value as lft.ErrNoPath.
+var ErrNoPath = errs.NoPath
 
 // Cache knows the path from the local port to each destination, and so the SL on
-// which to send there. It is safe for concurrent use.
+// which to send there. It is safe for concurrent use. The zero Cache is one with
+// no client.
 //
 // A hit by LID takes no lock and allocates nothing. A miss asks the SA for that
 // one destination, and callers that miss the same one share the query. Once the SA
@@ -41,6 +44,7 @@ type Cache struct {
 	mu sync.Mutex
 	entries
 	flights
+	outage outage
 }
 
 // CacheOption changes a setting of a [Cache].
@@ -53,7 +57,8 @@ func WithExpiry(d time.Duration) CacheOption { return func(c *Cache) { c.expiry 
 // NewCache returns an empty cache, and sends nothing. With a nil client it holds
 // only what you put in, and a miss is [ErrNoPath].
 func NewCache(client *ibmad.Client, options ...CacheOption) *Cache {
-	c := &Cache{client: client, expiry: DefaultExpiry, flights: flights{turns: make(chan struct{}, queriesAtOnce)}}
+	c := &Cache{client: client, expiry: DefaultExpiry}
+	c.flights = flights{map[*flight]bool{}, map[destination]*flight{}, make(chan struct{}, ibmad.MaxPerSA)}
 	for _, option := range options {
 		option(c)
 	}
@@ -90,11 +95,8 @@ func (c *Cache) PathToGID(ctx context.Context, gid ibmad.GID) (PathRecord, error
 func (c *Cache) PathToGUID(ctx context.Context, guid ibmad.GUID) (PathRecord, error) {
 	c.keepCurrent()
 	c.mu.Lock()
-	prefix := c.prefix
+	prefix := cmp.Or(c.prefix, ibmad.DefaultSubnetPrefix)
 	c.mu.Unlock()
-	if prefix == 0 {
-		prefix = ibmad.DefaultSubnetPrefix
-	}
 	return c.PathToGID(ctx, ibmad.NewGID(prefix, guid))
 }
 

@@ -51,6 +51,14 @@ func (c *Cache) now() moment {
 	return moment(time.Since(c.start))
 }
 
+// expiryFromNow returns when an answer that arrives now expires.
+func (c *Cache) expiryFromNow() moment {
+	if now := c.now(); c.expiry > 0 && moment(c.expiry) < never-now {
+		return now + moment(c.expiry)
+	}
+	return never
+}
+
 // find returns the entry for a destination, or nil.
 func (c *Cache) find(to destination) *entry {
 	if to.lid != 0 {
@@ -95,9 +103,18 @@ func (c *Cache) store(paths []PathRecord, expires moment, withBaseLIDs bool) {
 	if len(paths) > 0 && expires == pinned {
 		c.prefix = paths[0].SGID.Prefix()
 	}
-	if c.nextExpiry = min(c.nextExpiry, expires); expires < c.reviewAt {
+	c.nextExpiry = min(c.nextExpiry, expires)
+	if expires < c.reviewAt {
 		c.current.Store(false)
 	}
+}
+
+// replace stores paths in place of the entries that old picks. Those go last, so
+// that no hit turns into a miss meanwhile.
+func (c *Cache) replace(old func(*entry) bool, paths []PathRecord, expires moment) {
+	c.invalidations++
+	c.store(paths, expires, true)
+	c.drop(func(e *entry) bool { return old(e) && e.stored < c.invalidations })
 }
 
 // drop removes the entries that stale picks.
@@ -119,6 +136,7 @@ func (c *Cache) drop(stale func(*entry) bool) {
 }
 
 func isLearned(e *entry) bool { return e.expires != pinned }
+func isPinned(e *entry) bool  { return e.expires == pinned }
 
 func (c *Cache) invalidate(lids []ibmad.LID) {
 	if c.lidsInvalidAt == nil {
@@ -139,6 +157,15 @@ func (c *Cache) invalidateAll(stale func(*entry) bool) {
 	c.drop(stale)
 }
 
+// invalidatedSince reports whether a destination may have been invalidated since the
+// count of invalidations was this.
+func (c *Cache) invalidatedSince(count uint64, to destination) bool {
+	if to.lid == 0 {
+		return count < c.invalidations
+	}
+	return count < max(c.allInvalidAt, c.lidsInvalidAt[to.lid])
+}
+
 // observe drops what a change of the local port has made stale.
 func (c *Cache) observe(local ibmad.LocalPort) {
 	old := c.local
@@ -147,10 +174,10 @@ func (c *Cache) observe(local ibmad.LocalPort) {
 	case old.SMLID == 0:
 	case old.LID != local.LID || old.GID != local.GID:
 		c.invalidateAll(func(*entry) bool { return true })
-		c.abortAttempts()
+		c.endAll(errAskAgain)
 	case old.SMLID != local.SMLID:
 		c.invalidateAll(isLearned)
-		c.abortAttempts()
+		c.endAll(errAskAgain)
 	}
 }
 

@@ -74,11 +74,12 @@ func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOpti
 	}
 	var local ibmad.LocalPort
 	if c.client != nil {
-		if local, err = c.client.LocalPort(); err == nil {
+		local, err = c.client.LocalPort()
+		if err == nil {
 			err = from.takeFrom(ctx, c.client, local)
 		}
 	}
-	if err = cmp.Or(err, from.check()); err != nil {
+	if err := cmp.Or(err, from.check()); err != nil {
 		return nil, fmt.Errorf("preload the path cache: %w", err)
 	}
 	found, err := scanPathDump(ctx, r, from)
@@ -92,10 +93,7 @@ func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOpti
 	if local.SMLID.IsUnicast() {
 		c.observe(local) // so that a change of LID is counted from here
 	}
-	// The old entries go last, so that no hit turns into a miss meanwhile.
-	c.invalidations++
-	c.store(paths, pinned, true)
-	c.drop(func(e *entry) bool { return !isLearned(e) && e.stored < c.invalidations })
+	c.replace(isPinned, paths, pinned)
 	return found.warnings, nil
 }
 

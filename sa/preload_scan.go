@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -89,7 +90,8 @@ func (d *pathDump) claim(block *dump.PathBlock) {
 		d.warnings = append(d.warnings, errorAt(block, "%w %d: port %v has it here, and port %v at line %d",
 			smp.ErrDuplicateLID, block.LID, block.GUID, owner.guid, owner.line))
 	}
-	if owner.repeated = true; owner.guid != block.GUID {
+	owner.repeated = true
+	if owner.guid != block.GUID {
 		owner.guid = 0
 	}
 }
@@ -187,17 +189,8 @@ func (d *pathDump) distinctPaths() []dump.Path {
 
 // listLIDs returns "LID 7", or the first few of several.
 func listLIDs(lids []ibmad.LID) string {
-	const shown = 20
 	if len(lids) == 1 {
 		return "LID " + lids[0].String()
 	}
-	var names []string
-	for _, lid := range lids[:min(len(lids), shown)] {
-		names = append(names, lid.String())
-	}
-	list := "LIDs " + strings.Join(names, ", ")
-	if len(lids) > shown {
-		list += fmt.Sprintf(" and %d more", len(lids)-shown)
-	}
-	return list
+	return "LIDs " + strings.Join(words.List(lids, 20), ", ")
 }
