@@ -58,7 +58,7 @@ func WithExpiry(d time.Duration) CacheOption { return func(c *Cache) { c.expiry 
 // only what you put in, and a miss is [ErrNoPath].
 func NewCache(client *ibmad.Client, options ...CacheOption) *Cache {
 	c := &Cache{client: client, expiry: DefaultExpiry}
-	c.flights = flights{map[*flight]bool{}, map[destination]*flight{}, make(chan struct{}, ibmad.MaxPerSA)}
+	c.flights = flights{running: map[*flight]bool{}, latest: map[destination]*flight{}, turns: make(chan struct{}, ibmad.MaxPerSA)}
 	for _, option := range options {
 		option(c)
 	}
@@ -110,17 +110,6 @@ func (c *Cache) Paths() iter.Seq[PathRecord] {
 			}
 		}
 	}
-}
-
-// Fill gets the path to every port with one query, in place of all that the SA
-// said before. It is for a program that will visit most of the subnet. The further
-// LIDs of a port with an LMC are left to misses. If the table arrives cut, Fill
-// asks for the rest LID by LID. After an error the cache is as it was.
-func (c *Cache) Fill(ctx context.Context) error {
-	if _, err := c.fetch(ctx, everywhere); err != nil {
-		return fmt.Errorf("fill the path cache: %w", err)
-	}
-	return nil
 }
 
 // Pin puts in paths that never expire, in place of those to the same LIDs. They go

@@ -12,14 +12,15 @@ import (
 // or from a LID that is no longer ours. Their callers start new ones.
 var errAskAgain = errors.New("the local port has changed")
 
-// destination is a LID or a GID.
+// destination is a LID or a GID or, for a Fill, neither.
 type destination struct {
 	lid ibmad.LID
 	gid ibmad.GID
+
+	ports *pendingSubnet // what a Fill asks for if no table comes; may be nil
 }
 
-// everywhere is the destination of a Fill.
-var everywhere destination
+func (d destination) isFill() bool { return d.lid == 0 && d.gid.IsZero() }
 
 func (d destination) String() string {
 	if d.lid != 0 {
@@ -47,6 +48,7 @@ type flight struct {
 type flights struct {
 	running map[*flight]bool
 	latest  map[destination]*flight // of those, the one that a new caller may join
+	filling *flight                 // of those, the newest Fill
 
 	// turns has a place for each query that the client lets through at once. The
 	// others wait here and not in the client, so that none is sent to an SA that
@@ -56,12 +58,14 @@ type flights struct {
 
 // fetch returns the path to a destination, from the cache or else from the SA.
 func (c *Cache) fetch(ctx context.Context, to destination) (PathRecord, error) {
-	for {
-		path, err := c.fetchOnce(ctx, to)
-		if !errors.Is(err, errAskAgain) {
-			return path, err
-		}
+	path, err := c.fetchOnce(ctx, to)
+	if isUnanswered(err) && !to.isFill() && c.awaitFill(ctx) {
+		err = errAskAgain
 	}
+	for errors.Is(err, errAskAgain) {
+		path, err = c.fetchOnce(ctx, to)
+	}
+	return path, err
 }
 
 func (c *Cache) fetchOnce(ctx context.Context, to destination) (PathRecord, error) {
@@ -87,6 +91,9 @@ func (c *Cache) launch(to destination) *flight {
 	ctx, cancel := context.WithCancel(context.Background())
 	f := &flight{to: to, began: c.invalidations, cancel: cancel, done: make(chan struct{})}
 	c.latest[to], c.running[f] = f, true
+	if to.isFill() {
+		c.filling = f
+	}
 	go c.run(ctx, f)
 	return f
 }
@@ -119,6 +126,9 @@ func (c *Cache) end(f *flight, err error) {
 	if c.latest[f.to] == f {
 		delete(c.latest, f.to)
 	}
+	if c.filling == f {
+		c.filling = nil
+	}
 	f.err = err
 	f.cancel()
 	close(f.done)
@@ -132,11 +142,13 @@ func (c *Cache) endAll(err error) {
 
 // run is the goroutine of a flight.
 func (c *Cache) run(ctx context.Context, f *flight) {
-	select {
-	case c.turns <- struct{}{}:
-		defer func() { <-c.turns }()
-	case <-ctx.Done():
-		return
+	if !f.to.isFill() {
+		select {
+		case c.turns <- struct{}{}:
+			defer func() { <-c.turns }()
+		case <-ctx.Done():
+			return
+		}
 	}
 	var paths []PathRecord
 	local, err := c.checkPort()
@@ -152,10 +164,15 @@ func (c *Cache) run(ctx context.Context, f *flight) {
 	if !c.running[f] {
 		return
 	}
-	if err == nil {
+	if err == nil || errors.Is(err, errNoTable) {
 		c.keep(f, paths)
 	}
 	c.end(f, err)
+	// Silence shows no dead SA if it was asked for a table: it may drop tables, or be
+	// at work on this one.
+	if f.to.isFill() || isUnanswered(err) && c.filling != nil {
+		return
+	}
 	if c.outage.record(err, local.SMLID, len(c.running)) {
 		c.endAll(err)
 	}
@@ -175,7 +192,7 @@ func (c *Cache) checkPort() (ibmad.LocalPort, error) {
 
 // keep stores a flight's answer, except for what was invalidated since it began.
 func (c *Cache) keep(f *flight, paths []PathRecord) {
-	if f.to != everywhere {
+	if !f.to.isFill() {
 		f.path = paths[0]
 	}
 	if f.began < c.allInvalidAt {
@@ -184,7 +201,7 @@ func (c *Cache) keep(f *flight, paths []PathRecord) {
 	if f.began < c.invalidations {
 		paths = slices.DeleteFunc(paths, func(p PathRecord) bool { return f.began < c.lidsInvalidAt[p.DLID] })
 	}
-	if f.to == everywhere {
+	if f.to.isFill() {
 		c.replace(isLearned, paths, c.expiryFromNow())
 		return
 	}

@@ -5,11 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/smp"
 )
+
+// tablePatience is how long a table is waited for before its records are asked for
+// singly as well. An SA that is slow and one that drops tables look alike.
+const tablePatience = 3 * time.Second
+
+var errNoTable = errors.New("the SA gives single paths, but neither a table of them nor the LIDs in use")
 
 // pathsFrom returns the filter for one path from a port to each other port.
 func pathsFrom(source ibmad.GID) *PathRecord {
@@ -22,8 +30,8 @@ func isNoPath(err error) bool {
 
 // ourPaths asks for the path from the local port to one destination, or to all.
 func ourPaths(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, to destination) ([]PathRecord, error) {
-	if to == everywhere {
-		paths, _, err := halfWorld(ctx, client, local)
+	if to.isFill() {
+		paths, _, err := halfWorld(ctx, client, local, to.ports)
 		return paths, err
 	}
 	path, err := onePath(ctx, client, local, local.GID, to)
@@ -40,21 +48,80 @@ func onePath(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, s
 	return path, err
 }
 
-// halfWorld returns a path from the local port to each port, and whether the table
-// had to be made whole.
-func halfWorld(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) (paths []PathRecord, wasCut bool, err error) {
-	paths, err = getTable(ctx, client, pathsFrom(local.GID), from(local))
-	if !errors.Is(err, ErrCut) {
-		return paths, false, err
+// halfWorld returns a path from the local port to each port, and whether they had
+// to be asked for singly.
+func halfWorld(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, ports *pendingSubnet) (paths []PathRecord, singly bool, err error) {
+	type answer struct {
+		paths []PathRecord
+		err   error
 	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	tables, singles := make(chan answer, 1), make(chan answer, 1)
+	go func() {
+		paths, err := getTable(ctx, client, pathsFrom(local.GID), from(local), once)
+		tables <- answer{paths, err}
+	}()
+	askSingly := sync.OnceFunc(func() {
+		go func() {
+			paths, err := singlePaths(ctx, client, local, ports)
+			singles <- answer{paths, err}
+		}()
+	})
+	defer time.AfterFunc(tablePatience, askSingly).Stop()
+
+	// The first of the two to succeed gives the result.
+	var tableErr, singlesErr error
+	for tableErr == nil || singlesErr == nil {
+		select {
+		case table := <-tables:
+			if table.err == nil {
+				return table.paths, false, nil
+			} else if errors.Is(table.err, ErrCut) {
+				paths, err := restOfTable(ctx, client, local, table.paths)
+				return paths, true, err
+			}
+			tableErr = table.err
+			askSingly()
+		case single := <-singles:
+			if single.err == nil || errors.Is(single.err, errNoTable) {
+				return single.paths, true, single.err
+			}
+			singlesErr = single.err
+		}
+	}
+	return nil, true, singlesErr
+}
+
+func restOfTable(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, start []PathRecord) (paths []PathRecord, err error) {
 	routed, err := routedLIDs(ctx, client, local)
 	if err == nil {
-		paths, err = complete(ctx, client, local, paths, routed)
+		paths, err = complete(ctx, client, local, start, routed)
 	}
 	if err != nil {
-		return nil, true, fmt.Errorf("%w, and asking for the rest failed: %w", ErrCut, err)
+		return nil, fmt.Errorf("%w, and asking for the rest failed: %w", ErrCut, err)
 	}
-	return paths, true, nil
+	return paths, nil
+}
+
+// singlePaths asks for the path to each of the ports or, with none, to each port that is routed.
+func singlePaths(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, ports *pendingSubnet) ([]PathRecord, error) {
+	if ports != nil {
+		wanted, err := ports.baseLIDs(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return complete(ctx, client, local, nil, wanted)
+	}
+	own, err := onePath(ctx, client, local, local.GID, destination{lid: local.LID})
+	if err != nil {
+		return nil, err
+	}
+	routed, err := routedLIDs(ctx, client, local)
+	if err != nil {
+		return []PathRecord{own}, errNoTable
+	}
+	return complete(ctx, client, local, []PathRecord{own}, routed)
 }
 
 // routedLIDs tells for each LID whether we can send to it. Our first switch knows,
@@ -76,17 +143,12 @@ func routedLIDs(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort
 	} else if err != nil {
 		return nil, err
 	}
-	blocks := int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))/smp.LIDsPerLFTBlock + 1
-	routed := make([]bool, blocks*smp.LIDsPerLFTBlock)
-	return routed, fanout.Each(ctx, blocks, ibmad.MaxPerSA, func(i int) error {
-		filter := &LFTRecord{LID: first, Block: uint16(i)}
-		block, err := Get(ctx, client, filter, WithZero(&filter.Block), from(local))
-		for j, port := range block.Ports {
-			lid := ibmad.LID(i*smp.LIDsPerLFTBlock + j)
-			routed[lid] = port != smp.NoRoute && lid != 0 && lid <= info.LinearFDBTop
-		}
-		return err
-	})
+	ports, err := completeLFT(ctx, client, info, nil, []Option{from(local)})
+	routed := make([]bool, len(ports))
+	for lid, port := range ports {
+		routed[lid] = port != smp.NoRoute && lid != 0
+	}
+	return routed, err
 }
 
 // complete adds to the start of a table a path to each other port that is routed.
@@ -109,7 +171,8 @@ func complete(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, 
 			}
 		}
 		err := fanout.Each(ctx, len(lids), ibmad.MaxPerSA, func(i int) (err error) {
-			if found[lids[i]], err = onePath(ctx, client, local, local.GID, destination{lid: lids[i]}); isNoPath(err) {
+			found[lids[i]], err = onePath(ctx, client, local, local.GID, destination{lid: lids[i]})
+			if isNoPath(err) {
 				return nil
 			}
 			return err

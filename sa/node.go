@@ -81,9 +81,13 @@ func (e *excerpt) addNode(ctx context.Context, filter *NodeRecord, options ...Op
 // addPort adds a port's record, if the SA has one.
 func (e *excerpt) addPort(ctx context.Context, lid ibmad.LID, num ibmad.PortNum) error {
 	filter := &PortInfoRecord{EndPortLID: lid, Port: num}
-	ports, err := getTable(ctx, e.client, filter, append(e.options, WithZero(&filter.Port))...)
-	e.ports = append(e.ports, ports...)
-	return err
+	port, err := Get(ctx, e.client, filter, append(e.options, WithZero(&filter.Port))...)
+	if err == nil {
+		e.ports = append(e.ports, port)
+	} else if !errors.Is(err, StatusNoRecords) {
+		return err
+	}
+	return nil
 }
 
 func (e *excerpt) addNeighbors(ctx context.Context, centre *NodeRecord) (err error) {

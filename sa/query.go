@@ -1,6 +1,7 @@
 package sa
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +11,10 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// DefaultTableTimeout is the least time that each attempt at a table gets. It has
-// to cover the whole transfer.
-const DefaultTableTimeout = 3 * time.Second
+// DefaultTableTimeout is how long a table is waited for before it is asked for a
+// second and last time. It is long because the SA works out the whole table for
+// each request, and it has to cover the transfer.
+const DefaultTableTimeout = 20 * time.Second
 
 // HasCapabilities is the modifier with which a filter for [PortInfoRecord]s selects
 // the ports that have its capability bits, whatever others they have.
@@ -28,12 +30,16 @@ type query struct {
 	zeros    []any // pointers into the filter
 	modifier ibmad.Modifier
 	timeout  time.Duration
+	attempts int             // zero for as many as the client makes
 	from     ibmad.LocalPort // zero if it has yet to be read
 }
 
 // from spares a query the reading of the local port. Following a subnet manager
 // that moves is then up to the caller.
 func from(local ibmad.LocalPort) Option { return func(q *query) { q.from = local } }
+
+// once is for a table that can be had in another way if it does not come.
+func once(q *query) { q.attempts = 1 }
 
 // WithZero makes a field of the filter count though it is zero. Pass its address:
 //
@@ -49,6 +55,7 @@ func WithMask(mask Mask) Option { return func(q *query) { q.header.Mask |= mask 
 
 // WithSMKey makes the query a trusted one, which also sees P_Key tables, the
 // members of multicast groups, and keys. The SA does not answer a wrong key.
+// [ibmad.WithSAKey] gives a key to all queries of a client, those of a [Cache] too.
 func WithSMKey(key ibmad.Key) Option { return func(q *query) { q.header.SMKey = key } }
 
 // WithModifier sets the attribute modifier, such as [HasCapabilities].
@@ -83,7 +90,7 @@ func GetTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, fil
 }
 
 func getTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) ([]R, error) {
-	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, &query{timeout: DefaultTableTimeout}, options)
+	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, &query{timeout: DefaultTableTimeout, attempts: 2}, options)
 	if errors.Is(err, StatusNoRecords) {
 		return nil, nil
 	} else if err != nil {
@@ -101,6 +108,9 @@ func queryError[R any](method ibmad.Method, err error) error {
 
 // ask sends one query.
 func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, q *query, options []Option) (ibmad.Reply, error) {
+	if err := ibmad.CheckClass(P(new(R)), ibmad.ClassSA); err != nil {
+		return ibmad.Reply{}, err
+	}
 	for _, option := range options {
 		option(q)
 	}
@@ -108,13 +118,14 @@ func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method i
 	if err != nil {
 		return ibmad.Reply{}, err
 	}
+	q.header.SMKey = cmp.Or(q.header.SMKey, client.SAKey())
 	header, err := q.header.AppendBinary(nil)
 	if err != nil {
 		return ibmad.Reply{}, err
 	}
 	return send(ctx, client, q, &ibmad.Request{
 		Class: ibmad.ClassSA, ClassVersion: ClassVersion, Method: method, Attribute: P(new(R)).AttributeID(),
-		Modifier: q.modifier, ClassHeader: header, Data: data, MinTimeout: q.timeout,
+		Modifier: q.modifier, ClassHeader: header, Data: data, MinTimeout: q.timeout, MaxAttempts: q.attempts,
 	})
 }
 
@@ -123,7 +134,8 @@ func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method i
 func send(ctx context.Context, client *ibmad.Client, q *query, request *ibmad.Request) (reply ibmad.Reply, err error) {
 	follow := q.from.SMLID == 0
 	if follow {
-		if q.from, err = localPort(client); err != nil {
+		q.from, err = localPort(client)
+		if err != nil {
 			return reply, err
 		}
 	}
@@ -139,9 +151,9 @@ func send(ctx context.Context, client *ibmad.Client, q *query, request *ibmad.Re
 	case reply.Status != 0 && reply.Status&0xff == 0:
 		err = Status(reply.Status)
 	case errors.Is(err, ibmad.ErrTimeout) && q.header.SMKey != 0:
-		err = fmt.Errorf("%w from LID %d; is the SM_Key right?", err, request.To.LID)
+		err = fmt.Errorf("%w from LID %d; is the SA key (SM_Key) right?", err, request.To.LID)
 	case errors.Is(err, ibmad.ErrTimeout):
-		err = fmt.Errorf("%w from LID %d; is the subnet manager running?", err, request.To.LID)
+		err = fmt.Errorf("%w from LID %d; is the subnet manager running, or does it want an SA key?", err, request.To.LID)
 	}
 	return reply, err
 }

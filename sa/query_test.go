@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"pgregory.net/rapid"
 
@@ -78,11 +77,12 @@ func TestFiltersThatCannotBeSent(t *testing.T) {
 	client := attach(t, sim.Demo())
 	other := new(sa.LinkRecord)
 	for want, err := range map[string]error{
-		"cannot select by": second(sa.GetTable(t.Context(), client, &sa.SwitchInfoRecord{SwitchInfo: smp.SwitchInfo{EnhancedPort0: true}})),
-		"WithZero needs":   second(sa.GetTable(t.Context(), client, &sa.LinkRecord{}, sa.WithZero(&other.FromPort))),
-		"does not fit in":  second(sa.Get(t.Context(), client, &sa.PathRecord{SL: 16})),
-		"do not fit in 64": second(sa.Resolve(t.Context(), client, strings.Repeat("x", 65))),
-		"no client":        second(sa.Get(t.Context(), nil, &sa.NodeRecord{})),
+		"cannot select by":          second(sa.GetTable(t.Context(), client, &sa.SwitchInfoRecord{SwitchInfo: smp.SwitchInfo{EnhancedPort0: true}})),
+		"WithZero needs":            second(sa.GetTable(t.Context(), client, &sa.LinkRecord{}, sa.WithZero(&other.FromPort))),
+		"does not fit in":           second(sa.Get(t.Context(), client, &sa.PathRecord{SL: 16})),
+		"do not fit in 64":          second(sa.Resolve(t.Context(), client, strings.Repeat("x", 65))),
+		ibmad.ErrWrongClass.Error(): second(sa.Get(t.Context(), client, &smp.NodeInfo{})),
+		"no client":                 second(sa.Get(t.Context(), nil, &sa.NodeRecord{})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -133,17 +133,6 @@ func TestKeys(t *testing.T) {
 		text := fmt.Sprintf("%v %+v %x %s", err, service, service.Key, must(json.Marshal(service)))
 		if strings.Contains(text, fmt.Sprint(secret)) || strings.Contains(text, fmt.Sprintf("%x", secret)) {
 			t.Errorf("the key shows in %s", text)
-		}
-	})
-}
-
-func TestASlowTableIsAskedForOnce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fabric := sim.Demo()
-		fabric.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Delay: 2900 * time.Millisecond} })
-		client := attach(t, fabric)
-		if _, err := sa.GetTable(t.Context(), client, &sa.NodeRecord{}); err != nil || client.Stats().Sent != 1 {
-			t.Errorf("%v after %d MADs", err, client.Stats().Sent)
 		}
 	})
 }

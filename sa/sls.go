@@ -22,7 +22,7 @@ var ErrSampled = errors.New("only a sample of the paths was read")
 // are not enough. On a subnet of up to 1,024 ports it reads all pairs. On a larger
 // one that would stall the subnet manager, and it reads about a million paths, from
 // ports spread over the subnet, and returns their SLs with [ErrSampled]. Where tables
-// arrive cut, those limits are 64 ports and 4,096 paths. With any other error the
+// arrive cut or not at all, those limits are 64 ports and 4,096 paths. With any other error the
 // result is nil.
 //
 // It fails on a limited member of the default partition, from which the SA hides
@@ -67,9 +67,9 @@ type slSurvey struct {
 func (s *slSurvey) add(sl ibmad.SL) { s.seen.Or(1 << sl) }
 
 func (s *slSurvey) paths(ctx context.Context) error {
-	const maxPaths, maxCutPorts = 1 << 20, 64
+	const maxPaths, maxPortsSingly = 1 << 20, 64
 
-	ours, cut, err := halfWorld(ctx, s.client, s.local)
+	ours, singly, err := halfWorld(ctx, s.client, s.local, nil)
 	if err != nil {
 		return err
 	} else if len(ours) == 0 {
@@ -80,8 +80,8 @@ func (s *slSurvey) paths(ctx context.Context) error {
 	}
 	// spread returns port i of n that lie evenly among all.
 	spread := func(i, n int) *PathRecord { return &ours[i*len(ours)/n] }
-	if cut {
-		n := min(len(ours), maxCutPorts)
+	if singly {
+		n := min(len(ours), maxPortsSingly)
 		s.sampled = n < len(ours)
 		return fanout.Each(ctx, n*n, ibmad.MaxPerSA, func(i int) error {
 			path, err := onePath(ctx, s.client, s.local, spread(i/n, n).DGID, destination{gid: spread(i%n, n).DGID})

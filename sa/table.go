@@ -31,6 +31,9 @@ func labelCut[R any](err error) error {
 }
 
 func decodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
+	if err := ibmad.CheckClass(P(new(R)), ibmad.ClassSA); err != nil {
+		return nil, err
+	}
 	var header Header
 	if err := header.UnmarshalBinary(reply.ClassHeader); err != nil {
 		return nil, err

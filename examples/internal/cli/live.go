@@ -29,6 +29,7 @@ type Live struct {
 	port                               uint8
 	timeoutMS, maxSMPs                 uint16
 	key, keyFile, nameMap, captureFile string
+	saKey                              func() (ibmad.Key, error)
 
 	fabric   *sim.Subnet
 	guid     ibmad.GUID // of the real port, once it has been open
@@ -44,6 +45,7 @@ func LiveFlags() *Live {
 	pflag.Uint16VarP(&l.timeoutMS, "timeout", "t", uint16(ibmad.DefaultTimeout.Milliseconds()), "`MS` to wait for a reply; each retry waits longer")
 	pflag.StringVarP(&l.key, "m_key", "y", "", "the subnet's `M_KEY`")
 	pflag.StringVar(&l.keyFile, "mkey-file", "", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it")
+	l.saKey = saKeyFlags()
 	pflag.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
 	pflag.StringVar(&l.nameMap, "node-name-map", "", "`FILE` of names for nodes (default "+dump.DefaultNameMapFile+")")
 	pflag.StringVar(&l.captureFile, "capture", "", "record the MADs in a pcap `FILE`")
@@ -74,6 +76,10 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 	if l.captureFile == "-" {
 		return nil, Usagef("--capture needs a file, since the results go to the standard output")
 	}
+	saKey, err := l.saKey()
+	if err != nil {
+		return nil, err
+	}
 	port, err := l.open()
 	if err != nil {
 		return nil, err
@@ -83,7 +89,7 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 			return nil, err
 		}
 	}
-	opened.client = ibmad.NewClient(port,
+	opened.client = ibmad.NewClient(port, ibmad.WithSAKey(saKey),
 		ibmad.WithTimeout(time.Duration(l.timeoutMS)*time.Millisecond), ibmad.WithMaxSMPs(int(l.maxSMPs)))
 	return opened.client, nil
 }
