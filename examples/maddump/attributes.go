@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/pma"
@@ -13,107 +14,51 @@ import (
 
 // attribute is one that we can name and decode.
 type attribute struct {
-	id     ibmad.AttributeID
-	name   string
-	decode func(ibmad.Reply) ([]ibmad.Attribute, error)
+	ibmad.AttributeType
+	table sa.Table // nil unless it is a record of the SA
 }
 
-// attributes has a line for each type. Add your own here.
-var attributes = map[ibmad.Class][]attribute{
-	ibmad.ClassSMP: {
-		known[smp.GUIDInfo](),
-		known[smp.LFTBlock](),
-		known[smp.MFTBlock](),
-		known[smp.MellanoxPortInfo](),
-		known[smp.NodeDescription](),
-		known[smp.NodeInfo](),
-		known[smp.PKeyBlock](),
-		known[smp.PortInfo](),
-		known[smp.PortInfoExtended](),
-		known[smp.SL2VLTable](),
-		known[smp.SMInfo](),
-		known[smp.SwitchInfo](),
-		known[smp.VLArbBlock](),
-	},
-	ibmad.ClassSA: {
-		known[sa.GUIDInfoRecord](),
-		known[sa.LFTRecord](),
-		known[sa.LinkRecord](),
-		known[sa.MCMemberRecord](),
-		known[sa.MFTRecord](),
-		known[sa.NodeRecord](),
-		known[sa.PKeyRecord](),
-		known[sa.PathRecord](),
-		known[sa.PortInfoRecord](),
-		known[sa.SL2VLRecord](),
-		known[sa.SMInfoRecord](),
-		known[sa.ServiceRecord](),
-		known[sa.SwitchInfoRecord](),
-		known[sa.VLArbRecord](),
-	},
-	ibmad.ClassPMA: {
-		known[PortExtendedSpeedsCounters](),
-		known[pma.PortCounters](),
-		known[pma.PortCountersExtended](),
-		known[pma.PortFlowCtlCounters](),
-		known[pma.PortOpRcvCounters](),
-		known[pma.PortRcvConCtrl](),
-		known[pma.PortRcvDataSL](),
-		known[pma.PortRcvErrorDetails](),
-		known[pma.PortSLRcvBECN](),
-		known[pma.PortSLRcvFECN](),
-		known[pma.PortVLOpData](),
-		known[pma.PortVLOpPackets](),
-		known[pma.PortVLXmitFlowCtlUpdateErrors](),
-		known[pma.PortVLXmitTimeCong](),
-		known[pma.PortVLXmitWaitCounters](),
-		known[pma.PortXmitConCtrl](),
-		known[pma.PortXmitDataSL](),
-		known[pma.PortXmitDiscardDetails](),
-		known[pma.SwPortVLCongestion](),
-	},
-}
+// attributes has all that the library knows. Add your own here; the first that fits wins.
+var attributes = sync.OnceValue(func() map[ibmad.AttributeID][]attribute {
+	bothLayouts := new(pma.PortExtendedSpeedsCounters).AttributeType()
+	bothLayouts.Type = reflect.TypeFor[extendedSpeeds]()
 
-var classPortInfo = known[ibmad.ClassPortInfo]()
-
-func known[A any, P sa.Record[A]]() attribute {
-	decode := func(mad ibmad.Reply) (values []ibmad.Attribute, err error) {
-		records := make([]A, 1)
-		if mad.Class == ibmad.ClassSA && mad.Method == ibmad.MethodGetTableResp {
-			records, err = sa.DecodeTable[A, P](mad)
-		} else if err := P(&records[0]).UnmarshalBinary(mad.Data); err != nil {
-			return nil, err
-		}
-		values = make([]ibmad.Attribute, len(records))
-		for i := range records {
-			values[i] = P(&records[i])
-		}
-		return values, err
+	byID := map[ibmad.AttributeID][]attribute{bothLayouts.ID: {{bothLayouts, nil}}}
+	for _, table := range sa.Tables() {
+		byID[table.Type().ID] = append(byID[table.Type().ID], attribute{table.Type(), table})
 	}
-	return attribute{P(new(A)).AttributeID(), reflect.TypeFor[A]().Name(), decode}
-}
+	for _, t := range slices.Concat(smp.Attributes(), sa.Attributes(), pma.Attributes(), ibmad.Attributes()) {
+		byID[t.ID] = append(byID[t.ID], attribute{t, nil})
+	}
+	return byID
+})
 
 func lookUp(class ibmad.Class, id ibmad.AttributeID) (attribute, bool) {
-	if class.IsSMP() {
-		class = ibmad.ClassSMP
-	} else if id == classPortInfo.id {
-		return classPortInfo, true
+	for _, a := range attributes()[id] {
+		if a.In(class) {
+			return a, true
+		}
 	}
-	i := slices.IndexFunc(attributes[class], func(a attribute) bool { return a.id == id })
-	if i < 0 {
-		return attribute{}, false
-	}
-	return attributes[class][i], true
+	return attribute{}, false
 }
 
-// PortExtendedSpeedsCounters is shown in both its layouts, since a MAD does not
-// say which it has.
-type PortExtendedSpeedsCounters struct {
+func (a attribute) decode(mad ibmad.Reply) ([]ibmad.Attribute, error) {
+	if a.table != nil && mad.Method == ibmad.MethodGetTableResp {
+		return a.table.Decode(mad)
+	}
+	value := a.New()
+	if err := value.UnmarshalBinary(mad.Data); err != nil {
+		return nil, err
+	}
+	return []ibmad.Attribute{value}, nil
+}
+
+// extendedSpeeds is shown in both its layouts, since a MAD does not say which it has.
+type extendedSpeeds struct {
 	pma.PortExtendedSpeedsCounters
 	IfRSFEC pma.PortExtendedSpeedsCountersRSFEC
 }
 
-// UnmarshalBinary decodes both layouts.
-func (c *PortExtendedSpeedsCounters) UnmarshalBinary(b []byte) error {
+func (c *extendedSpeeds) UnmarshalBinary(b []byte) error {
 	return errors.Join(c.PortExtendedSpeedsCounters.UnmarshalBinary(b), c.IfRSFEC.UnmarshalBinary(b))
 }

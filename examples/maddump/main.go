@@ -119,7 +119,7 @@ func (e *entry) describe(m *capture.Message) {
 		e.Mask = fmt.Sprintf("%#x", uint64(header.Mask))
 	}
 	attribute, ok := lookUp(m.Class, m.Attribute)
-	if e.Attribute = attribute.name; !ok {
+	if e.Attribute = attribute.Name; !ok {
 		e.Attribute = m.Attribute.String()
 	}
 
@@ -130,7 +130,8 @@ func (e *entry) describe(m *capture.Message) {
 	}
 	switch data = bytes.TrimRight(data, "\x00"); {
 	case m.Status&ibmad.StatusRedirect != 0 && !m.Class.IsSMP():
-		e.Values, err = classPortInfo.decode(ibmad.Reply{Data: m.Data}) // whatever was asked
+		attribute.AttributeType = new(ibmad.ClassPortInfo).AttributeType() // whatever was asked
+		e.Values, err = attribute.decode(ibmad.Reply{Data: m.Data})
 	case m.Status != 0, len(m.Data) == 0, e.asks && len(data) == 0:
 	case ok:
 		e.Values, err = attribute.decode(m.Reply)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -140,25 +139,5 @@ func TestCaptureFlag(t *testing.T) {
 	result := testutil.RunExample(t, "maddump", "--brief", file)
 	if got := strings.Count(result.Stdout, "GetResp NodeDescription"); result.Exit != 0 || got != 21 || strings.Contains(result.Stdout, "host-") {
 		t.Errorf("exit status %d, %d nodes: %s", result.Exit, got, result.Stderr)
-	}
-}
-
-// An attribute that is added to the library must be added to maddump.
-func TestKnowsEveryAttribute(t *testing.T) {
-	table, err := os.ReadFile("attributes.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, pkg := range []string{"smp", "sa", "pma"} {
-		code, err := os.ReadFile(filepath.Join(testutil.Root(), pkg, "codec_gen.go"))
-		types := regexp.MustCompile(`func \(\*(\w+)\) AttributeID`).FindAllStringSubmatch(string(code), -1)
-		if len(types) == 0 {
-			t.Fatalf("found no attributes in %s: %v", pkg, err)
-		}
-		for _, match := range types {
-			if !regexp.MustCompile(`\b` + pkg + `\.` + match[1] + `\b`).Match(table) {
-				t.Errorf("%s.%s is not in attributes.go", pkg, match[1])
-			}
-		}
 	}
 }

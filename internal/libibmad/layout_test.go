@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -23,35 +20,17 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-type wireType struct {
-	codec  wiretest.Codec
-	maskOf func(field any) sa.Mask
-}
+var wireTypes = wiretest.All(
+	slices.Concat(ibmad.Attributes(), smp.Attributes(), sa.Attributes(), pma.Attributes()),
+	new(ibmad.Header), new(smp.VLArbEntry), new(sa.Header),
+)
 
-func of[T any, P interface {
-	*T
-	wiretest.Codec
-}]() wireType {
-	value := new(T)
-	return wireType{P(value), func(field any) sa.Mask { return sa.MaskOf(value, field) }}
-}
-
-var wireTypes = []wireType{
-	of[ibmad.Header](), of[ibmad.ClassPortInfo](),
-
-	of[smp.NodeInfo](), of[smp.NodeDescription](), of[smp.SwitchInfo](), of[smp.SMInfo](), of[smp.PortInfo](),
-	of[smp.PortInfoExtended](), of[smp.MellanoxPortInfo](), of[smp.LFTBlock](), of[smp.MFTBlock](),
-	of[smp.SL2VLTable](), of[smp.VLArbEntry](), of[smp.VLArbBlock](), of[smp.PKeyBlock](), of[smp.GUIDInfo](),
-
-	of[sa.Header](), of[sa.PathRecord](), of[sa.MCMemberRecord](), of[sa.NodeRecord](), of[sa.PortInfoRecord](),
-	of[sa.LinkRecord](), of[sa.SwitchInfoRecord](), of[sa.SMInfoRecord](), of[sa.LFTRecord](), of[sa.MFTRecord](),
-	of[sa.SL2VLRecord](), of[sa.VLArbRecord](), of[sa.PKeyRecord](), of[sa.GUIDInfoRecord](), of[sa.ServiceRecord](),
-
-	of[pma.PortCounters](), of[pma.PortCountersExtended](), of[pma.PortRcvErrorDetails](), of[pma.PortXmitDiscardDetails](),
-	of[pma.PortExtendedSpeedsCounters](), of[pma.PortExtendedSpeedsCountersRSFEC](), of[pma.PortOpRcvCounters](),
-	of[pma.PortFlowCtlCounters](), of[pma.PortVLOpPackets](), of[pma.PortVLOpData](), of[pma.PortVLXmitFlowCtlUpdateErrors](),
-	of[pma.PortVLXmitWaitCounters](), of[pma.SwPortVLCongestion](), of[pma.PortRcvConCtrl](), of[pma.PortSLRcvFECN](),
-	of[pma.PortSLRcvBECN](), of[pma.PortXmitConCtrl](), of[pma.PortVLXmitTimeCong](), of[pma.PortXmitDataSL](), of[pma.PortRcvDataSL](),
+func maskOf(codec wiretest.Codec, field any) (mask sa.Mask) {
+	record, _ := codec.(ibmad.Attribute)
+	for _, table := range sa.Tables() {
+		mask |= table.MaskOf(record, field)
+	}
+	return mask
 }
 
 // unjudged lists what neither C library has.
@@ -59,29 +38,6 @@ var unjudged = []string{
 	"smp.PortInfo LinkSpeedExt2Active", "smp.PortInfo LinkSpeedExt2Supported", "smp.PortInfo LinkSpeedExt2Enabled",
 	"sa.PortInfoRecord LinkSpeedExt2Active", "sa.PortInfoRecord LinkSpeedExt2Supported", "sa.PortInfoRecord LinkSpeedExt2Enabled",
 	"sa.PathRecord mask:Preference",
-}
-
-func TestEveryWireTypeIsListed(t *testing.T) {
-	declaration := regexp.MustCompile(`(?m)^//ib:wire .*\r?\ntype (\w+)`)
-	var declared, listed []string
-	for _, pkg := range []string{"ibmad", "smp", "sa", "pma"} {
-		files, _ := filepath.Glob(filepath.Join(testutil.Root(), pkg, "*.go"))
-		for _, file := range files {
-			source, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			for _, match := range declaration.FindAllSubmatch(source, -1) {
-				declared = append(declared, pkg+"."+string(match[1]))
-			}
-		}
-	}
-	for _, w := range wireTypes {
-		listed = append(listed, reflect.TypeOf(w.codec).Elem().String())
-	}
-	if slices.Sort(declared); !slices.Equal(declared, slices.Sorted(slices.Values(listed))) {
-		t.Errorf("the packages declare\n%v\nbut the test has\n%v", declared, listed)
-	}
 }
 
 func TestRandomBytesDecodeAsInC(t *testing.T) {
@@ -129,22 +85,27 @@ type values map[string]string
 func decodeAll(t *testing.T, block []byte, theirs values) values {
 	t.Helper()
 	ours := values{}
-	for _, w := range wireTypes {
-		if err := w.codec.UnmarshalBinary(block); err != nil {
+	for _, codec := range wireTypes {
+		if err := codec.UnmarshalBinary(block); err != nil {
 			t.Fatal(err)
 		}
-		whole := reflect.ValueOf(w.codec).Elem()
+		whole := reflect.ValueOf(codec).Elem()
 		prefix := whole.Type().String() + " "
+		if theirs[prefix+"id"] == "" {
+			continue // the C libraries have no layout for it
+		}
 		ours[prefix+"id"] = "0"
-		if attribute, ok := w.codec.(ibmad.Attribute); ok {
+		if attribute, ok := codec.(ibmad.Attribute); ok {
 			ours[prefix+"id"] = fmt.Sprint(uint16(attribute.AttributeID()))
 		}
 		walk("", whole, func(name string, v reflect.Value) {
-			if mask := w.maskOf(v.Addr().Interface()); mask != 0 {
+			if mask := maskOf(codec, v.Addr().Interface()); mask != 0 {
 				ours[prefix+"mask:"+name] = fmt.Sprint(uint64(mask))
 			}
 			switch v.Kind() {
 			case reflect.Array, reflect.Struct:
+			case reflect.Int8, reflect.Int16, reflect.Int32, reflect.Int64:
+				ours[prefix+name] = fmt.Sprint(uint64(v.Int()))
 			case reflect.Bool:
 				ours[prefix+name] = map[bool]string{false: "0", true: "1"}[v.Bool()]
 			case reflect.String:
