@@ -100,7 +100,8 @@ type entry struct {
 	Data      string            `json:"data,omitzero"` // in hexadecimal, if we cannot decode it
 	Problem   string            `json:"problem,omitzero"`
 
-	asks bool // only the fields that are not zero mean something
+	asks   bool   // only the fields that are not zero, or are in the mask, mean something
+	filter filter // of a request to the SA
 }
 
 func (e *entry) describe(m *capture.Message) {
@@ -132,11 +133,15 @@ func (e *entry) describe(m *capture.Message) {
 	case m.Status&ibmad.StatusRedirect != 0 && !m.Class.IsSMP():
 		attribute.AttributeType = new(ibmad.ClassPortInfo).AttributeType() // whatever was asked
 		e.Values, err = attribute.decode(ibmad.Reply{Data: m.Data})
-	case m.Status != 0, len(m.Data) == 0, e.asks && len(data) == 0:
+	case m.Status != 0, len(m.Data) == 0, e.asks && len(data) == 0 && header.Mask == 0:
 	case ok:
 		e.Values, err = attribute.decode(m.Reply)
 	default:
 		e.Data = hex.EncodeToString(data)
+	}
+	if e.Mask != "" && attribute.table != nil && len(e.Values) == 1 {
+		e.asks, e.filter = true, filter{attribute.table, e.Values[0], header.Mask}
+		e.filter.clearUnsetSelectors()
 	}
 	if m.Incomplete {
 		err = errors.New("part of it is missing")

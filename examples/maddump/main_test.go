@@ -141,3 +141,26 @@ func TestCaptureFlag(t *testing.T) {
 		t.Errorf("exit status %d, %d nodes: %s", result.Exit, got, result.Stderr)
 	}
 }
+
+func TestAFilterShowsWhatCounts(t *testing.T) {
+	asked := testutil.WriteFile(t, "x.pcap", record(t, sim.New(sim.FatTree(2, 4)), func(client *ibmad.Client) error {
+		port := &sa.PortInfoRecord{}
+		_, _ = sa.Get(t.Context(), client, port, sa.WithZero(&port.Port))
+		_, err := sa.Get(t.Context(), client, &sa.PathRecord{SLID: 1, DLID: 2, MTUSelector: sa.GreaterThan, MTU: ibmad.MTU256})
+		return err
+	}))
+	given := filepath.Join(testutil.Root(), "examples", "maddump", "testdata", "path-get.pcap")
+	for _, tc := range []struct {
+		args []string
+		want string
+	}{
+		{[]string{given}, "\n      DLID=2 SLID=1\n"},
+		{[]string{given, "--json"}, `"MTUSelector":"none"`},
+		{[]string{asked}, "\n      Port=0\n"},
+		{[]string{asked}, "\n      DLID=2 SLID=1 MTUSelector=greater MTU=256\n"},
+	} {
+		if got := testutil.RunExample(t, "maddump", tc.args...); !strings.Contains(got.Stdout, tc.want) {
+			t.Errorf("%v lacks %q: %+v", tc.args, tc.want, got)
+		}
+	}
+}

@@ -31,7 +31,7 @@ func (p *printer) print(w io.Writer, e *entry) error {
 	}
 	_, err := w.Write(b)
 	for i := 0; i < len(e.Values) && err == nil; i++ {
-		b = append(p.appendFields(append(b[:0], indent...), e.Values[i], e.asks), '\n')
+		b = append(p.appendFields(append(b[:0], indent...), e.Values[i], e), '\n')
 		_, err = w.Write(b)
 	}
 	p.line = b
@@ -78,7 +78,7 @@ func appendHeading(b []byte, e *entry, since time.Duration) []byte {
 }
 
 // appendFields appends " Name=value" for each field, and those of inner structs.
-func (p *printer) appendFields(b []byte, attribute ibmad.Attribute, skipZeros bool) []byte {
+func (p *printer) appendFields(b []byte, attribute ibmad.Attribute, e *entry) []byte {
 	v := reflect.ValueOf(attribute).Elem()
 	fields, ok := p.fields[v.Type()]
 	if !ok {
@@ -86,7 +86,7 @@ func (p *printer) appendFields(b []byte, attribute ibmad.Attribute, skipZeros bo
 		p.fields[v.Type()] = fields
 	}
 	for _, f := range fields {
-		if value := v.FieldByIndex(f.index); !skipZeros || !value.IsZero() {
+		if value := v.FieldByIndex(f.index); !e.asks || !value.IsZero() || e.filter.selects(value) {
 			b = f.format(append(b, f.label...), value)
 		}
 	}
