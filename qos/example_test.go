@@ -17,11 +17,15 @@ func Example() {
 	ctx := context.Background()
 	client := ibmad.NewClient(sim.New(sim.FatTree(8, 8)).Attach())
 	subnet, err := smp.Discover(ctx, client)
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Fatal(err)
 	}
 	state, err := qos.Read(ctx, client, subnet)
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err)
+	} else if err != nil {
 		log.Fatal(err)
 	}
 	config := qos.NewConfig(qos.Settings{

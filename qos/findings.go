@@ -46,10 +46,14 @@ type Finding struct {
 
 // String returns the finding, its ports and its options on one line.
 func (f Finding) String() string {
-	if len(f.Ports) == 0 {
-		return fmt.Sprintf("%s; from %s", f.Text, f.sources())
+	text := f.Text
+	if len(f.Ports) > 0 {
+		text += "; on " + f.ports()
 	}
-	return fmt.Sprintf("%s; on %s; from %s", f.Text, f.ports(), f.sources())
+	if len(f.Sources) > 0 {
+		text += "; from " + f.sources()
+	}
+	return text
 }
 
 // sources names the file only once.

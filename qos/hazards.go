@@ -13,17 +13,20 @@ import (
 // ErrUnsafe means that a plan could stop or deadlock the fabric: see [Plan.Hazards].
 var ErrUnsafe = change.ErrUnsafe
 
-// hazards returns the harm that a change would do to the SLs in use. What is
+const overwritesRouted = "overwrites SL2VL tables that differ by input port, which a routing engine owns"
+
+// hazards returns the harm that a change would do to the SLs in use and to those that
+// are protected. What is
 // already so today is not the change's doing.
-func (r *review) hazards(s portKind, inUse SLSet) []Finding {
-	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(s.from), pick(r.to), inUse) })
+func (r *review) hazards(s portKind, inUse, protected SLSet) []Finding {
+	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(s.from), pick(r.to), inUse, protected) })
 	if r.class == External && len(s.from.SL2VL) > 1 && !s.halfWritten(r.to.SL2VL[0]) {
-		r.add(Routed, 0, "overwrites SL2VL tables that differ by input port, which a routing engine owns", sl2vlField)
+		r.add(Routed, 0, overwritesRouted, sl2vlField)
 	}
 	return r.found
 }
 
-func (r *review) harm(from, to *Tables, inUse SLSet) {
+func (r *review) harm(from, to *Tables, inUse, protected SLSet) {
 	// A device that shows no weight at all, and yet has paths through it, has
 	// never been given tables. They do not tell how it arbitrates.
 	weighted := slices.ContainsFunc(slices.Concat(from.High, from.Low), func(e smp.VLArbEntry) bool { return e.Weight > 0 })
@@ -41,20 +44,30 @@ func (r *review) harm(from, to *Tables, inUse SLSet) {
 			starving[sl] = after[sl]
 		}
 		starved |= newly
-		preempted |= to.preempted(after, inUse) &^ from.preempted(before, inUse)
+		preempted |= to.preempted(after, protected) &^ from.preempted(before, protected)
 		merges = append(merges, merged(before, after, inUse)...)
 	}
 
-	const remark = " (in use)"
-	if dropped &= inUse; dropped != 0 {
-		r.add(Dropped, dropped, fmt.Sprintf("drops %s%s: VL 15 carries no data", dropped.named(), remark), sl2vlField)
+	remark := func(sls SLSet) string {
+		switch seen := sls & inUse; seen {
+		case sls:
+			return " (in use)"
+		case 0:
+			return " (working today)"
+		default:
+			return fmt.Sprintf(" (working today, %s in use)", seen.named())
+		}
 	}
-	r.starved(starved&inUse, starving, remark)
-	r.preempted(preempted, remark)
+	dropped, starved = dropped&protected, starved&protected
+	if dropped != 0 {
+		r.add(Dropped, dropped, fmt.Sprintf("drops %s%s: VL 15 carries no data", dropped.named(), remark(dropped)), sl2vlField)
+	}
+	r.starved(starved, starving, remark(starved))
+	r.preempted(preempted, remark(preempted))
 	if len(merges) > 0 {
 		slices.Sort(merges)
 		merges = slices.Compact(merges)
-		r.add(Merged, union(merges), fmt.Sprintf("merges %s%s, which are apart today: that can deadlock", describeMerges(merges), remark), sl2vlField)
+		r.add(Merged, union(merges), fmt.Sprintf("merges %s (in use), which are apart today: that can deadlock", describeMerges(merges)), sl2vlField)
 	}
 }
 
@@ -78,7 +91,7 @@ func mappings(from, to *Tables) iter.Seq2[Mapping, Mapping] {
 
 // inputAt returns the input port whose SL2VL table is written at a given step,
 // of one for each input. The order starts after the output port and goes round.
-// It is an odd one on purpose: see [portKind.halfWritten].
+// No routing engine's tables follow that order: see [portKind.halfWritten].
 func inputAt(step, inputs int, out ibmad.PortNum) int { return (int(out) + 1 + step) % inputs }
 
 // halfWritten reports whether the tables differ by input port only because an

@@ -37,7 +37,7 @@ func stateOf(tb testing.TB, subnet *smp.Subnet, conf string, vls smp.VLCount) *q
 
 func newPlan(tb testing.TB, state *qos.State, conf string, inUse qos.SLSet) *qos.Plan {
 	tb.Helper()
-	plan, err := qos.NewPlan(state, readConfig(tb, conf), inUse)
+	plan, err := qos.NewPlan(state, readConfig(tb, conf), inUse, qos.WithNoOtherSLs())
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -193,7 +193,7 @@ func samplePlan(t *testing.T, subnet *smp.Subnet) *qos.Plan {
 	state := stateOf(t, subnet, plain, smp.VLs8)
 	state.Ports[subnet.Nodes[1].Port(1)] = build(t, plain, portInfo(smp.VLs2, 8))
 	state.Ports[subnet.Nodes[2].Port(1)] = nil
-	plan, err := qos.NewPlan(state, readFile(t, "testdata/opensm.conf"), qos.SLs(0, 1))
+	plan, err := qos.NewPlan(state, readFile(t, "testdata/opensm.conf"), qos.SLs(0, 1), qos.WithNoOtherSLs())
 	if err != nil {
 		t.Fatal(err)
 	}

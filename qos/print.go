@@ -34,6 +34,10 @@ func (p *Plan) String() string {
 	switch {
 	case len(p.Changes) == 0:
 		fmt.Fprintf(&text, "Nothing to change on %s.\n", counted(ports, "port"))
+	case p.undo && len(p.Hazards) > 0:
+		fmt.Fprintf(&text, "%d of %s to put back. UNSAFE.\n", len(p.Changes), counted(ports, "port"))
+	case p.undo:
+		fmt.Fprintf(&text, "%d of %s to put back.\n", len(p.Changes), counted(ports, "port"))
 	case len(p.Hazards) > 0:
 		fmt.Fprintf(&text, "%d of %s to change. UNSAFE with %s in use.\n", len(p.Changes), counted(ports, "port"), p.InUse.named())
 	default:
@@ -49,11 +53,13 @@ func printFindings(text *strings.Builder, title string, list []Finding) {
 	}
 	fmt.Fprintf(text, "%s:\n", title)
 	for _, f := range list[:min(most, len(list))] {
-		fmt.Fprintf(text, "  - %s\n", f.Text)
+		fmt.Fprintf(text, "  - %s: %s\n", f.Kind, f.Text)
 		if len(f.Ports) > 0 {
 			fmt.Fprintf(text, "      on %s\n", f.ports())
 		}
-		fmt.Fprintf(text, "      from %s\n", f.sources())
+		if len(f.Sources) > 0 {
+			fmt.Fprintf(text, "      from %s\n", f.sources())
+		}
 	}
 	if len(list) > most {
 		fmt.Fprintf(text, "  - %s\n", words.AndMore(len(list)-most))

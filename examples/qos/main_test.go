@@ -3,8 +3,11 @@ package main_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,9 +16,13 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+// save returns the flag that keeps a run's old state out of the source tree.
+func save(t *testing.T) string { return "--save=" + filepath.Join(t.TempDir(), "before.json") }
+
 func TestDemo(t *testing.T) {
 	conf := func(text string) string { return testutil.WriteFile(t, "opensm.conf", text) }
 	dropsSL1 := conf("qos_sl2vl 0,15,2,3,4,5,6,7,0,1,2,3,4,5,6,7")
+	dropsSL7 := conf("qos_sl2vl 0,1,2,3,4,5,6,15,0,1,2,3,4,5,6,7")
 	for _, c := range []struct {
 		args           []string
 		exit           int
@@ -26,6 +33,11 @@ func TestDemo(t *testing.T) {
 		{[]string{conf("qos_vlarb_high 0:0\nqos_vlarb_low 0:4,1:4,2:4,3:4,4:4,5:4,6:4,7:4")}, 0, "Nothing to change", ""},
 		{[]string{dropsSL1}, 1, "UNSAFE", ""},
 		{[]string{dropsSL1, "--write"}, 2, "Written: nothing", "drops SL 1"},
+		{[]string{dropsSL1, "--write", "--allow", "starved"}, 2, "Written: nothing", "--allow dropped"},
+		{[]string{dropsSL1, "--write", "--allow", "dropped"}, 0, "SL2VL on", "the old state is saved"},
+		{[]string{dropsSL7, "--write"}, 2, "drops SL 7 (working today)", "--sls 0-3"},
+		{[]string{dropsSL7, "--write", "--sls", "0-3"}, 0, "SL2VL on", ""},
+		{[]string{"--undo", "storage.conf"}, 2, "", "storage.conf: not a whole saved QoS state"},
 		{[]string{dropsSL1, "--write", "--force"}, 0, "SL2VL on", ""},
 		{[]string{dropsSL1, "--write", "--sls", "0,2-3"}, 0, "Safe with SLs 0,2,3 in use", ""},
 		{[]string{dropsSL1, "--sls", "16"}, 2, "", "not an SL"},
@@ -33,7 +45,7 @@ func TestDemo(t *testing.T) {
 		{[]string{"testdata/classes.txt"}, 2, "", "a topology"},
 		{nil, 2, "", "name one opensm.conf"},
 	} {
-		got := testutil.RunExample(t, "qos", append(c.args, "--demo")...)
+		got := testutil.RunExample(t, "qos", append(c.args, "--demo", save(t))...)
 		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
 			t.Errorf("%q: %+v", c.args, got)
 		}
@@ -58,7 +70,7 @@ func decode(t *testing.T, result testutil.Result) (out output) {
 }
 
 func TestJSONFromStandardInput(t *testing.T) {
-	cmd := testutil.Example(t, "qos", "--demo", "--json", "--write", "-")
+	cmd := testutil.Example(t, "qos", "--demo", "--json", "--write", save(t), "-")
 	cmd.Stdin = strings.NewReader("qos_high_limit 1")
 	result := testutil.Run(t, cmd)
 	if out := decode(t, result); result.Exit != 0 || len(out.Changes) == 0 || len(out.Written) != len(out.Changes) {
@@ -145,7 +157,7 @@ func TestSameTablesAsOpenSM(t *testing.T) {
 func writeTwice(t *testing.T, relay *testutil.Relay, conf string, limits bool) {
 	t.Helper()
 	for _, first := range []bool{true, false} {
-		result := relay.RunExample(t, "qos", conf, "--write", "--json")
+		result := relay.RunExample(t, "qos", conf, "--write", save(t), "--sls", "0", "--json")
 		out := decode(t, result)
 		if (result.Exit == 2) != limits || strings.Contains(result.Stderr, "high limit: not taken") != limits {
 			t.Fatalf("%d: %s", result.Exit, result.Stderr)
@@ -178,7 +190,7 @@ func TestASampleOfThePathsIsNotTakenForAll(t *testing.T) {
 		ibsim := testutil.StartIBSim(t, sim.Torus([]int{5, 5}, 2))
 		ibsim.StartOpenSM(t, "-R", engine, "-Q")
 		result := ibsim.RunExample(t, "qos", "--json", testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,2,3,4,5,6,15"))
-		if out := decode(t, result); out.InUse != want || (len(out.Hazards) > 0) != (engine == "lash") || !strings.Contains(result.Stderr, "only a sample") {
+		if out := decode(t, result); out.InUse != want || len(out.Hazards) == 0 || !strings.Contains(result.Stderr, "only a sample") {
 			t.Errorf("%s: SLs %s, %v: %s", engine, out.InUse, out.Hazards, result.Stderr)
 		}
 	}
@@ -214,7 +226,42 @@ func TestWithoutAnSAEverySLIsInUse(t *testing.T) {
 	if out := decode(t, result); result.Exit != 2 || out.InUse != "0-15" || len(out.Written) > 0 || !strings.Contains(result.Stderr, "--sls") {
 		t.Errorf("%+v", result)
 	}
-	if result := ibsim.RunExample(t, "qos", "--write", "--sls", "0", conf); result.Exit != 0 {
+	if result := ibsim.RunExample(t, "qos", "--write", save(t), "--sls", "0", conf); result.Exit != 0 {
 		t.Errorf("%+v", result)
+	}
+}
+
+// The SA gives a path in one partition only, so SL 3 is in use and not seen.
+func TestAPartitionsSLIsNotStarved(t *testing.T) {
+	tree := sim.FatTree(8, 8)
+	hosts := slices.Collect(tree.Hosts())
+	members := fmt.Sprintf("%v=full,%v=full", hosts[3].Port(1).GUID, hosts[6].Port(1).GUID)
+	partitions := fmt.Sprintf("Default=0x7fff,ipoib: ALL=full;\ncompute=0x0010,sl=1: %[1]s;\nstorage=0x0020,sl=3: %[1]s;\n", members)
+	ibsim := testutil.StartIBSim(t, tree)
+	ibsim.StartOpenSM(t, "-Q", "-P", testutil.WriteFile(t, "partitions.conf", partitions))
+	relay := ibsim.Relay(t, 0)
+	conf := testutil.WriteFile(t, "opensm.conf", "qos TRUE\nqos_vlarb_high 0:4\nqos_vlarb_low 0:4,1:4\n")
+	result := relay.RunExample(t, "qos", "--write", save(t), conf)
+	if result.Exit != 2 || !strings.Contains(result.Stdout, "starves SLs 2-7") || !strings.Contains(result.Stderr, "give --sls 0") || relay.Traffic().Sets > 0 {
+		t.Errorf("%+v", result)
+	}
+}
+
+// Going back merges SLs that the first run had parted, and needs no --allow.
+func TestUndo(t *testing.T) {
+	ibsim := testutil.StartIBSimFile(t, "testdata/classes.txt")
+	ibsim.StartOpenSMIn(t, t.TempDir(), "qos TRUE\nqos_sl2vl 0,0,0,15\n", "-Q")
+	before, saved := tables(t, ibsim.Fabric), filepath.Join(t.TempDir(), "before.json")
+	if result := ibsim.RunExample(t, "qos", "--write", "--sls", "0-3", "--save", saved, testutil.WriteFile(t, "opensm.conf", "qos TRUE")); result.Exit != 0 {
+		t.Fatalf("%+v", result)
+	}
+	if maps.Equal(tables(t, ibsim.Fabric), before) {
+		t.Fatal("the first run changed nothing")
+	}
+	if result := ibsim.RunExample(t, "qos", "--write", "--undo", saved, save(t)); result.Exit != 0 {
+		t.Fatalf("%+v", result)
+	}
+	if !maps.Equal(tables(t, ibsim.Fabric), before) {
+		t.Error("the tables are not those from before")
 	}
 }

@@ -32,18 +32,15 @@ func run(ctx context.Context, device string) error {
 	client := ibmad.NewClient(port)
 	defer client.Close()
 
-	subnet, err := smp.Discover(ctx, client)
-	if subnet == nil {
-		return err
-	} else if err != nil {
+	paths := sa.NewCache(client) // learns the SL on which to reach each node
+	subnet, err := paths.Discover(ctx)
+	if smp.IsPartial(err) {
 		log.Print(err) // some nodes are missing; go on with the rest
+	} else if err != nil {
+		return err
 	}
 	fmt.Println("Found", len(subnet.Nodes), "nodes. Ports with errors:")
 
-	paths := sa.NewCache(client) // knows the SL on which to reach each node
-	if err := paths.Fill(ctx); err != nil {
-		return err
-	}
 	for r, err := range pma.Sweep(ctx, client, subnet, paths) {
 		if err != nil {
 			log.Print(err) // one node or port; the sweep goes on

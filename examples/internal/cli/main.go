@@ -79,8 +79,8 @@ func report(err error) (status int) {
 	case nil:
 		return 0
 	case *smp.PartialError:
-		for _, node := range err.Nodes {
-			Warn("%s: %v", err.Op, node)
+		for _, cause := range err.Unwrap() {
+			Warn("%s: %v", err.Op, cause)
 		}
 		return 2
 	case interface {
