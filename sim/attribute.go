@@ -22,12 +22,12 @@ type attribute struct {
 	serve func(*exchange) ibmad.Status
 }
 
-// answer makes an attribute of a function. That gets the value of a Set, or zero for
+// answer makes an attribute of a function. That gets the value of a Set or Delete, or zero for
 // a Get, and leaves the reply in its place.
 func answer[A any, P pointerTo[A]](serve func(x *exchange, v P) ibmad.Status) attribute {
 	return attribute{idOf[A, P](), func(x *exchange) ibmad.Status {
 		v := P(new(A))
-		if x.isSet() {
+		if x.Method != ibmad.MethodGet {
 			x.decode(v)
 		}
 		status := serve(x, v)

@@ -24,9 +24,11 @@ func (s *Subnet) Kill(n *smp.Node) {
 	defer s.mu.Unlock()
 	victim := s.node(n)
 	victim.dead, s.index = true, nil
-	for t := range s.transports {
-		if t.port.node == victim {
-			t.fail(errRemoved)
+	for i := range victim.ports {
+		for _, p := range s.programs[&victim.ports[i]] {
+			if p != nil {
+				p.removed()
+			}
 		}
 	}
 }
@@ -89,7 +91,13 @@ func (s *Subnet) SetDescription(n *smp.Node, text smp.Description) {
 	require(len(text) <= size, "a description has up to %d bytes, not %d", size, len(text))
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.node(n).description = text
+	renamed := s.node(n)
+	renamed.description = text
+	for i := range renamed.ports {
+		if p := &renamed.ports[i]; p.spec != nil && p.spec.IsEndPort() {
+			s.raisePortChanged(p, true)
+		}
+	}
 }
 
 // SetLID gives a port, or its switch, a new base LID; 0 takes it away. A LID that

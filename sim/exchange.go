@@ -13,14 +13,17 @@ import (
 // exchange is one request and its reply.
 type exchange struct {
 	ibmad.Header
-	subnet  *Subnet
-	from    *port
-	to      ibmad.Endpoint
-	start   *port // of a directed route, whose first part may go by LID
-	entry   *port // by which it entered the node that it is for
-	wrongSL bool
-	cutOff  bool          // the request has taken down a link on the reply's way
-	took    time.Duration // what the agent needed beyond the device's response time
+	subnet   *Subnet
+	sender   *program
+	from     *port
+	fromQP   ibmad.QP
+	to       ibmad.Endpoint
+	start    *port // of a directed route, whose first part may go by LID
+	entry    *port // by which it entered the node that it is for
+	wrongSL  bool
+	passedOn bool          // to a program, which may respond
+	cutOff   bool          // the request has taken down a link on the reply's way
+	took     time.Duration // what the agent needed beyond the device's response time
 
 	request, reply []byte
 }
@@ -89,6 +92,8 @@ func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) 
 		return x.redirect(fault.Redirect), delay
 	case x.BaseVersion != 1:
 		return ibmad.StatusBadVersion, delay
+	case x.passOn(delay + fault.Delay):
+		return noReply, 0
 	case x.Class.IsSMP():
 		return serveSMP(x), delay
 	case x.Class == ibmad.ClassPMA:

@@ -74,10 +74,12 @@ func (x *index) portOf(lid ibmad.LID) *port {
 	return x.byLID[lid]
 }
 
+// Where a directed-route SMP keeps its route.
+const hopCount, initialPath, returnPath = 7, 128, 192
+
 // followRoute returns the port by which a directed-route SMP enters its last node,
 // or nil if it is dropped on the way. It fills in the return path.
 func followRoute(from *port, mad []byte) *port {
-	const hopCount, initialPath, returnPath = 7, 128, 192
 	if from == nil || mad[hopCount] > ibmad.MaxHops {
 		return nil
 	}
@@ -91,6 +93,22 @@ func followRoute(from *port, mad []byte) *port {
 			return nil
 		}
 		mad[returnPath+hop] = byte(at.num)
+	}
+	return at
+}
+
+// followReturnPath is followRoute for a response.
+func followReturnPath(from *port, mad []byte) *port {
+	if mad[hopCount] > ibmad.MaxHops {
+		return nil
+	}
+	at := from
+	for hop := int(mad[hopCount]); hop > 0 && at != nil; hop-- {
+		out := at.node.port(uint32(mad[returnPath+hop]))
+		if out == nil || at.node.dead {
+			return nil
+		}
+		at = out.far()
 	}
 	return at
 }
@@ -122,7 +140,7 @@ func (s *Subnet) followLID(from *port, lid ibmad.LID) *port {
 func (x *exchange) hasWayBack() bool {
 	last := x.entry
 	if x.Class == ibmad.ClassDirectedSMP {
-		if followRoute(x.start, x.reply) == nil {
+		if followReturnPath(x.entry, x.reply) == nil {
 			return false
 		}
 		last = x.start

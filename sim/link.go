@@ -23,15 +23,19 @@ func (s *Subnet) unplug(p *port) {
 }
 
 func (s *Subnet) linkDown(p *port) {
+	wasUp := false
 	for _, end := range p.bothEnds() {
 		if end.info.PhysState == smp.PhysLinkUp {
+			wasUp = true
 			end.setState(smp.StateDown, smp.PhysPolling)
 			if !s.has(UncountedLinkDowns) {
 				end.addCount(pma.LinkDownedCounter, 1)
 			}
 		}
 	}
-	s.changed()
+	if wasUp {
+		s.linkChanged(p)
+	}
 }
 
 // linkUp trains a link, unless an end is disabled. A subnet manager activates it at once.
@@ -46,7 +50,7 @@ func (s *Subnet) linkUp(p *port) {
 	for _, end := range p.bothEnds() {
 		end.setState(state, smp.PhysLinkUp)
 	}
-	s.changed()
+	s.linkChanged(p)
 }
 
 func (p *port) setState(state smp.PortState, phys smp.PhysState) {

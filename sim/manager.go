@@ -9,7 +9,7 @@ import (
 
 // MoveSM stops the built-in subnet manager and starts a new one, with its SA, at a
 // port, which may be the same. That gives a LID to each port that has none, makes
-// all links active and writes its forwarding tables.
+// all links active and writes its forwarding tables. It knows no subscriptions.
 //
 // With nil none starts: the ports keep their LIDs and its address, where nothing
 // answers, and the switches keep their tables, whatever becomes of the links.
@@ -88,7 +88,8 @@ func (s *Subnet) stopSM() {
 	if s.sm != nil {
 		s.sm.edit().Capabilities &^= smp.CapIsSM
 	}
-	s.sm = nil
+	s.sm, s.sa.subscriptions = nil, nil
+	clear(s.sa.unanswered)
 }
 
 // announceSM tells each port with a LID where the subnet manager is.

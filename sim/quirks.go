@@ -48,13 +48,10 @@ func clearExtendedSpeeds(v *smp.PortInfo) {
 	v.LinkSpeedExt2Active, v.LinkSpeedExt2Supported, v.LinkSpeedExt2Enabled = 0, 0, 0
 }
 
-// adaptiveRoutingInfo is NVIDIA's attribute, of which only one bit is public.
-var adaptiveRoutingInfo = attribute{0xff20, func(x *exchange) ibmad.Status {
+func serveAdaptiveRouting(x *exchange, v *smp.AdaptiveRoutingInfo) ibmad.Status {
 	if x.entry.node.spec.VendorID != vendorID {
 		return unsupported
 	}
-	if x.subnet.has(AdaptiveRouting) {
-		_ = append(x.out(), 0, 0, 0, 1)
-	}
+	v.Enabled = x.subnet.has(AdaptiveRouting)
 	return 0
-}}
+}

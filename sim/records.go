@@ -9,52 +9,6 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// AddGroupMember gives the SA a multicast group, or one more member of it. At first
-// it has IPoIB's broadcast group, with no member.
-func (s *Subnet) AddGroupMember(member sa.MCMemberRecord) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sa.members = append(s.sa.members, member)
-}
-
-// AddService registers a service with the SA.
-func (s *Subnet) AddService(service sa.ServiceRecord) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.sa.services = append(s.sa.services, service)
-}
-
-// broadcastGroup is that of IPoIB in the default partition.
-func broadcastGroup() sa.MCMemberRecord {
-	const linkLocal = 2
-	return sa.MCMemberRecord{
-		MGID: ibmad.NewGID(0xff12401b_ffff0000, 0xffffffff), QKey: 0x0b1b, MLID: ibmad.MaxUnicastLID + 1, PKey: ibmad.DefaultPKey,
-		MTUSelector: sa.Exactly, MTU: ibmad.MTU2048, RateSelector: sa.Exactly, Rate: ibmad.RateOf(10),
-		PacketLifeSelector: sa.Exactly, PacketLife: subnetTimeout, Scope: linkLocal,
-	}
-}
-
-func listGroups(q *query[sa.MCMemberRecord]) {
-	listed := map[ibmad.GID]bool{}
-	for _, member := range q.sa.members {
-		if !q.trusted {
-			member.PortGID, member.JoinState, member.ProxyJoin = ibmad.GID{}, 0, false
-		}
-		if q.trusted || !listed[member.MGID] {
-			listed[member.MGID] = q.offer(member)
-		}
-	}
-}
-
-func listServices(q *query[sa.ServiceRecord]) {
-	for _, service := range q.sa.services {
-		if !q.trusted {
-			clear(service.Key[:])
-		}
-		q.offer(service)
-	}
-}
-
 func listClassPortInfo(q *query[ibmad.ClassPortInfo]) {
 	const optionalRecords, multicast, capabilityMatch = 1 << 8, 1 << 9, 1 << 13
 	q.offer(ibmad.ClassPortInfo{

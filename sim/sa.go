@@ -18,6 +18,9 @@ type administrator struct {
 	busyUntil time.Time
 	members   []sa.MCMemberRecord
 	services  []sa.ServiceRecord
+
+	subscriptions []subscription
+	unanswered    map[ibmad.TID]bool // Reports
 }
 
 // SetSAKey turns on NVIDIA's enhanced trust model, or with 0 turns it off. The key
@@ -63,6 +66,9 @@ func (s *Subnet) serveSA(x *exchange) ibmad.Status {
 		return noReply
 	case x.ClassVersion != sa.ClassVersion:
 		return ibmad.StatusBadVersion
+	case x.isSet() || x.Method == ibmad.MethodDelete:
+		x.putSAHeader(header.Mask, 0, 0, false)
+		return x.serveFrom(changeable)
 	case x.Method != ibmad.MethodGet && x.Method != ibmad.MethodGetTable:
 		return ibmad.StatusUnsupportedMethod
 	}
@@ -93,6 +99,9 @@ func (x *exchange) needsTrust(mask sa.Mask) bool {
 	return x.asksForTable(mask)
 }
 
+// changeable has what a Set or Delete can change.
+var changeable = []attribute{answer(serveInformInfo).onlyIf((*exchange).isSet), answer(serveMember), answer(serveService)}
+
 type table func(*Subnet, *exchange, sa.Header) ibmad.Status
 
 var tables = func() map[ibmad.AttributeID]table {
@@ -112,6 +121,7 @@ var tables = func() map[ibmad.AttributeID]table {
 	addTable(all, listGUIDs)
 	addTable(all, listGroups)
 	addTable(all, listServices)
+	addTable(all, listSubscriptions)
 	return all
 }()
 

@@ -23,7 +23,7 @@ func serveSMP(x *exchange) ibmad.Status {
 		return ibmad.StatusBadVersion
 	case x.Method != ibmad.MethodGet && !x.isSet():
 		return ibmad.StatusUnsupportedMethod
-	case !x.hasKey() && (x.isSet() || end.info.MKeyProtectBits >= protectGets):
+	case !x.passesMKey():
 		if end.info.MKeyViolations < math.MaxUint16 {
 			end.edit().MKeyViolations++
 		}
@@ -46,7 +46,7 @@ var smpAttributes = []attribute{
 	answer(serveExtended).onlyIf(hasPortInfoExtended),
 	answer(serveMellanox),
 	answer(serveSMInfo).readOnly(),
-	adaptiveRoutingInfo.readOnly().ofSwitches(),
+	answer(serveAdaptiveRouting).readOnly().ofSwitches(),
 }
 
 func serveNodeInfo(x *exchange, v *smp.NodeInfo) ibmad.Status {
@@ -57,6 +57,10 @@ func serveNodeInfo(x *exchange, v *smp.NodeInfo) ibmad.Status {
 func serveDescription(x *exchange, v *smp.NodeDescription) ibmad.Status {
 	v.Text = x.entry.node.description
 	return 0
+}
+
+func (x *exchange) passesMKey() bool {
+	return x.hasKey() || !x.isSet() && x.entry.end().info.MKeyProtectBits < protectGets
 }
 
 func (x *exchange) hasKey() bool {
@@ -158,8 +162,11 @@ func (x *exchange) resetLink(p *port, phys smp.PhysState) {
 	if x.byLID() {
 		s.route()
 	}
-	s.linkDown(p)
+	for _, end := range p.bothEnds() {
+		end.up = false
+	}
 	x.cutOff = !x.hasWayBack()
+	s.linkDown(p)
 	setUnlessZero(&p.edit().PhysState, phys, math.MaxUint8)
 	s.linkUp(p)
 }

@@ -34,8 +34,9 @@ type Subnet struct {
 	pmKeys       smp.Keys
 	sls          map[ibmad.LID]ibmad.SL
 	responseTime time.Duration
-	transports   map[*transport]struct{}
-	index        *index // nil after a change to LIDs, links or who is alive
+	programs     map[*port][]*program // nil where one has gone
+	lastTID      ibmad.TID            // of a trap or Report
+	index        *index               // nil after a change to LIDs, links or who is alive
 	routing      routing
 	sa           administrator
 }
@@ -71,6 +72,7 @@ type port struct {
 	// Of an end port: two have the same number if they are joined by links that
 	// are up, and by such links through live switches.
 	cabled, live int32
+	managed      bool // as the SA's subscribers last heard
 
 	// These repeat what spec and info say, so that following a route stays in the cache.
 	num ibmad.PortNum
@@ -89,8 +91,8 @@ func New(topology *smp.Subnet) *Subnet {
 	require(topology != nil, "%v", smp.ErrNoSubnet)
 	s := &Subnet{
 		topology: topology, bySpec: make(map[*smp.Node]*node, len(topology.Nodes)),
-		sls: map[ibmad.LID]ibmad.SL{}, transports: map[*transport]struct{}{}, otherSMs: map[*port]smp.SMState{},
-		sa: administrator{members: []sa.MCMemberRecord{broadcastGroup()}}, smStarted: time.Now(),
+		sls: map[ibmad.LID]ibmad.SL{}, programs: map[*port][]*program{}, otherSMs: map[*port]smp.SMState{},
+		sa: administrator{members: []sa.MCMemberRecord{broadcastGroup()}, unanswered: map[ibmad.TID]bool{}}, smStarted: time.Now(),
 	}
 	for _, spec := range topology.Nodes {
 		n := newNode(spec, topology.MaxLID())

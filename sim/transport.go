@@ -18,13 +18,14 @@ var (
 
 // Attach opens the topology's Origin, or its first cabled end port if it has none.
 // Give the result to [ibmad.NewClient]. Any number may be open at once. If the
-// subnet has no port at all, each use of the transport gives an error.
+// subnet has no port at all, each use of the transport gives an error. The transport
+// is an [ibmad.Responder].
 func (s *Subnet) Attach() ibmad.Transport {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	origin := s.origin()
 	if origin == nil {
-		t := &transport{subnet: s}
+		t := &transport{program: &program{subnet: s}}
 		t.fail(errNoPort)
 		return t
 	}
@@ -39,9 +40,8 @@ func (s *Subnet) AttachAt(p *smp.Port) ibmad.Transport {
 }
 
 func (s *Subnet) attach(p *port) *transport {
-	t := &transport{subnet: s, port: p, inFlight: map[address]int{}}
-	t.ready.L = &s.mu
-	s.transports[t] = struct{}{}
+	t := new(transport)
+	t.program, t.ready.L = s.open(p, t), &s.mu
 	if p.node.dead {
 		t.fail(errRemoved)
 	}
@@ -50,39 +50,16 @@ func (s *Subnet) attach(p *port) *transport {
 
 // transport answers each request within Send, and queues the reply for Receive.
 type transport struct {
-	subnet *Subnet
-	port   *port
+	*program
 
 	// Receive's own: the packets that it has taken from the queue, and the next one.
-	batch []queued
+	batch []message
 	next  int
 
 	// The subnet's mutex guards these, so that a request takes only one.
-	ready    sync.Cond
-	queue    []queued
-	inFlight map[address]int // kept only for hooks
-	err      atomic.Pointer[error]
-}
-
-// address is where the client's limit on requests in flight applies.
-type address struct {
-	route ibmad.Route
-	lid   ibmad.LID
-	sa    bool
-}
-
-// queued is a reply on its way to Receive.
-type queued struct {
-	from    ibmad.Endpoint
-	mad     [ibmad.Size]byte
-	other   []byte   // in place of mad, if the reply is longer or shorter
-	counted *address // its place in inFlight, or nil
-}
-
-// scratch is what Send works on. It would otherwise be allocated for each MAD.
-type scratch struct {
-	x     exchange
-	reply queued
+	ready sync.Cond
+	queue []message
+	err   atomic.Pointer[error]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -96,66 +73,52 @@ func (t *transport) Send(p ibmad.Packet) error {
 	}
 	work, _ := scratches.Get().(*scratch)
 	defer scratches.Put(work)
-	x, reply := &work.x, &work.reply
-	reply.from, reply.other, reply.counted = p.Peer, nil, nil
-	*x = exchange{subnet: t.subnet, from: t.port, to: p.Peer, request: p.Data, reply: reply.mad[:]}
-
 	t.subnet.mu.Lock()
 	defer t.subnet.mu.Unlock()
-	var fault Fault
-	delay, answered := t.exchange(x, &fault, reply)
-	if !answered || delay > 0 && delay >= p.Timeout { // as the kernel drops a late reply
-		t.count(reply.counted, -1)
-		return nil
-	}
-	if fault.Cut > 0 {
-		x.reply = x.reply[:min(fault.Cut, len(x.reply))]
-	}
-	switch {
-	case &x.reply[0] != &reply.mad[0]: // a table has outgrown it
-		reply.other = x.reply
-	case len(x.reply) < ibmad.Size:
-		reply.other = slices.Clone(x.reply)
-	}
-	for range 1 + max(fault.Repeat, 0) {
-		t.post(reply, delay)
-		reply.counted = nil
-	}
+	t.send(p, queuePairOf(ibmad.Class(p.Data[1])), work)
 	return nil
 }
 
-// exchange takes a request to its node, past the hooks, and to the agent.
-func (t *transport) exchange(x *exchange, fault *Fault, reply *queued) (delay time.Duration, answered bool) {
-	s := t.subnet
-	if !s.deliver(x) {
-		return 0, false
+func queuePairOf(class ibmad.Class) ibmad.QP {
+	if class.IsSMP() {
+		return ibmad.QP0
 	}
-	if hooks := s.hooks.current(); hooks != nil {
-		request := x.describe()
-		reply.counted = &address{request.Route, x.to.LID, x.Class == ibmad.ClassSA}
-		request.InFlight = t.count(reply.counted, +1)
-		func() {
-			s.mu.Unlock() // a hook may call the subnet's methods
-			defer s.mu.Lock()
-			*fault = s.hooks.run(hooks, request)
-		}()
-	}
-	return s.answer(x, fault)
+	return ibmad.QP1
 }
 
-// count changes the number of requests in flight to an address, and returns it.
-func (t *transport) count(a *address, change int) int {
-	if a == nil {
-		return 0
+func (t *transport) Claim(kind ibmad.RequestKind) (ibmad.QP, error) {
+	t.subnet.mu.Lock()
+	defer t.subnet.mu.Unlock()
+	if err := t.failure(); err != nil {
+		return 0, err
 	}
-	n := t.inFlight[*a] + change
-	if t.inFlight[*a] = n; n == 0 {
-		delete(t.inFlight, *a)
+	if t.subnet.programAt(t.port, func(p *program) bool { return slices.Contains(p.claims, kind) }) != nil {
+		return 0, fmt.Errorf("%v at %v: %w", kind, t.port.spec, ibmad.ErrClaimed)
 	}
-	return n
+	t.claims = append(t.claims, kind)
+	return queuePairOf(kind.Class), nil
 }
 
-func (t *transport) post(reply *queued, delay time.Duration) {
+func (t *transport) Release(kind ibmad.RequestKind) error {
+	t.subnet.mu.Lock()
+	defer t.subnet.mu.Unlock()
+	t.claims = slices.DeleteFunc(t.claims, func(claimed ibmad.RequestKind) bool { return claimed == kind })
+	return t.failure()
+}
+
+func (t *transport) Respond(p ibmad.Packet) error {
+	t.subnet.mu.Lock()
+	defer t.subnet.mu.Unlock()
+	if err := t.failure(); err != nil {
+		return err
+	}
+	t.respond(p, min(p.Peer.QP, ibmad.QP1))
+	return nil
+}
+
+func (t *transport) removed() { t.fail(errRemoved) }
+
+func (t *transport) post(reply *message, delay time.Duration) {
 	if delay > 0 {
 		later := *reply
 		time.AfterFunc(delay, func() {
@@ -184,10 +147,8 @@ func (t *transport) Receive() (ibmad.Packet, error) {
 		t.count(reply.counted, -1)
 		t.subnet.mu.Unlock()
 	}
-	packet := ibmad.Packet{Peer: reply.from, Data: reply.mad[:]}
-	if reply.other != nil {
-		packet.Data, reply.other = reply.other, nil
-	}
+	packet := ibmad.Packet{Peer: reply.from, Data: reply.data()}
+	reply.other = nil
 	return packet, nil
 }
 
@@ -225,7 +186,6 @@ func (t *transport) Close() error {
 	t.subnet.mu.Lock()
 	defer t.subnet.mu.Unlock()
 	t.fail(ibmad.ErrClosed)
-	delete(t.subnet.transports, t)
 	return nil
 }
 
@@ -233,6 +193,7 @@ func (t *transport) fail(err error) {
 	if t.failure() == nil {
 		t.err.Store(&err)
 		t.queue = nil
+		t.close()
 		t.ready.Broadcast()
 	}
 }
