@@ -65,10 +65,13 @@ func parsePortID(word string) (smp.PortID, error) {
 	return smp.PortID{GUID: guid, Num: ibmad.PortNum(num)}, errors.Join(guidErr, numErr)
 }
 
-// LIDRange is the LIDs of one port, from First to Last.
+// LIDRange is the LIDs of one port, from First to Last. Last is 0 if it is not known.
 type LIDRange struct{ First, Last ibmad.LID }
 
 func (r LIDRange) check() error {
+	if r.First != 0 && r.Last == 0 {
+		return fmt.Errorf("its LIDs start at %d, but the LMC is not known", r.First)
+	}
 	if !r.First.IsUnicast() || !r.Last.IsUnicast() || r.Last < r.First {
 		return fmt.Errorf("%d to %d is no range of unicast LIDs", r.First, r.Last)
 	}
@@ -79,11 +82,15 @@ func (r LIDRange) check() error {
 // guid2lid, so that ports get the same LIDs again.
 type GUID2LID map[ibmad.GUID]LIDRange
 
-// NewGUID2LID returns the LIDs of the subnet's ports that have any.
+// NewGUID2LID returns the LIDs of the subnet's ports that have any. Where the LMC is
+// not known, neither is the last LID, and [WriteGUID2LID] refuses the result.
 func NewGUID2LID(subnet *smp.Subnet) GUID2LID {
 	ranges := GUID2LID{}
 	for p := range orEmpty(subnet).EndPorts() {
 		for lid := range p.LIDs() {
+			if subnet.LMCUnknown {
+				lid = 0
+			}
 			ranges[p.GUID] = LIDRange{p.LID(), lid}
 		}
 	}

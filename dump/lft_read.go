@@ -31,7 +31,8 @@ const MaxLFTBytes = 1 << 30
 // tables can be used: a LID or a switch that comes twice, LIDs that the tool left out.
 //
 // If tables were cut short, the result has all that was read, and comes with a
-// [*smp.PartialError] that lists them and matches [ErrTruncated].
+// [*smp.PartialError] that lists them and matches [ErrTruncated]. Such an error
+// also lists the blocks that dump_fts failed to read, whose LIDs get no route.
 func ReadLFTs(r io.Reader) (tables []*LFT, warnings []*Error, err error) {
 	reader := lftReader{index: map[ibmad.GUID]int{}}
 	read := reader.readFile
@@ -41,7 +42,8 @@ func ReadLFTs(r io.Reader) (tables []*LFT, warnings []*Error, err error) {
 	if err := read(r); err != nil {
 		return nil, nil, err
 	}
-	return reader.tables, reader.warnings, partial("read tables", errors.Join(reader.cut...))
+	reader.clearFailedBlocks()
+	return reader.tables, reader.warnings, partial("read tables", errors.Join(reader.holes...))
 }
 
 // folder is the part of an *os.File that reading a folder needs.
@@ -73,7 +75,8 @@ type lftReader struct {
 	tables   []*LFT
 	warnings []*Error
 	index    map[ibmad.GUID]int // into tables
-	cut      []error
+	holes    []error
+	failed   []lftBlock
 	size     int // bytes, against MaxLFTBytes
 	opened   int // tables, against maxTables
 
@@ -137,7 +140,7 @@ func (r *lftReader) readFile(file io.Reader) error {
 	for r.s.Scan() {
 		err := checkLineEnd(r.s, r.line(bytes.TrimSpace(r.s.Bytes())), "Unicast lids", "dump_ucast_routes:")
 		if errors.Is(err, ErrTruncated) {
-			r.cut = append(r.cut, err)
+			r.holes = append(r.holes, err)
 			r.closeTable()
 			return nil
 		} else if err != nil {
@@ -179,8 +182,7 @@ func (r *lftReader) line(line []byte) error {
 	case privateLFT().Match(line):
 		return r.s.Errorf("%s: a switch with several private forwarding tables is not supported", excerpt(line))
 	case bytes.Contains(line, []byte("SubnGet(LFT) failed")):
-		// The tool then prints what it last got in place of the block.
-		r.warnings = append(r.warnings, r.s.Errorf("64 entries of a table are wrong: %s", excerpt(line)))
+		return r.failedBlock(line)
 	case r.table != nil && entryLike().Match(line):
 		return r.damaged(line)
 	}
@@ -331,7 +333,7 @@ func (r *lftReader) endWithoutTrailer() {
 	if repeats := r.repeats(); repeats != "" {
 		why += ", and " + repeats
 	}
-	r.cut = append(r.cut, r.table.errorAt(r.table.Line, "%w: %s", ErrTruncated, why))
+	r.holes = append(r.holes, r.table.errorAt(r.table.Line, "%w: %s", ErrTruncated, why))
 	r.closeTable()
 }
 

@@ -156,10 +156,9 @@ func TestLFTWarnings(t *testing.T) {
 	for text, want := range map[string]string{
 		strings.Replace(elmTable, "5 lids", "0x0004 001\n5 lids", 1): `line 6: switch 0x0002c90000000a00 "elm": LID 4 comes 2 times; the last entry counts`,
 		elmTable + elmBrief: `line 7: switch 0x0002c90000000a00 "elm": this table replaces the one at line 1`,
-		strings.Replace(elmBrief, "0x0002 003 \n", "", 1):                 "has 3 entries, but 4 were dumped",
-		strings.Replace(elmBrief, "0x5]", "0x40]", 1):                     "lacks LID 64",
-		strings.Replace(elmIBRoute, "[0x0", "[0x2", 1):                    "leaves out the LIDs below 2",
-		"SubnGet(LFT) failed on switch 'elm' DR path slid 0\n" + elmBrief: "64 entries of a table are wrong",
+		strings.Replace(elmBrief, "0x0002 003 \n", "", 1): "has 3 entries, but 4 were dumped",
+		strings.Replace(elmBrief, "0x5]", "0x40]", 1):     "lacks LID 64",
+		strings.Replace(elmIBRoute, "[0x0", "[0x2", 1):    "leaves out the LIDs below 2",
 	} {
 		if d := readLFTs(t, text); len(d.Tables) != 1 || len(d.Warnings) != 1 || !strings.Contains(d.Warnings[0].Error(), want) {
 			t.Errorf("%v\nwant %s", d.Warnings, want)
@@ -172,6 +171,16 @@ func TestLFTWarnings(t *testing.T) {
 	table := readLFTs(t, strings.Replace(elmTable, "5 lids", "0x0004 001\n5 lids", 1)).Tables[0]
 	if old := table.Replaced; table.Ports[4] != 1 || table.Destination(4) != nil || len(old) != 1 || old[0].Port != 19 || old[0].Destination.Name != "oak" {
 		t.Errorf("%+v", table)
+	}
+}
+
+func TestABlockThatDumpFTSFailedToReadHasNoRoutes(t *testing.T) {
+	const failure = "SubnGet(LFT) failed on switch 'elm' DR path slid 0; dlid 0; 0,1 Node GUID 0x2c90000000a00 SMA LID 1; MAD status 0x0 AM 0x0\n"
+	for _, text := range []string{failure + elmBrief, elmBrief + failure} {
+		tables, _, err := dump.ReadLFTs(strings.NewReader(text))
+		if !smp.IsPartial(err) || !strings.Contains(err.Error(), "failed to read LIDs 0 to 63") || tables[0].Ports[2] != smp.NoRoute {
+			t.Errorf("%v: %v", err, tables)
+		}
 	}
 }
 

@@ -32,6 +32,8 @@ const (
 //
 // The output of -p has no node GUIDs, so each port of a host becomes a node of
 // its own, under its port GUID. Nodes with no GUID get those that ibsim gives them.
+// A file that gives LIDs but no LMC, as -p and opensm-subnet.lst do, sets
+// [smp.Subnet.LMCUnknown].
 func ReadTopology(r io.Reader) (*smp.Subnet, error) {
 	d := newDraft(lines.NewScanner(r, lines.Topology))
 	t := &topologyReader{d, newRecordParser(d), portsParser{draft: d}}

@@ -44,6 +44,7 @@ func (d *draft) build() (*smp.Subnet, error) {
 
 	subnet := smp.NewSubnet(nodes)
 	subnet.Origin = a.findOrigin(subnet)
+	subnet.LMCUnknown = !d.hasLMC && hostsHaveLIDs(subnet)
 	holes := &smp.PartialError{Op: "read topology"}
 	holes.Nodes, holes.Err = a.placeWarnings(subnet)
 	holes.Nodes = append(holes.Nodes, a.holes...)
@@ -54,6 +55,15 @@ func (d *draft) build() (*smp.Subnet, error) {
 		return subnet, nil
 	}
 	return subnet, holes
+}
+
+func hostsHaveLIDs(subnet *smp.Subnet) bool {
+	for p := range subnet.EndPorts() {
+		if p.Node.Type != smp.Switch && p.LID().IsUnicast() {
+			return true
+		}
+	}
+	return false
 }
 
 // countPorts checks each port number against its node's count, or raises the

@@ -27,6 +27,7 @@ type draft struct {
 	origin   struct{ node, port ibmad.GUID }
 	warnings []warning
 	cut      bool
+	hasLMC   bool // some host's line gives one
 }
 
 type draftNode struct {

@@ -175,6 +175,7 @@ func (p *recordParser) commentFields(c cursor, l *draftLink, end *draftEnd) (err
 			end.lid = ibmad.LID(c.number(16))
 		case c.accept("lmc"):
 			end.lmc, complete = ibmad.LMC(c.number(3)), end == &l.from
+			p.hasLMC = p.hasLMC || end.num != 0 // which it is not in a switch's heading
 		case c.key("v"):
 			l.vlCap = smp.VLCount(c.number(4))
 		case c.accept("port"):

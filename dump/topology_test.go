@@ -13,6 +13,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -205,6 +206,40 @@ func TestReadTopologyDetails(t *testing.T) {
 	}
 	if origin := wholeTopology(t, handWritten).Origin; origin.String() != "H-1[2]" {
 		t.Errorf("origin of a hand-written file: %v", origin)
+	}
+}
+
+func TestAnUnknownLMCStaysUnknown(t *testing.T) {
+	for text, unknown := range map[string]bool{
+		elmTopology: false, handWritten: false, elmPorts: true, elmLst: true, replaced(elmTopology, " lmc 2", ""): true,
+	} {
+		subnet := wholeTopology(t, text)
+		var written strings.Builder
+		if err := dump.WriteTopology(&written, subnet); err != nil {
+			t.Fatal(err)
+		}
+		json, _ := subnet.MarshalJSON()
+		got := []bool{
+			subnet.LMCUnknown, wholeTopology(t, written.String()).LMCUnknown, !strings.Contains(written.String(), "lmc"),
+			!strings.Contains(string(json), "lmc"), dump.WriteGUID2LID(io.Discard, dump.NewGUID2LID(subnet)) != nil,
+		}
+		if slices.Contains(got, !unknown) {
+			t.Errorf("unknown when read, read again, written, in JSON and in guid2lid: %v, for\n%s", got, text)
+		}
+	}
+}
+
+func TestPlanesAreNoDuplicates(t *testing.T) {
+	want := sim.FatTree(4, 16, sim.WithPlanes(4))
+	for _, write := range []func(io.Writer, *smp.Subnet) error{dump.WriteTopology, dump.WritePorts} {
+		var text strings.Builder
+		if err := write(&text, want); err != nil {
+			t.Fatal(err)
+		}
+		got := wholeTopology(t, text.String())
+		if host := got.PortByLID(1).Node; host.NumPorts() != 4 || host.Port(4).FirstPlane() != host.Port(1) || dump.Diff(want, got) != nil {
+			t.Errorf("%v has %d ports; changes: %v", host, host.NumPorts(), dump.Diff(want, got))
+		}
 	}
 }
 

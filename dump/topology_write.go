@@ -29,7 +29,8 @@ func wordsFor(t smp.NodeType) nodeWords {
 // [ReadTopology] load. The node of [smp.Subnet.Origin] comes first, because
 // ibsim attaches its clients to the first node; switches, hosts and routers
 // follow. As in ibnetdiscover, an alias stands for a description everywhere but
-// in a host's own heading, and what is not printable becomes a space.
+// in a host's own heading, and what is not printable becomes a space. An LMC that
+// is not known is left out.
 //
 // A port whose link is up but has no peer gets a comment, so that the file is
 // known to be incomplete when it is read again. See [WriteHoles] for other holes.
@@ -46,7 +47,7 @@ func WriteTopology(w io.Writer, subnet *smp.Subnet) error {
 	}
 	var b text
 	write := func(n *smp.Node) {
-		b = b[:0].record(n)
+		b = b[:0].record(n, !subnet.LMCUnknown)
 		_, _ = out.Write(b) // Flush reports the error.
 	}
 	if first != nil {
@@ -116,8 +117,12 @@ func isLooseEnd(p *smp.Port) bool {
 func (b text) port(n ibmad.PortNum) text { return b.str("[").dec(int(n)).str("]") }
 func (b text) portGUID(p *smp.Port) text { return b.str("(").hex(uint64(p.GUID)).str(")") }
 
-func (b text) lids(p *smp.Port) text {
-	return b.str("lid ").dec(int(p.LID())).str(" lmc ").dec(int(p.LMC()))
+func (b text) lids(p *smp.Port, withLMC bool) text {
+	b = b.str("lid ").dec(int(p.LID()))
+	if withLMC {
+		b = b.str(" lmc ").dec(int(p.LMC()))
+	}
+	return b
 }
 
 func (b text) id(n *smp.Node) text {
@@ -129,7 +134,7 @@ func (b text) looseEnd(p *smp.Port) text {
 	return b.hole(p.Node, p.Num, "its link is up, but the node beyond is not known")
 }
 
-func (b text) record(n *smp.Node) text {
+func (b text) record(n *smp.Node, withLMC bool) text {
 	words := wordsFor(n.Type)
 	b = b.str("\nvendid=0x").hex(uint64(n.VendorID)).str("\ndevid=0x").hex(uint64(n.DeviceID)).str("\n")
 	if n.SystemGUID != 0 {
@@ -144,13 +149,13 @@ func (b text) record(n *smp.Node) text {
 	case n.Type != smp.Switch:
 		b = b.str(n.Description.String()).str("\"\n")
 	case n.Switch.EnhancedPort0:
-		b = b.str(label(n)).str(`" enhanced port 0 `).lids(n.Port(0)).str("\n")
+		b = b.str(label(n)).str(`" enhanced port 0 `).lids(n.Port(0), withLMC).str("\n")
 	default:
-		b = b.str(label(n)).str(`" base port 0 `).lids(n.Port(0)).str("\n")
+		b = b.str(label(n)).str(`" base port 0 `).lids(n.Port(0), withLMC).str("\n")
 	}
 	for p := range n.Ports() {
 		if p.Peer != nil {
-			b = b.link(p)
+			b = b.link(p, withLMC)
 		} else if isLooseEnd(p) {
 			b = b.looseEnd(p)
 		}
@@ -158,7 +163,7 @@ func (b text) record(n *smp.Node) text {
 	return b
 }
 
-func (b text) link(p *smp.Port) text {
+func (b text) link(p *smp.Port, withLMC bool) text {
 	peer, onSwitch := p.Peer, p.Node.Type == smp.Switch
 	b = b.port(p.Num)
 	if !onSwitch {
@@ -173,7 +178,7 @@ func (b text) link(p *smp.Port) text {
 	}
 	b = b.str("\t\t# ")
 	if !onSwitch {
-		b = b.lids(p).str(" ")
+		b = b.lids(p, withLMC).str(" ")
 	}
 	link := p.Link()
 	b = b.str(`"`).peerName(label(peer.Node)).str(`" lid `).dec(int(peer.LID()))

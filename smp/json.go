@@ -27,7 +27,8 @@ func (n *Node) MarshalJSON() ([]byte, error) {
 func (p *Port) MarshalJSON() ([]byte, error) { return jsonText(nil).portRef(p), nil }
 
 // MarshalJSON returns the origin, and each node with its ports. A port with a
-// cable has its link and a reference to its peer. No key is included.
+// cable has its link and a reference to its peer. No key is included, nor an LMC
+// that is not known.
 func (s *Subnet) MarshalJSON() ([]byte, error) {
 	if s == nil {
 		return nil, ErrNoSubnet
@@ -47,7 +48,7 @@ func (s *Subnet) MarshalJSON() ([]byte, error) {
 		b = b.number("vendor_id", uint64(n.VendorID)).number("device_id", uint64(n.DeviceID))
 		b = b.number("num_ports", uint64(n.NumPorts())).key("ports").raw("[")
 		for p := range n.Ports() {
-			b = b.next().portDetail(p)
+			b = b.next().portDetail(p, !s.LMCUnknown)
 		}
 		b = b.raw("]}")
 	}
@@ -72,8 +73,11 @@ func (b jsonText) portRef(p *Port) jsonText {
 	return b.raw("{").str("node", p.Node.Name()).guid("node_guid", p.Node.GUID).port(p).raw("}")
 }
 
-func (b jsonText) portDetail(p *Port) jsonText {
-	b = b.raw("{").port(p).number("lmc", uint64(p.LMC()))
+func (b jsonText) portDetail(p *Port, withLMC bool) jsonText {
+	b = b.raw("{").port(p)
+	if withLMC {
+		b = b.number("lmc", uint64(p.LMC()))
+	}
 	if state := p.Info.State; state != 0 {
 		b = b.str("state", state.String())
 	}

@@ -27,6 +27,7 @@ const (
 	Neighbors     Kind = "a neighbors file"
 	OpenSMConf    Kind = "an opensm.conf"
 	Thresholds    Kind = "a file of error thresholds"
+	Partitions    Kind = "a partitions.conf"
 	GUIDList      Kind = "a list of GUIDs"
 	linkInfo      Kind = "the output of iblinkinfo"
 	nodeList      Kind = "a list of nodes, as from ibnodes"
@@ -66,6 +67,7 @@ var marks = []mark{
 	newMark(NameMap, guid+`\s+[^0\s#]([^=]|=[^=])*$`),
 	newMark(GUIDList, guid+`\s*(#|$)`),
 	newMark(OpenSMConf, `(qos\w*|routing_engine|subnet_prefix|sm_priority|m_key|max_op_vls)\s+[^\s:=]`),
+	newMark(Partitions, `[\w.-]*\s*=\s*0x[0-9a-f]{1,4}\s*[,:]`),
 	newMark(Thresholds, `(SymbolErrorCounter|Link\w+Counter|Port(Rcv|Xmit)\w+|VL15Dropped)\s*=`),
 }
 

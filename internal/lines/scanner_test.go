@@ -116,6 +116,7 @@ var samples = map[lines.Kind]string{
 	lines.Neighbors:   "0x0002c90000000a00:1 0x0002c90000000011:1\n",
 	lines.GUIDList:    "0x0002c90000000a00\n",
 	lines.OpenSMConf:  "qos TRUE\n",
+	lines.Partitions:  "Default=0x7fff, ipoib : ALL=full;\n",
 	lines.Thresholds:  "SymbolErrorCounter=10\n",
 }
 
