@@ -436,8 +436,11 @@ func topologyFile(tb testing.TB, path string) string {
 
 func TestSubnetListAgreesWithIbnetdiscover(t *testing.T) {
 	noLMC := regexp.MustCompile(`(lid \d+)/\d`)
-	for _, name := range []string{"fattree", "fattree-lmc2", "irregular-lmc1", "torus-lash"} {
-		dir := testutil.Shared(t, "opensm/"+name)
+	for _, name := range []string{"", "fattree", "fattree-lmc2", "torus-lash"} {
+		dir := "testdata/topology"
+		if name != "" {
+			dir = testutil.Shared(t, "opensm/"+name)
+		}
 		list := topologyFile(t, filepath.Join(dir, "opensm-subnet.lst"))
 		want := noLMC.ReplaceAllString(subnetFacts(wholeTopology(t, topologyFile(t, filepath.Join(dir, "ibnetdiscover.txt")))), "$1/0")
 		if got := subnetFacts(wholeTopology(t, list)); got != want {
