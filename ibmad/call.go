@@ -2,7 +2,6 @@ package ibmad
 
 import (
 	"context"
-	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -33,6 +32,7 @@ type call struct {
 	firstTID uint32
 	epoch    int   // of the SMP window, at the first attempt
 	reply    Reply // its Data is nil until there is one
+	refusal  error // why the transport would not send a packet from the outbox
 }
 
 func newCall(client *Client) *call {
@@ -99,12 +99,13 @@ func (c *call) attempt(ctx context.Context, to Endpoint, n int) error {
 	// Far above any live device's time, and short enough to pass many dead ones.
 	const maxOverdue = 50 * time.Millisecond
 
-	send, err := c.begin(ctx)
-	if !send {
-		return err
-	}
 	// The transport must take a reply to this attempt during the later ones too.
-	if err := c.client.transport.Send(Packet{Peer: to, Data: c.mad[:], Timeout: c.schedule.rest(n)}); err != nil {
+	packet := Packet{Peer: to, Data: c.mad[:], Timeout: c.schedule.rest(n)}
+	begun, err := c.begin(ctx, packet)
+	if begun && c.client.outbox == nil {
+		err = c.client.transport.Send(packet)
+	}
+	if !begun || err != nil {
 		return err
 	}
 	timeout := c.schedule.wait(n)
@@ -119,10 +120,10 @@ func (c *call) attempt(ctx context.Context, to Endpoint, n int) error {
 	return ctx.Err()
 }
 
-// begin takes a place in the window and gives the MAD a new TID, since the
-// kernel refuses one that is in flight. It reports false if there is nothing to
-// send, because of an error or because an earlier attempt was answered after all.
-func (c *call) begin(ctx context.Context) (send bool, err error) {
+// begin takes a place in the window, gives the MAD a new TID, since the kernel
+// refuses one that is in flight, and puts it in the outbox if there is one. It
+// reports false if the exchange came to an end while it waited for that place.
+func (c *call) begin(ctx context.Context, packet Packet) (begun bool, err error) {
 	client := c.client
 	window := &client.others
 	if c.request.Class.IsSMP() {
@@ -134,7 +135,7 @@ func (c *call) begin(ctx context.Context) (send bool, err error) {
 		return false, err
 	}
 	c.window = window
-	if ctx.Err() != nil || client.err != nil || c.reply.Data != nil {
+	if ctx.Err() != nil || client.err != nil || c.reply.Data != nil || c.refusal != nil {
 		return false, ctx.Err()
 	}
 
@@ -148,8 +149,11 @@ func (c *call) begin(ctx context.Context) (send bool, err error) {
 	c.attempts++
 	c.open = append(c.open, client.lastTID)
 	client.pending[client.lastTID] = c
-	binary.BigEndian.PutUint64(c.mad[8:], uint64(client.lastTID))
+	putTID(c.mad[:], client.lastTID)
 	drain(c.settled)
+	if client.outbox != nil {
+		client.outbox.add(client.lastTID, packet)
+	}
 	return true, nil
 }
 
@@ -177,6 +181,8 @@ func (c *call) conclude(failure error, last bool) (reply Reply, done bool, err e
 		reply = c.reply
 	case failure != nil:
 		err = failure
+	case c.refusal != nil:
+		err = c.refusal
 	case client.err != nil:
 		err = client.err
 	case last:
@@ -186,7 +192,7 @@ func (c *call) conclude(failure error, last bool) (reply Reply, done bool, err e
 		return Reply{}, false, nil
 	}
 	c.closeAttempts()
-	c.reply, c.attempts = Reply{}, 0
+	c.reply, c.refusal, c.attempts = Reply{}, nil, 0
 	return reply, true, err
 }
 

@@ -25,6 +25,7 @@ type Client struct {
 	closeTransport func() error
 	failed         chan struct{} // closed when the receiver has stopped
 	calls          sync.Pool     // of *call
+	outbox         *outbox       // nil if the transport is no BatchSender
 
 	claiming sync.Mutex // held while the listeners of a kind change
 
@@ -71,6 +72,10 @@ func NewClient(t Transport, options ...Option) *Client {
 	}
 	c.smps = window{gate: gate{limit: min(firstSMPs, c.maxSMPs)}, max: c.maxSMPs}
 	c.calls.New = func() any { return newCall(c) }
+	if batches, ok := t.(BatchSender); ok {
+		c.outbox = &outbox{transport: batches, filled: make(chan struct{}, 1)}
+		go c.sendBatches()
+	}
 	go c.receive()
 	return c
 }

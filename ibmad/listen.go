@@ -142,11 +142,16 @@ func (l *Listener) ended() error {
 // Answer sends the response to a request, in one packet. The class header and the
 // data are as in a [Request].
 func (l *Listener) Answer(to Incoming, status Status, classHeader, data []byte) error {
+	const trapRepress Method = 0x07
+
 	if err := l.ended(); err != nil {
 		return err
 	}
 	header := to.Header
 	header.Method, header.Status = header.Method.Response(), status
+	if to.Method == MethodTrap {
+		header.Method = trapRepress
+	}
 	if header.Class == ClassDirectedSMP {
 		return fmt.Errorf("%w: an answer along a directed route", errors.ErrUnsupported)
 	}

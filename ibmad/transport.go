@@ -21,6 +21,16 @@ type Transport interface {
 	Close() error
 }
 
+// BatchSender is a [Transport] to which many requests at once cost less than each
+// by itself. A [Client] then sends through it alone, from one goroutine.
+type BatchSender interface {
+	Transport
+
+	// SendBatch sends requests in their order, and does not keep them. If one
+	// fails, it stops and returns its index and its error.
+	SendBatch(packets []Packet) (sent int, err error)
+}
+
 // Responder is a [Transport] that can also receive requests and answer them.
 // [Client.Listen] needs one.
 type Responder interface {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"testing/fstest"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/umad"
@@ -38,4 +39,28 @@ func ExamplePorts() {
 			fmt.Println(port, port.GID, "LID", port.LID, port.Rate, "Gb/s")
 		}
 	}
+}
+
+// Without Sysfs, it reads this host.
+func ExampleHost_Status() {
+	const adapter = "class/infiniband/mlx5_0/"
+	host := umad.Host{Sysfs: fstest.MapFS{
+		adapter + "fw_ver":                        {Data: []byte("28.39.1002\n")},
+		adapter + "ports/1/link_layer":            {Data: []byte("InfiniBand\n")},
+		adapter + "ports/1/state":                 {Data: []byte("4: ACTIVE\n")},
+		adapter + "ports/1/rate":                  {Data: []byte("200 Gb/sec (2X NDR)\n")},
+		adapter + "ports/1/counters/symbol_error": {Data: []byte("7\n")},
+	}}
+	ports, err := host.Ports()
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, port := range ports {
+		status, err := host.Status(port)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(port, status.State, status.Link, status.Firmware, status.Counters)
+	}
+	// Output: mlx5_0 port 1 Active 2xNDR 28.39.1002 map[symbol_error:7]
 }

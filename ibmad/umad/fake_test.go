@@ -77,6 +77,11 @@ func (f *fakeHost) host() *host {
 	return &host{sysfs: f, open: func(path string) (device, error) {
 		for _, d := range f.devices {
 			if d.path == path && d.openErr == nil {
+				if d.open {
+					first := d
+					d = &fakeDevice{registerErr: first.registerErr}
+					d.changed.L, first.again = &d.mu, append(first.again, d)
+				}
 				d.open = true
 				return d, nil
 			} else if d.path == path {
@@ -109,6 +114,9 @@ type fakeDevice struct {
 	open    bool
 	gone    bool
 	agents  []fakeAgent
+	takes   ibmad.RequestKind // of the last agent
+	writes  int
+	again   []*fakeDevice // the later opens of the same file
 	sent    [][]byte
 	queue   [][]byte
 }
@@ -118,34 +126,43 @@ type fakeAgent struct {
 	rmpp bool
 }
 
-func (d *fakeDevice) registerAgent(qp ibmad.QP, rmpp bool) (uint32, error) {
+func (d *fakeDevice) registerAgent(qp ibmad.QP, rmpp bool, takes ibmad.RequestKind) (uint32, error) {
 	if len(d.agents) == 32 {
 		return 0, syscall.ENOMEM
 	}
 	if err := d.registerErr[qp]; err != nil {
 		return 0, err
 	}
-	d.agents = append(d.agents, fakeAgent{qp, rmpp})
+	d.agents, d.takes = append(d.agents, fakeAgent{qp, rmpp}), takes
 	return uint32(len(d.agents) - 1), nil
 }
 
-func (d *fakeDevice) Write(message []byte) (int, error) {
+func (d *fakeDevice) writev(messages [][]byte) (n int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	agent, class := d.agents[binary.NativeEndian.Uint32(message)], ibmad.Class(message[65])
-	switch {
-	case !d.open:
-		return 0, os.ErrClosed
-	case d.gone:
-		return 0, syscall.EIO
-	case agent.rmpp && !class.HasRMPP(), d.needsGRH && message[32] == 0:
-		return 0, syscall.EINVAL
+	d.writes++
+	for _, message := range messages {
+		agent, class := d.agents[binary.NativeEndian.Uint32(message)], ibmad.Class(message[65])
+		switch {
+		case !d.open:
+			err = os.ErrClosed
+		case d.gone:
+			err = syscall.EIO
+		case agent.rmpp && !class.HasRMPP(), d.needsGRH && message[32] == 0:
+			err = syscall.EINVAL
+		}
+		if err != nil && n == 0 {
+			return 0, err
+		} else if err != nil {
+			break
+		}
+		d.sent = append(d.sent, slices.Clone(message))
+		n += len(message)
 	}
-	d.sent = append(d.sent, slices.Clone(message))
-	return len(message), nil
+	return n, nil
 }
 
-func (d *fakeDevice) Read(buffer []byte) (int, error) {
+func (d *fakeDevice) readv(buffers [][]byte) (n int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for d.open && !d.gone && len(d.queue) == 0 {
@@ -157,12 +174,20 @@ func (d *fakeDevice) Read(buffer []byte) (int, error) {
 	case d.gone:
 		return 0, errors.New("not pollable") // as Go's poller has it
 	}
-	n := copy(buffer, d.queue[0])
-	if n < len(d.queue[0]) {
-		binary.NativeEndian.PutUint32(buffer[16:], uint32(len(d.queue[0])))
+	for _, buffer := range buffers[:min(len(buffers), len(d.queue))] {
+		message := d.queue[0]
+		if copy(buffer, message) < len(message) {
+			binary.NativeEndian.PutUint32(buffer[16:], uint32(len(message)))
+			break
+		}
+		d.queue, n = d.queue[1:], n+len(message)
+		if len(message) < len(buffer) {
+			break
+		}
+	}
+	if n == 0 {
 		return 0, syscall.ENOSPC
 	}
-	d.queue = d.queue[1:]
 	return n, nil
 }
 

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
+	"slices"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/pkg/errors"
@@ -12,14 +13,27 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// device is the system calls on an open /dev/infiniband/umadN. One Read or
-// Write is one message: a header and a MAD.
-type device interface {
-	io.ReadWriteCloser
+const (
+	// messageSize is the length of a header and a MAD of one packet.
+	messageSize = headerSize + ibmad.Size
 
-	// registerAgent returns the ID of a new agent that has no class. Such an
-	// agent sends any class, and receives only the replies.
-	registerAgent(qp ibmad.QP, rmpp bool) (uint32, error)
+	// batchSize is the most messages that one system call moves.
+	batchSize = 64
+)
+
+// device is the system calls on an open /dev/infiniband/umadN.
+type device interface {
+	io.Closer
+
+	// readv waits for a message and reads one into each buffer, until one is not
+	// filled exactly. writev sends each buffer as a message, until one is refused.
+	// Both count bytes, and give an error only if the first message fails.
+	readv(buffers [][]byte) (int, error)
+	writev(messages [][]byte) (int, error)
+
+	// registerAgent returns the ID of a new agent, which takes the given kind of
+	// request unless that is zero.
+	registerAgent(qp ibmad.QP, rmpp bool, takes ibmad.RequestKind) (uint32, error)
 
 	// removed reports whether the hardware has gone.
 	removed() bool
@@ -28,66 +42,48 @@ type device interface {
 // file sends and receives the messages of one device.
 type file struct {
 	device
-	name string // of the port
+	name   string                           // of the port
+	agents [maxAgents]atomic.Pointer[agent] // those that send requests, by ID
 
-	mu  sync.Mutex
-	out []byte
+	inbox   []byte
+	buffers [][]byte // the inbox, in messages
 }
 
-// agents is a set of like agents on one file, which take turns.
-//
-// Newer kernels let an agent have 128 requests unanswered, and hold back the
-// rest. With one agent, requests to dead nodes would fill those places and
-// make live nodes time out.
-type agents struct {
-	file *file
-	ids  [4]uint32
-	turn int // guarded by file.mu
+func newFile(d device, name string) *file {
+	inbox := make([]byte, batchSize*messageSize)
+	return &file{device: d, name: name, inbox: inbox, buffers: slices.Collect(slices.Chunk(inbox, messageSize))}
 }
 
-// register makes agents. Those with rmpp have the kernel join multi-packet
-// replies, and may send only the classes that have them.
-func (f *file) register(qp ibmad.QP, rmpp bool) (*agents, error) {
-	a := &agents{file: f}
-	for i := range a.ids {
-		var err error
-		if a.ids[i], err = f.registerAgent(qp, rmpp); err != nil {
-			return nil, f.explain(err, fmt.Sprintf("registering an agent on queue pair %d", qp))
-		}
+// send returns how many of the messages the kernel took. With none, it says why.
+func (f *file) send(messages [][]byte) (sent int, err error) {
+	n, err := f.writev(messages)
+	if err != nil {
+		return 0, f.explain(err, "sending")
 	}
-	return a, nil
+	for ; n > 0; sent++ {
+		n -= len(messages[sent])
+	}
+	return sent, nil
 }
 
-func (a *agents) send(h header, mad []byte) error {
-	f := a.file
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	a.turn = (a.turn + 1) % len(a.ids)
-	h.agent = a.ids[a.turn]
-	f.out = append(h.append(f.out[:0]), mad...)
-	if _, err := f.Write(f.out); err != nil {
-		return f.explain(err, "sending")
+// receive waits for a message, and returns it with those that follow at once. They
+// are the caller's to keep.
+func (f *file) receive() (messages [][]byte, err error) {
+	n, err := f.readv(f.buffers)
+	switch {
+	case errors.Is(err, syscall.ENOSPC): // a multi-packet reply: it stays queued, and its header gives its size
+		messages = [][]byte{make([]byte, parseHeader(f.inbox).length)}
+		_, err = f.readv(messages)
+	case err == nil: // the count is right where a header's length is not, as after a timeout
+		messages = slices.Collect(slices.Chunk(slices.Clone(f.inbox[:n]), messageSize))
 	}
-	return nil
-}
-
-// receive waits for a message. The MAD is the caller's to keep.
-func (f *file) receive() (header, []byte, error) {
-	message := make([]byte, headerSize+ibmad.Size)
-	n, err := f.Read(message)
-	if errors.Is(err, syscall.ENOSPC) {
-		// A multi-packet reply. It stays queued, and its header gives its size.
-		message = make([]byte, parseHeader(message).length)
-		n, err = f.Read(message)
-	}
-	if err == nil && n < headerSize {
+	if err == nil && (len(messages) == 0 || len(messages[len(messages)-1]) < headerSize) {
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
-		return header{}, nil, f.explain(err, "receiving")
+		return nil, f.explain(err, "receiving")
 	}
-	// The count is right where the header's length is not, as after a timeout.
-	return parseHeader(message), message[headerSize:n], nil
+	return messages, nil
 }
 
 // explain names the cause of an error. Removal shows as one of several errors,

@@ -46,6 +46,7 @@ func (h *header) append(b []byte) []byte {
 // parseHeader reads the fields that matter in a received message.
 func parseHeader(raw []byte) header {
 	h := header{
+		agent:     binary.NativeEndian.Uint32(raw),
 		status:    binary.NativeEndian.Uint32(raw[4:]),
 		length:    binary.NativeEndian.Uint32(raw[16:]),
 		qp:        ibmad.QP(binary.BigEndian.Uint32(raw[20:])),

@@ -20,6 +20,7 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/umad"
 	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // TestKernel runs on Debian's kernel in QEMU, with rdma_rxe for an adapter.
@@ -40,6 +41,9 @@ func TestKernel(t *testing.T) {
 		{"refusals", testRefusals},
 		{"round trip", testRoundTrip},
 		{"timeout", testTimeout},
+		{"late replies", testLateReplies},
+		{"many unanswered", testManyUnanswered},
+		{"reports", testReports},
 		{"tables", testTables},
 		{"many at once", testManyAtOnce},
 		{"close", testClose},
@@ -65,6 +69,8 @@ const (
 	patience   = 30 * time.Second // an emulated CPU on a busy host
 	recordSize = 64
 	silent     = 0xdead // the modifier of a request that the agent ignores
+	late       = 0x1a7e // that of one whose first copy it answers after lateBy, and no other
+	lateBy     = 1200 * time.Millisecond
 )
 
 var (
@@ -119,13 +125,14 @@ func serve(t *testing.T, class ibmad.Class) (ignored <-chan struct{}) {
 		t.Fatal(errno)
 	}
 	f := os.NewFile(uintptr(fd), deviceFile)
-	signals := make(chan struct{}, 100)
+	signals := make(chan struct{}, 10000)
 	var running sync.WaitGroup
 	t.Cleanup(func() {
 		_ = f.Close()
 		running.Wait()
 	})
 	running.Go(func() {
+		answeredLate := false
 		for {
 			message := make([]byte, umadHeader+ibmad.Size)
 			n, err := f.Read(message)
@@ -137,9 +144,12 @@ func serve(t *testing.T, class ibmad.Class) (ignored <-chan struct{}) {
 			switch {
 			case n < len(message): // a transfer of ours timed out
 				continue
-			case modifier == silent:
+			case modifier == silent, modifier == late && answeredLate:
 				signals <- struct{}{}
 				continue
+			case modifier == late:
+				answeredLate = true
+				time.Sleep(lateBy) // the kernel's timeouts run on the real clock
 			case mad[3] == byte(ibmad.MethodGetTable):
 				mad[24], mad[25], mad[26] = 1, 1, 1
 				message = append(message[:umadHeader+class.DataOffset()], records(int(modifier))...)
@@ -191,6 +201,10 @@ func testListing(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtes
 	}
 	if got != want || got.Rate < 2.5 || got.GID.Prefix() != ibmad.DefaultSubnetPrefix {
 		t.Errorf("got %#v", got)
+	}
+	status, err := umad.Host{}.Status(got)
+	if _, counted := status.HWCounters["sent_pkts"]; err != nil || status.State != smp.StateActive || status.PhysState != smp.PhysLinkUp || !counted {
+		t.Errorf("got %+v, %v", status, err)
 	}
 	local, err := open(t, rxe).LocalPort()
 	if want := (ibmad.LocalPort{Num: 1, GID: guestGID, PKey: ibmad.DefaultPKey}); local != want || err != nil {
@@ -275,6 +289,73 @@ func testTimeout(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtes
 	}
 	if len(ignored) != 3 {
 		t.Errorf("the agent saw %d attempts, want the client's 3 and none of the kernel's", len(ignored))
+	}
+}
+
+// The kernel drops a reply that comes after its send's timeout.
+func testLateReplies(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtest
+	for _, class := range []ibmad.Class{ibmad.ClassPMA, ibmad.ClassSA} {
+		serve(t, class)
+		// Each attempt of the default five is shorter than lateBy. More allow for a busy host.
+		client := ibmad.NewClient(open(t, rxe), ibmad.WithRetries(8))
+		if _, err := client.Do(t.Context(), request(class, ibmad.MethodGet, late)); err != nil || client.Stats().Retries == 0 {
+			t.Errorf("%v: %v, %+v", class, err, client.Stats())
+		}
+	}
+}
+
+// More requests are open than the agents of one file may have.
+func testManyUnanswered(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtest
+	ignored, port := serve(t, ibmad.ClassPMA), open(t, rxe)
+	for round := range ibmad.TID(66) {
+		var batch []ibmad.Packet
+		for i := range ibmad.TID(64) {
+			batch = append(batch, ibmad.Packet{Peer: guest, Data: rawGet(ibmad.ClassPMA, round*64+i, silent), Timeout: 10 * patience})
+		}
+		if _, err := port.SendBatch(batch); err != nil {
+			t.Fatal(err)
+		}
+		for range batch {
+			<-ignored
+		}
+	}
+	client := ibmad.NewClient(port, ibmad.WithTimeout(patience))
+	if _, err := client.Do(t.Context(), request(ibmad.ClassPMA, ibmad.MethodGet, 0)); err != nil {
+		t.Error(err)
+	}
+}
+
+func testReports(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtest
+	reports := ibmad.RequestKind{Class: ibmad.ClassSA, ClassVersion: 2, Method: ibmad.MethodReport}
+	subscriber, manager := newClient(t, rxe), newClient(t, rxe)
+	listener, err := subscriber.Listen(reports)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = manager.Listen(reports)
+	wantError(t, err, ibmad.ErrClaimed, "rxe0 port 1: receiving SA Reports: another program")
+
+	go func() {
+		report, err := listener.Next(t.Context())
+		if err == nil {
+			err = listener.Answer(report, 0, nil, append([]byte("got "), report.Data[:6]...))
+		}
+		if err != nil || report.From.GID != guestGID {
+			t.Errorf("from %+v: %v", report.From, err)
+		}
+	}()
+	reply, err := manager.Do(t.Context(), &ibmad.Request{
+		To: guest, Class: ibmad.ClassSA, ClassVersion: 2, Method: ibmad.MethodReport, Attribute: 2, Data: []byte("notice"),
+	})
+	if err != nil || reply.Method != ibmad.MethodReportResp || !bytes.HasPrefix(reply.Data, []byte("got notice")) {
+		t.Errorf("got %+v, %v", reply, err)
+	}
+
+	if err := listener.Close(); err != nil {
+		t.Error(err)
+	}
+	if _, err := manager.Listen(reports); err != nil {
+		t.Errorf("after the first owner has let go: %v", err)
 	}
 }
 

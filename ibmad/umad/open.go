@@ -181,11 +181,8 @@ func (h *host) openPair(ends pair, s settings) (*Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := newPort(h, ends.gsi, s)
-	p.files = []*file{gsi}
-	if p.plain, err = gsi.register(ibmad.QP1, false); err == nil {
-		p.rmpp, err = gsi.register(ibmad.QP1, true)
-	}
+	p := newPort(h, ends.gsi, gsi, s)
+	err = cmp.Or(p.plain.register(gsi), p.rmpp.register(gsi))
 	if err == nil {
 		err = p.openSMI(ends.smi)
 	}
@@ -194,7 +191,7 @@ func (h *host) openPair(ends pair, s settings) (*Port, error) {
 		return nil, err
 	}
 	for _, f := range p.files {
-		p.readers.Go(func() { p.read(f) })
+		p.readers.Go(func() { p.end(p.read(f)) })
 	}
 	return p, nil
 }
@@ -206,7 +203,7 @@ func (p *Port) openSMI(smi Info) (err error) {
 	if !smi.SMI {
 		return nil
 	}
-	f := p.files[0]
+	f := p.gsi
 	if smi.Device != p.info.Device {
 		if f, err = p.host.openFile(smi); err != nil {
 			p.noSMI = fmt.Errorf("%w: %w", ErrNoSMI, err)
@@ -214,7 +211,9 @@ func (p *Port) openSMI(smi Info) (err error) {
 		}
 		p.files = append(p.files, f)
 	}
-	switch p.smps, err = f.register(ibmad.QP0, false); {
+	p.smps = agents{port: smi, qp: ibmad.QP0}
+	err = p.smps.register(f)
+	switch {
 	case err == nil:
 		p.noSMI, p.num = nil, smi.Num
 	case errors.Is(err, syscall.EACCES):
@@ -232,7 +231,7 @@ func (h *host) openFile(port Info) (*file, error) {
 	dev, err := h.open(port.File)
 	switch {
 	case err == nil:
-		return &file{device: dev, name: port.String()}, nil
+		return newFile(dev, port.String()), nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w: %v: %w; give the container that device or, on a host, check that udev runs", ErrNoPort, port, err)
 	case errors.Is(err, fs.ErrPermission):

@@ -96,8 +96,8 @@ func (t *pkeyTable) at(index uint16) (pkeyEntry, error) {
 	return pkeyEntry{key: key, index: index, read: time.Now()}, a.err
 }
 
-// keyAt returns the key at a position that find has given, as an
-// [ibmad.Endpoint] has it: zero for the default partition.
+// keyAt returns the key at a position, as an [ibmad.Endpoint] has it: zero for the
+// default partition.
 func (t *pkeyTable) keyAt(index uint16) ibmad.PKey {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -106,6 +106,9 @@ func (t *pkeyTable) keyAt(index uint16) ibmad.PKey {
 		if entry.index == index && !entry.read.Before(latest.read) {
 			latest = entry
 		}
+	}
+	if latest.key == 0 { // a request came in a partition in which we have sent nothing
+		latest, _ = t.at(index)
 	}
 	if latest.key.Partition() == ibmad.DefaultPKey.Partition() {
 		return 0

@@ -3,11 +3,7 @@ package umad
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"math"
 	"sync"
-	"syscall"
-	"time"
 
 	"github.com/pkg/errors"
 
@@ -24,23 +20,37 @@ type Port struct {
 	num   ibmad.PortNum // by which SMPs leave
 	pkeys pkeyTable
 
-	files             []*file
-	smps, plain, rmpp *agents
-	noSMI             error // why smps is nil
+	gsi   *file
+	noSMI error // why smps is empty
 
-	received  chan ibmad.Packet
+	mu                sync.Mutex // held while sending
+	files             []*file    // of the agents that send requests
+	smps, plain, rmpp agents
+	claims            map[ibmad.RequestKind]*agent
+	outbox            [batchSize][messageSize]byte
+
+	received  chan []ibmad.Packet
+	unread    []ibmad.Packet // of the batch that Receive took last
 	readers   sync.WaitGroup
 	life      context.Context // its cause is why the port ended
 	end       context.CancelCauseFunc
 	closeOnce sync.Once
 }
 
-var _ ibmad.Transport = (*Port)(nil)
+var (
+	_ ibmad.BatchSender = (*Port)(nil)
+	_ ibmad.Responder   = (*Port)(nil)
+)
 
-func newPort(h *host, gsi Info, s settings) *Port {
+func newPort(h *host, info Info, gsi *file, s settings) *Port {
 	const backlog = 256 // more than a client has in flight
 
-	p := &Port{settings: s, host: h, info: gsi, num: gsi.Num, received: make(chan ibmad.Packet, backlog)}
+	p := &Port{
+		settings: s, host: h, info: info, num: info.Num, gsi: gsi, files: []*file{gsi},
+		plain:  agents{port: info, qp: ibmad.QP1},
+		rmpp:   agents{port: info, qp: ibmad.QP1, rmpp: true},
+		claims: map[ibmad.RequestKind]*agent{}, received: make(chan []ibmad.Packet, backlog),
+	}
 	p.pkeys = pkeyTable{folder: p.attributes, found: map[ibmad.PKey]pkeyEntry{}}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	return p
@@ -51,115 +61,57 @@ func (p *Port) attributes() *attributes { return p.host.portAttributes(p.info.De
 // String names the port that [Open] chose, as in "mlx5_0 port 1".
 func (p *Port) String() string { return p.info.String() }
 
-// Send sends a request of any class. With no Timeout, the kernel waits
-// [ibmad.DefaultTimeout] for the reply. An SMP on a port that cannot send them
-// gives [ErrNoSMI].
-func (p *Port) Send(packet ibmad.Packet) error {
-	if err := context.Cause(p.life); err != nil {
-		return err
-	}
-	var mad ibmad.Header
-	if err := mad.UnmarshalBinary(packet.Data); err != nil {
-		return err
-	}
-	to := packet.Peer
-	h := header{timeoutMS: milliseconds(packet.Timeout), lid: to.LID}
-	if mad.Class.IsSMP() {
-		return p.sendSMP(h, packet.Data)
-	}
-
-	if to.QP > ibmad.QP1 && to.QKey != 0 && to.QKey != ibmad.GSIQKey {
-		return fmt.Errorf("queue pair %d of LID %v wants a Q_Key of its own, which Linux cannot send", to.QP, to.LID)
-	}
-	pkey, err := p.pkeys.find(to.PKey, false)
-	if err != nil {
-		return p.files[0].explain(err, "sending")
-	}
-	h.qp, h.qkey, h.sl, h.pkeyIndex = cmp.Or(to.QP, ibmad.QP1), ibmad.GSIQKey, to.SL, pkey.index
-	h.gid, h.gidIndex = to.GID, p.gidIndex
-	senders := p.plain
-	if mad.Class.HasRMPP() {
-		senders = p.rmpp
-	}
-	err = senders.send(h, packet.Data)
-	if errors.Is(err, syscall.EINVAL) && h.gid.IsZero() {
-		return p.sendGlobal(mad.Class, h, packet.Data, err)
-	}
-	return err
-}
-
-func (p *Port) sendSMP(h header, mad []byte) error {
-	if p.noSMI != nil {
-		return p.noSMI
-	}
-	// The kernel would refuse it too, but says why only in its log.
-	if route, _ := ibmad.RouteOf(mad); route.Len() > 0 && p.num != 0 && route.Port(0) != p.num {
-		return fmt.Errorf("route %v does not start at %s: begin it with 0,%d, or open the other port", route, p.smps.file.name, p.num)
-	}
-	return p.smps.send(h, mad)
-}
-
-// sendGlobal deals with the refusal of a MAD that had no GID. RoCE ports and some
-// virtual functions need one on every packet, which sysfs does not show. The SA
-// has a well-known GID for them.
-func (p *Port) sendGlobal(class ibmad.Class, h header, mad []byte, refusal error) error {
-	const wellKnownSA ibmad.GUID = 0x0200000000000002
-
-	if class != ibmad.ClassSA || p.roce {
-		return fmt.Errorf("%w; on RoCE or a virtual function, the request may need the destination's GID", refusal)
-	}
-	a := p.attributes()
-	if h.gid = ibmad.NewGID(a.gid(p.gidIndex).Prefix(), wellKnownSA); a.err != nil {
-		return refusal
-	}
-	return p.rmpp.send(h, mad)
-}
-
-// milliseconds rounds up, since with zero the kernel would drop the reply.
-func milliseconds(timeout time.Duration) uint32 {
-	if timeout <= 0 {
-		timeout = ibmad.DefaultTimeout
-	}
-	return uint32(min((timeout-1)/time.Millisecond+1, math.MaxInt32))
-}
-
-// Receive waits for a reply, or for the kernel's word that a request timed out.
-// A multi-packet reply comes whole. When the device goes away, the error is
-// [ErrRemoved].
+// Receive waits for a reply, a request of a claimed kind, or the kernel's word
+// that a request timed out. A multi-packet reply comes whole. When the device goes
+// away, the error is [ErrRemoved].
 func (p *Port) Receive() (ibmad.Packet, error) {
-	if p.life.Err() == nil {
+	if err := p.ended(); err != nil {
+		return ibmad.Packet{}, err
+	}
+	for len(p.unread) == 0 {
 		select {
-		case packet := <-p.received:
-			return packet, nil
+		case p.unread = <-p.received:
 		case <-p.life.Done():
+			return ibmad.Packet{}, p.ended()
 		}
 	}
-	return ibmad.Packet{}, context.Cause(p.life)
+	packet := p.unread[0]
+	p.unread = p.unread[1:]
+	return packet, nil
 }
 
-// read passes on the messages of f until the port ends.
-func (p *Port) read(f *file) {
+// read passes on the messages of f, until that fails or the port ends.
+func (p *Port) read(f *file) error {
 	for {
-		h, mad, err := f.receive()
+		messages, err := f.receive()
 		if err != nil {
-			p.end(err)
-			return
+			return err
 		}
-		from := ibmad.Endpoint{LID: h.lid, SL: h.sl, QP: h.qp, GID: h.gid}
-		if h.qp != ibmad.QP0 {
-			from.QKey, from.PKey = ibmad.GSIQKey, p.pkeys.keyAt(h.pkeyIndex)
+		packets := make([]ibmad.Packet, 0, len(messages))
+		for _, message := range messages {
+			h := parseHeader(message)
+			if sender := f.agents[h.agent%maxAgents].Load(); sender != nil {
+				sender.ended()
+			} else if h.status != 0 { // a response of ours was lost
+				continue
+			}
+			from := ibmad.Endpoint{LID: h.lid, SL: h.sl, QP: h.qp, GID: h.gid}
+			if h.qp != ibmad.QP0 {
+				from.QKey, from.PKey = ibmad.GSIQKey, p.pkeys.keyAt(h.pkeyIndex)
+			}
+			packets = append(packets, ibmad.Packet{Peer: from, Data: message[headerSize:], Lost: h.status != 0})
 		}
 		select {
-		case p.received <- ibmad.Packet{Peer: from, Data: mad, Lost: h.status != 0}:
+		case p.received <- packets:
 		case <-p.life.Done():
-			return
+			return p.ended()
 		}
 	}
 }
 
 // LocalPort reads the port's state from sysfs, anew at each call.
 func (p *Port) LocalPort() (ibmad.LocalPort, error) {
-	if err := context.Cause(p.life); err != nil {
+	if err := p.ended(); err != nil {
 		return ibmad.LocalPort{}, err
 	}
 	a := p.attributes()
@@ -169,7 +121,7 @@ func (p *Port) LocalPort() (ibmad.LocalPort, error) {
 		err = nil
 	}
 	if err := cmp.Or(a.err, err); err != nil {
-		return ibmad.LocalPort{}, p.files[0].explain(err, "reading its state")
+		return ibmad.LocalPort{}, p.gsi.explain(err, "reading its state")
 	}
 	local.Num, local.PKey = p.num, pkey.key
 	return local, nil
@@ -178,8 +130,17 @@ func (p *Port) LocalPort() (ibmad.LocalPort, error) {
 // Close releases the port, and ends a waiting [Port.Receive]. It may be called
 // more than once.
 func (p *Port) Close() (err error) {
+	if p.life == nil {
+		return nil
+	}
 	p.closeOnce.Do(func() {
 		p.end(ibmad.ErrClosed)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		for _, a := range p.claims {
+			p.files = append(p.files, a.file)
+		}
+		clear(p.claims)
 		for _, f := range p.files {
 			err = cmp.Or(err, errors.WithMessage(f.Close(), f.name))
 		}

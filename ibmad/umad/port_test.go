@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -93,19 +95,99 @@ func TestLocalPortWithoutAPartition(t *testing.T) {
 	}
 }
 
-func TestSendSpreadsOverAgents(t *testing.T) {
+// Newer kernels hold back an agent's requests while 128 are unanswered.
+func TestNoAgentHasTooManyOpenRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeHost()
+		d := f.add("mlx5_0", 1)
+		port := f.mustOpen(t, "", 0)
+		send := func() {
+			t.Helper()
+			batch := slices.Repeat([]ibmad.Packet{{Data: mad(ibmad.ClassPMA), Timeout: 3 * time.Second}}, 7000)
+			if n, err := port.SendBatch(batch); n != len(batch) || err != nil {
+				t.Fatalf("sent %d: %v", n, err)
+			}
+		}
+		send()
+		files := append(d.again, d)
+		for _, file := range files {
+			open := map[uint32]int{}
+			for _, message := range file.sent {
+				open[binary.NativeEndian.Uint32(message)]++
+				file.deliver(message)
+			}
+			if most := slices.Max(slices.Collect(maps.Values(open))); most != 128 {
+				t.Errorf("an agent has %d open requests", most)
+			}
+		}
+		for range 7000 {
+			if _, err := port.Receive(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		agents := len(port.plain.all)
+		send() // into the places of those that were answered
+		time.Sleep(5 * time.Second)
+		send() // and of those of which the kernel said nothing
+		if len(files) != 2 || len(port.plain.all) != agents {
+			t.Errorf("%d files, and %d agents where %d were enough", len(files), len(port.plain.all), agents)
+		}
+	})
+}
+
+func TestBatch(t *testing.T) {
 	f := newFakeHost()
 	d := f.add("mlx5_0", 1)
-	port := f.mustOpen(t, "", 0)
-	perAgent := map[uint32]int{}
-	for i := range 512 {
-		if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); err != nil {
-			t.Fatal(err)
+	batch := slices.Repeat([]ibmad.Packet{{Data: mad(ibmad.ClassPMA)}, {Data: mad(ibmad.ClassSMP)}}, 50)
+	batch[70].Peer.PKey = 3
+	n, err := f.mustOpen(t, "", 0).SendBatch(batch)
+	if n != 70 || len(d.sent) != 70 || d.writes != 2 || !errors.Is(err, errNoMember) {
+		t.Errorf("sent %d of which the kernel has %d, in %d calls: %v", n, len(d.sent), d.writes, err)
+	}
+}
+
+func TestAnswerGoesBackTheSameWay(t *testing.T) {
+	f := newFakeHost()
+	d := f.add("mlx5_0", 1, partitions)
+	client := ibmad.NewClient(f.mustOpen(t, "", 0))
+	kind := ibmad.RequestKind{Class: ibmad.ClassSA, Method: ibmad.MethodGet}
+	listener, err := client.Listen(kind)
+	if err != nil {
+		t.Fatal(err)
+	}
+	claim, header := d.again[0], make([]byte, 64)
+	header[23], header[29], header[30] = 9, 7, 5
+	binary.NativeEndian.PutUint16(header[56:], 4)
+	claim.deliver(append(header, mad(ibmad.ClassSA)...))
+	request, err := listener.Next(t.Context())
+	if err := errors.Join(err, listener.Answer(request, 0, nil, nil), listener.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if want := (sent{agent: fakeAgent{ibmad.QP1, true}, qp: 9, lid: 7, sl: 5, pkeyIndex: 4}); claim.last() != want || claim.takes != kind || claim.open {
+		t.Errorf("answered %+v, for %v; still open: %t", claim.last(), claim.takes, claim.open)
+	}
+	if _, err := client.LocalPort(); err != nil {
+		t.Errorf("the port ended with its claim: %v", err)
+	}
+	for _, class := range []ibmad.Class{ibmad.ClassSMP, ibmad.ClassDirectedSMP, 0x32} {
+		if _, err := client.Listen(ibmad.RequestKind{Class: class}); !errors.Is(err, errors.ErrUnsupported) {
+			t.Errorf("%v: got %v", class, err)
 		}
-		agent := binary.NativeEndian.Uint32(d.sent[i])
-		if perAgent[agent]++; perAgent[agent] > 128 {
-			t.Fatalf("request %d would wait behind 128 others", i)
+	}
+}
+
+func TestZeroPort(t *testing.T) {
+	var port Port
+	_, receive := port.Receive()
+	_, local := port.LocalPort()
+	_, claim := port.Claim(ibmad.RequestKind{})
+	for i, err := range []error{receive, local, claim, port.Send(ibmad.Packet{}), port.Respond(ibmad.Packet{})} {
+		if !errors.Is(err, ibmad.ErrClosed) {
+			t.Errorf("call %d: got %v", i, err)
 		}
+	}
+	if err := errors.Join(port.Release(ibmad.RequestKind{}), port.Close()); err != nil {
+		t.Error(err)
 	}
 }
 

@@ -68,13 +68,7 @@ const (
 // Ports lists the ports of all RDMA devices, Ethernet ones too, by device name
 // and then by number. It needs no privileges. A port that cannot be read is
 // listed with its [Info.Err], and a host with no devices has an empty list.
-func Ports() ([]Info, error) {
-	h, err := thisHost()
-	if err != nil {
-		return nil, err
-	}
-	return h.ports()
-}
+func Ports() ([]Info, error) { return Host{}.Ports() }
 
 func (h *host) ports() ([]Info, error) {
 	devices, err := fs.ReadDir(h.sysfs, devicesDir)
@@ -116,19 +110,13 @@ func (h *host) readPort(device string, num ibmad.PortNum) Info {
 	const isSMDisabled = 0x400
 
 	a := h.portAttributes(device, num)
-	port := Info{
-		Device:    device,
-		Num:       num,
-		LinkLayer: LinkLayer(a.text("link_layer")),
-		State:     State(a.label("state")),
-	}
-	if port.LinkLayer == InfiniBand && h.isOmniPath(device) {
-		port.LinkLayer = OmniPath
-	}
+	port := Info{Device: device, Num: num, LinkLayer: h.linkLayer(a, device)}
+	_, state := a.state("state")
+	port.State = State(state)
 
 	// Devices fail to give these in many ways, and a port works without them.
 	optional := h.portAttributes(device, num)
-	port.PhysState = optional.label("phys_state")
+	_, port.PhysState = optional.state("phys_state")
 	rate, _, _ := strings.Cut(optional.text("rate"), " ")
 	port.Rate, _ = strconv.ParseFloat(rate, 64)
 
@@ -143,9 +131,16 @@ func (h *host) readPort(device string, num ibmad.PortNum) Info {
 	return port
 }
 
-// isOmniPath goes by the driver, because these devices call their link layer
-// InfiniBand, and udev may have renamed them.
-func (h *host) isOmniPath(device string) bool {
+// linkLayer knows Omni-Path by its driver, because those devices call their link
+// layer InfiniBand, and udev may have renamed them.
+func (h *host) linkLayer(port *attributes, device string) LinkLayer {
+	layer := LinkLayer(port.text("link_layer"))
+	if layer != InfiniBand {
+		return layer
+	}
 	uevent := h.attributes(devicesDir, device).text("device/uevent")
-	return strings.HasPrefix(device, "hfi1") || slices.Contains(strings.Fields(uevent), "DRIVER=hfi1")
+	if strings.HasPrefix(device, "hfi1") || slices.Contains(strings.Fields(uevent), "DRIVER=hfi1") {
+		return OmniPath
+	}
+	return layer
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/cnumber"
 )
 
 // The folders of /sys that list the RDMA devices, and their device files for MADs.
@@ -55,18 +56,19 @@ func (a *attributes) text(name string) string {
 	return strings.TrimSpace(string(data))
 }
 
-// label returns the name in a file such as "4: ACTIVE".
-func (a *attributes) label(name string) string {
+// state returns both parts of a file such as "4: ACTIVE".
+func (a *attributes) state(name string) (code uint8, label string) {
 	text := a.text(name)
-	_, label, ok := strings.Cut(text, ": ")
-	if !ok {
+	number, label, ok := strings.Cut(text, ": ")
+	n, err := strconv.ParseUint(number, 10, 8)
+	if !ok || err != nil {
 		a.check(name, errors.Errorf("%q is no state", text))
 	}
-	return label
+	return uint8(n), label
 }
 
 func (a *attributes) number(name string, bits int) uint64 {
-	n, err := strconv.ParseUint(a.text(name), 0, bits)
+	n, err := cnumber.Parse(a.text(name), bits)
 	if err != nil {
 		a.check(name, err)
 		return 0

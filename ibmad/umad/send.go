@@ -1,0 +1,143 @@
+package umad
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"syscall"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// Send sends a request of any class. With no Timeout, the kernel waits
+// [ibmad.DefaultTimeout] for the reply. An SMP on a port that cannot send them
+// gives [ErrNoSMI].
+func (p *Port) Send(packet ibmad.Packet) error {
+	_, err := p.SendBatch([]ibmad.Packet{packet})
+	return err
+}
+
+// SendBatch is like [Port.Send] for many requests, with few system calls.
+func (p *Port) SendBatch(packets []ibmad.Packet) (sent int, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err = p.ended()
+	for sent < len(packets) && err == nil {
+		var n int
+		n, err = p.write(packets[sent:])
+		if errors.Is(err, syscall.EINVAL) {
+			n, err = p.writeGlobal(packets[sent], err)
+		}
+		sent += n
+	}
+	return sent, err
+}
+
+// write sends the first of the packets, and as many more as one system call takes.
+// An error is that of the first.
+func (p *Port) write(packets []ibmad.Packet) (sent int, err error) {
+	var senders [batchSize]*agent
+	now, messages := time.Now(), make([][]byte, 0, min(len(packets), batchSize))
+	for i, packet := range packets[:min(len(packets), batchSize)] {
+		h, set, err := p.address(packet)
+		if err != nil && i == 0 {
+			return 0, err
+		} else if err != nil {
+			break
+		}
+		a := p.chooseAgent(set, now)
+		senders[i] = a
+		if a.file != senders[0].file {
+			break
+		}
+		h.agent, h.timeoutMS = a.id, milliseconds(packet.Timeout)
+		a.open.Add(1)
+		// The kernel's clock is coarse, and its word of a timeout takes a while.
+		if until := now.Add(time.Duration(h.timeoutMS)*time.Millisecond + time.Second); until.After(a.until) {
+			a.until = until
+		}
+		messages = append(messages, append(h.append(p.outbox[i][:0]), packet.Data...))
+	}
+	sent, err = senders[0].file.send(messages)
+	for _, a := range senders[sent:len(messages)] {
+		a.ended()
+	}
+	return sent, err
+}
+
+// address returns the kernel's header for a packet, and the agents that may send it.
+func (p *Port) address(packet ibmad.Packet) (header, *agents, error) {
+	var mad ibmad.Header
+	if err := mad.UnmarshalBinary(packet.Data); err != nil {
+		return header{}, nil, err
+	}
+	to := packet.Peer
+	if mad.Class.IsSMP() {
+		return header{lid: to.LID}, &p.smps, p.checkSMP(packet.Data)
+	}
+	if to.QP > ibmad.QP1 && to.QKey != 0 && to.QKey != ibmad.GSIQKey {
+		return header{}, nil, fmt.Errorf("queue pair %d of LID %v wants a Q_Key of its own, which Linux cannot send", to.QP, to.LID)
+	}
+	pkey, err := p.pkeys.find(to.PKey, false)
+	if err != nil {
+		return header{}, nil, p.gsi.explain(err, "sending")
+	}
+	h := header{
+		lid: to.LID, sl: to.SL, qp: cmp.Or(to.QP, ibmad.QP1), qkey: ibmad.GSIQKey,
+		pkeyIndex: pkey.index, gid: to.GID, gidIndex: p.gidIndex,
+	}
+	if mad.Class.HasRMPP() {
+		return h, &p.rmpp, nil
+	}
+	return h, &p.plain, nil
+}
+
+func (p *Port) checkSMP(mad []byte) error {
+	if p.noSMI != nil {
+		return p.noSMI
+	}
+	// The kernel would refuse it too, but says why only in its log.
+	if route, _ := ibmad.RouteOf(mad); route.Len() > 0 && p.num != 0 && route.Port(0) != p.num {
+		return fmt.Errorf("route %v does not start at %v: begin it with 0,%d, or open the other port", route, p.smps.port, p.num)
+	}
+	return nil
+}
+
+// writeGlobal deals with the refusal of a packet that may lack a GID. RoCE ports and
+// some virtual functions need one on every packet, which sysfs does not show. The SA
+// has a well-known GID for them.
+func (p *Port) writeGlobal(packet ibmad.Packet, refusal error) (sent int, err error) {
+	const wellKnownSA ibmad.GUID = 0x0200000000000002
+
+	switch class := ibmad.Class(packet.Data[1]); {
+	case class.IsSMP() || !packet.Peer.GID.IsZero():
+		return 0, refusal
+	case class != ibmad.ClassSA || p.roce:
+		return 0, fmt.Errorf("%w; on RoCE or a virtual function, the request may need the destination's GID", refusal)
+	}
+	a := p.attributes()
+	packet.Peer.GID = ibmad.NewGID(a.gid(p.gidIndex).Prefix(), wellKnownSA)
+	if a.err != nil {
+		return 0, refusal
+	}
+	return p.write([]ibmad.Packet{packet})
+}
+
+// milliseconds rounds up, since with zero the kernel would drop the reply.
+func milliseconds(timeout time.Duration) uint32 {
+	if timeout <= 0 {
+		timeout = ibmad.DefaultTimeout
+	}
+	return uint32(min((timeout-1)/time.Millisecond+1, math.MaxInt32))
+}
+
+// ended returns why the port is of no more use, or nil.
+func (p *Port) ended() error {
+	if p.life == nil {
+		return fmt.Errorf("%w: it did not come from Open", ibmad.ErrClosed)
+	}
+	return context.Cause(p.life)
+}
