@@ -45,7 +45,7 @@ type Responder interface {
 	Release(kind RequestKind) error
 
 	// Respond sends the response to a request of a claimed kind. It does not keep
-	// p.Data, and nothing comes back, not even word of a loss.
+	// p.Data, and no reply comes.
 	Respond(p Packet) error
 }
 

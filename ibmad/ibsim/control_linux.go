@@ -65,13 +65,14 @@ func (c *control) ask(op simsock.Op, data []byte) ([64]byte, error) {
 }
 
 // connect takes a slot at a node.
-func (c *control) connect(id uint32, node string) error {
-	const nodeOffset, nodeSize = 12, 32
+func (c *control) connect(id uint32, qp ibmad.QP, node string) error {
+	const qpOffset, nodeOffset, nodeSize = 4, 12, 32
 	if len(node) >= nodeSize {
 		return errors.Errorf("ibsim takes a node name of up to %d bytes, not %q", nodeSize-1, node)
 	}
 	var request [nodeOffset + nodeSize]byte
 	binary.NativeEndian.PutUint32(request[:], id)
+	binary.NativeEndian.PutUint32(request[qpOffset:], uint32(qp))
 	copy(request[nodeOffset:], node)
 	reply, err := c.ask(simsock.OpConnect, request[:])
 	switch {
@@ -103,14 +104,12 @@ func (c *control) localPort() (ibmad.LocalPort, error) {
 		LMC:   ibmad.LMC(port[34] & 0x7),
 		SMSL:  ibmad.SL(port[36] & 0xf),
 	}
-	// A client sits on port 1 of a host, whose GUID is the node's plus one. The
-	// stored NodeInfo does not say so.
-	guid := ibmad.GUID(be.Uint64(node[12:]))
+	// A host's port has the node's GUID plus its number. The stored NodeInfo does
+	// not say so.
 	if node[2] != switchType {
-		local.Num = 1
-		guid++
+		local.Num = ibmad.PortNum(max(port[28], 1))
 	}
-	local.GID = ibmad.NewGID(ibmad.SubnetPrefix(be.Uint64(port[8:])), guid)
+	local.GID = ibmad.NewGID(ibmad.SubnetPrefix(be.Uint64(port[8:])), ibmad.GUID(be.Uint64(node[12:]))+ibmad.GUID(local.Num))
 	for ; len(pkeys) > 0; pkeys = pkeys[2:] {
 		if key := ibmad.PKey(be.Uint16(pkeys)); key.Partition() == ibmad.DefaultPKey.Partition() {
 			local.PKey = max(local.PKey, key)

@@ -9,6 +9,7 @@ import (
 	"log"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/ibsim"
@@ -137,5 +138,36 @@ func TestDiscoveryKeepsToTwoForAnAddress(t *testing.T) {
 	}
 	if out := relay.RunTool(t, "ibnetdiscover"); strings.Count(out.Stdout, "\nCa\t") != 128 {
 		t.Errorf("ibnetdiscover through the relay: %+v", out)
+	}
+}
+
+func TestReportsFromOpenSM(t *testing.T) {
+	const informInfo, notice = 0x0003, 0x0002
+	subnet := sim.FatTree(4, 4)
+	fabric := testutil.StartIBSim(t, subnet)
+	fabric.StartOpenSM(t)
+	client := fabric.Client(t)
+	listener, err := client.Listen(ibmad.RequestKind{Class: ibmad.ClassSA, ClassVersion: 2, Method: ibmad.MethodReport})
+	local, portErr := client.LocalPort()
+	if err := errors.Join(err, portErr); err != nil {
+		t.Fatal(err)
+	}
+	// Any LID, generic, subscribe, any type, any trap, QP and time 0, any producer.
+	everything := append(make([]byte, 16), "\xff\xff\x00\x00\x00\x00\x01\x01\xff\xff\xff\xff\x00\x00\x00\x00\x00\xff\xff\xff"...)
+	if _, err := client.Do(t.Context(), &ibmad.Request{
+		To: ibmad.Endpoint{LID: local.SMLID}, Class: ibmad.ClassSA, ClassVersion: 2, Method: ibmad.MethodSet, Attribute: informInfo, Data: everything,
+	}); err != nil {
+		t.Fatal(err)
+	}
+	fabric.Console(t, "Unlink %q", testutil.NodeID(subnet.Nodes[3]))
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	report, err := listener.Next(ctx)
+	if err != nil || report.Attribute != notice || report.From.LID != local.SMLID {
+		t.Fatalf("got %+v, %v", report, err)
+	}
+	if err := listener.Answer(report, 0, nil, report.Data); err != nil {
+		t.Error(err)
 	}
 }

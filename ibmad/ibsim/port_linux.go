@@ -3,7 +3,7 @@ package ibsim
 import (
 	"math/rand/v2"
 	"os"
-	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -22,18 +22,26 @@ type port struct {
 	conn    syscall.RawConn
 	close   func() error
 
+	// ibsim gives a client that is no subnet manager only the requests to a queue
+	// pair of its own. Others learn of it from the packets that leave by it.
+	qp ibmad.QP
+
 	inbox  *simsock.Batch
 	unread []simsock.Packet
 
-	mu       sync.Mutex
-	room     sync.Cond // the outbox was emptied
-	outbox   *simsock.Batch
-	queued   int
-	spare    *simsock.Batch // nil while a sender is flushing
-	sendFail error
+	mu     sync.Mutex // held while sending
+	outbox *simsock.Batch
+	claims []ibmad.RequestKind
 }
 
+var (
+	_ ibmad.BatchSender = (*port)(nil)
+	_ ibmad.Responder   = (*port)(nil)
+)
+
 func dial(socket, node string) (ibmad.Transport, error) {
+	const lastQP = 1<<24 - 2
+
 	// The C tools use their process IDs, which are below this range.
 	id := 1<<22 + rand.Uint32N(1<<30)
 	control, err := dialControl(socket, id)
@@ -47,12 +55,11 @@ func dial(socket, node string) (ibmad.Transport, error) {
 		return nil, errors.Wrap(err, "bind a socket for ibsim")
 	}
 	p := &port{
-		control: control, file: os.NewFile(uintptr(fd), "ibsim"),
-		inbox: simsock.NewBatch(), outbox: simsock.NewBatch(), spare: simsock.NewBatch(),
+		control: control, file: os.NewFile(uintptr(fd), "ibsim"), qp: lastQP - rand.N[ibmad.QP](lastQP-ibmad.QP1),
+		inbox: simsock.NewBatch(), outbox: simsock.NewBatch(),
 	}
-	p.room.L = &p.mu
 	p.close = sync.OnceValue(p.disconnect)
-	if err := control.connect(id, node); err != nil {
+	if err := control.connect(id, p.qp, node); err != nil {
 		control.conn.Close()
 		p.file.Close()
 		return nil, err
@@ -67,74 +74,97 @@ func dial(socket, node string) (ibmad.Transport, error) {
 	return p, nil
 }
 
-// Send queues the packet. The first sender to find nobody flushing does that for all.
 func (p *port) Send(packet ibmad.Packet) error {
-	if len(packet.Data) > ibmad.Size {
-		return errors.Errorf("ibsim takes MADs of up to %d bytes, not %d", ibmad.Size, len(packet.Data))
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for p.queued == simsock.BatchSize && p.sendFail == nil {
-		p.room.Wait()
-	}
-	if p.sendFail != nil {
-		return p.sendFail
-	}
-	p.outbox.Packets[p.queued].SetRequest(packet.Peer, packet.Data)
-	p.queued++
-	if p.spare == nil {
-		return nil
-	}
-	idle := p.spare
-	p.spare = nil
-	// A batch of replies wakes many senders. Let them join this one.
-	p.mu.Unlock()
-	runtime.Gosched()
-	p.mu.Lock()
-	for p.queued > 0 && p.sendFail == nil {
-		full, n := p.outbox, p.queued
-		p.outbox, p.queued = idle, 0
-		p.room.Broadcast()
-		p.mu.Unlock()
-		err := p.flush(full, n)
-		p.mu.Lock()
-		idle, p.sendFail = full, err
-	}
-	p.spare = idle
-	p.room.Broadcast()
-	return p.sendFail
+	_, err := p.SendBatch([]ibmad.Packet{packet})
+	return err
 }
 
-func (p *port) flush(batch *simsock.Batch, n int) error {
+func (p *port) Respond(packet ibmad.Packet) error { return p.Send(packet) }
+
+func (p *port) SendBatch(packets []ibmad.Packet) (sent int, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for sent < len(packets) && err == nil {
+		n := p.fill(packets[sent:])
+		if n == 0 {
+			return sent, errors.Errorf("ibsim takes MADs of %d to %d bytes, not %d", ibmad.HeaderSize, ibmad.Size, len(packets[sent].Data))
+		}
+		n, err = p.flush(n)
+		sent += n
+	}
+	return sent, err
+}
+
+// fill puts packets in the outbox, until it is full or one is unfit, and counts them.
+func (p *port) fill(packets []ibmad.Packet) int {
+	packets = packets[:min(len(packets), simsock.BatchSize)]
+	for i, packet := range packets {
+		if len(packet.Data) < ibmad.HeaderSize || len(packet.Data) > ibmad.Size {
+			return i
+		}
+		out, class := &p.outbox.Packets[i], ibmad.Class(packet.Data[1])
+		out.SetRequest(packet.Peer, packet.Data)
+		if slices.ContainsFunc(p.claims, func(kind ibmad.RequestKind) bool { return kind.Class == class }) {
+			out.SetSourceQP(p.qp)
+		}
+	}
+	return len(packets)
+}
+
+// flush sends the first n packets of the outbox, and waits for room if it must.
+func (p *port) flush(n int) (sent int, err error) {
 	var failure error
-	sent := 0
 	closed := p.conn.Write(func(fd uintptr) bool {
 		for failure = nil; sent < n && failure == nil; {
 			var more int
-			more, failure = batch.Send(fd, sent, n)
+			more, failure = p.outbox.Send(fd, sent, n)
 			sent += more
 		}
 		return !errors.Is(failure, unix.EAGAIN)
 	})
-	return socketError(closed, failure)
+	return sent, socketError(closed, failure)
 }
 
+func (p *port) Claim(kind ibmad.RequestKind) (ibmad.QP, error) {
+	if kind.Class.IsSMP() {
+		return 0, errors.Wrap(syscall.ENOTSUP, "ibsim gives SMPs only to a subnet manager")
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.claims = append(p.claims, kind)
+	return p.qp, nil
+}
+
+func (p *port) Release(kind ibmad.RequestKind) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.claims = slices.DeleteFunc(p.claims, func(claimed ibmad.RequestKind) bool { return claimed == kind })
+	return nil
+}
+
+// Receive gives word of a lost response too. That has the TID of another's request,
+// and so matches nothing in the client.
 func (p *port) Receive() (ibmad.Packet, error) {
 	if len(p.unread) == 0 {
-		var n int
-		var failure error
-		closed := p.conn.Read(func(fd uintptr) bool {
-			n, failure = p.inbox.Receive(fd)
-			return !errors.Is(failure, unix.EAGAIN)
-		})
-		if err := socketError(closed, failure); err != nil {
+		if err := p.refill(); err != nil {
 			return ibmad.Packet{}, err
 		}
-		p.unread = p.inbox.Packets[:n]
 	}
 	packet := &p.unread[0]
 	p.unread = p.unread[1:]
 	return ibmad.Packet{Peer: packet.Source(), Data: packet.MAD(), Lost: packet.Dropped()}, nil
+}
+
+// refill waits for packets.
+func (p *port) refill() error {
+	var n int
+	var failure error
+	closed := p.conn.Read(func(fd uintptr) bool {
+		n, failure = p.inbox.Receive(fd)
+		return !errors.Is(failure, unix.EAGAIN)
+	})
+	p.unread = p.inbox.Packets[:n]
+	return socketError(closed, failure)
 }
 
 // socketError turns the result of a wait on the socket, and of the system call

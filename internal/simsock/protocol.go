@@ -75,6 +75,9 @@ func (p *Packet) SetRequest(to ibmad.Endpoint, data []byte) {
 	binary.BigEndian.PutUint64(p[length:], uint64(copy(p[mad:], data)))
 }
 
+// SetSourceQP makes the packet leave by another queue pair than that of its class.
+func (p *Packet) SetSourceQP(qp ibmad.QP) { binary.BigEndian.PutUint32(p[sqp:], uint32(qp)) }
+
 // Destination returns the LID that the packet is sent to.
 func (p *Packet) Destination() ibmad.LID { return p.lid(dlid) }
 
