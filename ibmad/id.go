@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/ibkit/ibkit/internal/cnumber"
 )
 
 // LID is a local identifier: the address of a port within its subnet (IBA 4.1.3).
@@ -20,7 +22,7 @@ const (
 
 // ParseLID reads a LID in decimal, or in hexadecimal after 0x.
 func ParseLID(s string) (LID, error) {
-	n, err := parseNumber(s, 16)
+	n, err := cnumber.ParsePadded(s, 16)
 	if err != nil {
 		return 0, fmt.Errorf("%q is no LID: want a number from 0 to 65535", s)
 	}
@@ -133,13 +135,4 @@ func (g GID) MarshalText() ([]byte, error) { return []byte(g.String()), nil }
 func (g *GID) UnmarshalText(text []byte) (err error) {
 	*g, err = ParseGID(string(text))
 	return err
-}
-
-// parseNumber reads decimal, or hexadecimal after 0x. A leading zero does not
-// mean octal: the tools pad decimal numbers with zeros.
-func parseNumber(s string, bits int) (uint64, error) {
-	if digits, ok := strings.CutPrefix(strings.ToLower(s), "0x"); ok {
-		return strconv.ParseUint(digits, 16, bits)
-	}
-	return strconv.ParseUint(s, 10, bits)
 }

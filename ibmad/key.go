@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/ibkit/ibkit/internal/cnumber"
 )
 
 // PKey is a partition key (IBA 10.9). Its top bit marks a full member.
@@ -35,7 +37,7 @@ type Key uint64
 // ParseKey reads a key in decimal, or in hexadecimal after 0x. The error does
 // not repeat the text.
 func ParseKey(s string) (Key, error) {
-	n, err := parseNumber(s, 64)
+	n, err := cnumber.ParsePadded(s, 64)
 	if err != nil {
 		return 0, errors.New("a key is a 64-bit number, in decimal or after 0x")
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/ibkit/ibkit/internal/cnumber"
 )
 
 // MaxHops is the length of the longest directed route.
@@ -37,7 +39,7 @@ func ParseRoute(s string) (Route, error) {
 	}
 	var r Route
 	for i, hop := range hops {
-		port, err := parseNumber(strings.TrimSpace(hop), 8)
+		port, err := cnumber.ParsePadded(strings.TrimSpace(hop), 8)
 		if err != nil || (port == 0) != (i == 0) || port > uint64(MaxPortNum) {
 			return Route{}, fmt.Errorf("%q is no directed route: want 0 and then port numbers, as in 0,1,7", s)
 		}

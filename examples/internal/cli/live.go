@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -12,7 +11,7 @@ import (
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/capture"
-	"github.com/ibkit/ibkit/ibmad/ibsim"
+	"github.com/ibkit/ibkit/ibmad/local"
 	"github.com/ibkit/ibkit/ibmad/umad"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -32,7 +31,7 @@ type Live struct {
 	saKey                              func() (ibmad.Key, error)
 
 	fabric   *sim.Subnet
-	guid     ibmad.GUID // of the real port, once it has been open
+	opener   func() (ibmad.Transport, error)
 	captures int
 }
 
@@ -95,41 +94,22 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 }
 
 func (l *Live) open() (ibmad.Transport, error) {
-	named := l.device != "" || l.port != 0
 	switch {
-	case l.demo && named:
+	case l.demo && (l.device != "" || l.port != 0):
 		return nil, Usagef("--demo uses no real port, so it takes no -C or -P")
 	case l.demo:
 		if l.fabric == nil {
 			l.fabric = sim.Demo()
 		}
 		return l.fabric.Attach(), nil
-	case os.Getenv("IBSIM_SOCKNAME") != "":
-		// As under ibsim's library, the one device is ibsim0.
-		if l.device != "" && l.device != "ibsim0" || l.port > 1 {
-			return nil, errors.New("IBSIM_SOCKNAME selects ibsim, and -C or -P a real port: unset one of them")
-		}
-		return ibsim.Dial("", "")
+	case l.opener == nil:
+		l.opener = local.Opener(l.device, ibmad.PortNum(l.port))
 	}
-	if l.guid != 0 { // the first active port may now be on another subnet
-		ports, err := umad.Ports()
-		if err != nil {
-			return nil, err
-		}
-		i := slices.IndexFunc(ports, func(p umad.Info) bool { return p.GID.GUID() == l.guid })
-		if i < 0 {
-			return nil, fmt.Errorf("%w with GUID %v any more", umad.ErrNoPort, l.guid)
-		}
-		l.device, l.port = ports[i].Device, uint8(ports[i].Num)
+	port, err := l.opener()
+	if errors.Is(err, umad.ErrNoPort) || errors.Is(err, errors.ErrUnsupported) {
+		err = fmt.Errorf("%w\n(--demo runs on a simulated subnet)", err)
 	}
-	port, err := umad.Open(l.device, ibmad.PortNum(l.port))
-	if err != nil {
-		return nil, fmt.Errorf("%w\n(--demo runs on a simulated subnet)", err)
-	}
-	if local, err := port.LocalPort(); err == nil {
-		l.guid = local.GID.GUID()
-	}
-	return port, nil
+	return port, err
 }
 
 // record wraps a port in a capture. A port that is opened again gets a file of
