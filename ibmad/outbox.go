@@ -31,6 +31,7 @@ func (o *outbox) add(tid uint32, packet Packet) {
 
 // sendBatches empties the outbox until the client ends.
 func (c *Client) sendBatches() {
+	refused := c.refused
 	for {
 		select {
 		case <-c.outbox.filled:
@@ -39,14 +40,7 @@ func (c *Client) sendBatches() {
 		}
 		// A batch of replies wakes many callers. Let them all add their next request.
 		runtime.Gosched()
-		for packets := c.takeBatch(); len(packets) > 0; {
-			sent, err := c.outbox.transport.SendBatch(packets)
-			if err == nil {
-				break
-			}
-			c.refused(packets[sent], err)
-			packets = packets[sent+1:]
-		}
+		c.outbox.transport.SendBatch(c.takeBatch(), refused)
 	}
 }
 

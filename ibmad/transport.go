@@ -26,9 +26,9 @@ type Transport interface {
 type BatchSender interface {
 	Transport
 
-	// SendBatch sends requests in their order, and does not keep them. If one
-	// fails, it stops and returns its index and its error.
-	SendBatch(packets []Packet) (sent int, err error)
+	// SendBatch sends requests in their order, and does not keep them. It calls
+	// refused for each that fails, with what Send would return, and goes on.
+	SendBatch(packets []Packet, refused func(p Packet, err error))
 }
 
 // Responder is a [Transport] that can also receive requests and answer them.

@@ -74,25 +74,33 @@ func dial(socket, node string) (ibmad.Transport, error) {
 	return p, nil
 }
 
-func (p *port) Send(packet ibmad.Packet) error {
-	_, err := p.SendBatch([]ibmad.Packet{packet})
+func (p *port) Send(packet ibmad.Packet) (err error) {
+	p.SendBatch([]ibmad.Packet{packet}, func(_ ibmad.Packet, refusal error) { err = refusal })
 	return err
 }
 
 func (p *port) Respond(packet ibmad.Packet) error { return p.Send(packet) }
 
-func (p *port) SendBatch(packets []ibmad.Packet) (sent int, err error) {
+func (p *port) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, error)) {
+	for len(packets) > 0 {
+		sent, err := p.write(packets)
+		if err != nil {
+			refused(packets[sent], err)
+			sent++
+		}
+		packets = packets[sent:]
+	}
+}
+
+// write sends the first packets. An error is that of the one after those.
+func (p *port) write(packets []ibmad.Packet) (sent int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for sent < len(packets) && err == nil {
-		n := p.fill(packets[sent:])
-		if n == 0 {
-			return sent, errors.Errorf("ibsim takes MADs of %d to %d bytes, not %d", ibmad.HeaderSize, ibmad.Size, len(packets[sent].Data))
-		}
-		n, err = p.flush(n)
-		sent += n
+	n := p.fill(packets)
+	if n == 0 {
+		return 0, errors.Errorf("ibsim takes MADs of %d to %d bytes, not %d", ibmad.HeaderSize, ibmad.Size, len(packets[0].Data))
 	}
-	return sent, err
+	return p.flush(n)
 }
 
 // fill puts packets in the outbox, until it is full or one is unfit, and counts them.

@@ -312,9 +312,7 @@ func testManyUnanswered(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a
 		for i := range ibmad.TID(64) {
 			batch = append(batch, ibmad.Packet{Peer: guest, Data: rawGet(ibmad.ClassPMA, round*64+i, silent), Timeout: 10 * patience})
 		}
-		if _, err := port.SendBatch(batch); err != nil {
-			t.Fatal(err)
-		}
+		port.SendBatch(batch, func(_ ibmad.Packet, err error) { t.Fatal(err) })
 		for range batch {
 			<-ignored
 		}

@@ -104,9 +104,7 @@ func TestNoAgentHasTooManyOpenRequests(t *testing.T) {
 		send := func() {
 			t.Helper()
 			batch := slices.Repeat([]ibmad.Packet{{Data: mad(ibmad.ClassPMA), Timeout: 3 * time.Second}}, 7000)
-			if n, err := port.SendBatch(batch); n != len(batch) || err != nil {
-				t.Fatalf("sent %d: %v", n, err)
-			}
+			port.SendBatch(batch, func(_ ibmad.Packet, err error) { t.Fatal(err) })
 		}
 		send()
 		files := append(d.again, d)
@@ -140,9 +138,10 @@ func TestBatch(t *testing.T) {
 	d := f.add("mlx5_0", 1)
 	batch := slices.Repeat([]ibmad.Packet{{Data: mad(ibmad.ClassPMA)}, {Data: mad(ibmad.ClassSMP)}}, 50)
 	batch[70].Peer.PKey = 3
-	n, err := f.mustOpen(t, "", 0).SendBatch(batch)
-	if n != 70 || len(d.sent) != 70 || d.writes != 2 || !errors.Is(err, errNoMember) {
-		t.Errorf("sent %d of which the kernel has %d, in %d calls: %v", n, len(d.sent), d.writes, err)
+	var refused []ibmad.PKey
+	f.mustOpen(t, "", 0).SendBatch(batch, func(p ibmad.Packet, _ error) { refused = append(refused, p.Peer.PKey) })
+	if !slices.Equal(refused, []ibmad.PKey{3}) || len(d.sent) != 99 || d.writes != 3 {
+		t.Errorf("refused %v, and sent %d in %d calls", refused, len(d.sent), d.writes)
 	}
 }
 

@@ -15,30 +15,33 @@ import (
 // Send sends a request of any class. With no Timeout, the kernel waits
 // [ibmad.DefaultTimeout] for the reply. An SMP on a port that cannot send them
 // gives [ErrNoSMI].
-func (p *Port) Send(packet ibmad.Packet) error {
-	_, err := p.SendBatch([]ibmad.Packet{packet})
+func (p *Port) Send(packet ibmad.Packet) (err error) {
+	p.SendBatch([]ibmad.Packet{packet}, func(_ ibmad.Packet, refusal error) { err = refusal })
 	return err
 }
 
 // SendBatch is like [Port.Send] for many requests, with few system calls.
-func (p *Port) SendBatch(packets []ibmad.Packet) (sent int, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	err = p.ended()
-	for sent < len(packets) && err == nil {
-		var n int
-		n, err = p.write(packets[sent:])
+func (p *Port) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, error)) {
+	for len(packets) > 0 {
+		p.mu.Lock()
+		sent, err := p.write(packets)
 		if errors.Is(err, syscall.EINVAL) {
-			n, err = p.writeGlobal(packets[sent], err)
+			sent, err = p.writeGlobal(packets[0], err)
 		}
-		sent += n
+		p.mu.Unlock()
+		if err != nil {
+			refused(packets[0], err)
+		}
+		packets = packets[max(sent, 1):]
 	}
-	return sent, err
 }
 
 // write sends the first of the packets, and as many more as one system call takes.
 // An error is that of the first.
 func (p *Port) write(packets []ibmad.Packet) (sent int, err error) {
+	if err := p.ended(); err != nil {
+		return 0, err
+	}
 	var senders [batchSize]*agent
 	now, messages := time.Now(), make([][]byte, 0, min(len(packets), batchSize))
 	for i, packet := range packets[:min(len(packets), batchSize)] {
