@@ -1,7 +1,7 @@
 // Package capture lets you see the packets. [Record] wraps any
 // [ibmad.Transport] and writes what goes through it to a pcap file that
-// Wireshark opens. [ReadMADs] reads such files, and those of ibdump, and
-// [ReadPackets] gives their packets as gopacket layers: [ERF], [LRH], [GRH],
+// Wireshark opens. [ReadMADs] reads such files, and those of ibdump and
+// Wireshark. [ReadPackets] gives their packets as gopacket layers: [ERF], [LRH], [GRH],
 // [BTH], [DETH] and [MAD].
 //
 // M_Keys, SM_Keys and the like are set to zero in what is recorded, so a capture

@@ -15,7 +15,6 @@ const (
 	bthSize  = 12
 	dethSize = 8
 	icrcSize = 4
-	vcrcSize = 2
 )
 
 // ERF is the header of Endace's record format, in which a pcap file of link type
@@ -33,19 +32,12 @@ type ERF struct {
 	WireLength   uint16  `ib:"112,16"` // bytes
 }
 
-const (
-	erfInfiniBand    = 21
-	erfVaryingLength = 0x04
-)
+const erfInfiniBand = 21
 
 // Time returns when the packet was captured.
 func (e *ERF) Time() time.Time {
 	stamp := binary.LittleEndian.Uint64(e.Timestamp[:]) // seconds, with 32 bits after the point
 	return time.Unix(int64(stamp>>32), int64(((stamp&(1<<32-1))*1e9+1<<31)>>32)).UTC()
-}
-
-func (e *ERF) setTime(t time.Time) {
-	binary.LittleEndian.PutUint64(e.Timestamp[:], uint64(t.Unix())<<32|uint64(t.Nanosecond())<<32/1e9)
 }
 
 // LRH is the local route header, with which every packet starts (IBA 7.7).

@@ -18,7 +18,7 @@ func ReadPackets(r io.Reader) iter.Seq2[gopacket.Packet, error] {
 			if err = f.next(); err != nil {
 				break
 			}
-			packet := gopacket.NewPacket(f.data, f.first, gopacket.Default)
+			packet := gopacket.NewPacket(f.data, f.first, gopacket.NoCopy)
 			packet.Metadata().CaptureInfo = f.info
 			if !yield(packet, nil) {
 				return

@@ -10,6 +10,7 @@ import (
 	"github.com/google/gopacket"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/recording"
 )
 
 // Message is a MAD in a capture: one packet, or the segments of a multi-packet
@@ -42,9 +43,9 @@ type Message struct {
 // passes over other traffic, and the acknowledgements and repeats within a
 // transfer.
 //
-// It reads pcap, plain or gzipped, of link type 197 (from [Record] or ibdump) or
-// 247. A damaged packet gives an error with its number, and the sequence goes
-// on. Any other error ends it.
+// It reads pcap and pcapng, plain or gzipped, of link type 197 (from [Record] or
+// ibdump) or 247. A damaged packet gives an error with its number, and the sequence
+// goes on. Any other error ends it.
 func ReadMADs(r io.Reader) iter.Seq2[Message, error] {
 	return func(yield func(Message, error) bool) {
 		f, err := openFile(r)
@@ -90,7 +91,7 @@ type draft struct {
 }
 
 func (d *draft) finish() Message {
-	blankKeys(d.mad)
+	recording.BlankKeys(d.mad)
 	m := d.Message
 	if m.Class == ibmad.ClassDirectedSMP {
 		m.Status &^= ibmad.StatusReturning
@@ -103,7 +104,11 @@ func (d *draft) finish() Message {
 
 // dissector takes packets apart.
 type dissector struct {
-	envelope
+	erf    ERF
+	lrh    LRH
+	grh    GRH
+	bth    BTH
+	deth   DETH
 	mad    MAD
 	parser *gopacket.DecodingLayerParser
 	found  []gopacket.LayerType
@@ -135,7 +140,7 @@ func (d *dissector) dissect(f *file) (*draft, error) {
 	if d.lrh.NextHeader == lrhNextGRH {
 		from.GID, to.GID = d.grh.SGID, d.grh.DGID
 	}
-	mad := slices.Clone(d.deth.payload[:min(len(d.deth.payload), ibmad.Size)])
+	mad := slices.Clip(d.deth.payload[:min(len(d.deth.payload), ibmad.Size)])
 	d.latest = draft{mad: mad, Message: Message{
 		Number: f.number, Time: f.info.Timestamp, Packets: 1, From: from, To: to,
 		Reply: ibmad.Reply{Header: d.mad.Header}, Incomplete: len(mad) < ibmad.Size,

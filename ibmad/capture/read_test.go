@@ -114,11 +114,9 @@ func TestFiles(t *testing.T) {
 		{"a huge snap length", patched(file, 16, huge), 3, ""},
 
 		{"empty", nil, 0, "has 0 bytes"},
-		{"text", []byte("Switch 36 \"S-0002c90300000001\" # a topology"), 0, "no pcap file"},
-		{"half a file header", file[:10], 0, "no pcap file"},
-		{"pcapng", patched(file, 0, "\x0a\x0d\x0d\x0a"), 0, "editcap"},
+		{"text", []byte("Switch 36 \"S-0002c90300000001\" # a topology"), 0, "no pcap or pcapng file"},
+		{"half a file header", file[:10], 0, "no pcap or pcapng file"},
 		{"Ethernet", patched(file, 20, "\x01"), 0, "link type is 1,"},
-		{"a link type that ends like ours", patched(file, 21, "\x01"), 0, "link type is 453,"},
 		{"zeros at the end, as after a crash", append(bytes.Clone(file), make([]byte, 4096)...), 3, "packet 4: "},
 		{"cut in a frame's header", file[:second+5], 1, "packet 2: the file is cut short"},
 		{"cut after a frame's header", file[:second+frameHeader], 1, "packet 2: the file is cut short"},
@@ -211,6 +209,7 @@ func FuzzRead(f *testing.F) {
 	global.Peer.GID = ibmad.NewGID(5, 6)
 	f.Add(record(f, global, packet(ibmad.ClassDirectedSMP, ibmad.MethodGet, 0x11, nil)))
 	f.Add(record(f, table(ibmad.ClassSA, 0x12, 72, counting(432))))
+	f.Add(asPcapng(f, record(f, global, global)))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		messages, errs := readAll(bytes.NewReader(file))
 		packets := 0

@@ -258,3 +258,47 @@ func BenchmarkRecord(b *testing.B) {
 		_ = r.Send(p)
 	}
 }
+
+// responding is a script that takes requests too.
+type responding struct {
+	script
+	claimed bool
+}
+
+func (r *responding) Claim(ibmad.RequestKind) (ibmad.QP, error) { r.claimed = true; return 7, nil }
+func (r *responding) Release(ibmad.RequestKind) error           { r.claimed = false; return nil }
+func (r *responding) Respond(p ibmad.Packet) error              { return r.Send(p) }
+
+func TestRequestsAndAnswersAreRecorded(t *testing.T) {
+	var file bytes.Buffer
+	port := &responding{script: script{next: packet(ibmad.ClassSA, ibmad.MethodReport, 2, nil)}}
+	r := capture.Record(port, &file)
+	if qp, err := r.Claim(ibmad.RequestKind{}); qp != 7 || err != nil || !port.claimed {
+		t.Errorf("Claim gave %d, %v", qp, err)
+	}
+	_, err := r.Receive()
+	check(t, errors.Join(err, r.Respond(packet(ibmad.ClassSA, ibmad.MethodReportResp, 2, nil)), r.Release(ibmad.RequestKind{}), r.Close()))
+	got := mustRead(t, file.Bytes())
+	if len(got) != 2 || got[0].To.LID != local.LID || got[1].From.LID != local.LID || got[1].Method != ibmad.MethodReportResp || port.sent != 1 || port.claimed {
+		t.Errorf("got %+v, and the port is %+v", got, port)
+	}
+
+	plain := capture.Record(&script{}, io.Discard)
+	defer plain.Close()
+	if _, err := plain.Claim(ibmad.RequestKind{}); !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("on a plain transport: %v", err)
+	}
+}
+
+func TestNilAndZero(t *testing.T) {
+	for _, r := range []*capture.Recorder{{}, capture.Record(nil, io.Discard)} {
+		_, receive := r.Receive()
+		_, state := r.LocalPort()
+		if receive == nil || state == nil || r.Send(ibmad.Packet{}) == nil || r.Respond(ibmad.Packet{}) == nil || r.Close() != nil {
+			t.Error("a recorder with no transport works")
+		}
+	}
+	if _, errs := readAll(nil); len(errs) != 1 || capture.Record(&script{}, nil).Close() == nil {
+		t.Error("a nil reader or writer gives no error")
+	}
+}
