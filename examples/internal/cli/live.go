@@ -3,14 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/ibmad/capture"
 	"github.com/ibkit/ibkit/ibmad/local"
 	"github.com/ibkit/ibkit/ibmad/umad"
 	"github.com/ibkit/ibkit/sim"
@@ -32,7 +30,7 @@ type Live struct {
 
 	fabric   *sim.Subnet
 	opener   func() (ibmad.Transport, error)
-	captures int
+	captured bool // the file that --capture names has been made
 }
 
 // LiveFlags adds the flags that all live programs share to [pflag.CommandLine].
@@ -47,7 +45,7 @@ func LiveFlags() *Live {
 	l.saKey = saKeyFlags()
 	pflag.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
 	pflag.StringVar(&l.nameMap, "node-name-map", "", "`FILE` of names for nodes (default "+dump.DefaultNameMapFile+")")
-	pflag.StringVar(&l.captureFile, "capture", "", "record the MADs in a pcap `FILE`")
+	pflag.StringVar(&l.captureFile, "capture", "", "record the MADs in a new pcap `FILE`")
 	pflag.BoolVar(&l.JSON, "json", false, "print JSON")
 	return l
 }
@@ -111,28 +109,6 @@ func (l *Live) open() (ibmad.Transport, error) {
 	}
 	return port, err
 }
-
-// record wraps a port in a capture. A port that is opened again gets a file of
-// its own, with a number after the name.
-func (l *Live) record(port ibmad.Transport) (ibmad.Transport, error) {
-	name := l.captureFile
-	if l.captures++; l.captures > 1 {
-		name = fmt.Sprintf("%s.%d", name, l.captures)
-	}
-	file, err := os.Create(name)
-	if err != nil {
-		return nil, errors.Join(err, port.Close())
-	}
-	return recording{capture.Record(port, file), file}, nil
-}
-
-// recording is a capture that owns its file.
-type recording struct {
-	ibmad.Transport
-	file *os.File
-}
-
-func (r recording) Close() error { return errors.Join(r.Transport.Close(), r.file.Close()) }
 
 // Keys returns the M_Keys from -y and --mkey-file.
 func (l *Live) Keys() (keys smp.Keys, err error) {

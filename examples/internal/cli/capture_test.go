@@ -1,0 +1,32 @@
+package cli_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/ibkit/ibkit/internal/testutil"
+)
+
+func TestCaptureOverwritesNothing(t *testing.T) {
+	const names = "0x1 \"one\"\n"
+	input, empty := testutil.WriteFile(t, "names", names), testutil.WriteFile(t, "empty", "")
+	got := testutil.RunExample(t, "discover", "--demo", "--node-name-map", input, "--capture", input)
+	if after, err := os.ReadFile(input); err != nil || string(after) != names || got.Exit != 2 || !strings.Contains(got.Stderr, input+" exists") {
+		t.Errorf("the input holds %q, %v: %+v", after, err, got)
+	}
+	for _, exit := range []int{0, 2} { // as from mktemp, and then with a capture in it
+		if got := testutil.RunExample(t, "discover", "--demo", "--capture", empty); got.Exit != exit {
+			t.Errorf("want exit status %d: %+v", exit, got)
+		}
+	}
+}
+
+// Its tables take longer to set up than a query takes.
+func TestLiveProgramsLinkNoGopacket(t *testing.T) {
+	got := testutil.Run(t, exec.Command("go", "list", "-deps", "."))
+	if got.Exit != 0 || strings.Contains(got.Stdout, "gopacket") {
+		t.Errorf("%+v", got)
+	}
+}
