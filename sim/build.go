@@ -78,7 +78,7 @@ func (b *builder) addSwitch(name string, ports int) *smp.Node {
 	guid := firstSwitchGUID + ibmad.GUID(len(b.switches)*guidsPerNode)
 	n := smp.NewNode(smp.NodeInfo{
 		Type: smp.Switch, NumPorts: ibmad.PortNum(ports), SystemGUID: guid, NodeGUID: guid, PortGUID: guid,
-		PartitionCap: 8, DeviceID: switchDeviceID, Revision: 0xa0, VendorID: vendorID,
+		PartitionCap: defaultPartitionCap(smp.Switch), DeviceID: switchDeviceID, Revision: 0xa0, VendorID: vendorID,
 	})
 	n.Description, n.Switch = smp.Description(name), defaultSwitchInfo()
 	for p := range n.Ports() {
@@ -111,7 +111,7 @@ func (b *builder) addHost(peers ...*smp.Port) {
 	guid := firstHostGUID + ibmad.GUID(len(b.hosts)*guidsPerNode)
 	n := smp.NewNode(smp.NodeInfo{
 		Type: smp.CA, NumPorts: ibmad.PortNum(len(peers)), SystemGUID: guid, NodeGUID: guid,
-		PartitionCap: 128, DeviceID: hostDeviceID, VendorID: vendorID,
+		PartitionCap: defaultPartitionCap(smp.CA), DeviceID: hostDeviceID, VendorID: vendorID,
 	})
 	n.Description = smp.Description(fmt.Sprintf("host-%03d mlx5_0", len(b.hosts)+1))
 	for i, peer := range peers {

@@ -55,10 +55,7 @@ func (s *Subnet) Connect(a, b *smp.Port) {
 	defer s.mu.Unlock()
 	from, to := s.port(a), s.port(b)
 	require(from != to && a.Num != 0 && b.Num != 0, "no cable can join %v and %v", a, b)
-	s.unplug(from)
-	s.unplug(to)
-	from.peer, to.peer = to, from
-	s.linkUp(from)
+	s.plug(from, to)
 }
 
 // SetLink makes both ends of a port's cable run at this width and speed. They still

@@ -8,6 +8,20 @@ import (
 // Times, as exponents: about 1 s and 0.27 s.
 const subnetTimeout, respTimeValue = 18, 16
 
+// nodeInfo returns what the node says at this port. A file has no PartitionCap.
+func (p *port) nodeInfo() smp.NodeInfo {
+	info := p.spec.NodeInfo()
+	fill(&info.PartitionCap, defaultPartitionCap(info.Type))
+	return info
+}
+
+func defaultPartitionCap(t smp.NodeType) uint16 {
+	if t == smp.Switch {
+		return 8
+	}
+	return 128
+}
+
 func defaultSwitchInfo() smp.SwitchInfo {
 	return smp.SwitchInfo{
 		LinearFDBCap: uint16(ibmad.MaxUnicastLID) + 1, MulticastFDBCap: 16383, LifeTimeValue: 18, OptimizedSL2VL: 1,

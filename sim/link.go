@@ -15,6 +15,13 @@ func (p *port) bothEnds() []*port {
 	return []*port{p, p.peer}
 }
 
+func (s *Subnet) plug(a, b *port) {
+	s.unplug(a)
+	s.unplug(b)
+	a.peer, b.peer = b, a
+	s.linkUp(a)
+}
+
 func (s *Subnet) unplug(p *port) {
 	s.linkDown(p)
 	for _, end := range p.bothEnds() {

@@ -19,7 +19,7 @@ func listClassPortInfo(q *query[ibmad.ClassPortInfo]) {
 
 func listNodes(q *query[sa.NodeRecord]) {
 	for p := range q.ends(&q.filter.LID) {
-		q.offer(sa.NodeRecord{LID: p.info.LID, NodeInfo: p.spec.NodeInfo(), Description: p.node.description})
+		q.offer(sa.NodeRecord{LID: p.info.LID, NodeInfo: p.nodeInfo(), Description: p.node.description})
 	}
 }
 

@@ -50,7 +50,7 @@ var smpAttributes = []attribute{
 }
 
 func serveNodeInfo(x *exchange, v *smp.NodeInfo) ibmad.Status {
-	*v = x.entry.spec.NodeInfo()
+	*v = x.entry.nodeInfo()
 	return 0
 }
 

@@ -137,7 +137,7 @@ func (p *port) pkeys() []ibmad.PKey {
 	if p.tables != nil && p.tables.pkeys != nil {
 		return slices.Clone(p.tables.pkeys)
 	}
-	size := max(p.node.spec.PartitionCap, 1)
+	size := p.nodeInfo().PartitionCap
 	if !p.spec.IsEndPort() {
 		size = p.node.switchInfo.PartitionEnforcementCap
 	}

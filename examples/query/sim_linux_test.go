@@ -12,7 +12,7 @@ import (
 
 func TestWithoutHelp(t *testing.T) {
 	subnet := sim.New(sim.FatTree(2, 4))
-	fabric, leaf := testutil.Serve(t, subnet.Attach), subnet.Node("leaf-01").Port(0).LID().String()
+	fabric, leaf := testutil.Serve(t, subnet), subnet.Node("leaf-01").Port(0).LID().String()
 	subnet.Intercept(func(r sim.Request) (fault sim.Fault) {
 		if r.Class.IsSMP() && r.Attribute == new(smp.PortInfoExtended).AttributeID() {
 			fault.Status = ibmad.StatusUnsupportedAttribute

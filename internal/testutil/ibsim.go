@@ -1,12 +1,14 @@
 package testutil
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,16 +19,38 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Fabric is a way into a simulated subnet: ibsim's own socket, or a relay's.
+// Fabric is a way into a simulated subnet: ibsim's own socket, a relay's, or that
+// of a subnet of package sim.
 type Fabric struct {
 	// Socket is the value for IBSIM_SOCKNAME.
 	Socket string
 	// Host is the node at which clients attach, by ID or description. Empty means
 	// the first in the topology file.
 	Host string
+
+	ibsim *IBSim // nil if the simulator is ours
 }
 
 func newSocketName() string { return fmt.Sprintf("ibkit-%d-%08x", os.Getpid(), rand.Uint32()) }
+
+// Serve serves a *sim.Subnet until the test ends. For [Fabric.StartOpenSM], call its
+// Unconfigure first.
+func Serve[Server io.Closer](tb testing.TB, subnet interface{ Serve(string) (Server, error) }) Fabric {
+	tb.Helper()
+	f := Fabric{Socket: newSocketName()}
+	server, err := subnet.Serve(f.Socket)
+	if errors.Is(err, errors.ErrUnsupported) {
+		tb.Skip(err)
+	} else if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := server.Close(); err != nil {
+			tb.Error(err)
+		}
+	})
+	return f
+}
 
 func (f Fabric) env() []string {
 	env := append(os.Environ(), "IBSIM_SOCKNAME="+f.Socket)
@@ -76,9 +100,24 @@ func (f Fabric) RunExample(tb testing.TB, name string, args ...string) Result {
 
 // RunTool runs a program of infiniband-diags on the fabric. Such programs crash
 // now and then under ibsim's library, so a crash is tried again.
-func (f Fabric) RunTool(tb testing.TB, program string, args ...string) (result Result) {
+func (f Fabric) RunTool(tb testing.TB, program string, args ...string) Result {
 	tb.Helper()
-	path := Need(tb, program, "infiniband-diags")
+	return f.runPreloaded(tb, Need(tb, program, "infiniband-diags"), args)
+}
+
+// RunNewTool is [Fabric.RunTool] with the program of rdma-core 65, which knows XDR.
+func (f Fabric) RunNewTool(tb testing.TB, program string, args ...string) Result {
+	tb.Helper()
+	cache, _ := os.UserCacheDir()
+	path := filepath.Join(cache, "ibkit-ci", "rdma-core-65", "sbin", program)
+	if _, err := os.Stat(path); err != nil {
+		lacking(tb, "%s of rdma-core 65 is missing: run .ci/rdma-core", program)
+	}
+	return f.runPreloaded(tb, path, args)
+}
+
+func (f Fabric) runPreloaded(tb testing.TB, path string, args []string) (result Result) {
+	tb.Helper()
 	for range 3 {
 		if result = Run(tb, f.preloaded(tb, tb.TempDir(), path, args...)); result.Exit >= 0 {
 			break
@@ -109,14 +148,43 @@ type IBSim struct {
 	read    int // how much of the console's output was taken
 }
 
-// StartIBSim simulates a subnet. It has no subnet manager until [IBSim.StartOpenSM].
+// StartIBSim simulates a subnet. It has no subnet manager until [Fabric.StartOpenSM].
 func StartIBSim(tb testing.TB, subnet *smp.Subnet) *IBSim {
+	tb.Helper()
+	return StartIBSimFile(tb, WriteTopology(tb, subnet))
+}
+
+// WriteTopology puts a subnet into a temporary file, and returns its path.
+func WriteTopology(tb testing.TB, subnet *smp.Subnet) string {
 	tb.Helper()
 	var topology strings.Builder
 	if err := dump.WriteTopology(&topology, subnet); err != nil {
 		tb.Fatal(err)
 	}
-	return StartIBSimFile(tb, WriteFile(tb, "topology.txt", topology.String()))
+	return WriteFile(tb, "topology.txt", topology.String())
+}
+
+// StartSimulate runs examples/simulate in ibsim's place, with a topology file and
+// flags such as "--sm". Its console has only the commands that the two share.
+func StartSimulate(tb testing.TB, args ...string) *IBSim {
+	tb.Helper()
+	if runtime.GOOS != "linux" {
+		tb.Skip("ibsim's sockets exist only on Linux")
+	}
+	return startSimulator(tb, Example(tb, "simulate", args...))
+}
+
+func startSimulator(tb testing.TB, cmd *exec.Cmd) *IBSim {
+	tb.Helper()
+	s := &IBSim{Fabric: Fabric{Socket: newSocketName()}}
+	console, err := cmd.StdinPipe()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	cmd.Env = s.env()
+	s.console, s.daemon = console, startDaemon(tb, cmd)
+	s.prompt(tb)
+	return s
 }
 
 // StartIBSimFile simulates the subnet in a topology file.
@@ -131,13 +199,8 @@ func StartIBSimFile(tb testing.TB, topology string) *IBSim {
 	switches, lines := strings.Count(string(text), "Switch")+1, strings.Count(string(text), "\n")+1
 	cmd := exec.Command(path, "-s", "-N", strconv.Itoa(lines), "-S", strconv.Itoa(switches),
 		"-P", strconv.Itoa(4*lines+256*switches), topology)
-	s := &IBSim{Fabric: Fabric{Socket: newSocketName()}}
-	cmd.Env = s.env()
-	if s.console, err = cmd.StdinPipe(); err != nil {
-		tb.Fatal(err)
-	}
-	s.daemon = startDaemon(tb, cmd)
-	s.prompt(tb)
+	s := startSimulator(tb, cmd)
+	s.ibsim = s
 	s.Console(tb, "Verbose") // answered only once the sockets are there
 	return s
 }

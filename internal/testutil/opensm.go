@@ -19,19 +19,14 @@ type OpenSM struct {
 
 // StartOpenSM starts OpenSM with the given arguments, such as "-R", "lash", and
 // waits until the subnet is up. It does not sweep again by itself.
-func (s *IBSim) StartOpenSM(tb testing.TB, args ...string) *OpenSM {
+func (f Fabric) StartOpenSM(tb testing.TB, args ...string) *OpenSM {
 	tb.Helper()
-	return s.StartOpenSMIn(tb, tb.TempDir(), "", args...)
+	return f.StartOpenSMIn(tb, tb.TempDir(), "", args...)
 }
 
-// StartOpenSMIn is [IBSim.StartOpenSM] with a folder that may hold a guid2lid
+// StartOpenSMIn is [Fabric.StartOpenSM] with a folder that may hold a guid2lid
 // file already, and with lines for opensm.conf.
-func (s *IBSim) StartOpenSMIn(tb testing.TB, dir, conf string, args ...string) *OpenSM {
-	tb.Helper()
-	return s.startOpenSM(tb, s.Fabric, dir, conf, args)
-}
-
-func (s *IBSim) startOpenSM(tb testing.TB, through Fabric, dir, conf string, args []string) *OpenSM {
+func (f Fabric) StartOpenSMIn(tb testing.TB, dir, conf string, args ...string) *OpenSM {
 	tb.Helper()
 	path := Need(tb, "opensm", "opensm")
 	confPath := filepath.Join(dir, "test-opensm.conf")
@@ -41,9 +36,9 @@ func (s *IBSim) startOpenSM(tb testing.TB, through Fabric, dir, conf string, arg
 	args = append([]string{"-F", confPath, "-f", "stdout", "--dump_files_dir", dir, "-s", "0"}, args...)
 	var log string
 	for range 3 { // it crashes now and then under ibsim's library
-		cmd := through.preloaded(tb, dir, path, args...)
+		cmd := f.preloaded(tb, dir, path, args...)
 		cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir)
-		sm := &OpenSM{Dir: dir, sim: s, daemon: startDaemon(tb, cmd)}
+		sm := &OpenSM{Dir: dir, sim: f.ibsim, daemon: startDaemon(tb, cmd)}
 		var up bool
 		if log, up = sm.daemon.await(0, "SUBNET UP"); up {
 			return sm
@@ -63,6 +58,9 @@ var smSlot = regexp.MustCompile(`Client (\d+): .* SM\n`)
 func (sm *OpenSM) Stop(tb testing.TB) {
 	tb.Helper()
 	sm.daemon.stop()
+	if sm.sim == nil {
+		return
+	}
 	if slot := smSlot.FindStringSubmatch(sm.sim.Console(tb, "Attached")); slot != nil {
 		sm.sim.Console(tb, "X %s", slot[1])
 	}

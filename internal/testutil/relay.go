@@ -2,7 +2,6 @@ package testutil
 
 import (
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -18,7 +17,7 @@ const DeviceTime = 200 * time.Microsecond
 // device take a fixed time for a MAD, one at a time, and it counts the traffic.
 type Relay struct {
 	Fabric
-	sim *IBSim
+	behind string // the simulator's socket
 
 	mu       sync.Mutex
 	delay    time.Duration
@@ -55,12 +54,6 @@ func (r *Relay) Traffic() Traffic {
 	traffic := r.traffic
 	r.traffic = Traffic{}
 	return traffic
-}
-
-// StartOpenSMIn is [IBSim.StartOpenSMIn] behind the relay.
-func (r *Relay) StartOpenSMIn(tb testing.TB, dir, conf string, args ...string) *OpenSM {
-	tb.Helper()
-	return r.sim.startOpenSM(tb, r.Fabric, dir, conf, args)
 }
 
 // admit puts a request into its device's queue. The caller holds the mutex.

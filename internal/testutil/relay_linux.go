@@ -27,7 +27,7 @@ func (s *IBSim) Relay(tb testing.TB, delay time.Duration) *Relay {
 		tb.Fatal(err)
 	}
 	r := &Relay{
-		Fabric: Fabric{Socket: newSocketName(), Host: s.Host}, sim: s, delay: delay, subnet: subnet,
+		Fabric: Fabric{Socket: newSocketName(), Host: s.Host, ibsim: s.ibsim}, behind: s.Socket, delay: delay, subnet: subnet,
 		free: map[*smp.Node]time.Time{}, inFlight: map[relayAddress]int{},
 	}
 	loop := &relayLoop{Relay: r, in: simsock.NewBatch(), out: simsock.NewBatch()}
@@ -219,7 +219,7 @@ func (l *relayLoop) serveControl() error {
 	}
 	op, id, up := message.Op, binary.NativeEndian.Uint32(message.Data[:]), -1
 	if op == simsock.OpConnect {
-		if up, err = simsock.Bind(simsock.ClientData(l.sim.Socket, id)); err != nil {
+		if up, err = simsock.Bind(simsock.ClientData(l.behind, id)); err != nil {
 			return err
 		}
 	}
@@ -258,7 +258,7 @@ func (l *relayLoop) add(slot, id uint32, up int) error {
 	down, err := simsock.Bind(simsock.ServerData(l.Socket, slot))
 	l.clients[slot] = &relayClient{down: down, up: up, asked: map[transaction]request{}}
 	return errors.Join(err,
-		simsock.Connect(down, simsock.ClientData(l.Socket, id)), simsock.Connect(up, simsock.ServerData(l.sim.Socket, slot)),
+		simsock.Connect(down, simsock.ClientData(l.Socket, id)), simsock.Connect(up, simsock.ServerData(l.behind, slot)),
 		unix.SetsockoptInt(down, unix.SOL_SOCKET, unix.SO_SNDBUF, room), unix.SetsockoptInt(up, unix.SOL_SOCKET, unix.SO_SNDBUF, room))
 }
 

@@ -20,10 +20,15 @@ import (
 // fails under CI=true.
 func Missing(tb testing.TB, what, debianPackage string) {
 	tb.Helper()
+	lacking(tb, "%s is missing: install the Debian package %s", what, debianPackage)
+}
+
+func lacking(tb testing.TB, format string, args ...any) {
+	tb.Helper()
 	if os.Getenv("CI") == "true" {
-		tb.Fatalf("%s is missing: install the Debian package %s", what, debianPackage)
+		tb.Fatalf(format, args...)
 	}
-	tb.Skipf("%s is missing: install the Debian package %s", what, debianPackage)
+	tb.Skipf(format, args...)
 }
 
 // Need returns the path of a program, or calls [Missing].

@@ -44,7 +44,7 @@ func protect(t *testing.T, fabric *sim.Subnet) (guid2mkey string) {
 func TestAKeyForEachPort(t *testing.T) {
 	open, locked := sim.New(sim.FatTree(8, 4)), sim.New(sim.FatTree(8, 4))
 	keyFile := protect(t, locked)
-	without, with := testutil.Serve(t, open.Attach), testutil.Serve(t, locked.Attach)
+	without, with := testutil.Serve(t, open), testutil.Serve(t, locked)
 	if got := with.RunExample(t, "discover", "-t", "1"); got.Exit != 2 || !strings.Contains(got.Stderr, "M_Key") {
 		t.Errorf("with no keys: %+v", got)
 	}
