@@ -19,13 +19,14 @@ type agent struct {
 	refused atomic.Uint64 // a CounterSet, of the optional attributes that it lacks
 }
 
-// probe learns the agent's capabilities, unless they are known.
-func (a *agent) probe(ctx context.Context) error {
-	if a.probed {
-		return nil
+// reach finds the way to the agent, and learns its capabilities unless they are known.
+func (a *agent) reach(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID) (err error) {
+	a.target, err = locate(ctx, client, sls, lid)
+	if err != nil || a.probed {
+		return err
 	}
 	var info ibmad.ClassPortInfo
-	err := a.get(ctx, 0, &info)
+	err = a.get(ctx, 0, &info)
 	a.caps, a.probed = CapabilitiesOf(info), err == nil
 	return err
 }
@@ -33,7 +34,7 @@ func (a *agent) probe(ctx context.Context) error {
 // read adds the wanted counters of one port to c. It asks only for the attributes
 // that it needs, and for the widest form of each counter.
 func (a *agent) read(ctx context.Context, port ibmad.PortNum, want CounterSet, c *Counters) error {
-	want &= a.caps.counters() &^ c.present &^ CounterSet(a.refused.Load())
+	want &= ^(c.present | CounterSet(a.refused.Load()))
 	for _, source := range sources {
 		part := want & source.holds(a.caps)
 		if part == 0 {
@@ -58,8 +59,7 @@ func (a *agent) read(ctx context.Context, port ibmad.PortNum, want CounterSet, c
 func (a *agent) clear(ctx context.Context, port ibmad.PortNum, set CounterSet) error {
 	for _, source := range sources {
 		if part := set & source.holds(a.caps); part != 0 {
-			request := source.clearing(port, part)
-			if err := a.set(ctx, request, request); err != nil {
+			if err := source.clear(ctx, a.target, port, part); err != nil {
 				return err
 			}
 		}

@@ -28,43 +28,23 @@ func (c Capabilities) Masks() (uint16, uint32) { return uint16(c), uint32(c >> 1
 // Has reports whether all of the given bits are set.
 func (c Capabilities) Has(bits Capabilities) bool { return c&bits == bits }
 
-// counters returns the counters that an agent may have. No bit vouches for the
-// details: only asking tells.
-func (c Capabilities) counters() CounterSet {
-	set := c.basic() | c.extended() | DetailCounters
-	if c.Has(CapRSFEC) {
-		set |= FECCounters
-	}
-	return set
-}
-
-const dataAndPackets CounterSet = 1<<PortUnicastXmitPkts - 1<<PortXmitData
-
-// basic returns the counters in an agent's [PortCounters].
+// basic returns the counters that an agent has, of those in [PortCounters].
 func (c Capabilities) basic() CounterSet {
-	set := ErrorCounters | dataAndPackets
-	if !c.Has(CapXmitWait) {
-		set &^= SetOf(PortXmitWait)
-	}
-	if !c.Has(CapQP1Dropped) {
-		set &^= SetOf(QP1Dropped)
-	}
-	return set
+	return ^(c.unless(CapXmitWait, SetOf(PortXmitWait)) | c.unless(CapQP1Dropped, SetOf(QP1Dropped)))
 }
 
-// extended returns the counters in an agent's [PortCountersExtended].
+// extended returns the counters that an agent has, of those in [PortCountersExtended].
 func (c Capabilities) extended() CounterSet {
-	var set CounterSet
-	switch {
-	case c.Has(CapExtendedWidth):
-		set = TrafficCounters
-	case c.Has(CapExtendedWidthNoIETF):
-		set = dataAndPackets
-	default:
+	if c&(CapExtendedWidth|CapExtendedWidthNoIETF) == 0 {
 		return 0
 	}
-	if c.Has(CapExtendedErrors) {
-		set |= c.basic() & ErrorCounters
+	return c.basic() &^ c.unless(CapExtendedWidth, TrafficCounters&^dataAndPackets) &^ c.unless(CapExtendedErrors, ErrorCounters)
+}
+
+// unless returns the counters if the agent lacks the capability, and otherwise none.
+func (c Capabilities) unless(capability Capabilities, counters CounterSet) CounterSet {
+	if c.Has(capability) {
+		return 0
 	}
-	return set
+	return counters
 }

@@ -11,7 +11,8 @@ import (
 type Counter uint8
 
 // The counters, in five groups: errors, traffic, the causes of receive errors,
-// the causes of discards, and forward error correction.
+// the causes of discards, and forward error correction. Each is read from the
+// attributes that have a field of its name.
 const (
 	SymbolErrorCounter Counter = iota
 	LinkErrorRecoveryCounter
@@ -113,17 +114,23 @@ type CounterSet uint64
 
 // The groups of counters.
 const (
-	// ErrorCounters runs from SymbolErrorCounter to QP1Dropped.
-	ErrorCounters CounterSet = 1<<PortXmitData - 1<<SymbolErrorCounter
-	// TrafficCounters runs from PortXmitData to PortMulticastRcvPkts.
-	TrafficCounters CounterSet = 1<<PortLocalPhysicalErrors - 1<<PortXmitData
+	// ErrorCounters holds the counters that can have a [Threshold].
+	ErrorCounters CounterSet = 1<<SymbolErrorCounter | 1<<LinkErrorRecoveryCounter | 1<<LinkDownedCounter | 1<<PortRcvErrors |
+		1<<PortRcvRemotePhysicalErrors | 1<<PortRcvSwitchRelayErrors | 1<<PortXmitDiscards | 1<<PortXmitConstraintErrors |
+		1<<PortRcvConstraintErrors | 1<<LocalLinkIntegrityErrors | 1<<ExcessiveBufferOverrunErrors | 1<<VL15Dropped |
+		1<<PortXmitWait | 1<<QP1Dropped
+	// TrafficCounters holds the counters of data and packets.
+	TrafficCounters = dataAndPackets | 1<<PortUnicastXmitPkts | 1<<PortUnicastRcvPkts | 1<<PortMulticastXmitPkts | 1<<PortMulticastRcvPkts
 	// DetailCounters holds the causes of PortRcvErrors and of PortXmitDiscards.
 	DetailCounters = rcvErrorDetails | xmitDiscardDetails
 	// FECCounters holds the counters of Reed-Solomon forward error correction.
-	FECCounters CounterSet = 1<<numCounters - 1<<PortFECCorrectableBlockCounter
+	FECCounters CounterSet = 1<<PortFECCorrectableBlockCounter | 1<<PortFECUncorrectableBlockCounter | 1<<PortFECCorrectedSymbolCounter
 
-	rcvErrorDetails    CounterSet = 1<<PortInactiveDiscards - 1<<PortLocalPhysicalErrors
-	xmitDiscardDetails CounterSet = 1<<PortFECCorrectableBlockCounter - 1<<PortInactiveDiscards
+	dataAndPackets  CounterSet = 1<<PortXmitData | 1<<PortRcvData | 1<<PortXmitPkts | 1<<PortRcvPkts
+	rcvErrorDetails CounterSet = 1<<PortLocalPhysicalErrors | 1<<PortMalformedPktErrors | 1<<PortBufferOverrunErrors |
+		1<<PortDLIDMappingErrors | 1<<PortVLMappingErrors | 1<<PortLoopingErrors
+	xmitDiscardDetails CounterSet = 1<<PortInactiveDiscards | 1<<PortNeighborMTUDiscards | 1<<PortSwLifetimeLimitDiscards |
+		1<<PortSwHOQLifetimeLimitDiscards
 )
 
 // SetOf returns the set of the given counters.

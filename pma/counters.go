@@ -45,7 +45,8 @@ func (c *Counters) Put(counter Counter, v Value) {
 	}
 	c.counts[counter] = v.Count
 	c.present |= 1 << counter
-	if c.stuck &^= 1 << counter; v.Stuck {
+	c.stuck &^= 1 << counter
+	if v.Stuck {
 		c.stuck |= 1 << counter
 	}
 }

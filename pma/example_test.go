@@ -18,7 +18,9 @@ func Example() {
 	defer client.Close()
 
 	subnet, err := smp.Discover(ctx, client)
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Print(err)
 		return
 	}

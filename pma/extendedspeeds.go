@@ -1,6 +1,12 @@
 package pma
 
-import "github.com/ibkit/ibkit/ibmad"
+import (
+	"context"
+	"errors"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
 
 // MaxLanes is the number of lanes of the widest link.
 const MaxLanes = 12
@@ -23,7 +29,7 @@ type PortExtendedSpeedsCounters struct {
 
 // PortExtendedSpeedsCountersRSFEC is [PortExtendedSpeedsCounters] on an agent with
 // [CapRSFEC], while the link uses Reed-Solomon error correction. The reply does not
-// tell which layout it has: FECModeActive in the port's smp.PortInfoExtended does.
+// tell which layout it has: [GetExtendedSpeeds] finds that out.
 //
 //ib:wire size=152 id=0x001f
 type PortExtendedSpeedsCountersRSFEC struct {
@@ -36,4 +42,31 @@ type PortExtendedSpeedsCountersRSFEC struct {
 	PortFECUncorrectableBlockCounter uint32           `ib:"1152,32"`
 	PortFECCorrectedSymbolCounter    uint32           `ib:"1184,32"`
 	reserved                         [79]byte
+}
+
+// GetExtendedSpeeds reads the physical layer's counters of a port in the layout that
+// its link has now: a [*PortExtendedSpeedsCounters], or a
+// [*PortExtendedSpeedsCountersRSFEC]. Only an SMP tells which, and that goes to the
+// given address of the same node. The LID and the port are as for [Get].
+func GetExtendedSpeeds(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, node smp.Address) (ibmad.Attribute, error) {
+	const firstReedSolomon = 2 // of the values of FECModeActive
+
+	var a agent
+	if err := a.reach(ctx, client, sls, lid); err != nil {
+		return nil, err
+	}
+	var reply ibmad.Attribute = new(PortExtendedSpeedsCounters)
+	if a.caps.Has(CapRSFEC) {
+		link, err := smp.Get[smp.PortInfoExtended](ctx, client, node, port)
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) { // such a port has no choice of correction
+			return nil, err
+		}
+		if link.FECModeActive >= firstReedSolomon {
+			reply = new(PortExtendedSpeedsCountersRSFEC)
+		}
+	}
+	if err := a.get(ctx, port, reply); err != nil {
+		return nil, err
+	}
+	return reply, nil
 }

@@ -27,6 +27,8 @@ func (sl FixedSL) SL(context.Context, ibmad.LID) (ibmad.SL, error) { return ibma
 // ErrUnknownSL means that a port was not asked, because the [SLSource] had no SL for it.
 var ErrUnknownSL = errors.New("no SL known")
 
+var errNoClient = errors.New("there is no client")
+
 // Get reads one attribute of one port. The port of a switch can be any of its
 // ports, or [AllPorts]; that of a host is the one that has the LID.
 //
@@ -61,10 +63,12 @@ type target struct {
 }
 
 func locate(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID) (target, error) {
-	if !lid.IsUnicast() {
+	switch {
+	case client == nil:
+		return target{}, errNoClient
+	case !lid.IsUnicast():
 		return target{}, ibmad.ErrNoLID
-	}
-	if sls == nil {
+	case sls == nil:
 		return target{}, fmt.Errorf("%w for LID %d: the SLSource is nil", ErrUnknownSL, lid)
 	}
 	sl, err := sls.SL(ctx, lid)

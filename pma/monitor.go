@@ -1,10 +1,12 @@
 package pma
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -19,24 +21,25 @@ import (
 // again at an interval, and at once when a link has gone down or come back, a node
 // has begun to fail, or the local port or the subnet manager has changed.
 //
-// A counter reply names no GUID. So if a counter falls, outruns its link or begins
-// to move, a silent node answers, or two ports' readings could be each other's, the
-// monitor asks who has that LID before it believes any of the sweep. A move that
-// shows none of this, as among hosts that count little but MADs, is found by the
-// next look, and from then on those totals are not [Exact].
+// A counter reply names no GUID. So if a port is busy or has new errors, a counter
+// falls or outruns its link, or a silent node answers, the monitor asks who has that
+// LID before it believes any of the sweep. A move that shows none of this, as among
+// hosts that count little but MADs, is found by the next look, and from then on
+// those totals are not [Exact].
 type Monitor struct {
 	monitorSettings
 	connect Connect
+	shared  bool // the client is the caller's
 
 	client *ibmad.Client // nil while the port is not open
 	sls    SLSource
 	local  ibmad.LocalPort
 
 	roster
+	view     viewState
 	lookErr  error
 	lookedAt time.Time
 	lookGap  time.Duration // from one look to the next
-	stale    bool          // nothing is to be read until a look has succeeded
 }
 
 // Connect opens a port for a [Monitor], at first and whenever the port has been
@@ -68,10 +71,20 @@ func NewMonitor(connect Connect, options ...MonitorOption) *Monitor {
 	return &Monitor{monitorSettings: newMonitorSettings(options), connect: connect}
 }
 
-// Close closes the monitor's port. Another sweep would open it again.
+// NewMonitorOn returns a monitor that shares the caller's client, and so its limits
+// on the fabric. It never closes the client, and cannot open a lost port again.
+// [Snapshot.MADs] then counts the caller's own requests too.
+func NewMonitorOn(client *ibmad.Client, sls SLSource, options ...MonitorOption) *Monitor {
+	m := NewMonitor(func() (*ibmad.Client, SLSource, error) { return client, sls, nil }, options...)
+	m.shared = true
+	return m
+}
+
+// Close closes the port that the monitor has opened. Another sweep would open it again.
 func (m *Monitor) Close() error {
 	client := m.client
-	if m.client = nil; client == nil {
+	m.client = nil
+	if client == nil || m.shared {
 		return nil
 	}
 	return client.Close()
@@ -96,10 +109,10 @@ func (m *Monitor) Watch(ctx context.Context, interval time.Duration) iter.Seq2[*
 	}
 }
 
-// Sweep reads every port once. A snapshot may come with an error, which joins its
-// LookErr and a [*smp.PartialError] of the nodes that are there but were not read.
-// If nothing could be read or believed, as when the local port is lost, the
-// snapshot is nil; the totals are kept, and the next sweep tries again.
+// Sweep reads every port once. If the snapshot has a LookErr, or nodes that are there
+// but were not read, it comes with a [*smp.PartialError]. With any other error, as
+// when the local port is lost, it is nil; the totals are kept, and the next sweep
+// tries again.
 func (m *Monitor) Sweep(ctx context.Context) (*Snapshot, error) {
 	began := time.Now()
 	if err := m.open(); err != nil {
@@ -116,70 +129,92 @@ func (m *Monitor) Sweep(ctx context.Context) (*Snapshot, error) {
 		}
 		return nil, err
 	}
+	holes := &smp.PartialError{Op: "sweep", Err: m.lookErr}
 	for _, d := range m.devices {
-		d.settle()
+		holes.Nodes = append(holes.Nodes, d.settle()...)
 	}
-	clearErr := m.clearStuck(ctx)
-
-	s := &Snapshot{Subnet: m.subnet, LookErr: m.lookErr, MADs: statsSince(before, m.client.Stats())}
-	ports, holes := m.report()
-	s.Ports, s.Time, s.Duration = ports, time.Now(), time.Since(began)
-	return s, errors.Join(s.LookErr, smp.Partial("sweep", holes), clearErr)
+	if m.clearsStuck {
+		holes.Err = errors.Join(holes.Err, m.clearStuck(ctx))
+	}
+	s := &Snapshot{Ports: m.report(), Subnet: m.subnet, LookErr: m.lookErr, MADs: statsSince(before, m.client.Stats())}
+	s.Time, s.Duration = time.Now(), time.Since(began)
+	if holes.Err == nil && holes.Nodes == nil {
+		return s, nil
+	}
+	return s, holes
 }
 
 func (m *Monitor) open() error {
-	if m.client != nil {
+	switch {
+	case m.client != nil:
 		return nil
+	case m.connect == nil:
+		return errors.New("the monitor has no way to connect")
 	}
 	client, sls, err := m.connect()
-	if err == nil {
-		m.client, m.sls, m.stale = client, sls, true
+	if err != nil || client == nil {
+		return cmp.Or(err, errNoClient)
 	}
-	return err
+	m.client, m.sls = client, sls
+	m.on(addressesLost)
+	return nil
+}
+
+func (m *Monitor) checkLocalPort() error {
+	local, err := m.client.LocalPort()
+	if err != nil {
+		_ = m.Close() // its device may be back under another name
+		return err
+	}
+	if local != m.local {
+		m.local = local
+		m.on(addressesLost)
+	}
+	if !local.LID.IsUnicast() {
+		return fmt.Errorf("the local port: %w", ibmad.ErrNoLID)
+	}
+	return nil
 }
 
 // gather leaves each device with readings that can be believed, or with an error.
 func (m *Monitor) gather(ctx context.Context) error {
-	local, err := m.client.LocalPort()
-	switch {
-	case err != nil:
-		_ = m.Close() // its device may be back under another name
+	if err := m.checkLocalPort(); err != nil {
 		return err
-	case !local.LID.IsUnicast():
-		m.stale = true
-		return fmt.Errorf("the local port: %w", ibmad.ErrNoLID)
-	case local != m.local:
-		m.local, m.stale = local, true
 	}
-	if m.stale || time.Since(m.lookedAt) >= m.lookGap {
-		if err := m.look(ctx, false); err != nil {
+	if m.view != viewCurrent || time.Since(m.lookedAt) >= m.lookGap {
+		if err := m.look(ctx); err != nil {
 			return err
 		}
 	}
-	if err := m.read(ctx, true); err != nil {
+	news, err := m.read(ctx, true)
+	if err != nil {
 		return err
 	}
-	changed := m.showsChange()
-	if suspects := m.suspects(); !changed && !m.isMost(suspects) {
-		if m.stale = m.check(ctx, suspects); !m.stale {
-			return ctx.Err()
+	if news || slices.ContainsFunc(m.devices, func(d *device) bool { return d.anyReading((*history).showsLinkChange) }) {
+		m.on(changeSuspected)
+	} else if suspects := m.where(m.isSuspect); !m.prefersLook(suspects) {
+		if err := m.verifyLIDs(ctx, suspects); err != nil || m.view == viewCurrent {
+			return err
 		}
 	}
+	return m.gatherAgain(ctx)
+}
 
-	if err := m.look(ctx, changed); err != nil {
+// gatherAgain looks, and reads the devices that have changed.
+func (m *Monitor) gatherAgain(ctx context.Context) error {
+	if err := m.look(ctx); err != nil {
 		return err
 	}
-	if err := m.read(ctx, false); err != nil {
+	if _, err := m.read(ctx, false); err != nil {
 		return err
 	}
-	if m.stale = m.check(ctx, m.suspects()); m.stale {
-		for _, d := range m.devices {
-			if d.readings != nil && !d.checked {
-				d.fail(errors.New("not believed, since LIDs are moving"))
-			}
+	err := m.verifyLIDs(ctx, m.where(m.isSuspect))
+	for _, d := range m.devices {
+		if m.view == viewVoid && d.results != nil && !d.verified {
+			d.fail(errors.New("not believed, since LIDs are moving"))
 		}
 	}
-	return ctx.Err()
+	return err
 }
 
 // pathCache is an SLSource that keeps what it has learnt.
@@ -188,9 +223,9 @@ type pathCache interface {
 	InvalidateAll()
 }
 
-// look gets the subnet and its SLs again; changed says that the counters have shown
-// a change. It fails only if the sweep cannot go on with what was known before.
-func (m *Monitor) look(ctx context.Context, changed bool) error {
+// look gets the subnet and its SLs again. It fails only if the sweep cannot go on
+// with what was known before.
+func (m *Monitor) look(ctx context.Context) error {
 	filled := make(chan error, 1)
 	paths, cached := m.sls.(pathCache)
 	if cached {
@@ -200,25 +235,26 @@ func (m *Monitor) look(ctx context.Context, changed bool) error {
 	}
 	subnet, err := m.find(ctx, m.client)
 	fillErr := <-filled
+	changed, event := m.view == viewDoubted, lookFailed
 	switch {
-	case subnet == nil && err == nil:
-		err = errors.New("the look at the subnet gave nothing")
 	case subnet == nil:
+		err = cmp.Or(err, smp.ErrNoSubnet)
 	case isCutOff(subnet): // which says nothing of the other nodes
-		subnet, err, m.stale = nil, fmt.Errorf("the local port's state is %v", subnet.Origin.Info.State), true
+		err = fmt.Errorf("the local port's state is %v", subnet.Origin.Info.State)
+		m.on(addressesLost)
 	default:
 		first := m.subnet == nil
-		changed = m.update(subnet, m.counters, m.forgetAfter) && !first || changed
+		changed, event = m.update(subnet, &m.monitorSettings) && !first || changed, lookSucceeded
 	}
-	if fillErr != nil && (changed || m.stale) {
+	if fillErr != nil && (changed || m.view == viewVoid) {
 		paths.InvalidateAll()
 	}
 	m.schedule(changed || (err != nil || fillErr != nil) && m.lookErr == nil)
 	m.lookErr = errors.Join(err, fillErr)
-	if subnet == nil && (m.stale || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)) {
+	m.on(event)
+	if event == lookFailed && (m.view == viewVoid || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)) {
 		return err
 	}
-	m.stale = false
 	return nil
 }
 

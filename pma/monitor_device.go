@@ -3,50 +3,48 @@ package pma
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // device is what a monitor keeps of one agent: a switch, or one port of a host.
 type device struct {
+	state deviceState
 	end   *smp.Port
 	lid   ibmad.LID  // the last that it was seen to have
-	ports []*history // in order
+	links []*history // the ports that have had a link, in order
+	ports []*history // those of them that are watched
 	agent agent
 
-	presence  presence
 	goneAt    time.Time
-	displaced bool      // another device has its LID
-	silent    bool      // it did not answer when it was last asked
-	lookedFor bool      // a look has found it since it was last asked
 	noFECTill time.Time // it answers, but not when asked for FEC counters
 	fecMisses int
 
 	// The sweep under way.
-	readings  []result // for each of the ports
-	err       error
-	checked   bool // it has been seen to have its LID since the readings
-	stirred   bool // it has begun to fail, or a hidden one has come back
-	lookAlike bool // its readings and another's could be each other's
-
-	failure error // err of the last sweep
+	results  []result // for each of the ports, or nil
+	err      error    // why there are none
+	verified bool     // it has been seen to have its LID since the results came
 }
 
-// find returns where a port is among the ports, or where it would be.
+// result is a reading, or why the port gave none.
+type result struct {
+	reading Reading
+	err     error
+}
+
+// find returns where a port is among the links, or where it would be.
 func (d *device) find(num ibmad.PortNum) (i int, found bool) {
-	return slices.BinarySearchFunc(d.ports, num, func(h *history, num ibmad.PortNum) int { return cmp.Compare(h.Port.Num, num) })
+	return slices.BinarySearchFunc(d.links, num, func(h *history, num ibmad.PortNum) int { return cmp.Compare(h.Port.Num, num) })
 }
 
-// restart drops the sweep's readings, and what a new start of the node may change.
-func (d *device) restart() {
-	d.readings, d.err, d.agent.probed, d.silent = nil, nil, false, false
+// reset drops the sweep's results, and what a restart of the node may change.
+func (d *device) reset() {
+	d.fail(nil)
+	d.agent.probed = false
 	d.agent.refused.Store(0)
 }
 
@@ -56,54 +54,24 @@ func (d *device) markMoved() {
 	}
 }
 
-func (d *device) fail(err error) { d.readings, d.err, d.checked = nil, err, false }
-
-// displace stops the reading of a device until a look has found it.
-func (d *device) displace(err error) {
-	d.fail(err)
-	d.displaced = true
-}
+func (d *device) fail(err error) { d.results, d.err, d.verified = nil, err, false }
 
 // isDue reports whether the sweep under way has yet to read the device.
 func (d *device) isDue() bool {
-	return d.readings == nil && d.err == nil && d.presence != gone && len(d.ports) > 0
+	return d.results == nil && d.err == nil && d.state != gone && d.state != displaced && len(d.ports) > 0
 }
 
-// read makes the visit, and keeps its results.
-func (d *device) read(ctx context.Context, v *visit, fec CounterSet) {
-	// Long enough for one attempt. A look that finds the device grants it them all.
-	const patience = 300 * time.Millisecond
-
-	if d.silent && !d.lookedFor {
-		brief, cancel := context.WithTimeout(ctx, patience)
-		if v.prepare(brief); errors.Is(v.failure, context.DeadlineExceeded) {
-			v.failure = fmt.Errorf("LID %d: still %w", d.lid, ibmad.ErrTimeout)
-		}
-		cancel()
+// readCounters reads the watched ports.
+func (d *device) readCounters(ctx context.Context, at *smp.Device, counters CounterSet) ([]result, error) {
+	ports, results := make([]*smp.Port, len(d.ports)), make([]result, len(d.ports))
+	for i, h := range d.ports {
+		ports[i] = h.Port
 	}
-	results := v.read(ctx)
-	if v.failure == nil && d.showsJump(results) {
-		results = v.read(ctx) // one garbled reply would stay in a total for good
-	}
-	if v.failure == nil {
-		d.readFEC(ctx, fec, results)
-	}
-	if ctx.Err() != nil {
-		return
-	}
-	silent := errors.Is(v.failure, ibmad.ErrTimeout) && !errors.Is(v.failure, ErrUnknownSL)
-	if v.failure == nil {
-		d.stirred = d.silent && d.presence == hidden
-	} else { // the reading that is missing may be the one that shows a trade of LIDs
-		d.stirred = silent && !d.silent || d.failure == nil
-	}
-	d.silent, d.lookedFor = silent || d.silent && v.failure != nil, false
-	if v.failure != nil {
-		d.fail(v.failure)
-		d.agent.probed = false
-		return
-	}
-	d.readings = results
+	s := settings{counters: counters}
+	return results, at.EachPort(ctx, ports, func(i int) error {
+		results[i].err = s.readPort(ctx, &d.agent, ports[i], false, &results[i].reading)
+		return results[i].err
+	})
 }
 
 // showsJump reports whether a counter has moved by more than its link allows.
@@ -118,15 +86,15 @@ func (d *device) showsJump(results []result) bool {
 
 // readFEC adds the FEC counters. They come last and may fail, because some agents
 // claim them and then do not answer.
-func (d *device) readFEC(ctx context.Context, fec CounterSet, results []result) {
+func (d *device) readFEC(ctx context.Context, at *smp.Device, fec CounterSet) {
 	const firstPause, maxDoublings = 10 * time.Minute, 7
 
 	if fec == 0 || !d.agent.caps.Has(CapRSFEC) || time.Now().Before(d.noFECTill) {
 		return
 	}
-	err := fanout.Each(ctx, len(results), fanout.PerDevice, func(i int) error {
+	err := at.Each(ctx, len(d.results), func(i int) error {
 		// A link that is down has no speed, and keeps its counts.
-		if h, r := d.ports[i], &results[i].reading; r.Port != nil && (h.Link.Speed >= smp.FDR || h.present&fec != 0) {
+		if h, r := d.ports[i], &d.results[i].reading; r.Port != nil && (h.Link.Speed >= smp.FDR || h.present&fec != 0) {
 			return d.agent.read(ctx, r.Port.Num, fec, &r.Counters)
 		}
 		return nil
@@ -140,62 +108,62 @@ func (d *device) readFEC(ctx context.Context, fec CounterSet, results []result) 
 	}
 }
 
-// readPorts yields each port that the sweep has a reading of.
-func (d *device) readPorts() iter.Seq2[*history, *Reading] {
+// readings yields each port that the sweep has a reading of.
+func (d *device) readings() iter.Seq2[*history, *Reading] {
 	return func(yield func(*history, *Reading) bool) {
-		for i := range d.readings {
-			if r := &d.readings[i]; r.err == nil && !yield(d.ports[i], &r.reading) {
+		for i := range d.results {
+			if r := &d.results[i]; r.err == nil && !yield(d.ports[i], &r.reading) {
 				return
 			}
 		}
 	}
 }
 
-// showsChange reports whether the sweep has shown that the last look is out of date.
-func (d *device) showsChange() bool {
-	for h, r := range d.readPorts() {
-		if h.showsLinkChange(r) {
-			return true
-		}
-	}
-	return d.stirred
-}
-
-// isSuspect reports whether its LID must be checked before its readings are
-// believed, or before it is sent a clear.
-func (d *device) isSuspect(clearsStuck bool) bool {
-	if d.checked {
-		return false
-	}
-	for i := range d.readings {
-		// Another kind of device refuses what this one has answered.
-		if d.readings[i].err != nil && !d.ports[i].missed {
-			return true
-		}
-	}
-	for h, r := range d.readPorts() {
-		if d.presence == hidden || d.lookAlike || h.isSuspect(r) || clearsStuck && r.Counters.stuck&^FECCounters != 0 {
+// anyReading reports whether one of the sweep's readings passes a test.
+func (d *device) anyReading(test func(*history, *Reading) bool) bool {
+	for h, r := range d.readings() {
+		if test(h, r) {
 			return true
 		}
 	}
 	return false
 }
 
-// settle ends the sweep, and adds the readings to the totals.
-func (d *device) settle() {
-	if d.presence == gone {
+// beganToRefuse reports whether a port refuses what it answered last time, as
+// another kind of device at its LID would.
+func (d *device) beganToRefuse() bool {
+	for i := range d.results {
+		if d.results[i].err != nil && !d.ports[i].missed {
+			return true
+		}
+	}
+	return false
+}
+
+// settle ends the sweep, and adds the readings to the totals. It returns what was
+// not read, unless the device is gone.
+func (d *device) settle() (holes []*smp.NodeError) {
+	switch {
+	case d.state == gone:
 		d.fail(ErrGone)
+	case d.state == displaced && d.err == nil:
+		d.fail(smp.ErrWrongNode)
+	}
+	if d.results == nil && d.state != gone && len(d.ports) > 0 {
+		holes = append(holes, d.end.Errorf("%w", d.err))
 	}
 	for i, h := range d.ports {
 		switch {
-		case d.readings == nil:
+		case d.results == nil:
 			h.miss(d.err)
-		case d.readings[i].err != nil:
-			h.miss(d.readings[i].err.Err)
+		case d.results[i].err != nil:
+			h.miss(d.results[i].err)
+			holes = append(holes, h.Port.Errorf("%w", h.Err))
 			d.agent.probed = false // it may not have what it had
 		default:
-			h.add(&d.readings[i].reading)
+			h.add(&d.results[i].reading)
 		}
 	}
-	d.failure, d.readings, d.err, d.checked, d.stirred = d.err, nil, nil, false, false
+	d.fail(nil)
+	return holes
 }

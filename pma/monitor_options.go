@@ -21,21 +21,18 @@ type monitorSettings struct {
 	counters               CounterSet
 	find                   func(context.Context, *ibmad.Client) (*smp.Subnet, error)
 	verify                 func(context.Context, *ibmad.Client, *smp.Port) error
+	keep                   func(*smp.Port) bool
 	lookEvery, forgetAfter time.Duration
 	clearsStuck            bool
 }
 
 func newMonitorSettings(options []MonitorOption) monitorSettings {
-	s := monitorSettings{
-		counters: ErrorCounters | TrafficCounters | FECCounters,
-		find: func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
-			return smp.Discover(ctx, client)
-		},
-		verify:    verifyBySMP,
-		lookEvery: DefaultLookEvery, forgetAfter: DefaultForgetAfter,
-	}
+	s := monitorSettings{counters: ErrorCounters | TrafficCounters | FECCounters, lookEvery: DefaultLookEvery, forgetAfter: DefaultForgetAfter}
 	for _, option := range options {
 		option(&s)
+	}
+	if s.find == nil {
+		s.find = func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) { return smp.Discover(ctx, client) }
 	}
 	s.counters |= SetOf(LinkDownedCounter) | dataAndPackets
 	return s
@@ -46,18 +43,22 @@ func newMonitorSettings(options []MonitorOption) monitorSettings {
 // since they show when links and LIDs change.
 func WithTotals(set CounterSet) MonitorOption { return func(s *monitorSettings) { s.counters = set } }
 
+// WithWatchedPorts makes a monitor read only the ports for which keep returns true.
+// It is asked at each look, and a port once watched stays so. Looks still cover the
+// whole subnet, unless [WithSubnet] says otherwise.
+func WithWatchedPorts(keep func(*smp.Port) bool) MonitorOption {
+	return func(s *monitorSettings) { s.keep = keep }
+}
+
 // WithSubnet sets how a monitor looks at the subnet, and how it makes sure that a
 // port still has its LID. Like [smp.Discover], find may return a subnet with an
 // error that lists its holes. The error of verify must match [smp.ErrWrongNode] if
-// another port has the LID; nil stands for the default, which sends an SMP with the
-// port's M_Key. With sa.ReadSubnet and sa.Verify, the monitor sends no SMP at all.
+// another port has the LID; nil stands for [smp.Device.VerifyLID].
+// With sa.ReadSubnet and sa.Verify, the monitor sends no SMP at all.
 func WithSubnet(
 	find func(context.Context, *ibmad.Client) (*smp.Subnet, error),
 	verify func(context.Context, *ibmad.Client, *smp.Port) error,
 ) MonitorOption {
-	if verify == nil {
-		verify = verifyBySMP
-	}
 	return func(s *monitorSettings) { s.find, s.verify = find, verify }
 }
 

@@ -4,119 +4,165 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// read reads the devices that the sweep has no result for. If it may, it stops once
-// very many have fallen silent: a look tells sooner which of the rest are cut off.
-func (m *Monitor) read(ctx context.Context, mayStop bool) error {
-	const tooManySilent = fanout.Devices / 2
-
-	p := &pass{client: m.client, sls: m.sls, settings: settings{counters: m.counters &^ FECCounters}, subnet: m.subnet, trusted: true}
-	var fallen atomic.Int64
-	err := fanout.Each(ctx, len(m.devices), fanout.Devices, func(i int) error {
-		d := m.devices[i]
-		switch {
-		case !d.isDue():
-		case d.displaced && d.presence == hidden:
-			d.fail(smp.ErrWrongNode)
-		case mayStop && fallen.Load() >= tooManySilent:
-		default:
-			v := &visit{pass: p, agent: &d.agent, end: d.end, unlisted: d.presence == hidden, ports: make([]*smp.Port, len(d.ports))}
-			for i, h := range d.ports {
-				v.ports[i] = h.Port
-			}
-			if d.read(ctx, v, m.counters&FECCounters); d.stirred && d.silent {
-				fallen.Add(1)
-			}
-			if errors.Is(d.err, ibmad.ErrClosed) {
-				return d.err
-			}
+func (m *Monitor) where(keep func(*device) bool) (devices []*device) {
+	for _, d := range m.devices {
+		if keep(d) {
+			devices = append(devices, d)
 		}
-		return nil
+	}
+	return devices
+}
+
+// visit calls do for some devices, and returns the holes.
+func (m *Monitor) visit(ctx context.Context, devices []*device, do func(*device, *smp.Device) error) ([]*smp.NodeError, error) {
+	ends := make([]*smp.Port, len(devices))
+	for i, d := range devices {
+		ends[i] = d.end
+	}
+	v := smp.NewVisit(m.client, m.subnet, ends)
+	err := v.Each(ctx, func(_ context.Context, at *smp.Device) error { return do(devices[at.Index], at) })
+	return v.Holes(), err
+}
+
+// read reads the devices that the sweep has no result for, and reports whether any
+// brought news. If it may, it stops once very many have fallen silent: a look tells
+// sooner which of the rest are cut off.
+func (m *Monitor) read(ctx context.Context, mayStop bool) (bool, error) {
+	const tooMany = fanout.Devices / 2
+
+	var news atomic.Int64
+	_, err := m.visit(ctx, m.where((*device).isDue), func(d *device, at *smp.Device) error {
+		if mayStop && news.Load() >= tooMany {
+			return nil
+		}
+		err := m.readDevice(ctx, d, at)
+		event := answered
+		switch {
+		case ctx.Err() != nil:
+			return err
+		case errors.Is(err, ibmad.ErrTimeout) && !errors.Is(err, ErrUnknownSL):
+			event = timedOut
+		case err != nil:
+			event = refused
+		}
+		if d.on(event) {
+			news.Add(1)
+		}
+		if err != nil {
+			d.reset()
+			d.fail(err)
+		}
+		return err
 	})
+	return news.Load() > 0, err
+}
+
+func (m *Monitor) readDevice(ctx context.Context, d *device, at *smp.Device) (err error) {
+	if err := m.reach(ctx, d); err != nil {
+		return err
+	}
+	d.results, err = d.readCounters(ctx, at, m.counters&^FECCounters)
+	if err == nil && d.showsJump(d.results) { // one garbled reply would stay in a total for good
+		d.results, err = d.readCounters(ctx, at, m.counters&^FECCounters)
+	}
 	if err == nil {
-		err = ctx.Err()
+		d.readFEC(ctx, at, m.counters&FECCounters)
 	}
 	return err
 }
 
-func (m *Monitor) showsChange() bool { return slices.ContainsFunc(m.devices, (*device).showsChange) }
+func (m *Monitor) reach(ctx context.Context, d *device) error {
+	const shortWait = 300 * time.Millisecond // for one attempt
 
-func (m *Monitor) suspects() (suspects []*device) {
-	markLookAlikes(m.devices)
-	for _, d := range m.devices {
-		if d.isSuspect(m.clearsStuck) {
-			suspects = append(suspects, d)
-		}
+	if err := checkLID(m.subnet, d.end); err != nil && d.state.isListed() {
+		return err
 	}
-	return suspects
+	if !d.state.isSilent() {
+		return d.agent.reach(ctx, m.client, m.sls, d.end.LID())
+	}
+	brief, cancel := context.WithTimeout(ctx, shortWait)
+	defer cancel()
+	err := d.agent.reach(brief, m.client, m.sls, d.end.LID())
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("LID %d: still %w", d.lid, ibmad.ErrTimeout)
+	}
+	return err
 }
 
-// isMost reports whether a look is kinder to the subnet manager than a question for
-// each suspect, as after somebody has cleared the whole subnet.
-func (m *Monitor) isMost(suspects []*device) bool {
-	return len(suspects) > max(fanout.Devices, len(m.devices)/2)
+// isSuspect reports whether a device's LID must be verified before its readings are
+// believed, or before it is sent a clear.
+func (m *Monitor) isSuspect(d *device) bool {
+	return !d.verified && (d.beganToRefuse() || d.anyReading(func(h *history, r *Reading) bool {
+		return !d.state.isListed() || h.isOdd(r) || h.isBusy(r) || m.clearsStuck && r.Counters.stuck&^FECCounters != 0
+	}))
 }
 
-// check asks who has the LID of each suspect, and reports whether any has moved.
-// One that cannot be cleared of suspicion loses its readings.
-func (m *Monitor) check(ctx context.Context, suspects []*device) (moved bool) {
+// prefersLook reports whether one look is kinder to the SA than a question for each
+// suspect, as after somebody has cleared the whole subnet.
+func (m *Monitor) prefersLook(suspects []*device) bool {
+	return m.verify != nil && len(suspects) > max(fanout.Devices, len(m.devices)/2)
+}
+
+// verifyLIDs asks who has the LID of each suspect. One that cannot be verified loses
+// its readings.
+func (m *Monitor) verifyLIDs(ctx context.Context, suspects []*device) error {
 	// An SA that is dead would else be waited for once for every few suspects.
-	const atOnce, maxUnanswered = 64, 16
+	const maxUnanswered = 16
 
-	var (
-		wrong      atomic.Bool
-		unanswered atomic.Int64 // in a row
-	)
+	var unanswered atomic.Int64 // in a row
 	ask, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	_ = fanout.Each(ctx, len(suspects), atOnce, func(i int) error { // the caller sees to ctx
-		d := suspects[i]
-		err := m.verify(ask, m.client, d.end)
+	_, err := m.visit(ctx, suspects, func(d *device, at *smp.Device) error {
+		var err error
+		if m.verify != nil {
+			err = m.verify(ask, m.client, d.end)
+		} else {
+			err = at.VerifyLID(ctx)
+		}
 		switch {
 		case err == nil:
-			d.checked = true
+			d.verified = true
 			unanswered.Store(0)
 			return nil
 		case errors.Is(err, smp.ErrWrongNode):
-			d.displace(err)
-			wrong.Store(true)
-			return nil
+			d.on(lidTaken)
+			d.fail(err)
+			return err
 		case ask.Err() != nil:
 			err = context.Cause(ask)
 		case errors.Is(err, ibmad.ErrTimeout) && unanswered.Add(1) == maxUnanswered:
 			giveUp(fmt.Errorf("%w to the checks of other LIDs", ibmad.ErrTimeout))
 		}
 		d.fail(fmt.Errorf("not believed, since LID %d could not be checked: %w", d.lid, err))
-		return nil
+		return err
 	})
-	return wrong.Load()
+	for _, d := range suspects {
+		if d.state == displaced {
+			m.on(addressesLost)
+		}
+	}
+	return err
 }
 
-// clearStuck clears the stuck counters of the ports that the sweep has just read,
-// if it is to. Their LIDs have been checked.
+// clearStuck clears the stuck counters of the ports that the sweep has just read.
+// Their LIDs have been verified.
 func (m *Monitor) clearStuck(ctx context.Context) error {
-	if !m.clearsStuck {
-		return nil
-	}
-	failures := make([]*smp.NodeError, len(m.devices))
-	err := fanout.Each(ctx, len(m.devices), fanout.Devices, func(i int) error {
-		d := m.devices[i]
+	holes, err := m.visit(ctx, m.devices, func(d *device, _ *smp.Device) error {
 		for _, h := range d.ports {
 			set := h.stuck & h.recent &^ FECCounters
 			if h.Err != nil || set == 0 {
 				continue
 			}
-			// A look since the reading may have brought another SL.
-			to, err := locate(ctx, m.client, m.sls, d.lid)
+			err := d.agent.reach(ctx, m.client, m.sls, d.lid) // a look since the reading may have brought another SL
 			if err == nil {
-				d.agent.target = to
 				err = d.agent.clear(ctx, h.Port.Num, set)
 			}
 			var after Counters // some agents accept a clear and ignore it
@@ -124,12 +170,11 @@ func (m *Monitor) clearStuck(ctx context.Context) error {
 				err = d.agent.read(ctx, h.Port.Num, set, &after)
 			}
 			if err != nil {
-				failures[i] = h.Port.Errorf("%w", err)
-				break
+				return fmt.Errorf("port %d: %w", h.Port.Num, err)
 			}
 			h.cleared(after.present &^ after.stuck)
 		}
 		return nil
 	})
-	return errors.Join(err, smp.Partial("clear", slices.DeleteFunc(failures, func(e *smp.NodeError) bool { return e == nil })))
+	return errors.Join(err, smp.Partial("clear", holes))
 }

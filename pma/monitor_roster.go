@@ -2,7 +2,6 @@ package pma
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -27,17 +26,8 @@ type deviceID struct {
 
 func idOf(p *smp.Port) deviceID { return deviceID{p.Node.GUID, p.EndPort().Num} }
 
-// presence is what the last look said of a device.
-type presence uint8
-
-const (
-	listed presence = iota
-	hidden          // not found, but a hole lies between us and where it was
-	gone
-)
-
 // update takes in a look, and reports whether any node, link or LID has changed.
-func (r *roster) update(subnet *smp.Subnet, counters CounterSet, forgetAfter time.Duration) (changed bool) {
+func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	if r.byID == nil {
 		r.byID = map[deviceID]*device{}
 	}
@@ -51,16 +41,16 @@ func (r *roster) update(subnet *smp.Subnet, counters CounterSet, forgetAfter tim
 			d = new(device)
 			r.byID[idOf(end)] = d
 		}
-		changed = d.found(end, counters) || changed
+		changed = d.found(end, s) || changed
 	}
 
-	behindHoles, kept := r.behindHoles(), keepsakes{}
+	behindHoles, kept := r.behindHoles(), detached{}
 	for _, d := range r.byID {
 		if !r.has(d.end) {
 			changed = d.notFound(subnet, behindHoles[d]) || changed
 			d.end = kept.of(d.end)
 		}
-		for _, h := range d.ports {
+		for _, h := range d.links {
 			if !r.has(h.Port) {
 				h.Port = kept.of(h.Port)
 			}
@@ -69,7 +59,7 @@ func (r *roster) update(subnet *smp.Subnet, counters CounterSet, forgetAfter tim
 			}
 		}
 	}
-	r.forget(forgetAfter)
+	r.forget(s.forgetAfter)
 	r.devices = slices.SortedFunc(maps.Values(r.byID), func(a, b *device) int {
 		return cmp.Or(cmp.Compare(a.end.Node.GUID, b.end.Node.GUID), cmp.Compare(a.end.Num, b.end.Num))
 	})
@@ -80,10 +70,11 @@ func (r *roster) update(subnet *smp.Subnet, counters CounterSet, forgetAfter tim
 func (r *roster) has(p *smp.Port) bool { return r.subnet.NodeByGUID(p.Node.GUID) == p.Node }
 
 // found takes in the device as a look has shown it, and reports whether it has changed.
-func (d *device) found(end *smp.Port, counters CounterSet) (changed bool) {
-	lid := end.LID()
-	if changed = d.end == nil || d.presence != listed || lid != d.end.LID(); changed {
-		d.restart()
+func (d *device) found(end *smp.Port, s *monitorSettings) (changed bool) {
+	lid, event := end.LID(), foundAsBefore
+	if d.end == nil || !d.state.isListed() || lid != d.end.LID() {
+		event = foundChanged
+		d.reset()
 	}
 	if lid.IsUnicast() {
 		if d.lid != 0 && lid != d.lid {
@@ -91,23 +82,28 @@ func (d *device) found(end *smp.Port, counters CounterSet) (changed bool) {
 		}
 		d.lid = lid
 	}
-	d.end, d.presence, d.displaced = end, listed, false
-	d.checked, d.lookedFor = d.readings != nil, true
+	changed = d.on(event)
+	d.end, d.verified = end, d.results != nil
 
 	// A node that comes back may have fewer ports.
-	d.ports = slices.DeleteFunc(d.ports, func(h *history) bool { return end.Node.Port(h.Port.Num) == nil })
+	d.links = slices.DeleteFunc(d.links, func(h *history) bool { return end.Node.Port(h.Port.Num) == nil })
+	var watched []*history
 	for p := range end.Node.Ports() {
-		if p.Num == 0 || p.EndPort() != end {
+		i, known := d.find(p.Num)
+		if p.Num == 0 || p.EndPort() != end || !known && p.Peer == nil && p.Info.State <= smp.StateDown {
 			continue
 		}
-		i, known := d.find(p.Num)
-		if !known && (p.Peer != nil || p.Info.State > smp.StateDown) {
-			d.ports, known = slices.Insert(d.ports, i, newHistory(counters)), true
-			d.restart()
+		if !known {
+			d.links = slices.Insert(d.links, i, newHistory(s.counters))
 		}
-		if known {
-			changed = d.ports[i].found(p) || changed
+		changed = d.links[i].found(p) || changed
+		if s.keep == nil || s.keep(p) || slices.Contains(d.ports, d.links[i]) {
+			watched = append(watched, d.links[i])
 		}
+	}
+	if !slices.Equal(watched, d.ports) {
+		d.ports = watched
+		d.reset()
 	}
 	if slices.ContainsFunc(d.ports, func(h *history) bool { return h.lapsed() != 0 }) {
 		d.agent.refused.Store(0) // it gave them once, so ask again
@@ -133,29 +129,27 @@ func (h *history) found(p *smp.Port) (changed bool) {
 
 // notFound takes in a look that lacks the device, and reports whether that is news.
 func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
-	was := d.presence
+	was := d.state
 	if was != gone && subnet.PortByLID(d.lid) != nil {
 		d.markMoved()
-		d.displace(smp.ErrWrongNode)
+		d.on(lidTaken)
+		d.fail(smp.ErrWrongNode)
 	}
-	d.presence, d.checked, d.lookedFor = hidden, false, false
-	if was == listed && d.readings == nil {
-		d.silent = true
-	}
-	if !behindHole {
-		if d.presence = gone; was != gone {
-			d.goneAt = time.Now()
-		}
+	d.verified = false
+	if behindHole {
+		d.on(missedBehindHole)
+	} else if d.on(missed) {
+		d.goneAt = time.Now()
 		d.fail(ErrGone)
 	}
-	for _, h := range d.ports {
+	for _, h := range d.links {
 		if !behindHole {
 			h.State, h.Link, h.BestLink = smp.StateDown, smp.Link{}, smp.Link{}
 		} else if h.State != smp.StateDown {
 			h.State = 0
 		}
 	}
-	return d.presence != was
+	return d.state != was
 }
 
 // behindHoles returns the devices that the last look missed, and whose old cables
@@ -164,12 +158,12 @@ func (r *roster) behindHoles() map[*device]bool {
 	behind := map[*device]bool{}
 	var follow func(d *device)
 	follow = func(d *device) {
-		for _, h := range d.ports {
+		for _, h := range d.links {
 			if h.Peer == nil || h.State == smp.StateDown {
 				continue
 			}
 			// Only what was there at the look before can be hidden now.
-			if far := r.byID[idOf(h.Peer)]; far != nil && far.presence != gone && !r.has(far.end) && !behind[far] {
+			if far := r.byID[idOf(h.Peer)]; far != nil && far.state != gone && !r.has(far.end) && !behind[far] {
 				behind[far] = true
 				follow(far)
 			}
@@ -190,51 +184,43 @@ func (r *roster) forget(after time.Duration) {
 	var left []*device
 	there := 0
 	for _, d := range r.byID {
-		if d.presence == gone {
+		if d.state == gone {
 			left = append(left, d)
 		} else {
-			there += len(d.ports)
+			there += len(d.links)
 		}
 	}
 	r.most = max(r.most, there)
 	room := max(r.most, leastRoom)
 	slices.SortFunc(left, func(a, b *device) int { return b.goneAt.Compare(a.goneAt) })
 	for _, d := range left {
-		if room -= max(len(d.ports), 1); room < 0 || time.Since(d.goneAt) >= after {
+		room -= max(len(d.links), 1)
+		if room < 0 || time.Since(d.goneAt) >= after {
 			delete(r.byID, idOf(d.end))
 		}
 	}
 }
 
-// report returns every port, and the errors of those that are there but were not read.
-func (r *roster) report() (ports []PortTotals, holes []*smp.NodeError) {
+// report returns every watched port.
+func (r *roster) report() []PortTotals {
 	n := 0
 	for _, d := range r.devices {
 		n += len(d.ports)
 	}
-	ports = make([]PortTotals, 0, n)
+	ports := make([]PortTotals, 0, n)
 	for _, d := range r.devices {
-		var reported error
 		for _, h := range d.ports {
 			ports = append(ports, h.report())
-			if h.Err == nil || d.presence == gone || errors.Is(h.Err, reported) {
-				continue
-			}
-			at := h.Port
-			if errors.Is(h.Err, d.failure) {
-				at, reported = d.end, d.failure
-			}
-			holes = append(holes, &smp.NodeError{Node: at.Node, Port: at.Num, Err: h.Err})
 		}
 	}
-	return ports, holes
+	return ports
 }
 
-// keepsakes are copies of nodes without their cables. Through a cable, one port of
+// detached has copies of nodes without their cables. Through a cable, one port of
 // an old look would keep all of that look in memory.
-type keepsakes map[*smp.Node]*smp.Node
+type detached map[*smp.Node]*smp.Node
 
-func (k keepsakes) of(p *smp.Port) *smp.Port {
+func (k detached) of(p *smp.Port) *smp.Port {
 	node := k[p.Node]
 	if node == nil {
 		node = smp.NewNode(p.NodeInfo())

@@ -120,7 +120,6 @@ type history struct {
 	PortTotals
 	last   []uint64   // what the counters held at Time, like totals
 	recent CounterSet // those that the reading at Time had
-	still  CounterSet // those that had not moved in it
 	missed bool       // a sweep has gone by since
 	moved  bool       // its LID has changed, at some time before or after
 }
@@ -181,14 +180,28 @@ func (h *history) mostWords(now time.Time) float64 {
 	return faster * gbps * 1e9 / 32 * (now.Sub(h.Time) + longer).Seconds()
 }
 
-// isSuspect reports whether a reading may well be another port's.
-func (h *history) isSuspect(r *Reading) bool {
-	// Idle, clean ports look alike, so they can trade LIDs unseen until one of them
-	// counts something. The other counters start and stop all the time.
-	const telling = ErrorCounters&^(1<<PortXmitWait) | dataAndPackets
-
+// isOdd reports whether a reading is the first after a hole, has new errors, or
+// cannot follow from the one before.
+func (h *history) isOdd(r *Reading) bool {
 	m := h.compare(r)
-	return h.missed || m.fell|m.impossible|m.rose&h.still&telling != 0
+	return h.missed || m.fell|m.impossible|m.rose&ErrorCounters&^SetOf(PortXmitWait) != 0
+}
+
+// isBusy reports whether the port has carried more than the MADs of a sweep and a
+// look. Its readings may then resemble those of another busy port.
+func (h *history) isBusy(r *Reading) bool {
+	const fewMADs, wordsPerMAD = 64, 72
+
+	for counter := range (h.compare(r).rose & dataAndPackets).All() {
+		idle := uint64(fewMADs)
+		if counter == PortXmitData || counter == PortRcvData {
+			idle *= wordsPerMAD
+		}
+		if r.Counters.counts[counter]-h.last[h.index(counter)] > idle {
+			return true
+		}
+	}
+	return false
 }
 
 // showsLinkChange reports whether the link has gone down or come back.
@@ -234,10 +247,10 @@ func (h *history) add(r *Reading) {
 	if m.fell != 0 {
 		h.Resets++
 	}
-	if h.rated = c.present & h.recent &^ (c.stuck | h.stuck | m.fell | m.impossible); h.moved || seconds <= 0 {
+	h.rated = c.present & h.recent &^ (c.stuck | h.stuck | m.fell | m.impossible)
+	if h.moved || seconds <= 0 {
 		h.rated = 0
 	}
-	h.still = c.present & h.recent &^ m.rose
 	h.stuck = h.stuck&^c.present | c.stuck
 	h.present, h.recent = h.present|c.present, c.present
 	h.Time, h.Err, h.missed, h.moved = r.Time, nil, false, false

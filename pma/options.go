@@ -49,7 +49,7 @@ func WithSums() Option { return func(s *settings) { s.sums = true } }
 // than 30 s ago is reported and not cleared. It refuses the [FECCounters].
 func WithClear(set CounterSet) Option { return func(s *settings) { s.clear = set } }
 
-// WithVerify says whether to make sure with [smp.Verify], at one SMP for each LID,
-// that a LID still belongs to the node that the subnet has there. The default is to
-// do so unless [smp.Subnet.Seen] is less than a minute ago.
+// WithVerify says whether to make sure with [smp.Device.VerifyLID] that a LID still
+// belongs to the node that the subnet has there. The default is to do so unless
+// [smp.Subnet.Seen] is less than a minute ago.
 func WithVerify(verify bool) Option { return func(s *settings) { s.verify = &verify } }

@@ -34,11 +34,9 @@ func ReadAndClear(ctx context.Context, client *ibmad.Client, sls SLSource, lid i
 	return counters, a.clear(ctx, port, counters.present)
 }
 
-func (a *agent) readOnce(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (c Counters, err error) {
-	if a.target, err = locate(ctx, client, sls, lid); err != nil {
-		return Counters{}, err
-	}
-	if err := a.probe(ctx); err != nil {
+func (a *agent) readOnce(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
+	var c Counters
+	if err := a.reach(ctx, client, sls, lid); err != nil {
 		return Counters{}, err
 	}
 	if err := a.read(ctx, port, set, &c); err != nil {

@@ -2,121 +2,102 @@ package pma
 
 import (
 	"context"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/smp"
 )
 
-// source is an attribute that counters are read from.
-type source struct {
-	holds    func(Capabilities) CounterSet
-	optional bool // an agent may refuse it
-	read     readFunc
-	clearing func(port ibmad.PortNum, set CounterSet) ibmad.Attribute
-}
-
-type readFunc func(ctx context.Context, to target, port ibmad.PortNum, want CounterSet, into *Counters) error
-
-// sources has the wider form of a counter before the narrower. The order of the
-// [Counter] constants is that of the attributes' select bits.
-var sources = []source{{
-	holds: Capabilities.extended,
-	read:  reader((*PortCountersExtended).store),
-	clearing: func(port ibmad.PortNum, set CounterSet) ibmad.Attribute {
-		return &PortCountersExtended{PortSelect: port, CounterSelect: uint16(set >> PortXmitData), CounterSelect2: uint32(set & ErrorCounters)}
-	},
-}, {
-	holds: Capabilities.basic,
-	read:  reader((*PortCounters).store),
-	clearing: func(port ibmad.PortNum, set CounterSet) ibmad.Attribute {
-		return &PortCounters{
-			PortSelect:     port,
-			CounterSelect:  uint16(set&(1<<PortXmitWait-1) | set>>PortXmitData<<12),
-			CounterSelect2: uint8(set & ErrorCounters >> PortXmitWait),
-		}
-	},
-}, {
-	holds:    func(Capabilities) CounterSet { return rcvErrorDetails },
-	optional: true,
-	read:     reader((*PortRcvErrorDetails).store),
-	clearing: func(port ibmad.PortNum, set CounterSet) ibmad.Attribute {
-		return &PortRcvErrorDetails{PortSelect: port, CounterSelect: uint16(set >> PortLocalPhysicalErrors)}
-	},
-}, {
-	holds:    func(Capabilities) CounterSet { return xmitDiscardDetails },
-	optional: true,
-	read:     reader((*PortXmitDiscardDetails).store),
-	clearing: func(port ibmad.PortNum, set CounterSet) ibmad.Attribute {
-		return &PortXmitDiscardDetails{PortSelect: port, CounterSelect: uint16(set >> PortInactiveDiscards)}
-	},
-}, {
+// sources has the attributes that counters are read from, the wider form of a
+// counter before the narrower.
+var sources = []*source{
+	newSource[PortCountersExtended](source{has: Capabilities.extended}),
+	newSource[PortCounters](source{has: Capabilities.basic}),
+	newSource[PortRcvErrorDetails](source{optional: true}),
+	newSource[PortXmitDiscardDetails](source{optional: true}),
 	// The port's totals are reserved bits in the attribute's other layout, so they
 	// are zero without Reed-Solomon, and no SMP is needed to learn the link's mode.
-	holds:    func(Capabilities) CounterSet { return FECCounters },
-	optional: true,
-	read:     reader((*PortExtendedSpeedsCountersRSFEC).store),
-}}
+	newSource[PortExtendedSpeedsCountersRSFEC](source{optional: true, has: func(c Capabilities) CounterSet { return ^c.unless(CapRSFEC, FECCounters) }}),
+}
 
-func reader[A any, P smp.Attribute[A]](store func(P, CounterSet, *Counters)) readFunc {
-	return func(ctx context.Context, to target, port ibmad.PortNum, want CounterSet, into *Counters) error {
-		reply := P(new(A))
-		err := to.get(ctx, port, reply)
-		if err == nil {
-			store(reply, want, into)
+// source is an attribute that holds counters.
+type source struct {
+	has      func(Capabilities) CounterSet // nil if only asking tells
+	optional bool                          // an agent may refuse it
+
+	attribute reflect.Type
+	fields    []counterField
+	counters  CounterSet
+}
+
+// counterField is a field that is named after a [Counter], as its tags describe it.
+type counterField struct {
+	counter  Counter
+	index    int
+	maximum  uint64
+	selector string // the field in which a Set selects it
+	bit      int
+}
+
+func newSource[A any](s source) *source {
+	s.attribute = reflect.TypeFor[A]()
+	for field := range s.attribute.Fields() {
+		counter, err := ParseCounter(field.Name)
+		if err != nil {
+			continue
 		}
+		// The generator has checked the width, and a test the bit.
+		_, widthTag, _ := strings.Cut(field.Tag.Get("ib"), ",")
+		width, _ := strconv.Atoi(widthTag)
+		selector, bitTag := "CounterSelect", field.Tag.Get("select")
+		if bitTag == "" {
+			selector, bitTag = "CounterSelect2", field.Tag.Get("select2")
+		}
+		bit, _ := strconv.Atoi(bitTag)
+		s.fields = append(s.fields, counterField{counter, field.Index[0], math.MaxUint64 >> (64 - width), selector, bit})
+		s.counters |= SetOf(counter)
+	}
+	return &s
+}
+
+// holds returns the counters that the attribute may have on such an agent.
+func (s *source) holds(caps Capabilities) CounterSet {
+	if s.has == nil {
+		return s.counters
+	}
+	return s.counters & s.has(caps)
+}
+
+func (s *source) blank() (ibmad.Attribute, reflect.Value) {
+	value := reflect.New(s.attribute)
+	attribute, _ := reflect.TypeAssert[ibmad.Attribute](value)
+	return attribute, value.Elem()
+}
+
+func (s *source) read(ctx context.Context, to target, port ibmad.PortNum, want CounterSet, into *Counters) error {
+	reply, value := s.blank()
+	if err := to.get(ctx, port, reply); err != nil {
 		return err
 	}
-}
-
-// putRun stores the wanted ones among values of consecutive counters.
-func (c *Counters) putRun(want CounterSet, first Counter, values ...Value) {
-	for i, v := range values {
-		if counter := first + Counter(i); want.Has(counter) {
-			c.Put(counter, v)
+	for _, f := range s.fields {
+		if want.Has(f.counter) {
+			count := value.Field(f.index).Uint()
+			into.Put(f.counter, Value{Count: count, Stuck: count == f.maximum})
 		}
 	}
+	return nil
 }
 
-// value returns the value of a counter that is as wide as its type.
-func value[T uint8 | uint16 | uint32 | uint64](count T) Value {
-	return Value{Count: uint64(count), Stuck: count == ^T(0)}
-}
-
-// nibble returns the value of a counter of 4 bits.
-func nibble(count uint8) Value { return Value{Count: uint64(count), Stuck: count == 0xf} }
-
-func (v *PortCounters) store(want CounterSet, c *Counters) {
-	c.putRun(want, SymbolErrorCounter,
-		value(v.SymbolErrorCounter), value(v.LinkErrorRecoveryCounter), value(v.LinkDownedCounter), value(v.PortRcvErrors),
-		value(v.PortRcvRemotePhysicalErrors), value(v.PortRcvSwitchRelayErrors), value(v.PortXmitDiscards),
-		value(v.PortXmitConstraintErrors), value(v.PortRcvConstraintErrors), nibble(v.LocalLinkIntegrityErrors),
-		nibble(v.ExcessiveBufferOverrunErrors), value(v.VL15Dropped), value(v.PortXmitWait), value(v.QP1Dropped),
-		value(v.PortXmitData), value(v.PortRcvData), value(v.PortXmitPkts), value(v.PortRcvPkts))
-}
-
-func (v *PortCountersExtended) store(want CounterSet, c *Counters) {
-	c.putRun(want, SymbolErrorCounter,
-		value(v.SymbolErrorCounter), value(v.LinkErrorRecoveryCounter), value(v.LinkDownedCounter), value(v.PortRcvErrors),
-		value(v.PortRcvRemotePhysicalErrors), value(v.PortRcvSwitchRelayErrors), value(v.PortXmitDiscards),
-		value(v.PortXmitConstraintErrors), value(v.PortRcvConstraintErrors), value(v.LocalLinkIntegrityErrors),
-		value(v.ExcessiveBufferOverrunErrors), value(v.VL15Dropped), value(v.PortXmitWait), value(v.QP1Dropped),
-		value(v.PortXmitData), value(v.PortRcvData), value(v.PortXmitPkts), value(v.PortRcvPkts),
-		value(v.PortUnicastXmitPkts), value(v.PortUnicastRcvPkts), value(v.PortMulticastXmitPkts), value(v.PortMulticastRcvPkts))
-}
-
-func (v *PortRcvErrorDetails) store(want CounterSet, c *Counters) {
-	c.putRun(want, PortLocalPhysicalErrors,
-		value(v.PortLocalPhysicalErrors), value(v.PortMalformedPktErrors), value(v.PortBufferOverrunErrors),
-		value(v.PortDLIDMappingErrors), value(v.PortVLMappingErrors), value(v.PortLoopingErrors))
-}
-
-func (v *PortXmitDiscardDetails) store(want CounterSet, c *Counters) {
-	c.putRun(want, PortInactiveDiscards,
-		value(v.PortInactiveDiscards), value(v.PortNeighborMTUDiscards),
-		value(v.PortSwLifetimeLimitDiscards), value(v.PortSwHOQLifetimeLimitDiscards))
-}
-
-func (v *PortExtendedSpeedsCountersRSFEC) store(want CounterSet, c *Counters) {
-	c.putRun(want, PortFECCorrectableBlockCounter,
-		value(v.PortFECCorrectableBlockCounter), value(v.PortFECUncorrectableBlockCounter), value(v.PortFECCorrectedSymbolCounter))
+func (s *source) clear(ctx context.Context, to target, port ibmad.PortNum, set CounterSet) error {
+	request, value := s.blank()
+	value.FieldByName("PortSelect").SetUint(uint64(port))
+	for _, f := range s.fields {
+		if set.Has(f.counter) {
+			selector := value.FieldByName(f.selector)
+			selector.SetUint(selector.Uint() | 1<<f.bit)
+		}
+	}
+	return to.set(ctx, request, request)
 }

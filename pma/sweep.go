@@ -3,14 +3,11 @@ package pma
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -49,148 +46,110 @@ func (r *Reading) HasErrors() bool { return r.thresholds.Exceeded(&r.Counters) !
 //
 // When the loop ends, early or not, nothing more is sent.
 func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) iter.Seq2[*Reading, error] {
-	s := newSettings(options)
+	settings := newSettings(options)
 	return func(yield func(*Reading, error) bool) {
-		err := cmp.Or(ctx.Err(), checkClear(s.clear))
-		if err == nil && subnet == nil {
-			err = errors.New("there is no subnet to sweep")
-		}
-		if err != nil {
+		err := cmp.Or(ctx.Err(), checkClear(settings.clear))
+		switch {
+		case err != nil:
 			yield(nil, err)
-			return
-		}
-		p := &pass{client: client, sls: sls, settings: s, subnet: subnet, trusted: !subnet.Seen.IsZero() && time.Since(subnet.Seen) < fresh}
-		if s.verify != nil {
-			p.trusted = !*s.verify
-		}
-		if s.clear == 0 {
-			p.inOrder(ctx, p.visits(), (*visit).read, yield)
-		} else {
-			p.readAndClear(ctx, p.visits(), yield)
+		case subnet == nil:
+			yield(nil, smp.ErrNoSubnet)
+		case client == nil:
+			yield(nil, errNoClient)
+		default:
+			s := &sweep{client: client, sls: sls, settings: settings, subnet: subnet, fresh: time.Since(subnet.Seen) < freshFor}
+			if s.clear == 0 {
+				s.pass(ctx, s.plan(), s.read, yield)
+			} else {
+				s.readAndClear(ctx, s.plan(), yield)
+			}
 		}
 	}
 }
 
-// fresh is how long a LID is taken to stay with its port: long enough for the
+// freshFor is how long a LID is taken to stay with its port: long enough for the
 // discovery and the path query of the largest subnet.
-const fresh = time.Minute
+const freshFor = time.Minute
 
-// pass is one sweep.
-type pass struct {
+// sweep is one run of [Sweep].
+type sweep struct {
 	client *ibmad.Client
 	sls    SLSource
 	settings
-	subnet  *smp.Subnet
-	trusted bool // the subnet's LIDs need no check
+	subnet *smp.Subnet
+	fresh  bool // the subnet's LIDs were seen just now
 }
 
-// visits returns a visit for each end port that has ports to read.
-func (p *pass) visits() []*visit {
-	var visits []*visit
-	for end := range p.subnet.EndPorts() {
+// plan returns a job for each end port that has ports to read.
+func (s *sweep) plan() []*job {
+	var jobs []*job
+	for end := range s.subnet.EndPorts() {
 		var ports []*smp.Port
 		for port := range end.Node.Ports() {
 			counts := port.Num != 0 || end.Node.Switch.EnhancedPort0
-			if port.EndPort() == end && counts && (p.keep == nil || p.keep(port)) {
+			if port.EndPort() == end && counts && (s.keep == nil || s.keep(port)) {
 				ports = append(ports, port)
 			}
 		}
 		if ports != nil {
-			visits = append(visits, &visit{pass: p, agent: new(agent), end: end, ports: ports})
+			jobs = append(jobs, &job{end: end, ports: ports})
 		}
 	}
-	return visits
+	return jobs
+}
+
+func (s *sweep) visit(jobs []*job) *smp.Visit {
+	ends := make([]*smp.Port, len(jobs))
+	for i, j := range jobs {
+		ends[i] = j.end
+	}
+	return smp.NewVisit(s.client, s.subnet, ends)
+}
+
+// pass takes one step of many jobs at once, and yields their readings and holes in
+// order. It reports whether the sweep goes on.
+func (s *sweep) pass(ctx context.Context, jobs []*job, step func(context.Context, *smp.Device, *job) error, yield func(*Reading, error) bool) bool {
+	for d, err := range s.visit(jobs).InOrder(ctx, func(ctx context.Context, d *smp.Device) error { return step(ctx, d, jobs[d.Index]) }) {
+		if err != nil {
+			yield(nil, err)
+			return false
+		}
+		readings := jobs[d.Index].readings
+		jobs[d.Index].readings = nil
+		for i := range readings {
+			if readings[i].Port != nil && !yield(&readings[i], nil) {
+				return false
+			}
+		}
+		for _, hole := range d.Holes() {
+			if !yield(nil, hole) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // readAndClear works in batches, because what a port counts between its read and
 // its clear is lost. Dead nodes are found first, so that no batch waits for one.
-func (p *pass) readAndClear(ctx context.Context, visits []*visit, yield func(*Reading, error) bool) {
+func (s *sweep) readAndClear(ctx context.Context, jobs []*job, yield func(*Reading, error) bool) {
 	const batchSize = 128
 
-	// If ctx ends, the first batch says so.
-	_ = fanout.Each(ctx, len(visits), fanout.Devices, func(i int) error {
-		visits[i].prepare(ctx)
-		return nil
-	})
+	err := s.visit(jobs).Each(ctx, func(ctx context.Context, d *smp.Device) error { return s.prepare(ctx, d, jobs[d.Index]) })
+	if err != nil {
+		yield(nil, err)
+		return
+	}
 	prepared := time.Now()
-	for batch := range slices.Chunk(visits, batchSize) {
-		if time.Since(prepared) >= fresh { // the loop was held up, and LIDs and SLs may have changed
-			p.trusted = p.verify != nil && !*p.verify
-			for _, v := range batch {
-				v.unprepare()
+	for batch := range slices.Chunk(jobs, batchSize) {
+		if time.Since(prepared) >= freshFor { // the loop was held up, and LIDs and SLs may have changed
+			s.fresh = false
+			for _, j := range batch {
+				j.prepared = j.failure != nil
 			}
 		}
-		if !p.inOrder(ctx, batch, (*visit).read, yield) || !p.inOrder(ctx, batch, (*visit).clear, yield) {
+		if !s.pass(ctx, batch, s.read, yield) || !s.pass(ctx, batch, s.clearRead, yield) {
 			return
 		}
 	}
-}
-
-// inOrder runs one step of many visits at once, and yields their results in the
-// visits' order. It reports whether the sweep goes on, and leaves nothing running.
-func (p *pass) inOrder(ctx context.Context, visits []*visit, step func(*visit, context.Context) []result, yield func(*Reading, error) bool) bool {
-	var (
-		results = make([][]result, len(visits))
-		done    = make([]atomic.Bool, len(visits))
-		awaited atomic.Int64 // only this visit's end wakes the loop
-		wake    = make(chan struct{}, 1)
-		stopped = make(chan struct{})
-	)
-	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		defer close(stopped)
-		_ = fanout.Each(ctx, len(visits), fanout.Devices, func(i int) error { // fails only with ctx
-			results[i] = step(visits[i], ctx)
-			done[i].Store(true)
-			if awaited.Load() == int64(i) {
-				select {
-				case wake <- struct{}{}:
-				default:
-				}
-			}
-			return nil
-		})
-	}()
-	defer func() {
-		cancel()
-		<-stopped
-	}()
-
-	for i := range visits {
-		awaited.Store(int64(i))
-		for !done[i].Load() && ctx.Err() == nil {
-			select {
-			case <-wake:
-			case <-ctx.Done():
-			}
-		}
-		if err := ctx.Err(); err != nil {
-			yield(nil, err)
-			return false
-		}
-		if !deliver(results[i], yield) {
-			return false
-		}
-		results[i] = nil
-	}
-	return true
-}
-
-// deliver yields one visit's results, and reports whether the sweep goes on.
-func deliver(results []result, yield func(*Reading, error) bool) bool {
-	for i := range results {
-		r := &results[i]
-		if r.reading.Port != nil && !yield(&r.reading, nil) {
-			return false
-		}
-		switch {
-		case r.err == nil:
-		case errors.Is(r.err, ibmad.ErrClosed):
-			yield(nil, r.err.Err)
-			return false
-		case !yield(nil, r.err):
-			return false
-		}
-	}
-	return true
 }

@@ -34,7 +34,8 @@ func newRig(t *testing.T, topology *smp.Subnet) *rig {
 	t.Helper()
 	r := &rig{Subnet: sim.New(topology), ctx: t.Context(), sls: pma.FixedSL(0)}
 	r.client = ibmad.NewClient(r.Attach())
-	t.Cleanup(func() { _ = r.client.Close() })
+	client := r.client
+	t.Cleanup(func() { _ = client.Close() })
 	var err error
 	if r.subnet, err = smp.Discover(r.ctx, r.client); err != nil {
 		t.Fatal(err)
@@ -161,11 +162,43 @@ func TestSweepSendsOnlyWhatItNeeds(t *testing.T) {
 	}
 }
 
-func TestNoSubnet(t *testing.T) {
+func TestNilAndZero(t *testing.T) {
 	r := newRig(t, sim.FatTree(1, 4))
+	subnet := r.subnet
 	r.subnet = nil
-	if readings, errs := r.collect(); readings != nil || len(errs) != 1 {
-		t.Errorf("got %v, %v", readings, errs)
+	if readings, errs := r.collect(); readings != nil || len(errs) != 1 || !errors.Is(errs[0], smp.ErrNoSubnet) {
+		t.Errorf("no subnet: %v, %v", readings, errs)
+	}
+	r.subnet = new(smp.Subnet)
+	if readings, errs := r.collect(pma.WithClear(pma.ErrorCounters)); readings != nil || errs != nil {
+		t.Errorf("an empty subnet: %v, %v", readings, errs)
+	}
+	finding := func(s *smp.Subnet) pma.MonitorOption {
+		return pma.WithSubnet(func(context.Context, *ibmad.Client) (*smp.Subnet, error) { return s, nil }, nil)
+	}
+	for name, test := range map[string]struct {
+		monitor *pma.Monitor
+		works   bool
+	}{
+		"zero":         {new(pma.Monitor), false},
+		"no Connect":   {pma.NewMonitor(nil), false},
+		"no client":    {pma.NewMonitorOn(nil, r.sls), false},
+		"no subnet":    {pma.NewMonitorOn(r.client, r.sls, finding(nil)), false},
+		"empty subnet": {pma.NewMonitorOn(r.client, r.sls, finding(new(smp.Subnet))), true},
+		"no find":      {pma.NewMonitorOn(r.client, r.sls, pma.WithSubnet(nil, nil)), true},
+	} {
+		s, err := test.monitor.Sweep(r.ctx)
+		if s != nil != test.works || err == nil != test.works || test.monitor.Close() != nil {
+			t.Errorf("monitor, %s: %v, %v", name, s, err)
+		}
+	}
+	r.subnet, r.client = subnet, nil
+	_, errs := r.collect()
+	if _, err := pma.Read(r.ctx, nil, r.sls, 1, 1, pma.ErrorCounters); err == nil || len(errs) != 1 {
+		t.Errorf("no client: %v, %v", err, errs)
+	}
+	if _, ok := new(pma.PortTotals).Get(pma.PortXmitData); ok || new(pma.Reading).HasErrors() {
+		t.Error("a zero value has counts")
 	}
 }
 
@@ -393,7 +426,7 @@ func TestVerifyUsesTheMKey(t *testing.T) {
 		r.SetKeys(keys)
 		r.subnet = sim.FatTree(2, 4)
 		r.subnet.SetKeys(keys)
-		if _, errs := r.collect(); errs != nil || r.sentTo(r.Node("leaf-01"), ibmad.ClassSMP) != 1 {
+		if _, errs := r.collect(); errs != nil || r.sentTo(r.Node("leaf-01"), ibmad.ClassDirectedSMP) != 2 {
 			t.Errorf("sent %v with errors %v", r.sent(), errs)
 		}
 	})

@@ -1,13 +1,12 @@
 package pma
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/ibkit/ibkit/internal/cnumber"
 	"github.com/ibkit/ibkit/internal/lines"
 )
 
@@ -53,7 +52,8 @@ func ReadThresholds(r io.Reader) (Thresholds, error) {
 	s := lines.NewScanner(r, lines.Thresholds)
 	for s.Scan() {
 		line, _, _ := strings.Cut(s.Text(), "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		threshold, err := parseThreshold(line)
@@ -84,9 +84,9 @@ func parseThreshold(line string) (Threshold, error) {
 		return Threshold{}, fmt.Errorf("%v is no error counter, and can have no threshold", counter)
 	}
 	number = strings.TrimSpace(number)
-	limit, err := strconv.ParseUint(number, 0, 64)
+	limit, err := cnumber.Parse(number, 64)
 	if err != nil {
-		return Threshold{}, fmt.Errorf("%.64q is no count for %v: %w", number, counter, errors.Unwrap(err))
+		return Threshold{}, fmt.Errorf("%.64q is no count for %v: %w", number, counter, err)
 	}
 	return Threshold{counter, limit}, nil
 }

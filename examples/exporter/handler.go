@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"net/http"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -90,9 +89,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A write fails only if the scraper has left.
 	if acceptsGzip(r) {
 		w.Header().Set("Content-Encoding", "gzip")
-		_ = page.writeGzip(w, end)
+		_ = page.writeGzip(r.Context(), w, end)
 	} else {
-		w.Header().Set("Content-Length", strconv.FormatInt(page.size+int64(len(end)), 10))
 		_ = page.writePlain(w, end)
 	}
 }

@@ -25,7 +25,8 @@ func (j *journal) note(s *pma.Snapshot, err error) {
 	default:
 		cli.Warn("%s", text)
 	}
-	if j.last = text; !j.json {
+	j.last = text
+	if !j.json {
 		return
 	}
 	line := struct {

@@ -79,7 +79,8 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 	}
 	return pma.NewMonitor(func() (*ibmad.Client, pma.SLSource, error) {
 		client, err := open()
-		if open = f.Reopen; err != nil {
+		open = f.Reopen
+		if err != nil {
 			return nil, nil, err
 		}
 		// Each look renews the SLs, so they expire only while the SA does not answer.

@@ -3,36 +3,47 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
-	"hash/crc32"
+	"context"
 	"io"
 	"net"
 	"slices"
 
-	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 )
 
 const blockSize = 256 << 10
 
 // page is the text of one sweep, rendered once. A large subnet has hundreds of
-// megabytes of it, so it is kept only in compressed forms: one to send as it is, and
-// one that is quick to unpack.
+// megabytes of it, so it is kept in a compressed form that is quick to unpack.
 type page struct {
-	deflated chunks // flushed but not ended, so that each scrape can add its own end
-	packed   chunks // S2
-	crc      uint32
-	size     int64
+	packed chunks // S2
+
+	// Each scrape adds its own end to the text, so it needs a gzip stream of its own.
+	// One is always begun beforehand.
+	next chan *gzipStream
+}
+
+type gzipStream struct {
+	*gzip.Writer
+	out chunks
 }
 
 func newPage(render func(*bufio.Writer)) *page {
-	p := new(page)
-	deflater, _ := flate.NewWriter(&p.deflated, flate.BestSpeed) // fails only for a bad level
+	p := &page{next: make(chan *gzipStream, 1)}
 	packer := s2.NewWriter(&p.packed, s2.WriterConcurrency(1), s2.WriterBlockSize(blockSize))
-	w := bufio.NewWriterSize(io.MultiWriter(deflater, packer, (*summer)(p)), blockSize)
+	w := bufio.NewWriterSize(packer, blockSize)
 	render(w)
-	_, _, _ = w.Flush(), deflater.Flush(), packer.Close() // all write to memory
+	_, _ = w.Flush(), packer.Close() // both write to memory
+	p.beginGzip()
 	return p
+}
+
+func (p *page) beginGzip() {
+	s := new(gzipStream)
+	s.Writer, _ = gzip.NewWriterLevel(&s.out, gzip.BestSpeed) // fails only for a bad level
+	_ = p.writePlain(s, nil)                                  // to memory
+	p.next <- s
 }
 
 // chunks is a buffer that grows without the copies of a bytes.Buffer.
@@ -50,14 +61,6 @@ func (c *chunks) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// summer keeps a page's checksum and size.
-type summer page
-
-func (s *summer) Write(text []byte) (int, error) {
-	s.crc, s.size = crc32.Update(s.crc, crc32.IEEETable, text), s.size+int64(len(text))
-	return len(text), nil
-}
-
 // writePlain writes the page and then end.
 func (p *page) writePlain(w io.Writer, end []byte) error {
 	// Large writes, and so few system calls.
@@ -69,17 +72,16 @@ func (p *page) writePlain(w io.Writer, end []byte) error {
 	return out.Flush()
 }
 
-// writeGzip writes the same as one gzip member (RFC 1952). Some clients would stop
-// after the first of two.
-func (p *page) writeGzip(w io.Writer, end []byte) error {
-	const header = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"
-
-	var last bytes.Buffer
-	_ = flate.StatelessDeflate(&last, end, true, nil) // writes to memory
-	sum := summer{crc: p.crc, size: p.size}
-	_, _ = sum.Write(end)
-	tail := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(last.Bytes(), sum.crc), uint32(sum.size))
-	parts := net.Buffers(slices.Concat(chunks{[]byte(header)}, p.deflated, chunks{tail}))
-	_, err := parts.WriteTo(w)
-	return err
+// writeGzip writes the same, compressed.
+func (p *page) writeGzip(ctx context.Context, w io.Writer, end []byte) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case s := <-p.next:
+		go p.beginGzip()
+		_, _ = s.Write(end) // to memory
+		_ = s.Close()
+		_, err := (*net.Buffers)(&s.out).WriteTo(w)
+		return err
+	}
 }

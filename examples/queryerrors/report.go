@@ -56,7 +56,8 @@ func (r *report) print(sweep iter.Seq2[*pma.Reading, error]) error {
 			r.failures = append(r.failures, failure)
 			continue
 		}
-		if fatal = err; fatal == nil {
+		fatal = err
+		if fatal == nil {
 			fatal = r.add(reading)
 		}
 		if fatal != nil {

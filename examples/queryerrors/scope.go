@@ -40,16 +40,11 @@ func whole(ctx context.Context, f *flags, paths *sa.Cache) (*smp.Subnet, error) 
 	if f.skipSL {
 		return f.Subnet(ctx)
 	}
-	filled := make(chan error, 1)
-	go func() { filled <- paths.Fill(ctx) }()
-	subnet, holes := f.Subnet(ctx)
-	if subnet == nil {
-		return nil, holes
+	subnet, err := paths.FillDuring(ctx, func(ctx context.Context) (*smp.Subnet, error) { return f.Subnet(ctx) })
+	if errors.Is(err, sa.ErrNotFilled) {
+		return nil, fmt.Errorf("%w\n(--skip-sl does without, where SL 0 is safe for all)", err)
 	}
-	if err := <-filled; err != nil {
-		return nil, errors.Join(holes, fmt.Errorf("%w\n(--skip-sl does without, where SL 0 is safe for all)", err))
-	}
-	return subnet, holes
+	return subnet, err
 }
 
 // around discovers one node and, if its links are to be shown, its neighbours.

@@ -62,7 +62,8 @@ func withUnit(counter pma.Counter, count uint64) string {
 	power := max(bits.Len64(count)-1, 0) / 10
 	scaled, unit := float32(count)/float32(uint64(1)<<(10*power)), ""
 	if counter == pma.PortXmitData || counter == pma.PortRcvData {
-		if scaled, unit = 4*scaled, "B"; scaled > 1024 {
+		scaled, unit = 4*scaled, "B"
+		if scaled > 1024 {
 			scaled, power = scaled/1024, power+1
 		}
 	}

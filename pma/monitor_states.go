@@ -1,0 +1,113 @@
+package pma
+
+// The monitor is two state machines: one for its view of the subnet, and one for
+// each device. Their states change only in this file.
+
+// viewState says how far the monitor's view of the subnet can be trusted. Each is
+// worse than the one before.
+type viewState uint8
+
+const (
+	viewCurrent viewState = iota // looks come at their interval
+	viewDoubted                  // a look is due now; if it fails, reading goes on
+	viewVoid                     // nothing is read until a look has succeeded
+)
+
+type viewEvent uint8
+
+const (
+	changeSuspected viewEvent = iota // a link or a device has changed
+	addressesLost                    // LIDs have moved, or our port is new, changed or cut off
+	lookSucceeded
+	lookFailed
+)
+
+func (m *Monitor) on(event viewEvent) {
+	switch {
+	case event == addressesLost:
+		m.view = viewVoid
+	case event == changeSuspected:
+		m.view = max(m.view, viewDoubted)
+	case event == lookSucceeded, m.view == viewDoubted:
+		m.view = viewCurrent
+	}
+}
+
+// deviceState says what the monitor expects of a device.
+type deviceState uint8
+
+const (
+	// The last look found it.
+	answering deviceState = iota // it is new, or answered when it was last asked
+	failing                      // it did not, and gets the whole timeout again
+	silent                       // it timed out, and gets only a short wait
+
+	// The last look had a hole where it was. Each reading is verified.
+	hidden
+	hiddenSilent
+
+	// It is not read.
+	displaced // another device has its LID
+	gone      // it has left the subnet
+)
+
+type deviceEvent uint8
+
+const (
+	foundAsBefore deviceEvent = iota // by a look
+	foundChanged
+	missedBehindHole
+	missed
+	lidTaken // by a look, or on verifying
+
+	answered // when it was read
+	refused
+	timedOut
+)
+
+func (s deviceState) isListed() bool { return s == answering || s == failing || s == silent }
+
+func (s deviceState) isSilent() bool { return s == silent || s == hiddenSilent }
+
+func (s deviceState) after(event deviceEvent) deviceState {
+	switch {
+	case event == foundChanged:
+		return answering
+	case event == missed:
+		return gone
+	case event == lidTaken:
+		return displaced
+	case s.isListed():
+		return s.listedAfter(event)
+	case s == displaced, s == gone, event == missedBehindHole:
+		return s
+	case event == answered:
+		return hidden
+	}
+	return hiddenSilent
+}
+
+func (s deviceState) listedAfter(event deviceEvent) deviceState {
+	switch {
+	case event == missedBehindHole:
+		return hiddenSilent
+	case event == timedOut:
+		return silent
+	case event == answered, event == foundAsBefore && s == answering:
+		return answering
+	}
+	return failing
+}
+
+// on reports whether the event is news. What a look finds is news if a device has
+// come or gone. What a read finds is news if a device has begun to fail, as the
+// missing reading may be the one that shows LIDs to have moved, or if a hidden one
+// is back.
+func (d *device) on(event deviceEvent) (news bool) {
+	was := d.state
+	d.state = was.after(event)
+	if was.isListed() && d.state.isListed() {
+		return was == answering && d.state != answering || event == foundChanged
+	}
+	return d.state != was
+}
