@@ -3,6 +3,7 @@ package pma
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -20,8 +21,8 @@ type agent struct {
 }
 
 // reach finds the way to the agent, and learns its capabilities unless they are known.
-func (a *agent) reach(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID) (err error) {
-	a.target, err = locate(ctx, client, sls, lid)
+func (a *agent) reach(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, guid ibmad.GUID) (err error) {
+	a.target, err = locate(ctx, client, sls, lid, guid)
 	if err != nil || a.probed {
 		return err
 	}
@@ -47,6 +48,8 @@ func (a *agent) read(ctx context.Context, port ibmad.PortNum, want CounterSet, c
 		case source.optional && errors.Is(err, errors.ErrUnsupported):
 			a.refused.Or(uint64(source.holds(a.caps)))
 		case source.optional && errors.Is(err, ibmad.StatusInvalidField): // not on this port
+		case errors.Is(err, ibmad.ErrTimeout) && a.caps.Has(CapKey):
+			return fmt.Errorf("%w (a missing or wrong PM_Key looks like this too)", err)
 		default:
 			return err
 		}

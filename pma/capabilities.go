@@ -14,6 +14,7 @@ const (
 	CapXmitWait            Capabilities = 1 << 12 // [PortXmitWait]
 	CapRSFEC               Capabilities = 1 << 14 // [PortExtendedSpeedsCountersRSFEC]
 	CapQP1Dropped          Capabilities = 1 << 15 // [QP1Dropped]
+	CapKey                 Capabilities = 1 << 16 // a PM_Key: see [Keyed]
 	CapExtendedErrors      Capabilities = 1 << 17 // the error counters of [PortCountersExtended]
 )
 

@@ -52,7 +52,7 @@ func GetExtendedSpeeds(ctx context.Context, client *ibmad.Client, sls SLSource, 
 	const firstReedSolomon = 2 // of the values of FECModeActive
 
 	var a agent
-	if err := a.reach(ctx, client, sls, lid); err != nil {
+	if err := a.reach(ctx, client, sls, lid, 0); err != nil {
 		return nil, err
 	}
 	var reply ibmad.Attribute = new(PortExtendedSpeedsCounters)

@@ -48,7 +48,7 @@ type Monitor struct {
 //
 // If the SLSource has the methods Fill and InvalidateAll, as a *sa.Cache does, the
 // monitor fills it at each look. If that fails after the subnet has changed, it
-// empties it, and the nodes go unread until their SLs are known again.
+// empties it, and asks for each node's SL singly.
 type Connect func() (*ibmad.Client, SLSource, error)
 
 // Snapshot is what a [Monitor] knew at the end of one sweep. It never changes.
@@ -215,69 +215,6 @@ func (m *Monitor) gatherAgain(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// pathCache is an SLSource that keeps what it has learnt.
-type pathCache interface {
-	Fill(ctx context.Context) error
-	InvalidateAll()
-}
-
-// look gets the subnet and its SLs again. It fails only if the sweep cannot go on
-// with what was known before.
-func (m *Monitor) look(ctx context.Context) error {
-	filled := make(chan error, 1)
-	paths, cached := m.sls.(pathCache)
-	if cached {
-		go func() { filled <- paths.Fill(ctx) }()
-	} else {
-		filled <- nil
-	}
-	subnet, err := m.find(ctx, m.client)
-	fillErr := <-filled
-	changed, event := m.view == viewDoubted, lookFailed
-	switch {
-	case subnet == nil:
-		err = cmp.Or(err, smp.ErrNoSubnet)
-	case isCutOff(subnet): // which says nothing of the other nodes
-		err = fmt.Errorf("the local port's state is %v", subnet.Origin.Info.State)
-		m.on(addressesLost)
-	default:
-		first := m.subnet == nil
-		changed, event = m.update(subnet, &m.monitorSettings) && !first || changed, lookSucceeded
-	}
-	if fillErr != nil && (changed || m.view == viewVoid) {
-		paths.InvalidateAll()
-	}
-	m.schedule(changed || (err != nil || fillErr != nil) && m.lookErr == nil)
-	m.lookErr = errors.Join(err, fillErr)
-	m.on(event)
-	if event == lookFailed && (m.view == viewVoid || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)) {
-		return err
-	}
-	return nil
-}
-
-func isCutOff(s *smp.Subnet) bool {
-	return s.Origin != nil && s.Origin.Num != 0 && s.Origin.Info.State >= smp.StateDown && s.Origin.Info.State < smp.StateActive
-}
-
-// schedule sets the time of the next look. The subnet manager takes a while to
-// answer a change with new LIDs and routes, so after one the looks come sooner, and
-// then ever further apart.
-func (m *Monitor) schedule(unsettled bool) {
-	const soon = 5 * time.Second
-
-	now := time.Now()
-	switch {
-	case unsettled:
-		m.lookGap = soon
-	case m.lookedAt.IsZero():
-		m.lookGap = m.lookEvery
-	default:
-		m.lookGap = 2 * max(m.lookGap, now.Sub(m.lookedAt))
-	}
-	m.lookedAt, m.lookGap = now, min(m.lookGap, m.lookEvery)
 }
 
 func statsSince(before, now ibmad.Stats) ibmad.Stats {

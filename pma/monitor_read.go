@@ -86,11 +86,11 @@ func (m *Monitor) reach(ctx context.Context, d *device) error {
 		return err
 	}
 	if !d.state.isSilent() {
-		return d.agent.reach(ctx, m.client, m.sls, d.end.LID())
+		return d.agent.reach(ctx, m.client, m.sls, d.end.LID(), d.end.GUID)
 	}
 	brief, cancel := context.WithTimeout(ctx, shortWait)
 	defer cancel()
-	err := d.agent.reach(brief, m.client, m.sls, d.end.LID())
+	err := d.agent.reach(brief, m.client, m.sls, d.end.LID(), d.end.GUID)
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("LID %d: still %w", d.lid, ibmad.ErrTimeout)
 	}
@@ -161,7 +161,7 @@ func (m *Monitor) clearStuck(ctx context.Context) error {
 			if h.Err != nil || set == 0 {
 				continue
 			}
-			err := d.agent.reach(ctx, m.client, m.sls, d.lid) // a look since the reading may have brought another SL
+			err := d.agent.reach(ctx, m.client, m.sls, d.lid, d.end.GUID) // a look since the reading may have brought another SL
 			if err == nil {
 				err = d.agent.clear(ctx, h.Port.Num, set)
 			}

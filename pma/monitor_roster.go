@@ -33,8 +33,8 @@ func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	}
 	r.subnet = subnet
 	for end := range subnet.EndPorts() {
-		if subnet.NodeByGUID(end.Node.GUID) != end.Node {
-			continue // a duplicate GUID, which the look reports
+		if subnet.NodeByGUID(end.Node.GUID) != end.Node || end.FirstPlane() != end {
+			continue // a duplicate GUID, which the look reports, or a further plane
 		}
 		d := r.byID[idOf(end)]
 		if d == nil {

@@ -36,7 +36,7 @@ func ReadAndClear(ctx context.Context, client *ibmad.Client, sls SLSource, lid i
 
 func (a *agent) readOnce(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
 	var c Counters
-	if err := a.reach(ctx, client, sls, lid); err != nil {
+	if err := a.reach(ctx, client, sls, lid, 0); err != nil {
 		return Counters{}, err
 	}
 	if err := a.read(ctx, port, set, &c); err != nil {

@@ -25,7 +25,7 @@ type Reading struct {
 	thresholds Thresholds
 }
 
-// Errors yields the [ErrorCounters] that are above their thresholds.
+// Errors yields the [ErrorCounters] that are above their thresholds, or stuck.
 func (r *Reading) Errors() iter.Seq2[Counter, Value] {
 	return r.Counters.In(r.thresholds.Exceeded(&r.Counters))
 }
@@ -84,6 +84,9 @@ type sweep struct {
 func (s *sweep) plan() []*job {
 	var jobs []*job
 	for end := range s.subnet.EndPorts() {
+		if end.FirstPlane() != end {
+			continue // the LID has one agent
+		}
 		var ports []*smp.Port
 		for port := range end.Node.Ports() {
 			counts := port.Num != 0 || end.Node.Switch.EnhancedPort0

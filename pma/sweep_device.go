@@ -2,6 +2,7 @@ package pma
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -44,17 +45,30 @@ func (s *sweep) prepare(ctx context.Context, d *smp.Device, j *job) error {
 		err = s.verifyLID(ctx, d)
 	}
 	if err == nil {
-		err = j.agent.reach(ctx, s.client, s.sls, j.end.LID())
+		err = j.agent.reach(ctx, s.client, s.sls, j.end.LID(), j.end.GUID)
 	}
 	j.prepared, j.failure = true, err
 	return err
 }
 
 func (s *sweep) verifyLID(ctx context.Context, d *smp.Device) error {
+	const shortWait = 300 * time.Millisecond // SMPs by LID may not work
+
 	if s.verify == nil && s.fresh || s.verify != nil && !*s.verify {
 		return nil
 	}
-	return d.VerifyLID(ctx)
+	err := d.VerifyLID(ctx)
+	if _, byRoute := d.Address.Route(); err != nil || !byRoute || !s.fresh {
+		return err
+	}
+	// A port that was discovered just now has its LID. Only an SMP to that LID shows
+	// whether another, outside the part that was discovered, answers there.
+	brief, cancel := context.WithTimeout(ctx, shortWait)
+	defer cancel()
+	if err := smp.Verify(brief, s.client, smp.ByLID(d.End.LID()).WithKey(d.Address.Key), d.End); errors.Is(err, smp.ErrWrongNode) {
+		return err
+	}
+	return nil
 }
 
 // read reads the ports, and the sum if that is wanted.

@@ -3,12 +3,16 @@ package pma
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/ibkit/ibkit/internal/cnumber"
 	"github.com/ibkit/ibkit/internal/lines"
 )
+
+// NoLimit as the limit of a [Threshold] keeps its counter from ever being reported.
+const NoLimit uint64 = math.MaxUint64
 
 // Threshold is the highest count of an error counter that is not reported.
 type Threshold struct {
@@ -30,11 +34,15 @@ func (t Thresholds) Limit(counter Counter) uint64 {
 	return 0
 }
 
-// Exceeded returns those of the [ErrorCounters] that are above their limits.
+// Exceeded returns those of the [ErrorCounters] that are above their limits, or
+// may be: one that is stuck has stopped counting, so only [NoLimit] excuses it.
 func (t Thresholds) Exceeded(c *Counters) CounterSet {
 	var set CounterSet
 	for counter := range (ErrorCounters & c.present).All() {
-		if count := c.counts[counter]; count > 0 && count > t.Limit(counter) {
+		if c.counts[counter] == 0 {
+			continue
+		}
+		if limit := t.Limit(counter); c.counts[counter] > limit || c.stuck.Has(counter) && limit != NoLimit {
 			set |= 1 << counter
 		}
 	}

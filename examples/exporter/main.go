@@ -27,6 +27,7 @@ is stopped. With --json it prints a line about each sweep.`
 
 type flags struct {
 	*cli.Live
+	pmKeys              *cli.PMKeys
 	listen              string
 	interval, lookEvery time.Duration
 	clearStuck          bool
@@ -39,6 +40,7 @@ func main() {
 	pflag.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two looks at the nodes, links and SLs")
 	pflag.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
 	f.Live = cli.LiveFlags()
+	f.pmKeys = cli.PMKeyFlags()
 	f.SAFlag()
 	cli.Main(usage, f.run)
 }
@@ -69,6 +71,10 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
+	pmKeys, err := f.pmKeys.Read()
+	if err != nil {
+		return nil, err
+	}
 	options := []pma.MonitorOption{subnet, pma.WithTotals(exported()), pma.WithLookEvery(f.lookEvery)}
 	if f.clearStuck {
 		options = append(options, pma.WithClearStuck())
@@ -84,7 +90,8 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 			return nil, nil, err
 		}
 		// Each look renews the SLs, so they expire only while the SA does not answer.
-		return client, sa.NewCache(client, sa.WithExpiry(sa.DefaultExpiry+f.lookEvery+f.interval)), nil
+		paths := sa.NewCache(client, sa.WithExpiry(sa.DefaultExpiry+f.lookEvery+f.interval))
+		return client, pma.Keyed(paths, pmKeys), nil
 	}, options...), nil
 }
 

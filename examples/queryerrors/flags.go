@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"io/fs"
-	"math"
 	"slices"
 	"strings"
 
@@ -22,6 +21,7 @@ var errorCounters = pma.ErrorCounters &^ pma.SetOf(pma.QP1Dropped)
 
 type flags struct {
 	*cli.Live
+	pmKeys *cli.PMKeys
 
 	suppressed               []pma.Counter
 	guid                     *ibmad.GUID
@@ -61,6 +61,7 @@ func newFlags() *flags {
 	pflag.Lookup("load-cache").Hidden, pflag.Lookup("GNDN").Hidden = true, true
 
 	f.Live = cli.LiveFlags()
+	f.pmKeys = cli.PMKeyFlags()
 	f.TopologyFlag()
 	f.SAFlag()
 	return f
@@ -106,7 +107,7 @@ func (f *flags) readThresholds() (pma.Thresholds, error) {
 func (f *flags) sweepOptions(thresholds pma.Thresholds, only *smp.Node) []pma.Option {
 	thresholds = slices.Clone(thresholds)
 	for _, counter := range f.suppressed {
-		thresholds = append(thresholds, pma.Threshold{Counter: counter, Limit: math.MaxUint64})
+		thresholds = append(thresholds, pma.Threshold{Counter: counter, Limit: pma.NoLimit})
 	}
 	when := func(flag bool, set pma.CounterSet) pma.CounterSet {
 		if flag {

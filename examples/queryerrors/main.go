@@ -31,6 +31,10 @@ func run(ctx context.Context, f *flags) error {
 	if err != nil {
 		return err
 	}
+	pmKeys, err := f.pmKeys.Read()
+	if err != nil {
+		return err
+	}
 	client, err := f.Client()
 	if err != nil {
 		return err
@@ -46,5 +50,5 @@ func run(ctx context.Context, f *flags) error {
 	}
 	report := newReport(f, thresholds, holes)
 	report.readPort = func(p *smp.Port) (*smp.Port, error) { return smp.ReadPort(ctx, client, p) }
-	return report.print(pma.Sweep(ctx, client, subnet, sls, f.sweepOptions(thresholds, only)...))
+	return report.print(pma.Sweep(ctx, client, subnet, pma.Keyed(sls, pmKeys), f.sweepOptions(thresholds, only)...))
 }

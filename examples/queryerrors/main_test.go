@@ -71,9 +71,21 @@ func TestRefusals(t *testing.T) {
 		{[]string{"-D", "0,1", "--sa"}, "-D follows a route"},
 		{[]string{"-D", "0,1,99", "-t", "1"}, "0,1,99"},
 		{[]string{"leaf-01"}, "unexpected argument"},
+		{[]string{"--pm-key", "open"}, "--pm-key"},
+		{[]string{"--pm-key-file", testutil.WriteFile(t, "guid2pmkey", "\n0x0002c90300100001\n")}, "guid2pmkey:2"},
 	} {
 		if result := demo(t, tt.args...); result.Exit != 2 || result.Stdout != "" || !strings.Contains(result.Stderr, tt.want) {
 			t.Errorf("%q: exit %d with\n%s%s", tt.args, result.Exit, result.Stdout, result.Stderr)
 		}
+	}
+}
+
+func TestStuckBelowItsThreshold(t *testing.T) {
+	high := testutil.WriteFile(t, "high", "SymbolErrorCounter=5000\nPortRcvErrors=5000\nPortXmitDiscards=5000\nLinkDownedCounter=500\nLinkErrorRecoveryCounter=500\n")
+	if result := demo(t, "--threshold-file", high); result.Exit != 1 || !strings.Contains(result.Stdout, "port 2: [LinkErrorRecoveryCounter == 255]") {
+		t.Errorf("exit %d with\n%s", result.Exit, result.Stdout)
+	}
+	if result := demo(t, "--threshold-file", high, "-s", "LinkErrorRecoveryCounter"); result.Exit != 0 {
+		t.Errorf("suppressed: exit %d with\n%s", result.Exit, result.Stdout)
 	}
 }

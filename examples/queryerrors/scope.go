@@ -31,20 +31,29 @@ func scope(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache)
 		}
 		return nil, nil, errors.Join(holes, fmt.Errorf("found no port with the GUID %v", *f.guid))
 	}
-	subnet, holes := whole(ctx, f, paths)
+	subnet, holes := whole(ctx, f, client, paths)
 	return subnet, nil, holes
 }
 
 // whole finds the subnet, and meanwhile the SL to each of its ports.
-func whole(ctx context.Context, f *flags, paths *sa.Cache) (*smp.Subnet, error) {
+func whole(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache) (*smp.Subnet, error) {
 	if f.skipSL {
 		return f.Subnet(ctx)
 	}
 	subnet, err := paths.FillDuring(ctx, func(ctx context.Context) (*smp.Subnet, error) { return f.Subnet(ctx) })
-	if errors.Is(err, sa.ErrNotFilled) {
+	if errors.Is(err, sa.ErrNotFilled) && !answers(ctx, client, paths) {
 		return nil, fmt.Errorf("%w\n(--skip-sl does without, where SL 0 is safe for all)", err)
 	}
 	return subnet, err
+}
+
+// answers reports whether the SA gives single paths, which is all that a sweep needs.
+func answers(ctx context.Context, client *ibmad.Client, paths *sa.Cache) bool {
+	local, err := client.LocalPort()
+	if err == nil {
+		_, err = paths.SL(ctx, local.LID)
+	}
+	return err == nil
 }
 
 // around discovers one node and, if its links are to be shown, its neighbours.

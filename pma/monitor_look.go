@@ -1,0 +1,90 @@
+package pma
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// pathCache is an SLSource that keeps what it has learnt.
+type pathCache interface {
+	Fill(ctx context.Context) error
+	InvalidateAll()
+}
+
+// findAndFill gets the subnet, and reports whether its SLs were renewed too.
+func (m *Monitor) findAndFill(ctx context.Context, sls SLSource) (subnet *smp.Subnet, filled bool, err error) {
+	var findErr error
+	find := func(ctx context.Context) (*smp.Subnet, error) {
+		subnet, findErr = m.find(ctx, m.client)
+		return subnet, findErr
+	}
+	switch paths := sls.(type) {
+	case interface {
+		FillDuring(context.Context, func(context.Context) (*smp.Subnet, error)) (*smp.Subnet, error)
+	}:
+		found, err := paths.FillDuring(ctx, find)
+		return found, found != nil && errors.Is(findErr, err), err // a failure adds to find's error
+	case pathCache:
+		fillErr := paths.Fill(ctx)
+		subnet, err = find(ctx)
+		return subnet, fillErr == nil, errors.Join(err, fillErr)
+	}
+	subnet, err = find(ctx)
+	return subnet, true, err
+}
+
+// look gets the subnet and its SLs again. It fails only if the sweep cannot go on
+// with what was known before.
+func (m *Monitor) look(ctx context.Context) error {
+	sls, _ := unwrap(m.sls)
+	subnet, filled, err := m.findAndFill(ctx, sls)
+	changed, event := m.view == viewDoubted, lookFailed
+	switch {
+	case subnet == nil:
+		err = cmp.Or(err, smp.ErrNoSubnet)
+	case isCutOff(subnet): // which says nothing of the other nodes
+		err = fmt.Errorf("the local port's state is %v", subnet.Origin.Info.State)
+		m.on(addressesLost)
+	default:
+		first := m.subnet == nil
+		changed, event = m.update(subnet, &m.monitorSettings) && !first || changed, lookSucceeded
+	}
+	if paths, ok := sls.(pathCache); ok && !filled && (changed || m.view == viewVoid) {
+		paths.InvalidateAll()
+	}
+	m.schedule(changed || err != nil && m.lookErr == nil)
+	m.lookErr = err
+	m.on(event)
+	if event == lookFailed && (m.view == viewVoid || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)) {
+		return err
+	}
+	return nil
+}
+
+func isCutOff(s *smp.Subnet) bool {
+	return s.Origin != nil && s.Origin.Num != 0 && s.Origin.Info.State >= smp.StateDown && s.Origin.Info.State < smp.StateActive
+}
+
+// schedule sets the time of the next look. The subnet manager takes a while to
+// answer a change with new LIDs and routes, so after one the looks come sooner, and
+// then ever further apart.
+func (m *Monitor) schedule(unsettled bool) {
+	const soon = 5 * time.Second
+
+	now := time.Now()
+	switch {
+	case unsettled:
+		m.lookGap = soon
+	case m.lookedAt.IsZero():
+		m.lookGap = m.lookEvery
+	default:
+		m.lookGap = 2 * max(m.lookGap, now.Sub(m.lookedAt))
+	}
+	m.lookedAt, m.lookGap = now, min(m.lookGap, m.lookEvery)
+}
