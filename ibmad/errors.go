@@ -18,6 +18,10 @@ var (
 	// ErrNoLID means that a request was to go by LID to a port that has none.
 	ErrNoLID = errors.New("no LID assigned; is a subnet manager running?")
 
+	// ErrNeedsGID means that the local port refused a request with no [Endpoint.GID],
+	// as RoCE ports and some virtual functions do. Send it again with one.
+	ErrNeedsGID = errors.New("the port sends nothing without the destination's GID")
+
 	// ErrClaimed means that another process, or another client of this one,
 	// already receives that kind of request on the port.
 	ErrClaimed = errors.New("another program on this port receives them")

@@ -223,7 +223,7 @@ func testRefusals(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subte
 	noGID := request(ibmad.ClassPMA, ibmad.MethodGet, 0)
 	noGID.To = ibmad.Endpoint{LID: 1}
 	_, err = client.Do(t.Context(), noGID)
-	wantError(t, err, unix.EINVAL, "destination's GID")
+	wantError(t, err, ibmad.ErrNeedsGID, "destination's GID")
 
 	// File access has a user for each thread, and this one ends with its goroutine.
 	denied := make(chan error)

@@ -199,7 +199,8 @@ func (h *host) openPair(ends pair, s settings) (*Port, error) {
 // openSMI sets p.smps or, if the port is fine but for SMPs, p.noSMI.
 func (p *Port) openSMI(smi Info) (err error) {
 	p.noSMI = fmt.Errorf("%w: %v has no subnet management interface, as is usual for a virtual function; "+
-		"ask the subnet administrator instead, or use the physical function", ErrNoSMI, p.info)
+		"ask the subnet administrator instead, or use the physical function. On an adapter with several planes, "+
+		"such as ConnectX-8, add one as root: rdma dev add smi0 type SMI parent %s", ErrNoSMI, p.info, p.info.Device)
 	if !smi.SMI {
 		return nil
 	}

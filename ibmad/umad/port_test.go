@@ -201,7 +201,7 @@ func TestPortThatNeedsAGID(t *testing.T) {
 	if got := d.last(); got.gid.String() != "fec0::7:200:0:0:2" || got.lid != 1 {
 		t.Errorf("got %+v", got)
 	}
-	if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); err == nil || !strings.Contains(err.Error(), "destination's GID") {
+	if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); !errors.Is(err, ibmad.ErrNeedsGID) {
 		t.Errorf("got %v", err)
 	}
 }

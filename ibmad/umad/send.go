@@ -116,10 +116,10 @@ func (p *Port) writeGlobal(packet ibmad.Packet, refusal error) (sent int, err er
 	const wellKnownSA ibmad.GUID = 0x0200000000000002
 
 	switch class := ibmad.Class(packet.Data[1]); {
-	case class.IsSMP() || !packet.Peer.GID.IsZero():
+	case class.IsSMP() || !packet.Peer.GID.IsZero() || len(packet.Data) != ibmad.Size:
 		return 0, refusal
 	case class != ibmad.ClassSA || p.roce:
-		return 0, fmt.Errorf("%w; on RoCE or a virtual function, the request may need the destination's GID", refusal)
+		return 0, fmt.Errorf("%w: %w", refusal, ibmad.ErrNeedsGID)
 	}
 	a := p.attributes()
 	packet.Peer.GID = ibmad.NewGID(a.gid(p.gidIndex).Prefix(), wellKnownSA)
