@@ -17,7 +17,7 @@ type Recorder = recording.Recorder
 // is given or receives to w, as a pcap file. Keys are blanked. A multi-packet
 // reply is written as the segments that carry it.
 //
-// It writes in the background, within 0.2 s. If a write fails, the recording stops
-// and the transport goes on: Close, and so [ibmad.Client.Close], returns the error.
-// Close the recorder first, and then w.
+// It writes in the background, within 0.2 s. If a write fails, or w falls 256 MiB
+// behind, the recording stops and the transport goes on: Close, and so
+// [ibmad.Client.Close], returns the error. Close the recorder first, and then w.
 func Record(t ibmad.Transport, w io.Writer) *Recorder { return recording.Start(t, w) }

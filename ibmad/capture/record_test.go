@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -185,26 +186,27 @@ func TestFailedWriteDoesNotStopTheSweep(t *testing.T) {
 }
 
 // A slow file holds up the requests only when it is far behind, and loses nothing.
-func TestSlowFile(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const requests = 20_000
-		out, in := io.Pipe()
-		r, get := capture.Record(&script{}, in), packet(ibmad.ClassPMA, ibmad.MethodGet, 0x12, nil)
-		var sent atomic.Int32
-		go func() {
-			for range requests {
-				_ = r.Send(get)
-				sent.Add(1)
+// A request that waited for the file would time out, and its node pass for dead.
+func TestSlowFileHoldsNothingUp(t *testing.T) {
+	for size, want := range map[int]string{ibmad.Size: "", 257 << 20: "fell 256 MiB behind"} {
+		synctest.Test(t, func(t *testing.T) {
+			const packets = 10000
+			reader, writer := io.Pipe()
+			r := capture.Record(&script{}, writer)
+			p := packet(ibmad.ClassPMA, ibmad.MethodGet, 0x12, nil)
+			check(t, r.Send(p))
+			time.Sleep(time.Second) // the writer is now stuck
+			check(t, r.Send(ibmad.Packet{Data: make([]byte, size)}))
+			for range packets - 2 {
+				check(t, r.Send(p))
 			}
-			in.CloseWithError(r.Close())
-		}()
-		if synctest.Wait(); sent.Load() < 1<<20/ibmad.Size || sent.Load() > 2<<20/ibmad.Size {
-			t.Errorf("%d requests went out before the file took any", sent.Load())
-		}
-		if messages, errs := readAll(out); len(messages) != requests || errs != nil {
-			t.Errorf("read %d messages, %v", len(messages), errs)
-		}
-	})
+			go func() { _ = writer.CloseWithError(r.Close()) }()
+			n, err := io.Copy(io.Discard, reader)
+			if want == "" && (err != nil || n != fileHeader+packets*frameSize) || want != "" && !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("got %d bytes, %v; want %q", n, err, want)
+			}
+		})
+	}
 }
 
 func TestRecorderFlushesAndCloses(t *testing.T) {

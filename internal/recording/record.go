@@ -21,8 +21,8 @@ const (
 	flushDelay = 200 * time.Millisecond
 
 	// With batchSize bytes waiting the writer starts at once, and with maxBacklog
-	// the requests wait for it.
-	batchSize, maxBacklog = 64 << 10, 1 << 20
+	// the recording fails. To wait for the writer would make requests time out.
+	batchSize, maxBacklog = 64 << 10, 256 << 20
 )
 
 // Recorder is an [ibmad.Transport] that records what another one carries.
@@ -35,7 +35,6 @@ type Recorder struct {
 	done  chan struct{}
 
 	mu      sync.Mutex
-	room    sync.Cond
 	waiting batch
 	closed  bool
 	err     error
@@ -46,7 +45,10 @@ var (
 	_ ibmad.BatchSender = (*Recorder)(nil)
 )
 
-var errNoTransport = fmt.Errorf("%w: the recorder has no transport", ibmad.ErrClosed)
+var (
+	errNoTransport = fmt.Errorf("%w: the recorder has no transport", ibmad.ErrClosed)
+	errBehind      = fmt.Errorf("writing it fell %d MiB behind", maxBacklog>>20)
+)
 
 // batch is MADs as the transport had them.
 type batch struct {
@@ -69,7 +71,6 @@ func Start(t ibmad.Transport, w io.Writer) *Recorder {
 		return new(Recorder)
 	}
 	r := &Recorder{transport: t, flush: time.NewTimer(flushDelay), hurry: make(chan struct{}, 1), done: make(chan struct{})}
-	r.room.L = &r.mu
 	f := &framer{out: []byte(fileHeader)}
 	f.local, _ = t.LocalPort() // without it, our own address shows as zero
 	go r.write(w, f)
@@ -190,8 +191,8 @@ func (r *Recorder) record(p *ibmad.Packet, sent bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b := &r.waiting
-	for len(b.data) >= maxBacklog {
-		r.room.Wait()
+	if len(b.data)+len(p.Data) > maxBacklog {
+		r.stop(errBehind)
 	}
 	if r.closed || r.err != nil {
 		return
@@ -240,13 +241,16 @@ func (r *Recorder) take(spent batch) (b batch, last bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	b, r.waiting = r.waiting, batch{seen: spent.seen[:0], data: spent.data[:0]}
-	r.room.Broadcast()
 	return b, r.closed
 }
 
 func (r *Recorder) fail(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.stop(err)
+}
+
+// stop ends the recording. The caller holds the mutex.
+func (r *Recorder) stop(err error) {
 	r.err, r.waiting = fmt.Errorf("the capture is incomplete: %w", err), batch{}
-	r.room.Broadcast()
 }
