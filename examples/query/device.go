@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/pma"
@@ -10,12 +11,24 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-func attribute[A any, P smp.Attribute[A]](ctx context.Context, t *target) error {
-	return show(smp.Get[A, P](ctx, t.client, t.address, t.port))
+// attribute makes the query for one SMP attribute, and counters that for one of
+// the performance agent's.
+func attribute(of ibmad.AttributeType) query {
+	read := func(ctx context.Context, t *target) error {
+		value := of.New()
+		return show(value, smp.GetInto(ctx, t.client, t.address, t.modifier, value))
+	}
+	if strings.Contains(of.Name, "PortInfo") {
+		return ofPort(read)
+	}
+	return targeted("ADDRESS [MODIFIER]", 2, false, read)
 }
 
-func counters[A any, P smp.Attribute[A]](ctx context.Context, t *target) error {
-	return show(pma.Get[A, P](ctx, t.client, t.sls, t.node.LID, t.port))
+func counters(of ibmad.AttributeType) query {
+	return ofAgent(func(ctx context.Context, t *target) error {
+		value := of.New()
+		return show(value, pma.GetInto(ctx, t.client, t.sls, t.node.LID, t.port, value))
+	})
 }
 
 // allCounters shows those that the port has, each in its widest form.
@@ -24,47 +37,40 @@ func allCounters(ctx context.Context, t *target) error {
 	return show(pma.Read(ctx, t.client, t.sls, t.node.LID, t.port, all))
 }
 
-// extendedSpeeds picks the layout by the link's error correction, which only an SMP tells.
 func extendedSpeeds(ctx context.Context, t *target) error {
-	const firstReedSolomon = 2
-	agent, err := pma.Get[ibmad.ClassPortInfo](ctx, t.client, t.sls, t.node.LID, 0)
-	var link smp.PortInfoExtended
-	if err == nil && pma.CapabilitiesOf(agent).Has(pma.CapRSFEC) {
-		if link, err = smp.Get[smp.PortInfoExtended](ctx, t.client, t.address, t.port); errors.Is(err, errors.ErrUnsupported) {
-			err = nil // such a port has no choice of error correction
-		}
-	}
-	switch {
-	case err != nil:
-		return err
-	case link.FECModeActive >= firstReedSolomon:
-		return counters[pma.PortExtendedSpeedsCountersRSFEC](ctx, t)
-	}
-	return counters[pma.PortExtendedSpeedsCounters](ctx, t)
+	return show(pma.GetExtendedSpeeds(ctx, t.client, t.sls, t.node.LID, t.port, t.address))
 }
 
 // The tables below take several SMPs. Each block is shown as the SA's record for it.
 
 func guids(ctx context.Context, t *target) error {
-	port, err := smp.Get[smp.PortInfo](ctx, t.client, t.address, 0)
-	for block := 0; err == nil && 8*block < int(port.GUIDCap); block++ {
-		info, failure := smp.Get[smp.GUIDInfo](ctx, t.client, t.address, block)
-		err = show(sa.GUIDInfoRecord{LID: port.LID, Block: uint8(block), GUIDs: info.GUIDs}, failure)
+	_, lid, err := t.identify(ctx)
+	if err != nil {
+		return err
+	}
+	all, err := smp.ReadGUIDs(ctx, t.client, t.address)
+	for record := (sa.GUIDInfoRecord{LID: lid}); err == nil && len(all) > 0; record.Block++ {
+		clear(record.GUIDs[:])
+		all = all[copy(record.GUIDs[:], all):]
+		err = show(record, nil)
 	}
 	return err
 }
 
 func pkeys(ctx context.Context, t *target) error {
-	node, lid, err := t.identify(ctx)
-	size := node.PartitionCap
-	if err == nil && node.Type == smp.Switch && t.port != 0 {
-		var info smp.SwitchInfo
-		info, err = smp.Get[smp.SwitchInfo](ctx, t.client, t.address, 0)
-		size = info.PartitionEnforcementCap
+	_, lid, err := t.identify(ctx)
+	if err != nil {
+		return err
 	}
-	for block := uint16(0); err == nil && 32*int(block) < int(size); block++ {
-		keys, failure := smp.Get[smp.PKeyBlock](ctx, t.client, t.address, smp.PKeyModifier(t.port, block))
-		err = show(sa.PKeyRecord{LID: lid, Block: block, Port: t.port, PKeyBlock: keys}, failure)
+	size, err := smp.PKeyTableSize(ctx, t.client, t.address, t.port)
+	if err != nil {
+		return err
+	}
+	all, err := smp.ReadPKeys(ctx, t.client, t.address, t.port, size)
+	for record := (sa.PKeyRecord{LID: lid, Port: t.port}); err == nil && len(all) > 0; record.Block++ {
+		clear(record.PKeys[:])
+		all = all[copy(record.PKeys[:], all):]
+		err = show(record, nil)
 	}
 	return err
 }

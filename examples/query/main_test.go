@@ -1,6 +1,7 @@
 package main_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -144,7 +145,7 @@ func demo(t *testing.T, args ...string) testutil.Result {
 }
 
 func TestEveryQueryAnswersInTextAndJSON(t *testing.T) {
-	listed := regexp.MustCompile(`(?m)^  (\w+), (\w+) *(ADDRESS)?( \[PORT)?`).FindAllStringSubmatch(demo(t, "--help").Stdout, -1)
+	listed := regexp.MustCompile(`(?m)^  (\w+)(?:, (\w+))* *(ADDRESS)?( \[PORT)?`).FindAllStringSubmatch(demo(t, "--help").Stdout, -1)
 	if len(listed) < 40 {
 		t.Fatalf("the help lists %d queries", len(listed))
 	}
@@ -158,9 +159,9 @@ func TestEveryQueryAnswersInTextAndJSON(t *testing.T) {
 		case query[3] != "":
 			args = append(args, "leaf-01")
 		}
-		text, lines := demo(t, append([]string{query[1]}, args...)...), demo(t, append([]string{query[2], "--json"}, args...)...)
+		text, lines := demo(t, append([]string{query[1]}, args...)...), demo(t, append([]string{cmp.Or(query[2], query[1]), "--json"}, args...)...)
 		records := strings.Count(text.Stdout, "# ")
-		mayBeEmpty := query[1] == "MFTRecord" || query[1] == "ServiceRecord"
+		mayBeEmpty := query[1] == "MFTRecord" || query[1] == "ServiceRecord" || query[1] == "InformInfoRecord"
 		if text.Exit != 0 || lines.Exit != 0 || records != strings.Count(lines.Stdout, "\n") || records == 0 && !mayBeEmpty {
 			t.Errorf("%s: %d records; %s%s", query[1], records, text.Stderr, lines.Stderr)
 		}
@@ -185,6 +186,8 @@ func TestArguments(t *testing.T) {
 		{[]string{"pr", "/3", "mtuselector=greater", "mtu=1024", "--json"}, 0, `"DLID":3,"SLID":1,`},
 		{[]string{"smir", "--smkey", "1"}, 0, "SMKey:...........................hidden"},
 		{[]string{"smir", "--smkey", "1", "--json"}, 0, `"SMKey":"hidden"`},
+		{[]string{"lftblock", "leaf-01", "0"}, 0, "Ports:...........................255 1 2 "},
+		{[]string{"lftblock", "leaf-01", "0x100000000"}, 2, "no modifier"},
 		{nil, 2, "name what to ask for"},
 		{[]string{"frob"}, 2, `no query "frob"`},
 		{[]string{"ni"}, 2, "takes ADDRESS"},

@@ -23,13 +23,14 @@ func show[T any](value T, err error) error {
 	case live.JSON:
 		return cli.PrintJSON(value)
 	}
-	fmt.Fprintln(cli.Stdout, "#", reflect.TypeFor[T]().Name())
+	v := reflect.Indirect(reflect.ValueOf(value))
+	fmt.Fprintln(cli.Stdout, "#", v.Type().Name())
 	if counters, ok := any(&value).(*pma.Counters); ok {
 		for counter, count := range counters.All() {
 			printLine(counter.String(), count.String())
 		}
 	} else {
-		printFields(reflect.ValueOf(value))
+		printFields(v)
 	}
 	return nil
 }

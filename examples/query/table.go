@@ -22,10 +22,18 @@ func saClassPortInfo(ctx context.Context, client *ibmad.Client, args []string) e
 	return show(sa.Get(ctx, client, &ibmad.ClassPortInfo{}))
 }
 
+// tableKeys has saquery's order of fields, where it takes more than the first.
+var tableKeys = map[string]string{
+	"PortInfoRecord": "EndPortLID/Port/Options", "LinkRecord": "FromLID/FromPort", "PathRecord": "SLID/DLID",
+	"LFTRecord": "LID/Block", "MFTRecord": "LID/Position/Block", "SL2VLRecord": "LID/InPort/OutPort",
+	"VLArbRecord": "LID/Port/Block", "PKeyRecord": "LID/Port/Block", "GUIDInfoRecord": "LID/Block",
+}
+
 // table makes the query for one of the SA's tables. As in saquery, an argument
 // such as 7/2 gives the values of the first few fields.
-func table[R any, P sa.Record[R]](first ...string) query {
-	arguments := "[" + strings.Join(first, "/") + "] [FIELD=VALUE]..."
+func table(t sa.Table) query {
+	keys := cmp.Or(tableKeys[t.Type().Name], t.Type().Type.Field(0).Name)
+	first, arguments := strings.Split(keys, "/"), "["+keys+"] [FIELD=VALUE]..."
 	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
 		if len(args) > 0 && !strings.Contains(args[0], "=") {
 			values := strings.SplitN(args[0], "/", len(first))
@@ -36,20 +44,20 @@ func table[R any, P sa.Record[R]](first ...string) query {
 				}
 			}
 		}
-		filter := new(R)
-		mask, err := setFields(filter, args)
+		filter := t.Type().New()
+		mask, err := setFields(t, filter, args)
 		key, keyErr := ibmad.ParseKey(cmp.Or(*smKey, "0"))
 		if err = cmp.Or(err, keyErr); err != nil || *byRoute || *byGUID {
 			return cli.Usagef("%w", cmp.Or(err, errors.New("a table takes fields, not -D or -G")))
 		}
-		if path, ok := any(filter).(*sa.PathRecord); ok && path.SLID == 0 && path.SGID.IsZero() {
+		if path, ok := filter.(*sa.PathRecord); ok && path.SLID == 0 && path.SGID.IsZero() {
 			// From every port to every other would stall a large subnet's manager.
 			local, err := client.LocalPort()
 			if path.SGID = local.GID; err != nil {
 				return err
 			}
 		}
-		records, err := sa.GetTable(ctx, client, P(filter), sa.WithMask(mask), sa.WithSMKey(key))
+		records, err := t.Get(ctx, client, filter, sa.WithMask(mask), sa.WithSMKey(key))
 		for _, record := range records {
 			err = cmp.Or(show(record, nil), err)
 		}
@@ -59,14 +67,14 @@ func table[R any, P sa.Record[R]](first ...string) query {
 
 // setFields carries out arguments of the form FIELD=VALUE, and returns the mask
 // that makes those fields count even if they are zero.
-func setFields[R any](filter *R, args []string) (mask sa.Mask, err error) {
+func setFields(t sa.Table, filter ibmad.Attribute, args []string) (mask sa.Mask, err error) {
 	for _, arg := range args {
 		name, text, ok := strings.Cut(arg, "=")
 		field := reflect.ValueOf(filter).Elem().FieldByNameFunc(func(n string) bool { return strings.EqualFold(n, name) })
 		if !ok || !field.CanSet() {
 			return 0, fmt.Errorf("want FIELD=VALUE, and the record has no field %q", name)
 		}
-		bits := sa.MaskOf(filter, field.Addr().Interface())
+		bits := t.MaskOf(filter, field.Addr().Interface())
 		if bits == 0 {
 			return 0, fmt.Errorf("the SA cannot select by %s", name)
 		}

@@ -4,7 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"strconv"
+	"math"
+	"strings"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
@@ -15,11 +16,12 @@ import (
 
 // target is the port that the arguments ADDRESS [PORT] name.
 type target struct {
-	client  *ibmad.Client
-	sls     pma.SLSource
-	address smp.Address
-	node    sa.NodeRecord // zero for a route, and only the LID if nothing needed more
-	port    ibmad.PortNum
+	client   *ibmad.Client
+	sls      pma.SLSource
+	address  smp.Address
+	node     sa.NodeRecord // zero for a route, and only the LID if nothing needed more
+	port     ibmad.PortNum
+	modifier ibmad.Modifier // the same argument, in its full width
 }
 
 type reader func(context.Context, *target) error
@@ -47,11 +49,14 @@ func targeted(arguments string, most int, isAgent bool, read reader) query {
 			return err
 		}
 		if len(args) == 2 {
-			port, err := strconv.ParseUint(args[1], 10, 8)
-			if err != nil {
+			n, err := ibmad.ParseKey(args[1]) // it reads any number
+			switch {
+			case strings.HasSuffix(arguments, "[PORT]") && (err != nil || n > math.MaxUint8):
 				return cli.Usagef("%q is no port number", args[1])
+			case err != nil || n > math.MaxUint32:
+				return cli.Usagef("%q is no modifier", args[1])
 			}
-			t.port = ibmad.PortNum(port)
+			t.port, t.modifier = ibmad.PortNum(n), ibmad.Modifier(n)
 		} else if isAgent && t.node.Type != smp.Switch {
 			t.port = t.node.LocalPort
 		}
