@@ -43,6 +43,7 @@ var smpAttributes = []attribute{
 	answer(serveVLArb),
 	answer(servePKeys),
 	answer(serveGUIDs),
+	answer(serveLED),
 	answer(serveExtended).onlyIf(hasPortInfoExtended),
 	answer(serveMellanox),
 	answer(serveSMInfo).readOnly(),
@@ -51,6 +52,15 @@ var smpAttributes = []attribute{
 
 func serveNodeInfo(x *exchange, v *smp.NodeInfo) ibmad.Status {
 	*v = x.entry.nodeInfo()
+	return 0
+}
+
+func serveLED(x *exchange, v *smp.LEDInfo) ibmad.Status {
+	led := stateOf[smp.LEDInfo](x.entry.node)
+	if x.isSet() {
+		led.On = v.On
+	}
+	*v = *led
 	return 0
 }
 

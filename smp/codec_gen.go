@@ -165,6 +165,41 @@ func (v *AdaptiveRoutingInfo) AppendBinary(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// AttributeID returns 0x0031.
+func (*LEDInfo) AttributeID() ibmad.AttributeID { return 0x0031 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*LEDInfo) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassSMP, ID: 0x0031, Name: "LEDInfo", Type: reflect.TypeFor[LEDInfo]()}
+}
+
+// UnmarshalBinary decodes the first 4 bytes of b.
+func (v *LEDInfo) UnmarshalBinary(b []byte) error {
+	if len(b) < 4 {
+		return wire.Short("LEDInfo", len(b), 4)
+	}
+	p := (*[4]byte)(b)
+	v.reserved[0] = p[0] & 0x7f
+	v.reserved[1] = p[1]
+	v.reserved[2] = p[2]
+	v.reserved[3] = p[3]
+	v.On = p[0]&0x80 != 0
+	return nil
+}
+
+// AppendBinary appends the 4 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *LEDInfo) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 4)
+	p := (*[4]byte)(added)
+	p[0] = v.reserved[0]
+	p[1] = v.reserved[1]
+	p[2] = v.reserved[2]
+	p[3] = v.reserved[3]
+	p[0] |= wire.Bit(v.On) << 7
+	return b, nil
+}
+
 // AttributeID returns 0x0011.
 func (*NodeInfo) AttributeID() ibmad.AttributeID { return 0x0011 }
 
@@ -1200,6 +1235,7 @@ func (v *GUIDInfo) AppendBinary(b []byte) ([]byte, error) {
 func Attributes() []ibmad.AttributeType {
 	return []ibmad.AttributeType{
 		(*AdaptiveRoutingInfo)(nil).AttributeType(),
+		(*LEDInfo)(nil).AttributeType(),
 		(*NodeInfo)(nil).AttributeType(),
 		(*NodeDescription)(nil).AttributeType(),
 		(*SwitchInfo)(nil).AttributeType(),
