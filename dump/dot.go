@@ -22,8 +22,13 @@ import (
 // support, or below most of the subnet's links of its sort: those of hosts, or
 // those between switches. A link that is up but leads to no known node is named too.
 func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
+	if subnet == nil {
+		return smp.ErrNoSubnet
+	}
 	d := &drawing{out: bufio.NewWriterSize(w, writeSize), subnet: subnet, names: nameCounts(subnet)}
-	d.boxes, d.boxOf = newBoxes(subnet)
+	levels := subnet.Levels()
+	d.tree = levels.IsTree
+	d.boxes, d.boxOf = newBoxes(subnet, levels)
 	d.findSlowLinks()
 	d.header()
 	for level := range d.levels() {
@@ -97,7 +102,8 @@ func (d *drawing) findSlowLinks() {
 		}
 		c := cable{end: p, link: cableLink(p), trunk: isTrunk(p)}
 		c.slow = compareLinks(c.link, p.BestLink()) < 0 || compareLinks(c.link, p.Peer.BestLink()) < 0
-		if cables = append(cables, c); c.trunk {
+		cables = append(cables, c)
+		if c.trunk {
 			trunks[c.link]++
 		} else {
 			hosts[c.link]++
@@ -129,7 +135,7 @@ func (d *drawing) header() {
 	// A cable within a level must bend around boxes, if Graphviz has the time for it.
 	within, between := countCables(d.boxes)
 	fmt.Fprintf(d.out, "\tsplines=%t\n", within > 0 && within+between <= 256)
-	switch d.tree = within <= between; {
+	switch {
 	case !d.tree:
 		fmt.Fprintln(d.out, "\tlayout=neato overlap=false sep=\"+12\"")
 	case longest <= wideLevel:
@@ -151,7 +157,7 @@ func (d *drawing) caption() []string {
 			switches++
 		case n.Type == smp.Router:
 			routers++
-		case isAggregationNode(n):
+		case n.IsAggregationNode():
 			aggregation++
 		default:
 			hosts++
@@ -189,7 +195,8 @@ func (d *drawing) level(boxes []*box) {
 		if d.tree && previous != "" { // Graphviz would shuffle them.
 			fmt.Fprintf(d.out, "\t\t%s -- n%d [style=invis]\n", previous, b.id)
 		}
-		if previous = fmt.Sprint("n", b.id); b.level > 0 && d.note(b) {
+		previous = fmt.Sprint("n", b.id)
+		if b.level > 0 && d.note(b) {
 			previous = fmt.Sprint("note", b.id)
 		}
 	}

@@ -98,7 +98,7 @@ func TestDOTText(t *testing.T) {
 			[]string{"a", "r", "0 switches, 1 host, 1 router, 0 slow links"}},
 		"shared name": {wholeTopology(t, "Switch 1 \"a\" # same\n[1] \"b\"[1]\nSwitch 1 \"b\" # same\n[1] \"a\"[1]\n"), 6,
 			[]string{"same", "0x0000000000200001"}},
-		"aggregation node": {wholeTopology(t, replaced(elmTopology, "[2]", "[1]", "ash mlx5_0", "Ash Aggregation Node", "FDR10", "NDR")), 4,
+		"aggregation node": {wholeTopology(t, replaced(elmTopology, "[2]", "[1]", "ash mlx5_0", "Ash Aggregation Node", "FDR10", "NDR", "devid=", "#devid=")), 4,
 			[]string{"1 host", "1 switch, 1 host, 1 aggregation node, 0 slow links"}},
 	} {
 		got := renderedText(t, c.subnet)
