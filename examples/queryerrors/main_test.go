@@ -72,7 +72,7 @@ func TestRefusals(t *testing.T) {
 		{[]string{"-D", "0,1,99", "-t", "1"}, "0,1,99"},
 		{[]string{"leaf-01"}, "unexpected argument"},
 		{[]string{"--pm-key", "open"}, "--pm-key"},
-		{[]string{"--pm-key-file", testutil.WriteFile(t, "guid2pmkey", "\n0x0002c90300100001\n")}, "guid2pmkey:2"},
+		{[]string{"--pm-key-file", testutil.WriteFile(t, "guid2pmkey", "0x0002c90300100001 0x0000000000000001\n0x0002c90300100011\n")}, "guid2pmkey:2"},
 	} {
 		if result := demo(t, tt.args...); result.Exit != 2 || result.Stdout != "" || !strings.Contains(result.Stderr, tt.want) {
 			t.Errorf("%q: exit %d with\n%s%s", tt.args, result.Exit, result.Stdout, result.Stderr)
