@@ -4,7 +4,10 @@ import "github.com/ibkit/ibkit/ibmad"
 
 // RoutesFrom returns the shortest directed route from a port to each end port that
 // the cables lead to, as [Discover] would find them. It sends nothing.
-func RoutesFrom(origin *Port) map[*Port]ibmad.Route {
+func RoutesFrom(origin *Port) map[*Port]ibmad.Route { return routesAvoiding(origin, nil) }
+
+// routesAvoiding is [RoutesFrom] without the cable in a port, which may be nil.
+func routesAvoiding(origin, avoid *Port) map[*Port]ibmad.Route {
 	if origin == nil {
 		return nil
 	}
@@ -12,7 +15,7 @@ func RoutesFrom(origin *Port) map[*Port]ibmad.Route {
 	for queue := []*Port{origin.EndPort()}; len(queue) > 0; queue = queue[1:] {
 		end, route := queue[0], routes[queue[0]]
 		for p := range end.Node.Ports() {
-			if p.Peer == nil || p.EndPort() != end {
+			if p.Peer == nil || p.EndPort() != end || p == avoid || p.Peer == avoid {
 				continue
 			}
 			next := p.Peer.EndPort()

@@ -1,0 +1,192 @@
+package smp
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/words"
+)
+
+// PortAction is what a [PortPlan] does to a link.
+type PortAction string
+
+// The actions, as ibportstate names them.
+const (
+	Disable PortAction = "disable" // take the link down, until the port is enabled
+	Enable  PortAction = "enable"  // let a disabled port look for its link again
+	Reset   PortAction = "reset"   // disable and enable, so that the link trains again
+)
+
+// The kinds of hazard of a [PortPlan].
+const (
+	HazardOwnLink       HazardKind = "own-link"        // it is the cable of our own port
+	HazardManagerCutOff HazardKind = "manager-cut-off" // a subnet manager would be cut off from us
+	HazardNodesCutOff   HazardKind = "nodes-cut-off"   // so would nodes other than one host on the cable
+	HazardUnknownPeer   HazardKind = "unknown-peer"    // the link is up, and what it leads to is not known
+)
+
+// PortPlan is what it takes to disable, enable or reset a link. [PortPlan.String]
+// prints it for an operator, and it marshals as JSON.
+type PortPlan struct {
+	Action PortAction `json:"action"`
+	// Port is the end of the cable that is written to: the one that was asked for
+	// if it stays within reach, and otherwise its peer. It is the port to enable later.
+	Port *Port `json:"port"`
+	// Route leads to the port's node, and does not use the cable.
+	Route ibmad.Route `json:"route"`
+	// Needed is false if the port is disabled, or enabled, already.
+	Needed bool `json:"needed"`
+	// CutOff has the end ports that no other way leads to.
+	CutOff []*Port `json:"cut_off,omitempty"`
+
+	// Hazards are why [PortPlan.Apply] would refuse the plan.
+	Hazards []Hazard `json:"hazards,omitempty"`
+	// Warnings are worth a look, but stop nothing.
+	Warnings []string `json:"warnings,omitempty"`
+
+	gate change.Gate
+	job  portJob
+}
+
+// NewPortPlan plans an action on the cable in a port. The subnet must come from
+// [Discover], and the port may be of any snapshot of it. It sends nothing.
+//
+// The plan works from an end of the cable that stays within reach, so the port
+// that it disables can always be enabled again. It may cut off the one host on that
+// cable. To cut off more, our own port or a subnet manager is a hazard.
+func NewPortPlan(subnet *Subnet, port *Port, action PortAction) (*PortPlan, error) {
+	switch {
+	case subnet == nil:
+		return nil, ErrNoSubnet
+	case subnet.Origin == nil || !subnet.Origin.EndPort().routed:
+		return nil, errors.New("port control needs a subnet that was discovered: a file or the SA may not show today's cables")
+	case action != Disable && action != Enable && action != Reset:
+		return nil, fmt.Errorf("%q is no action: want disable, enable or reset", action)
+	}
+	port, err := subnet.cableEnd(port)
+	if err != nil {
+		return nil, err
+	}
+	routes := routesAvoiding(subnet.Origin, port)
+	_, reached := routes[port.EndPort()]
+	if peer := port.Peer; peer != nil && (!reached || peer.isDisabled() || port.Node.Type != Switch && peer.reachedSwitch(routes)) {
+		port = peer
+	}
+	route, reached := routes[port.EndPort()]
+	if !reached {
+		return nil, port.Errorf("no directed route leads to it without its own cable")
+	}
+	p := &PortPlan{Action: action, Port: port, Route: route, Needed: action.isNeeded(port.Info.PhysState)}
+	p.job = portJob{action: action, port: port, route: route}
+	if port.Peer != nil {
+		p.job.detour, p.job.hasDetour = routes[port.Peer.EndPort()]
+	}
+	if action == Enable && !p.Needed && port.Peer == nil && port.Info.State <= StateDown {
+		p.Warnings = append(p.Warnings, "the port is enabled, but has no link: the other end may be the disabled one")
+	}
+	if action != Enable && p.Needed {
+		p.judge(subnet, routes)
+	}
+	p.gate = change.NewGate(p.Hazards)
+	return p, nil
+}
+
+func (a PortAction) isNeeded(state PhysState) bool {
+	return a == Reset || (a == Enable) == (state == PhysDisabled)
+}
+
+func (p *Port) isDisabled() bool { return p.Info.PhysState == PhysDisabled }
+
+func (p *Port) reachedSwitch(routes map[*Port]ibmad.Route) bool {
+	_, reached := routes[p.EndPort()]
+	return reached && p.Node.Type == Switch
+}
+
+// cableEnd returns the subnet's own port for one that may be of another snapshot.
+// A host whose link is down is not in the subnet, so its peer stands for it.
+func (s *Subnet) cableEnd(port *Port) (*Port, error) {
+	if port == nil || port.Node == nil {
+		return nil, errors.New("port control needs a port")
+	}
+	if port.Num == 0 {
+		return nil, port.Errorf("port 0 of a switch has no cable: name another, as in %v[1]", port.Node)
+	}
+	if slices.Contains(s.Nodes, port.Node) { // its GUID may be a duplicate
+		return port, nil
+	}
+	for _, end := range [...]*Port{port, port.Peer} {
+		if end == nil {
+			continue
+		}
+		if node := s.NodeByGUID(end.Node.GUID); node != nil && node.Port(end.Num) != nil {
+			return node.Port(end.Num), nil
+		}
+	}
+	return nil, port.Errorf("it is not in the subnet")
+}
+
+// judge finds what taking the link down would cut off. routes are those without it.
+func (p *PortPlan) judge(subnet *Subnet, routes map[*Port]ibmad.Route) {
+	add := func(kind HazardKind, format string, args ...any) {
+		p.Hazards = append(p.Hazards, Hazard{Kind: kind, Text: fmt.Sprintf(format, args...)})
+	}
+	port, origin := p.Port, subnet.Origin
+	if port.Peer == nil {
+		if port.Info.State != StateDown {
+			add(HazardUnknownPeer, "nothing answered through %v, so it is not known what would be cut off", port)
+		}
+		return
+	}
+	for end := range subnet.EndPorts() {
+		if _, reached := routes[end]; !reached && (end.Node.Type == Switch || end.Peer != nil) {
+			p.CutOff = append(p.CutOff, end)
+		}
+	}
+	if port == origin || port.Peer == origin {
+		add(HazardOwnLink, "%v is our own port", origin)
+	}
+	isManager := func(end *Port) bool {
+		return end.Info.Capabilities.Has(CapIsSM) || end.LID().IsUnicast() && end.LID() == origin.EndPort().Info.SMLID
+	}
+	if i := slices.IndexFunc(p.CutOff, isManager); i >= 0 {
+		add(HazardManagerCutOff, "the subnet manager on %v would be cut off", p.CutOff[i])
+	} else if port == origin && isManager(origin) {
+		add(HazardManagerCutOff, "the subnet manager on %v would be cut off", origin)
+	}
+	switch {
+	case len(p.CutOff) == 0:
+		p.Warnings = append(p.Warnings, "paths that cross the cable are lost until a subnet manager routes round it")
+	case len(p.CutOff) > 1 || p.CutOff[0].Node.Type != CA || p.CutOff[0].Node.IsAggregationNode():
+		add(HazardNodesCutOff, "%s would be cut off, such as %v", words.Count(len(p.CutOff), "port", "ports"), p.CutOff[0])
+	}
+}
+
+// String says what is written where, what that cuts off, and how to undo it.
+func (p *PortPlan) String() string {
+	var text strings.Builder
+	if p.Needed {
+		fmt.Fprintf(&text, "%s %v, by route %v\n", p.Action, p.Port, p.Route)
+	} else {
+		fmt.Fprintf(&text, "nothing to write: %v is %sd already\n", p.Port, p.Action)
+	}
+	if p.Port != nil && p.Port.Peer != nil {
+		fmt.Fprintf(&text, "its cable leads to %v\n", p.Port.Peer)
+	}
+	if len(p.CutOff) == 1 {
+		fmt.Fprintf(&text, "that cuts off %v\n", p.CutOff[0])
+	}
+	if p.Needed && p.Action == Disable && p.Port != nil {
+		fmt.Fprintf(&text, "to undo it, enable %v[%d]\n", p.Port.Node.GUID, p.Port.Num)
+	}
+	for _, warning := range p.Warnings {
+		fmt.Fprintf(&text, "warning: %s\n", warning)
+	}
+	for _, hazard := range p.Hazards {
+		fmt.Fprintf(&text, "unsafe: %v\n", hazard)
+	}
+	return text.String()
+}
