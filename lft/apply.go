@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -22,14 +23,15 @@ var (
 	ErrNotTaken = change.ErrNotTaken
 )
 
-// ApplyOption changes how [Plan.Apply] works.
-type ApplyOption func(*applySettings)
+// ApplyOption changes which hazards [Plan.Apply] accepts.
+type ApplyOption = change.Option
 
-type applySettings struct{ force bool }
+// WithAllow applies a plan in spite of its [Plan.Hazards] of some kinds.
+func WithAllow(kinds ...smp.HazardKind) ApplyOption { return change.Allow(kinds...) }
 
-// WithForce applies a plan in spite of its [Plan.Hazards], and goes on without the
-// switches that fail.
-func WithForce() ApplyOption { return func(s *applySettings) { s.force = true } }
+// WithForce applies a plan in spite of all its [Plan.Hazards], and even if switches
+// or cables have failed since it was made.
+func WithForce() ApplyOption { return change.Force() }
 
 // Report says what [Plan.Apply] did. A switch that took only some of its change
 // is in both lists, each time with that part. What a switch turned out to have
@@ -37,80 +39,197 @@ func WithForce() ApplyOption { return func(s *applySettings) { s.force = true } 
 type Report struct {
 	// Written is what the switches' replies have confirmed.
 	Written []Change `json:"written,omitempty"`
-	// NotWritten is the rest. A block whose reply was lost is here, though the
-	// switch may have it.
+	// NotWritten is the rest. A block here may have some of its new entries, or all
+	// if a reply was lost.
 	NotWritten []Change `json:"not_written,omitempty"`
+
+	// Check is nil unless the writing stopped part way. Then it is the check of the
+	// tables that the switches have now.
+	Check *Result `json:"check_now,omitempty"`
+	// Unsure has the switches at which a Set failed, and that could not be read
+	// afterwards. Check takes them to have what they last confirmed.
+	Unsure []*smp.Node `json:"unsure,omitempty"`
 }
 
-// Apply writes the plan's changes, and checks each reply. It refuses a plan that
-// has hazards, with an error that matches [ErrUnsafe], before it sends anything.
+// Apply writes the plan's changes, and checks each reply. It refuses a plan with a
+// hazard that the options do not allow, with an error that matches [ErrUnsafe],
+// before it sends anything.
 //
-// The check holds only for the tables that it saw, so Apply first reads them all
-// again. It writes nothing if one has changed ([ErrChanged]) or, unless forced,
-// if a switch does not answer. Blocks that only add routes go first, to all
-// switches, and the others follow only if those were all taken. A LinearFDBTop
-// grows after the blocks that it uncovers are written.
+// The check holds only for what it saw, so Apply first reads all tables again, and
+// tries each cable between switches. It writes nothing if a table has changed
+// ([ErrChanged]) or, unless forced, if a switch or a cable fails.
+//
+// It writes in rounds, a block several times if need be. An entry changes only once
+// its whole new path is confirmed, and routes are removed last. So no forwarding loop
+// arises and no path is cut, whichever Sets are lost. Old and new paths together can
+// still form a credit loop, until the job is finished.
 //
 // The errors of switches come as a [*smp.PartialError], and the report is good
 // whatever the error. To finish the job, apply the plan again, or a new one.
 func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...ApplyOption) (Report, error) {
 	const op = "write forwarding tables"
-	force := settingsOf(options).force
 	untouched := Report{NotWritten: slices.Clone(p.Changes)}
-	switch {
-	case p.Old == nil || p.New == nil || p.Old.g != p.New.g:
-		return untouched, change.ErrNoPlan
-	case len(p.Hazards) > 0 && !force:
-		return untouched, change.Refuse(p.Hazards)
-	case len(p.Changes) == 0:
-		return Report{}, smp.Partial(op, p.unread)
-	}
-	writers, err := p.writers()
-	if err != nil {
+	if err := p.gate.Pass(options); err != nil {
 		return untouched, err
 	}
-
-	g := p.Old.g
-	failed, err := eachSwitch(ctx, g, func(sw int) error { return writers[sw].reread(ctx, client) })
+	if !p.isAsJudged() {
+		return untouched, fmt.Errorf("%w: its changes or tables were replaced", change.ErrNoPlan)
+	}
+	if len(p.Changes) == 0 {
+		return Report{}, smp.Partial(op, p.unread)
+	}
+	job := p.newJob(client)
+	cables, err := job.verify(ctx)
 	if err != nil {
 		return untouched, fmt.Errorf("%s: %w", op, err)
 	}
-	if err := smp.Partial(op, failed); err != nil && (!force || errors.Is(err, ErrChanged)) {
-		return untouched, err
+	failed := smp.Partial(op, slices.Concat(job.visit.Holes(), cables))
+	if failed != nil && (!change.Forced(options) || errors.Is(failed, ErrChanged)) {
+		return untouched, failed
 	}
-	for _, step := range [...]func(*writer, context.Context, *ibmad.Client) error{(*writer).writeAdditions, (*writer).writeRest} {
-		more, err := eachSwitch(ctx, g, func(sw int) error { return step(&writers[sw], ctx, client) })
-		if err != nil {
-			return reportOn(writers), fmt.Errorf("%s: %w", op, err)
-		}
-		if failed = append(failed, more...); len(more) > 0 && !force {
-			break
-		}
+	err = job.writeAll(ctx)
+	report := job.report()
+	if len(report.NotWritten) > 0 {
+		report.Check, report.Unsure = job.checkNow(ctx, p.settings)
 	}
-	return reportOn(writers), smp.Partial(op, slices.Concat(p.unread, failed))
+	if err != nil {
+		return report, fmt.Errorf("%s: %w", op, err)
+	}
+	return report, smp.Partial(op, slices.Concat(p.unread, job.visit.Holes(), cables))
 }
 
-// writers returns a writer for each switch.
-func (p *Plan) writers() ([]writer, error) {
-	writers := make([]writer, len(p.Old.rows))
-	for sw, v := range p.Old.g.Switches {
-		nothing := Change{Switch: v.Node}
-		writers[sw] = writer{old: p.Old.rows[sw], wanted: p.New.rows[sw], left: nothing, done: nothing}
-	}
-	for _, c := range p.Changes {
-		sw, ok := p.Old.g.Find(c.Switch)
-		if !ok || slices.ContainsFunc(c.Blocks, func(i int) bool { return i < 0 || len(p.New.rows[sw].block(i)) == 0 }) {
-			return nil, fmt.Errorf("the change %q is not of this plan", c)
-		}
-		writers[sw].left.Blocks, writers[sw].left.Top = slices.Clone(c.Blocks), c.Top
-	}
-	return writers, nil
+// applyJob is one run of [Plan.Apply].
+type applyJob struct {
+	rounds
+	client  *ibmad.Client
+	writers []writer // by switch
 }
 
-func reportOn(writers []writer) Report {
-	var r Report
-	for _, w := range writers {
-		if slices.Sort(w.done.Blocks); !w.done.isEmpty() {
+func (p *Plan) newJob(client *ibmad.Client) *applyJob {
+	g, size := p.New.g, p.New.longest()
+	j := &applyJob{
+		rounds: rounds{g: g, wanted: p.New.rows, pending: newEntrySet(blocksFor(size), len(g.Switches)), visit: visitSwitches(client, g)},
+		client: client, writers: make([]writer, len(g.Switches)),
+	}
+	eachInParallel(len(g.Switches), func(sw int) {
+		node, old, wanted := g.Switches[sw].Node, p.Old.rows[sw], p.New.rows[sw]
+		j.writers[sw] = writer{
+			client: client, sw: sw, wanted: wanted, pending: j.pending,
+			now: old, left: changeOf(node, old, wanted), done: Change{Switch: node},
+		}
+		j.writers[sw].markPending()
+	})
+	return j
+}
+
+func eachInParallel(n int, do func(i int)) {
+	graph.InParallel(n, func() (none struct{}) { return }, func(_ struct{}, i int) { do(i) })
+}
+
+// verify makes sure that the tables and the cables between switches are those that
+// the plan knows. It returns the errors of cables, and leaves those of switches in the visit.
+func (j *applyJob) verify(ctx context.Context) ([]*smp.NodeError, error) {
+	err := j.visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		if j.wanted[d.Index] == nil {
+			return nil
+		}
+		return j.writers[d.Index].reread(ctx, d)
+	})
+	if err != nil {
+		return nil, err
+	}
+	answers := make([]bool, len(j.wanted))
+	for sw, table := range j.wanted {
+		answers[sw] = table != nil && j.visit.Device(sw).Err() == nil
+	}
+	failed := make([]*smp.NodeError, len(j.g.Peer)) // by port
+	err = j.visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		v := &j.g.Switches[d.Index]
+		return d.Each(ctx, len(v.Links), func(i int) error {
+			if l := v.Links[i]; int(l.To) > d.Index && answers[d.Index] && answers[l.To] {
+				failed[v.First+int32(l.Port)] = verifyCable(ctx, j.client, d.Address, v.Node.Port(l.Port))
+			}
+			return nil
+		})
+	})
+	return slices.DeleteFunc(failed, func(e *smp.NodeError) bool { return e == nil }), err
+}
+
+// verifyCable makes sure that a port of the switch at an address still leads to its peer.
+func verifyCable(ctx context.Context, client *ibmad.Client, sw smp.Address, port *smp.Port) *smp.NodeError {
+	route, directed := sw.Route()
+	if !directed || route.Len() == ibmad.MaxHops {
+		return nil
+	}
+	through := smp.ByRoute(route.Append(port.Num)).WithKey(port.Peer.Address().Key)
+	if err := smp.Verify(ctx, client, through, port.Peer); err != nil {
+		return port.Errorf("its cable to %v: %w", port.Peer, err)
+	}
+	return nil
+}
+
+// writeAll writes all that can safely be written. A switch that fails holds up only
+// the entries whose new paths pass it, and the removals.
+func (j *applyJob) writeAll(ctx context.Context) error {
+	first := j.next(wholeBlocks)
+	if first == nil { // tops may have to grow all the same
+		first = newEntrySet(len(j.pending), len(j.writers))
+	}
+	if err := j.writeRound(ctx, first); err != nil {
+		return err
+	}
+	for _, s := range [...]stage{newRoutes, removals, wantedLoops} {
+		for j.isLeft() && (s == newRoutes || len(j.visit.Holes()) == 0) {
+			round := j.next(s)
+			if round == nil {
+				break
+			}
+			if err := j.writeRound(ctx, round); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (j *applyJob) isLeft() bool {
+	return slices.ContainsFunc(j.writers, func(w writer) bool { return !w.left.isEmpty() })
+}
+
+func (j *applyJob) writeRound(ctx context.Context, round entrySet) error {
+	return j.visit.Each(ctx, func(ctx context.Context, d *smp.Device) error { return j.writers[d.Index].write(ctx, d, round) })
+}
+
+// checkNow checks the tables that the switches have after a failure. It reads those
+// again that it is unsure of, and returns the switches at which that fails too.
+func (j *applyJob) checkNow(ctx context.Context, s checkSettings) (_ *Result, unsure []*smp.Node) {
+	// The errors add nothing to those of the writing.
+	_ = visitSwitches(j.client, j.g).Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		w := &j.writers[d.Index]
+		if !w.unsure {
+			return nil
+		}
+		table, _, err := readTable(ctx, j.client, d)
+		if err == nil {
+			w.now, w.unsure = table, false
+		}
+		return err
+	})
+	now := newTables(j.g)
+	for sw, w := range j.writers {
+		now.rows[sw] = w.now
+		if w.unsure {
+			unsure = append(unsure, w.left.Switch)
+		}
+	}
+	result, _ := now.check(s) // the plan has told of the paths that cannot be checked
+	return result, unsure
+}
+
+func (j *applyJob) report() (r Report) {
+	for _, w := range j.writers {
+		slices.Sort(w.done.Blocks)
+		if !w.done.isEmpty() {
 			r.Written = append(r.Written, w.done)
 		}
 		if !w.left.isEmpty() {
@@ -120,7 +239,8 @@ func reportOn(writers []writer) Report {
 	return r
 }
 
-// String returns a line for each switch that was written, and for each that was not.
+// String returns a line for each switch that was written and for each that was not,
+// and after a failure the check of what the switches have.
 func (r Report) String() string {
 	var text strings.Builder
 	for _, c := range r.Written {
@@ -128,6 +248,12 @@ func (r Report) String() string {
 	}
 	for _, c := range r.NotWritten {
 		fmt.Fprintf(&text, "not written: %v\n", c)
+	}
+	if r.Check != nil {
+		fmt.Fprintf(&text, "\nthe tables that the switches have now:\n%v", r.Check)
+	}
+	for _, sw := range r.Unsure {
+		fmt.Fprintf(&text, "%s could not be read again, and may have more than it confirmed\n", nodeText(sw))
 	}
 	return text.String()
 }

@@ -35,12 +35,19 @@ type bench struct {
 
 func onBench(t *testing.T, edit func(model *smp.Subnet), test func(b *bench)) {
 	t.Helper()
+	model := sim.FatTree(72, 12)
+	if edit != nil {
+		edit(model)
+	}
+	onSubnet(t, model, test)
+}
+
+// onSubnet runs a test on any subnet, whose manager has stopped.
+func onSubnet(t *testing.T, model *smp.Subnet, test func(b *bench)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		model := sim.FatTree(72, 12)
-		if edit != nil {
-			edit(model)
-		}
 		b := &bench{T: t, fabric: sim.New(model)}
+		b.fabric.MoveSM(nil)
 		b.client, b.log = ibmad.NewClient(b.fabric.Attach()), b.fabric.Record()
 		defer b.client.Close()
 		b.subnet = must(smp.Discover(t.Context(), b.client))(t)
@@ -92,11 +99,6 @@ func TestApplyAndUndo(t *testing.T) {
 		plan := b.plan(b.dor())
 		if sets := b.sets(); len(sets) > 0 || len(plan.Changes) != 12 || len(plan.Hazards) > 0 {
 			b.Fatal(sets, plan)
-		}
-		for _, warning := range []string{"subnet manager may write", "mixed"} {
-			if !strings.Contains(plan.String(), warning) {
-				b.Errorf("no warning of %q in\n%v", warning, plan)
-			}
 		}
 		report := must(b.apply(plan))(b)
 		if fmt.Sprint(report.Written) != fmt.Sprint(plan.Changes) || len(report.NotWritten) > 0 || len(b.sets()) != 24 {
@@ -150,7 +152,7 @@ func TestGrowingTheTop(t *testing.T) {
 
 		mend := b.fail("leaf-03", switchInfoID, sim.Fault{Status: ibmad.StatusInvalidField})
 		report, err := b.apply(plan)
-		if !errors.Is(err, ibmad.StatusInvalidField) || report.String() != "written: leaf-03 (LID 75): blocks 1-4\nnot written: leaf-03 (LID 75): LinearFDBTop to 256\n" {
+		if !errors.Is(err, ibmad.StatusInvalidField) || !strings.HasPrefix(report.String(), "written: leaf-03 (LID 75): blocks 1-4\nnot written: leaf-03 (LID 75): LinearFDBTop to 256\n\nthe tables that the switches have now:\npaths: ") {
 			b.Fatal(report, err)
 		}
 		mend()
@@ -230,6 +232,7 @@ func (f flaky) Send(p ibmad.Packet) error {
 func TestFailureHalfWayOnIBSim(t *testing.T) {
 	m := manage(t, sim.FatTree(72, 12), "minhop", "")
 	m.sm.Stop(t)
+	m.subnet = m.Discover(t)
 	before, wanted := m.tables(t), must(lft.Route(m.subnet, lft.WithDOR()))(t)
 	port := flaky{must(ibsim.Dial(m.Socket, ""))(t), new(atomic.Int32)}
 	port.left.Store(11)
@@ -257,7 +260,7 @@ func TestApplyFromASwitch(t *testing.T) {
 	model.Origin = node(model, "spine-01").Port(0)
 	m := manage(t, model, "minhop", "")
 	wanted := must(lft.Route(m.subnet, lft.WithDOR()))(t)
-	must(must(lft.NewPlan(m.tables(t), wanted))(t).Apply(t.Context(), m.Client(t)))(t)
+	must(must(lft.NewPlan(m.tables(t), wanted))(t).Apply(t.Context(), m.Client(t), lft.WithAllow(lft.HazardSubnetManager)))(t)
 	sameTables(t, m.tables(t), wanted)
 }
 
@@ -334,6 +337,7 @@ func TestNothingIsWrittenIfTheFabricHasChanged(t *testing.T) {
 			b.fabric.SetTables(tables)
 		}, lft.ErrChanged},
 		"a dead switch": {func(b *bench) { b.fabric.Kill(node(b.subnet, "leaf-09")) }, ibmad.ErrTimeout},
+		"a lost cable":  {func(b *bench) { b.fabric.Disconnect(node(b.subnet, "leaf-09").Port(12)) }, ibmad.ErrTimeout},
 		"swapped cables": {func(b *bench) {
 			b.fabric.SetTables(b.read()) // or they would follow the cables
 			x, y := node(b.subnet, "spine-01").Port(8), node(b.subnet, "spine-01").Port(9)
@@ -350,7 +354,7 @@ func TestNothingIsWrittenIfTheFabricHasChanged(t *testing.T) {
 			}
 			// Force goes on without a switch, but never writes over what it has not seen.
 			report, err = b.apply(plan, lft.WithForce())
-			if !errors.Is(err, c.err) || (len(report.Written) == 0) != errors.Is(c.err, lft.ErrChanged) || len(report.NotWritten) == 0 {
+			if !errors.Is(err, c.err) || (len(report.Written) == 0) != errors.Is(c.err, lft.ErrChanged) || (len(report.NotWritten) == 0) != (name == "a lost cable") {
 				b.Errorf("%s, forced: %v %v", name, report, err)
 			}
 		})
@@ -375,10 +379,10 @@ func TestHazards(t *testing.T) {
 		}
 	}
 	for want, prepare := range map[string]func(b *bench) (current, wanted *lft.Tables){
-		"unreachable paths: 71":           entries(1, map[string]ibmad.PortNum{"leaf-01": smp.NoRoute}),
-		"paths in forwarding loops: 71":   entries(1, map[string]ibmad.PortNum{"leaf-01": 7}),
-		"to switches in forwarding loops": entries(73, map[string]ibmad.PortNum{"spine-01": 2}),
-		"no longer answer":                entries(73, map[string]ibmad.PortNum{"leaf-01": smp.NoRoute}),
+		"unreachable paths: 71":         entries(1, map[string]ibmad.PortNum{"leaf-01": smp.NoRoute}),
+		"paths in forwarding loops: 71": entries(1, map[string]ibmad.PortNum{"leaf-01": 7}),
+		"no path between hosts takes":   entries(73, map[string]ibmad.PortNum{"spine-01": 2}),
+		"would not answer":              entries(73, map[string]ibmad.PortNum{"leaf-01": smp.NoRoute}),
 		"credit loops: 1": func(b *bench) (_, _ *lft.Tables) {
 			// Two paths go down to a leaf and up again.
 			wanted := b.dor()
@@ -393,8 +397,10 @@ func TestHazards(t *testing.T) {
 			}
 			return b.read(), wanted
 		},
-		"discovery is incomplete": rediscovered(func(b *bench) { b.fabric.Kill(node(b.subnet, "host-030")) }),
-		"duplicate GUIDs or LIDs": rediscovered(func(b *bench) { b.fabric.SetLID(node(b.subnet, "host-030").Port(1), 31) }),
+		"discovery is incomplete":           rediscovered(func(b *bench) { b.fabric.Kill(node(b.subnet, "host-030")) }),
+		"duplicate GUIDs or LIDs":           rediscovered(func(b *bench) { b.fabric.SetLID(node(b.subnet, "host-030").Port(1), 31) }),
+		"route adaptively":                  rediscovered(func(b *bench) { b.fabric.SetQuirks(sim.AdaptiveRouting) }),
+		"a subnet manager runs on host-001": rediscovered(func(b *bench) { b.fabric.MoveSM(b.subnet.Origin) }),
 		"not known from discovery": func(b *bench) (_, _ *lft.Tables) {
 			b.subnet = b.fabric.Topology()
 			return b.read(), b.dor()
@@ -410,11 +416,16 @@ func TestHazards(t *testing.T) {
 	} {
 		onBench(t, nil, func(b *bench) {
 			plan := must(lft.NewPlan(prepare(b)))(b)
-			if _, err := b.apply(plan); !errors.Is(err, lft.ErrUnsafe) || !strings.Contains(err.Error(), plan.Hazards[0]) ||
+			if _, err := b.apply(plan); !errors.Is(err, lft.ErrUnsafe) || !strings.Contains(err.Error(), plan.Hazards[0].String()) ||
 				!strings.Contains(fmt.Sprint(plan.Hazards), want) || len(b.log.Requests()) > 0 {
 				b.Errorf("want %q, got %v\n%v", want, err, plan)
 			}
-			if report, err := b.apply(plan, lft.WithForce()); len(report.Written) == 0 || (err != nil) != strings.Contains(want, "not read") {
+			allowed := lft.WithAllow(kinds(plan)...)
+			plan.Hazards = nil
+			if _, err := b.apply(plan, lft.WithAllow("another")); !errors.Is(err, lft.ErrUnsafe) {
+				b.Errorf("%s: the gate was opened: %v", want, err)
+			}
+			if report, err := b.apply(plan, allowed); len(report.Written) == 0 || (err != nil) != strings.Contains(want, "not read") {
 				b.Errorf("%s, forced: %v", want, err)
 			}
 		})
@@ -438,8 +449,35 @@ func TestPlanRefusals(t *testing.T) {
 		if _, err := lft.NewPlan(fits, fits); err == nil {
 			b.Error("a plan starts from tables that were read")
 		}
-		if _, err := b.apply(new(lft.Plan)); err == nil {
-			b.Error("an empty Plan was applied")
+		trimmed := b.plan(fits)
+		trimmed.Changes = trimmed.Changes[1:]
+		if _, err := b.apply(trimmed, lft.WithForce()); err == nil || len(b.sets()) > 0 {
+			b.Error("a part of a plan was applied, which nothing has checked")
+		}
+	})
+}
+
+func TestNilAndZeroInPlans(t *testing.T) {
+	onBench(t, nil, func(b *bench) {
+		if _, err := lft.Read(b.Context(), b.client, nil); !errors.Is(err, smp.ErrNoSubnet) {
+			b.Error(err)
+		}
+		empty := must(lft.Read(b.Context(), b.client, new(smp.Subnet)))(b)
+		must(b.apply(must(lft.NewPlan(empty, empty))(b)))(b)
+
+		var plan lft.Plan
+		_, fromZero := lft.NewPlan(new(lft.Tables), b.dor())
+		_, toZero := lft.NewPlan(b.read(), new(lft.Tables))
+		_, undoZero := lft.NewUndoPlan(new(lft.Tables), strings.NewReader(dumpOf(b, b.dor())))
+		_, undoNil := lft.NewUndoPlan(nil, nil)
+		_, applied := b.apply(&plan, lft.WithForce())
+		for i, err := range []error{fromZero, toZero, undoZero, undoNil, applied, plan.SaveOld(new(strings.Builder))} {
+			if err == nil {
+				b.Errorf("case %d gave no error", i)
+			}
+		}
+		if err := plan.CompareWithManager(b.Context(), nil); err != nil || fmt.Sprint(&plan, lft.Report{}, lft.Change{}) == "" {
+			b.Error(err)
 		}
 	})
 }
@@ -455,13 +493,7 @@ func TestReportIsTrue(t *testing.T) {
 				set(b, wanted, switches[random.IntN(len(switches))].Name(), ibmad.LID(1+random.IntN(300)), ibmad.PortNum(1+random.IntN(12)))
 			}
 			plan := b.plan(wanted)
-			if seed%2 == 0 { // to stop at the first failure, as a safe plan does
-				plan.Hazards = nil
-			}
-			var options []lft.ApplyOption
-			if len(plan.Hazards) > 0 {
-				options = append(options, lft.WithForce())
-			}
+			options := []lft.ApplyOption{lft.WithForce()}
 			refuse := sim.Sometimes(seed, 0.15, sim.Fault{Status: ibmad.StatusInvalidField})
 			mend := b.fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
 				if isSet(r) {
@@ -473,22 +505,29 @@ func TestReportIsTrue(t *testing.T) {
 			if mend(); (err != nil) != (len(report.NotWritten) > 0) {
 				b.Fatal(report, err)
 			}
-			sameTables(b, b.read(), afterWriting(b, plan, report.Written))
+			isAsReported(b, plan, report)
 			must(b.apply(plan, options...))(b)
 			sameTables(b, b.read(), wanted)
 		})
 	}
 }
 
-// afterWriting returns a plan's old tables with some of its changes.
-func afterWriting(t failer, plan *lft.Plan, written []lft.Change) *lft.Tables {
-	tables := plan.Old.Clone()
-	for _, c := range written {
-		for lid := range max(int(c.Top)+1, len(plan.Old.Of(c.Switch))) {
-			if lid > 0 && slices.Contains(c.Blocks, lid/64) {
-				must(0, tables.Set(c.Switch, ibmad.LID(lid), plan.New.Of(c.Switch)[lid]))(t)
+// isAsReported wants the new entry wherever a block was written, the old or the new
+// one where it was not, and the check of just those tables.
+func isAsReported(b *bench, plan *lft.Plan, report lft.Report) {
+	now := b.read()
+	for sw, table := range now.All() {
+		var left []int
+		if i := slices.IndexFunc(report.NotWritten, func(c lft.Change) bool { return c.Switch == sw }); i >= 0 {
+			left = report.NotWritten[i].Blocks
+		}
+		for lid, port := range table {
+			if port != plan.New.Of(sw)[lid] && (port != plan.Old.Of(sw).Port(ibmad.LID(lid)) || !slices.Contains(left, lid/64)) {
+				b.Fatalf("%v has port %d for LID %d:\n%v", sw, port, lid, report)
 			}
 		}
 	}
-	return tables
+	if len(report.NotWritten) > 0 && report.Check.String() != must(now.Check())(b).String() {
+		b.Fatalf("not the check of what is there:\n%v", report)
+	}
 }

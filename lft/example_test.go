@@ -110,37 +110,3 @@ func ExampleRouteFunc() {
 	// spine-01[4] -> leaf-02[4] (LID 7 -> 6)
 	// leaf-02[1] -> host-003 mlx5_0[1] (LID 6 -> 3)
 }
-
-func ExamplePlan_Apply() {
-	ctx := context.Background()
-	client := ibmad.NewClient(sim.New(sim.FatTree(8, 4)).Attach())
-	defer client.Close()
-
-	subnet, err := smp.Discover(ctx, client)
-	if err != nil {
-		log.Print(err)
-		return
-	}
-	current, err := lft.Read(ctx, client, subnet)
-	if err != nil {
-		log.Print(err)
-		return
-	}
-	wanted := current.Clone() // or lft.Route, or lft.Load
-	if err := wanted.Set(subnet.Origin.Peer.Node, 3, 4); err != nil {
-		log.Print(err)
-		return
-	}
-	plan, err := lft.NewPlan(current, wanted) // sends nothing; fmt.Print shows it
-	if err != nil {
-		log.Print(err)
-		return
-	}
-	report, err := plan.Apply(ctx, client)
-	fmt.Print(report)
-	if err != nil {
-		log.Print(err)
-		return
-	}
-	// Output: written: leaf-01 (LID 9): block 0
-}

@@ -10,148 +10,202 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// judge finds the plan's hazards and warnings.
-func (p *Plan) judge(s checkSettings, wanted *Tables) {
-	p.judgeRoutes(s)
-	p.judgeLinks()
-	p.judgeManager()
-	p.judgeSubnet()
-	p.judgeSwitches(wanted)
-	if len(p.Changes) > 0 {
-		p.Warnings = append(p.Warnings,
-			"a running subnet manager may write its own tables back",
-			"old and new routes are mixed while the writing lasts, which can lose packets or stall links")
+// The kinds of hazard of a [Plan].
+const (
+	HazardUnreachable    smp.HazardKind = "unreachable"     // paths between hosts do not arrive
+	HazardForwardingLoop smp.HazardKind = "forwarding-loop" // the entries for some LID form a loop, even for one that no port has
+	HazardCreditLoop     smp.HazardKind = "credit-loop"
+	HazardInactiveLink   smp.HazardKind = "inactive-link"  // paths take a link that is not active
+	HazardSwitchCutOff   smp.HazardKind = "switch-cut-off" // a switch stops answering to its LID
+	// HazardManagerCutOff means that a port loses its path to or from the subnet manager.
+	HazardManagerCutOff = smp.HazardManagerCutOff
+
+	// HazardSubnetManager means that a subnet manager runs: see [Plan.CompareWithManager].
+	HazardSubnetManager smp.HazardKind = "subnet-manager"
+	// HazardAdaptiveRouting means that packets may take other paths than those that were checked.
+	HazardAdaptiveRouting smp.HazardKind = "adaptive-routing"
+
+	HazardIncomplete    smp.HazardKind = "incomplete"     // a port, a table, an SL or a VL is not known
+	HazardDuplicate     smp.HazardKind = "duplicate"      // a GUID or a LID is not unique
+	HazardNotDiscovered smp.HazardKind = "not-discovered" // the subnet came from a file or the SA
+)
+
+// review finds what is wrong with having some tables on the switches. The text of a
+// hazard depends only on those tables and the subnet, so that an undo can tell which
+// hazards a saved state had.
+type review struct {
+	tables *Tables
+	before *Tables // a port that these cut off already is no hazard; may be nil
+
+	check    *Result
+	hazards  []smp.Hazard
+	warnings []string
+}
+
+func newReview(tables, before *Tables, s checkSettings) *review {
+	r := &review{tables: tables, before: before}
+	r.judgeRoutes(s)
+	r.judgeLinks()
+	r.judgeCutOff()
+	r.judgeSubnet()
+	return r
+}
+
+func (r *review) add(kind smp.HazardKind, text string) {
+	if text != "" {
+		r.hazards = append(r.hazards, smp.Hazard{Kind: kind, Text: text})
 	}
 }
 
-func (p *Plan) judgeSwitches(wanted *Tables) {
-	var alone, unread, unknown, deaf []string
-	for sw, v := range p.Old.g.Switches {
-		if p.Old.rows[sw] == nil {
-			unread = append(unread, nodeText(v.Node))
-		} else if wanted.Of(v.Node) == nil {
-			alone = append(alone, nodeText(v.Node))
-		} else if lid := v.Self.Base; p.Old.rows[sw].Port(lid) == 0 && p.New.rows[sw].Port(lid) != 0 {
-			deaf = append(deaf, nodeText(v.Node))
-		}
-	}
-	for sw := range wanted.All() {
-		if _, ok := p.Old.g.Find(sw); !ok {
-			unknown = append(unknown, nodeText(sw))
-		}
-	}
-	note(&p.Hazards, "switches whose tables were not read", unread)
-	note(&p.Hazards, "switches that would no longer answer to their own LID", deaf)
-	note(&p.Warnings, "switches with no new table, which are left alone", alone)
-	note(&p.Warnings, "tables for switches that are not in the subnet", unknown)
-}
-
-// note adds a line that counts some findings and shows the first, if there are any.
-func note[T any](lines *[]string, what string, found []T) {
-	if len(found) > 0 {
-		*lines = append(*lines, fmt.Sprintf("%s: %d, such as %v", what, len(found), found[0]))
+func (r *review) warn(text string) {
+	if text != "" {
+		r.warnings = append(r.warnings, text)
 	}
 }
 
-func (p *Plan) judgeRoutes(s checkSettings) {
+// counted returns "what: 3", or "" for none.
+func counted(what string, n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s: %d", what, n)
+}
+
+// suchAs counts some findings and shows the first. It returns "" for none.
+func suchAs[T any](what string, found []T) string {
+	if len(found) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s: %d, such as %v", what, len(found), found[0])
+}
+
+func (r *review) judgeRoutes(s checkSettings) {
 	var holes []*smp.NodeError
-	p.Check, holes = p.New.check(s)
-	if p.Check.Unreachable > 0 {
-		p.Hazards = append(p.Hazards, fmt.Sprintf("unreachable paths: %d", p.Check.Unreachable))
+	r.check, holes = r.tables.check(s)
+	r.add(HazardUnreachable, counted("unreachable paths", r.check.Unreachable))
+	r.add(HazardForwardingLoop, counted("paths in forwarding loops", r.check.Looping))
+	r.add(HazardCreditLoop, counted("credit loops", int64(len(r.check.CreditLoops))))
+	r.add(HazardIncomplete, suchAs("nodes whose paths could not be checked", holes))
+
+	// Nothing ends a packet in a loop, whoever sends it, and hosts go on sending to a
+	// port that has gone down. A gap in the paths of switches costs no user's data.
+	loops, gaps := r.tables.strayLIDs()
+	if r.check.Looping == 0 {
+		r.add(HazardForwardingLoop, suchAs("LIDs whose entries form a loop that no path between hosts takes", loops))
 	}
-	if p.Check.Looping > 0 {
-		p.Hazards = append(p.Hazards, fmt.Sprintf("paths in forwarding loops: %d", p.Check.Looping))
-	}
-	if n := len(p.Check.CreditLoops); n > 0 {
-		p.Hazards = append(p.Hazards, fmt.Sprintf("credit loops: %d", n))
-	}
-	note(&p.Hazards, "nodes whose paths could not be checked", holes)
-	// Hosts go on sending to a port that has gone down, and nothing ends a packet in a loop.
-	note(&p.Hazards, "LIDs that no port has, in forwarding loops", p.New.loopingUnusedLIDs())
-	if !s.switchPaths && p.Check.Unreachable == 0 {
-		p.judgeSwitchPaths()
+	if r.check.Unreachable == 0 {
+		r.warn(suchAs("LIDs that some switches do not reach", gaps))
 	}
 }
 
-// judgeSwitchPaths looks at the paths by which managers and monitors talk with
-// switches. A gap there costs no user's data, but a loop fills links that carry it.
-func (p *Plan) judgeSwitchPaths() {
-	all, _ := p.New.check(checkSettings{switchPaths: true}) // without lanes there are no holes
-	if i := slices.IndexFunc(all.Faults, func(f *Fault) bool { return f.Kind == ForwardingLoop }); i >= 0 {
-		p.Hazards = append(p.Hazards, fmt.Sprintf("paths from or to switches in forwarding loops: %d, such as %v", all.Looping, all.Faults[i]))
-	} else if len(all.Faults) > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("unreachable paths from or to switches: %d, such as %v", all.Unreachable, all.Faults[0]))
+// strayLIDs follows each LID from every switch. It returns those that come round in
+// a loop, and those that a port has but do not get there from some switch.
+func (t *Tables) strayLIDs() (loops, gaps []ibmad.LID) {
+	g, size := t.g, max(t.longest(), int(t.g.Subnet.MaxLID())+1)
+	looping, lost := make([]bool, size), make([]bool, size)
+	type worker struct {
+		blocks []block
+		walks  []int32 // by switch: the walk that passed it, from 1
 	}
-}
-
-// loopingUnusedLIDs returns the LIDs that belong to no port, and whose entries form a loop.
-func (t *Tables) loopingUnusedLIDs() (lids []ibmad.LID) {
-	size := 0
-	for _, table := range t.rows {
-		size = max(size, len(table))
-	}
-	walks := make([]int32, len(t.rows)) // by switch: the walk that passed it, from 1
-	for lid := ibmad.LID(1); int(lid) < size; lid++ {
-		if t.g.Subnet.PortByLID(lid) == nil && t.hasLoop(lid, walks) {
-			lids = append(lids, lid)
+	graph.InParallel(blocksFor(size), func() worker {
+		return worker{make([]block, len(t.rows)), make([]int32, len(t.rows))}
+	}, func(w worker, number int) {
+		for sw, table := range t.rows {
+			w.blocks[sw] = table.block(number)
+		}
+		for lid := max(number*blockSize, 1); lid < min(size, (number+1)*blockSize); lid++ {
+			looping[lid], lost[lid] = followAll(g, w.blocks, ibmad.LID(lid), w.walks)
+		}
+	})
+	for lid := range size {
+		if looping[lid] {
+			loops = append(loops, ibmad.LID(lid))
+		} else if lost[lid] {
+			gaps = append(gaps, ibmad.LID(lid))
 		}
 	}
-	return lids
+	return loops, gaps
 }
 
-func (t *Tables) hasLoop(lid ibmad.LID, walks []int32) bool {
+// followAll follows one LID from every switch. blocks has each switch's block for it.
+func followAll(g *graph.Graph, blocks []block, lid ibmad.LID, walks []int32) (loop, gap bool) {
+	dest := g.Subnet.PortByLID(lid)
 	clear(walks)
 	for start := range int32(len(walks)) {
 		sw := start
 		for sw != graph.NoSwitch && walks[sw] == 0 {
 			walks[sw] = start + 1
-			sw = t.g.Next(sw, t.rows[sw].Port(lid))
+			port := blocks[sw][lid%blockSize]
+			next := g.Next(sw, port)
+			if next == graph.NoSwitch && dest != nil && !delivers(g.Switches[sw].Node.Port(port), dest) {
+				gap = true
+			}
+			sw = next
 		}
 		if sw != graph.NoSwitch && walks[sw] == start+1 {
-			return true
+			return true, gap
 		}
 	}
-	return false
+	return false, gap
+}
+
+// delivers reports whether what leaves a switch by a port, which may be nil, is at dest.
+func delivers(out, dest *smp.Port) bool {
+	return out == dest || out != nil && out.Peer != nil && out.Peer.FirstPlane() == dest
 }
 
 // judgeLinks looks for links that are cabled, so that the check takes them for
 // good, but that no subnet manager has made active.
-func (p *Plan) judgeLinks() {
+func (r *review) judgeLinks() {
+	g := r.tables.g
 	var inactive, needed []string
-	for port := range p.Old.g.Subnet.Ports() {
+	for port := range g.Subnet.Ports() {
 		if port.Peer != nil && !isActive(port) {
 			inactive = append(inactive, linkText(port))
 		}
 	}
-	for _, load := range p.Check.Loads {
+	for _, load := range r.check.Loads {
 		if load.Paths > 0 && load.Port.Peer.Node.Type == smp.Switch && !isActive(load.Port) {
 			needed = append(needed, linkText(load.Port))
 		}
 	}
 	// Until some host is active, there is no traffic to lose.
-	if slices.ContainsFunc(p.Old.g.Hosts, func(e graph.EndPort) bool { return isActive(e.Port) }) {
-		note(&p.Hazards, "links that are not active, and would drop the paths that take them", needed)
+	if slices.ContainsFunc(g.Hosts, func(e graph.EndPort) bool { return isActive(e.Port) }) {
+		r.add(HazardInactiveLink, suchAs("links that are not active, and would drop the paths that take them", needed))
 	}
-	note(&p.Warnings, "ports with a link that is not active, and carries no data", inactive)
+	r.warn(suchAs("ports with a link that is not active, and carries no data", inactive))
 }
 
 func isActive(p *smp.Port) bool {
 	return p.Info.State == smp.StateActive && p.Peer.Info.State == smp.StateActive
 }
 
-// judgeManager looks for ports that would be cut off from their subnet manager,
-// which often runs on a switch. Hosts ask it for paths, and switches tell it of
-// links that fail.
-func (p *Plan) judgeManager() {
-	g := p.Old.g
-	var cut []string
-	for _, e := range g.EndPorts() {
-		manager := g.Subnet.PortByLID(e.Port.Info.SMLID)
-		if manager != nil && !p.New.joins(e.Port, manager) && p.Old.joins(e.Port, manager) {
-			cut = append(cut, fmt.Sprintf("%v (LID %d)", e.Port, e.Base))
+// judgeCutOff looks for ports that could no longer be managed. Hosts ask the subnet
+// manager for paths, and switches tell it of links that fail.
+func (r *review) judgeCutOff() {
+	r.addCutOff(HazardSwitchCutOff, "switches that would not answer to their own LID", func(t *Tables, end *smp.Port) bool {
+		table := t.Of(end.Node)
+		return table == nil || table.Port(end.LID()) == 0
+	})
+	r.addCutOff(HazardManagerCutOff, "ports that would have no path to or from the subnet manager", func(t *Tables, end *smp.Port) bool {
+		manager := t.g.Subnet.PortByLID(end.Info.SMLID)
+		return manager == nil || t.joins(end, manager)
+	})
+}
+
+// addCutOff adds a hazard if some end port fails a test that it passed before.
+func (r *review) addCutOff(kind smp.HazardKind, what string, passes func(t *Tables, end *smp.Port) bool) {
+	var failing []string
+	worse := false
+	for _, e := range r.tables.g.EndPorts() {
+		if !passes(r.tables, e.Port) {
+			failing = append(failing, fmt.Sprintf("%v (LID %d)", e.Port, e.Base))
+			worse = worse || r.before == nil || passes(r.before, e.Port)
 		}
 	}
-	note(&p.Hazards, "ports that would lose their path to or from the subnet manager", cut)
+	if worse {
+		r.add(kind, suchAs(what, failing))
+	}
 }
 
 // joins reports whether packets get from each of two end ports to the other.
@@ -162,29 +216,35 @@ func (t *Tables) joins(a, b *smp.Port) bool {
 }
 
 // judgeSubnet looks for signs that the check did not see the whole fabric.
-func (p *Plan) judgeSubnet() {
-	g := p.Old.g
+func (r *review) judgeSubnet() {
+	g := r.tables.g
 	var unseen []*smp.Port
-	var byLID []*smp.Node
+	var unread, undiscovered []string
 	for port := range g.Subnet.Ports() {
-		_, discovered := port.Address().Route()
-		switch state := port.Info.State; {
-		case port.Num == 0 && !discovered:
-			byLID = append(byLID, port.Node)
-		case discovered && port.Info == smp.PortInfo{}, port.Num != 0 && port.Peer == nil && state > smp.StateDown:
+		if isDiscovered(port) && port.Info == (smp.PortInfo{}) || port.Num != 0 && port.Peer == nil && port.Info.State > smp.StateDown {
 			unseen = append(unseen, port)
 		}
 	}
-	note(&p.Hazards, "the discovery is incomplete; ports that were not read, or have a link to an unknown node", unseen)
-	note(&p.Hazards, "switches that are not known from discovery, so that a write could cut the way to them", byLID)
-	if conflicts := new(smp.PartialError); errors.As(g.Subnet.Conflicts(), &conflicts) {
-		note(&p.Hazards, "duplicate GUIDs or LIDs", conflicts.Nodes)
-	}
-	var noLID []*smp.NodeError
-	for _, err := range g.Unfit {
-		if errors.Is(err, ibmad.ErrNoLID) {
-			noLID = append(noLID, err)
+	for sw, v := range g.Switches {
+		if r.tables.rows[sw] == nil {
+			unread = append(unread, nodeText(v.Node))
+		}
+		if !isDiscovered(v.Node.Port(0)) {
+			undiscovered = append(undiscovered, nodeText(v.Node))
 		}
 	}
-	note(&p.Warnings, "ports that the check leaves out", noLID)
+	r.add(HazardIncomplete, suchAs("the discovery is incomplete; ports that were not read, or have a link to an unknown node", unseen))
+	r.add(HazardIncomplete, suchAs("switches whose tables were not read", unread))
+	r.add(HazardNotDiscovered, suchAs("switches that are not known from discovery, so that the check may lack cables or ports", undiscovered))
+	r.add(HazardAdaptiveRouting, suchAs("switches that route adaptively, so that the check does not show the tables to be safe", convert(r.tables.Adaptive(), nodeText)))
+	if conflicts, ok := errors.AsType[*smp.PartialError](g.Subnet.Conflicts()); ok {
+		r.add(HazardDuplicate, suchAs("duplicate GUIDs or LIDs", conflicts.Nodes))
+	}
+	noLID := slices.DeleteFunc(slices.Clone(g.Unfit), func(e *smp.NodeError) bool { return !errors.Is(e, ibmad.ErrNoLID) })
+	r.warn(suchAs("ports that the check leaves out", noLID))
+}
+
+func isDiscovered(port *smp.Port) bool {
+	_, directed := port.Address().Route()
+	return directed
 }

@@ -19,6 +19,7 @@ func TestHazardsBeyondTheCheck(t *testing.T) {
 	}
 	managedBySwitch := func(b *bench) {
 		b.fabric.MoveSM(node(b.subnet, "spine-06").Port(0))
+		b.fabric.MoveSM(nil)
 		b.subnet = must(smp.Discover(b.Context(), b.client))(b)
 	}
 	initializing := func(ports func(*smp.Port) bool) func(*bench) {
@@ -37,17 +38,17 @@ func TestHazardsBeyondTheCheck(t *testing.T) {
 		entries []entry
 		want    string
 	}{
-		"paths on a link that is not active": {initializing(named("leaf-02[7]")), nil, unsafe + "links that are not active"},
+		"paths on a link that is not active": {initializing(named("leaf-02[7]")), nil, unsafe + "inactive-link: links that are not active"},
 		"an idle link that is not active":    {initializing(named("leaf-02[12]")), nil, "warning: ports with a link that is not active"},
 		"a host that is not active":          {initializing(named("leaf-02[1]")), nil, "warning: ports with a link that is not active"},
 		"nothing is active":                  {initializing(func(*smp.Port) bool { return true }), nil, "warning: ports with a link that is not active"},
 
-		"hosts lose the manager":     {managedBySwitch, []entry{{"leaf-02", 90, smp.NoRoute}}, unsafe + "ports that would lose their path to or from the subnet manager: 7"},
-		"the manager loses a host":   {managedBySwitch, []entry{{"spine-06", 9, smp.NoRoute}}, unsafe + "ports that would lose their path to or from the subnet manager: 1"},
-		"a switch loses the manager": {nil, []entry{{"spine-06", 1, smp.NoRoute}}, unsafe + "ports that would lose their path to or from the subnet manager: 1"},
-		"a switch loses a host":      {nil, []entry{{"spine-06", 9, smp.NoRoute}}, "warning: unreachable paths from or to switches: 1"},
+		"hosts lose the manager":     {managedBySwitch, []entry{{"leaf-02", 90, smp.NoRoute}}, unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 7"},
+		"the manager loses a host":   {managedBySwitch, []entry{{"spine-06", 9, smp.NoRoute}}, unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 1"},
+		"a switch loses the manager": {nil, []entry{{"spine-06", 1, smp.NoRoute}}, unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 1"},
+		"a switch loses a host":      {nil, []entry{{"spine-06", 9, smp.NoRoute}}, "warning: LIDs that some switches do not reach: 1"},
 
-		"a loop for a LID that no port has": {nil, []entry{{"leaf-01", 99, 7}, {"spine-01", 99, 1}}, unsafe + "LIDs that no port has, in forwarding loops: 1"},
+		"a loop for a LID that no port has": {nil, []entry{{"leaf-01", 99, 7}, {"spine-01", 99, 1}}, unsafe + "forwarding-loop: LIDs whose entries form a loop that no path between hosts takes: 1"},
 		"a route to a LID that no port has": {nil, []entry{{"leaf-01", 99, 7}, {"spine-01", 99, 2}}, "to write: "},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
@@ -53,22 +54,30 @@ func (c Change) isEmpty() bool { return len(c.Blocks) == 0 && c.Top == 0 }
 type Plan struct {
 	Changes []Change `json:"changes"`
 
-	// Old is what the switches have, and New what they will have. To undo a plan,
-	// whole or half done, [Read] again and plan for Old.
+	// Old is what the switches have, and New what they will have. Do not change them.
 	Old *Tables `json:"-"`
 	New *Tables `json:"-"`
 
 	// Check is the result of [Tables.Check] on New.
 	Check *Result `json:"check"`
-	// Hazards are why [Plan.Apply] would refuse the plan: a check that fails, any
-	// forwarding loop, paths on links that are not active, ports cut off from the
-	// subnet manager, or a subnet that is not wholly known.
-	Hazards []string `json:"hazards,omitempty"`
+	// Hazards are why [Plan.Apply] would refuse the plan. See [HazardUnreachable] for
+	// their kinds, and [WithAllow]. They are a copy: to change them changes nothing.
+	Hazards []smp.Hazard `json:"hazards,omitempty"`
 	// Warnings are worth a look, but stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
 
-	unread []*smp.NodeError // switches that should get a table, but whose own is not known
+	gate     change.Gate
+	settings checkSettings
+	judged   struct { // the fields above, out of the user's reach
+		old, new *Tables
+		changes  []Change
+		hazards  []smp.Hazard
+	}
+	unread       []*smp.NodeError // switches that should get a table, but whose own is not known
+	oldIsForeign bool             // the old tables were seen to differ from the subnet manager's
 }
+
+var errNoTables = errors.New("a plan needs the tables that Read returned, and the wanted ones")
 
 // NewPlan compares the tables that [Read] returned with the wanted ones, which
 // must be for the same LIDs. It sends nothing. A switch that has no table in
@@ -77,29 +86,53 @@ type Plan struct {
 // It fails if a table needs a port that its switch lacks, or more entries than
 // its LinearFDBCap.
 func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
-	if current == nil || wanted == nil || current.caps == nil {
-		return nil, errors.New("a plan needs the tables that Read returned, and the wanted ones")
+	if current == nil || wanted == nil || current.live == nil || wanted.g == nil {
+		return nil, errNoTables
 	}
 	g, s := current.g, settingsOf(options)
 	if err := cmp.Or(s.validate(), g.Routable(), sameLIDs(g, wanted.g)); err != nil {
 		return nil, err
 	}
-	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: newTables(g)}
-	for sw := range g.Switches {
-		node := g.Switches[sw].Node
-		switch table := wanted.Of(node); {
+	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: newTables(g), settings: s}
+	p.New.live = current.live
+	var alone, unknown []string
+	for sw, v := range g.Switches {
+		switch table := wanted.Of(v.Node); {
+		case current.rows[sw] == nil && table != nil:
+			p.unread = append(p.unread, &smp.NodeError{Node: v.Node, Err: errors.New("its table was not read, so it is left alone")})
 		case table == nil:
-			p.New.rows[sw] = slices.Clone(current.rows[sw])
-		case current.rows[sw] == nil:
-			p.unread = append(p.unread, &smp.NodeError{Node: node, Err: errors.New("its table was not read, so it is left alone")})
+			p.New.rows[sw], alone = slices.Clone(current.rows[sw]), append(alone, nodeText(v.Node))
 		default:
 			if err := p.add(sw, table); err != nil {
 				return nil, err
 			}
 		}
 	}
-	p.judge(s, wanted)
+	for sw := range wanted.All() {
+		if _, ok := g.Find(sw); !ok {
+			unknown = append(unknown, nodeText(sw))
+		}
+	}
+
+	r := newReview(p.New, p.Old, s)
+	r.warn(suchAs("switches with no new table, which are left alone", alone))
+	r.warn(suchAs("tables for switches that are not in the subnet", unknown))
+	if len(p.Changes) > 0 {
+		r.hazards = append(r.hazards, managerHazards(g.Subnet)...)
+		r.warn("old and new paths are mixed while the writing lasts, and together they can form a credit loop")
+	}
+	p.Check, p.Warnings = r.check, r.warnings
+	p.judged.old, p.judged.new = p.Old, p.New
+	p.judged.changes = convert(p.Changes, func(c Change) Change { return Change{c.Switch, slices.Clone(c.Blocks), c.Top} })
+	p.setHazards(r.hazards)
 	return p, nil
+}
+
+// isAsJudged reports whether the plan still shows what its hazards were found for.
+func (p *Plan) isAsJudged() bool {
+	return p.Old == p.judged.old && p.New == p.judged.new && slices.EqualFunc(p.Changes, p.judged.changes, func(a, b Change) bool {
+		return a.Switch == b.Switch && a.Top == b.Top && slices.Equal(a.Blocks, b.Blocks)
+	})
 }
 
 // sameLIDs fails if a port has other LIDs in another snapshot of the subnet.
@@ -118,39 +151,47 @@ func sameLIDs(g, other *graph.Graph) error {
 func (p *Plan) add(sw int, wanted Table) error {
 	v, old := &p.Old.g.Switches[sw], p.Old.rows[sw]
 	top := wanted.lastRouted()
-	if capacity := p.Old.caps[sw]; top > 0 && top >= ibmad.LID(capacity) {
+	if capacity := p.Old.live[sw].capacity; top > 0 && top >= ibmad.LID(capacity) {
 		return &smp.NodeError{Node: v.Node, Err: fmt.Errorf("LID %d does not fit: its LinearFDBCap is %d entries", top, capacity)}
 	}
 	table := Table{}.grown(max(len(old), int(top)+1))
 	copy(table, wanted)
 	table[0] = smp.NoRoute
-	change := Change{Switch: v.Node}
-	if len(table) > len(old) {
-		change.Top = top
-	}
-	for block := 0; block*blockSize < len(table); block++ {
-		// A block that the new top uncovers, even in part, differs by its length:
-		// nobody knows what stale entries lie there.
-		if slices.Equal(old.block(block), table.block(block)) {
-			continue
-		}
-		change.Blocks = append(change.Blocks, block)
-		for i, port := range table.block(block) {
-			lid := ibmad.LID(block*blockSize + i)
-			if err := v.CheckEntry(lid, port); err != nil && port != old.Port(lid) {
-				return err
-			}
+	last := v.Node.NumPorts()
+	for lid, port := range table {
+		if port > last && port != smp.NoRoute && port != old.Port(ibmad.LID(lid)) {
+			return v.CheckEntry(ibmad.LID(lid), port)
 		}
 	}
-	if p.New.rows[sw] = table; !change.isEmpty() {
-		p.Changes = append(p.Changes, change)
+	p.New.rows[sw] = table
+	if c := changeOf(v.Node, old, table); !c.isEmpty() {
+		p.Changes = append(p.Changes, c)
 	}
 	return nil
 }
 
-// block returns as much of a block as the table has.
-func (t Table) block(i int) Table {
-	return t[min(len(t), i*blockSize):min(len(t), (i+1)*blockSize)]
+// changeOf returns what takes a switch from one table to another that is no shorter.
+func changeOf(sw *smp.Node, from, to Table) Change {
+	c := Change{Switch: sw}
+	if len(to) > len(from) {
+		c.Top = ibmad.LID(len(to) - 1)
+	}
+	for number := range blocksFor(len(to)) {
+		// Nobody knows what stale entries lie in a block that a new top uncovers, even in part.
+		uncovered := c.Top != 0 && number >= len(from)/blockSize
+		if uncovered || from.block(number) != to.block(number) {
+			c.Blocks = append(c.Blocks, number)
+		}
+	}
+	return c
+}
+
+// longest returns the length of the longest table.
+func (t *Tables) longest() (size int) {
+	for _, table := range t.rows {
+		size = max(size, len(table))
+	}
+	return size
 }
 
 // String lists the changes, the check, the warnings and the hazards.
@@ -176,7 +217,7 @@ func (p *Plan) String() string {
 		fmt.Fprintf(&text, "warning: %s\n", warning)
 	}
 	for _, hazard := range p.Hazards {
-		fmt.Fprintf(&text, "unsafe: %s\n", hazard)
+		fmt.Fprintf(&text, "unsafe: %v\n", hazard)
 	}
 	return text.String()
 }

@@ -2,74 +2,86 @@ package lft
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
-const blockSize = smp.LIDsPerLFTBlock
+// liveSwitch is what [Read] learns of a switch besides its table.
+type liveSwitch struct {
+	capacity uint16 // its LinearFDBCap
+	adaptive bool
+}
 
-// Read reads the table of each switch, up to its LinearFDBTop. It only reads.
+// Read reads the table of each switch, up to its LinearFDBTop, and asks whether it
+// routes adaptively. It only reads.
 //
 // A switch that fails gets no table, and the rest come with a
 // [*smp.PartialError]. With any other error the tables are nil.
 func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Tables, error) {
+	const op = "read forwarding tables"
 	g, err := graph.New(subnet)
 	if err != nil {
 		return nil, err
 	}
-	t := newTables(g)
-	t.caps = make([]uint16, len(g.Switches))
-	failed, err := eachSwitch(ctx, g, func(sw int) (err error) {
-		t.rows[sw], t.caps[sw], err = readTable(ctx, client, g.Switches[sw].Node.Port(0))
+	t, visit := newTables(g), visitSwitches(client, g)
+	t.live = make([]liveSwitch, len(g.Switches))
+	err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		table, capacity, err := readTable(ctx, client, d)
+		if err != nil {
+			return err
+		}
+		adaptive, err := smp.RoutesAdaptively(ctx, client, d.Address, d.End.Node)
+		if err == nil {
+			t.rows[d.Index], t.live[d.Index] = table, liveSwitch{capacity, adaptive}
+		}
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("read forwarding tables: %w", err)
+		return nil, fmt.Errorf("%s: %w", op, err)
 	}
-	return t, smp.Partial("read forwarding tables", failed)
+	return t, smp.Partial(op, visit.Holes())
 }
 
-// eachSwitch works on many switches at once, and returns the errors of those that
-// fail. It stops with an error of its own only if the context or the client ends.
-func eachSwitch(ctx context.Context, g *graph.Graph, do func(sw int) error) (failed []*smp.NodeError, _ error) {
-	errs := make([]error, len(g.Switches))
-	err := fanout.Each(ctx, len(errs), fanout.Devices, func(sw int) error {
-		if errs[sw] = do(sw); errs[sw] != nil && (ctx.Err() != nil || errors.Is(errs[sw], ibmad.ErrClosed)) {
-			return errs[sw]
-		}
-		return nil
-	})
-	for sw, err := range errs {
-		if err != nil {
-			failed = append(failed, &smp.NodeError{Node: g.Switches[sw].Node, Err: err})
+// Adaptive returns the switches that had adaptive routing on when [Read] read these
+// tables. There a packet may leave by other ports than the table's, which no check sees.
+func (t *Tables) Adaptive() (switches []*smp.Node) {
+	for sw, live := range t.live {
+		if live.adaptive {
+			switches = append(switches, t.g.Switches[sw].Node)
 		}
 	}
-	return failed, err
+	return switches
 }
 
-func readTable(ctx context.Context, client *ibmad.Client, port *smp.Port) (_ Table, capacity uint16, _ error) {
-	to := port.Address()
-	if err := smp.Verify(ctx, client, to, port); err != nil {
-		return nil, 0, err
+// visitSwitches returns a visit in which each device has the index of its switch.
+func visitSwitches(client *ibmad.Client, g *graph.Graph) *smp.Visit {
+	return smp.NewVisit(client, g.Subnet, convert(g.Switches, func(v graph.Switch) *smp.Port { return v.Node.Port(0) }))
+}
+
+// readSwitchInfo makes sure that the device's address leads to it, and asks it.
+func readSwitchInfo(ctx context.Context, client *ibmad.Client, d *smp.Device) (smp.SwitchInfo, error) {
+	if err := d.Verify(ctx); err != nil {
+		return smp.SwitchInfo{}, err
 	}
-	info, err := smp.Get[smp.SwitchInfo](ctx, client, to, 0)
+	return smp.Get[smp.SwitchInfo](ctx, client, d.Address, 0)
+}
+
+func readTable(ctx context.Context, client *ibmad.Client, d *smp.Device) (_ Table, capacity uint16, _ error) {
+	info, err := readSwitchInfo(ctx, client, d)
 	if err != nil {
 		return nil, 0, err
 	}
 	// A switch that no subnet manager has set up may report any top.
-	table := make(Table, max(1, min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))))
-	if info.LinearFDBCap > 0 {
-		err = fanout.Each(ctx, (len(table)+blockSize-1)/blockSize, fanout.PerDevice, func(i int) error {
-			block, err := smp.Get[smp.LFTBlock](ctx, client, to, i)
-			copy(table[i*blockSize:], block.Ports[:])
-			return err
-		})
-	}
+	size := min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))
+	table := make(Table, max(size, 1))
+	err = d.Each(ctx, blocksFor(size), func(i int) error {
+		block, err := smp.Get[smp.LFTBlock](ctx, client, d.Address, i)
+		copy(table[i*blockSize:], block.Ports[:])
+		return err
+	})
 	if err != nil {
 		return nil, 0, err
 	}

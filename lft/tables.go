@@ -58,8 +58,8 @@ func (t Table) grown(n int) Table {
 // Tables are safe to read from many goroutines.
 type Tables struct {
 	g    *graph.Graph
-	rows []Table  // by switch; nil where there is no table
-	caps []uint16 // each switch's LinearFDBCap, if the tables were read from the switches
+	rows []Table      // by switch; nil where there is no table
+	live []liveSwitch // by switch, if the tables were read from the switches
 }
 
 // MaxSwitches is the most switches that a subnet may have to be routed, loaded or
@@ -132,7 +132,7 @@ func (t *Tables) Set(sw *smp.Node, lid ibmad.LID, port ibmad.PortNum) error {
 // Clone returns a copy that shares only the subnet.
 func (t *Tables) Clone() *Tables {
 	clone := newTables(t.g)
-	clone.caps = t.caps
+	clone.live = t.live
 	for i, table := range t.rows {
 		clone.rows[i] = slices.Clone(table)
 	}

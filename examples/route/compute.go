@@ -57,7 +57,7 @@ func route(subnet *smp.Subnet) error {
 	}
 
 	if *matrixOut != "" {
-		if err := create(*matrixOut, func(w io.Writer) error { return lft.WriteHops(w, hops) }); err != nil {
+		if err := cli.Create(*matrixOut, func(w io.Writer) error { return lft.WriteHops(w, hops) }); err != nil {
 			return err
 		}
 	}

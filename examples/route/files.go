@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"sync"
 
@@ -104,16 +103,4 @@ func show(result fmt.Stringer) error {
 	}
 	_, err := fmt.Fprint(cli.Stdout, result)
 	return err
-}
-
-// create writes a file that must not exist yet. It leaves a whole one, or none.
-func create(name string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(name))
-	}
-	return nil
 }

@@ -1,17 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // readSwitches can return tables together with an error that lists their holes.
@@ -39,11 +39,22 @@ func read(ctx context.Context, _ []string) error {
 	return errors.Join(holes, printTables(tables))
 }
 
+var writing = cli.WritingFlags("apply: ",
+	lft.HazardUnreachable, lft.HazardForwardingLoop, lft.HazardCreditLoop, lft.HazardInactiveLink,
+	lft.HazardSwitchCutOff, lft.HazardManagerCutOff, lft.HazardSubnetManager, lft.HazardAdaptiveRouting,
+	lft.HazardIncomplete, lft.HazardDuplicate,
+).UndoFlags("lfts-before-TIME.dump")
+
 func apply(ctx context.Context, args []string) error {
-	end := phase("read-tables")
-	file, err := readLFTs(args[0])
-	if end(); err != nil {
-		return err
+	var file []*dump.LFT
+	if writing.Undo == "" {
+		var err error
+		end := phase("read-tables")
+		file, err = readLFTs(args[0])
+		end()
+		if err != nil {
+			return err
+		}
 	}
 	client, current, holes := readSwitches(ctx)
 	if current == nil {
@@ -53,44 +64,38 @@ func apply(ctx context.Context, args []string) error {
 	if err != nil {
 		return errors.Join(holes, err)
 	}
-	if holes != nil && len(plan.Hazards) == 0 { // such as a name that was not read
-		plan.Hazards = append(plan.Hazards, "the discovery is incomplete")
+	err = plan.CompareWithManager(ctx, func(ctx context.Context, sw *smp.Node) ([]ibmad.PortNum, error) {
+		return sa.ReadLFT(ctx, client, sw)
+	})
+	if err != nil {
+		plan.Warnings = append(plan.Warnings, err.Error())
 	}
 	shown := *plan
 	if !live.JSON {
 		shown.Warnings = nil // they go to the standard error
 	}
-	return errors.Join(holes, live.CarryOut(cli.Plan{
-		Shown: &shown, Warnings: plan.Warnings, Changes: len(plan.Changes), Hazards: len(plan.Hazards),
-		Apply: func() (fmt.Stringer, error) { return saveAndApply(ctx, client, plan) },
-	}, *write))
+	return errors.Join(holes, writing.CarryOut(live, cli.Change{
+		Shown: &shown, Warnings: plan.Warnings, Changes: len(plan.Changes), Hazards: plan.Hazards, Save: plan.SaveOld,
+		Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) {
+			defer phase("write")()
+			return plan.Apply(ctx, client, options...)
+		},
+	}))
 }
 
+// newPlan plans for the tables of a file or, with --undo, for the saved ones.
 func newPlan(current *lft.Tables, file []*dump.LFT) (*lft.Plan, error) {
-	wanted, err := warned(lft.Fit(file, current.Subnet()))
-	if err != nil {
-		return nil, err
-	}
 	options, err := checkOptions(current.Subnet())
 	if err != nil {
 		return nil, err
 	}
 	defer phase("check")()
+	if writing.Undo != "" {
+		return cli.Read(writing.Undo, func(r io.Reader) (*lft.Plan, error) { return lft.NewUndoPlan(current, r, options...) })
+	}
+	wanted, err := warned(lft.Fit(file, current.Subnet()))
+	if err != nil {
+		return nil, err
+	}
 	return lft.NewPlan(current, wanted, options...)
-}
-
-func saveAndApply(ctx context.Context, client *ibmad.Client, plan *lft.Plan) (fmt.Stringer, error) {
-	defer phase("write")()
-	var options []lft.ApplyOption
-	if *force {
-		options = append(options, lft.WithForce())
-	}
-	if len(plan.Changes) > 0 && (*force || len(plan.Hazards) == 0) {
-		name := cmp.Or(*saveFile, time.Now().Format("lfts-before-20060102-150405.000.dump"))
-		if err := create(name, func(w io.Writer) error { return lft.WriteTables(w, plan.Old) }); err != nil {
-			return nil, fmt.Errorf("nothing was written, as the old tables could not be saved: %w", err)
-		}
-		cli.Warn("the old tables are saved in %s; apply that file to undo", name)
-	}
-	return plan.Apply(ctx, client, options...)
 }

@@ -21,6 +21,7 @@ const usage = `Usage: route [flags] COMMAND ...
   diff    TOPOLOGY LFTS LFTS    print the entries that differ
   read                          print the tables of the live switches
   apply   LFTS                  show the plan, and carry it out with --write
+  apply   --undo FILE           the same, for the tables that an apply has saved
 
 TOPOLOGY is the output of discover or ibnetdiscover. LFTS is a dump by OpenSM,
 dump_fts or ibroute, or a folder of them. SRC and DST are LIDs, GUIDs or names.
@@ -38,9 +39,6 @@ var (
 	switchPaths = pflag.Bool("all", false, "check, apply: add the paths from and to switches")
 	pathsFile   = pflag.String("paths", "", "check, apply: take SLs from a `DUMP` of path records")
 	sl2vlFile   = pflag.String("sl2vl", "", "check, apply: take VLs from a `DUMP` of SL2VL tables")
-	write       = pflag.Bool("write", false, "apply: carry out the plan")
-	force       = pflag.Bool("force", false, "apply: with --write, carry out a plan that is unsafe")
-	saveFile    = pflag.String("save", "", "apply: new `FILE` for the old tables (default lfts-before-TIME.dump)")
 	timing      = pflag.Bool("timing", false, "print the seconds that each phase takes")
 	live        *cli.Live
 )
@@ -71,6 +69,9 @@ func run(ctx context.Context, args []string) error {
 	command, ok := commands[name]
 	if !ok {
 		return cli.Usagef("there is no command %q", name)
+	}
+	if name == "apply" && writing.Undo != "" {
+		command.args = "" // the saved file stands for LFTS
 	}
 	if len(args) != len(strings.Fields(command.args)) {
 		return cli.Usagef("the form is: %s", strings.TrimSpace("route "+name+" "+command.args))

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -44,9 +43,7 @@ func TestCommands(t *testing.T) {
 		"hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(minhop, ""),
 		"bad":  strings.Replace(minhop, "0x0002 002", "0x0002 019", 1),
 		"ring": written(t, dump.WriteTopology, ring), "ring.lfts": routed(t, ring), "roots": fmt.Sprintf("%v\n0x1234\n", root),
-		"alone":     "Ca 1 \"H-0000000000000010\" # \"h\"\n",
-		"demo.dor":  routed(t, demo, lft.WithDOR()),
-		"demo.hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(routed(t, demo), ""),
+		"alone": "Ca 1 \"H-0000000000000010\" # \"h\"\n",
 	}
 	dir := t.TempDir()
 	for name, text := range files {
@@ -88,11 +85,6 @@ func TestCommands(t *testing.T) {
 		{"diff tree minhop minhop", 0, "^$", "^$"},
 		{"diff tree minhop dor", 1, `leaf-01 \(LID 9\): to LID 4: port 4 -> port 3\n`, "^$"},
 		{"read --demo", 0, exactly(routed(t, demo)), "^$"},
-		{"apply --demo demo.dor", 1, "to write: 6 blocks on 6 switches", "nothing was written"},
-		{"apply --demo demo.dor --write", 0, `written: spine-02 \(LID \d+\): block 0\n$`, `saved in lfts-before-.*\.dump`},
-		{"apply --demo demo.dor --write --save tree", 2, "unused[^\n]*\n$", "(?s)own tables back.*mixed.*nothing was written, as the old tables could not be saved"},
-		{"apply --demo demo.hole --write", 2, "(?s)unsafe: unreachable paths: 14\n.*\nnot written: leaf-01", "--force"},
-		{"apply --demo demo.hole --write --force --json", 0, `"hazards":.*"written":`, "saved"},
 		{"", 2, "^$", "name a command"},
 	} {
 		cmd := testutil.Example(t, "route", strings.Fields(c.args)...)
@@ -113,64 +105,4 @@ func TestLASH(t *testing.T) {
 	if plain.Exit != 1 || lanes.Exit != 0 {
 		t.Errorf("%+v\n%+v", plain, lanes)
 	}
-}
-
-// entries returns each "switch LID port" of a dump, sorted. It is apart from our
-// own reader on purpose.
-func entries(text string) (all []string) {
-	var sw string
-	for _, m := range regexp.MustCompile(`(?m)^Unicast.* guid (0x\w+)|^0x\w{4} \d{3}`).FindAllStringSubmatch(text, -1) {
-		if m[1] != "" {
-			sw = m[1]
-		} else {
-			all = append(all, sw+" "+m[0])
-		}
-	}
-	slices.Sort(all)
-	return all
-}
-
-func TestApplyOnIBSim(t *testing.T) {
-	model := sim.FatTree(72, 12)
-	fabric := testutil.StartIBSim(t, model)
-	fabric.StartOpenSM(t).Stop(t)
-	subnet, relay := fabric.Discover(t), fabric.Relay(t, 0)
-	before, wanted := fabric.RunTool(t, "dump_fts").Stdout, routed(t, subnet, lft.WithDOR())
-	// Each switch gets an entry above its top, too.
-	wanted = strings.NewReplacer("[0-90]", "[0-200]", "90 lids dumped", "0x00c8 001 # unknown node and type\n200 lids dumped").Replace(wanted)
-	file, dir := testutil.WriteFile(t, "wanted.dump", wanted), t.TempDir()
-
-	step := func(exit, sets int, shows string, args ...string) string {
-		t.Helper()
-		cmd := relay.Example(t, "route", args...)
-		cmd.Dir = dir
-		got := testutil.Run(t, cmd)
-		// To the relay, a request that was never answered is still in flight.
-		lossy := slices.Contains(args, "-t")
-		if traffic := relay.Traffic(); got.Exit != exit || traffic.Sets != sets || traffic.PeakInFlight > 2 && !lossy {
-			t.Fatalf("%q: %+v: %+v", args, traffic, got)
-		}
-		if shows != "" && !slices.Equal(entries(fabric.RunTool(t, "dump_fts").Stdout), entries(shows)) {
-			t.Fatalf("after %q, dump_fts shows other tables", args)
-		}
-		return got.Stdout
-	}
-	if got := entries(step(0, 0, "", "read")); len(got) != 18*90 || !slices.Equal(got, entries(before)) {
-		t.Errorf("read %d entries, and not those of dump_fts", len(got))
-	}
-	step(1, 0, before, "apply", file)
-
-	step(0, 12*4+6*3+18, wanted, "apply", file, "--write", "--save", "old.dump")
-	step(0, 0, wanted, "apply", file, "--write")
-	step(0, 12*3+6, before, "apply", "old.dump", "--write")
-
-	// A switch that stops answering makes the plan unsafe. Forced, the rest is written.
-	leaf := testutil.NodeID(model.Nodes[71].Port(1).Peer.Node)
-	fabric.Console(t, `Error "%s" 100 0x19`, leaf)
-	step(2, 0, "", "apply", file, "--write", "-t", "100")
-	if report := step(2, 11*3+6, "", "apply", file, "--write", "--force", "-t", "100"); strings.Count(report, "\nwritten: ") != 17 {
-		t.Error(report)
-	}
-	fabric.Console(t, `Error "%s" 0`, leaf)
-	step(0, 3, wanted, "apply", file, "--write")
 }

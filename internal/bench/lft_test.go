@@ -204,7 +204,7 @@ func BenchmarkLFTApply(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				if report, err := plan.Apply(b.Context(), client); err != nil || len(report.Written) == 0 {
+				if report, err := plan.Apply(b.Context(), client, lft.WithAllow(lft.HazardSubnetManager)); err != nil || len(report.Written) == 0 {
 					b.Fatal(err)
 				}
 				wanted = plan.Old

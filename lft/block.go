@@ -1,0 +1,51 @@
+package lft
+
+import (
+	"math/bits"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+const blockSize = smp.LIDsPerLFTBlock
+
+// block is the part of a table that one MAD carries.
+type block [blockSize]ibmad.PortNum
+
+func blocksFor(entries int) int { return (entries + blockSize - 1) / blockSize }
+
+// block returns one block of the table, with no route past the table's end.
+func (t Table) block(number int) (b block) {
+	for i := copy(b[:], t[min(len(t), number*blockSize):]); i < blockSize; i++ {
+		b[i] = smp.NoRoute
+	}
+	return b
+}
+
+// sameRoutes reports whether two tables have the same entries, however long they are.
+func (t Table) sameRoutes(other Table) bool {
+	for number := range blocksFor(max(len(t), len(other))) {
+		if t.block(number) != other.block(number) {
+			return false
+		}
+	}
+	return true
+}
+
+// differences returns a bit for each entry in which two blocks differ.
+func (b block) differences(other block) (entries uint64) {
+	for i := range b {
+		if b[i] != other[i] {
+			entries |= 1 << i
+		}
+	}
+	return entries
+}
+
+// take copies some entries, a bit for each, from another block.
+func (b *block) take(from *block, entries uint64) {
+	for ; entries != 0; entries &= entries - 1 {
+		i := bits.TrailingZeros64(entries)
+		b[i] = from[i]
+	}
+}
