@@ -10,14 +10,23 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// Option changes how [Discover] works.
+// Option changes how [Discover] or [Watch] works.
 type Option func(*settings)
 
 type settings struct {
-	start    Address
-	maxHops  int
-	keys     Keys
-	progress func(Progress)
+	start     Address
+	maxHops   int
+	keys      Keys
+	progress  func(Progress)
+	pollEvery time.Duration
+}
+
+func newSettings(options []Option) settings {
+	s := settings{start: ByRoute(ibmad.Route{}), maxHops: math.MaxInt}
+	for _, option := range options {
+		option(&s)
+	}
+	return s
 }
 
 // WithStart starts the discovery at another node than the local one. The M_Key
@@ -46,19 +55,17 @@ type Progress struct {
 // If some nodes do not answer, or GUIDs or LIDs are duplicates, it returns all
 // that it could find and a [*PartialError]. With any other error the subnet is nil.
 func Discover(ctx context.Context, client *ibmad.Client, options ...Option) (*Subnet, error) {
-	s := settings{start: ByRoute(ibmad.Route{}), maxHops: math.MaxInt}
-	for _, option := range options {
-		option(&s)
-	}
-	subnet, holes, err := discover(ctx, client, s)
+	subnet, holes, err := discover(ctx, client, newSettings(options))
 	if err != nil {
 		return nil, fmt.Errorf("discover: %w", err)
 	}
-	subnet.Seen = time.Now()
 	return subnet, Partial("discover", append(holes, subnet.conflicts...))
 }
 
 func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, []*NodeError, error) {
+	if client == nil {
+		return nil, nil, errors.New("there is no client")
+	}
 	local, err := client.LocalPort()
 	if err != nil {
 		return nil, nil, err
@@ -81,6 +88,7 @@ func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, [
 		return nil, nil, err
 	}
 	subnet, holes := w.result()
+	subnet.Seen = time.Now()
 	return subnet, holes, nil
 }
 

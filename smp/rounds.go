@@ -182,16 +182,21 @@ func (w *walk) result() (*Subnet, []*NodeError) {
 	// The order by GUID matters only for nodes that duplicate GUIDs have cut off.
 	nodes := slices.SortedFunc(maps.Values(w.nodes), func(a, b *Node) int { return cmp.Compare(a.GUID, b.GUID) })
 	subnet := NewSubnetFrom(w.origin.entry, nodes)
-	if len(w.holes) > 1 {
-		rank := make(map[*Node]int, len(nodes))
+	return subnet, sortHoles(subnet, w.holes)
+}
+
+// sortHoles puts holes in the order of the subnet's nodes and ports.
+func sortHoles(subnet *Subnet, holes []*NodeError) []*NodeError {
+	if len(holes) > 1 {
+		rank := make(map[*Node]int, len(subnet.Nodes))
 		for i, n := range subnet.Nodes {
 			rank[n] = i
 		}
-		slices.SortStableFunc(w.holes, func(a, b *NodeError) int {
+		slices.SortStableFunc(holes, func(a, b *NodeError) int {
 			return cmp.Or(cmp.Compare(rank[a.Node], rank[b.Node]), cmp.Compare(a.Port, b.Port))
 		})
 	}
-	return subnet, w.holes
+	return holes
 }
 
 // checkPorts reports what only the finished graph shows about a switch.

@@ -99,9 +99,8 @@ func (w *walk) await() {
 // portOf returns the port by which a NodeInfo request entered, and adds its node
 // if that is new.
 func (w *walk) portOf(info NodeInfo) (*Port, error) {
-	if info.Type < CA || info.Type > Router || info.NumPorts > ibmad.MaxPortNum ||
-		info.LocalPort > info.NumPorts || info.LocalPort == 0 && info.Type != Switch {
-		return nil, fmt.Errorf("node %v claims to be port %d of %d on a %v", info.NodeGUID, info.LocalPort, info.NumPorts, info.Type)
+	if err := checkNodeInfo(info); err != nil {
+		return nil, err
 	}
 	node := w.nodes[info.NodeGUID]
 	switch {
@@ -116,6 +115,14 @@ func (w *walk) portOf(info NodeInfo) (*Port, error) {
 		return nil, fmt.Errorf("%w: two different nodes are %v", ErrDuplicateGUID, node.GUID)
 	}
 	return node.AddPort(info.LocalPort, info.PortGUID), nil
+}
+
+func checkNodeInfo(info NodeInfo) error {
+	if info.Type < CA || info.Type > Router || info.NumPorts > ibmad.MaxPortNum ||
+		info.LocalPort > info.NumPorts || info.LocalPort == 0 && info.Type != Switch {
+		return fmt.Errorf("node %v claims to be port %d of %d on a %v", info.NodeGUID, info.LocalPort, info.NumPorts, info.Type)
+	}
+	return nil
 }
 
 func (w *walk) count(n *Node) {

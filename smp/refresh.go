@@ -1,0 +1,327 @@
+package smp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/fanout"
+)
+
+// errUnclear means that a refresh met what only a discovery can sort out: a silent
+// switch, a duplicate GUID, or cables that changed under it.
+var errUnclear = errors.New("the subnet must be discovered again")
+
+// refresh makes a new subnet from an old one by reading only some ports again, and
+// whatever their answers call into question.
+//
+// It works in rounds, each of which sends its SMPs at once. No SMP goes along a route
+// until each cable on it has been seen to be up and to lead where it did, since one
+// that is lost in a cable that has just gone down costs seconds.
+type refresh struct {
+	client *ibmad.Client
+	keys   Keys
+
+	old       copies
+	origin    *Port
+	nodes     map[ibmad.GUID]*Node
+	routes    map[*Port]ibmad.Route // along the cables as they are known; nil after a change
+	confirmed map[*Port]ibmad.Route // the end ports that have answered
+
+	todo  []step
+	steps map[step]bool // all that were wanted; true once done
+	holes []*NodeError
+}
+
+// step is one SMP about a port.
+type step struct {
+	kind taskKind
+	port *Port
+}
+
+// newRefresh starts from a subnet that was discovered from the local port.
+func newRefresh(client *ibmad.Client, keys Keys, old *Subnet) *refresh {
+	r := &refresh{client: client, keys: keys, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)), steps: map[step]bool{}}
+	for _, n := range r.old.of {
+		r.nodes[n.GUID] = n
+	}
+	r.origin = r.old.port(old.Origin)
+	r.confirmed = map[*Port]ibmad.Route{r.origin.EndPort(): {}}
+	return r
+}
+
+// want asks for some steps about a port. Each is taken only once.
+func (r *refresh) want(p *Port, kinds ...taskKind) {
+	for _, kind := range kinds {
+		s := step{kind, p}
+		if _, known := r.steps[s]; !known {
+			r.steps[s], r.todo = false, append(r.todo, s)
+		}
+	}
+}
+
+// wantNode asks for all that discovery reads of an end port.
+func (r *refresh) wantNode(end *Port) {
+	r.want(end, readPortInfo, readDescription)
+	if end.Node.Type == Switch {
+		r.want(end, readSwitchInfo)
+		for p := range end.Node.Ports() {
+			r.want(p, readPortInfo)
+		}
+	}
+}
+
+// wantCable asks who is at the other end of a port's cable, if it has one and an SMP
+// can leave by it.
+func (r *refresh) wantCable(p *Port) {
+	r.want(p, readPortInfo)
+	if p.Num != 0 && (p.Node.Type == Switch || p == r.origin) {
+		r.want(p, probe)
+	}
+}
+
+// run returns the new subnet and its holes, with those of the old that still hold.
+func (r *refresh) run(ctx context.Context, oldHoles []*NodeError) (*Subnet, []*NodeError, error) {
+	for ready := r.nextRound(); len(ready) > 0; ready = r.nextRound() {
+		answers := make([]answer, len(ready))
+		sending, stop := context.WithCancelCause(ctx)
+		_ = fanout.Each(sending, len(ready), fanout.Devices, func(i int) error { // fails only with sending
+			answers[i] = r.send(sending, ready[i])
+			if err := answers[i].err; endsJob(sending, err) {
+				stop(err)
+			} else if isSilence(err) && ready[i].asksKnownSwitch() {
+				stop(errUnclear)
+			}
+			return nil
+		})
+		err := context.Cause(sending)
+		stop(nil)
+		for i := 0; i < len(ready) && err == nil; i++ {
+			err = r.takeIn(ready[i], answers[i])
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return r.result(oldHoles)
+}
+
+func (s step) asksKnownSwitch() bool {
+	if s.kind == probe {
+		return s.port.Peer != nil && s.port.Peer.Node.Type == Switch
+	}
+	return s.port.Node.Type == Switch
+}
+
+// nextRound takes the steps that can be sent now off the list, and adds those that
+// confirm the way to the others.
+func (r *refresh) nextRound() (ready []step) {
+	var waiting []step
+	for len(r.todo) > 0 {
+		s := r.todo[0]
+		r.todo = r.todo[1:]
+		_, confirmed := r.confirmed[s.port.EndPort()]
+		switch {
+		case !confirmed:
+			r.approach(s.port.EndPort())
+			waiting = append(waiting, s)
+		case s.kind == probe && !r.steps[step{readPortInfo, s.port}]:
+			waiting = append(waiting, s)
+		case s.kind == probe && !s.port.isUp(), s.kind == readMellanoxPortInfo && !s.port.mayBeFDR10():
+			r.steps[s] = true
+		default:
+			ready = append(ready, s)
+		}
+	}
+	r.todo = waiting
+	return ready
+}
+
+// approach asks for the first cable on the way to an end port that is not confirmed.
+func (r *refresh) approach(end *Port) {
+	route, at := r.knownRoutes()[end], r.origin
+	for i := range route.Len() {
+		out := at.Node.Port(route.Port(i))
+		at = out.Peer.EndPort()
+		if _, confirmed := r.confirmed[at]; !confirmed {
+			r.wantCable(out)
+			return
+		}
+	}
+}
+
+func (r *refresh) knownRoutes() map[*Port]ibmad.Route {
+	if r.routes == nil {
+		r.routes = RoutesFrom(r.origin)
+	}
+	return r.routes
+}
+
+func (p *Port) isUp() bool { return p.Info.PhysState == PhysLinkUp }
+
+type answer struct {
+	value ibmad.Attribute
+	err   error
+}
+
+func (r *refresh) send(ctx context.Context, s step) answer {
+	route := r.confirmed[s.port.EndPort()]
+	to, modifier := ByRoute(route).WithKey(r.keys.Of(s.port.GUID)), ibmad.PortNum(0)
+	var a answer
+	switch s.kind {
+	case readDescription:
+		a.value = new(NodeDescription)
+	case readSwitchInfo:
+		a.value = new(SwitchInfo)
+	case readPortInfo:
+		a.value, modifier = new(PortInfo), s.port.Num
+	case readMellanoxPortInfo:
+		a.value, modifier = new(MellanoxPortInfo), s.port.Num
+	case probe:
+		a.value, to = new(NodeInfo), ByRoute(route.Append(s.port.Num)).WithKey(r.keys.ofPeer(s.port))
+	}
+	a.err = GetInto(ctx, r.client, to, modifier, a.value)
+	return a
+}
+
+func (r *refresh) takeIn(s step, a answer) error {
+	r.steps[s] = true
+	p := s.port
+	switch {
+	case a.err == nil:
+	case s.kind == readMellanoxPortInfo && errors.As(a.err, new(ibmad.Status)):
+		return nil // then the link is QDR
+	case s.kind == probe:
+		r.holes = append(r.holes, p.Errorf("the node beyond: %w", a.err))
+		r.unplug(p)
+		return nil
+	default:
+		if !slices.ContainsFunc(r.holes, func(e *NodeError) bool { return e.Node == p.Node && e.Port == p.Num }) {
+			r.holes = append(r.holes, p.Errorf("%w", a.err))
+		}
+		return nil
+	}
+	switch value := a.value.(type) {
+	case *NodeDescription:
+		p.Node.Description = value.Text
+	case *SwitchInfo:
+		p.Node.Switch = *value
+	case *MellanoxPortInfo:
+		p.Mellanox = value
+	case *PortInfo:
+		return r.takePortInfo(p, value)
+	case *NodeInfo:
+		return r.takePeer(p, *value)
+	}
+	return nil
+}
+
+func (r *refresh) takePortInfo(p *Port, info *PortInfo) error {
+	was := *p
+	p.Info = *info
+	switch {
+	case p.Num == 0:
+	case !p.isUp() && r.isProbed(p):
+		return errUnclear
+	case !p.isUp():
+		p.Mellanox = nil
+		r.unplug(p)
+	case !was.isUp() || p.Info.State != was.Info.State || p.Link() != was.Link():
+		p.Mellanox = nil
+		r.want(p, readMellanoxPortInfo)
+		r.wantCable(p)
+		if p.Peer != nil {
+			r.want(p.Peer, readPortInfo)
+		}
+	}
+	return nil
+}
+
+// isProbed reports whether this refresh has seen the port's cable.
+func (r *refresh) isProbed(p *Port) bool {
+	return p.Peer != nil && (r.steps[step{probe, p}] || r.steps[step{probe, p.Peer}])
+}
+
+func (r *refresh) takePeer(from *Port, info NodeInfo) error {
+	node := r.nodes[info.NodeGUID]
+	if node == nil {
+		node = NewNode(info)
+		r.nodes[node.GUID] = node
+	}
+	to := node.AddPort(info.LocalPort, info.PortGUID)
+	switch {
+	case checkNodeInfo(info) != nil, to == nil, to.Num == 0, len(r.nodes) > maxNodes,
+		node.Type != info.Type, node.NumPorts() != info.NumPorts, to.GUID != info.PortGUID,
+		to.Peer != from && r.isProbed(to):
+		return errUnclear
+	case to.Peer != from:
+		r.unplug(from)
+		r.unplug(to)
+		from.Peer, to.Peer, r.routes = to, from, nil
+		r.wantCable(to)
+	}
+	end := to.EndPort()
+	if _, confirmed := r.confirmed[end]; !confirmed {
+		r.confirmed[end] = r.confirmed[from.EndPort()].Append(from.Num)
+	}
+	if !end.routed { // it is new
+		end.setKey(r.keys)
+		r.wantNode(end)
+	}
+	return nil
+}
+
+// unplug removes a port's cable, and asks what has become of its other end.
+func (r *refresh) unplug(p *Port) {
+	if peer := p.Peer; peer != nil {
+		p.Peer, peer.Peer, r.routes = nil, nil, nil
+		r.wantCable(peer)
+	}
+}
+
+// result drops what no cable leads to any more.
+func (r *refresh) result(oldHoles []*NodeError) (*Subnet, []*NodeError, error) {
+	routes := r.knownRoutes()
+	for _, s := range r.todo {
+		if _, reachable := routes[s.port.EndPort()]; reachable {
+			return nil, nil, fmt.Errorf("%w: no way to %v could be confirmed", errUnclear, s.port)
+		}
+	}
+	nodes := make([]*Node, 0, len(r.nodes))
+	for _, n := range r.nodes {
+		reachable := false
+		for p := range n.Ports() {
+			if p.IsEndPort() {
+				p.route, p.routed = routes[p]
+				reachable = reachable || p.routed
+			}
+			if p.Num != 0 && p.IsEndPort() && !p.routed {
+				n.ports[p.Num] = nil
+			}
+		}
+		if reachable {
+			nodes = append(nodes, n)
+		}
+	}
+	for _, hole := range oldHoles {
+		if p := r.old.port(hole.Node.Port(hole.Port)); p != nil && !r.isMended(p) {
+			r.holes = append(r.holes, &NodeError{Node: p.Node, Port: p.Num, Err: hole.Err})
+		}
+	}
+	subnet := NewSubnetFrom(r.origin, nodes)
+	subnet.Seen = time.Now()
+	holes := slices.DeleteFunc(r.holes, func(e *NodeError) bool { return subnet.NodeByGUID(e.Node.GUID) == nil || e.Node.Port(e.Port) == nil })
+	return subnet, sortHoles(subnet, holes), nil
+}
+
+// isMended reports whether this refresh has settled what an old hole at a port left
+// open, or has made a new hole there.
+func (r *refresh) isMended(p *Port) bool {
+	if p.IsEndPort() && p != r.origin {
+		return r.steps[step{readDescription, p}]
+	}
+	return r.steps[step{probe, p}] || r.steps[step{readPortInfo, p}] && (!p.isUp() || p.Num == 0)
+}

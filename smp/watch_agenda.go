@@ -1,0 +1,240 @@
+package smp
+
+import (
+	"maps"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// agenda turns notices into jobs. Whatever is asked for twice before its job starts
+// is read once.
+type agenda struct {
+	discover bool
+	failed   bool // the last discovery, so the subnet is out of date
+	jobs     [numUrgencies]*job
+
+	// Notices about ports that the subnet lacks. One about their switch should bring
+	// them in; if that was lost, only a discovery does.
+	strangers map[Notice]bool
+
+	// A switch gives a notice each time a link goes down or comes up. With more
+	// notices than changes, a cable was out and in again before we looked, and may
+	// lead elsewhere. A change that is seen before its notice counts below zero.
+	unexplained map[ibmad.GUID]int
+	accounted   time.Time
+}
+
+// urgency orders the jobs, so that none waits behind one that may meet a silent node.
+type urgency uint8
+
+const (
+	switchNotified urgency = iota
+	likelyToAnswer
+	mayBeSilent
+	numUrgencies
+)
+
+// job is one refresh, or a discovery.
+type job struct {
+	discover bool
+	urgency  urgency
+	since    time.Time
+	ports    map[portKey]reads
+	notices  map[ibmad.GUID]int // of each switch
+}
+
+// portKey names a port in any of a watch's subnets.
+type portKey struct {
+	node ibmad.GUID
+	num  ibmad.PortNum
+}
+
+// reads is a set of things to read about a port.
+type reads uint8
+
+const (
+	portState reads = 1 << iota
+	itsCable
+	itsName
+	wholeNode
+)
+
+func (a *agenda) add(u urgency, p *Port, what reads) *job {
+	if a.jobs[u] == nil {
+		a.jobs[u] = &job{urgency: u, since: time.Now(), ports: map[portKey]reads{}, notices: map[ibmad.GUID]int{}}
+	}
+	a.jobs[u].ports[portKey{p.Node.GUID, p.Num}] |= what
+	return a.jobs[u]
+}
+
+// addPorts adds each port that an end port stands for.
+func (a *agenda) addPorts(u urgency, end *Port, what reads) (j *job) {
+	for p := range end.Node.Ports() {
+		if p.EndPort() == end {
+			j = a.add(u, p, what)
+		}
+	}
+	return j
+}
+
+func (a *agenda) enter(m mail, subnet *Subnet) {
+	if m.missed || a.failed && m.notices != nil {
+		a.discover = true
+	}
+	if a.discover || subnet == nil {
+		return
+	}
+	for _, n := range m.notices {
+		a.enterNotice(Notice{Trap: n.Trap, LID: n.LID, GID: n.GID}, subnet)
+	}
+}
+
+func (n Notice) portIn(subnet *Subnet) *Port {
+	if n.GID.IsZero() {
+		return subnet.PortByLID(n.LID)
+	}
+	return subnet.PortByGUID(n.GID.GUID())
+}
+
+func (a *agenda) enterNotice(n Notice, subnet *Subnet) {
+	end := n.portIn(subnet)
+	switch {
+	case n.Trap == TrapPortDown:
+		delete(a.strangers, Notice{Trap: TrapPortUp, GID: n.GID})
+		if end != nil {
+			a.enterLoss(end)
+		}
+	case end == nil:
+		if a.strangers == nil {
+			a.strangers = map[Notice]bool{}
+		}
+		a.strangers[n] = true
+	case n.Trap == TrapPortChanged:
+		a.add(likelyToAnswer, end, itsName)
+	case n.Trap == TrapPortUp && end == subnet.Origin.FirstPlane(): // we were cut off from the manager
+		a.discover = true
+	case n.Trap == TrapPortUp: // what happened to it while it was away brought no notice
+		a.add(likelyToAnswer, end, wholeNode)
+		if end.Node.Type == Switch {
+			a.addPorts(mayBeSilent, end, itsCable)
+		}
+	case end.Node.Type != Switch: // the LID has moved
+		a.discover = true
+	default:
+		a.addPorts(switchNotified, end, portState).notices[end.Node.GUID]++
+	}
+}
+
+// enterLoss asks the neighbours of a port that the manager has lost.
+func (a *agenda) enterLoss(end *Port) {
+	for p := range end.Node.Ports() {
+		if p.EndPort() == end && p.Peer != nil {
+			a.add(likelyToAnswer, p.Peer, portState)
+			a.add(mayBeSilent, p.Peer, itsCable)
+		}
+	}
+}
+
+// hasStrangers reports whether a discovery is owed. It follows up the notices whose
+// ports have turned up since.
+func (a *agenda) hasStrangers(subnet *Subnet) bool {
+	for n := range a.strangers {
+		if n.portIn(subnet) != nil {
+			delete(a.strangers, n)
+			a.enterNotice(n, subnet)
+		}
+	}
+	return a.failed || len(a.strangers) > 0
+}
+
+// retry adds the holes, and the ports that wait for the subnet manager to activate
+// them, or for a LID of their own.
+func (a *agenda) retry(subnet *Subnet, holes []*NodeError) {
+	for p := range subnet.Ports() {
+		if p.Num != 0 && p.Peer != nil && p.Info.State != StateActive || p.IsEndPort() && subnet.PortByLID(p.LID()) == nil {
+			a.add(likelyToAnswer, p, portState)
+		}
+	}
+	for _, hole := range holes {
+		if p := hole.Node.Port(hole.Port); p != nil && p.IsEndPort() {
+			a.add(mayBeSilent, p, itsCable|wholeNode)
+		} else if p != nil {
+			a.add(mayBeSilent, p, itsCable)
+		}
+	}
+}
+
+func (a *agenda) isEmpty() bool { return a.jobs == [numUrgencies]*job{} }
+
+// take returns the most urgent job, or nil.
+func (a *agenda) take() *job {
+	if a.discover {
+		return &job{discover: true}
+	}
+	for u, j := range a.jobs {
+		if j != nil {
+			a.jobs[u] = nil
+			return j
+		}
+	}
+	return nil
+}
+
+func (a *agenda) putBack(j *job) { a.jobs[j.urgency] = j }
+
+// account compares the notices of a job that is done with the changes that it found.
+func (a *agenda) account(j *job, changes []Change, subnet *Subnet) {
+	const noticeDelay = 2 * time.Second // after which a notice is not coming
+
+	if j == nil || j.discover {
+		return
+	}
+	if a.unexplained == nil || time.Since(a.accounted) > noticeDelay {
+		a.unexplained, a.accounted = map[ibmad.GUID]int{}, time.Now()
+	}
+	for _, c := range changes {
+		if c.Kind == LIDChanged && j.urgency == switchNotified { // the notice may have meant another switch
+			a.discover = true
+		}
+		if c.Peer != nil && c.Kind != LinkActive {
+			a.unexplained[c.Port.Node.GUID]--
+			a.unexplained[c.Peer.Node.GUID]--
+		}
+	}
+	for guid, notices := range j.notices {
+		a.unexplained[guid] += notices
+		if n := subnet.NodeByGUID(guid); n != nil && a.unexplained[guid] > 0 {
+			a.addPorts(mayBeSilent, n.Port(0), itsCable)
+		}
+	}
+	maps.DeleteFunc(a.unexplained, func(guid ibmad.GUID, n int) bool { return n >= 0 || subnet.NodeByGUID(guid) == nil })
+}
+
+// mayWait reports whether a notice may interrupt the job. One that has been put off
+// for long may not be, or a link that keeps flapping would put it off for good.
+func (j *job) mayWait() bool {
+	const longest = 30 * time.Second
+
+	return j.urgency != switchNotified && time.Since(j.since) < longest
+}
+
+func (j *job) plan(r *refresh) {
+	for key, what := range j.ports {
+		node := r.nodes[key.node]
+		if node == nil || node.Port(key.num) == nil {
+			continue
+		}
+		p := node.Port(key.num)
+		r.want(p, readPortInfo)
+		if what&itsCable != 0 {
+			r.wantCable(p)
+		}
+		if what&itsName != 0 {
+			r.want(p, readDescription)
+		}
+		if what&wholeNode != 0 {
+			r.wantNode(p)
+		}
+	}
+}
