@@ -124,21 +124,29 @@ func singlePaths(ctx context.Context, client *ibmad.Client, local ibmad.LocalPor
 	return complete(ctx, client, local, []PathRecord{own}, routed)
 }
 
-// routedLIDs tells for each LID whether we can send to it. Our first switch knows,
-// and its table comes 64 LIDs to a MAD.
-func routedLIDs(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) ([]bool, error) {
+// firstSwitch returns the switch that our port is on or cabled to. If that is a host,
+// the error matches StatusNoRecords, and the record has only its LID.
+func firstSwitch(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) (SwitchInfoRecord, error) {
 	first := local.LID
 	if local.Num != 0 {
 		link, err := Get(ctx, client, &LinkRecord{FromLID: local.LID}, from(local))
 		if err != nil {
-			return nil, err
+			return SwitchInfoRecord{}, err
 		}
 		first = link.ToLID
 	}
 	info, err := Get(ctx, client, &SwitchInfoRecord{LID: first}, from(local))
-	if errors.Is(err, StatusNoRecords) { // two hosts, back to back
-		routed := make([]bool, int(max(first, local.LID))+1)
-		routed[first], routed[local.LID] = true, true
+	info.LID = first
+	return info, err
+}
+
+// routedLIDs tells for each LID whether we can send to it. Our first switch knows,
+// and its table comes 64 LIDs to a MAD.
+func routedLIDs(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) ([]bool, error) {
+	info, err := firstSwitch(ctx, client, local)
+	if errors.Is(err, StatusNoRecords) && info.LID != 0 { // two hosts, back to back
+		routed := make([]bool, int(max(info.LID, local.LID))+1)
+		routed[info.LID], routed[local.LID] = true, true
 		return routed, nil
 	} else if err != nil {
 		return nil, err

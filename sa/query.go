@@ -34,6 +34,16 @@ type query struct {
 	from     ibmad.LocalPort // zero if it has yet to be read
 }
 
+func newQuery(client *ibmad.Client, q query, options []Option) *query {
+	q.header.SMKey = client.SAKey()
+	for _, option := range options {
+		option(&q)
+	}
+	return &q
+}
+
+func withoutKey(q *query) { q.header.SMKey = 0 }
+
 // from spares a query the reading of the local port. Following a subnet manager
 // that moves is then up to the caller.
 func from(local ibmad.LocalPort) Option { return func(q *query) { q.from = local } }
@@ -56,7 +66,9 @@ func WithMask(mask Mask) Option { return func(q *query) { q.header.Mask |= mask 
 // WithSMKey makes the query a trusted one, which also sees P_Key tables, the
 // members of multicast groups, and keys. The SA does not answer a wrong key.
 // [ibmad.WithSAKey] gives a key to all queries of a client, those of a [Cache] too.
-func WithSMKey(key ibmad.Key) Option { return func(q *query) { q.header.SMKey = key } }
+func WithSMKey(key ibmad.Key) Option {
+	return func(q *query) { q.header.SMKey = cmp.Or(key, q.header.SMKey) }
+}
 
 // WithModifier sets the attribute modifier, such as [HasCapabilities].
 func WithModifier(modifier ibmad.Modifier) Option { return func(q *query) { q.modifier = modifier } }
@@ -71,12 +83,17 @@ func WithTimeout(d time.Duration) Option { return func(q *query) { q.timeout = d
 //
 //	node, err := sa.Get(ctx, client, &sa.NodeRecord{LID: 7})
 func Get[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) (R, error) {
+	return exchange(ctx, client, ibmad.MethodGet, filter, options)
+}
+
+// exchange sends a request that is answered with one record.
+func exchange[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, options []Option) (R, error) {
 	var record R
-	reply, err := ask(ctx, client, ibmad.MethodGet, filter, &query{}, options)
+	reply, err := ask(ctx, client, method, filter, newQuery(client, query{}, options))
 	if err == nil {
 		err = P(&record).UnmarshalBinary(reply.Data)
 	}
-	return record, queryError[R](ibmad.MethodGet, err)
+	return record, queryError[R](method, err)
 }
 
 // GetTable returns all records that match each field of the filter that is not
@@ -90,7 +107,7 @@ func GetTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, fil
 }
 
 func getTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) ([]R, error) {
-	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, &query{timeout: DefaultTableTimeout, attempts: 2}, options)
+	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, newQuery(client, query{timeout: DefaultTableTimeout, attempts: 2}, options))
 	if errors.Is(err, StatusNoRecords) {
 		return nil, nil
 	} else if err != nil {
@@ -107,18 +124,14 @@ func queryError[R any](method ibmad.Method, err error) error {
 }
 
 // ask sends one query.
-func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, q *query, options []Option) (ibmad.Reply, error) {
+func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, q *query) (ibmad.Reply, error) {
 	if err := ibmad.CheckClass(P(new(R)), ibmad.ClassSA); err != nil {
 		return ibmad.Reply{}, err
-	}
-	for _, option := range options {
-		option(q)
 	}
 	data, err := encodeFilter(filter, q)
 	if err != nil {
 		return ibmad.Reply{}, err
 	}
-	q.header.SMKey = cmp.Or(q.header.SMKey, client.SAKey())
 	header, err := q.header.AppendBinary(nil)
 	if err != nil {
 		return ibmad.Reply{}, err
@@ -166,6 +179,15 @@ func localPort(client *ibmad.Client) (ibmad.LocalPort, error) {
 	local, err := client.LocalPort()
 	if err == nil && !local.SMLID.IsUnicast() {
 		err = ibmad.ErrNoLID
+	}
+	return local, err
+}
+
+// fullMember is localPort for a job that needs the paths of other ports.
+func fullMember(client *ibmad.Client) (ibmad.LocalPort, error) {
+	local, err := localPort(client)
+	if err == nil && local.PKey != 0 && !local.PKey.IsFullMember() {
+		err = errors.New("the SA hides most paths from a limited member of the default partition")
 	}
 	return local, err
 }

@@ -30,11 +30,8 @@ var ErrSampled = errors.New("only a sample of the paths was read")
 func SLsInUse(ctx context.Context, client *ibmad.Client) ([]ibmad.SL, error) {
 	const op = "find the SLs in use"
 
-	local, err := localPort(client)
+	local, err := fullMember(client)
 	survey := &slSurvey{client: client, local: local}
-	if err == nil && local.PKey != 0 && !local.PKey.IsFullMember() {
-		err = errors.New("the SA hides most paths from a limited member of the default partition")
-	}
 	if err == nil {
 		err = survey.paths(ctx)
 	}

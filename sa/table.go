@@ -14,6 +14,9 @@ import (
 // The records that did arrive come with it inside a [*smp.PartialError].
 var ErrCut = errors.New("the table was cut short")
 
+// perSegment is how many bytes of records one MAD holds.
+const perSegment = 200
+
 // DecodeTable returns the records of a reply to a GetTable, such as one from a
 // capture. Those of a table that is not whole come with [ErrCut].
 func DecodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
@@ -67,10 +70,8 @@ func decodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
 
 // payload returns a table's data without its padding, and whether that is all of it.
 func (h *Header) payload(data []byte) (records []byte, whole bool) {
-	const (
-		perSegment = 200 // bytes of records
-		overhead   = 20  // the SA's header, which RMPP counts in each segment
-	)
+	const overhead = 20 // the SA's header, which RMPP counts in each segment
+
 	length := int64(h.PayloadLength)
 	switch {
 	case h.RMPPActive && h.RMPPFirst && h.RMPPLast && length >= overhead && len(data) <= perSegment:
