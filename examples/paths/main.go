@@ -1,5 +1,6 @@
 // Paths lists the paths from one port in a dump of OpenSM's path records. It
-// shows how to preload a path cache, here with no fabric at all.
+// shows how to preload a path cache, here with no fabric at all. With --dump it
+// writes such a file from the SA.
 package main
 
 import (
@@ -7,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -18,22 +20,35 @@ import (
 )
 
 const usage = `Usage: paths DUMP --port GUID [DEST...]
+       paths --dump [DUMP]
 
 Prints the paths from one port in opensm-path-records.dump: to each DEST, which
-is a LID or a GID, or else to every LID.`
+is a LID or a GID, or else to every LID.
+
+With --dump, asks the SA for all paths of the live subnet, and writes such a file
+to the standard output, or to DUMP, which is replaced only once the new one is whole.`
 
 var (
 	port   = pflag.String("port", "", "the port `GUID` from which the paths start")
 	lid    = pflag.String("lid", "0", "that port's base `LID` today; a dump that has another is stale")
 	prefix = pflag.String("prefix", "fe80::", "the subnet `PREFIX`, such as fec0:: or 0xfec0000000000000")
-	asJSON = pflag.Bool("json", false, "print a JSON object for each path")
+	write  = pflag.Bool("dump", false, "write a dump from the SA")
+	live   = cli.LiveFlags()
 )
 
-func main() { cli.Main(usage, run) }
+func main() {
+	live.SAFlag()
+	live.TopologyFlag()
+	cli.Main(usage, run)
+}
 
 func run(ctx context.Context, args []string) error {
-	if len(args) == 0 || *port == "" {
-		return cli.Usagef("want a DUMP and --port")
+	if err := checkFlags(); err != nil {
+		return err
+	} else if *write {
+		return writeDump(ctx, args)
+	} else if len(args) == 0 || *port == "" {
+		return cli.Usagef("want a DUMP and --port, or --dump")
 	}
 	guid, guidErr := ibmad.ParseGUID(*port)
 	baseLID, lidErr := ibmad.ParseLID(*lid)
@@ -70,6 +85,19 @@ func run(ctx context.Context, args []string) error {
 	return errors.Join(errs...)
 }
 
+// checkFlags refuses the flags that would do nothing.
+func checkFlags() (err error) {
+	pflag.Visit(func(f *pflag.Flag) {
+		forReading := slices.Contains([]string{"port", "lid", "prefix", "json"}, f.Name)
+		if forReading && *write {
+			err = cli.Usagef("--%s does not go with --dump", f.Name)
+		} else if !forReading && !*write && f.Name != "dump" {
+			err = cli.Usagef("--%s goes only with --dump", f.Name)
+		}
+	})
+	return err
+}
+
 func lookUp(ctx context.Context, cache *sa.Cache, dest string) (sa.PathRecord, error) {
 	if gid, err := ibmad.ParseGID(dest); err == nil {
 		return cache.PathToGID(ctx, gid)
@@ -81,7 +109,7 @@ func lookUp(ctx context.Context, cache *sa.Cache, dest string) (sa.PathRecord, e
 }
 
 func show(p sa.PathRecord) error {
-	if *asJSON {
+	if live.JSON {
 		return cli.PrintJSON(p)
 	}
 	fmt.Fprintf(cli.Stdout, "dlid=%d dgid=%v sl=%d mtu=%v rate=%v\n", p.DLID, p.DGID, p.SL, p.MTU, p.Rate)

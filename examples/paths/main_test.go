@@ -41,6 +41,8 @@ func TestPaths(t *testing.T) {
 		{"FILE --port 2c90300000010", "", "the dump is stale", 2},
 		{"FILE --port oak", "", "no GUID", 2},
 		{"FILE", "", "--port", 2},
+		{"FILE --port 2c90300000011 --demo", "", "--demo goes only with --dump", 2},
+		{"FILE --port 2c90300000011 --dump", "", "--port does not go with --dump", 2},
 	} {
 		args := strings.Fields(c.args)
 		args[0] = strings.Replace(args[0], "FILE", file, 1)

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// writeDump writes all paths of the live subnet, to a file if args names one.
+func writeDump(ctx context.Context, args []string) error {
+	if len(args) > 1 {
+		return cli.Usagef("--dump takes one file at most")
+	}
+	client, err := live.Client()
+	if err != nil {
+		return err
+	}
+	subnet, err := live.Subnet(ctx)
+	if smp.IsPartial(err) {
+		return errors.Join(err, errors.New("wrote nothing: a dump of a part of the subnet would pass for all of it"))
+	} else if err != nil {
+		return err
+	}
+	shown := time.Now()
+	progress := func(done, total int) {
+		if time.Since(shown) >= time.Second {
+			shown = time.Now()
+			fmt.Fprintf(os.Stderr, "%d of %d ports\n", done, total)
+		}
+	}
+	write := func(w io.Writer) error { return sa.WritePathDump(ctx, client, subnet, w, progress) }
+	if len(args) == 0 || args[0] == "-" {
+		return write(os.Stdout) // unbuffered, so that a crash leaves no whole line at the end
+	}
+	return cli.Replace(args[0], write)
+}
