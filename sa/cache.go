@@ -30,8 +30,8 @@ var ErrNoPath = errs.NoPath
 // has failed to answer, misses fail at once for 10 s, or until it has moved.
 //
 // Within a second of a change of subnet manager, the cache drops what the old one
-// said. Nothing tells it when the same one reroutes: entries expire for that
-// reason, and [Cache.Fill] and [Cache.InvalidateAll] get rid of them sooner.
+// said. It hears that the same one may reroute only after [Cache.Subscribe]. Entries
+// expire for that reason, and [Cache.Fill] and [Cache.InvalidateAll] get rid of them sooner.
 type Cache struct {
 	client *ibmad.Client
 	expiry time.Duration
@@ -73,6 +73,12 @@ func (c *Cache) SL(ctx context.Context, lid ibmad.LID) (ibmad.SL, error) {
 	}
 	path, err := c.missLID(ctx, lid)
 	return path.SL, err
+}
+
+// GID returns the GID of the port that has a LID.
+func (c *Cache) GID(ctx context.Context, lid ibmad.LID) (ibmad.GID, error) {
+	path, err := c.PathToLID(ctx, lid)
+	return path.DGID, err
 }
 
 // PathToLID returns the path to a LID.

@@ -86,7 +86,7 @@ func TestAMissAsksForOneDestination(t *testing.T) {
 		for _, want := range []uint64{3, 0} {
 			r.wantSL(7, slOf(7))
 			byGUID, byGID := must(r.cache.PathToGUID(r.Context(), r.port(8).GUID)), must(r.cache.PathToGID(r.Context(), gid))
-			if byGUID != must(r.cache.PathToLID(r.Context(), 8)) || byGID.DLID != 9 || byGID.SL != slOf(9) {
+			if byGUID != must(r.cache.PathToLID(r.Context(), 8)) || byGID.DLID != 9 || must(r.cache.GID(r.Context(), 9)) != gid || byGID.SL != slOf(9) {
 				r.Errorf("got %+v and %+v", byGUID, byGID)
 			}
 			r.wantSent(want)

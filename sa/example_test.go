@@ -78,3 +78,69 @@ func ExampleReadSubnet() {
 	fmt.Println(len(subnet.Nodes), "nodes;", subnet.Origin, "->", subnet.Origin.Peer)
 	// Output: 21 nodes; host-001 mlx5_0[1] -> leaf-01[1]
 }
+
+func ExampleCache_Discover() {
+	ctx := context.Background()
+	client := ibmad.NewClient(sim.Demo().Attach())
+	defer client.Close()
+
+	paths := sa.NewCache(client)
+	subnet, err := paths.Discover(ctx)
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
+		log.Print(err)
+		return
+	}
+	sl, err := paths.SL(ctx, 17)
+	fmt.Println(subnet.PortByLID(17).Node, "is reached on SL", sl, err)
+	// Output: leaf-02 is reached on SL 1 <nil>
+}
+
+func ExampleSubscribe() {
+	ctx, fabric := context.Background(), sim.Demo()
+	client := ibmad.NewClient(fabric.Attach())
+	defer client.Close()
+
+	subscription, err := sa.Subscribe(ctx, client)
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	defer subscription.Close()
+
+	fabric.Disconnect(fabric.Node("leaf-02").Port(1))
+	for notice, err := range subscription.Notices(ctx) {
+		if err != nil {
+			log.Print(err) // after smp.ErrNoticesMissed, look at the whole subnet again
+		} else if notice.Trap == smp.TrapLinkChanged {
+			fmt.Println(notice)
+			break
+		}
+	}
+	// Output: link changed: LID 17
+}
+
+func ExampleReadGroups() {
+	ctx := context.Background()
+	client := ibmad.NewClient(sim.Demo().Attach(), ibmad.WithSAKey(sim.SMKey))
+	defer client.Close()
+
+	broadcast, _ := ibmad.ParseGID("ff12:401b:ffff::ffff:ffff")
+	local, _ := client.LocalPort()
+	if _, err := sa.Set(ctx, client, &sa.MCMemberRecord{MGID: broadcast, PortGID: local.GID, JoinState: smp.JoinFull}); err != nil {
+		log.Print(err)
+		return
+	}
+	groups, err := sa.ReadGroups(ctx, client)
+	if smp.IsPartial(err) {
+		log.Print(err) // without the key, no members
+	} else if err != nil {
+		log.Print(err)
+		return
+	}
+	for _, group := range groups {
+		fmt.Println(group.MGID, "has", len(group.Members), "member")
+	}
+	// Output: ff12:401b:ffff::ffff:ffff has 1 member
+}

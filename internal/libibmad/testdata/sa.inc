@@ -339,6 +339,54 @@ static void service_record(uint8_t *b)
 	MASKS(Data64, 2, IB_SR_COMPMASK_SDATA64_0);
 }
 
+static void inform_fields(ib_inform_info_t *r)
+{
+	ib_net32_t qp;
+	uint8_t time;
+	ib_inform_info_get_qpn_resp_time(r->g_or_v.generic.qpn_resp_time_val, &qp, &time);
+	EACH(GID, 16, r->gid.raw[i]);
+	IS(LIDBegin, cl_ntoh16(r->lid_range_begin));
+	IS(LIDEnd, cl_ntoh16(r->lid_range_end));
+	IS(Generic, r->is_generic);
+	IS(Subscribe, r->subscribe);
+	IS(Type, cl_ntoh16(r->trap_type));
+	IS(Trap, cl_ntoh16(r->g_or_v.generic.trap_num));
+	IS(QP, cl_ntoh32(qp));
+	IS(RespTime, time);
+	IS(Producer, cl_ntoh32(ib_inform_info_get_prod_type(r)));
+}
+
+static void inform_info(uint8_t *b)
+{
+	TYPE(sa.InformInfo, cl_ntoh16(IB_MAD_ATTR_INFORM_INFO));
+	inform_fields((void *)b);
+}
+
+static void inform_info_record(uint8_t *b)
+{
+	RECORD(InformInfoRecord, INFORM_INFO, ib_inform_info_record_t);
+	EACH(SubscriberGID, 16, r->subscriber_gid.raw[i]);
+	IS(Enum, cl_ntoh16(r->subscriber_enum));
+	inform_fields(&r->inform_info);
+	MASK(SubscriberGID, IB_IIR_COMPMASK_SUBSCRIBERGID);
+	MASK(Enum, IB_IIR_COMPMASK_ENUM);
+}
+
+static void notice(uint8_t *b)
+{
+	ib_mad_notice_attr_t *r = (void *)b;
+	TYPE(sa.Notice, cl_ntoh16(IB_MAD_ATTR_NOTICE));
+	MAD(Generic, NOTICE_IS_GENERIC);
+	MAD(Type, NOTICE_TYPE);
+	MAD(Producer, NOTICE_PRODUCER);
+	MAD(Trap, NOTICE_TRAP_NUMBER);
+	MAD(IssuerLID, NOTICE_ISSUER_LID);
+	MAD(Toggle, NOTICE_TOGGLE);
+	MAD(Count, NOTICE_COUNT);
+	EACH(Details, 54, r->data_details.raw_data.details[i]);
+	EACH(IssuerGID, 16, r->issuer_gid.raw[i]);
+}
+
 static void sa(uint8_t *b)
 {
 	header(b);
@@ -356,4 +404,7 @@ static void sa(uint8_t *b)
 	pkey_record(b);
 	guid_info_record(b);
 	service_record(b);
+	inform_info(b);
+	inform_info_record(b);
+	notice(b);
 }

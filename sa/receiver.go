@@ -1,0 +1,224 @@
+package sa
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// receiver takes a client's Reports, and hands their notices to its subscriptions.
+// They must share one, because the SA keeps a single record for them all: the first
+// to close would else end the others.
+type receiver struct {
+	client *ibmad.Client
+	users  int // guarded by the mutex of receivers
+
+	// Whoever has put a token in turn may start or stop the receiver, which takes MADs.
+	turn chan struct{}
+	stop func() error // nil while it is not running
+
+	mu      sync.Mutex
+	readers map[*subscription]bool
+	failure error // why no notices arrive for now
+	recent  recentReports
+}
+
+// receivers has the receiver of each client that has subscriptions.
+var receivers = struct {
+	sync.Mutex
+	of map[*ibmad.Client]*receiver
+}{of: map[*ibmad.Client]*receiver{}}
+
+func useReceiver(client *ibmad.Client) *receiver {
+	receivers.Lock()
+	defer receivers.Unlock()
+	r := receivers.of[client]
+	if r == nil {
+		r = &receiver{client: client, turn: make(chan struct{}, 1), readers: map[*subscription]bool{}}
+		receivers.of[client] = r
+	}
+	r.users++
+	return r
+}
+
+func (r *receiver) release() {
+	receivers.Lock()
+	defer receivers.Unlock()
+	r.users--
+	if r.users == 0 {
+		delete(receivers.of, r.client)
+	}
+}
+
+// add starts the receiver for its first reader.
+func (r *receiver) add(ctx context.Context, s *subscription) error {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if r.stop == nil {
+		return r.start(ctx, s)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.failure == nil {
+		r.readers[s] = true
+	}
+	return r.failure
+}
+
+// remove stops the receiver after its last reader.
+func (r *receiver) remove(s *subscription) error {
+	r.turn <- struct{}{}
+	defer func() { <-r.turn }()
+	r.mu.Lock()
+	delete(r.readers, s)
+	left := len(r.readers)
+	r.mu.Unlock()
+	if left > 0 {
+		return nil
+	}
+	stop := r.stop
+	r.stop = nil
+	return stop()
+}
+
+func (r *receiver) start(ctx context.Context, first *subscription) error {
+	listener, err := r.client.Listen(ibmad.RequestKind{Class: ibmad.ClassSA, ClassVersion: ClassVersion, Method: ibmad.MethodReport})
+	if err != nil {
+		return err
+	}
+	entry := &registration{client: r.client, qp: listener.QP()}
+	if err := entry.begin(ctx); err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	r.readers[first], r.failure, r.recent = true, nil, recentReports{}
+
+	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var receiving, renewing sync.WaitGroup
+	receiving.Go(func() {
+		r.receive(listener)
+		cancel()
+	})
+	renewing.Go(func() { r.renew(running, entry) })
+	r.stop = func() error {
+		cancel()
+		renewing.Wait()
+		// Reports are answered until the SA knows that it is to send no more.
+		err := errors.Join(entry.end(context.WithoutCancel(running)), listener.Close())
+		receiving.Wait()
+		if errors.Is(err, ibmad.ErrClosed) {
+			return nil
+		}
+		return err
+	}
+	return nil
+}
+
+// receive answers Reports until the listener or the client is closed.
+func (r *receiver) receive(listener *ibmad.Listener) {
+	for {
+		report, err := listener.Next(context.Background())
+		if errors.Is(err, ibmad.ErrMissed) {
+			r.tell(event{err: smp.ErrNoticesMissed})
+			continue
+		} else if err != nil {
+			r.tell(event{err: err})
+			return
+		}
+		var notice Notice
+		if report.Attribute != notice.AttributeID() || notice.UnmarshalBinary(report.Data) != nil {
+			continue
+		}
+		// If the answer is lost, the SA repeats the Report, and it is answered again.
+		_ = listener.Answer(report, 0, nil, report.Data[:min(len(report.Data), perSegment)])
+		if notice.Generic && r.isFromManager(report) && r.isNew(reportID{report.TID, notice.Decode()}) {
+			r.tell(event{notice: notice.Decode()})
+		}
+	}
+}
+
+// isFromManager keeps out the Reports of other hosts, as any can send one.
+func (r *receiver) isFromManager(report ibmad.Incoming) bool {
+	local, err := r.client.LocalPort()
+	return err != nil || report.From.LID>>local.LMC == local.SMLID>>local.LMC
+}
+
+// renew keeps the SA's record of us in force until ctx ends.
+func (r *receiver) renew(ctx context.Context, entry *registration) {
+	const interval = 3 * time.Second
+
+	for {
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return
+		}
+		lapsed, err := entry.renew(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		r.mu.Lock()
+		r.recent.age()
+		wasFailing := r.failure != nil
+		r.mu.Unlock()
+		if err != nil && !wasFailing {
+			r.tell(event{err: fmt.Errorf("no notices until the SA takes the subscription again: %w", err)})
+		} else if err == nil && (lapsed || wasFailing) {
+			r.tell(event{err: smp.ErrNoticesMissed})
+		}
+	}
+}
+
+func (r *receiver) tell(e event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case errors.Is(r.failure, ibmad.ErrClosed):
+		return
+	case errors.Is(e.err, smp.ErrNoticesMissed):
+		r.failure, r.recent = nil, recentReports{} // a new manager uses the old one's TIDs again
+	case e.err != nil:
+		r.failure = e.err
+	}
+	for s := range r.readers {
+		s.push(e)
+	}
+}
+
+func (r *receiver) isNew(id reportID) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.recent.add(id)
+}
+
+// reportID is what a Report has in common with its repeats.
+type reportID struct {
+	tid    ibmad.TID
+	notice smp.Notice
+}
+
+// recentReports remembers each Report until it has aged twice. The SA repeats one
+// for about a second.
+type recentReports struct{ young, old map[reportID]bool }
+
+// add reports whether id is new.
+func (r *recentReports) add(id reportID) bool {
+	if r.young[id] || r.old[id] {
+		return false
+	}
+	if r.young == nil {
+		r.young = map[reportID]bool{}
+	}
+	r.young[id] = true
+	return true
+}
+
+func (r *recentReports) age() { r.young, r.old = nil, r.young }

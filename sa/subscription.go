@@ -1,0 +1,139 @@
+package sa
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"sync"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Subscribe asks the SA to report all of the IBA's traps to the client's port, until
+// the subscription is closed. ctx is only for getting that far.
+//
+// Each Report is answered at once, whether or not anybody reads, and its repeats are
+// dropped. Up to 4,096 notices wait for a slow reader, which then gets
+// [smp.ErrNoticesMissed] in place of the rest. One small query every 3 s shows
+// whether the SA still knows us. If the manager has restarted or moved, the
+// subscription is renewed, and the reader gets that same error.
+//
+// Any number of subscriptions can share a client. But only one client on a port can
+// receive Reports: for a second, the error matches [ibmad.ErrClaimed]. With a
+// transport that receives no requests it matches [errors.ErrUnsupported].
+func Subscribe(ctx context.Context, client *ibmad.Client) (smp.Subscription, error) {
+	return subscribe(ctx, client, nil)
+}
+
+// event is one turn of a subscription's reader.
+type event struct {
+	notice smp.Notice
+	err    error
+}
+
+// subscription is one reader's queue of the events of a receiver.
+type subscription struct {
+	follower *follower // sees each event before the reader can; may be nil
+	close    func() error
+
+	mu      sync.Mutex
+	queue   []event
+	changed chan struct{} // closed and replaced when there is more to read
+	closed  bool
+}
+
+func subscribe(ctx context.Context, client *ibmad.Client, follower *follower) (smp.Subscription, error) {
+	if client == nil {
+		return nil, fmt.Errorf("subscribe to notices: %w", errNoClient)
+	}
+	s := &subscription{follower: follower, changed: make(chan struct{})}
+	r := useReceiver(client)
+	if err := r.add(ctx, s); err != nil {
+		r.release()
+		return nil, fmt.Errorf("subscribe to notices: %w", err)
+	}
+	s.close = sync.OnceValue(func() error {
+		defer r.release()
+		s.end()
+		if err := r.remove(s); err != nil {
+			return fmt.Errorf("end the subscription: %w", err)
+		}
+		return nil
+	})
+	return s, nil
+}
+
+func (s *subscription) Close() error { return s.close() }
+
+func (s *subscription) Notices(ctx context.Context) iter.Seq2[smp.Notice, error] {
+	return func(yield func(smp.Notice, error) bool) {
+		for {
+			e, ok := s.next(ctx)
+			if !ok || !yield(e.notice, e.err) || errors.Is(e.err, ibmad.ErrClosed) {
+				return
+			}
+		}
+	}
+}
+
+// next waits for an event. There is none once ctx has ended or s is closed.
+func (s *subscription) next(ctx context.Context) (event, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for ctx.Err() == nil && !s.closed {
+		if len(s.queue) > 0 {
+			e := s.queue[0]
+			if !errors.Is(e.err, ibmad.ErrClosed) { // which every later reader gets too
+				s.queue = s.queue[1:]
+			}
+			return e, true
+		}
+		changed := s.changed
+		s.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+	}
+	return event{}, false
+}
+
+// push queues an event, and never waits for the reader.
+func (s *subscription) push(e event) {
+	const most = 4096
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	if s.follower != nil {
+		s.follower.see(e)
+	}
+	full := len(s.queue) >= most
+	if full {
+		s.queue = append(s.queue[:most], event{err: smp.ErrNoticesMissed})
+	}
+	if !full || e.err != nil && !errors.Is(e.err, smp.ErrNoticesMissed) {
+		s.queue = append(s.queue, e)
+	}
+	s.wake()
+}
+
+func (s *subscription) end() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.follower != nil {
+		s.follower.stop()
+	}
+	s.closed, s.queue = true, nil
+	s.wake()
+}
+
+func (s *subscription) wake() {
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
