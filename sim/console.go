@@ -55,11 +55,18 @@ func nodeID(n *smp.Node) string {
 
 // nodeNamed returns the one node with this ID or description.
 func (s *Subnet) nodeNamed(name string) (*node, error) {
+	if s.topology == nil {
+		return nil, smp.ErrNoSubnet
+	}
 	if _, digits, _ := strings.Cut(name, "-"); len(digits) == 16 {
 		guid, _ := ibmad.ParseGUID("0x" + digits)
 		if spec := s.topology.NodeByGUID(guid); spec != nil && strings.EqualFold(nodeID(spec), name) {
 			return s.node(spec), nil
 		}
+	}
+	named := slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool { return n.spec.Name() != name })
+	if len(named) == 1 {
+		return named[0], nil
 	}
 	found, err := s.topology.FindPort(name)
 	if err != nil {
@@ -140,7 +147,7 @@ func performanceSet(ports []*port, setting string) error {
 	}
 	count, err := cnumber.Parse(strings.TrimSpace(number), 64)
 	if err != nil {
-		return err
+		return fmt.Errorf("%q: %w", strings.TrimSpace(number), err)
 	}
 	ports[0].setCount(counter, count)
 	return nil

@@ -67,6 +67,7 @@ func (s *Subnet) SetLink(p *smp.Port, link smp.Link) {
 	for _, end := range s.port(p).bothEnds() {
 		end.setLink(link)
 	}
+	s.raiseLinkChanged(s.port(p))
 }
 
 // SetState puts both ends of a link that is up into a state, such as [smp.StateInit]
@@ -98,13 +99,19 @@ func (s *Subnet) SetDescription(n *smp.Node, text smp.Description) {
 }
 
 // SetLID gives a port, or its switch, a new base LID; 0 takes it away. A LID that
-// two ports have leads to the one that is first in the topology.
+// two ports have leads to the one that is first in the topology. The SA reports the
+// port as gone, and then as new.
 func (s *Subnet) SetLID(p *smp.Port, lid ibmad.LID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	end := s.port(p).end()
-	end.setLID(lid)
-	s.changed()
+	for _, step := range []ibmad.LID{0, lid} {
+		end.setLID(step)
+		s.changed()
+		if len(s.sa.subscriptions) > 0 && end != s.sm {
+			s.reportPorts()
+		}
+	}
 	switch {
 	case end == s.sm:
 		s.announceSM()
@@ -119,6 +126,9 @@ func (s *Subnet) SetSL(lid ibmad.LID, sl ibmad.SL) {
 	require(sl < ibmad.NumSLs, "there is no SL %d", sl)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.sls == nil {
+		s.sls = map[ibmad.LID]ibmad.SL{}
+	}
 	s.sls[lid] = sl
 	if s.sm != nil && s.sm.info.LID == lid {
 		s.announceSM()

@@ -25,16 +25,21 @@ func (s *Subnet) Raise(p *smp.Port, notice smp.Notice) {
 	s.raise(s.port(p).end(), sa.NewNotice(notice))
 }
 
-// linkChanged raises trap 128 on the switches at a cable's ends, and reports who has come or gone.
+// linkChanged tells the subnet manager that a link has gone down or come up.
 func (s *Subnet) linkChanged(p *port) {
 	s.changed()
+	s.raiseLinkChanged(p)
+	if len(s.sa.subscriptions) > 0 {
+		s.reportPorts()
+	}
+}
+
+// raiseLinkChanged raises trap 128 on the switches at a cable's ends.
+func (s *Subnet) raiseLinkChanged(p *port) {
 	for _, end := range p.bothEnds() {
 		if sw := end.end(); end.node.isSwitch() {
 			s.raise(sw, sa.NewNotice(smp.Notice{Trap: smp.TrapLinkChanged, LID: sw.info.LID}))
 		}
-	}
-	if len(s.sa.subscriptions) > 0 {
-		s.reportPorts()
 	}
 }
 

@@ -18,15 +18,17 @@ var (
 	anyTraps = sa.InformInfo{LIDBegin: 0xffff, Generic: 1, Subscribe: 1, Type: 0xffff, Trap: 0xffff, Producer: 0xffffff}
 )
 
-// change sends a Set or Delete to the SA at LID 1, and leaves the reply in the record.
+// change sends a Set or Delete to the SA, and leaves the reply in the record.
 func change(t *testing.T, client *ibmad.Client, method ibmad.Method, record ibmad.Attribute, mask sa.Mask) error {
 	t.Helper()
 	data, err := record.AppendBinary(nil)
 	check(t, err)
 	header, err := (&sa.Header{Mask: mask}).AppendBinary(nil)
 	check(t, err)
+	local, err := client.LocalPort()
+	check(t, err)
 	reply, err := client.Do(t.Context(), &ibmad.Request{
-		To: ibmad.Endpoint{LID: 1}, Class: ibmad.ClassSA, ClassVersion: sa.ClassVersion, Method: method,
+		To: ibmad.Endpoint{LID: local.SMLID}, Class: ibmad.ClassSA, ClassVersion: sa.ClassVersion, Method: method,
 		Attribute: record.AttributeID(), ClassHeader: header, Data: data,
 	})
 	if err != nil {
@@ -78,6 +80,8 @@ func TestReports(t *testing.T) {
 			{func() { s.Disconnect(leaf.Port(4)) }, "128:e 65:21 65:31 65:10 "},
 			{func() { s.SetDescription(host.Node, "new") }, "144:8 "},
 			{func() { s.Raise(host.Peer, smp.Notice{Trap: smp.TrapLinkErrors, LID: 12, Port: 2}) }, "129:c "},
+			{func() { s.SetLID(host, 40) }, "65:71 64:71 "},
+			{func() { s.SetLink(host, smp.Link{Width: smp.Width1x}) }, "128:c "},
 			{func() { s.MoveSM(s.Topology().Origin); s.Disconnect(host) }, ""},
 		} {
 			c.do()

@@ -34,7 +34,7 @@ func servePMA(x *exchange) ibmad.Status {
 		return ibmad.StatusUnsupportedMethod
 	case x.Attribute == idOf[ibmad.ClassPortInfo]():
 		info := ibmad.ClassPortInfo{BaseVersion: 1, ClassVersion: 1, RespTimeValue: respTimeValue}
-		info.CapabilityMask, info.CapabilityMask2 = n.pma.Masks()
+		info.CapabilityMask, info.CapabilityMask2 = (n.pma &^ x.sender.hidden).Masks()
 		if key != 0 {
 			info.CapabilityMask2 |= hasPMKey
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -27,7 +28,8 @@ type program struct {
 	isSM      bool     // those for a subnet manager and its SA
 	isVendors bool     // those of the vendors' classes, as the server of ibping does
 
-	inFlight map[address]int // kept only for hooks
+	hidden   pma.Capabilities // what performance agents do not tell it of
+	inFlight map[address]int  // kept only for hooks
 }
 
 // mailbox takes a program's packets. Its methods are called with the subnet's mutex held.

@@ -19,7 +19,9 @@ type Server struct {
 //
 // A client attaches where [Subnet.Attach] does, or at the node that its SIM_HOST names.
 // A request that is dropped comes back at once, marked as timed out. Packets have no
-// SL, and hold one MAD, so the SA's tables are cut.
+// SL, and hold one MAD, so the SA's tables are cut. libumad2sim garbles the last 32
+// bytes of each, so a program that discovers the subnet through it is not told of
+// 64-bit error counters, three of which lie there.
 //
 // Call [Subnet.Unconfigure] first if a client is to be the subnet manager.
 func (s *Subnet) Serve(name string) (*Server, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/simsock"
+	"github.com/ibkit/ibkit/pma"
 )
 
 // server is one thread that waits for all sockets, and for the next packet that is
@@ -25,6 +26,7 @@ type server struct {
 	clients        []*client // by slot; nil where it is free
 	waiting        bool
 	stopped        bool
+	sent           int // packets, since the last wait
 
 	in, out *simsock.Batch
 	spare   []*simsock.Packet
@@ -125,25 +127,55 @@ func (v *server) appendSockets(fds []unix.PollFd) []unix.PollFd {
 }
 
 // wait lets go of the mutex until a socket is ready or a packet is due.
+//
+// A sleeping thread takes tens of microseconds to wake, which a client that waits for
+// each reply would see as a slower device. For such a client it stays awake just after
+// a reply, and just before the next.
 func (v *server) wait(fds []unix.PollFd) error {
-	left := time.Hour
+	const few, wakingTime = 4, 80 * time.Microsecond
+	now, held := time.Now(), 0
+	due := now.Add(time.Hour)
 	for _, c := range v.clients {
 		if c != nil && !c.full && len(c.queue) > 0 {
-			left = min(left, time.Until(c.queue[0].due))
+			if held += len(c.queue); c.queue[0].due.Before(due) {
+				due = c.queue[0].due
+			}
 		}
 	}
-	v.waiting = true
+	awakeUntil, awakeFrom := now, due
+	if held+v.sent <= few {
+		awakeFrom = due.Add(-wakingTime)
+		if v.sent > 0 {
+			awakeUntil = now.Add(wakingTime)
+		}
+	}
+	v.waiting, v.sent = true, 0
 	v.subnet.mu.Unlock()
-	timeout := unix.NsecToTimespec(int64(max(left, 0)))
-	_, err := unix.Ppoll(fds, &timeout, nil)
+	err := poll(fds, awakeUntil, awakeFrom, due)
 	v.subnet.mu.Lock()
 	if !v.waiting {
 		_, _ = unix.Read(v.alarm, make([]byte, 8))
 	}
-	if v.waiting = false; errors.Is(err, unix.EINTR) {
-		return nil
-	}
+	v.waiting = false
 	return err
+}
+
+// poll returns when a socket is ready, or at the deadline. It sleeps only between the two other times.
+func poll(fds []unix.PollFd, sleepFrom, sleepUntil, deadline time.Time) error {
+	for now := time.Now(); ; {
+		var timeout unix.Timespec
+		if !now.Before(sleepFrom) && now.Before(sleepUntil) {
+			timeout = unix.NsecToTimespec(int64(sleepUntil.Sub(now)))
+		}
+		ready, err := unix.Ppoll(fds, &timeout, nil)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		if now = time.Now(); ready > 0 || !now.Before(deadline) {
+			return nil
+		}
+		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // the client may be waiting for this core
+	}
 }
 
 func (v *server) wake() {
@@ -179,6 +211,12 @@ func (c *client) receive() {
 func (c *client) handle(packet *simsock.Packet) {
 	const trapRepress, forever = 0x07, 1 << 62
 	mad, from := packet.MAD(), packet.Source().QP
+	if c.qp == 0 && ibmad.Class(mad[1]) == ibmad.ClassDirectedSMP {
+		// libumad2sim, which claims no queue pair, puts garbage in the last 32 bytes of
+		// a MAD, where three 64-bit error counters are. A program that discovers the
+		// subnet, as ibqueryerrors does, would then find errors on every port.
+		c.hidden = pma.CapExtendedErrors
+	}
 	switch method := ibmad.Method(mad[3]); {
 	case method == trapRepress: // a trap is sent only once
 	case method.IsResponse():
@@ -234,7 +272,7 @@ func (c *client) flush() {
 		v.spare = append(v.spare, held.packet)
 		c.count(held.counted, -1)
 	}
-	c.queue = slices.Delete(c.queue, 0, sent)
+	c.queue, v.sent = slices.Delete(c.queue, 0, sent), v.sent+sent
 }
 
 // drop frees the client's slot.

@@ -20,6 +20,7 @@ import (
 //
 // Its methods take nodes and ports of its [Subnet.Topology], or of any subnet that
 // has the same GUIDs, such as one that was discovered from it. They panic on others.
+// The zero Subnet has no nodes, and its transports give [smp.ErrNoSubnet].
 type Subnet struct {
 	topology *smp.Subnet
 	nodes    []*node
@@ -88,10 +89,12 @@ type port struct {
 // The subnet manager runs on the port that says so, or else on the Origin. If that
 // has no LID there is none, and only directed routes work.
 func New(topology *smp.Subnet) *Subnet {
-	require(topology != nil, "%v", smp.ErrNoSubnet)
+	if topology == nil {
+		return new(Subnet)
+	}
 	s := &Subnet{
 		topology: topology, bySpec: make(map[*smp.Node]*node, len(topology.Nodes)),
-		sls: map[ibmad.LID]ibmad.SL{}, programs: map[*port][]*program{}, otherSMs: map[*port]smp.SMState{},
+		programs: map[*port][]*program{}, otherSMs: map[*port]smp.SMState{},
 		sa: administrator{members: []sa.MCMemberRecord{broadcastGroup()}, unanswered: map[ibmad.TID]bool{}}, smStarted: time.Now(),
 	}
 	for _, spec := range topology.Nodes {
@@ -137,8 +140,8 @@ func newNode(spec *smp.Node, maxLID ibmad.LID) *node {
 
 // origin returns the topology's Origin, or else its first end port with a cable.
 func (s *Subnet) origin() (first *port) {
-	if origin := s.topology.Origin; origin != nil {
-		return s.port(origin).end()
+	if s.topology != nil && s.topology.Origin != nil {
+		return s.port(s.topology.Origin).end()
 	}
 	for p := range s.endPorts {
 		if p.peer != nil || p.node.isSwitch() {
@@ -158,12 +161,12 @@ func (s *Subnet) Topology() *smp.Subnet { return s.topology }
 // if there is none.
 func (s *Subnet) Node(name string) *smp.Node {
 	hint := ""
-	for _, n := range s.topology.Nodes {
-		if n.Name() == name {
-			return n
+	for _, n := range s.nodes {
+		if n.spec.Name() == name {
+			return n.spec
 		}
-		if hint == "" && strings.HasPrefix(n.Name(), name) {
-			hint = fmt.Sprintf(", but one is named %q", n.Name())
+		if hint == "" && strings.HasPrefix(n.spec.Name(), name) {
+			hint = fmt.Sprintf(", but one is named %q", n.spec.Name())
 		}
 	}
 	require(false, "no node is named %q%s", name, hint)
@@ -173,7 +176,7 @@ func (s *Subnet) Node(name string) *smp.Node {
 func (s *Subnet) node(spec *smp.Node) *node {
 	require(spec != nil, "the node is nil")
 	n := s.bySpec[spec]
-	if n == nil {
+	if n == nil && s.topology != nil {
 		n = s.bySpec[s.topology.NodeByGUID(spec.GUID)]
 	}
 	require(n != nil, "%v is not in the subnet", spec)

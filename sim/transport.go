@@ -12,8 +12,9 @@ import (
 )
 
 var (
-	errRemoved = fmt.Errorf("%w: the simulated device was removed", ibmad.ErrClosed)
-	errNoPort  = fmt.Errorf("%w: the simulated subnet has no port to attach to", ibmad.ErrClosed)
+	errRemoved  = fmt.Errorf("%w: the simulated device was removed", ibmad.ErrClosed)
+	errNoSubnet = fmt.Errorf("%w: %w", ibmad.ErrClosed, smp.ErrNoSubnet)
+	errNoPort   = fmt.Errorf("%w: the simulated subnet has no port to attach to", ibmad.ErrClosed)
 )
 
 // Attach opens the topology's Origin, or its first cabled end port if it has none.
@@ -26,6 +27,9 @@ func (s *Subnet) Attach() ibmad.Transport {
 	origin := s.origin()
 	if origin == nil {
 		t := &transport{program: &program{subnet: s}}
+		if s.topology == nil {
+			t.fail(errNoSubnet)
+		}
 		t.fail(errNoPort)
 		return t
 	}

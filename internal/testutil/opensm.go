@@ -28,6 +28,17 @@ func (f Fabric) StartOpenSM(tb testing.TB, args ...string) *OpenSM {
 // file already, and with lines for opensm.conf.
 func (f Fabric) StartOpenSMIn(tb testing.TB, dir, conf string, args ...string) *OpenSM {
 	tb.Helper()
+	return f.startOpenSM(tb, dir, conf, "SUBNET UP", args)
+}
+
+// StartStandbyOpenSM starts a further OpenSM, and waits until it stands by.
+func (f Fabric) StartStandbyOpenSM(tb testing.TB, args ...string) *OpenSM {
+	tb.Helper()
+	return f.startOpenSM(tb, tb.TempDir(), "", "Entering STANDBY state", args)
+}
+
+func (f Fabric) startOpenSM(tb testing.TB, dir, conf, ready string, args []string) *OpenSM {
+	tb.Helper()
 	path := Need(tb, "opensm", "opensm")
 	confPath := filepath.Join(dir, "test-opensm.conf")
 	if err := os.WriteFile(confPath, []byte(conf+"\nforce_log_flush TRUE\n"), 0o644); err != nil {
@@ -40,12 +51,12 @@ func (f Fabric) StartOpenSMIn(tb testing.TB, dir, conf string, args ...string) *
 		cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir)
 		sm := &OpenSM{Dir: dir, sim: f.ibsim, daemon: startDaemon(tb, cmd)}
 		var up bool
-		if log, up = sm.daemon.await(0, "SUBNET UP"); up {
+		if log, up = sm.daemon.await(0, ready); up {
 			return sm
 		}
 		sm.Stop(tb)
 	}
-	tb.Fatalf("OpenSM did not bring the subnet up:\n%s", tail(log))
+	tb.Fatalf("OpenSM did not log %q:\n%s", ready, tail(log))
 	return nil
 }
 
