@@ -42,6 +42,7 @@ func Demo() *Subnet {
 	s.SetPMA(old, pma.CapAllPortSelect|pma.CapExtendedWidth|pma.CapXmitWait)
 	s.SetCounter(old.Port(2), pma.LinkErrorRecoveryCounter, 1000)
 
+	s.wearDemo()
 	s.startTraffic()
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -98,6 +99,8 @@ func (s *Subnet) serve(x *exchange, fault *Fault) (ibmad.Status, time.Duration) 
 		return serveSMP(x), delay
 	case x.Class == ibmad.ClassPMA:
 		return servePMA(x), delay
+	case x.Class == mlx.Class:
+		return serveVendor(x), delay
 	case x.Class == ibmad.ClassSA:
 		return s.serveSA(x), delay
 	}

@@ -1,0 +1,59 @@
+package mlx
+
+import (
+	"context"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Facts is a set of things to read besides the firmware, which is always read.
+type Facts uint8
+
+// The facts, with the requests that each takes.
+const (
+	FactProduct      Facts = 1 << iota // 1
+	FactTemperatures                   // 1, and 1 for each sensor
+	FactLinkStatus                     // 2 for each port: Status and LastDown
+	FactModules                        // 1 for each port
+	FactBitErrors                      // 1 for each port
+
+	AllFacts = FactProduct | FactTemperatures | FactLinkStatus | FactModules | FactBitErrors
+)
+
+// Option changes a [Read] or a [Sweep].
+type Option func(*settings)
+
+type settings struct {
+	facts  Facts
+	keys   smp.Keys
+	ports  func(*smp.Port) bool
+	verify func(context.Context, *ibmad.Client, *smp.Port) error
+}
+
+func newSettings(options []Option) *settings {
+	s := &settings{facts: AllFacts}
+	for _, option := range options {
+		if option != nil {
+			option(s)
+		}
+	}
+	return s
+}
+
+// WithFacts reads only these, in place of [AllFacts]. With 0, each device gets one request.
+func WithFacts(facts Facts) Option { return func(s *settings) { s.facts = facts } }
+
+// WithKeys gives the vendor keys (VS_Keys), by port GUID as in guid2vskey. A device
+// does not answer a wrong key.
+func WithKeys(keys smp.Keys) Option { return func(s *settings) { s.keys = keys } }
+
+// WithPorts reads the facts of only those ports for which keep returns true. A sweep
+// calls it from many goroutines at once.
+func WithPorts(keep func(*smp.Port) bool) Option { return func(s *settings) { s.ports = keep } }
+
+// WithVerify gives a sweep another way than SMPs to make sure that a LID still belongs
+// to its port, such as sa.Verify.
+func WithVerify(verify func(context.Context, *ibmad.Client, *smp.Port) error) Option {
+	return func(s *settings) { s.verify = verify }
+}

@@ -1,0 +1,119 @@
+package mlx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Read returns the facts of the device at a LID: of all ports of a switch, and of the
+// one port of an adapter. The node is its NodeInfo, as from [smp.Port.NodeInfo] or the
+// SA's NodeRecord.
+//
+// For a device that is not NVIDIA's, or that refuses the class, the error matches
+// [errors.ErrUnsupported]. If only some facts could not be read, the others come with
+// a [*smp.PartialError].
+func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, node smp.NodeInfo, options ...Option) (*Device, error) {
+	n := smp.NewNode(node)
+	if n.Type != smp.Switch {
+		n.AddPort(node.LocalPort, node.PortGUID)
+	}
+	if !mayAnswer(n) {
+		return nil, fmt.Errorf("the device at LID %d is not one of NVIDIA's adapters or switches: %w", lid, errors.ErrUnsupported)
+	}
+	s := newSettings(options)
+	a, err := locate(ctx, client, sls, lid, s.keys.Of(node.PortGUID))
+	if err != nil {
+		return nil, err
+	}
+	r := reader{agent: a, settings: s, node: n}
+	switch err := r.read(ctx); {
+	case err != nil && (r.device == nil || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)):
+		return nil, err
+	case err != nil:
+		r.holes = append(r.holes, &smp.NodeError{Node: n, Err: err})
+	}
+	return r.device, smp.Partial("read device", r.holes)
+}
+
+// Sweep returns the facts of all NVIDIA's adapters and switches, in the order of the
+// subnet's nodes. It works on all at once, with one request at a time to each, after
+// making sure that the LID is still the device's.
+//
+// Other vendors' devices and aggregation nodes are not asked, and a device that refuses
+// the class is asked once; they are left out, with no error. A device that does not
+// answer, or only in part, is named in a [*smp.PartialError].
+func Sweep(ctx context.Context, client *ibmad.Client, sls SLSource, subnet *smp.Subnet, options ...Option) ([]*Device, error) {
+	switch {
+	case subnet == nil:
+		return nil, smp.ErrNoSubnet
+	case client == nil:
+		return nil, errors.New("there is no client to ask through")
+	}
+	var ends []*smp.Port
+	for _, n := range subnet.Nodes {
+		if end := bestEnd(n); end != nil && mayAnswer(n) {
+			ends = append(ends, end)
+		}
+	}
+	s, readers, visit := newSettings(options), make([]reader, len(ends)), smp.NewVisit(client, subnet, ends)
+	err := visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		a, err := locate(ctx, client, sls, d.End.LID(), s.keys.Of(d.End.GUID))
+		if err != nil {
+			return err
+		}
+		if s.verify != nil {
+			err = s.verify(ctx, client, d.End)
+		} else {
+			err = d.VerifyLID(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		r := &readers[d.Index]
+		*r = reader{agent: a, settings: s, node: d.End.Node}
+		if err := r.read(ctx); !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	var devices []*Device
+	var holes []*smp.NodeError
+	for i := range readers {
+		if readers[i].device != nil {
+			devices = append(devices, readers[i].device)
+		}
+		holes = append(append(holes, readers[i].holes...), visit.Device(i).Holes()...)
+	}
+	return devices, smp.Partial("read devices", holes)
+}
+
+// mayAnswer reports whether a node is worth asking. To another vendor's device the
+// same request could mean something else.
+func mayAnswer(n *smp.Node) bool {
+	const notKnown, mellanox, bull = 0, 0x02c9, 0x119f // Bull's are built on Mellanox's chips
+	return slices.Contains([]uint32{notKnown, mellanox, bull}, n.VendorID) && !n.IsAggregationNode()
+}
+
+// bestEnd returns the one port through which to ask a node: an active one, if there is any.
+func bestEnd(n *smp.Node) (best *smp.Port) {
+	for p := range n.Ports() {
+		if !p.IsEndPort() {
+			break
+		}
+		if p.LID().IsUnicast() && p.Info.State == smp.StateActive {
+			return p
+		}
+		if best == nil || !best.LID().IsUnicast() {
+			best = p
+		}
+	}
+	return best
+}
