@@ -2,25 +2,142 @@ package smp
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
 
 // FindPort returns the port that a person means by a LID, a port or node GUID, or
-// a node's name. The first word of a name will do, as that is the host's. A switch
-// stands for its port 0. A number in brackets picks a port of the node, as in
-// "leaf-01[5]", which is what [Port.String] gives.
+// a node's name. Its first word or its [Node.ShortName] will do, and so will its
+// description where it has an alias. Letter case counts only where it tells nodes
+// apart. A switch stands for its port 0. A number or a [Port.Label] in brackets
+// picks a port of the node, as in "leaf-01[5]", which is what [Port.String] gives.
 //
-// It is an error if no port fits, or more than one.
-func (s *Subnet) FindPort(text string) (*Port, error) {
-	found := s.endPortsCalled(text)
-	if node, num, ok := cutPortNum(text); ok && len(found) == 0 {
-		seen := map[*Node]bool{}
-		for _, end := range s.endPortsCalled(node) {
-			if p := end.Node.Port(num); p != nil && !seen[p.Node] {
-				found, seen[p.Node] = append(found, p), true
+// It is an error if no port fits, or more than one. Each call looks at every node:
+// for many calls, use a [Finder].
+func (s *Subnet) FindPort(text string) (*Port, error) { return (&Finder{subnet: s}).Port(text) }
+
+// FindNode returns the node that a person means, by the rules of [Subnet.FindPort].
+func (s *Subnet) FindNode(text string) (*Node, error) { return (&Finder{subnet: s}).Node(text) }
+
+// Finder finds nodes and ports as [Subnet.FindPort] does, from an index of names.
+type Finder struct {
+	subnet *Subnet
+	byName map[string][]*Node // by each of a node's names, folded; nil if there is no index
+}
+
+// NewFinder indexes the names that the subnet's nodes have now.
+func NewFinder(s *Subnet) *Finder {
+	if s == nil {
+		return &Finder{}
+	}
+	f := &Finder{s, make(map[string][]*Node, 2*len(s.Nodes))}
+	for _, n := range s.Nodes {
+		for _, name := range namesOf(n) {
+			key := fold(name)
+			if known := f.byName[key]; key != "" && (known == nil || known[len(known)-1] != n) {
+				f.byName[key] = append(known, n)
+			}
+		}
+	}
+	return f
+}
+
+// namesOf returns all that a node may be called, its whole name first.
+func namesOf(n *Node) [5]string {
+	names := [5]string{n.Name(), n.ShortName()}
+	names[2], _ = firstWord(names[0])
+	if n.Alias != "" {
+		names[3], names[4] = n.Description.String(), shortSwitchName(n.Description.String())
+	}
+	return names
+}
+
+// fold takes out the differences in letter case and spacing.
+func fold(name string) string {
+	if strings.Contains(name, "  ") {
+		name = strings.Join(strings.Fields(name), " ")
+	}
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+// called returns the nodes that a name fits best.
+func (f *Finder) called(text string) (found []*Node) {
+	const whole, short, folded, none = 0, 1, 2, 3
+	key, candidates := fold(text), f.subnet.Nodes
+	if f.byName != nil || key == "" {
+		candidates = f.byName[key]
+		if len(candidates) < 2 {
+			return slices.Clone(candidates)
+		}
+	}
+	best := none
+	for _, n := range candidates {
+		names, fit := namesOf(n), none
+		switch {
+		case names[0] == text:
+			fit = whole
+		case slices.Contains(names[:], text):
+			fit = short
+		case slices.ContainsFunc(names[:], func(name string) bool { return fold(name) == key }):
+			fit = folded
+		default:
+			continue
+		}
+		if fit < best {
+			best, found = fit, found[:0]
+		}
+		if fit == best {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+// Nodes returns all the nodes that a text fits, such as the adapters of a host.
+// Here a name counts for more than a LID.
+func (f *Finder) Nodes(text string) []*Node {
+	if f.subnet == nil {
+		return nil
+	}
+	if found := f.called(text); len(found) > 0 {
+		return found
+	}
+	if p := f.byLID(text); p != nil {
+		return []*Node{p.Node}
+	}
+	return nodesOf(f.byGUID(text))
+}
+
+// Node is like [Subnet.FindNode].
+func (f *Finder) Node(text string) (*Node, error) {
+	if f.subnet == nil {
+		return nil, ErrNoSubnet
+	}
+	found := f.Nodes(text)
+	if p := f.byLID(text); p != nil {
+		found = []*Node{p.Node}
+	}
+	switch len(found) {
+	case 0:
+		return nil, fmt.Errorf("%q is not the LID, GUID or name of a node", text)
+	case 1:
+		return found[0], nil
+	}
+	return nil, fmt.Errorf("%q stands for %d nodes, such as those with GUIDs %v and %v: give a GUID or a LID", text, len(found), found[0].GUID, found[1].GUID)
+}
+
+// Port is like [Subnet.FindPort].
+func (f *Finder) Port(text string) (*Port, error) {
+	if f.subnet == nil {
+		return nil, ErrNoSubnet
+	}
+	found := f.endPorts(text)
+	if open := strings.LastIndexByte(text, '['); len(found) == 0 && open > 0 && strings.HasSuffix(text, "]") {
+		for _, n := range nodesOf(f.endPorts(text[:open])) {
+			if num, ok := n.PortNumber(text[open+1 : len(text)-1]); ok && n.Port(num) != nil {
+				found = append(found, n.Port(num))
 			}
 		}
 	}
@@ -33,34 +150,58 @@ func (s *Subnet) FindPort(text string) (*Port, error) {
 	return nil, fmt.Errorf("%q stands for %d ports, such as those with GUIDs %v and %v: give a GUID or a LID", text, len(found), found[0].GUID, found[1].GUID)
 }
 
-// endPortsCalled returns the ports that fit the first reading of text that any fit.
-func (s *Subnet) endPortsCalled(text string) (found []*Port) {
-	if lid, err := ibmad.ParseLID(text); err == nil && s.PortByLID(lid) != nil {
-		return []*Port{s.PortByLID(lid)}
+// endPorts returns the end ports that fit a text as a LID, or else as a name, or
+// else as a GUID.
+func (f *Finder) endPorts(text string) []*Port {
+	if p := f.byLID(text); p != nil {
+		return []*Port{p}
 	}
-	guid, notGUID := ibmad.ParseGUID(text)
-	for _, fits := range []func(p *Port) bool{
-		func(p *Port) bool { return p.Node.Name() == text },
-		func(p *Port) bool { return strings.HasPrefix(p.Node.Name(), text+" ") },
-		func(p *Port) bool { return notGUID == nil && p.GUID == guid },
-		func(p *Port) bool { return notGUID == nil && p.Node.GUID == guid },
-	} {
-		for p := range s.EndPorts() {
-			if fits(p) {
-				found = append(found, p)
-			}
-		}
-		if len(found) > 0 {
-			break
-		}
+	if found := f.called(text); len(found) > 0 {
+		return endPortsOf(found...)
 	}
-	return found
+	return f.byGUID(text)
 }
 
-// cutPortNum takes "[5]" off the end of a text.
-func cutPortNum(text string) (before string, _ ibmad.PortNum, ok bool) {
-	text, closed := strings.CutSuffix(text, "]")
-	open := strings.LastIndexByte(text, '[')
-	num, err := strconv.ParseUint(text[open+1:], 10, 8)
-	return text[:max(open, 0)], ibmad.PortNum(num), closed && open > 0 && err == nil
+func (f *Finder) byLID(text string) *Port {
+	lid, err := ibmad.ParseLID(text)
+	if err != nil {
+		return nil
+	}
+	return f.subnet.PortByLID(lid)
+}
+
+// byGUID returns the ports with a port GUID, or else those of the nodes with a node GUID.
+func (f *Finder) byGUID(text string) []*Port {
+	guid, err := ibmad.ParseGUID(text)
+	port, node := f.subnet.PortByGUID(guid), f.subnet.NodeByGUID(guid)
+	switch {
+	case err != nil || port == nil && node == nil:
+		return nil
+	case len(f.subnet.conflicts) > 0: // The subnet's index has only the first of duplicates.
+		all := endPortsOf(f.subnet.Nodes...)
+		return slices.DeleteFunc(all, func(p *Port) bool { return p.GUID != guid && (port != nil || p.Node.GUID != guid) })
+	case port != nil:
+		return []*Port{port}
+	}
+	return endPortsOf(node)
+}
+
+// endPortsOf returns the nodes' end ports, with one plane for each.
+func endPortsOf(nodes ...*Node) (ports []*Port) {
+	for _, n := range nodes {
+		for p := range n.Ports() {
+			if p.FirstPlane() == p {
+				ports = append(ports, p)
+			}
+		}
+	}
+	return ports
+}
+
+// nodesOf returns the nodes of ports that are in the order of their nodes.
+func nodesOf(ports []*Port) (nodes []*Node) {
+	for _, p := range ports {
+		nodes = append(nodes, p.Node)
+	}
+	return slices.Compact(nodes)
 }

@@ -27,8 +27,8 @@ func (n *Node) MarshalJSON() ([]byte, error) {
 func (p *Port) MarshalJSON() ([]byte, error) { return jsonText(nil).portRef(p), nil }
 
 // MarshalJSON returns the origin, and each node with its ports. A port with a
-// cable has its link and a reference to its peer. No key is included, nor an LMC
-// that is not known.
+// cable has its link, its [Port.BestLink] and a reference to its peer. No key is
+// included, nor an LMC that is not known.
 func (s *Subnet) MarshalJSON() ([]byte, error) {
 	if s == nil {
 		return nil, ErrNoSubnet
@@ -93,6 +93,9 @@ func (b jsonText) portDetail(p *Port, withLMC bool) jsonText {
 	}
 	if gbps := link.Gbps(); gbps != 0 {
 		b = strconv.AppendFloat(b.key("gbps"), gbps, 'f', -1, 64)
+	}
+	if best := p.BestLink(); best != (Link{}) {
+		b = b.str("best_link", best.String())
 	}
 	return b.key("peer").portRef(p.Peer).raw("}")
 }

@@ -1,0 +1,153 @@
+package smp
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/ibkit/ibkit/internal/words"
+)
+
+// IsHost reports whether n is an adapter in a real host: a channel adapter that
+// is no aggregation node.
+func (n *Node) IsHost() bool { return n.Type == CA && !n.IsAggregationNode() }
+
+// Adapters yields the adapters of real hosts. Unlike [Subnet.Hosts], it leaves
+// out the aggregation nodes inside switches.
+func (s *Subnet) Adapters() iter.Seq[*Node] {
+	return func(yield func(*Node) bool) {
+		for n := range s.Hosts() {
+			if n.IsHost() && !yield(n) {
+				return
+			}
+		}
+	}
+}
+
+// Host is a computer, as far as the names of its adapters show it.
+type Host struct {
+	Name     string
+	Adapters []*Node // in the order of their device names
+}
+
+// GroupByHost returns the hosts in the order of their names, and apart from them
+// the adapters whose host cannot be told. Those have no [Node.HostName], or one that
+// several computers use, as two adapters that are both called "ubuntu mlx5_0" show.
+func (s *Subnet) GroupByHost() (hosts []Host, unnamed []*Node) {
+	index := map[string]int{}
+	for n := range s.Adapters() {
+		name := n.HostName()
+		if name == "" {
+			unnamed = append(unnamed, n)
+			continue
+		}
+		if _, ok := index[name]; !ok {
+			index[name] = len(hosts)
+			hosts = append(hosts, Host{Name: name})
+		}
+		host := &hosts[index[name]]
+		host.Adapters = append(host.Adapters, n)
+	}
+	hosts = slices.DeleteFunc(hosts, func(h Host) bool {
+		slices.SortStableFunc(h.Adapters, func(a, b *Node) int { return words.CompareNatural(a.DeviceName(), b.DeviceName()) })
+		shared := h.isSeveral()
+		if shared {
+			unnamed = append(unnamed, h.Adapters...)
+		}
+		return shared
+	})
+	slices.SortFunc(hosts, func(a, b Host) int { return words.CompareNatural(a.Name, b.Name) })
+	return hosts, unnamed
+}
+
+// isSeveral reports whether two devices have one name. Some sources make a node
+// of each port of a device, and then have the same system GUID for both, or none.
+func (h Host) isSeveral() bool {
+	for i, n := range h.Adapters[1:] {
+		if before := h.Adapters[i]; n.SystemGUID != before.SystemGUID && n.DeviceName() != "" && n.DeviceName() == before.DeviceName() {
+			return true
+		}
+	}
+	return false
+}
+
+// Rail is the adapters that have the same device name in their hosts. In a subnet
+// that is built for GPUs, each rail has leaves of its own.
+type Rail struct {
+	Device   string
+	Adapters []*Node // in the order of their hosts' names
+	Leaves   []*Node // the switches that they are cabled to
+}
+
+// Rails returns a rail for each [Node.DeviceName], in the order of those names.
+func (s *Subnet) Rails() []Rail {
+	type railLeaf struct {
+		device string
+		leaf   *Node
+	}
+	var rails []Rail
+	index, listed := map[string]int{}, map[railLeaf]bool{}
+	hosts, _ := s.GroupByHost()
+	for _, host := range hosts {
+		for _, n := range host.Adapters {
+			device := n.DeviceName()
+			if device == "" {
+				continue
+			}
+			if _, ok := index[device]; !ok {
+				index[device] = len(rails)
+				rails = append(rails, Rail{Device: device})
+			}
+			rail := &rails[index[device]]
+			rail.Adapters = append(rail.Adapters, n)
+			for leaf := range n.Neighbors() {
+				if leaf.Type == Switch && !listed[railLeaf{device, leaf}] {
+					rail.Leaves, listed[railLeaf{device, leaf}] = append(rail.Leaves, leaf), true
+				}
+			}
+		}
+	}
+	slices.SortFunc(rails, func(a, b Rail) int { return words.CompareNatural(a.Device, b.Device) })
+	return rails
+}
+
+// Cable joins two ports. If only one of them is a switch's, that is B.
+type Cable struct{ A, B *Port }
+
+// String returns the form "oak mlx5_0[1] to leaf-1[7]".
+func (c Cable) String() string { return c.A.String() + " to " + c.B.String() }
+
+// Link returns the width and speed at which the cable runs, as far as either end tells.
+func (c Cable) Link() Link {
+	if c.A == nil || c.B == nil {
+		return Link{}
+	}
+	a, b := c.A.Link(), c.B.Link()
+	if a.Gbps() == 0 || b.Gbps() != 0 && b.Gbps() < a.Gbps() {
+		a, b = b, a
+	}
+	return Link{cmp.Or(a.Width, b.Width), cmp.Or(a.Speed, b.Speed)}
+}
+
+// Cables yields each cable once, in the order of the nodes. The link to an
+// aggregation node is inside its switch, and is no cable.
+func (s *Subnet) Cables() iter.Seq[Cable] {
+	return func(yield func(Cable) bool) {
+		done := make(map[*Node]bool, len(s.Nodes))
+		for _, n := range s.Nodes {
+			for p := range n.Ports() {
+				if p.Peer == nil || done[p.Peer.Node] || p.Peer.Node == n && p.Peer.Num < p.Num {
+					continue
+				}
+				cable := Cable{p, p.Peer}
+				if n.Type == Switch && p.Peer.Node.Type != Switch {
+					cable = Cable{p.Peer, p}
+				}
+				if !cable.A.Node.IsAggregationNode() && !yield(cable) {
+					return
+				}
+			}
+			done[n] = true
+		}
+	}
+}
