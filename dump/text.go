@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
+
+	"github.com/ibkit/ibkit/ibmad"
 )
 
 // lazyPattern compiles a pattern that ignores letter case when it is first
@@ -64,4 +66,16 @@ func (b text) rightAligned(n, width int) text {
 		b = append(b, ' ')
 	}
 	return b.dec(n)
+}
+
+// padded appends s after the spaces that make up the width.
+func (b text) padded(s string, width int) text {
+	for range width - len(s) {
+		b = append(b, ' ')
+	}
+	return b.str(s)
+}
+
+func (b text) guid(guid ibmad.GUID) text {
+	return appendHex(b.str("0x"), uint64(guid), 16, lowerDigits)
 }

@@ -97,8 +97,7 @@ func (b text) portLine(p *smp.Port) text {
 }
 
 func (b text) portColumns(p *smp.Port) text {
-	b = b.str(wordsFor(p.Node.Type).column).str(" ").rightAligned(int(p.LID()), 5).str(" ").rightAligned(int(p.Num), 2)
-	return appendHex(b.str(" 0x"), uint64(p.GUID), 16, lowerDigits)
+	return b.str(wordsFor(p.Node.Type).column).str(" ").rightAligned(int(p.LID()), 5).str(" ").rightAligned(int(p.Num), 2).str(" ").guid(p.GUID)
 }
 
 // label is a node's name as the C tools print it: they leave an empty one empty.

@@ -1,0 +1,224 @@
+package dump
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// WriteSlurmTopology writes the topology.conf of Slurm's topology/tree plug-in.
+//
+// Slurm wants a tree, with each host on one leaf. So a host stands on the switch of
+// its first adapter by device name, and a switch with no host below it is left out.
+// A switch that has both hosts and switches below it gets a leaf for its hosts,
+// NAME-hosts. If no switch has every host below it, as in a torus, one called root
+// is added. A switch goes by its [smp.Node.ShortName] if Slurm can take that and no
+// other has it, and otherwise by its GUID.
+//
+// Adapters whose host cannot be told are left out: see [smp.Subnet.GroupByHost].
+// The file is then written all the same, and a [*smp.PartialError] names them.
+func WriteSlurmTopology(w io.Writer, subnet *smp.Subnet) error {
+	if subnet == nil {
+		return smp.ErrNoSubnet
+	}
+	hosts, leftOut := slurmHosts(subnet)
+	tree := slurmTree{out: bufio.NewWriterSize(w, writeSize), taken: map[string]bool{}}
+	shortNames := map[string]int{}
+	for sw := range subnet.Switches() {
+		shortNames[sw.ShortName()]++
+	}
+	written, levels := map[*smp.Node]*slurmSwitch{}, subnet.Levels()
+	for level, switches := range levels.Switches {
+		for _, sw := range switches {
+			var below []*slurmSwitch
+			for n := range sw.Neighbors() {
+				if written[n] != nil && levels.Of(n) < level {
+					below = append(below, written[n])
+				}
+			}
+			name := sw.ShortName()
+			if shortNames[name] > 1 || sw.Alias == "" && sw.HasFactoryDescription() {
+				name = ""
+			}
+			written[sw] = tree.add(slurmName(name, sw), hosts[sw], below)
+		}
+	}
+	tree.addRoot()
+	if err := tree.out.Flush(); err != nil {
+		return err
+	}
+	return smp.Partial("left out of topology.conf", leftOut)
+}
+
+var (
+	errNoHostName     = errors.New("its name does not tell which host it is in")
+	errSharedHostName = errors.New("several hosts have this name")
+	errNoSlurmName    = errors.New("its host's name is none that Slurm takes")
+	errNoSwitch       = errors.New("its host has no cable to a switch")
+)
+
+// slurmHosts returns the names of each switch's hosts.
+func slurmHosts(subnet *smp.Subnet) (bySwitch map[*smp.Node][]string, leftOut []*smp.NodeError) {
+	leaveOut := func(why error, adapters ...*smp.Node) {
+		for _, n := range adapters {
+			err := why
+			if p := switchPort(n); p != nil {
+				err = fmt.Errorf("on %v: %w", p, why)
+			}
+			leftOut = append(leftOut, &smp.NodeError{Node: n, Err: err})
+		}
+	}
+	hosts, unnamed := subnet.GroupByHost()
+	for _, n := range unnamed {
+		if n.HostName() == "" {
+			leaveOut(errNoHostName, n)
+		} else {
+			leaveOut(errSharedHostName, n)
+		}
+	}
+	bySwitch = map[*smp.Node][]string{}
+	for _, host := range hosts {
+		switch p := switchPort(host.Adapters...); {
+		case p == nil:
+			leaveOut(errNoSwitch, host.Adapters...)
+		case !isSlurmName(host.Name):
+			leaveOut(errNoSlurmName, host.Adapters...)
+		default:
+			bySwitch[p.Node] = append(bySwitch[p.Node], host.Name)
+		}
+	}
+	return bySwitch, leftOut
+}
+
+// switchPort returns the first port of a switch that one of the adapters is cabled to.
+func switchPort(adapters ...*smp.Node) *smp.Port {
+	for _, n := range adapters {
+		for p := range n.Ports() {
+			if p.Peer != nil && p.Peer.Node.Type == smp.Switch {
+				return p.Peer
+			}
+		}
+	}
+	return nil
+}
+
+func isSlurmRune(r rune) bool {
+	return r < 0x80 && digitValues[r] != notInWord || r == '-' || r == '_' || r == '.'
+}
+
+// isSlurmName reports whether Slurm reads a name as it is. It takes the digits at
+// the end for a 64-bit number.
+func isSlurmName(name string) bool {
+	_, digits := cutNumber(name)
+	return name != "" && len(digits) <= 18 && !strings.ContainsFunc(name, func(r rune) bool { return !isSlurmRune(r) })
+}
+
+// slurmName makes a switch's name one that Slurm takes.
+func slurmName(name string, sw *smp.Node) string {
+	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !isSlurmRune(r) }), "-")
+	if !isSlurmName(name) {
+		return fmt.Sprintf("switch-%016x", uint64(sw.GUID))
+	}
+	return name
+}
+
+// slurmTree writes the switches, each after those below it.
+type slurmTree struct {
+	out      *bufio.Writer
+	taken    map[string]bool
+	switches []*slurmSwitch
+	leaves   int
+}
+
+type slurmSwitch struct {
+	name      string
+	leaves    big.Int // a bit for each leaf below it, or for itself
+	hasParent bool
+}
+
+// add writes a switch. It returns nil if there is nothing below it.
+func (t *slurmTree) add(name string, hosts []string, below []*slurmSwitch) *slurmSwitch {
+	sw := &slurmSwitch{}
+	key, members := "Nodes", hosts
+	switch {
+	case len(below) > 0:
+		if len(hosts) > 0 {
+			below = append(below, t.add(name+"-hosts", hosts, nil))
+		}
+		key, members = "Switches", nil
+		for _, child := range below {
+			sw.leaves.Or(&sw.leaves, &child.leaves)
+			members, child.hasParent = append(members, child.name), true
+		}
+		slices.SortFunc(members, words.CompareNatural)
+	case len(hosts) > 0:
+		sw.leaves.SetBit(&sw.leaves, t.leaves, 1)
+		t.leaves++
+	default:
+		return nil
+	}
+	sw.name = name
+	for i := 2; t.taken[sw.name]; i++ {
+		sw.name = name + "-" + strconv.Itoa(i)
+	}
+	t.taken[sw.name], t.switches = true, append(t.switches, sw)
+	fmt.Fprintf(t.out, "SwitchName=%s %s=%s\n", sw.name, key, hostList(members))
+	return sw
+}
+
+// addRoot adds a switch above all, unless there is one.
+func (t *slurmTree) addRoot() {
+	var all big.Int
+	var tops []*slurmSwitch
+	for _, sw := range t.switches {
+		if !sw.hasParent {
+			all.Or(&all, &sw.leaves)
+			tops = append(tops, sw)
+		}
+	}
+	if !slices.ContainsFunc(tops, func(sw *slurmSwitch) bool { return sw.leaves.Cmp(&all) == 0 }) {
+		t.add("root", nil, tops)
+	}
+}
+
+// hostList joins sorted names as Slurm does: "oak[01-03,07],elm".
+func hostList(names []string) string {
+	var parts []string
+	for len(names) > 0 {
+		prefix, digits := cutNumber(names[0])
+		var ranges []string
+		count := 0
+		for first, previous := digits, uint64(0); prefix != "" && digits != "" && count < len(names); count++ {
+			start, number := cutNumber(names[count])
+			if start != prefix || len(number) != len(digits) {
+				break
+			}
+			value, _ := strconv.ParseUint(number, 10, 64)
+			if count > 0 && value == previous+1 {
+				ranges[len(ranges)-1] = first + "-" + number
+			} else {
+				first, ranges = number, append(ranges, number)
+			}
+			previous = value
+		}
+		if count < 2 {
+			parts, names = append(parts, names[0]), names[1:]
+		} else {
+			parts, names = append(parts, prefix+"["+strings.Join(ranges, ",")+"]"), names[count:]
+		}
+	}
+	return strings.Join(parts, ",")
+}
+
+func cutNumber(name string) (prefix, digits string) {
+	prefix = strings.TrimRight(name, "0123456789")
+	return prefix, name[len(prefix):]
+}

@@ -1,0 +1,112 @@
+package dump_test
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// awkwardSubnet has a host on a spine, hosts on two leaves, and names that Slurm cannot take.
+func awkwardSubnet() *smp.Subnet {
+	var nodes []*smp.Node
+	add := func(t smp.NodeType, name smp.Description) *smp.Node {
+		guid := ibmad.GUID(0xa00 + 0x10*len(nodes))
+		n := smp.NewNode(smp.NodeInfo{Type: t, NumPorts: 16, NodeGUID: guid, PortGUID: guid, SystemGUID: guid})
+		n.Description, nodes = name, append(nodes, n)
+		return n
+	}
+	free := func(n *smp.Node) *smp.Port {
+		for p := range n.Ports() {
+			if p.Num > 0 && p.Peer == nil {
+				return p
+			}
+		}
+		return n.AddPort(1, n.GUID+1)
+	}
+	spine := add(smp.Switch, "MF0;spine:MQM9700/U1")
+	smp.Connect(free(spine), free(add(smp.CA, "ufm mlx5_0")))
+	for _, names := range [][]smp.Description{
+		{"top of rack, #1", "n9 mlx5_0", "n10 mlx5_0", "n11 mlx5_0", "n13 mlx5_0", "n08.lab HCA-1", "login"},
+		{"the other rail", "n9 mlx5_1", "n10 mlx5_1", "n11 mlx5_1", "n13 mlx5_1"},
+		{"Quantum Mellanox Technologies", "7 mlx5_0", "8 mlx5_0", "MT4129 ConnectX7 Mellanox Technologies", "a[1-9] mlx5_0"},
+		{"spine-hosts", "io1 mlx5_0", "twin mlx5_0", "twin mlx5_0", "x\nSwitchName=y mlx5_0"},
+	} {
+		leaf := add(smp.Switch, names[0])
+		smp.Connect(free(leaf), free(spine))
+		for _, name := range names[1:] {
+			smp.Connect(free(leaf), free(add(smp.CA, name)))
+		}
+	}
+	return smp.NewSubnet(nodes)
+}
+
+func TestSlurmTopology(t *testing.T) {
+	var text strings.Builder
+	err := dump.WriteSlurmTopology(&text, awkwardSubnet())
+	const want = `SwitchName=switch-0000000000000ae0 Nodes=7,8
+SwitchName=spine-hosts Nodes=io1
+SwitchName=top-of-rack-1 Nodes=login,n08,n9,n[10-11,13]
+SwitchName=spine-hosts-2 Nodes=ufm
+SwitchName=spine Switches=spine-hosts,spine-hosts-2,switch-0000000000000ae0,top-of-rack-1
+`
+	if text.String() != want {
+		t.Errorf("got\n%swant\n%s", &text, want)
+	}
+	var leftOut []string
+	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
+		for _, at := range partial.Nodes {
+			leftOut = append(leftOut, strings.Fields(at.Node.Name())[0])
+		}
+	}
+	if got := fmt.Sprint(leftOut); got != "[MT4129 x twin twin a[1-9]]" {
+		t.Errorf("left out %s: %v", got, err)
+	}
+}
+
+func TestSlurmLoadsTheTopology(t *testing.T) {
+	published := func(name string) func(*testing.T) *smp.Subnet {
+		return func(t *testing.T) *smp.Subnet {
+			t.Helper()
+			subnet, _ := readTopologyText(topologyFile(t, testutil.Shared(t, "public/"+name)))
+			return subnet
+		}
+	}
+	complaint := regexp.MustCompile(`(?i)(warning|error).*\bswitch.*`)
+	for name, subnet := range map[string]func(*testing.T) *smp.Subnet{
+		"awkward":      func(*testing.T) *smp.Subnet { return awkwardSubnet() },
+		"three levels": func(*testing.T) *smp.Subnet { return sim.FatTree(50, 6, sim.WithAggregationNodes()) },
+		"torus":        func(*testing.T) *smp.Subnet { return sim.Torus([]int{3, 4}, 2) },
+		"random":       func(*testing.T) *smp.Subnet { return sim.Random(3, 30, 40) },
+		"rails":        published("topology/topograph-example.topo"),
+		"directors":    published("topology-ports/hwloc-avakas.ports"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			subnet := subnet(t)
+			var text strings.Builder
+			err := dump.WriteSlurmTopology(&text, subnet)
+			hosts, _ := subnet.GroupByHost()
+			var nodes []string
+			for _, host := range slices.DeleteFunc(hosts, func(h smp.Host) bool { return strings.Contains(h.Name, "[") }) {
+				nodes = append(nodes, host.Name)
+			}
+			log := testutil.LoadInSlurm(t, text.String(), nodes)
+			if found := complaint.FindAllString(log, -1); found != nil || strings.Count(log, "Switch level:") != strings.Count(text.String(), "\n") {
+				t.Errorf("%v\n%s\n%s", err, &text, log)
+			}
+		})
+	}
+	t.Run("a bad one", func(t *testing.T) {
+		if log := testutil.LoadInSlurm(t, "SwitchName=a Nodes=n1\nSwitchName=b Nodes=n1,n2\n", []string{"n1", "n2", "n3"}); len(complaint.FindAllString(log, -1)) != 3 {
+			t.Errorf("want three complaints in\n%s", log)
+		}
+	})
+}
