@@ -1,7 +1,10 @@
 package dump
 
 import (
+	"errors"
+
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -29,6 +32,30 @@ func partial(op string, cause error) error {
 		return nil
 	}
 	return &smp.PartialError{Op: op, Err: cause}
+}
+
+// firstErrors keeps the first ten errors, and counts the rest.
+type firstErrors struct {
+	kept []error
+	more int
+}
+
+func (e *firstErrors) add(err error) {
+	if len(e.kept) < 10 {
+		e.always(err)
+	} else {
+		e.more++
+	}
+}
+
+// always keeps an error however many there are.
+func (e *firstErrors) always(err error) { e.kept = append(e.kept, err) }
+
+func (e *firstErrors) join() error {
+	if e.more > 0 {
+		return errors.Join(append(e.kept, errors.New(words.AndMore(e.more)))...)
+	}
+	return errors.Join(e.kept...)
 }
 
 // MaxLineLength is the most bytes that a line of any file can have.

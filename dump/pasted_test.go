@@ -40,7 +40,6 @@ func TestOtherToolsOutputIsNamed(t *testing.T) {
 		`0x0002c90000000011  8  1[  ] ==( 4X  53.125 Gbps Active/  LinkUp)==>  4  1[  ] "elm" ( )`:                             "iblinkinfo",
 		`Ca	 : 0x0002c90000000010 ports 1 devid 0x101b vendid 0x2c9 "oak"`:                                                     "a list of nodes",
 		`Switch	: 0x0002c90000000a00 ports 8 "elm" enhanced port 0 lid 4 lmc 0`:                                                "a list of nodes",
-		"START_NODES\nNodeDesc,NumPorts,NodeType":                                                                              "db_csv",
 	} {
 		_, topologyErr := dump.ReadTopology(strings.NewReader(text + "\n"))
 		_, namesErr := dump.ReadNameMap(strings.NewReader(text + "\n"))

@@ -21,8 +21,8 @@ const (
 )
 
 // ReadTopology reads a subnet from the output of ibnetdiscover (plain, -p, -f or
-// -g), ibdiagnet's variant of it, a file written for ibsim, or opensm-subnet.lst.
-// It tells the form by the content. Nodes keep the order of the file.
+// -g), ibdiagnet's variant of it, ibdiagnet2.db_csv, a file written for ibsim, or
+// opensm-subnet.lst. It tells the form by the content. Nodes keep the order of the file.
 //
 // A file that is sound but not whole gives a subnet and a [*smp.PartialError]. If it
 // holds a timeout warning, has cables whose other end it does not list, or was cut
@@ -35,7 +35,23 @@ const (
 // A file that gives LIDs but no LMC, as -p and opensm-subnet.lst do, sets
 // [smp.Subnet.LMCUnknown].
 func ReadTopology(r io.Reader) (*smp.Subnet, error) {
-	d := newDraft(lines.NewScanner(r, lines.Topology))
+	return readAnyTopology(lines.NewScanner(r, lines.Topology, lines.Database))
+}
+
+func readAnyTopology(s *lines.Scanner) (*smp.Subnet, error) {
+	if !s.Is(lines.Database) {
+		return readTopology(s)
+	}
+	db, err := readDatabase(s, nil)
+	if db == nil {
+		return nil, err
+	}
+	return db.Subnet, err
+}
+
+// readTopology reads every form but a db_csv.
+func readTopology(s *lines.Scanner) (*smp.Subnet, error) {
+	d := newDraft(s)
 	t := &topologyReader{d, newRecordParser(d), portsParser{draft: d}}
 	for t.Scan() {
 		err := t.line(t.Bytes())

@@ -45,16 +45,19 @@ func (d *draft) build() (*smp.Subnet, error) {
 	subnet := smp.NewSubnet(nodes)
 	subnet.Origin = a.findOrigin(subnet)
 	subnet.LMCUnknown = !d.hasLMC && hostsHaveLIDs(subnet)
-	holes := &smp.PartialError{Op: "read topology"}
-	holes.Nodes, holes.Err = a.placeWarnings(subnet)
-	holes.Nodes = append(holes.Nodes, a.holes...)
+	placed, others := a.placeWarnings(subnet)
+	return subnet, topologyHoles(subnet, append(placed, a.holes...), others)
+}
+
+// topologyHoles returns the error for a subnet with these holes and its own conflicts, or nil.
+func topologyHoles(subnet *smp.Subnet, holes []*smp.NodeError, others error) error {
 	if conflicts, ok := errors.AsType[*smp.PartialError](subnet.Conflicts()); ok {
-		holes.Nodes = append(holes.Nodes, conflicts.Nodes...)
+		holes = append(holes, conflicts.Nodes...)
 	}
-	if holes.Err == nil && holes.Nodes == nil {
-		return subnet, nil
+	if others == nil && holes == nil {
+		return nil
 	}
-	return subnet, holes
+	return &smp.PartialError{Op: "read topology", Nodes: holes, Err: others}
 }
 
 func hostsHaveLIDs(subnet *smp.Subnet) bool {

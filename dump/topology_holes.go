@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -106,24 +105,20 @@ func (d *draft) readWarning(line []byte) {
 // placeWarnings makes holes of the warnings whose place can be told, one for a
 // port, and one error of the others.
 func (d *draft) placeWarnings(subnet *smp.Subnet) (holes []*smp.NodeError, others error) {
-	const shown = 10
-	var unplaced []error
-	left, seen := 0, map[smp.PortID]bool{}
+	var unplaced firstErrors
+	seen := map[smp.PortID]bool{}
 	for _, w := range d.warnings {
 		switch node, port := w.place(subnet); {
-		case node == nil && (len(unplaced) < shown || errors.Is(w.err, ErrTruncated)):
-			unplaced = append(unplaced, w.err)
+		case node == nil && errors.Is(w.err, ErrTruncated):
+			unplaced.always(w.err)
 		case node == nil:
-			left++
+			unplaced.add(w.err)
 		case !seen[smp.PortID{GUID: node.GUID, Num: port}]:
 			seen[smp.PortID{GUID: node.GUID, Num: port}] = true
 			holes = append(holes, &smp.NodeError{Node: node, Port: port, Err: w.err})
 		}
 	}
-	if left > 0 {
-		unplaced = append(unplaced, errors.New(words.AndMore(left)))
-	}
-	return holes, errors.Join(unplaced...)
+	return holes, unplaced.join()
 }
 
 // place returns the node that a warning is about or, if the file lacks that node,

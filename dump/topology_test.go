@@ -475,7 +475,7 @@ func FuzzReadTopology(f *testing.F) {
 			t.Fatalf("differs from itself: %v", changes)
 		}
 		if err := errors.Join(dump.WriteHoles(io.Discard, err), dump.WriteTopology(io.Discard, subnet),
-			dump.WritePorts(io.Discard, subnet), dump.WriteDOT(io.Discard, subnet)); err != nil {
+			dump.WritePorts(io.Discard, subnet), dump.WriteLinks(io.Discard, subnet), dump.WriteDOT(io.Discard, subnet)); err != nil {
 			t.Fatal(err)
 		}
 	})

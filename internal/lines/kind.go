@@ -27,13 +27,15 @@ const (
 	Neighbors     Kind = "a neighbors file"
 	OpenSMConf    Kind = "an opensm.conf"
 	Thresholds    Kind = "a file of error thresholds"
+	CablingPlan   Kind = "a cabling plan"
 	Partitions    Kind = "a partitions.conf"
 	GUIDList      Kind = "a list of GUIDs"
 	linkInfo      Kind = "the output of iblinkinfo"
 	nodeList      Kind = "a list of nodes, as from ibnodes"
-	database      Kind = "ibdiagnet's db_csv file"
+	Database      Kind = "ibdiagnet's db_csv file"
 	capture       Kind = "a packet capture"
 	compressed    Kind = "compressed (unpack it first)"
+	zipped        Kind = "compressed or a spreadsheet (unpack it, or save it as CSV)"
 	binaryOrUTF16 Kind = "binary, or UTF-16 with no byte order mark"
 )
 
@@ -60,7 +62,7 @@ var marks = []mark{
 	newMark(Topology, `(Switch|Ca|Hca|Rt)\s*\d+\s*"|(switch|ca|rt)guid=|(SW|CA|RT)\s+\d+\s+\d+\s+0x|\{\s*(SW|CA|Rt)\S*\s+Ports:|DR path .* -> `),
 	newMark(linkInfo, `[^#]*\]\s*==\(`),
 	newMark(nodeList, `(Switch|Ca|Rt)\s*:\s*0x\w+ ports \d`),
-	newMark(database, `START_(RUN_INFO|NODES)$`),
+	newMark(Database, `START_[A-Z_]+,*$`),
 	newMark(Neighbors, guid+`:\d+\s+`+guid+`:\d`),
 	newMark(GUID2LID, guid+`\s+0x[0-9a-f]{1,4}\s+0x[0-9a-f]`),
 	newMark(GUID2MKey, guid+`\s+0x[0-9a-f]+$`),
@@ -72,7 +74,7 @@ var marks = []mark{
 }
 
 var magics = map[string]Kind{
-	"\x1f\x8b": compressed, "PK\x03\x04": compressed, "\xfd7zXZ": compressed, "\x28\xb5\x2f\xfd": compressed, "BZh9": compressed,
+	"\x1f\x8b": compressed, "PK\x03\x04": zipped, "\xfd7zXZ": compressed, "\x28\xb5\x2f\xfd": compressed, "BZh9": compressed,
 	"\xd4\xc3\xb2\xa1": capture, "\xa1\xb2\xc3\xd4": capture, "\x4d\x3c\xb2\xa1": capture, "\n\r\r\n\x1c": capture,
 }
 
@@ -93,6 +95,12 @@ func checkKind(head []byte, want []Kind) error {
 		return fmt.Errorf("%w: it is %v, not %v", ErrWrongKind, found, want[0])
 	}
 	return nil
+}
+
+// Is reports whether the start of the file has the mark of a kind, before that of
+// any other kind that is wanted. Call it before the first [Scanner.Scan].
+func (s *Scanner) Is(kind Kind) bool {
+	return s.err == nil && findMark(s.ahead, func(k Kind) bool { return slices.Contains(s.want, k) }) == kind
 }
 
 func identify(head []byte) Kind {

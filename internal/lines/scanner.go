@@ -36,6 +36,7 @@ const readSize = 64 << 10
 type Scanner struct {
 	r       io.Reader
 	name    string
+	want    []Kind
 	decoder transform.Transformer
 	raw     []byte // read, and not yet decoded
 	buffer  []byte
@@ -55,7 +56,7 @@ type Scanner struct {
 // gives, if it has one.
 func NewScanner(r io.Reader, want ...Kind) *Scanner {
 	s := &Scanner{
-		r: r, decoder: unicode.BOMOverride(transform.Nop),
+		r: r, want: want, decoder: unicode.BOMOverride(transform.Nop),
 		raw: make([]byte, 0, readSize), buffer: make([]byte, MaxLength+2*readSize),
 	}
 	if named, ok := r.(interface{ Name() string }); ok {
