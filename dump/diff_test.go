@@ -3,6 +3,7 @@ package dump_test
 import (
 	"encoding/json"
 	"fmt"
+	"log"
 	"slices"
 	"strings"
 	"testing"
@@ -105,8 +106,10 @@ func ExampleDiff() {
 
 			Hca 1 "host"
 			[1] "leaf"[1] ` + width))
-		if err != nil {
-			panic(err)
+		if smp.IsPartial(err) {
+			log.Print(err) // go on with the rest
+		} else if err != nil {
+			log.Fatal(err)
 		}
 		return subnet
 	}

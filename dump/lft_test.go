@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"os"
 	"path/filepath"
 	"slices"
@@ -281,9 +282,10 @@ func ExampleReadLFTs() {
 2 valid lids dumped
 `)
 	tables, warnings, err := dump.ReadLFTs(file)
-	if err != nil {
-		fmt.Println(err)
-		return
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
+		log.Fatal(err)
 	}
 	for _, warning := range warnings {
 		fmt.Println(warning)

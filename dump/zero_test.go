@@ -15,6 +15,8 @@ func TestNilAndEmptySubnets(t *testing.T) {
 	for name, write := range map[string]func(io.Writer, *smp.Subnet) error{
 		"topology": dump.WriteTopology,
 		"ports":    dump.WritePorts,
+		"links":    dump.WriteLinks,
+		"Slurm":    dump.WriteSlurmTopology,
 		"JSON": func(_ io.Writer, s *smp.Subnet) error {
 			_, err := s.MarshalJSON()
 			return err

@@ -2,6 +2,7 @@ package main_test
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -95,6 +96,30 @@ func compare(t *testing.T, fabric testutil.Fabric, args ...string) string {
 	return theirs.Stdout
 }
 
+// compareLinks compares --links with iblinkinfo, node by node in any order.
+func compareLinks(t *testing.T, fabric testutil.Fabric) string {
+	t.Helper()
+	heading := regexp.MustCompile(`(?m)^\S`)
+	theirs, ours := fabric.RunTool(t, "iblinkinfo").Stdout, fabric.RunExample(t, "discover", "--links")
+	ours.Stdout = heading.ReplaceAllString(ours.Stdout, "\n$0")
+	sameRecords(t, "discover --links", ours, heading.ReplaceAllString(theirs, "\n$0"))
+	return theirs
+}
+
+func TestSlowAndDeadLinksAsIblinkinfoShowsThem(t *testing.T) {
+	var file, hosts string
+	links := []string{"1xSDR", "4xDDR", "4xQDR", "4xFDR10", "4xFDR", "4xEDR", "2xHDR", "4xHDR", "12xQDR", "8xSDR"}
+	for i, link := range links {
+		file += fmt.Sprintf("[%d] \"h%[1]d\"[1] # \"h\" lid 0 %s\n", i+1, link)
+		hosts += fmt.Sprintf("\nHca 1 \"h%d\"\n[1] \"s\"[%[1]d] # lid 0 lmc 0 \"s\" lid 0 %s\n", i+1, link)
+	}
+	fabric := testutil.StartIBSimFile(t, testutil.WriteFile(t, "net", "devid=0xd2f0\nSwitch 12 \"s\"\n"+file+hosts))
+	fabric.Console(t, `Unlink "s"[2]`)
+	if theirs := compareLinks(t, fabric.Fabric); !strings.Contains(theirs, "Could be") || !strings.Contains(theirs, "Down/") {
+		t.Errorf("no slow or dead link in\n%s", theirs)
+	}
+}
+
 func withoutLIDs(subnet *smp.Subnet) *smp.Subnet {
 	for p := range subnet.EndPorts() {
 		p.Info.LID, p.Info.LMC = 0, 0
@@ -127,9 +152,12 @@ func TestSameLinesAsIbnetdiscover(t *testing.T) {
 			}
 			compare(t, fabric.Fabric)
 			compare(t, fabric.Fabric, "-p")
+			compareLinks(t, fabric.Fabric)
 
 			fabric.StartOpenSM(t, "-l", c.lmc)
 			plain, ports := compare(t, fabric.Fabric), compare(t, fabric.Fabric, "-p")
+
+			compareLinks(t, fabric.Fabric)
 
 			names := "# every other node\n"
 			subnet := fabric.Discover(t)

@@ -1,8 +1,10 @@
-// Discover prints a subnet as ibnetdiscover does, draws it, or shows how it
-// differs from an earlier one.
+// Discover prints a subnet as ibnetdiscover or iblinkinfo does, draws it, writes it
+// for Slurm, or shows how it differs from an earlier one or from a cabling plan.
 //
 //	discover > today.topo
 //	discover --diff today.topo
+//	discover --plan cables.csv
+//	discover --slurm > topology.conf
 //	discover --topology today.topo --dot | dot -Tsvg > subnet.svg
 package main
 
@@ -10,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -20,14 +23,18 @@ import (
 
 const usage = `discover [flags]
 
-Prints the subnet as ibnetdiscover does. Exits with 1 if --diff finds changes,
-and with 2 if part of the subnet is missing or GUIDs or LIDs are duplicates.`
+Prints the subnet as ibnetdiscover does. Exits with 1 if --diff or --plan finds
+differences, and with 2 if part of the subnet is missing, GUIDs or LIDs are
+duplicates, or --slurm has to leave an adapter out.`
 
 var (
 	live    = cli.LiveFlags()
 	ports   = pflag.BoolP("ports", "p", false, "print a line for each port")
+	links   = pflag.Bool("links", false, "print each port's state and peer, as iblinkinfo does")
+	slurm   = pflag.Bool("slurm", false, "print Slurm's topology.conf")
 	dot     = pflag.Bool("dot", false, "draw the subnet, for Graphviz")
 	earlier = pflag.String("diff", "", "show what was recabled, lost, added or slowed since the topology in `FILE`")
+	planned = pflag.String("plan", "", "compare the cabling, by name, with the spreadsheet's CSV or the topology in `FILE`")
 )
 
 func main() {
@@ -37,20 +44,21 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
-	diff := pflag.CommandLine.Changed("diff")
+	diff, plan := pflag.CommandLine.Changed("diff"), pflag.CommandLine.Changed("plan")
+	forms := slices.DeleteFunc([]bool{*ports, *links, *slurm, *dot, diff, plan, live.JSON && !diff && !plan}, func(asked bool) bool { return !asked })
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("%q is no flag: a file is read with --topology, and written with >", args[0])
-	case *dot && *ports, (*dot || *ports) && (diff || live.JSON):
-		return cli.Usagef("--dot and --ports go with no other form of output")
-	case *earlier == "-" && live.Topology == "-":
-		return cli.Usagef("only one file can be the standard input")
+	case len(forms) > 1:
+		return cli.Usagef("--ports, --links, --slurm, --dot, --diff and --plan go with no other form of output, but for --json with the last two")
 	case diff:
 		return printChanges(ctx)
+	case plan:
+		return printCablingFaults(ctx)
 	}
 
 	subnet, holes := live.Subnet(ctx)
-	if subnet == nil {
+	if holes != nil && !smp.IsPartial(holes) {
 		return holes
 	}
 	var err error
@@ -59,6 +67,10 @@ func run(ctx context.Context, args []string) error {
 		err = printJSON(subnet)
 	case *dot:
 		err = dump.WriteDOT(cli.Stdout, subnet)
+	case *links:
+		err = dump.WriteLinks(cli.Stdout, subnet)
+	case *slurm:
+		err = dump.WriteSlurmTopology(cli.Stdout, subnet)
 	case *ports:
 		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WritePorts(cli.Stdout, subnet))
 	default:
@@ -83,25 +95,41 @@ func printChanges(ctx context.Context) error {
 		return err
 	}
 	before, oldHoles := cli.Read(*earlier, dump.ReadTopology)
-	if before == nil {
+	if oldHoles != nil && !smp.IsPartial(oldHoles) {
 		return oldHoles
 	}
 	names.Apply(before)
 	after, holes := live.Subnet(ctx)
-	if after == nil {
+	if holes != nil && !smp.IsPartial(holes) {
 		return holes
 	}
+	return errors.Join(oldHoles, holes, printDifferences(dump.Diff(before, after)))
+}
 
-	changes := dump.Diff(before, after)
-	for _, change := range changes {
+func printCablingFaults(ctx context.Context) error {
+	plan, planHoles := cli.Read(*planned, dump.ReadCablingPlan)
+	if planHoles != nil && !smp.IsPartial(planHoles) {
+		return planHoles
+	}
+	subnet, holes := live.Subnet(ctx)
+	if holes != nil && !smp.IsPartial(holes) {
+		return holes
+	}
+	faults, err := plan.Compare(subnet)
+	return errors.Join(planHoles, holes, err, printDifferences(faults))
+}
+
+// printDifferences prints a line for each.
+func printDifferences[T fmt.Stringer](differences []T) error {
+	for _, difference := range differences {
 		if !live.JSON {
-			fmt.Fprintln(cli.Stdout, change)
-		} else if err := cli.PrintJSON(change); err != nil {
+			fmt.Fprintln(cli.Stdout, difference)
+		} else if err := cli.PrintJSON(difference); err != nil {
 			return err
 		}
 	}
-	if err := errors.Join(oldHoles, holes); err != nil || len(changes) == 0 {
-		return err
+	if len(differences) > 0 {
+		return cli.ErrFound
 	}
-	return cli.ErrFound
+	return nil
 }

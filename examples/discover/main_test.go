@@ -23,6 +23,8 @@ func TestCommandLines(t *testing.T) {
 	faster := testutil.WriteFile(t, "faster", strings.ReplaceAll(demo, "2xHDR", "4xHDR"))
 	cut := testutil.WriteFile(t, "cut", demo[:strings.LastIndex(demo, "vendid")])
 	names := testutil.WriteFile(t, "names", "0x0002c90300200020 attic\n")
+	unnamed := testutil.WriteFile(t, "unnamed", strings.ReplaceAll(demo, "host-002", "localhost"))
+	swapped := testutil.WriteFile(t, "swapped", strings.NewReplacer("host-001", "host-002", "host-002", "host-001").Replace(demo))
 	badKeys := testutil.WriteFile(t, "guid2mkey", "0x0002c90300200020 0xc0ffeez\n")
 	for _, c := range []struct {
 		args           []string
@@ -42,6 +44,16 @@ func TestCommandLines(t *testing.T) {
 		{[]string{"--demo", "--diff", names}, 2, "", "it is a node name map, not a topology"},
 		{[]string{"--demo", "--diff", saved + ".none"}, 2, "", "no such file"},
 		{[]string{"--demo", "--mkey-file", badKeys}, 2, "", "guid2mkey:1: want a port GUID and a 64-bit key\n"},
+		{[]string{"--demo", "--links"}, 0, `"leaf-03" (Could be 4X )`, ""},
+		{[]string{"--demo", "--json"}, 0, `"link":"2xHDR","gbps":100,"best_link":"4xHDR"`, ""},
+		{[]string{"--demo", "--slurm"}, 0, "SwitchName=spine-01 Switches=leaf-[01-04]\n", ""},
+		{[]string{"--topology", unnamed, "--slurm"}, 2, "Nodes=host-[001,003", `"localhost mlx5_0": on leaf-01[2]: its name does not tell`},
+		{[]string{"--demo", "--plan", saved}, 0, "", ""},
+		{[]string{"--demo", "--plan", swapped}, 1, "swap the plugs in leaf-01[", ""},
+		{[]string{"--demo", "--plan", swapped, "--json"}, 1, `{"kind":"swapped","port":{"node":"leaf-01"`, ""},
+		{[]string{"--demo", "--plan", names}, 2, "", "not a cabling plan"},
+		{[]string{"--demo", "--plan", saved, "--diff", saved}, 2, "", "no other form"},
+		{[]string{"--topology", "../../dump/testdata/topology/ibdiagnet2.db_csv"}, 0, `# lid 8 lmc 2 "elm-leaf" lid 1 4xNDR`, ""},
 		{[]string{"--demo", "--dot", "--json"}, 2, "", "no other form"},
 		{[]string{"--topology", "-", "--diff", "-"}, 2, "", "standard input"},
 		{[]string{"--demo", saved}, 2, "", "read with --topology"},
