@@ -171,8 +171,14 @@ func (w *walk) open(s *site) bool {
 	s.opened = true
 	if node.Type == Switch {
 		// From both ends, since the ports that lead to other switches, and so to
-		// most of the work, tend to be the first or the last.
-		for low, high := 1, int(node.NumPorts()); low <= high; low, high = low+1, high-1 {
+		// most of the work, tend to be the first or the last. Switches are cabled
+		// alike, so each begins at another pair, or all would probe one neighbour at once.
+		const stagger = 7
+		last := int(node.NumPorts())
+		pairs := (last + 1) / 2
+		for i := range pairs {
+			low := 1 + (i+stagger*(w.found.Switches-1))%pairs
+			high := last + 1 - low
 			w.start(task{readPortInfo, s, node.ports[high]})
 			if low < high {
 				w.start(task{readPortInfo, s, node.ports[low]})
@@ -191,7 +197,7 @@ func (s *site) forwards() bool {
 	return s.depth == 0
 }
 
-// start queues a task. Those for one site share two goroutines. A probe goes to
+// start queues a task. Those for one site are done by its workers. A probe goes to
 // another node, which may be dead, and so must not hold one of them.
 func (w *walk) start(t task) {
 	if t.kind == probe {
@@ -202,23 +208,39 @@ func (w *walk) start(t task) {
 		})
 		return
 	}
-	s := t.at
-	s.todo = append(s.todo, t)
-	if s.workers < fanout.PerDevice {
+	t.at.todo = append(t.at.todo, t)
+	w.staff(t.at)
+}
+
+// staff gives a site another worker, if it has work for one and may have one.
+func (w *walk) staff(s *site) {
+	if len(s.todo) > 0 && s.workers < w.workersPerSite() {
 		s.workers++
 		w.pool.Go(func() { w.drain(s) })
 	}
 }
 
+// workersPerSite is one while other work waits. A device answers one SMP at a time,
+// so a second spends most of its place in the client's window waiting there.
+func (w *walk) workersPerSite() int {
+	if w.pool.Busy() {
+		return 1
+	}
+	return ibmad.MaxPerAddress
+}
+
 func (w *walk) drain(s *site) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for len(s.todo) > 0 {
+	for len(s.todo) > 0 && s.workers <= w.workersPerSite() {
 		t := s.todo[0]
 		s.todo = s.todo[1:]
+		w.staff(s)
 		w.perform(t)
 	}
-	s.todo = nil
+	if len(s.todo) == 0 {
+		s.todo = nil
+	}
 	s.workers--
 }
 

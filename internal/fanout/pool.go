@@ -35,6 +35,13 @@ func (p *Pool) Go(job func()) {
 	p.staff(1)
 }
 
+// Busy reports whether a new job would have to wait for a goroutine.
+func (p *Pool) Busy() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.running >= firstGoroutines<<p.doublings
+}
+
 // Wait returns when no job is queued or running.
 func (p *Pool) Wait() { p.wg.Wait() }
 
