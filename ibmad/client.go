@@ -155,6 +155,9 @@ func (c *Client) receive() {
 			return
 		}
 		c.deliver(&packet)
+		if c.outbox != nil {
+			c.outbox.makeWay()
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package ibmad
 import (
 	"encoding/binary"
 	"runtime"
+	"time"
 )
 
 // outbox gathers the attempts for a [BatchSender]. One goroutine sends them.
@@ -14,6 +15,8 @@ type outbox struct {
 	// The batch that is being sent.
 	packets []Packet
 	mads    []byte
+
+	untilYield int // packets; the receiver's own
 }
 
 // outgoing is an attempt that has yet to be sent.
@@ -26,6 +29,24 @@ func (o *outbox) add(tid uint32, packet Packet) {
 	o.waiting = append(o.waiting, outgoing{tid, packet})
 	if len(o.waiting) == 1 {
 		signal(o.filled)
+	}
+}
+
+// makeWay follows each packet that is received, and after every few lets their
+// callers send again. Otherwise the whole window would move as one convoy, for which
+// the devices and the client would wait in turns.
+func (o *outbox) makeWay() {
+	const few, many = 4, 256
+
+	o.untilYield--
+	if o.untilYield > 0 {
+		return
+	}
+	began := time.Now()
+	runtime.Gosched()
+	o.untilYield = few
+	if time.Since(began) > time.Millisecond { // the program has other work, and replies must not wait for it
+		o.untilYield = many
 	}
 }
 

@@ -50,10 +50,13 @@ func NewBatch() *Batch {
 	return b
 }
 
-// Receive reads the packets that are waiting, and returns how many there were.
+// Receive reads some of the packets that wait, and returns how many there were.
 // With none, the error is EAGAIN. A datagram that is too short reads as an empty MAD.
 func (b *Batch) Receive(fd uintptr) (int, error) {
-	n, err := b.move(unix.SYS_RECVMMSG, fd, 0, BatchSize)
+	// A few, so that the first can be worked on while the far end sends the rest.
+	const most = 8
+
+	n, err := b.move(unix.SYS_RECVMMSG, fd, 0, most)
 	for i := range n {
 		if b.headers[i].length < PacketSize {
 			b.Packets[i] = Packet{}

@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -21,7 +23,7 @@ type Live struct {
 	Topology string // --topology, after [Live.TopologyFlag]
 	SA       bool   // --sa, after [Live.SAFlag]
 
-	demo                               bool
+	demo, oneCore                      bool
 	device                             string
 	port                               uint8
 	timeoutMS, maxSMPs                 uint16
@@ -49,6 +51,11 @@ func LiveFlags() *Live {
 	pflag.BoolVar(&l.JSON, "json", false, "print JSON")
 	return l
 }
+
+// OneCore keeps the program on one core once its port is open, unless $GOMAXPROCS is
+// set. It is for a program that does little but pass MADs: each is a few microseconds
+// of work, and to wake another core for it costs more than that.
+func (l *Live) OneCore() { l.oneCore = os.Getenv("GOMAXPROCS") == "" }
 
 // Client returns the program's client, and opens it on the first call. [Main]
 // closes it.
@@ -85,6 +92,9 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 		if port, err = l.record(port); err != nil {
 			return nil, err
 		}
+	}
+	if l.oneCore {
+		runtime.GOMAXPROCS(1)
 	}
 	opened.client = ibmad.NewClient(port, ibmad.WithSAKey(saKey),
 		ibmad.WithTimeout(time.Duration(l.timeoutMS)*time.Millisecond), ibmad.WithMaxSMPs(int(l.maxSMPs)))
