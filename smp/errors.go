@@ -21,6 +21,22 @@ var (
 	ErrWrongNode = errors.New("another node answers at its address")
 )
 
+// DuplicateGUIDError says which GUID is not unique. It matches [ErrDuplicateGUID].
+type DuplicateGUIDError struct {
+	GUID     ibmad.GUID
+	evidence string
+}
+
+func duplicateGUID(guid ibmad.GUID, format string, args ...any) error {
+	return &DuplicateGUIDError{guid, fmt.Sprintf(format, args...)}
+}
+
+// Error says how the duplicate showed.
+func (e *DuplicateGUIDError) Error() string { return ErrDuplicateGUID.Error() + ": " + e.evidence }
+
+// Unwrap returns [ErrDuplicateGUID].
+func (e *DuplicateGUIDError) Unwrap() error { return ErrDuplicateGUID }
+
 // NodeError is what went wrong at one node, or at one of its ports.
 type NodeError struct {
 	Node *Node

@@ -1,7 +1,6 @@
 package smp
 
 import (
-	"fmt"
 	"iter"
 	"time"
 
@@ -44,7 +43,7 @@ func NewSubnet(nodes []*Node) *Subnet {
 		if first := s.byGUID[n.GUID]; first == nil {
 			s.byGUID[n.GUID] = n
 		} else if n.GUID != 0 {
-			s.conflicts = append(s.conflicts, &NodeError{Node: n, Err: fmt.Errorf("%w: %q has it too", ErrDuplicateGUID, first)})
+			s.conflicts = append(s.conflicts, &NodeError{Node: n, Err: duplicateGUID(n.GUID, "%q has it too", first)})
 		}
 	}
 	var disputed []ibmad.LID
@@ -55,7 +54,7 @@ func NewSubnet(nodes []*Node) *Subnet {
 		if first := s.byPortGUID[p.GUID]; first == nil {
 			s.byPortGUID[p.GUID] = p
 		} else if p.GUID != 0 && (first.Node == p.Node || first.Node.GUID != p.Node.GUID) {
-			s.conflicts = append(s.conflicts, p.Errorf("%w: %v has port GUID %v too", ErrDuplicateGUID, first, p.GUID))
+			s.conflicts = append(s.conflicts, p.Errorf("%w", duplicateGUID(p.GUID, "%v has port GUID %v too", first, p.GUID)))
 		}
 		disputed = append(disputed, s.claimLIDs(p)...)
 	}
