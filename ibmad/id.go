@@ -33,8 +33,13 @@ func ParseLID(s string) (LID, error) {
 // or 65535.
 func (l LID) IsUnicast() bool { return l != 0 && l <= MaxUnicastLID }
 
-// String returns the LID in decimal.
-func (l LID) String() string { return strconv.Itoa(int(l)) }
+// String returns a multicast LID in hexadecimal, as in 0xc000, and any other in decimal.
+func (l LID) String() string {
+	if l > MaxUnicastLID && l != PermissiveLID {
+		return "0x" + strconv.FormatUint(uint64(l), 16)
+	}
+	return strconv.Itoa(int(l))
+}
 
 // LMC is a LID mask control, 0 to 7: a port answers to 2^LMC consecutive LIDs.
 type LMC uint8

@@ -40,6 +40,8 @@ func TestParse(t *testing.T) {
 	const refused = ""
 	for _, tc := range []struct{ kind, text, want string }{
 		{"LID", "12", "12"},
+		{"LID", "49151", "49151"},
+		{"LID", "49152", "0xc000"},
 		{"LID", "010", "10"},
 		{"LID", "0X00Ca", "202"},
 		{"LID", "65536", refused},
