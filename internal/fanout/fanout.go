@@ -7,15 +7,9 @@ import (
 	"sync/atomic"
 )
 
-const (
-	// PerDevice is how many goroutines keep one device busy. The client lets
-	// no more requests than that through to one address.
-	PerDevice = 2
-
-	// Devices is the most devices that a sweep works on at once. It is well
-	// above the client's windows, so that dead devices do not hold up the rest.
-	Devices = 512
-)
+// Devices is the most devices that a sweep works on at once. It is well above the
+// client's windows, so that dead devices do not hold up the rest.
+const Devices = 512
 
 // Each calls do(0) to do(n-1), started in that order, on at most the given
 // number of goroutines, and waits for the calls. Once one fails or ctx ends it
