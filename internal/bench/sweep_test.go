@@ -1,7 +1,6 @@
 package bench_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -11,7 +10,8 @@ import (
 )
 
 // BenchmarkSweep times the examples discover and queryerrors, as whole processes,
-// beside ibnetdiscover and ibqueryerrors on a fat tree of 2,048 hosts in ibsim.
+// beside ibnetdiscover and ibqueryerrors on a fat tree of 2,048 hosts: on our
+// simulator with slow devices, and on ibsim with and without the relay.
 func BenchmarkSweep(b *testing.B) { sweepBeside(b, sim.FatTree(2048, 64)) }
 
 // BenchmarkShapes does the same on subnets of other sizes and shapes.
@@ -23,39 +23,54 @@ func BenchmarkShapes(b *testing.B) {
 
 func sweepBeside(b *testing.B, subnet *smp.Subnet) {
 	b.Helper()
-	direct := testutil.StartIBSim(b, subnet)
-	direct.StartOpenSM(b)
-	relay := direct.Relay(b, testutil.DeviceTime)
-	for _, way := range []struct {
-		name   string
-		fabric testutil.Fabric
-	}{{"relay", relay.Fabric}, {"direct", direct.Fabric}} {
-		for _, job := range []struct {
-			name, ours string
-			peers      []string
-		}{
-			{"discover", "discover", []string{"ibnetdiscover"}},
-			{"skip-sl", "queryerrors --skip-sl", []string{"ibqueryerrors --skip-sl", "ibqueryerrors --skip-sl -o 128"}},
-			{"with-sl", "queryerrors", []string{"ibqueryerrors"}},
-		} {
-			b.Run(fmt.Sprintf("%s/%s", way.name, job.name), func(b *testing.B) {
-				peers := map[string]func(){}
-				for _, line := range job.peers {
-					words := strings.Fields(line)
-					name := strings.NewReplacer(" --skip-sl", "", " ", "").Replace(line)
-					peers[name] = func() { succeeded(b, way.fabric.RunTool(b, words[0], words[1:]...)) }
-				}
-				sideBySide(b, func() {
-					words := strings.Fields(job.ours)
-					relay.Traffic()
-					succeeded(b, way.fabric.RunExample(b, words[0], words[1:]...))
-					if traffic := relay.Traffic(); traffic.PeakInFlight > 2 {
-						b.Fatalf("%d requests were in flight to one address", traffic.PeakInFlight)
-					} else if traffic.MADs > 0 {
-						b.ReportMetric(float64(traffic.MADs), "MADs")
-					}
-				}, peers)
-			})
-		}
+	b.Run("simulate", func(b *testing.B) {
+		ours := testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(), testutil.WriteTopology(b, subnet))
+		sweepOn(b, ours.Fabric, nil)
+	})
+	ibsim := func(b *testing.B) *testutil.IBSim {
+		b.Helper()
+		fabric := testutil.StartIBSim(b, subnet)
+		fabric.StartOpenSM(b)
+		return fabric
+	}
+	b.Run("relay", func(b *testing.B) {
+		relay := ibsim(b).Relay(b, testutil.DeviceTime)
+		sweepOn(b, relay.Fabric, relay)
+	})
+	b.Run("direct", func(b *testing.B) { sweepOn(b, ibsim(b).Fabric, nil) })
+}
+
+// sweepOn runs each job beside its peers. A relay also counts what we send.
+func sweepOn(b *testing.B, fabric testutil.Fabric, relay *testutil.Relay) {
+	b.Helper()
+	for _, job := range []struct {
+		name, ours string
+		peers      []string
+	}{
+		{"discover", "discover", []string{"ibnetdiscover"}},
+		{"skip-sl", "queryerrors --skip-sl", []string{"ibqueryerrors --skip-sl", "ibqueryerrors --skip-sl -o 128"}},
+		{"with-sl", "queryerrors", []string{"ibqueryerrors"}},
+	} {
+		b.Run(job.name, func(b *testing.B) {
+			peers := map[string]func(){}
+			for _, line := range job.peers {
+				words := strings.Fields(line)
+				name := strings.NewReplacer(" --skip-sl", "", " ", "").Replace(line)
+				peers[name] = func() { succeeded(b, fabric.RunTool(b, words[0], words[1:]...)) }
+			}
+			words := strings.Fields(job.ours)
+			ours := func() { succeeded(b, fabric.RunExample(b, words[0], words[1:]...)) }
+			sideBySide(b, ours, peers)
+			if relay == nil {
+				return
+			}
+			relay.Traffic() // forgets the peers'
+			ours()
+			traffic := relay.Traffic()
+			b.ReportMetric(float64(traffic.MADs), "MADs")
+			if traffic.PeakInFlight > 2 {
+				b.Fatalf("%d requests were in flight to one address", traffic.PeakInFlight)
+			}
+		})
 	}
 }
