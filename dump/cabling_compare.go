@@ -252,9 +252,13 @@ func (c *comparison) miswired(p *planCable, stays, wanted *planEnd) bool {
 	if stays.node.Type == smp.Switch && found.Node.Type != smp.Switch && stays == p.ends[0] && c.planned[placeOf(found)] != nil {
 		return false
 	}
-	c.report(CableMiswired, stays.port(), []*planCable{p},
-		fmt.Sprintf("%s goes to %s, not to %s", c.endName(stays), c.portName(found), c.endName(wanted)),
-		fmt.Sprintf("move the plug from %s to %s", c.portName(found), c.endName(wanted)))
+	message := fmt.Sprintf("%s goes to %s, not to %s", c.endName(stays), c.portName(found), c.endName(wanted))
+	advice := fmt.Sprintf("move the plug from %s to %s", c.portName(found), c.endName(wanted))
+	if wanted.isAbsent() {
+		message += fmt.Sprintf(", and no node is called %q", wanted.name.text)
+		advice = "correct the name in the plan, or " + advice
+	}
+	c.report(CableMiswired, stays.port(), []*planCable{p}, message, advice)
 	c.explain(found)
 	return true
 }

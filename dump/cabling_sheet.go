@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 // sheetReader reads a cabling plan that was saved from a spreadsheet.
@@ -21,7 +22,7 @@ type sheetReader struct {
 const usualHeader = `"From, From port, To, To port"`
 
 func readSheet(s *lines.Scanner) (*CablingPlan, error) {
-	sheet := sheetReader{plan: CablingPlan{File: s.Name()}, columns: sheetColumns{{0, 1}, {2, 3}}}
+	sheet := sheetReader{plan: CablingPlan{File: s.Name()}}
 	text := &sheetText{s: s}
 	rows := newSheetCSV(text, sheetSeparator(s.Ahead()))
 	for {
@@ -105,17 +106,12 @@ func sheetSeparator(head []byte) rune {
 
 func (r *sheetReader) row(cells []string, line int) error {
 	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
+		cells[i] = strings.TrimSpace(words.Visible(cells[i]))
 	}
-	var ends [2]PlannedEnd
-	ports := 0
-	for i, column := range r.columns {
-		port, isPort := sheetPort(Row{Fields: cells}.field(column.port))
-		ends[i] = PlannedEnd{Node: Row{Fields: cells}.field(column.name), Port: port}
-		if isPort {
-			ports++
-		}
+	if !r.started {
+		r.columns = firstFour(cells)
 	}
+	ends, ports := r.columns.ends(cells)
 	a, b := ends[0], ends[1]
 	if ports < 2 {
 		if columns, isHeader, err := parseSheetHeader(cells); isHeader {
@@ -128,6 +124,8 @@ func (r *sheetReader) row(cells []string, line int) error {
 		return nil // a comment, unless the first column numbers the cables
 	case ports == 0 && (!r.started || a.Port == "" && b.Port == "" && (a.Node == "" || b.Node == "")):
 		return nil // a title, or an empty row
+	case (ports < 2 || a.Node == "" || b.Node == "") && totalRow().MatchString(cells[0]):
+		return nil
 	case ports == 1 && len(cells) >= 4 && (a == PlannedEnd{} || b == PlannedEnd{}):
 		return nil // a spare port
 	case len(r.plan.Cables) == MaxPorts:
@@ -140,6 +138,36 @@ func (r *sheetReader) row(cells []string, line int) error {
 	}
 	r.plan.Cables, r.started = append(r.plan.Cables, PlannedCable{a, b, line}), true
 	return nil
+}
+
+// firstFour returns the columns of a sheet with no header. It leaves out empty ones,
+// if that makes the row a cable.
+func firstFour(cells []string) sheetColumns {
+	var filled []int
+	for i, cell := range cells {
+		if cell != "" {
+			filled = append(filled, i)
+		}
+	}
+	if len(filled) >= 4 {
+		columns := sheetColumns{{filled[0], filled[1]}, {filled[2], filled[3]}}
+		if _, ports := columns.ends(cells); ports == 2 {
+			return columns
+		}
+	}
+	return sheetColumns{{0, 1}, {2, 3}}
+}
+
+// ends returns what a row has in these columns, and how many of its ports look like one.
+func (c sheetColumns) ends(cells []string) (ends [2]PlannedEnd, ports int) {
+	for i, column := range c {
+		port, isPort := sheetPort(fieldAt(cells, column.port))
+		ends[i] = PlannedEnd{Node: fieldAt(cells, column.name), Port: port}
+		if isPort {
+			ports++
+		}
+	}
+	return ends, ports
 }
 
 func (r *sheetReader) check(end PlannedEnd, column sheetEnd) error {
@@ -163,6 +191,7 @@ func (r *sheetReader) check(end PlannedEnd, column sheetEnd) error {
 
 var (
 	portCell = lazyPattern(`^(?:(?:p|port|ib)?\s*(\d{1,3}|\d(?:/[1-9]\d?){1,3})(?:[.,]0+)?|((?:hca-|mlx\d_|mthca|qib|ib[pos]\w*?)\d{1,3}))$`)
+	totalRow = lazyPattern(`^((grand |sub)?totals?|sum)\b`)
 	dateLike = lazyPattern(`^\d+[-/.]\w+[-/.]\d+`)
 )
 

@@ -30,6 +30,8 @@ func TestPlansAsPeopleKeepThem(t *testing.T) {
 		replaced(rows, ",", " , "),
 		replaced(rows, "oak", `"oak"`, "elm,", ` "elm",`, "7", "7.0", ",1,", ",Port 1,"),
 		"Cables of hall 2, March\n\n,,,\n" + rows + "Rack 2,,,\nelm,8,,\n# elm,9,fir,1\n",
+		",oak,1,,elm,1/2/1\n,ash,mlx5_0,,elm,7\nTotal,,2,,,8\n",
+		replaced(rows, "elm", "\u200belm\u00a0"),
 		"sep=;\nVon;Anschluss;Nach;Anschluss\n" + replaced(rows, ",", ";"),
 		"From,From port,To,To port\n" + rows + "From,From port,To,To port\n",
 		"A side,port,B side,port\n" + rows,
@@ -163,6 +165,8 @@ func TestCablingFaults(t *testing.T) {
 			want: []string{`missing: host-003[1] to leaf-02[1], host-004[1] to leaf-02[2], leaf-02[3] to spine-01[2], and 1 more: no node is called "leaf-02"`}},
 		"a typing error": {plan: []string{"spine-01", "spien-01"},
 			want: []string{`unknown-name: no node is called "spien-01", and in its place at leaf-01[3] is "spine-01"`}},
+		"a typing error in one row": {plan: []string{"3,spine-01,2", "3,spien-01,2"},
+			want: []string{`miswired: leaf-02[3] goes to spine-01[2], not to spien-01[2], and no node is called "spien-01"; correct the name`}},
 		"one name for two": {change: func(port find) { port("host-004").Node.Description = "host-003 mlx5_1" }, plan: []string{"host-004", "host-003"},
 			want: []string{`ambiguous-name: "host-003" fits 2 nodes: "host-003 mlx5_0"`}},
 		"two such names": {change: func(port find) {

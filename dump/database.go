@@ -193,7 +193,7 @@ func (r *record) text(column string) string {
 		*asked = askedColumn{column, r.section.Column(column)}
 	}
 	r.turn++
-	return r.field(asked.index)
+	return fieldAt(r.Fields, asked.index)
 }
 
 func (r *record) fail(format string, args ...any) {

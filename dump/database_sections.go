@@ -110,14 +110,7 @@ func (r Row) Text(column string) string {
 	if r.section == nil {
 		return ""
 	}
-	return r.field(r.section.Column(column))
-}
-
-func (r Row) field(column int) string {
-	if column < 0 || column >= len(r.Fields) {
-		return ""
-	}
-	return r.Fields[column]
+	return fieldAt(r.Fields, r.section.Column(column))
 }
 
 // Number returns the number in a column, which may be decimal or hexadecimal. It

@@ -8,9 +8,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 const (
@@ -111,7 +111,7 @@ func (r *confReader) scan() error {
 
 // line takes a line that has lost its comment.
 func (r *confReader) line(line string) error {
-	text := strings.TrimSpace(strings.Map(visible, line))
+	text := strings.TrimSpace(words.Visible(line))
 	if r.previous != "" && restOfValue.MatchString(text) {
 		return fmt.Errorf("%.20q looks like the rest of %s: an option must be on one line", text, r.previous)
 	}
@@ -124,7 +124,7 @@ func (r *confReader) line(line string) error {
 	value := strings.TrimLeft(rest, " \t")
 	spaced := value != rest || rest == ""
 	isQoS := lower == enableOption || strings.HasPrefix(lower, "qos_")
-	switch odd := strings.IndexFunc(line, func(c rune) bool { return visible(c) != c }); {
+	switch odd := strings.IndexFunc(line, func(c rune) bool { return words.Visible(string(c)) != string(c) }); {
 	case !isQoS && hiddenOption.MatchString(text) && !otherOption.MatchString(name):
 		return fmt.Errorf("%.40q does not start with the name of a QoS option: mend it, or put # before it", text)
 	case !isQoS:
@@ -146,18 +146,6 @@ func (r *confReader) line(line string) error {
 		r.previous = name
 	}
 	return nil
-}
-
-// visible is for [strings.Map]. It gives a character as a person sees it: any
-// space as a plain one, and nothing for one that has no width.
-func visible(c rune) rune {
-	switch {
-	case c != '\t' && unicode.IsSpace(c):
-		return ' '
-	case c != '\t' && !unicode.IsGraphic(c):
-		return -1
-	}
-	return c
 }
 
 func isBoolean(value string) bool {

@@ -15,11 +15,21 @@ import (
 // BenchmarkLinks times discover --links beside iblinkinfo, as whole processes, on
 // 2,048 hosts with slow devices.
 func BenchmarkLinks(b *testing.B) {
-	direct := testutil.StartIBSim(b, sim.FatTree(2048, 64))
-	direct.StartOpenSM(b)
-	fabric := direct.Relay(b, testutil.DeviceTime).Fabric
-	sideBySide(b, func() { succeeded(b, fabric.RunExample(b, "discover", "--links")) }, map[string]func(){
-		"iblinkinfo": func() { succeeded(b, fabric.RunTool(b, "iblinkinfo")) },
+	beside := func(b *testing.B, fabric testutil.Fabric) {
+		b.Helper()
+		sideBySide(b, func() { succeeded(b, fabric.RunExample(b, "discover", "--links")) }, map[string]func(){
+			"iblinkinfo": func() { succeeded(b, fabric.RunTool(b, "iblinkinfo")) },
+		})
+	}
+	b.Run("sim", func(b *testing.B) {
+		fabric := sim.New(sim.FatTree(2048, 64))
+		fabric.SetResponseTime(testutil.DeviceTime)
+		beside(b, testutil.Serve(b, fabric))
+	})
+	b.Run("relay", func(b *testing.B) {
+		direct := testutil.StartIBSim(b, sim.FatTree(2048, 64))
+		direct.StartOpenSM(b)
+		beside(b, direct.Relay(b, testutil.DeviceTime).Fabric)
 	})
 }
 
