@@ -40,6 +40,7 @@ var (
 func main() {
 	live.TopologyFlag()
 	live.SAFlag()
+	live.OneCore()
 	cli.Main(usage, run)
 }
 
