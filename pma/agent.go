@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
+
+// shortWait is long enough for one attempt, where an answer is unlikely.
+const shortWait = 300 * time.Millisecond
 
 // agent is what is known of the performance agent at one end port. It can be
 // kept from sweep to sweep, for as long as the same device has the LID. A sweep

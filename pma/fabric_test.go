@@ -101,6 +101,9 @@ func TestPMKeys(t *testing.T) {
 			t.Errorf("with no way to know whose key to send: %v after %v", err, r.sent())
 		}
 		r.sls = pma.Keyed(sa.NewCache(r.client), keys)
+		if _, err := pma.Read(r.ctx, r.client, r.sls, host.LID(), 1, pma.ErrorCounters); err != nil {
+			t.Error(err)
+		}
 		monitor := pma.NewMonitorOn(r.client, r.sls)
 		defer monitor.Close()
 		if _, err := monitor.Sweep(r.ctx); err != nil {
@@ -137,5 +140,33 @@ func TestGetExtendedSpeeds(t *testing.T) {
 		if got, err := pma.GetExtendedSpeeds(r.ctx, r.client, r.sls, p.LID(), p.Num, p.Address()); err != nil || fmt.Sprintf("%T", got) != want {
 			t.Errorf("%#x: got %T, %v", caps, got, err)
 		}
+	}
+}
+
+// needsGIDs is a virtual function that sends nothing without a global route header.
+type needsGIDs struct {
+	ibmad.Transport
+	subnet *smp.Subnet
+}
+
+func (n needsGIDs) Send(p ibmad.Packet) error {
+	if ibmad.Class(p.Data[1]) == ibmad.ClassPMA && p.Peer.GID != ibmad.NewGID(ibmad.DefaultSubnetPrefix, n.subnet.PortByLID(p.Peer.LID).GUID) {
+		return ibmad.ErrNeedsGID
+	}
+	return n.Transport.Send(p)
+}
+
+func TestPortThatNeedsGIDs(t *testing.T) {
+	r := newRig(t, sim.FatTree(2, 4))
+	r.client = ibmad.NewClient(needsGIDs{r.Attach(), r.subnet})
+	defer r.client.Close()
+	if readings, errs := r.collect(); errs != nil || len(readings) != 7 {
+		t.Errorf("read %v with errors %v", portsOf(readings), errs)
+	}
+	if _, err := pma.Read(r.ctx, r.client, sa.NewCache(r.client), 2, 1, pma.ErrorCounters); err != nil {
+		t.Error(err)
+	}
+	if _, err := pma.Read(r.ctx, r.client, r.sls, 2, 1, pma.ErrorCounters); !errors.Is(err, ibmad.ErrNeedsGID) {
+		t.Errorf("with no way to learn the GID: %v", err)
 	}
 }

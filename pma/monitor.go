@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -18,14 +17,16 @@ import (
 // is not safe for concurrent use, but the snapshots that it gives are.
 //
 // Most sweeps send only counter reads. The monitor looks at the subnet and its SLs
-// again at an interval, and at once when a link has gone down or come back, a node
-// has begun to fail, or the local port or the subnet manager has changed.
+// again at an interval, and in the next sweep after a notice, or when a link has gone
+// down or come back, a node has begun to fail, or the local port or the subnet manager
+// has changed. It subscribes to notices if its [SLSource] is an [smp.Subscriber], as a
+// *sa.Cache is, until it is closed.
 //
-// A counter reply names no GUID. So if a port is busy or has new errors, a counter
-// falls or outruns its link, or a silent node answers, the monitor asks who has that
-// LID before it believes any of the sweep. A move that shows none of this, as among
-// hosts that count little but MADs, is found by the next look, and from then on
-// those totals are not [Exact].
+// A counter reply names no GUID. So if a port has new errors, a counter falls or
+// outruns its link, or a silent node answers, the monitor asks who has that LID before
+// it believes any of the sweep. With no notices it asks each busy node too. A move
+// that shows none of this is found by the next look, and from then on those totals
+// are not [Exact].
 type Monitor struct {
 	monitorSettings
 	connect Connect
@@ -34,6 +35,10 @@ type Monitor struct {
 	client *ibmad.Client // nil while the port is not open
 	sls    SLSource
 	local  ibmad.LocalPort
+
+	listener  *listener // nil while there is no subscription
+	noticedAt time.Time // of a change, until the SLs have settled
+	polling   error
 
 	roster
 	view     viewState
@@ -61,6 +66,9 @@ type Snapshot struct {
 	Subnet  *smp.Subnet
 	LookErr error
 
+	// Polling is nil while the monitor gets notices, and otherwise says why it does not.
+	Polling error
+
 	Time     time.Time     // when the sweep ended
 	Duration time.Duration // of the sweep, with any look
 	MADs     ibmad.Stats   // of this sweep alone
@@ -80,10 +88,14 @@ func NewMonitorOn(client *ibmad.Client, sls SLSource, options ...MonitorOption) 
 	return m
 }
 
-// Close closes the port that the monitor has opened. Another sweep would open it again.
+// Close ends the monitor's subscription, and closes the port that it has opened.
+// Another sweep would open it again.
 func (m *Monitor) Close() error {
-	client := m.client
-	m.client = nil
+	client, listener := m.client, m.listener
+	m.client, m.listener = nil, nil
+	if listener != nil {
+		_ = listener.stop() // a subnet manager that cannot be told drops it by itself
+	}
 	if client == nil || m.shared {
 		return nil
 	}
@@ -136,7 +148,7 @@ func (m *Monitor) Sweep(ctx context.Context) (*Snapshot, error) {
 	if m.clearsStuck {
 		holes.Err = errors.Join(holes.Err, m.clearStuck(ctx))
 	}
-	s := &Snapshot{Ports: m.report(), Subnet: m.subnet, LookErr: m.lookErr, MADs: statsSince(before, m.client.Stats())}
+	s := &Snapshot{Ports: m.report(), Subnet: m.subnet, LookErr: m.lookErr, Polling: m.polling, MADs: statsSince(before, m.client.Stats())}
 	s.Time, s.Duration = time.Now(), time.Since(began)
 	if holes.Err == nil && holes.Nodes == nil {
 		return s, nil
@@ -181,18 +193,24 @@ func (m *Monitor) gather(ctx context.Context) error {
 	if err := m.checkLocalPort(); err != nil {
 		return err
 	}
-	if m.view != viewCurrent || time.Since(m.lookedAt) >= m.lookGap {
-		if err := m.look(ctx); err != nil {
-			return err
-		}
+	m.takeNotices()
+	if m.view == viewCurrent && time.Since(m.lookedAt) < m.lookGap {
+		m.refill(ctx)
+	} else if err := m.look(ctx); err != nil {
+		return err
 	}
-	news, err := m.read(ctx, true)
+	changed, err := m.read(ctx, true)
+	quiet := m.takeNotices()
+	if err == nil && !changed {
+		changed, err = m.linksChanged(ctx, quiet)
+	}
 	if err != nil {
 		return err
 	}
-	if news || slices.ContainsFunc(m.devices, func(d *device) bool { return d.anyReading((*history).showsLinkChange) }) {
+	if changed {
 		m.on(changeSuspected)
-	} else if suspects := m.where(m.isSuspect); !m.prefersLook(suspects) {
+	}
+	if suspects := m.suspects(quiet); m.view == viewCurrent && !m.prefersLook(suspects) {
 		if err := m.verifyLIDs(ctx, suspects); err != nil || m.view == viewCurrent {
 			return err
 		}
@@ -208,7 +226,7 @@ func (m *Monitor) gatherAgain(ctx context.Context) error {
 	if _, err := m.read(ctx, false); err != nil {
 		return err
 	}
-	err := m.verifyLIDs(ctx, m.where(m.isSuspect))
+	err := m.verifyLIDs(ctx, m.suspects(m.takeNotices()))
 	for _, d := range m.devices {
 		if m.view == viewVoid && d.results != nil && !d.verified {
 			d.fail(errors.New("not believed, since LIDs are moving"))

@@ -151,7 +151,7 @@ func (d *day) sweepAndJudge(now int) (holes error) {
 	if d.last, holes = d.monitor.Sweep(d.t.Context()); d.last == nil {
 		d.t.Fatalf("step %d: %v", now, holes)
 	}
-	if d.log.Count(func(r sim.Request) bool { return r.Method == ibmad.MethodSet }) != 0 {
+	if d.log.Count(func(r sim.Request) bool { return r.Method == ibmad.MethodSet && r.Class != ibmad.ClassSA }) != 0 {
 		d.t.Fatalf("step %d sent a Set", now)
 	}
 	for _, f := range d.flows {

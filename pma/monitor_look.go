@@ -17,11 +17,11 @@ type pathCache interface {
 	InvalidateAll()
 }
 
-// findAndFill gets the subnet, and reports whether its SLs were renewed too.
-func (m *Monitor) findAndFill(ctx context.Context, sls SLSource) (subnet *smp.Subnet, filled bool, err error) {
+// findAndFill gets a subnet, and reports whether the SLs were renewed too.
+func findAndFill(ctx context.Context, sls SLSource, get func(context.Context) (*smp.Subnet, error)) (subnet *smp.Subnet, filled bool, err error) {
 	var findErr error
 	find := func(ctx context.Context) (*smp.Subnet, error) {
-		subnet, findErr = m.find(ctx, m.client)
+		subnet, findErr = get(ctx)
 		return subnet, findErr
 	}
 	switch paths := sls.(type) {
@@ -43,7 +43,8 @@ func (m *Monitor) findAndFill(ctx context.Context, sls SLSource) (subnet *smp.Su
 // with what was known before.
 func (m *Monitor) look(ctx context.Context) error {
 	sls, _ := unwrap(m.sls)
-	subnet, filled, err := m.findAndFill(ctx, sls)
+	m.subscribe(ctx, sls)
+	subnet, filled, err := findAndFill(ctx, sls, func(ctx context.Context) (*smp.Subnet, error) { return m.find(ctx, m.client) })
 	changed, event := m.view == viewDoubted, lookFailed
 	switch {
 	case subnet == nil:
@@ -54,6 +55,9 @@ func (m *Monitor) look(ctx context.Context) error {
 	default:
 		first := m.subnet == nil
 		changed, event = m.update(subnet, &m.monitorSettings) && !first || changed, lookSucceeded
+		if m.listener != nil {
+			m.listener.setSubnet(subnet)
+		}
 	}
 	if paths, ok := sls.(pathCache); ok && !filled && (changed || m.view == viewVoid) {
 		paths.InvalidateAll()
@@ -65,6 +69,22 @@ func (m *Monitor) look(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// refill gets all SLs again for a while after a notice. A cache that follows notices
+// drops them until the subnet manager has had time to reroute, and the sweep would
+// else ask for each singly.
+func (m *Monitor) refill(ctx context.Context) {
+	const reroute = time.Minute
+
+	if m.noticedAt.IsZero() {
+		return
+	}
+	if time.Since(m.noticedAt) > reroute {
+		m.noticedAt = time.Time{}
+	}
+	sls, _ := unwrap(m.sls)
+	_, _, _ = findAndFill(ctx, sls, func(context.Context) (*smp.Subnet, error) { return m.subnet, nil }) // the reads report what is missing
 }
 
 func isCutOff(s *smp.Subnet) bool {

@@ -23,6 +23,7 @@ type monitorSettings struct {
 	verify                 func(context.Context, *ibmad.Client, *smp.Port) error
 	keep                   func(*smp.Port) bool
 	lookEvery, forgetAfter time.Duration
+	noNotices              bool
 	clearsStuck            bool
 }
 
@@ -79,3 +80,7 @@ func WithForgetAfter(d time.Duration) MonitorOption {
 // WithClearStuck makes a monitor clear each counter that is stuck, so that it counts
 // again. Other monitors see that as a reset. [FECCounters] are never cleared.
 func WithClearStuck() MonitorOption { return func(s *monitorSettings) { s.clearsStuck = true } }
+
+// WithoutNotices keeps a monitor from subscribing. On Linux only one process can take
+// a port's notices, and this leaves them to another.
+func WithoutNotices() MonitorOption { return func(s *monitorSettings) { s.noNotices = true } }

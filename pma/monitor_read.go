@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
@@ -80,8 +79,6 @@ func (m *Monitor) readDevice(ctx context.Context, d *device, at *smp.Device) (er
 }
 
 func (m *Monitor) reach(ctx context.Context, d *device) error {
-	const shortWait = 300 * time.Millisecond // for one attempt
-
 	if err := checkLID(m.subnet, d.end); err != nil && d.state.isListed() {
 		return err
 	}
@@ -97,12 +94,14 @@ func (m *Monitor) reach(ctx context.Context, d *device) error {
 	return err
 }
 
-// isSuspect reports whether a device's LID must be verified before its readings are
-// believed, or before it is sent a clear.
-func (m *Monitor) isSuspect(d *device) bool {
-	return !d.verified && (d.beganToRefuse() || d.anyReading(func(h *history, r *Reading) bool {
-		return !d.state.isListed() || h.isOdd(r) || h.isBusy(r) || m.clearsStuck && r.Counters.stuck&^FECCounters != 0
-	}))
+// suspects returns the devices whose LIDs must be verified before their readings are
+// believed, or before they are sent a clear.
+func (m *Monitor) suspects(quiet bool) []*device {
+	return m.where(func(d *device) bool {
+		return !d.verified && (d.beganToRefuse() || d.anyReading(func(h *history, r *Reading) bool {
+			return !d.state.isListed() || h.isOdd(r) || !quiet && h.isBusy(r) || m.clearsStuck && r.Counters.stuck&^FECCounters != 0
+		}))
+	})
 }
 
 // prefersLook reports whether one look is kinder to the SA than a question for each

@@ -67,6 +67,13 @@ func bothWays(t *testing.T, test func(*watched), options ...pma.MonitorOption) {
 	}
 }
 
+// allWays is bothWays with notices and without.
+func allWays(t *testing.T, test func(*watched), options ...pma.MonitorOption) {
+	t.Helper()
+	t.Run("notices", func(t *testing.T) { bothWays(t, test, options...) })
+	t.Run("polling", func(t *testing.T) { bothWays(t, test, append(options, pma.WithoutNotices())...) })
+}
+
 // try lets an interval pass, and sweeps.
 func (w *watched) try() (err error) {
 	time.Sleep(interval)
@@ -104,6 +111,9 @@ func (w *watched) want(p *smp.Port, counter pma.Counter, want pma.Total) {
 // others counts the requests of the last sweep that were no counter reads.
 func (w *watched) others() int {
 	return w.log.Count(func(r sim.Request) bool {
+		if r.Class == ibmad.ClassSA && r.Attribute == new(sa.InformInfoRecord).AttributeID() {
+			return false // the subscription's own
+		}
 		return r.Class != ibmad.ClassPMA || r.Method != ibmad.MethodGet || r.Attribute == new(ibmad.ClassPortInfo).AttributeID()
 	})
 }

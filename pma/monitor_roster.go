@@ -6,30 +6,43 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // roster is the devices that a monitor knows of, over all its looks.
 type roster struct {
 	subnet  *smp.Subnet
-	byID    map[deviceID]*device
+	byID    map[portID]*device
 	devices []*device // in the order of their IDs
 	most    int       // ports in the subnet at one time
 }
 
-// deviceID names an end port, whatever its LID.
-type deviceID struct {
-	node ibmad.GUID
-	port ibmad.PortNum
+// idOf names the device that has a port, whatever its LID.
+func idOf(p *smp.Port) portID { return portID{p.Node.GUID, p.EndPort().Num} }
+
+// history returns what is kept of a port, or nil.
+func (r *roster) history(id portID) *history {
+	d := cmp.Or(r.byID[id], r.byID[portID{id.node, 0}])
+	if d == nil {
+		return nil
+	}
+	if i, found := d.find(id.port); found {
+		return d.links[i]
+	}
+	return nil
 }
 
-func idOf(p *smp.Port) deviceID { return deviceID{p.Node.GUID, p.EndPort().Num} }
+func (r *roster) historyOf(p *smp.Port) *history {
+	if p == nil {
+		return nil
+	}
+	return r.history(portID{p.Node.GUID, p.Num})
+}
 
 // update takes in a look, and reports whether any node, link or LID has changed.
 func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	if r.byID == nil {
-		r.byID = map[deviceID]*device{}
+		r.byID = map[portID]*device{}
 	}
 	r.subnet = subnet
 	for end := range subnet.EndPorts() {
@@ -113,11 +126,9 @@ func (d *device) found(end *smp.Port, s *monitorSettings) (changed bool) {
 
 func (h *history) found(p *smp.Port) (changed bool) {
 	changed = h.State != p.Info.State
-	h.Port, h.State = p, p.Info.State
-	switch {
-	case h.State == smp.StateDown:
-		h.Link, h.BestLink = smp.Link{}, smp.Link{}
-	case h.State > smp.StateDown && (p.Peer != nil || p.Link() != h.Link):
+	h.Port = p
+	h.setState(p.Info.State)
+	if h.State > smp.StateDown && (p.Peer != nil || p.Link() != h.Link) {
 		h.Link, h.BestLink = p.Link(), p.BestLink()
 	}
 	if p.Peer != nil {
@@ -125,6 +136,16 @@ func (h *history) found(p *smp.Port) (changed bool) {
 		h.Peer = p.Peer
 	}
 	return changed
+}
+
+func (h *history) setState(state smp.PortState) {
+	if state == smp.StateDown {
+		if h.State > smp.StateDown {
+			h.downs[byLooks]++
+		}
+		h.Link, h.BestLink = smp.Link{}, smp.Link{}
+	}
+	h.State = state
 }
 
 // notFound takes in a look that lacks the device, and reports whether that is news.
@@ -144,7 +165,7 @@ func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
 	}
 	for _, h := range d.links {
 		if !behindHole {
-			h.State, h.Link, h.BestLink = smp.StateDown, smp.Link{}, smp.Link{}
+			h.setState(smp.StateDown)
 		} else if h.State != smp.StateDown {
 			h.State = 0
 		}

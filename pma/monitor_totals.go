@@ -67,6 +67,10 @@ type PortTotals struct {
 	Err    error     // why this sweep has none; the totals are then those of Time
 	Resets uint64    // how many readings have shown a fall
 
+	// Flaps is how often the link has gone down since the monitor first saw it, as its
+	// LinkDownedCounter, the notices or the looks have shown, whichever saw most.
+	Flaps uint64
+
 	followed                                CounterSet // has an entry in totals for each
 	present, stuck, rated, lower, uncertain CounterSet
 	totals                                  []tally
@@ -122,7 +126,17 @@ type history struct {
 	recent CounterSet // those that the reading at Time had
 	missed bool       // a sweep has gone by since
 	moved  bool       // its LID has changed, at some time before or after
+	downs  [numWitnesses]uint64
 }
+
+// The ways to learn that a link has gone down. They may all see the same event.
+const (
+	byCounter = iota
+	byLooks
+	byNotices
+	byPeersNotices
+	numWitnesses
+)
 
 func newHistory(followed CounterSet) *history {
 	n := bits.OnesCount64(uint64(followed))
@@ -132,6 +146,7 @@ func newHistory(followed CounterSet) *history {
 // report returns a copy that the history does not change.
 func (h *history) report() PortTotals {
 	p := h.PortTotals
+	p.Flaps = slices.Max(h.downs[:])
 	p.lower |= h.lapsed() // until they are read again
 	if h.moved {
 		p.uncertain = p.present // until its own counters tell
@@ -204,12 +219,6 @@ func (h *history) isBusy(r *Reading) bool {
 	return false
 }
 
-// showsLinkChange reports whether the link has gone down or come back.
-func (h *history) showsLinkChange(r *Reading) bool {
-	rose := h.compare(r).rose
-	return rose.Has(LinkDownedCounter) || h.State == smp.StateDown && rose.Has(PortRcvPkts)
-}
-
 // add takes in a reading that is known to be the port's own.
 func (h *history) add(r *Reading) {
 	m, c := h.compare(r), &r.Counters
@@ -236,6 +245,9 @@ func (h *history) add(r *Reading) {
 		}
 		t.count, t.rate = t.count+min(grown, math.MaxUint64-t.count), float64(grown)/seconds
 		h.last[i] = now
+		if counter == LinkDownedCounter && h.present.Has(counter) && !m.impossible.Has(counter) {
+			h.downs[byCounter] += grown
+		}
 	}
 
 	h.uncertain |= foreign

@@ -52,8 +52,6 @@ func (s *sweep) prepare(ctx context.Context, d *smp.Device, j *job) error {
 }
 
 func (s *sweep) verifyLID(ctx context.Context, d *smp.Device) error {
-	const shortWait = 300 * time.Millisecond // SMPs by LID may not work
-
 	if s.verify == nil && s.fresh || s.verify != nil && !*s.verify {
 		return nil
 	}
@@ -62,7 +60,8 @@ func (s *sweep) verifyLID(ctx context.Context, d *smp.Device) error {
 		return err
 	}
 	// A port that was discovered just now has its LID. Only an SMP to that LID shows
-	// whether another, outside the part that was discovered, answers there.
+	// whether another, outside the part that was discovered, answers there. SMPs by
+	// LID may not work, so silence is no fault.
 	brief, cancel := context.WithTimeout(ctx, shortWait)
 	defer cancel()
 	if err := smp.Verify(brief, s.client, smp.ByLID(d.End.LID()).WithKey(d.Address.Key), d.End); errors.Is(err, smp.ErrWrongNode) {

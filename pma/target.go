@@ -106,6 +106,15 @@ func (to target) portGUID(ctx context.Context) (ibmad.GUID, error) {
 	return gid.GUID(), err
 }
 
+func (to target) gid(ctx context.Context) (ibmad.GID, error) {
+	guid, guidErr := to.portGUID(ctx)
+	local, localErr := to.client.LocalPort()
+	if err := errors.Join(guidErr, localErr); err != nil {
+		return ibmad.GID{}, fmt.Errorf("%w: %w", ibmad.ErrNeedsGID, err)
+	}
+	return ibmad.NewGID(local.GID.Prefix(), guid), nil
+}
+
 func (to target) get(ctx context.Context, port ibmad.PortNum, reply ibmad.Attribute) error {
 	if _, ok := reply.(*ibmad.ClassPortInfo); ok {
 		return to.exchange(ctx, ibmad.MethodGet, nil, reply)
@@ -123,10 +132,16 @@ func (to target) set(ctx context.Context, value encoding.BinaryAppender, reply i
 }
 
 func (to target) exchange(ctx context.Context, method ibmad.Method, data []byte, into ibmad.Attribute) error {
-	reply, err := to.client.Do(ctx, &ibmad.Request{
+	request := ibmad.Request{
 		To: ibmad.Endpoint{LID: to.lid, SL: to.sl}, Class: ibmad.ClassPMA, ClassVersion: 1,
 		Method: method, Attribute: into.AttributeID(), ClassHeader: to.key, Data: data,
-	})
+	}
+	reply, err := to.client.Do(ctx, &request)
+	if errors.Is(err, ibmad.ErrNeedsGID) { // only the refusal tells such a port from others
+		if request.To.GID, err = to.gid(ctx); err == nil {
+			reply, err = to.client.Do(ctx, &request)
+		}
+	}
 	if err == nil {
 		err = into.UnmarshalBinary(reply.Data)
 	}

@@ -65,7 +65,7 @@ func (r *refresh) want(p *Port, kinds ...taskKind) {
 
 // wantNode asks for all that discovery reads of an end port.
 func (r *refresh) wantNode(end *Port) {
-	r.want(end, readPortInfo, readDescription)
+	r.want(end, readPortInfo, readMellanoxPortInfo, readDescription)
 	if end.Node.Type == Switch {
 		r.want(end, readSwitchInfo)
 		for p := range end.Node.Ports() {
@@ -77,7 +77,7 @@ func (r *refresh) wantNode(end *Port) {
 // wantCable asks who is at the other end of a port's cable, if it has one and an SMP
 // can leave by it.
 func (r *refresh) wantCable(p *Port) {
-	r.want(p, readPortInfo)
+	r.want(p, readPortInfo, readMellanoxPortInfo)
 	if p.Num != 0 && (p.Node.Type == Switch || p == r.origin) {
 		r.want(p, probe)
 	}
@@ -128,7 +128,7 @@ func (r *refresh) nextRound() (ready []step) {
 		case !confirmed:
 			r.approach(s.port.EndPort())
 			waiting = append(waiting, s)
-		case s.kind == probe && !r.steps[step{readPortInfo, s.port}]:
+		case (s.kind == probe || s.kind == readMellanoxPortInfo) && !r.steps[step{readPortInfo, s.port}]:
 			waiting = append(waiting, s)
 		case s.kind == probe && !s.port.isUp(), s.kind == readMellanoxPortInfo && !s.port.mayBeFDR10():
 			r.steps[s] = true
@@ -231,7 +231,6 @@ func (r *refresh) takePortInfo(p *Port, info *PortInfo) error {
 		r.unplug(p)
 	case !was.isUp() || p.Info.State != was.Info.State || p.Link() != was.Link():
 		p.Mellanox = nil
-		r.want(p, readMellanoxPortInfo)
 		r.wantCable(p)
 		if p.Peer != nil {
 			r.want(p.Peer, readPortInfo)

@@ -112,7 +112,7 @@ func (w *walk) portOf(info NodeInfo) (*Port, error) {
 		w.nodes[node.GUID] = node
 		w.count(node)
 	case node.Type != info.Type || node.NumPorts() != info.NumPorts:
-		return nil, fmt.Errorf("%w: two different nodes are %v", ErrDuplicateGUID, node.GUID)
+		return nil, duplicateGUID(node.GUID, "two different nodes are %v", node.GUID)
 	}
 	return node.AddPort(info.LocalPort, info.PortGUID), nil
 }
@@ -332,8 +332,8 @@ func (w *walk) probe(s *site, from *Port) error {
 	case to.Num == 0:
 		return fmt.Errorf("the node beyond: switch %v claims to be cabled at port 0", to.Node.GUID)
 	case to.Peer != nil && to.Peer != from:
-		return fmt.Errorf("%w: its cable ends at port %d of %v, and so does that of port %d of %v",
-			ErrDuplicateGUID, to.Num, to.Node.GUID, to.Peer.Num, to.Peer.Node.GUID)
+		return duplicateGUID(to.Node.GUID, "its cable ends at port %d of %v, and so does that of port %d of %v",
+			to.Num, to.Node.GUID, to.Peer.Num, to.Peer.Node.GUID)
 	case from.Peer != nil && from.Peer != to:
 		// The earlier cable came from a probe that met this node's twin.
 		w.holes = append(w.holes, from.Peer.twinError())
@@ -349,5 +349,6 @@ func (w *walk) probe(s *site, from *Port) error {
 // twinError reports that p's cable does not end at the node that the walk knows
 // by its peer's GUID.
 func (p *Port) twinError() *NodeError {
-	return p.Errorf("%w: its cable ends at a second node with GUID %v, or was moved during discovery", ErrDuplicateGUID, p.Peer.Node.GUID)
+	guid := p.Peer.Node.GUID
+	return p.Errorf("%w", duplicateGUID(guid, "its cable ends at a second node with GUID %v, or was moved during discovery", guid))
 }

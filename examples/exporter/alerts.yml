@@ -35,7 +35,7 @@ groups:
 
       - alert: InfinibandLinkFlapping
         expr: |
-          (increase(infiniband_port_link_downed_total[1h]) > 3)
+          (increase(infiniband_port_flaps_total[1h]) > 3)
             * on (instance, guid, port) group_left (node, peer) infiniband_port_info
         labels: {severity: warning}
         annotations:

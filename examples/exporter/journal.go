@@ -9,11 +9,20 @@ import (
 
 // journal tells of the sweeps. A fault that lasts is told once.
 type journal struct {
-	json bool
-	last string
+	json    bool
+	last    string
+	polling bool
 }
 
 func (j *journal) note(s *pma.Snapshot, err error) {
+	if s != nil && j.polling != (s.Polling != nil) {
+		j.polling = !j.polling
+		if j.polling {
+			cli.Warn("no notices, so changes show only in the sweeps: %v", s.Polling)
+		} else {
+			cli.Warn("notices arrive again")
+		}
+	}
 	text := ""
 	if err != nil {
 		text = err.Error()

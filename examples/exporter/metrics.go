@@ -41,12 +41,14 @@ func exported() (set pma.CounterSet) {
 	return set
 }
 
-// portGauges has the gauges of a port, as infiniband_port_NAME. A port for which
+// portGauges has the other metrics of a port, as infiniband_port_NAME. A port for which
 // value returns false has no series.
 var portGauges = []struct {
 	name, help string
 	value      func(*pma.PortTotals) (uint64, bool)
 }{
+	{"flaps_total", "Times that the link was seen to go down since the exporter started, by its counter, a notice or a look.",
+		func(p *pma.PortTotals) (uint64, bool) { return p.Flaps, true }},
 	{"read", "Whether this sweep read the port. If not, its totals are older.",
 		func(p *pma.PortTotals) (uint64, bool) { return oneIf(p.Err == nil), true }},
 	{"accuracy", "Of the port's least accurate total: 0 exact, 1 a lower bound, 2 may hold another port's counts.",

@@ -18,6 +18,7 @@ does. Exits with 0 if there are none, 1 if there are, and 2 if any was not read.
 
 func main() {
 	f := newFlags()
+	f.OneCore()
 	cli.Main(usage, func(ctx context.Context, args []string) error {
 		if err := f.check(args); err != nil {
 			return err

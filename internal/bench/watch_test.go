@@ -1,0 +1,88 @@
+package bench_test
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// BenchmarkWatch pulls cables and plugs them in again, on sim with slow devices. It
+// times each change until the watch has yielded it, and counts all the MADs that it
+// causes. A discovery of the same subnet, as a poll would need, stands beside that.
+func BenchmarkWatch(b *testing.B) {
+	b.Run("fat-tree-4096", func(b *testing.B) { watchChanges(b, false) })
+	b.Run("fat-tree-4096-hung-host", func(b *testing.B) { watchChanges(b, true) })
+}
+
+func watchChanges(b *testing.B, hang bool) {
+	b.Helper()
+	const settle = 300 * time.Millisecond
+
+	fabric := sim.New(sim.FatTree(4096, 64))
+	fabric.SetResponseTime(testutil.DeviceTime)
+	client := ibmad.NewClient(fabric.Attach())
+	defer client.Close()
+	ctx, stop := context.WithCancel(b.Context())
+	linkChanged := make(chan time.Time, 16)
+	began := time.Now()
+	go func() {
+		defer close(linkChanged)
+		first := true
+		for update, err := range smp.Watch(ctx, client, sa.NewCache(client)) {
+			if update == nil {
+				b.Error(err)
+				return
+			}
+			if first || slices.ContainsFunc(update.Changes, func(c smp.Change) bool { return c.Kind <= smp.LinkUp }) {
+				linkChanged <- time.Now()
+			}
+			first = false
+		}
+	}()
+	discovery, discoveryMADs := (<-linkChanged).Sub(began), client.Stats().Sent
+
+	leaf := fabric.Topology().Nodes[4000].Port(1).Peer.Node
+	if hang {
+		host := leaf.Port(1).Peer
+		fabric.Kill(host.Node)
+		fabric.Raise(fabric.Topology().Origin, smp.Notice{Trap: smp.TrapPortDown, GID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, host.GUID)})
+	}
+	var (
+		times []time.Duration
+		most  uint64
+	)
+	for b.Loop() {
+		for _, p := range []*smp.Port{leaf.Port(2), leaf.Port(33)} { // to a host, and to a spine
+			for _, change := range []func(){func() { fabric.Disconnect(p) }, func() { fabric.Connect(p, p.Peer) }} {
+				sent := client.Stats().Sent
+				change()
+				notified := time.Now()
+				times = append(times, (<-linkChanged).Sub(notified))
+				time.Sleep(settle)
+				most = max(most, client.Stats().Sent-sent)
+			}
+		}
+	}
+	const quiet = 6 * time.Second
+	sent := client.Stats().Sent
+	time.Sleep(quiet)
+	b.ReportMetric(float64(client.Stats().Sent-sent)/quiet.Seconds(), "MADs/s-after")
+	stop()
+	for range linkChanged {
+		b.Error("a change that nobody made")
+	}
+	slices.Sort(times)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(times[len(times)/2].Seconds()*1e3, "ms-median")
+	b.ReportMetric(times[len(times)-1].Seconds()*1e3, "ms-max")
+	b.ReportMetric(float64(most), "MADs-max")
+	b.ReportMetric(discovery.Seconds()*1e3, "ms-discovery")
+	b.ReportMetric(float64(discoveryMADs), "MADs-discovery")
+}

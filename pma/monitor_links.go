@@ -1,0 +1,91 @@
+package pma
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/ibkit/ibkit/smp"
+)
+
+// linksChanged reports whether a link has gone down or come back since the last look.
+//
+// LinkDownedCounter tells, unless it is stuck or the device does not count. So a port
+// whose counter is stuck is asked for its state; and unless the subnet manager vouches
+// for quiet, so is one that has received nothing.
+func (m *Monitor) linksChanged(ctx context.Context, quiet bool) (bool, error) {
+	toAsk := map[*device][]*smp.Port{}
+	for _, d := range m.devices {
+		for h, r := range d.readings() {
+			switch {
+			case h.showsLinkChange(r):
+				return true, nil
+			case !m.mayBeDownUnseen(d, h):
+			case hasRoute(h.Port):
+				if r.Counters.stuck.Has(LinkDownedCounter) || !quiet && h.receivedNothing(r) {
+					near := nearerEnd(h.Port)
+					if at := m.byID[idOf(near)]; at != nil && !slices.Contains(toAsk[at], near) {
+						toAsk[at] = append(toAsk[at], near)
+					}
+				}
+			// With no SMPs only a look tells, which is too dear for each idle link.
+			case !quiet && h.receivedNothing(r) && (r.Counters.stuck.Has(LinkDownedCounter) || h.wasReceiving()):
+				return true, nil
+			}
+		}
+	}
+	holes, err := m.visit(ctx, slices.Collect(maps.Keys(toAsk)), func(d *device, at *smp.Device) error {
+		return at.Each(ctx, len(toAsk[d]), func(i int) error {
+			info, err := smp.Get[smp.PortInfo](ctx, m.client, at.Address, toAsk[d][i].Num)
+			if err == nil && info.State != toAsk[d][i].Info.State {
+				return errors.New("its state has changed")
+			}
+			return err
+		})
+	})
+	return len(holes) > 0, err
+}
+
+// mayBeDownUnseen reports whether a port's link could go down with no node falling
+// silent, as a host that is being read does.
+func (m *Monitor) mayBeDownUnseen(d *device, h *history) bool {
+	if !d.state.isListed() || h.State <= smp.StateDown || h.Time.IsZero() || h.Port.Node.Type != smp.Switch {
+		return false
+	}
+	if peer := h.Port.Peer; peer != nil && peer.Node.Type != smp.Switch {
+		host := m.byID[idOf(peer)]
+		return host == nil || host.results == nil
+	}
+	return true
+}
+
+// nearerEnd returns the end of a switch's cable whose route does not lead through it.
+func nearerEnd(p *smp.Port) *smp.Port {
+	if p.Peer == nil || p.Peer.Node.Type != smp.Switch {
+		return p
+	}
+	own, _ := p.Address().Route()
+	other, _ := p.Peer.Address().Route()
+	if other.Len() < own.Len() {
+		return p.Peer
+	}
+	return p
+}
+
+// showsLinkChange reports whether the counters show that the link has gone down or
+// come back.
+func (h *history) showsLinkChange(r *Reading) bool {
+	return h.rose(r, LinkDownedCounter) || h.State == smp.StateDown && h.rose(r, PortRcvPkts)
+}
+
+func (h *history) rose(r *Reading, counter Counter) bool {
+	return (h.present & r.Counters.present).Has(counter) && r.Counters.counts[counter] > h.last[h.index(counter)]
+}
+
+func (h *history) receivedNothing(r *Reading) bool { return !h.rose(r, PortRcvPkts) }
+
+func (h *history) wasReceiving() bool {
+	total, _ := h.Get(PortRcvPkts)
+	return total.Rate > 0
+}

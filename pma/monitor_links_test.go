@@ -1,0 +1,147 @@
+package pma_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// No node falls silent when a link between switches goes down.
+func TestMonitorSeesALinkDownThatIsNotCounted(t *testing.T) {
+	for name, spoil := range map[string]func(*watched, *smp.Port){
+		"stuck": func(w *watched, p *smp.Port) {
+			w.SetPMA(p.Node, pma.CapExtendedWidth)
+			w.SetCounter(p, pma.LinkDownedCounter, 255)
+		},
+		"does not count": func(w *watched, _ *smp.Port) { w.SetQuirks(sim.UncountedLinkDowns) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			allWays(t, func(w *watched) {
+				p := w.Node("leaf-03").Port(5)
+				spoil(w, p)
+				spoil(w, p.Peer)
+				for range 3 {
+					w.AddCounter(p, pma.PortRcvPkts, 10)
+					w.sweep()
+				}
+				w.Disconnect(p)
+				w.sweep()
+				for _, end := range []*smp.Port{p, p.Peer} {
+					if got := w.port(end); got.State != smp.StateDown || got.Flaps != 1 {
+						w.t.Errorf("%v is %v, with %d flaps", end, got.State, got.Flaps)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorCountsFlapsBetweenSweeps(t *testing.T) {
+	for name, test := range map[string]struct {
+		quirks  sim.Quirks
+		options []pma.MonitorOption
+	}{
+		"by both":        {},
+		"by the notices": {quirks: sim.UncountedLinkDowns},
+		"by the counter": {options: []pma.MonitorOption{pma.WithoutNotices()}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := watch(t, sim.FatTree(15, 8), false, test.options...)
+				w.SetQuirks(test.quirks)
+				flapping := []*smp.Port{w.host("009"), w.Node("leaf-01").Port(5)}
+				w.SetCounter(flapping[0], pma.LinkDownedCounter, 40) // before our time
+				w.sweep()
+				if polls := w.last.Polling != nil; polls != (test.options != nil) {
+					t.Errorf("polling: %v", w.last.Polling)
+				}
+				for _, p := range flapping {
+					for range 3 {
+						w.Disconnect(p)
+						time.Sleep(time.Second)
+						w.Connect(p, p.Peer)
+						time.Sleep(time.Second)
+					}
+				}
+				w.sweep()
+				for _, got := range w.last.Ports {
+					want := uint64(0)
+					for _, p := range flapping {
+						if got.Port.String() == p.String() || got.Port.String() == p.Peer.String() {
+							want = 3
+						}
+					}
+					if got.Flaps != want {
+						t.Errorf("%v has %d flaps, want %d", got.Port, got.Flaps, want)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorAsksOnlyWhatNoNoticeWouldTell(t *testing.T) {
+	const devices, cables = 15 + 6, 16 // between switches
+	for name, test := range map[string]struct {
+		packets uint64
+		options []pma.MonitorOption
+		smps    int
+	}{
+		"notices, idle":         {0, nil, 0},
+		"notices, busy":         {1e6, nil, 0},
+		"polling, idle":         {0, []pma.MonitorOption{pma.WithoutNotices()}, cables},
+		"polling, only MADs":    {9, []pma.MonitorOption{pma.WithoutNotices()}, 0},
+		"polling, all are busy": {1e6, []pma.MonitorOption{pma.WithoutNotices()}, 2 * devices},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := watch(t, sim.FatTree(15, 8), false, test.options...)
+				for range 3 {
+					for p := range w.Topology().Ports() {
+						w.AddCounter(p, pma.PortRcvPkts, test.packets)
+					}
+					w.sweep()
+				}
+				if w.others() != test.smps {
+					t.Errorf("%d requests were no counter reads, want %d", w.others(), test.smps)
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorFallsBackWhileItHasNoNotices(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(15, 8), false)
+		w.SetQuirks(sim.UncountedLinkDowns)
+		w.sweep()
+		w.MoveSM(nil)
+		if w.sweep(); w.last.Polling == nil || w.log.Count(func(r sim.Request) bool { return r.Class == ibmad.ClassDirectedSMP }) == 0 {
+			t.Error("it relies on a dead manager")
+		}
+		w.MoveSM(w.Topology().Origin)
+		if w.sweep(); w.last.Polling != nil {
+			t.Errorf("it still polls: %v", w.last.Polling)
+		}
+	})
+}
+
+func TestMonitorAsksForNoSinglePathsAfterAChange(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(15, 8), false)
+		w.sweep()
+		w.Disconnect(w.Node("leaf-03").Port(5))
+		for range 10 {
+			w.sweep()
+			if n := w.log.Count(func(r sim.Request) bool { return r.Attribute == new(sa.PathRecord).AttributeID() }); n > 2 {
+				t.Errorf("%d path queries in a sweep", n)
+			}
+		}
+	})
+}
