@@ -54,13 +54,14 @@ func Sweep(ctx context.Context, client *ibmad.Client, sls SLSource, subnet *smp.
 	case client == nil:
 		return nil, errors.New("there is no client to ask through")
 	}
+	s := newSettings(options)
 	var ends []*smp.Port
 	for _, n := range subnet.Nodes {
-		if end := bestEnd(n); end != nil && mayAnswer(n) {
+		if end := bestEnd(n); end != nil && mayAnswer(n) && (s.nodes == nil || s.nodes(n)) {
 			ends = append(ends, end)
 		}
 	}
-	s, readers, visit := newSettings(options), make([]reader, len(ends)), smp.NewVisit(client, subnet, ends)
+	readers, visit := make([]reader, len(ends)), smp.NewVisit(client, subnet, ends)
 	err := visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
 		a, err := locate(ctx, client, sls, d.End.LID(), s.keys.Of(d.End.GUID))
 		if err != nil {

@@ -83,7 +83,7 @@ func BenchmarkLarge(b *testing.B) {
 	ctx, stop := context.WithCancel(b.Context())
 	swept, stopped := make(chan sweep), make(chan error)
 	go func() {
-		stopped <- serve(ctx, listener, monitorOf(b, fabric, pma.WithLookEvery(5*time.Second)), time.Second, func(s *pma.Snapshot, err error) {
+		stopped <- serve(ctx, listener, monitorOf(b, fabric, pma.WithLookEvery(5*time.Second)), new(deviceWatcher), time.Second, func(s *pma.Snapshot, err error) {
 			if err != nil {
 				b.Error(err)
 				s = new(pma.Snapshot)

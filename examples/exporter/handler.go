@@ -25,6 +25,7 @@ type handler struct {
 	up            prometheus.Gauge
 	sweeps, fails prometheus.Counter
 	mads          *prometheus.CounterVec
+	devices       *deviceWatcher
 
 	ready    chan struct{} // closed after the first sweep
 	setReady func()
@@ -35,7 +36,7 @@ type handler struct {
 }
 
 func newHandler() *handler {
-	h := &handler{registry: prometheus.NewRegistry(), ready: make(chan struct{}), page: newPage(func(*bufio.Writer) {})}
+	h := &handler{devices: new(deviceWatcher), registry: prometheus.NewRegistry(), ready: make(chan struct{}), page: newPage(func(*bufio.Writer) {})}
 	h.setReady = sync.OnceFunc(func() { close(h.ready) })
 	h.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -61,7 +62,10 @@ func (h *handler) publish(s *pma.Snapshot) {
 		h.fails.Inc()
 		return
 	}
-	page := newPage(func(w *bufio.Writer) { render(w, s) })
+	page := newPage(func(w *bufio.Writer) {
+		render(w, s)
+		renderDevices(w, h.devices.latest())
+	})
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

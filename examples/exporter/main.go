@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
@@ -31,6 +33,8 @@ type flags struct {
 	listen              string
 	interval, lookEvery time.Duration
 	clearStuck          bool
+	vendorKeys          *cli.ClassKeys
+	devices             deviceWatcher
 }
 
 func main() {
@@ -38,9 +42,11 @@ func main() {
 	pflag.StringVar(&f.listen, "listen", "127.0.0.1:9315", "serve at this `ADDRESS`")
 	pflag.DurationVar(&f.interval, "interval", 15*time.Second, "`TIME` from one sweep to the next")
 	pflag.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two looks at the nodes, links and SLs")
+	pflag.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute, "`TIME` between two readings of firmware, temperatures, modules and bit errors; 0 for none")
 	pflag.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
 	f.Live = cli.LiveFlags()
 	f.pmKeys = cli.PMKeyFlags()
+	f.vendorKeys = cli.VendorKeyFlags()
 	f.SAFlag()
 	cli.Main(usage, f.run)
 }
@@ -49,8 +55,11 @@ func (f *flags) run(ctx context.Context, args []string) error {
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("unexpected argument %q", args[0])
-	case f.interval <= 0 || f.lookEvery < 0:
-		return cli.Usagef("--interval must be above zero, and --look-every not below it")
+	case f.interval <= 0 || f.lookEvery < 0 || f.devices.interval < 0:
+		return cli.Usagef("--interval must be above zero, and --look-every and --devices-every not below it")
+	}
+	if err := f.setUpDevices(); err != nil {
+		return err
 	}
 	monitor, err := f.monitor()
 	if err != nil {
@@ -62,7 +71,23 @@ func (f *flags) run(ctx context.Context, args []string) error {
 	}
 	cli.Warn("serving http://%v/metrics", listener.Addr())
 	log := journal{json: f.JSON}
-	return serve(ctx, listener, monitor, f.interval, log.note)
+	return serve(ctx, listener, monitor, &f.devices, f.interval, log.note)
+}
+
+func (f *flags) setUpDevices() error {
+	keys, err := f.vendorKeys.Read()
+	f.devices.options = []mlx.Option{mlx.WithKeys(keys)}
+	if f.SA {
+		f.devices.options = append(f.devices.options, mlx.WithVerify(sa.Verify))
+	}
+	last := ""
+	f.devices.warn = func(err error) { // of a fault that lasts, once
+		if err != nil && err.Error() != last {
+			cli.Warn("%v", err)
+		}
+		last = fmt.Sprint(err)
+	}
+	return err
 }
 
 // monitor opens the port, so that a host that has none fails at once.
@@ -91,6 +116,7 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 		}
 		// Each look renews the SLs, so they expire only while the SA does not answer.
 		paths := sa.NewCache(client, sa.WithExpiry(sa.DefaultExpiry+f.lookEvery+f.interval))
+		f.devices.use(client, paths)
 		return client, pma.Keyed(paths, pmKeys), nil
 	}, options...), nil
 }
@@ -116,7 +142,7 @@ func (f *flags) subnetOption() (pma.MonitorOption, error) {
 }
 
 // serve sweeps and answers scrapes until ctx ends, and then lets those under way finish.
-func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, interval time.Duration, note func(*pma.Snapshot, error)) error {
+func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, devices *deviceWatcher, interval time.Duration, note func(*pma.Snapshot, error)) error {
 	const grace = 3 * time.Second
 
 	// A sweep makes its garbage in a burst, and then there is time to spare.
@@ -124,6 +150,7 @@ func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, int
 		debug.SetGCPercent(30)
 	}
 	metrics := newHandler()
+	metrics.devices = devices
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
 	mux.Handle("GET /{$}", http.RedirectHandler("metrics", http.StatusFound))
@@ -135,7 +162,11 @@ func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, int
 	for snapshot, err := range monitor.Watch(sweeping, interval) {
 		note(snapshot, err)
 		metrics.publish(snapshot)
+		if snapshot != nil {
+			devices.startIfDue(sweeping, snapshot.Subnet)
+		}
 	}
+	devices.reading.Wait()
 	if ctx.Err() == nil {
 		return errors.Join(context.Cause(sweeping), monitor.Close())
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
@@ -27,7 +28,7 @@ var attributes = sync.OnceValue(func() map[ibmad.AttributeID][]attribute {
 	for _, table := range sa.Tables() {
 		byID[table.Type().ID] = append(byID[table.Type().ID], attribute{table.Type(), table})
 	}
-	for _, t := range slices.Concat(smp.Attributes(), sa.Attributes(), pma.Attributes(), ibmad.Attributes()) {
+	for _, t := range slices.Concat(smp.Attributes(), sa.Attributes(), pma.Attributes(), mlx.Attributes(), ibmad.Attributes()) {
 		byID[t.ID] = append(byID[t.ID], attribute{t, nil})
 	}
 	return byID

@@ -21,6 +21,7 @@ import (
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/capture"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/sa"
 )
 
@@ -125,6 +126,9 @@ func (e *entry) describe(m *capture.Message) {
 	}
 
 	var err error
+	if m.Class == mlx.Class {
+		m.Data = m.Data[min(len(m.Data), 8):] // the vendor key comes first
+	}
 	data := m.Data
 	if m.Class.IsSMP() {
 		data = data[:min(len(data), 64)] // the route follows

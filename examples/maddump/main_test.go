@@ -12,6 +12,7 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/capture"
 	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
@@ -45,7 +46,8 @@ func session(t *testing.T) string {
 		_, _ = client.Do(ctx, &ibmad.Request{
 			To: ibmad.Endpoint{LID: 2}, Class: ibmad.ClassPMA, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: 0xff01, Data: []byte{0xca, 0xfe},
 		})
-		return errors.Join(discover, table, read)
+		_, vendor := mlx.Get[mlx.GeneralInfo](ctx, client, pma.FixedSL(0), 2, key)
+		return errors.Join(discover, table, read, vendor)
 	})
 }
 
@@ -62,6 +64,7 @@ func TestText(t *testing.T) {
 		`1 > 2 sl 3 +PMA Get PortCounters\w* .*\n +PortSelect=1\n`,
 		`2 > 1 sl 3 +PMA GetResp PortCounters\w* .*\n .* SymbolErrorCounter=17 `,
 		`SA Get NodeRecord .* mask=0x1\n +LID=99\n.* SA GetResp NodeRecord .*: .*record`,
+		`Get GeneralInfo .*\n\d.*GetResp GeneralInfo .*\n .* ExtendedMajor=20 `,
 		`PMA Get 0xff01 .*\n +cafe\n.*: attribute not supported`,
 	} {
 		if !regexp.MustCompile(want).MatchString(result.Stdout) {
@@ -117,7 +120,7 @@ func TestTrouble(t *testing.T) {
 	const frame = 322
 	for name, test := range map[string]struct{ file, stdout, stderr string }{
 		"cut file":      {whole[:1000], "GetResp NodeInfo", "x.pcap: packet 4: the file is cut short"},
-		"no capture":    {"Switch 8 \"S-0002c90300200000\" # a topology\n", "", "x.pcap: no pcap file"},
+		"no capture":    {"Switch 8 \"S-0002c90300200000\" # a topology\n", "", "x.pcap: no pcap"},
 		"half a table":  {table[:len(table)-frame], "packets=2: part of it is missing\n      LID=1 ", "not shown in full: 1"},
 		"empty capture": {"", "", "has 0 bytes"},
 	} {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
@@ -43,6 +44,10 @@ func allCommands() (all []command) {
 			add(t.Name, counters(t))
 		}
 	}
+	add("Device", ofDevice("ADDRESS [PORT]", device))
+	for _, t := range mlx.Attributes() {
+		add(t.Name, vendorAttribute(t))
+	}
 	return all
 }
 
@@ -52,7 +57,7 @@ var ownQueries = map[string]query{
 	"PortExtendedSpeedsCounters": ofAgent(extendedSpeeds),
 }
 
-// otherNames has the names and options of smpquery, saquery and perfquery.
+// otherNames has the names and options of the C tools.
 var otherNames = map[string]string{
 	"NodeInfo": "ni", "NodeDescription": "NodeDesc nd", "SwitchInfo": "si", "SMInfo": "smi", "GUIDInfo": "gi",
 	"PortInfo": "pi", "PortInfoExtended": "pie", "MellanoxPortInfo": "MlnxExtPortInfo mepi",
@@ -70,4 +75,6 @@ var otherNames = map[string]string{
 	"PortVLXmitFlowCtlUpdateErrors": "vlxmitflowctlerrors", "PortVLXmitWaitCounters": "vlxmitcounters",
 	"SwPortVLCongestion": "swportvlcong", "PortRcvConCtrl": "rcvcc", "PortSLRcvFECN": "slrcvfecn",
 	"PortSLRcvBECN": "slrcvbecn", "PortXmitConCtrl": "xmitcc", "PortVLXmitTimeCong": "vlxmittimecc",
+
+	"Device": "mlx", "GeneralInfo": "vendstat",
 }

@@ -21,7 +21,7 @@ func attribute(of ibmad.AttributeType) query {
 	if strings.Contains(of.Name, "PortInfo") {
 		return ofPort(read)
 	}
-	return targeted("ADDRESS [MODIFIER]", 2, false, read)
+	return targeted("ADDRESS [MODIFIER]", ibmad.ClassSMP, read)
 }
 
 func counters(of ibmad.AttributeType) query {

@@ -4,6 +4,7 @@
 //	query --demo portinfo 1 1
 //	query --demo noderecord type=switch
 //	query --demo counters "leaf-01" 3
+//	query --demo device leaf-03 6
 package main
 
 import (
@@ -19,17 +20,20 @@ import (
 
 const usage = `Usage: query [flags] NAME [ARGUMENTS]
 
-Prints one SMP attribute, SA table or set of counters. It only reads.
+Prints one SMP attribute, SA table or set of counters, or with "device" what
+an NVIDIA device knows of its firmware, temperatures and cables. It only reads.
 ADDRESS is a LID or a node's description; with -G a port GUID; with -D a route.
 MODIFIER picks one of several, such as a block of a table.
 FIELD is any that the record shows, as in: query pir state=active lmc=0`
 
 var (
-	live    = cli.LiveFlags()
-	byRoute = pflag.BoolP("Direct", "D", false, "ADDRESS is a directed route, such as 0,1,7")
-	byGUID  = pflag.BoolP("Guid", "G", false, "ADDRESS is a port GUID")
-	skipSL  = pflag.Bool("skip-sl", false, "ask for counters on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
-	smKey   = pflag.String("smkey", "", "the `SM_KEY`, for a trusted query of the SA")
+	live       = cli.LiveFlags()
+	byRoute    = pflag.BoolP("Direct", "D", false, "ADDRESS is a directed route, such as 0,1,7")
+	byGUID     = pflag.BoolP("Guid", "G", false, "ADDRESS is a port GUID")
+	skipSL     = pflag.Bool("skip-sl", false, "ask for counters and devices on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
+	pmKeys     = cli.PMKeyFlags()
+	vendorKeys = cli.VendorKeyFlags()
+	smKey      = pflag.String("smkey", "", "the `SM_KEY`, for a trusted query of the SA")
 )
 
 var commands = allCommands()

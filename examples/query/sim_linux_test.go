@@ -31,3 +31,20 @@ func TestWithoutHelp(t *testing.T) {
 		t.Errorf("with no SA, and --skip-sl: %+v", got)
 	}
 }
+
+func TestKeysOfOtherClasses(t *testing.T) {
+	subnet := sim.New(sim.FatTree(2, 4))
+	fabric, leaf := testutil.Serve(t, subnet), subnet.Node("leaf-01").Port(0)
+	subnet.SetPMKeys(smp.Keys{Default: 0x77})
+	subnet.SetVendorKeys(smp.Keys{Default: 0x88})
+	file := testutil.WriteFile(t, "guid2vskey", leaf.GUID.String()+" 0x88\n")
+	for want, args := range map[string][]string{
+		"SymbolErrorCounter": {"pc", "leaf-01", "1", "--pm-key", "0x77"},
+		"27.2012.1010":       {"device", leaf.LID().String(), "--vs-key-file", file},
+		"vendor key":         {"device", "leaf-01", "-t", "20"},
+	} {
+		if got := fabric.RunExample(t, "query", args...); !strings.Contains(got.Stdout+got.Stderr, want) {
+			t.Errorf("%q: %+v", args, got)
+		}
+	}
+}

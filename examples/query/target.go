@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
@@ -26,26 +27,34 @@ type target struct {
 
 type reader func(context.Context, *target) error
 
-// ofNode and ofPort make queries by SMP, and ofAgent those of counters.
-func ofNode(read reader) query  { return targeted("ADDRESS", 1, false, read) }
-func ofPort(read reader) query  { return targeted("ADDRESS [PORT]", 2, false, read) }
-func ofAgent(read reader) query { return targeted("ADDRESS [PORT]", 2, true, read) }
+// ofNode and ofPort make queries by SMP, ofAgent those of counters, and ofDevice
+// those of NVIDIA's class.
+func ofNode(read reader) query                     { return targeted("ADDRESS", ibmad.ClassSMP, read) }
+func ofPort(read reader) query                     { return targeted("ADDRESS [PORT]", ibmad.ClassSMP, read) }
+func ofAgent(read reader) query                    { return targeted("ADDRESS [PORT]", ibmad.ClassPMA, read) }
+func ofDevice(arguments string, read reader) query { return targeted(arguments, mlx.Class, read) }
 
-func targeted(arguments string, most int, isAgent bool, read reader) query {
+func targeted(arguments string, class ibmad.Class, read reader) query {
+	most, isAgent := len(strings.Fields(arguments)), class == ibmad.ClassPMA
 	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
 		switch {
 		case len(args) == 0 || len(args) > most:
 			return cli.Usagef("this query takes %s", arguments)
-		case *byRoute && (*byGUID || isAgent):
+		case *byRoute && (*byGUID || !class.IsSMP()):
 			return cli.Usagef("-D is for SMPs only, and not with -G")
 		}
 		t := &target{client: client, sls: sa.NewCache(client)}
 		if *skipSL {
 			t.sls = pma.FixedSL(0)
 		}
+		keys, err := pmKeys.Read()
+		if err != nil {
+			return err
+		}
+		t.sls = pma.Keyed(t.sls, keys)
 		// An SMP for port 0 of a host is about the port that it enters by. A
 		// performance agent has to be told that port's number.
-		if err := t.find(ctx, args[0], isAgent && len(args) == 1); err != nil {
+		if err := t.find(ctx, args[0], class == mlx.Class || isAgent && len(args) == 1); err != nil {
 			return err
 		}
 		if len(args) == 2 {
