@@ -126,7 +126,7 @@ func TestMetricsOfTheDemo(t *testing.T) {
 			at("accuracy", bad): 0, at("accuracy", stuck): 1, at("stuck", stuck, `,counter="link_error_recoveries"`): 1,
 			at("info", bad, `,node="leaf-03",type="switch",lid="18",link="2xHDR",peer="spine-01",peer_guid="`, bad.Peer.Node.GUID.String(), `",peer_port="6"`): 1,
 			"up": 1, "sweep_age_seconds": 3, "sweep_ports": 62, "sweeps_total": 2, "look_complete": 1,
-			`sweep_mads{kind="sent"}`: float64(len(log.Requests())),
+			`sweep_mads{kind="sent"}`: float64(log.Count(func(r sim.Request) bool { return r.Class != ibmad.ClassSA })),
 		})
 	})
 }
@@ -150,6 +150,7 @@ func TestSeriesOutliveLinksAndNodes(t *testing.T) {
 		}
 		after.want(t, samples{
 			at("state", pulled): 1, at("read", pulled): 0, at("state", pulled.Peer): 1, at("link_downed_total", pulled.Peer): 4,
+			at("flaps_total", pulled): 1, at("flaps_total", pulled.Peer): 1, at("flaps_total", dead): 0,
 			at("state", dead): 0, at("read", dead): 0, at("peer_unanswered", dead.Peer): 1, at("degraded", dead.Peer): 0,
 			`node_unanswered{guid="` + dead.Node.GUID.String() + `",node="host-010 mlx5_0"}`: 1,
 			"sweep_unanswered_nodes": 1, "look_complete": 0,
