@@ -1,91 +1,89 @@
 package sim
 
 import (
+	"cmp"
+	"fmt"
 	"math"
+	"reflect"
+	"strconv"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/pma"
 )
 
-// counts has a count for each [pma.Counter]. Its methods fit them to the attributes.
-type counts [pma.PortFECCorrectedSymbolCounter + 1]uint64
+// counts has a count for each [pma.Counter]: one for each bit of a [pma.CounterSet].
+type counts [64]uint64
 
-func (c *counts) u4(i pma.Counter) uint8   { return uint8(min(c[i], 0xf)) }
-func (c *counts) u8(i pma.Counter) uint8   { return uint8(min(c[i], math.MaxUint8)) }
-func (c *counts) u16(i pma.Counter) uint16 { return uint16(min(c[i], math.MaxUint16)) }
-func (c *counts) u32(i pma.Counter) uint32 { return uint32(min(c[i], math.MaxUint32)) }
-
-func (c *counts) basic() *pma.PortCounters {
-	return &pma.PortCounters{
-		SymbolErrorCounter:           c.u16(pma.SymbolErrorCounter),
-		LinkErrorRecoveryCounter:     c.u8(pma.LinkErrorRecoveryCounter),
-		LinkDownedCounter:            c.u8(pma.LinkDownedCounter),
-		PortRcvErrors:                c.u16(pma.PortRcvErrors),
-		PortRcvRemotePhysicalErrors:  c.u16(pma.PortRcvRemotePhysicalErrors),
-		PortRcvSwitchRelayErrors:     c.u16(pma.PortRcvSwitchRelayErrors),
-		PortXmitDiscards:             c.u16(pma.PortXmitDiscards),
-		PortXmitConstraintErrors:     c.u8(pma.PortXmitConstraintErrors),
-		PortRcvConstraintErrors:      c.u8(pma.PortRcvConstraintErrors),
-		LocalLinkIntegrityErrors:     c.u4(pma.LocalLinkIntegrityErrors),
-		ExcessiveBufferOverrunErrors: c.u4(pma.ExcessiveBufferOverrunErrors),
-		QP1Dropped:                   c.u16(pma.QP1Dropped),
-		VL15Dropped:                  c.u16(pma.VL15Dropped),
-		PortXmitData:                 c.u32(pma.PortXmitData),
-		PortRcvData:                  c.u32(pma.PortRcvData),
-		PortXmitPkts:                 c.u32(pma.PortXmitPkts),
-		PortRcvPkts:                  c.u32(pma.PortRcvPkts),
-		PortXmitWait:                 c.u32(pma.PortXmitWait),
-	}
+// layout is where an attribute of package pma has its counters, as its tags say.
+type layout struct {
+	ibmad.AttributeType
+	fields   []counterField
+	rowWidth int // bits in each counter, if it is a row of like ones that are no pma.Counter
 }
 
-func (c counts) extended(caps pma.Capabilities) *pma.PortCountersExtended {
-	if !caps.Has(pma.CapExtendedWidth) {
-		clear(c[pma.PortUnicastXmitPkts:])
-	}
-	if !caps.Has(pma.CapExtendedErrors) {
-		clear(c[:pma.PortXmitData])
-	}
-	return &pma.PortCountersExtended{
-		PortXmitData:                 c[pma.PortXmitData],
-		PortRcvData:                  c[pma.PortRcvData],
-		PortXmitPkts:                 c[pma.PortXmitPkts],
-		PortRcvPkts:                  c[pma.PortRcvPkts],
-		PortUnicastXmitPkts:          c[pma.PortUnicastXmitPkts],
-		PortUnicastRcvPkts:           c[pma.PortUnicastRcvPkts],
-		PortMulticastXmitPkts:        c[pma.PortMulticastXmitPkts],
-		PortMulticastRcvPkts:         c[pma.PortMulticastRcvPkts],
-		SymbolErrorCounter:           c[pma.SymbolErrorCounter],
-		LinkErrorRecoveryCounter:     c[pma.LinkErrorRecoveryCounter],
-		LinkDownedCounter:            c[pma.LinkDownedCounter],
-		PortRcvErrors:                c[pma.PortRcvErrors],
-		PortRcvRemotePhysicalErrors:  c[pma.PortRcvRemotePhysicalErrors],
-		PortRcvSwitchRelayErrors:     c[pma.PortRcvSwitchRelayErrors],
-		PortXmitDiscards:             c[pma.PortXmitDiscards],
-		PortXmitConstraintErrors:     c[pma.PortXmitConstraintErrors],
-		PortRcvConstraintErrors:      c[pma.PortRcvConstraintErrors],
-		LocalLinkIntegrityErrors:     c[pma.LocalLinkIntegrityErrors],
-		ExcessiveBufferOverrunErrors: c[pma.ExcessiveBufferOverrunErrors],
-		VL15Dropped:                  c[pma.VL15Dropped],
-		PortXmitWait:                 c[pma.PortXmitWait],
-		QP1Dropped:                   c[pma.QP1Dropped],
-	}
+type counterField struct {
+	counter  pma.Counter
+	index    int
+	maximum  uint64
+	selector string // the field in which a Set selects it
+	bits     uint64 // which select it: any, if the tags name none
 }
 
-func (c *counts) rcvDetails() *pma.PortRcvErrorDetails {
-	return &pma.PortRcvErrorDetails{
-		PortLocalPhysicalErrors: c.u16(pma.PortLocalPhysicalErrors),
-		PortMalformedPktErrors:  c.u16(pma.PortMalformedPktErrors),
-		PortBufferOverrunErrors: c.u16(pma.PortBufferOverrunErrors),
-		PortDLIDMappingErrors:   c.u16(pma.PortDLIDMappingErrors),
-		PortVLMappingErrors:     c.u16(pma.PortVLMappingErrors),
-		PortLoopingErrors:       c.u16(pma.PortLoopingErrors),
+var layouts = func() map[ibmad.AttributeID]*layout {
+	all := map[ibmad.AttributeID]*layout{}
+	for _, t := range pma.Attributes() {
+		if l := newLayout(t); all[t.ID] == nil || l.fields != nil {
+			all[t.ID] = l
+		}
 	}
+	return all
+}()
+
+func newLayout(t ibmad.AttributeType) *layout {
+	l := &layout{AttributeType: t}
+	for field := range t.Type.Fields() {
+		var offset, width int
+		_, _ = fmt.Sscanf(field.Tag.Get("ib"), "%d,%d", &offset, &width)
+		counter, err := pma.ParseCounter(field.Name)
+		switch {
+		case err == nil:
+			f := counterField{counter: counter, index: field.Index[0], maximum: math.MaxUint64 >> (64 - width), selector: "CounterSelect", bits: math.MaxUint64}
+			if field.Tag.Get("select2") != "" {
+				f.selector += "2"
+			}
+			if bit, err := strconv.Atoi(cmp.Or(field.Tag.Get("select"), field.Tag.Get("select2"))); err == nil {
+				f.bits = 1 << bit
+			}
+			l.fields = append(l.fields, f)
+		case offset == 8*selectSize && field.Type.Kind() == reflect.Array:
+			l.rowWidth = width / field.Type.Len()
+		case offset == 8*selectSize && field.Name != "CounterSelect2":
+			l.rowWidth = width
+		}
+	}
+	return l
 }
 
-func (c *counts) xmitDetails() *pma.PortXmitDiscardDetails {
-	return &pma.PortXmitDiscardDetails{
-		PortInactiveDiscards:           c.u16(pma.PortInactiveDiscards),
-		PortNeighborMTUDiscards:        c.u16(pma.PortNeighborMTUDiscards),
-		PortSwLifetimeLimitDiscards:    c.u16(pma.PortSwLifetimeLimitDiscards),
-		PortSwHOQLifetimeLimitDiscards: c.u16(pma.PortSwHOQLifetimeLimitDiscards),
+// selected returns the counters that a Set selects.
+func (l *layout) selected(x *exchange) (set pma.CounterSet) {
+	request := l.New()
+	x.decode(request)
+	for _, f := range l.fields {
+		if reflect.ValueOf(request).Elem().FieldByName(f.selector).Uint()&f.bits != 0 {
+			set |= pma.SetOf(f.counter)
+		}
 	}
+	return set
+}
+
+// put adds counts to what the reply has, each as far as its field holds it.
+func (l *layout) put(x *exchange, c *counts, shown pma.CounterSet) ibmad.Status {
+	reply := l.New()
+	_ = reply.UnmarshalBinary(x.reply[x.Class.DataOffset():]) // a MAD has room for it
+	for _, f := range l.fields {
+		if field := reflect.ValueOf(reply).Elem().Field(f.index); shown.Has(f.counter) {
+			field.SetUint(max(field.Uint(), min(c[f.counter], f.maximum)))
+		}
+	}
+	return encoded(reply.AppendBinary(x.out()))
 }

@@ -11,16 +11,6 @@ import (
 // Every attribute with counters starts with PortSelect and CounterSelect.
 const portSelectOffset, counterSelectOffset, selectSize = 1, 2, 4
 
-// plainWidths has the attributes that are a row of like counters, each with its
-// bit of CounterSelect, and the bits of one counter.
-var plainWidths = map[ibmad.AttributeID]int{
-	idOf[pma.PortOpRcvCounters](): 32, idOf[pma.PortFlowCtlCounters](): 32, idOf[pma.PortVLOpPackets](): 16,
-	idOf[pma.PortVLOpData](): 32, idOf[pma.PortVLXmitFlowCtlUpdateErrors](): 2, idOf[pma.PortVLXmitWaitCounters](): 16,
-	idOf[pma.SwPortVLCongestion](): 16, idOf[pma.PortRcvConCtrl](): 32, idOf[pma.PortSLRcvFECN](): 32,
-	idOf[pma.PortSLRcvBECN](): 32, idOf[pma.PortXmitConCtrl](): 32, idOf[pma.PortVLXmitTimeCong](): 32,
-	idOf[pma.PortXmitDataSL](): 32, idOf[pma.PortRcvDataSL](): 32,
-}
-
 // servePMA is a node's performance agent.
 func servePMA(x *exchange) ibmad.Status {
 	const hasPMKey = 1 // in CapabilityMask2
@@ -46,27 +36,26 @@ func servePMA(x *exchange) ibmad.Status {
 	if ports == nil || x.Attribute == idOf[pma.PortExtendedSpeedsCounters]() && len(ports) == 1 && ports[0].link().Speed < smp.FDR {
 		return ibmad.StatusInvalidField
 	}
+	l, shown := layouts[x.Attribute], shownCounters(n.pma, x.Attribute)
 	if x.isSet() {
-		clears := x.clears()
+		clears := l.selected(x) & shown
 		for i := range ports {
 			ports[i].clear(x, clears)
 		}
 	}
-	status := x.putCounters(ports)
+	status := x.putCounters(ports, shown)
 	copy(x.out()[:selectSize], x.in())
 	return status
 }
 
 func (n *node) hasCounters(id ibmad.AttributeID) bool {
 	switch id {
-	case idOf[pma.PortCounters](), idOf[pma.PortRcvErrorDetails](), idOf[pma.PortXmitDiscardDetails](), idOf[pma.PortExtendedSpeedsCounters]():
-		return true
 	case idOf[pma.PortCountersExtended]():
 		return n.pma&(pma.CapExtendedWidth|pma.CapExtendedWidthNoIETF) != 0
 	case idOf[pma.SwPortVLCongestion]():
 		return n.isSwitch()
 	}
-	return plainWidths[id] != 0
+	return layouts[id] != nil
 }
 
 // selectedPorts returns the ports that PortSelect names, or nil if it is not valid.
@@ -89,36 +78,22 @@ func (x *exchange) counterSelect() uint16 {
 	return binary.BigEndian.Uint16(x.in()[counterSelectOffset:])
 }
 
-// clears returns the counters that a Set selects.
-func (x *exchange) clears() pma.CounterSet {
-	// run maps the lowest select bits to the counters from first to last.
-	run := func(bits uint32, first, last pma.Counter) pma.CounterSet {
-		return pma.CounterSet(bits) << first & (2<<last - 1)
-	}
-	bits := uint32(x.counterSelect())
-	switch x.Attribute {
-	case idOf[pma.PortCounters]():
-		var set pma.PortCounters
-		x.decode(&set)
-		return run(bits, pma.SymbolErrorCounter, pma.VL15Dropped) | run(bits>>12, pma.PortXmitData, pma.PortRcvPkts) |
-			run(uint32(set.CounterSelect2), pma.PortXmitWait, pma.QP1Dropped)
-	case idOf[pma.PortCountersExtended]():
-		var set pma.PortCountersExtended
-		if x.decode(&set); !x.entry.node.pma.Has(pma.CapExtendedErrors) {
-			set.CounterSelect2 = 0
-		}
-		return run(bits, pma.PortXmitData, pma.PortMulticastRcvPkts) | run(set.CounterSelect2, pma.SymbolErrorCounter, pma.QP1Dropped)
-	case idOf[pma.PortRcvErrorDetails]():
-		return run(bits, pma.PortLocalPhysicalErrors, pma.PortLoopingErrors)
-	case idOf[pma.PortXmitDiscardDetails]():
-		return run(bits, pma.PortInactiveDiscards, pma.PortSwHOQLifetimeLimitDiscards)
-	case idOf[pma.PortExtendedSpeedsCounters]():
-		var set pma.PortExtendedSpeedsCounters
-		if x.decode(&set); set.CounterSelect != 0 {
-			return pma.FECCounters
+// shownCounters returns the counters that such an agent has in an attribute that has a place for them.
+func shownCounters(caps pma.Capabilities, id ibmad.AttributeID) pma.CounterSet {
+	shown := allCounters
+	need := func(capability pma.Capabilities, counters pma.CounterSet) {
+		if !caps.Has(capability) {
+			shown &^= counters
 		}
 	}
-	return 0
+	need(pma.CapXmitWait, pma.SetOf(pma.PortXmitWait))
+	need(pma.CapQP1Dropped, pma.SetOf(pma.QP1Dropped))
+	need(pma.CapRSFEC, pma.FECCounters)
+	need(pma.CapExtendedWidth, pma.SetOf(pma.PortUnicastXmitPkts, pma.PortUnicastRcvPkts, pma.PortMulticastXmitPkts, pma.PortMulticastRcvPkts))
+	if id == idOf[pma.PortCountersExtended]() {
+		need(pma.CapExtendedErrors, pma.ErrorCounters)
+	}
+	return shown
 }
 
 func (p *port) clear(x *exchange, set pma.CounterSet) {
@@ -128,10 +103,10 @@ func (p *port) clear(x *exchange, set pma.CounterSet) {
 	for counter := range set.All() {
 		p.setCount(counter, 0)
 	}
-	if set == pma.FECCounters {
+	if x.Attribute == idOf[pma.PortExtendedSpeedsCounters]() && set != 0 {
 		delete(p.counters.others, x.Attribute)
 	}
-	data, width := p.counters.others[x.Attribute], plainWidths[x.Attribute]
+	data, width := p.counters.others[x.Attribute], layouts[x.Attribute].rowWidth
 	for bit := 0; width > 0 && selectSize+bit/8 < len(data); bit++ {
 		if x.counterSelect()>>(bit/width)&1 != 0 {
 			data[selectSize+bit/8] &^= 0x80 >> (bit % 8)
@@ -141,7 +116,7 @@ func (p *port) clear(x *exchange, set pma.CounterSet) {
 
 // putCounters writes the sum of the ports' counters into the reply. Those that have
 // no pma.Counter are not summed.
-func (x *exchange) putCounters(ports []port) ibmad.Status {
+func (x *exchange) putCounters(ports []port, shown pma.CounterSet) ibmad.Status {
 	n, all := x.entry.node, ibmad.PortNum(x.in()[portSelectOffset]) == pma.AllPorts
 	var c counts
 	switch {
@@ -162,37 +137,5 @@ func (x *exchange) putCounters(ports []port) ibmad.Status {
 		c = ports[0].counts()
 		_ = append(x.out(), ports[0].counters.others[x.Attribute]...)
 	}
-	if !n.pma.Has(pma.CapXmitWait) {
-		c[pma.PortXmitWait] = 0
-	}
-	if !n.pma.Has(pma.CapQP1Dropped) {
-		c[pma.QP1Dropped] = 0
-	}
-	switch x.Attribute {
-	case idOf[pma.PortCounters]():
-		return encoded(c.basic().AppendBinary(x.out()))
-	case idOf[pma.PortCountersExtended]():
-		return encoded(c.extended(n.pma).AppendBinary(x.out()))
-	case idOf[pma.PortRcvErrorDetails]():
-		return encoded(c.rcvDetails().AppendBinary(x.out()))
-	case idOf[pma.PortXmitDiscardDetails]():
-		return encoded(c.xmitDetails().AppendBinary(x.out()))
-	case idOf[pma.PortExtendedSpeedsCounters]():
-		if n.pma.Has(pma.CapRSFEC) {
-			return x.putFEC(&c)
-		}
-	}
-	return 0
-}
-
-// putFEC adds the port's totals to the lanes' counters that the reply has.
-func (x *exchange) putFEC(c *counts) ibmad.Status {
-	var v pma.PortExtendedSpeedsCountersRSFEC
-	if err := v.UnmarshalBinary(x.reply[x.Class.DataOffset():]); err != nil {
-		return ibmad.StatusInvalidField
-	}
-	v.PortFECCorrectableBlockCounter = max(v.PortFECCorrectableBlockCounter, c.u32(pma.PortFECCorrectableBlockCounter))
-	v.PortFECUncorrectableBlockCounter = max(v.PortFECUncorrectableBlockCounter, c.u32(pma.PortFECUncorrectableBlockCounter))
-	v.PortFECCorrectedSymbolCounter = max(v.PortFECCorrectedSymbolCounter, c.u32(pma.PortFECCorrectedSymbolCounter))
-	return encoded(v.AppendBinary(x.out()))
+	return layouts[x.Attribute].put(x, &c, shown)
 }
