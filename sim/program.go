@@ -36,6 +36,8 @@ type program struct {
 type mailbox interface {
 	// post keeps a copy of m, and hands it over after the delay.
 	post(m *message, delay time.Duration)
+	// listens reports whether a request that is posted now would be read.
+	listens() bool
 	// removed says that the program's device has died.
 	removed()
 }
@@ -198,7 +200,7 @@ func (p *program) count(a *address, change int) int {
 
 // passOn gives a request to the program that takes it, and reports whether there is one.
 func (x *exchange) passOn(delay time.Duration) bool {
-	taker := x.subnet.programAt(x.entry.end(), func(p *program) bool { return p.takes(&x.Header, x.to.QP) })
+	taker := x.subnet.programAt(x.entry.end(), func(p *program) bool { return p.takes(&x.Header, x.to.QP) && p.listens() })
 	if taker == nil || x.Class.IsSMP() && !x.passesMKey() {
 		return false
 	}

@@ -238,6 +238,14 @@ func (c *client) post(m *message, delay time.Duration) {
 	c.server.wake()
 }
 
+func (c *client) listens() bool {
+	if c.reconnect() != nil {
+		c.drop()
+		return false
+	}
+	return len(c.queue) < maxHeld
+}
+
 // removed does nothing, as ibsim's protocol has no word for it. The client's requests time out.
 func (*client) removed() {}
 
@@ -277,7 +285,10 @@ func (c *client) flush() {
 
 // drop frees the client's slot.
 func (c *client) drop() {
-	c.server.clients[c.slot] = nil
-	c.close()
-	unix.Close(c.socket)
+	if v := c.server; v.clients[c.slot] == c {
+		v.clients[c.slot] = nil
+		c.close()
+		unix.Close(c.socket)
+		v.wake()
+	}
 }

@@ -183,11 +183,11 @@ func TestOpenSMReportsToSubscribers(t *testing.T) {
 	}
 }
 
-func TestSecondOpenSMStandsBy(t *testing.T) {
+func TestSecondOpenSMStandsByAndTakesOver(t *testing.T) {
 	s, fabric := unconfigured(t, small())
-	fabric.StartOpenSM(t, "-p", "5")
+	master := fabric.StartOpenSM(t, "-p", "5")
 	fabric.Host = "host-008 mlx5_0"
-	fabric.StartStandbyOpenSM(t)
+	standby := fabric.StartStandbyOpenSM(t)
 	subnet, client := fabric.Discover(t), connect(t, s)
 	for name, want := range map[string]smp.SMState{"host-001 mlx5_0": smp.SMMaster, "host-008 mlx5_0": smp.SMStandby} {
 		p := subnet.PortByGUID(s.Node(name).Port(1).GUID)
@@ -195,4 +195,8 @@ func TestSecondOpenSMStandsBy(t *testing.T) {
 		check(t, err)
 		equal(t, name, fmt.Sprint(p.Info.Capabilities.Has(smp.CapIsSM), info.State), fmt.Sprint(true, want))
 	}
+	standby.SweepAfter(t, func() { master.Stop(t) })
+	record, err := sa.Get(t.Context(), client, &sa.SMInfoRecord{SMInfo: smp.SMInfo{State: smp.SMMaster}})
+	check(t, err)
+	equal(t, "the new master", record.GUID, s.Node("host-008 mlx5_0").Port(1).GUID)
 }

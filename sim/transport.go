@@ -120,6 +120,8 @@ func (t *transport) Respond(p ibmad.Packet) error {
 	return nil
 }
 
+func (*transport) listens() bool { return true }
+
 func (t *transport) removed() { t.fail(errRemoved) }
 
 func (t *transport) post(reply *message, delay time.Duration) {

@@ -31,10 +31,11 @@ func (f Fabric) StartOpenSMIn(tb testing.TB, dir, conf string, args ...string) *
 	return f.startOpenSM(tb, dir, conf, "SUBNET UP", args)
 }
 
-// StartStandbyOpenSM starts a further OpenSM, and waits until it stands by.
+// StartStandbyOpenSM starts a further OpenSM, and waits until it stands by. It takes
+// over within a second of the master's death.
 func (f Fabric) StartStandbyOpenSM(tb testing.TB, args ...string) *OpenSM {
 	tb.Helper()
-	return f.startOpenSM(tb, tb.TempDir(), "", "Entering STANDBY state", args)
+	return f.startOpenSM(tb, tb.TempDir(), "sminfo_polling_timeout 200", "Entering STANDBY state", args)
 }
 
 func (f Fabric) startOpenSM(tb testing.TB, dir, conf, ready string, args []string) *OpenSM {
