@@ -64,15 +64,11 @@ func (s *Subnet) nodeNamed(name string) (*node, error) {
 			return s.node(spec), nil
 		}
 	}
-	named := slices.DeleteFunc(slices.Clone(s.nodes), func(n *node) bool { return n.spec.Name() != name })
-	if len(named) == 1 {
-		return named[0], nil
-	}
-	found, err := s.topology.FindPort(name)
+	spec, err := s.topology.FindNode(name)
 	if err != nil {
 		return nil, err
 	}
-	return s.node(found.Node), nil
+	return s.node(spec), nil
 }
 
 // attachmentAt returns the port for a client that names a node, or none. It is nil if there is no such node.

@@ -77,7 +77,8 @@ func (s *Subnet) raise(from *port, notice sa.Notice) {
 }
 
 func (s *Subnet) newNotice(header ibmad.Header, notice *sa.Notice) *message {
-	s.lastTID++
+	const noProgram = 0xffff << 48 // in place of a tag
+	s.lastTID = (s.lastTID + 1) | noProgram
 	header.BaseVersion, header.TID, header.Attribute = 1, s.lastTID, notice.AttributeID()
 	m := new(message)
 	_, _ = header.AppendBinary(m.mad[:0]) // each value fits its field

@@ -134,7 +134,7 @@ func (p *program) takes(h *ibmad.Header, qp ibmad.QP) bool {
 		return qp == p.qp
 	}
 	return slices.Contains(p.claims, ibmad.RequestKind{Class: h.Class, ClassVersion: h.ClassVersion, Method: h.Method}) ||
-		p.isSM && (h.Class == ibmad.ClassSA || h.Class.IsSMP() && h.Attribute == idOf[smp.SMInfo]()) ||
+		p.isSM && (h.Class == ibmad.ClassSA || h.Class.IsSMP() && (h.Attribute == idOf[smp.SMInfo]() || h.Method == ibmad.MethodTrap)) ||
 		p.isVendors && h.Class.HasOUI()
 }
 
@@ -201,7 +201,7 @@ func (p *program) count(a *address, change int) int {
 // passOn gives a request to the program that takes it, and reports whether there is one.
 func (x *exchange) passOn(delay time.Duration) bool {
 	taker := x.subnet.programAt(x.entry.end(), func(p *program) bool { return p.takes(&x.Header, x.to.QP) && p.listens() })
-	if taker == nil || x.Class.IsSMP() && !x.passesMKey() {
+	if taker == nil || x.Class.IsSMP() && x.Method != ibmad.MethodTrap && !x.passesMKey() {
 		return false
 	}
 	m := &message{from: x.sender.source(x.to, x.fromQP), to: x.to}

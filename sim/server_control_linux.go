@@ -50,7 +50,9 @@ func (v *server) answer(request *simsock.Control, sender string) bool {
 	var err error
 	switch data, spec := request.Data[:0], c.port.spec; request.Op {
 	case simsock.OpDisconnect:
-		c.receive() // it may have sent a last response
+		for more := true; more; { // it may have sent responses that others wait for
+			more = c.receive()
+		}
 		c.drop()
 	case simsock.OpSetIsSM:
 		c.setSM(binary.NativeEndian.Uint32(request.Data[:]) != 0)

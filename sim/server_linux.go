@@ -195,10 +195,11 @@ func (v *server) closeAll() {
 	unix.Close(v.alarm)
 }
 
-// receive handles the packets that a client has sent. What is no MAD is ignored.
-func (c *client) receive() {
+// receive handles a batch of the packets that a client has sent, and reports false if there
+// were none. What is no MAD is ignored.
+func (c *client) receive() bool {
 	if len(c.queue) >= maxHeld {
-		return
+		return false
 	}
 	n, _ := c.server.in.Receive(uintptr(c.socket))
 	for i := range n {
@@ -206,6 +207,7 @@ func (c *client) receive() {
 			c.handle(packet)
 		}
 	}
+	return n > 0
 }
 
 func (c *client) handle(packet *simsock.Packet) {
@@ -217,17 +219,15 @@ func (c *client) handle(packet *simsock.Packet) {
 		// subnet, as ibqueryerrors does, would then find errors on every port.
 		c.hidden = pma.CapExtendedErrors
 	}
-	switch method := ibmad.Method(mad[3]); {
-	case method == trapRepress: // a trap is sent only once
-	case method.IsResponse():
+	if method := ibmad.Method(mad[3]); method.IsResponse() || method == trapRepress {
 		c.respond(ibmad.Packet{Peer: packet.To(), Data: mad}, from)
-	default:
-		clear(mad[len(mad):ibmad.Size])
-		request := ibmad.Packet{Peer: packet.To(), Data: mad[:ibmad.Size], Timeout: forever}
-		if c.port.node.dead || !c.send(request, from, &c.server.work) {
-			packet.Drop()
-			*c.hold(0, nil) = *packet
-		}
+		return
+	}
+	clear(mad[len(mad):ibmad.Size])
+	request := ibmad.Packet{Peer: packet.To(), Data: mad[:ibmad.Size], Timeout: forever}
+	if c.port.node.dead || !c.send(request, from, &c.server.work) {
+		packet.Drop()
+		*c.hold(0, nil) = *packet
 	}
 }
 

@@ -17,7 +17,7 @@ const (
 func serveSMP(x *exchange) ibmad.Status {
 	end := x.entry.end()
 	switch {
-	case x.Class == ibmad.ClassSMP && x.subnet.has(NoSMPsByLID):
+	case x.Class == ibmad.ClassSMP && x.subnet.has(NoSMPsByLID), x.Method == ibmad.MethodTrap:
 		return noReply
 	case x.ClassVersion != 1:
 		return ibmad.StatusBadVersion

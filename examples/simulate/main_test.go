@@ -49,6 +49,18 @@ func printed(t *testing.T, fabric testutil.Fabric) (lines []string) {
 	return lines
 }
 
+func sameLines(t *testing.T, got, want []string) {
+	t.Helper()
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			t.Fatalf("line %d:\n%s\non ibsim:\n%s", i, got[i], want[i])
+		}
+	}
+	if len(got) != len(want) {
+		t.Errorf("%d lines, and %d on ibsim", len(got), len(want))
+	}
+}
+
 func TestToolsPrintWhatTheyDoOnIBSim(t *testing.T) {
 	edr := sim.WithLink(smp.Link{Speed: smp.EDR})
 	for _, c := range []struct {
@@ -80,15 +92,7 @@ func TestToolsPrintWhatTheyDoOnIBSim(t *testing.T) {
 					}
 				}
 			}
-			got, want := results[0], results[1]
-			for i := range min(len(got), len(want)) {
-				if got[i] != want[i] {
-					t.Fatalf("line %d:\n%s\non ibsim:\n%s", i, got[i], want[i])
-				}
-			}
-			if len(got) != len(want) {
-				t.Errorf("%d lines, and %d on ibsim", len(got), len(want))
-			}
+			sameLines(t, results[0], results[1])
 		})
 	}
 }
