@@ -183,8 +183,8 @@ func request(class ibmad.Class, method ibmad.Method, modifier ibmad.Modifier) *i
 	return r
 }
 
-func rawGet(class ibmad.Class, tid ibmad.TID, modifier ibmad.Modifier) []byte {
-	header := ibmad.Header{BaseVersion: 1, Class: class, ClassVersion: 1, Method: ibmad.MethodGet, TID: tid, Attribute: 0x35, Modifier: modifier}
+func rawGet(tid ibmad.TID, modifier ibmad.Modifier) []byte {
+	header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassPMA, ClassVersion: 1, Method: ibmad.MethodGet, TID: tid, Attribute: 0x35, Modifier: modifier}
 	mad, _ := header.AppendBinary(nil)
 	return append(mad, make([]byte, ibmad.Size-len(mad))...)
 }
@@ -255,7 +255,7 @@ func testRoundTrip(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subt
 	}
 
 	port := open(t, rxe)
-	if err := port.Send(ibmad.Packet{Peer: guest, Data: rawGet(ibmad.ClassPMA, 42, 0), Timeout: patience}); err != nil {
+	if err := port.Send(ibmad.Packet{Peer: guest, Data: rawGet(42, 0), Timeout: patience}); err != nil {
 		t.Fatal(err)
 	}
 	got, err := port.Receive()
@@ -268,7 +268,7 @@ func testRoundTrip(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subt
 func testTimeout(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtest
 	ignored := serve(t, ibmad.ClassPMA)
 	port := open(t, rxe)
-	mad := rawGet(ibmad.ClassPMA, 42, silent)
+	mad := rawGet(42, silent)
 	// Less than the kernel's unit, which must not become "no reply wanted".
 	if err := port.Send(ibmad.Packet{Peer: guest, Data: mad, Timeout: time.Microsecond}); err != nil {
 		t.Fatal(err)
@@ -310,7 +310,7 @@ func testManyUnanswered(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a
 	for round := range ibmad.TID(66) {
 		var batch []ibmad.Packet
 		for i := range ibmad.TID(64) {
-			batch = append(batch, ibmad.Packet{Peer: guest, Data: rawGet(ibmad.ClassPMA, round*64+i, silent), Timeout: 10 * patience})
+			batch = append(batch, ibmad.Packet{Peer: guest, Data: rawGet(round*64+i, silent), Timeout: 10 * patience})
 		}
 		port.SendBatch(batch, func(_ ibmad.Packet, err error) { t.Fatal(err) })
 		for range batch {
@@ -455,7 +455,7 @@ func testRemoval(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtes
 	waiting := <-outcome
 	_, later := client.Do(t.Context(), request(ibmad.ClassPMA, ibmad.MethodGet, 0))
 	_, local := idle.LocalPort()
-	send := idle.Send(ibmad.Packet{Peer: guest, Data: rawGet(ibmad.ClassPMA, 1, 0)})
+	send := idle.Send(ibmad.Packet{Peer: guest, Data: rawGet(1, 0)})
 	_, receive := idle.Receive()
 	for _, err := range []error{waiting, later, local, send, receive} {
 		wantError(t, err, umad.ErrRemoved, "open the port again")

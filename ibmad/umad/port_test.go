@@ -107,7 +107,7 @@ func TestNoAgentHasTooManyOpenRequests(t *testing.T) {
 			port.SendBatch(batch, func(_ ibmad.Packet, err error) { t.Fatal(err) })
 		}
 		send()
-		files := append(d.again, d)
+		files := append([]*fakeDevice{d}, d.again...)
 		for _, file := range files {
 			open := map[uint32]int{}
 			for _, message := range file.sent {

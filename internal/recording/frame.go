@@ -80,7 +80,8 @@ func (f *framer) add(mad []byte, seen *sighting, at time.Time) {
 	b = appendHalves(append(b, opDatagram, 0), uint16(to.PKey)) // BTH
 	b = be.AppendUint32(be.AppendUint32(b, uint32(to.QP)), 0)
 	b = be.AppendUint32(be.AppendUint32(b, uint32(to.QKey)), uint32(from.QP)) // DETH
-	f.out = append(b, padded[:]...)
+	b = append(b, padded[:]...)
+	f.out = b
 }
 
 func appendHalves(b []byte, halves ...uint16) []byte {
