@@ -9,6 +9,7 @@ import (
 	"reflect"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/errs"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -26,7 +27,7 @@ type FixedSL ibmad.SL
 func (sl FixedSL) SL(context.Context, ibmad.LID) (ibmad.SL, error) { return ibmad.SL(sl), nil }
 
 // ErrUnknownSL means that a port was not asked, because the [SLSource] had no SL for it.
-var ErrUnknownSL = errors.New("no SL known")
+var ErrUnknownSL = errs.UnknownSL
 
 var errNoClient = errors.New("there is no client")
 

@@ -57,8 +57,9 @@ func (c Change) String() string {
 	return fmt.Sprintf("%v: %v to %v", c.Kind, c.Port, c.Peer)
 }
 
-// changesBetween lists what went first, and then what came.
-func changesBetween(before, after *Subnet) []Change {
+// changesBetween lists what went first, and then what came. Of the nodes that are
+// still there, it compares those that were read.
+func changesBetween(before, after *Subnet, wasRead func(*Node) bool) []Change {
 	var down, lost, came []Change
 	for _, n := range before.Nodes {
 		if after.NodeByGUID(n.GUID) == nil {
@@ -66,10 +67,11 @@ func changesBetween(before, after *Subnet) []Change {
 		}
 	}
 	for _, n := range after.Nodes {
+		if !wasRead(n) || after.NodeByGUID(n.GUID) != n { // the holes report a duplicate
+			continue
+		}
 		old := before.NodeByGUID(n.GUID)
 		switch {
-		case after.NodeByGUID(n.GUID) != n:
-			continue // a duplicate, which the holes report
 		case old == nil:
 			came, old = append(came, Change{Kind: NodeAdded, Port: n.firstPort()}), new(Node)
 		case old.Description != n.Description && n.Description != "":

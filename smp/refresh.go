@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
@@ -32,7 +31,8 @@ type refresh struct {
 	confirmed map[*Port]ibmad.Route // the end ports that have answered
 
 	todo  []step
-	steps map[step]bool // all that were wanted; true once done
+	steps map[step]bool  // all that were wanted; true once done
+	asked map[*Node]bool // the nodes of those steps
 	holes []*NodeError
 }
 
@@ -44,7 +44,7 @@ type step struct {
 
 // newRefresh starts from a subnet that was discovered from the local port.
 func newRefresh(client *ibmad.Client, keys Keys, old *Subnet) *refresh {
-	r := &refresh{client: client, keys: keys, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)), steps: map[step]bool{}}
+	r := &refresh{client: client, keys: keys, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)), steps: map[step]bool{}, asked: map[*Node]bool{}}
 	for _, n := range r.old.of {
 		r.nodes[n.GUID] = n
 	}
@@ -55,6 +55,7 @@ func newRefresh(client *ibmad.Client, keys Keys, old *Subnet) *refresh {
 
 // want asks for some steps about a port. Each is taken only once.
 func (r *refresh) want(p *Port, kinds ...taskKind) {
+	r.asked[p.Node] = true
 	for _, kind := range kinds {
 		s := step{kind, p}
 		if _, known := r.steps[s]; !known {
@@ -311,7 +312,7 @@ func (r *refresh) result(oldHoles []*NodeError) (*Subnet, []*NodeError, error) {
 		}
 	}
 	subnet := NewSubnetFrom(r.origin, nodes)
-	subnet.Seen = time.Now()
+	subnet.Seen = r.old.from.Seen // most LIDs were not read
 	holes := slices.DeleteFunc(r.holes, func(e *NodeError) bool { return subnet.NodeByGUID(e.Node.GUID) == nil || e.Node.Port(e.Port) == nil })
 	return subnet, sortHoles(subnet, holes), nil
 }

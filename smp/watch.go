@@ -77,9 +77,33 @@ type watcher struct {
 	polling error
 	shown   string // the holes and the polling of the last update
 
-	discovered time.Time     // when the last discovery ended, well or not
-	retryAt    time.Time     // of the holes and the links that are not active
-	retryGap   time.Duration // from that retry to the next
+	discovered time.Time // when the last discovery ended, well or not
+
+	// No notice tells that a link has become active, or that a silent node answers.
+	pendingRetry, holeRetry backoff
+}
+
+// backoff says when to try again: soon at first, and then ever more rarely.
+type backoff struct {
+	at  time.Time
+	gap time.Duration
+}
+
+func (b *backoff) restart() {
+	b.gap = 100 * time.Millisecond
+	b.at = time.Now().Add(b.gap)
+}
+
+// fire reports whether it is time, and if so sets the next.
+func (b *backoff) fire() bool {
+	const longest = 5 * time.Minute
+
+	if time.Now().Before(b.at) {
+		return false
+	}
+	b.gap = min(2*b.gap, longest)
+	b.at = time.Now().Add(b.gap)
+	return true
 }
 
 // next works until there is something to yield.
@@ -89,25 +113,24 @@ func (w *watcher) next(ctx context.Context) (*Update, error) {
 		if err != nil {
 			return nil, err
 		}
-		before := w.subnet
-		if err := w.do(ctx, job); err != nil {
+		changes, err := w.do(ctx, job)
+		if err != nil {
 			return nil, fmt.Errorf("watch: %w", err)
 		}
 		if w.subnet == nil {
 			continue
 		}
-		update := &Update{Subnet: w.subnet, Time: time.Now(), Polling: w.polling}
-		if before != nil && before != w.subnet {
-			update.Changes = changesBetween(before, w.subnet)
-		}
-		w.agenda.account(job, update.Changes, w.subnet)
+		w.agenda.account(job, changes, w.subnet)
 
 		holes := Partial("watch", slices.Concat(w.holes, w.subnet.conflicts))
 		state := fmt.Sprint(holes, w.polling != nil)
-		if update.Changes != nil || state != w.shown {
-			w.shown, w.retryGap = state, 0
-			w.scheduleRetry()
-			return update, holes
+		if changes != nil || state != w.shown {
+			if state != w.shown {
+				w.holeRetry.restart()
+			}
+			w.shown = state
+			w.pendingRetry.restart()
+			return &Update{Subnet: w.subnet, Changes: changes, Time: time.Now(), Polling: w.polling}, holes
 		}
 	}
 }
@@ -125,28 +148,38 @@ func (w *watcher) await(ctx context.Context) (*job, error) {
 		}
 		w.agenda.enter(mail, w.subnet)
 
-		wake := time.Now().Add(time.Hour)
-		if w.polling != nil || w.subnet == nil || w.agenda.hasStrangers(w.subnet) {
-			wake = w.discovered.Add(w.pollInterval())
-			w.agenda.discover = w.agenda.discover || !time.Now().Before(wake) && (w.polling != nil || w.agenda.isEmpty())
-		}
-		if w.polling == nil && !w.retryAt.IsZero() && !time.Now().Before(w.retryAt) {
-			w.agenda.retry(w.subnet, w.holes)
-			w.scheduleRetry()
-		}
+		wake := w.addTimedJobs()
 		if job := w.agenda.take(); job != nil || mail.lapseChanged {
 			return job, nil
-		}
-		if w.polling == nil && !w.retryAt.IsZero() && w.retryAt.Before(wake) {
-			wake = w.retryAt
 		}
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-w.inbox.arrived:
-		case <-time.After(time.Until(wake)):
+		case <-time.After(wake):
 		}
 	}
+}
+
+// addTimedJobs adds the jobs whose time has come, and returns the time until the next.
+func (w *watcher) addTimedJobs() time.Duration {
+	untilPoll := time.Until(w.discovered.Add(w.pollInterval()))
+	if w.polling != nil || w.subnet == nil {
+		w.agenda.discover = w.agenda.discover || untilPoll <= 0
+		return untilPoll
+	}
+	if w.pendingRetry.fire() {
+		w.agenda.addPending(w.subnet)
+	}
+	if w.holeRetry.fire() {
+		w.agenda.addHoles(w.holes)
+	}
+	untilRetry := min(time.Until(w.pendingRetry.at), time.Until(w.holeRetry.at))
+	if !w.agenda.owesDiscovery(w.subnet) {
+		return untilRetry
+	}
+	w.agenda.discover = w.agenda.discover || untilPoll <= 0 && w.agenda.isEmpty()
+	return min(untilRetry, untilPoll)
 }
 
 func (w *watcher) pollInterval() time.Duration {
@@ -164,40 +197,27 @@ func (w *watcher) pollInterval() time.Duration {
 	return max(d, least)
 }
 
-// scheduleRetry sets when to read again what no notice will tell of: a link's becoming
-// active, and a silent node's answering. That is soon after a change, and then ever
-// more rarely.
-func (w *watcher) scheduleRetry() {
-	const first, longest = 100 * time.Millisecond, 5 * time.Minute
-
-	w.retryGap = min(max(2*w.retryGap, first), longest)
-	w.retryAt = time.Now().Add(w.retryGap)
-}
-
 // do carries out a job, if there is one.
-func (w *watcher) do(ctx context.Context, job *job) error {
+func (w *watcher) do(ctx context.Context, job *job) ([]Change, error) {
 	if job == nil {
-		return nil
+		return nil, nil
 	}
 	if !job.discover && !slices.ContainsFunc(w.holes, func(e *NodeError) bool { return errors.Is(e, ErrDuplicateGUID) }) {
-		if err := w.refresh(ctx, job); !errors.Is(err, errUnclear) {
-			return err
+		if changes, err := w.refresh(ctx, job); !errors.Is(err, errUnclear) {
+			return changes, err
 		}
 	}
-	job.discover, w.agenda = true, agenda{}
 	subnet, holes, err := discover(ctx, w.client, w.settings)
-	w.discovered = time.Now()
+	job.discover, w.agenda, w.discovered = true, agenda{failed: err != nil}, time.Now()
 	if err != nil {
-		w.agenda.failed = true
-		return err
+		return nil, err
 	}
-	w.subnet, w.holes = subnet, holes
-	return nil
+	return w.adopt(subnet, holes, func(*Node) bool { return true }), nil
 }
 
 // refresh reads the job's ports. A notice interrupts one that is not urgent, which
 // may be waiting for a node that hangs, and it is done again later.
-func (w *watcher) refresh(ctx context.Context, job *job) error {
+func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 	work, stop := context.WithCancel(ctx)
 	defer stop()
 	if job.mayWait() {
@@ -209,10 +229,17 @@ func (w *watcher) refresh(ctx context.Context, job *job) error {
 	switch {
 	case err != nil && work.Err() != nil && ctx.Err() == nil:
 		w.agenda.putBack(job)
-		return nil
+		return nil, nil
 	case err != nil:
-		return err
+		return nil, err
+	}
+	return w.adopt(subnet, holes, func(n *Node) bool { return r.asked[n] }), nil
+}
+
+func (w *watcher) adopt(subnet *Subnet, holes []*NodeError, wasRead func(*Node) bool) (changes []Change) {
+	if w.subnet != nil {
+		changes = changesBetween(w.subnet, subnet, wasRead)
 	}
 	w.subnet, w.holes = subnet, holes
-	return nil
+	return changes
 }

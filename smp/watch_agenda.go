@@ -136,9 +136,9 @@ func (a *agenda) enterLoss(end *Port) {
 	}
 }
 
-// hasStrangers reports whether a discovery is owed. It follows up the notices whose
-// ports have turned up since.
-func (a *agenda) hasStrangers(subnet *Subnet) bool {
+// owesDiscovery reports whether the last discovery failed, or a notice is about a port
+// that is still unknown. It follows up those whose ports have turned up since.
+func (a *agenda) owesDiscovery(subnet *Subnet) bool {
 	for n := range a.strangers {
 		if n.portIn(subnet) != nil {
 			delete(a.strangers, n)
@@ -148,14 +148,17 @@ func (a *agenda) hasStrangers(subnet *Subnet) bool {
 	return a.failed || len(a.strangers) > 0
 }
 
-// retry adds the holes, and the ports that wait for the subnet manager to activate
-// them, or for a LID of their own.
-func (a *agenda) retry(subnet *Subnet, holes []*NodeError) {
+// addPending adds the ports that wait for the subnet manager to activate them, or for
+// a LID of their own.
+func (a *agenda) addPending(subnet *Subnet) {
 	for p := range subnet.Ports() {
 		if p.Num != 0 && p.Peer != nil && p.Info.State != StateActive || p.IsEndPort() && subnet.PortByLID(p.LID()) == nil {
 			a.add(likelyToAnswer, p, portState)
 		}
 	}
+}
+
+func (a *agenda) addHoles(holes []*NodeError) {
 	for _, hole := range holes {
 		if p := hole.Node.Port(hole.Port); p != nil && p.IsEndPort() {
 			a.add(mayBeSilent, p, itsCable|wholeNode)

@@ -125,7 +125,7 @@ func TestMetricsOfTheDemo(t *testing.T) {
 			at("degraded", bad): 1, at("degraded", stuck): 0, at("read", bad): 1,
 			at("accuracy", bad): 0, at("accuracy", stuck): 1, at("stuck", stuck, `,counter="link_error_recoveries"`): 1,
 			at("info", bad, `,node="leaf-03",type="switch",lid="18",link="2xHDR",peer="spine-01",peer_guid="`, bad.Peer.Node.GUID.String(), `",peer_port="6"`): 1,
-			"up": 1, "sweep_age_seconds": 3, "sweep_ports": 62, "sweeps_total": 2, "look_complete": 1,
+			"up": 1, "sweep_age_seconds": 3, "sweep_ports": 62, "sweeps_total": 2, "subscribed": 1, "look_complete": 1,
 			`sweep_mads{kind="sent"}`: float64(log.Count(func(r sim.Request) bool { return r.Class != ibmad.ClassSA })),
 		})
 	})

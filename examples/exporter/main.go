@@ -29,9 +29,10 @@ is stopped. With --json it prints a line about each sweep.`
 
 type flags struct {
 	*cli.Live
-	pmKeys              *cli.PMKeys
+	pmKeys              *cli.ClassKeys
 	listen              string
 	interval, lookEvery time.Duration
+	noSubscribe         bool
 	clearStuck          bool
 	vendorKeys          *cli.ClassKeys
 	devices             deviceWatcher
@@ -44,6 +45,7 @@ func main() {
 	pflag.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two looks at the nodes, links and SLs")
 	pflag.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute, "`TIME` between two readings of firmware, temperatures, modules and bit errors; 0 for none")
 	pflag.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
+	pflag.BoolVar(&f.noSubscribe, "no-subscribe", false, "leave the port's notices to another process")
 	f.Live = cli.LiveFlags()
 	f.pmKeys = cli.PMKeyFlags()
 	f.vendorKeys = cli.VendorKeyFlags()
@@ -101,6 +103,9 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 		return nil, err
 	}
 	options := []pma.MonitorOption{subnet, pma.WithTotals(exported()), pma.WithLookEvery(f.lookEvery)}
+	if f.noSubscribe {
+		options = append(options, pma.WithoutNotices())
+	}
 	if f.clearStuck {
 		options = append(options, pma.WithClearStuck())
 	}

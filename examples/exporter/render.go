@@ -131,6 +131,7 @@ func (r *renderer) sweep(s *pma.Snapshot) {
 	for _, m := range madCounts(s.MADs) {
 		r.sample(`kind="`+m.kind+`"`, m.count)
 	}
+	r.single("subscribed", "Whether the subnet manager's notices arrive.", float64(oneIf(s.Polling == nil)))
 	r.single("look_complete", "Whether the last look at the subnet and its SLs succeeded, with no holes.", float64(oneIf(s.LookErr == nil)))
 	r.single("look_timestamp_seconds", "When the nodes and links were last seen.", float64(s.Subnet.Seen.Unix()))
 }

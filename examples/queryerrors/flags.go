@@ -21,7 +21,7 @@ var errorCounters = pma.ErrorCounters &^ pma.SetOf(pma.QP1Dropped)
 
 type flags struct {
 	*cli.Live
-	pmKeys *cli.PMKeys
+	pmKeys *cli.ClassKeys
 
 	suppressed               []pma.Counter
 	guid                     *ibmad.GUID

@@ -13,9 +13,10 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// BenchmarkWatch pulls cables and plugs them in again, on sim with slow devices. It
-// times each change until the watch has yielded it, and counts all the MADs that it
-// causes. A discovery of the same subnet, as a poll would need, stands beside that.
+// BenchmarkWatch pulls cables and plugs them in again, on sim's server with slow
+// devices. It times each change from before its notice until the watch has yielded it,
+// and counts all the MADs that it causes. A discovery of the same subnet, as a poll
+// would need, stands beside that.
 func BenchmarkWatch(b *testing.B) {
 	b.Run("fat-tree-4096", func(b *testing.B) { watchChanges(b, false) })
 	b.Run("fat-tree-4096-hung-host", func(b *testing.B) { watchChanges(b, true) })
@@ -25,10 +26,11 @@ func watchChanges(b *testing.B, hang bool) {
 	b.Helper()
 	const settle = 300 * time.Millisecond
 
-	fabric := sim.New(sim.FatTree(4096, 64))
+	topology := sim.FatTree(4096, 64)
+	leaf := topology.Nodes[4000].Port(1).Peer.Node
+	fabric := sim.New(topology)
 	fabric.SetResponseTime(testutil.DeviceTime)
-	client := ibmad.NewClient(fabric.Attach())
-	defer client.Close()
+	client := testutil.Serve(b, fabric).Client(b)
 	ctx, stop := context.WithCancel(b.Context())
 	linkChanged := make(chan time.Time, 16)
 	began := time.Now()
@@ -48,7 +50,9 @@ func watchChanges(b *testing.B, hang bool) {
 	}()
 	discovery, discoveryMADs := (<-linkChanged).Sub(began), client.Stats().Sent
 
-	leaf := fabric.Topology().Nodes[4000].Port(1).Peer.Node
+	const quiet = 6 * time.Second
+	time.Sleep(quiet)
+	quietRate := float64(client.Stats().Sent-discoveryMADs) / quiet.Seconds()
 	if hang {
 		host := leaf.Port(1).Peer
 		fabric.Kill(host.Node)
@@ -62,24 +66,21 @@ func watchChanges(b *testing.B, hang bool) {
 		for _, p := range []*smp.Port{leaf.Port(2), leaf.Port(33)} { // to a host, and to a spine
 			for _, change := range []func(){func() { fabric.Disconnect(p) }, func() { fabric.Connect(p, p.Peer) }} {
 				sent := client.Stats().Sent
-				change()
 				notified := time.Now()
+				change()
 				times = append(times, (<-linkChanged).Sub(notified))
 				time.Sleep(settle)
 				most = max(most, client.Stats().Sent-sent)
 			}
 		}
 	}
-	const quiet = 6 * time.Second
-	sent := client.Stats().Sent
-	time.Sleep(quiet)
-	b.ReportMetric(float64(client.Stats().Sent-sent)/quiet.Seconds(), "MADs/s-after")
 	stop()
 	for range linkChanged {
 		b.Error("a change that nobody made")
 	}
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(quietRate, "MADs/s-quiet")
 	b.ReportMetric(times[len(times)/2].Seconds()*1e3, "ms-median")
 	b.ReportMetric(times[len(times)-1].Seconds()*1e3, "ms-max")
 	b.ReportMetric(float64(most), "MADs-max")
