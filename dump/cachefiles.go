@@ -22,7 +22,7 @@ import (
 // path is that of guid2mkey, or of its folder, such as /var/cache/opensm. If all
 // ports have the same key, neighbors may be missing: that key is then the default.
 func ReadKeyFiles(path string) (smp.Keys, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if isFolder(os.Stat(path)) {
 		path = filepath.Join(path, "guid2mkey")
 	}
 	byPort, err := readFile(path, ReadMKeys)

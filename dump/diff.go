@@ -219,14 +219,7 @@ func nodesMissing(subnet, other *smp.Subnet) (missing []*smp.Node) {
 	return missing
 }
 
-// cableLink returns the link of p's cable: that of the slower end, if they differ.
-func cableLink(p *smp.Port) smp.Link {
-	link := p.Link()
-	if p.Peer != nil && compareLinks(p.Peer.Link(), link) < 0 {
-		return p.Peer.Link()
-	}
-	return link
-}
+func cableLink(p *smp.Port) smp.Link { return smp.Cable{A: p, B: cmp.Or(p.Peer, p)}.Link() }
 
 // compareLinks orders links by their rate, as far as both are known.
 func compareLinks(a, b smp.Link) int {

@@ -86,6 +86,17 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 // blockHeaderLike matches a line that is meant for [parseBlockHeader].
 var blockHeaderLike = lazyPattern(`^(Switch|Channel\W+Adapter|Router)\W+0x|^[^#].*,\s*base\s+LID\s`)
 
+// eachLine hands each line of a dump to read, without the spaces around it. It stops
+// at the first error, which is as [checkLineEnd] makes it.
+func eachLine(s *lines.Scanner, read func(line []byte) error, openings ...string) error {
+	for s.Scan() {
+		if err := checkLineEnd(s, read(bytes.TrimSpace(s.Bytes())), openings...); err != nil {
+			return err
+		}
+	}
+	return s.Err()
+}
+
 // checkLineEnd returns the error that a reader found in the current line, unless the
 // file stops in the middle of it: in a damaged line, or in one of the openings
 // that a header can have.

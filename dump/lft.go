@@ -115,14 +115,11 @@ func (f *lftForm) prepare(t *LFT) {
 	}
 	f.destinations, f.text, f.starts = t.Destinations, f.text[:0], append(f.starts[:0], 0)
 	for lid := range t.Ports {
-		b := appendHex(append(f.text, "0x"...), uint64(lid), 4, lowerDigits)
-		b = append(b, " 000 # "...)
+		b := text(appendHex(append(f.text, "0x"...), uint64(lid), 4, lowerDigits)).str(" 000 # ")
 		if d := t.Destination(ibmad.LID(lid)); d != nil {
-			b = append(append(b, d.typeWords()...), " portguid 0x"...)
-			b = append(appendHex(b, uint64(d.GUID), 16, lowerDigits), ": '"...)
-			b = append(append(b, words.Printable(d.Name)...), "'\n"...)
+			b = b.str(d.typeWords()).str(" portguid ").guid(d.GUID).str(": '").str(words.Printable(d.Name)).str("'\n")
 		} else {
-			b = append(b, "unknown node and type\n"...)
+			b = b.str("unknown node and type\n")
 		}
 		f.text, f.starts = b, append(f.starts, len(b))
 	}

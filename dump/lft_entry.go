@@ -53,6 +53,7 @@ func (r *lftReader) entry(line []byte) error {
 	r.notePort(lid, port, r.s.Line())
 	r.last, r.highest = lid, max(r.highest, lid)
 	r.entries++
+	r.takeCachedEntries()
 	return nil
 }
 

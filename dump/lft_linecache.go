@@ -46,7 +46,7 @@ func (r *lftReader) cacheEntry(lid ibmad.LID, portEnd int) {
 
 // takeCachedEntries takes the lines ahead for as long as each is in the cache.
 func (r *lftReader) takeCachedEntries() {
-	if r.table == nil || r.entries == 0 || r.last != r.highest {
+	if r.last != r.highest {
 		return
 	}
 	ahead, ports, last, count := r.s.Ahead(), r.table.Ports, r.last, 0

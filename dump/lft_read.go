@@ -35,30 +35,16 @@ const MaxLFTBytes = 1 << 30
 // also lists the blocks that dump_fts failed to read, whose LIDs get no route.
 func ReadLFTs(r io.Reader) (tables []*LFT, warnings []*Error, err error) {
 	reader := lftReader{index: map[ibmad.GUID]int{}}
-	read := reader.readFile
-	if isFolder(r) {
-		read = reader.readFolder
+	if dir, ok := r.(*os.File); ok && isFolder(dir.Stat()) {
+		err = reader.readFolder(dir.Name())
+	} else {
+		err = reader.readFile(r)
 	}
-	if err := read(r); err != nil {
+	if err != nil {
 		return nil, nil, err
 	}
 	reader.clearFailedBlocks()
 	return reader.tables, reader.warnings, partial("read tables", errors.Join(reader.holes...))
-}
-
-// folder is the part of an *os.File that reading a folder needs.
-type folder interface {
-	fs.ReadDirFile
-	Name() string
-}
-
-func isFolder(r io.Reader) bool {
-	f, ok := r.(folder)
-	if !ok {
-		return false
-	}
-	info, err := f.Stat()
-	return err == nil && info.IsDir()
 }
 
 // lftFormat is the tool that wrote a table, as far as it matters.
@@ -99,18 +85,18 @@ type lftProgress struct {
 	ownsDestList bool // no other table has r.destinations
 }
 
-func (r *lftReader) readFolder(dir io.Reader) error {
-	f := dir.(folder)
-	entries, err := f.ReadDir(-1)
+func isFolder(info fs.FileInfo, err error) bool { return err == nil && info.IsDir() }
+
+func (r *lftReader) readFolder(dir string) error {
+	entries, err := os.ReadDir(dir)
 	if err != nil {
-		return &Error{File: f.Name(), Err: err}
+		return &Error{File: dir, Err: errors.Unwrap(err)}
 	}
-	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, entry := range entries {
 		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		err := r.readPath(filepath.Join(f.Name(), entry.Name()))
+		_, err := readFile(filepath.Join(dir, entry.Name()), func(f io.Reader) (*lftReader, error) { return r, r.readFile(f) })
 		// People keep the topology, or a note, beside their tables.
 		if other, ok := errors.AsType[*Error](err); ok && other.Line == 0 && errors.Is(err, ErrWrongKind) {
 			other.Err = fmt.Errorf("passed over: %w", other.Err)
@@ -120,38 +106,21 @@ func (r *lftReader) readFolder(dir io.Reader) error {
 		}
 	}
 	if len(r.tables) == 0 {
-		return &Error{File: f.Name(), Err: fmt.Errorf("%w: no file in this folder is %v", ErrWrongKind, lines.LFTs)}
+		return &Error{File: dir, Err: fmt.Errorf("%w: no file in this folder is %v", ErrWrongKind, lines.LFTs)}
 	}
 	return nil
-}
-
-func (r *lftReader) readPath(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return &Error{File: path, Err: errors.Unwrap(err)}
-	}
-	defer f.Close()
-	return r.readFile(f)
 }
 
 func (r *lftReader) readFile(file io.Reader) error {
 	r.s = lines.NewScanner(file, lines.LFTs)
 	sizeBefore := r.size
-	for r.s.Scan() {
-		err := checkLineEnd(r.s, r.line(bytes.TrimSpace(r.s.Bytes())), "Unicast lids", "dump_ucast_routes:")
-		if errors.Is(err, ErrTruncated) {
-			r.holes = append(r.holes, err)
-			r.closeTable()
-			return nil
-		} else if err != nil {
-			return err
-		}
-		r.takeCachedEntries()
-	}
-	if err := r.s.Err(); err != nil {
+	switch err := eachLine(r.s, r.line, "Unicast lids", "dump_ucast_routes:"); {
+	case errors.Is(err, ErrTruncated):
+		r.holes = append(r.holes, err)
+		r.closeTable()
+	case err != nil:
 		return err
-	}
-	if r.size == sizeBefore {
+	case r.size == sizeBefore:
 		return r.s.Missing(lines.LFTs)
 	}
 	r.endWithoutTrailer()

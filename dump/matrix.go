@@ -86,23 +86,17 @@ func WriteLIDMatrix(w io.Writer, tables []*HopTable) error {
 // has all that was read, and comes with a [*smp.PartialError] that matches [ErrTruncated].
 func ReadLIDMatrix(r io.Reader) ([]*HopTable, error) {
 	m := matrixReader{s: lines.NewScanner(r, lines.LIDMatrix), headers: map[ibmad.GUID]int{}}
-	for m.s.Scan() {
-		err := checkLineEnd(m.s, m.line(bytes.TrimSpace(m.s.Bytes())), "Switch:")
-		if errors.Is(err, ErrTruncated) {
-			m.closeTable()
-			return m.tables, partial("read lid matrix", err)
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	if err := m.s.Err(); err != nil {
-		return nil, err
-	}
-	if len(m.tables) == 0 {
-		return nil, m.s.Missing(lines.LIDMatrix)
-	}
+	err := eachLine(m.s, m.line, "Switch:")
 	m.closeTable()
-	return m.tables, partial("read lid matrix", m.checkWhole())
+	switch {
+	case err != nil && !errors.Is(err, ErrTruncated):
+		return nil, err
+	case err == nil && len(m.tables) == 0:
+		return nil, m.s.Missing(lines.LIDMatrix)
+	case err == nil:
+		err = m.checkWhole()
+	}
+	return m.tables, partial("read lid matrix", err)
 }
 
 type matrixReader struct {

@@ -74,26 +74,16 @@ func WriteSL2VL(w io.Writer, ports []*SL2VL) error {
 // [*smp.PartialError] that matches [ErrTruncated].
 func ReadSL2VL(r io.Reader) ([]*SL2VL, error) {
 	d := sl2vlReader{s: lines.NewScanner(r, lines.SL2VL), headers: map[ibmad.GUID]int{}}
-	err := d.read()
+	err := eachLine(d.s, d.line, blockOpenings...)
+	if err == nil && d.port == nil {
+		return nil, d.s.Missing(lines.SL2VL)
+	} else if err == nil {
+		err = d.closeBlock()
+	}
 	if err != nil && !errors.Is(err, ErrTruncated) {
 		return nil, err
 	}
 	return d.ports, partial("read SL-to-VL tables", err)
-}
-
-func (d *sl2vlReader) read() error {
-	for d.s.Scan() {
-		if err := checkLineEnd(d.s, d.line(bytes.TrimSpace(d.s.Bytes())), blockOpenings...); err != nil {
-			return err
-		}
-	}
-	if err := d.s.Err(); err != nil {
-		return err
-	}
-	if d.port == nil {
-		return d.s.Missing(lines.SL2VL)
-	}
-	return d.closeBlock()
 }
 
 type sl2vlReader struct {

@@ -59,13 +59,8 @@ func (b text) hex(n uint64) text { return strconv.AppendUint(b, n, 16) }
 
 // rightAligned appends n in decimal, after the spaces that make up the width.
 func (b text) rightAligned(n, width int) text {
-	for rest := n; rest >= 10; rest /= 10 {
-		width--
-	}
-	for ; width > 1; width-- {
-		b = append(b, ' ')
-	}
-	return b.dec(n)
+	var digits [20]byte
+	return b.padded(string(strconv.AppendInt(digits[:0], int64(n), 10)), width)
 }
 
 // padded appends s after the spaces that make up the width.

@@ -52,7 +52,7 @@ func readAnyTopology(s *lines.Scanner) (*smp.Subnet, error) {
 // readTopology reads every form but a db_csv.
 func readTopology(s *lines.Scanner) (*smp.Subnet, error) {
 	d := newDraft(s)
-	t := &topologyReader{d, newRecordParser(d), portsParser{draft: d}}
+	t := &topologyReader{d, newRecordParser(d), portsParser{draft: d, unsplit: map[[2]*draftNode]string{}}}
 	for t.Scan() {
 		err := t.line(t.Bytes())
 		switch {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -26,17 +27,13 @@ func (d *draft) build() (*smp.Subnet, error) {
 		return nil, err
 	}
 	nodes := make([]*smp.Node, 0, len(d.nodes))
-	for _, n := range d.listed {
+	unlisted := slices.DeleteFunc(slices.Clone(d.nodes), func(n *draftNode) bool { return n.line != 0 })
+	for _, n := range slices.Concat(d.listed, unlisted) {
 		nodes = append(nodes, n.build())
 	}
-	for _, n := range d.nodes {
-		if n.line == 0 {
-			nodes = append(nodes, n.build())
-		}
-	}
 	// What a port's own line says counts for more than what its peer's does.
-	for l := range d.allLinks() {
-		if err := a.addOwnEnd(l); err != nil {
+	for i := range d.links {
+		if err := a.addOwnEnd(&d.links[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -72,8 +69,8 @@ func hostsHaveLIDs(subnet *smp.Subnet) bool {
 // countPorts checks each port number against its node's count, or raises the
 // count where the file gives none.
 func (a *assembly) countPorts() error {
-	for l := range a.allLinks() {
-		for _, end := range [...]*draftEnd{&l.from, &l.to} {
+	for _, l := range a.links {
+		for _, end := range [...]draftEnd{l.from, l.to} {
 			n := a.nodes[end.node]
 			if end.num <= n.info.NumPorts {
 				continue
@@ -162,7 +159,8 @@ func (a *assembly) hole(p *smp.Port, line int, format string, args ...any) {
 func (a *assembly) connect() {
 	var oneSided []*draftLink
 	twice := 0
-	for l := range a.allLinks() {
+	for i := range a.links {
+		l := &a.links[i]
 		if l.to.num == 0 || *a.lineOf(l.from) != l {
 			continue
 		}
@@ -228,7 +226,7 @@ func (a *assembly) findOrigin(subnet *smp.Subnet) *smp.Port {
 		return nil
 	}
 	node := subnet.NodeByGUID(a.origin.node)
-	if node == nil && a.numLinks == 0 {
+	if node == nil && len(a.links) == 0 {
 		a.warn(fmt.Errorf("%w: node %v, where discovery began, has no record", ErrIncomplete, a.origin.node))
 	}
 	if p := subnet.PortByGUID(a.origin.port); p != nil && p.Node == node {

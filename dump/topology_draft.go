@@ -2,7 +2,7 @@ package dump
 
 import (
 	"fmt"
-	"iter"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
@@ -20,9 +20,7 @@ type draft struct {
 	listed []*draftNode // those with lines of their own, in the file's order
 	byGUID [smp.Router + 1]map[ibmad.GUID]*draftNode
 	byName map[string]*draftNode
-
-	links    [][]draftLink // in chunks, so that growing copies nothing
-	numLinks int
+	links  []draftLink
 
 	origin   struct{ node, port ibmad.GUID }
 	warnings []warning
@@ -133,37 +131,21 @@ func (n *draftNode) describe(description []byte) error {
 }
 
 func (d *draft) addLink(l draftLink) error {
-	if d.numLinks == MaxPorts {
+	if len(d.links) == MaxPorts {
 		return fmt.Errorf("more than %d ports", MaxPorts)
 	}
-	const chunk = 1024
-	if d.numLinks%chunk == 0 {
-		d.links = append(d.links, make([]draftLink, 0, chunk))
+	if len(d.links) == cap(d.links) {
+		d.links = slices.Grow(d.links, len(d.links)) // append would copy them three times as often
 	}
 	l.line = d.Line()
-	last := &d.links[len(d.links)-1]
-	*last = append(*last, l)
-	d.numLinks++
+	d.links = append(d.links, l)
 	return nil
 }
 
-func (d *draft) allLinks() iter.Seq[*draftLink] {
-	return func(yield func(*draftLink) bool) {
-		for _, chunk := range d.links {
-			for i := range chunk {
-				if !yield(&chunk[i]) {
-					return
-				}
-			}
-		}
+// lastLink returns the width and speed on the latest line about a port, if there is one.
+func (d *draft) lastLink() smp.Link {
+	if len(d.links) == 0 {
+		return smp.Link{}
 	}
-}
-
-// lastLink returns the latest line about a port, or an empty one.
-func (d *draft) lastLink() draftLink {
-	if d.numLinks == 0 {
-		return draftLink{}
-	}
-	chunk := d.links[len(d.links)-1]
-	return chunk[len(chunk)-1]
+	return d.links[len(d.links)-1].link
 }

@@ -55,13 +55,10 @@ type warning struct {
 	route []ibmad.PortNum // nil if none
 }
 
+// warn notes a warning at the current line. Past the limit, it replaces the latest.
 func (d *draft) warn(err error) *warning {
-	if len(d.warnings) < MaxNodes {
-		d.warnings = append(d.warnings, warning{})
-	}
-	w := &d.warnings[len(d.warnings)-1]
-	*w = warning{err: d.Errorf("%w", err)}
-	return w
+	d.warnings = append(d.warnings[:min(len(d.warnings), MaxNodes)], warning{err: d.Errorf("%w", err)})
+	return &d.warnings[len(d.warnings)-1]
 }
 
 func (d *draft) cutShort(where string) {

@@ -40,7 +40,7 @@ func (p *recordParser) linkLine(c cursor) error {
 	if err := p.linkComment(c, &l, peer); err != nil {
 		return err
 	}
-	if !p.Terminated() && l.link == (smp.Link{}) && p.lastLink().link != (smp.Link{}) {
+	if !p.Terminated() && l.link == (smp.Link{}) && p.lastLink() != (smp.Link{}) {
 		return damaged("a width and a speed")
 	}
 	return p.addLink(l)

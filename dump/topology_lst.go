@@ -116,7 +116,7 @@ func (d *draft) lstLink(c cursor, l *draftLink) (err error) {
 		if name, ok := lstSpeeds[string(speed)]; ok {
 			speed = name
 		}
-	} else if !c.atEnd() || !d.Terminated() && d.lastLink().link.Speed != 0 {
+	} else if !c.atEnd() || !d.Terminated() && d.lastLink().Speed != 0 {
 		return damaged("SPD= with a speed")
 	}
 	l.link, err = d.latestLink.parse(width, speed)

@@ -99,9 +99,6 @@ func (p *portsParser) peer(c cursor, l *draftLink, from *draftNode) error {
 	case len(names) > 2*MaxNameLength+len(nameSeparator):
 		return errLongName
 	case bytes.Contains(names[first+1:], []byte(nameSeparator)):
-		if p.unsplit == nil {
-			p.unsplit = map[[2]*draftNode]string{}
-		}
 		p.unsplit[[2]*draftNode{from, to}] = string(names)
 		p.unsplitKeys = append(p.unsplitKeys, [2]*draftNode{from, to})
 		return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// nodeWords holds the words for each type of node in ibnetdiscover's output.
+// nodeWords holds the words for a type of node in ibnetdiscover's output.
 type nodeWords struct{ guid, record, id, column string }
 
 func wordsFor(t smp.NodeType) nodeWords {
@@ -20,9 +20,8 @@ func wordsFor(t smp.NodeType) nodeWords {
 		return nodeWords{"switchguid", "Switch", "S", "SW"}
 	case smp.Router:
 		return nodeWords{"rtguid", "Rt", "R", "RT"}
-	default:
-		return nodeWords{"caguid", "Ca", "H", "CA"}
 	}
+	return nodeWords{"caguid", "Ca", "H", "CA"}
 }
 
 // WriteTopology writes a subnet in the lines of ibnetdiscover, which ibsim and
@@ -125,8 +124,7 @@ func (b text) lids(p *smp.Port, withLMC bool) text {
 }
 
 func (b text) id(n *smp.Node) text {
-	b = b.str(`"`).str(wordsFor(n.Type).id).str("-")
-	return text(appendHex(b, uint64(n.GUID), 16, lowerDigits)).str(`"`)
+	return text(appendHex(b.str(`"`).str(wordsFor(n.Type).id).str("-"), uint64(n.GUID), 16, lowerDigits)).str(`"`)
 }
 
 func (b text) looseEnd(p *smp.Port) text {

@@ -117,13 +117,14 @@ type Cable struct{ A, B *Port }
 // String returns the form "oak mlx5_0[1] to leaf-1[7]".
 func (c Cable) String() string { return c.A.String() + " to " + c.B.String() }
 
-// Link returns the width and speed at which the cable runs, as far as either end tells.
+// Link returns the width and speed at which the cable runs: those of the slower end,
+// if a file has them differ.
 func (c Cable) Link() Link {
 	if c.A == nil || c.B == nil {
 		return Link{}
 	}
 	a, b := c.A.Link(), c.B.Link()
-	if a.Gbps() == 0 || b.Gbps() != 0 && b.Gbps() < a.Gbps() {
+	if a.Gbps() == 0 || b.Gbps() != 0 && cmp.Or(cmp.Compare(b.Gbps(), a.Gbps()), cmp.Compare(b.Speed, a.Speed)) < 0 {
 		a, b = b, a
 	}
 	return Link{cmp.Or(a.Width, b.Width), cmp.Or(a.Speed, b.Speed)}
