@@ -166,7 +166,7 @@ func (c *comparison) endName(e *planEnd) string {
 	if p := e.port(); p != nil {
 		return c.portName(p)
 	}
-	return e.PlannedEnd.String()
+	return e.String()
 }
 
 // match finds the port of each end, and returns the cables that are not as planned.

@@ -28,7 +28,7 @@ func TestPlansAsPeopleKeepThem(t *testing.T) {
 		replaced(rows, ",", ";"),
 		replaced(rows, ",", "\t"),
 		replaced(rows, ",", " , "),
-		replaced(rows, "oak", `"oak"`, "elm,", ` "elm",`, "7", "7.0", ",1,", ",Port 1,"),
+		replaced(rows, "oak", `"oak"`, "elm,", ` "elm",`, "7", "7.0", ",1,", ",IB Port 1,"),
 		"Cables of hall 2, March\n\n,,,\n" + rows + "Rack 2,,,\nelm,8,,\n# elm,9,fir,1\n",
 		",oak,1,,elm,1/2/1\n,ash,mlx5_0,,elm,7\nTotal,,2,,,8\n",
 		replaced(rows, "elm", "\u200belm\u00a0"),
@@ -42,6 +42,7 @@ func TestPlansAsPeopleKeepThem(t *testing.T) {
 		withHeader("Rack,U,Name,HCA/Port,Rack,U,Name,Port", "1,2,oak,1,3,4,elm,1/2/1", "1,2,ash,mlx5_0,3,4,elm,7"),
 		withHeader("Cable,Server,NIC,Leaf,Port", "1,oak,1,elm,1/2/1", "2,ash,mlx5_0,elm,7"),
 		withHeader("id\tSrcDevice\tSrcPort\tDstDevice\tDstPort", "\toak\t1\telm\t1/2/1", "\tash\tmlx5_0\telm\t7"),
+		withHeader("StartDevice,StartPort,StartDeviceLocation,EndDevice,EndPort,EndDeviceLocation", "oak,1,U3,elm,1/2/1,U41", "ash,mlx5_0,U5,elm,P7,U41"),
 		withHeader("CABLE TYPE,NODE1,PORT1,NODE2,PORT2", "DAC,oak,1,elm,1/2/1", "AOC,ash,mlx5_0,elm,7"),
 	} {
 		plan, err := readPlanText(text)

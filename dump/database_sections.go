@@ -166,7 +166,8 @@ func readSections(s *lines.Scanner) iter.Seq2[*Section, error] {
 			if r.err == nil && !yield(section, nil) {
 				return
 			}
-			for r.nextRow(section) { //nolint:revive // it passes over the rows that were not read
+			for r.nextRow(section) {
+				// Pass over the rows that were not read.
 			}
 		}
 		switch {
@@ -195,7 +196,10 @@ func marker(line []byte, prefix string) (name string, ok bool) {
 func (r *sectionReader) open(name string) *Section {
 	s := &Section{Name: name, Line: r.Line(), file: r, columns: map[string]int{}}
 	s.lines = func(yield func(int, []byte) bool) {
-		for r.nextRow(s) && yield(r.Line(), r.Bytes()) { //nolint:revive // the condition is all
+		for r.nextRow(s) {
+			if !yield(r.Line(), r.Bytes()) {
+				return
+			}
 		}
 	}
 	r.current = s

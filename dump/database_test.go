@@ -145,8 +145,8 @@ func TestSectionsHideKeys(t *testing.T) {
 	if _, ok := (dump.Row{}).Number("LID"); ok || new(dump.Section).Column("LID") != -1 {
 		t.Error("a zero row has a number")
 	}
-	for range new(dump.Section).Rows() {
-		t.Error("a zero section has a row")
+	for row, err := range new(dump.Section).Rows() {
+		t.Error("a zero section has", row, err)
 	}
 	if _, err := dump.ReadNameMap(strings.NewReader(topologyFile(t, elmDatabase))); !errors.Is(err, dump.ErrWrongKind) || !strings.Contains(err.Error(), "db_csv") {
 		t.Error(err)

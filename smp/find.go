@@ -74,8 +74,8 @@ func (f *Finder) called(text string) (found []*Node) {
 	}
 	best := none
 	for _, n := range candidates {
-		names, fit := namesOf(n), none
-		switch {
+		var fit int
+		switch names := namesOf(n); {
 		case names[0] == text:
 			fit = whole
 		case slices.Contains(names[:], text):

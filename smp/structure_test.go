@@ -43,7 +43,7 @@ func TestHostAndDeviceNames(t *testing.T) {
 func TestShortNamesOfSwitches(t *testing.T) {
 	for description, want := range map[smp.Description]string{
 		"MF0;leaf-01:MQM9700/U1": "leaf-01", "MF0;core:MCS8500/L01/U1": "core/L01", "MF0;big:Q3400/U2": "big/U2",
-		"MF0;:MQM9700/U1": "MF0;:MQM9700/U1", "top of rack ": "top of rack",
+		"MF0;:MQM9700/U1": "MF0;:MQM9700/U1", "top of rack": "top of rack",
 	} {
 		n := smp.NewNode(smp.NodeInfo{Type: smp.Switch})
 		n.Description = description

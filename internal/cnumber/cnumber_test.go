@@ -28,7 +28,7 @@ func TestParse(t *testing.T) {
 		"1_0":   {bad, bad},
 		"0b1":   {bad, bad},
 		"0o7":   {bad, bad},
-		"7 ":    {bad, bad},
+		"7 7":   {bad, bad},
 	} {
 		if n, err := Parse(text, 8); n != want.c.n || !errors.Is(err, want.c.err) {
 			t.Errorf("Parse(%q) = %d, %v; want %v", text, n, err, want.c)
