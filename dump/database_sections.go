@@ -94,6 +94,13 @@ func (s *Section) split(line []byte) []string {
 	for _, i := range s.keys {
 		fields[i] = "hidden"
 	}
+	if s.Name == "RUN_INFO" { // ibdiagnet's command line may have a key too.
+		for i, field := range fields {
+			if indexFold([]byte(field), "key") >= 0 {
+				fields[i] = "hidden"
+			}
+		}
+	}
 	return fields[:len(s.Columns)]
 }
 

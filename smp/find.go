@@ -45,11 +45,14 @@ func NewFinder(s *Subnet) *Finder {
 }
 
 // namesOf returns all that a node may be called, its whole name first.
-func namesOf(n *Node) [5]string {
-	names := [5]string{n.Name(), n.ShortName()}
+func namesOf(n *Node) [6]string {
+	names := [6]string{n.Name(), n.ShortName()}
 	names[2], _ = firstWord(names[0])
 	if n.Alias != "" {
 		names[3], names[4] = n.Description.String(), shortSwitchName(n.Description.String())
+	}
+	if strings.Contains(names[2], ".") && n.DeviceName() != "" { // the whole name without its domain
+		names[5] = n.HostName() + " " + n.DeviceName()
 	}
 	return names
 }

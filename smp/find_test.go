@@ -45,7 +45,7 @@ func TestFindByShortNames(t *testing.T) {
 		for text, want := range map[string]*smp.Port{
 			"Elm": leaf.Port(0), "elm[1/2/1]": leaf.Port(3), "mf0;elm:mqm9700/u1[3]": leaf.Port(3), "elm[1/19/1]": nil,
 			"HOST-001": subnet.PortByLID(1), "host-001[2]": subnet.PortByLID(1).Node.Port(2),
-			"oak": subnet.PortByLID(2), "oak.lab hca-1": subnet.PortByLID(2), "OAK": subnet.PortByLID(3), "Oak": nil,
+			"oak": subnet.PortByLID(2), "oak.lab hca-1": subnet.PortByLID(2), "oak HCA-1": subnet.PortByLID(2), "OAK": subnet.PortByLID(3), "Oak": nil,
 			"attic": subnet.PortByLID(4), "host-004 mlx5_0": subnet.PortByLID(4), "4": subnet.PortByLID(4), " ": nil,
 			leaf.GUID.String(): leaf.Port(0),
 		} {
