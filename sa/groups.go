@@ -30,7 +30,7 @@ func ReadGroups(ctx context.Context, client *ibmad.Client, options ...Option) ([
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
-	r := groupReader{client: client, local: local, options: slices.Clip(options)}
+	r := groupReader{client: client, local: local, options: options}
 	trusted := newQuery(client, query{}, options).header.SMKey != 0
 	records, err := r.groups(ctx, trusted)
 	if err == nil && trusted {
@@ -58,7 +58,7 @@ type groupReader struct {
 func (r *groupReader) groups(ctx context.Context, trusted bool) ([]MCMemberRecord, error) {
 	const firstMLID, mostMLIDs = ibmad.MaxUnicastLID + 1, 0x3fff
 
-	options := append(r.options, withoutKey)
+	options := append(slices.Clone(r.options), withoutKey)
 	if trusted {
 		options = append(options, once, WithTimeout(tablePatience))
 	}

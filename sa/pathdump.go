@@ -119,11 +119,12 @@ func (d *pathDumper) pathsOf(ctx context.Context, source *smp.Port) ([]dump.Path
 		one := filter
 		one.DLID, one.NumbPath = missing[i], 1
 		path, err := Get(ctx, d.client, &one)
-		if isNoPath(err) {
+		switch {
+		case isNoPath(err):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if path.DLID != one.DLID {
+		case path.DLID != one.DLID:
 			return fmt.Errorf("asked for the path to LID %d, the SA gave that to %d", one.DLID, path.DLID)
 		}
 		return d.enter(byLID, &path)

@@ -18,36 +18,41 @@ import (
 func TestADumpPreloadsWhatTheSASays(t *testing.T) {
 	for _, lmc := range []ibmad.LMC{0, 2, 7} {
 		for _, cut := range []bool{false, true} {
-			fabric := withSLs(sim.Random(1, 3, 4, sim.WithLMC(lmc)))
-			if cut {
-				cutTables(fabric)
+			checkDump(t, lmc, cut)
+		}
+	}
+}
+
+func checkDump(t *testing.T, lmc ibmad.LMC, cut bool) {
+	t.Helper()
+	fabric := withSLs(sim.Random(1, 3, 4, sim.WithLMC(lmc)))
+	if cut {
+		cutTables(fabric)
+	}
+	ctx, client, ends := t.Context(), attach(t, fabric), slices.Collect(fabric.Topology().EndPorts())
+	var file bytes.Buffer
+	var calls int
+	must(0, sa.WritePathDump(ctx, client, fabric.Topology(), &file, func(done, total int) {
+		if calls++; done != calls || total != len(ends) {
+			t.Errorf("progress %d of %d", done, total)
+		}
+	}))
+	if sent := int(client.Stats().Sent); calls != len(ends) || !cut && lmc < 7 && sent != len(ends) {
+		t.Errorf("LMC %d: %d queries and %d calls for %d ports", lmc, sent, calls, len(ends))
+	}
+	loaded, asking := sa.NewCache(client), sa.NewCache(client)
+	if warnings, err := loaded.Preload(ctx, &file); warnings != nil || err != nil {
+		t.Fatal(warnings, err)
+	}
+	for _, port := range ends {
+		for lid := range port.LIDs() {
+			before := client.Stats().Sent
+			got := must(loaded.PathToLID(ctx, lid))
+			if client.Stats().Sent != before {
+				t.Errorf("LMC %d, cut %t: LID %d is missing", lmc, cut, lid)
 			}
-			ctx, client, ends := t.Context(), attach(t, fabric), slices.Collect(fabric.Topology().EndPorts())
-			var file bytes.Buffer
-			var calls int
-			must(0, sa.WritePathDump(ctx, client, fabric.Topology(), &file, func(done, total int) {
-				if calls++; done != calls || total != len(ends) {
-					t.Errorf("progress %d of %d", done, total)
-				}
-			}))
-			if sent := int(client.Stats().Sent); calls != len(ends) || !cut && lmc < 7 && sent != len(ends) {
-				t.Errorf("LMC %d: %d queries and %d calls for %d ports", lmc, sent, calls, len(ends))
-			}
-			loaded, asking := sa.NewCache(client), sa.NewCache(client)
-			if warnings, err := loaded.Preload(ctx, &file); warnings != nil || err != nil {
-				t.Fatal(warnings, err)
-			}
-			for _, port := range ends {
-				for lid := range port.LIDs() {
-					before := client.Stats().Sent
-					got := must(loaded.PathToLID(ctx, lid))
-					if client.Stats().Sent != before {
-						t.Errorf("LMC %d, cut %t: LID %d is missing", lmc, cut, lid)
-					}
-					if want := must(asking.PathToLID(ctx, lid)); got.SL != want.SL || got.MTU != want.MTU || got.Rate != want.Rate || got.DGID != want.DGID {
-						t.Errorf("LMC %d, cut %t: got %+v, want %+v", lmc, cut, got, want)
-					}
-				}
+			if want := must(asking.PathToLID(ctx, lid)); got.SL != want.SL || got.MTU != want.MTU || got.Rate != want.Rate || got.DGID != want.DGID {
+				t.Errorf("LMC %d, cut %t: got %+v, want %+v", lmc, cut, got, want)
 			}
 		}
 	}
