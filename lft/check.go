@@ -18,7 +18,7 @@ type checkSettings struct {
 	vl          VLs
 }
 
-// WithSwitchPaths checks the paths from and to switches too. Most routings leave
+// WithSwitchPaths checks the paths from and to switches and aggregation nodes too. Most routings leave
 // credit loops or gaps among those, which carry only management traffic.
 func WithSwitchPaths() CheckOption { return func(s *checkSettings) { s.switchPaths = true } }
 
@@ -39,6 +39,9 @@ func (s checkSettings) validate() error {
 // others. A switch without a table drops everything. Without [WithLanes], credit
 // loops are judged as if all traffic shared one VL. The check knows nothing of
 // adaptive routing or multicast.
+//
+// Aggregation nodes count as switches, not as hosts. But a broken path between one
+// and the subnet manager, or [smp.Subnet.Origin] if none is known, is a fault.
 //
 // If it had to leave out ports that have no LID or share one, or paths whose SL
 // or VL is not known, the result comes with a [*smp.PartialError]. With any
@@ -70,7 +73,45 @@ func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
 			}
 		}
 	}
+	if !s.switchPaths {
+		t.checkAggregation(r)
+	}
 	return r, found.Holes
+}
+
+// checkAggregation adds the faults on the paths between each aggregation node and
+// its subnet manager. Where the subnet names none, its origin stands in.
+func (t *Tables) checkAggregation(r *Result) {
+	if len(t.g.Aggregation) == 0 {
+		return
+	}
+	standIn := t.g.Subnet.Origin
+	for _, e := range t.g.EndPorts() {
+		if e.Port.Info.Capabilities&smp.CapIsSM != 0 {
+			standIn = e.Port
+			break
+		}
+	}
+	for _, e := range t.g.Aggregation {
+		manager := cmp.Or(t.g.Subnet.PortByLID(e.Port.Info.SMLID), standIn)
+		if manager == nil || t.g.Subnet.PortByLID(manager.LID()) == nil {
+			continue
+		}
+		for _, pair := range [...][2]*smp.Port{{manager.EndPort(), e.Port}, {e.Port, manager}} {
+			_, fault := t.trace(pair[0], pair[1].LID())
+			if fault == nil {
+				continue
+			}
+			fault.Paths, r.Paths, r.Unreachable = 1, r.Paths+1, r.Unreachable+1
+			if fault.Kind == ForwardingLoop {
+				r.Looping++
+			}
+			if len(r.Faults) < MaxFaults {
+				r.Faults = append(r.Faults, fault)
+			}
+		}
+	}
+	slices.SortStableFunc(r.Faults, func(a, b *Fault) int { return cmp.Compare(a.LID, b.LID) })
 }
 
 func (t *Tables) faultOf(loss check.Loss) *Fault {

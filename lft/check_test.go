@@ -149,7 +149,7 @@ func hasCycle(waits map[[2]lft.Channel]bool) bool {
 
 func damagedTables(t *rapid.T) *lft.Tables {
 	subnet := anySubnet(t)
-	tables, switches := must(lft.Route(subnet))(t), slices.Collect(subnet.Switches())
+	tables, switches := must(lft.Route(subnet, lft.WithMinHop()))(t), slices.Collect(subnet.Switches())
 	for range rapid.IntRange(0, 30).Draw(t, "damage") {
 		sw := rapid.SampledFrom(switches).Draw(t, "switch")
 		tables.Of(sw)[rapid.IntRange(1, int(subnet.MaxLID())).Draw(t, "lid")] = ibmad.PortNum(rapid.IntRange(-1, int(sw.NumPorts())+1).Draw(t, "port"))
@@ -157,7 +157,7 @@ func damagedTables(t *rapid.T) *lft.Tables {
 	return tables
 }
 
-func anyLanes(t *rapid.T) (lft.SLs, lft.VLs) {
+func anySLsAndVLs(t *rapid.T) (lft.SLs, lft.VLs) {
 	salt, dropping := rapid.IntRange(1, 1000).Draw(t, "salt"), rapid.Bool().Draw(t, "dropping")
 	sls := func(source *smp.Port, lid ibmad.LID) (ibmad.SL, error) {
 		if (int(source.LID())+int(lid)+salt)%11 == 0 {
@@ -181,8 +181,8 @@ func TestCheckEqualsTracingEachPath(t *testing.T) {
 		tables, switches := damagedTables(t), rapid.Bool().Draw(t, "all")
 		var sls lft.SLs
 		var vls lft.VLs
-		if rapid.Bool().Draw(t, "lanes") {
-			sls, vls = anyLanes(t)
+		if rapid.Bool().Draw(t, "VLs") {
+			sls, vls = anySLsAndVLs(t)
 		}
 		options := []lft.CheckOption{lft.WithLanes(sls, vls)}
 		if switches {
@@ -235,7 +235,7 @@ func TestCrossingEqualsTracingEachPath(t *testing.T) {
 
 func TestCheckIsTheSameOnAnyNumberOfCPUs(t *testing.T) {
 	subnet := sim.Random(5, 40, 300, sim.WithLMC(1))
-	tables := must(lft.Route(subnet))(t)
+	tables := must(lft.Route(subnet, lft.WithMinHop()))(t)
 	for sw, table := range tables.All() {
 		for lid := int(sw.GUID>>4) % 9; lid < 400; lid += 9 {
 			table[lid] = ibmad.PortNum(lid % 7)
@@ -279,7 +279,7 @@ func TestDiversity(t *testing.T) {
 
 // On a ring of four, the two LIDs of the opposite host go a way round each.
 func TestResultText(t *testing.T) {
-	result := must(must(lft.Route(sim.Torus([]int{4}, 1, sim.WithLMC(1))))(t).Check())(t)
+	result := must(must(lft.Route(sim.Torus([]int{4}, 1, sim.WithLMC(1)), lft.WithMinHop()))(t).Check())(t)
 	sameText(t, result.String(), `paths: 24
 unreachable: 0
 in forwarding loops: 0
@@ -306,8 +306,8 @@ different paths to the LIDs of a port: fewest 1 (to host-001 mlx5_0[1]), most 2
 `)
 }
 
-func TestLanesAreNeverGuessed(t *testing.T) {
-	tables := must(lft.Route(sim.Torus([]int{5}, 1)))(t)
+func TestSLsAndVLsAreNeverGuessed(t *testing.T) {
+	tables := must(lft.Route(sim.Torus([]int{5}, 1), lft.WithMinHop()))(t)
 	lost := errors.New("lost")
 	slOr := func(err error) lft.SLs { return func(*smp.Port, ibmad.LID) (ibmad.SL, error) { return 0, err } }
 	vlOr := func(ok bool) lft.VLs {

@@ -13,8 +13,9 @@ import (
 // Hops says how many links lie between each two switches, by way of each port.
 // OpenSM calls it the lid matrix. See [WithHops].
 type Hops struct {
-	g      *graph.Graph
-	counts graph.Hops
+	g       *graph.Graph
+	counts  graph.Hops
+	ranking *engine.Ranking // of up/down
 }
 
 // MinHops counts the hops along the shortest paths. It needs no LIDs.
@@ -23,15 +24,16 @@ func MinHops(subnet *smp.Subnet) (*Hops, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Hops{g, g.MinHops()}, nil
+	return &Hops{g: g, counts: g.MinHops()}, nil
 }
 
 // UpDownHops counts hops as OpenSM's updn engine does: along paths that first
 // go up towards the roots and then down. Each root is the node GUID of a switch.
 // Give the result to [WithHops].
 //
-// Some pairs of switches get no path, such as two roots. On an irregular subnet
-// OpenSM's search can admit a path that turns up again, so [Tables.Check] the result.
+// Some pairs of switches get no path, such as two roots. No path of [Route] turns up
+// again. Where one of OpenSM's would, as on some irregular subnets, the counts are
+// those of paths that go down wherever they can.
 func UpDownHops(subnet *smp.Subnet, roots []ibmad.GUID) (*Hops, error) {
 	g, err := graph.NewWithinLimit(subnet)
 	if err != nil {
@@ -47,7 +49,8 @@ func UpDownHops(subnet *smp.Subnet, roots []ibmad.GUID) (*Hops, error) {
 			return nil, fmt.Errorf("root %v is no switch of the subnet", guid)
 		}
 	}
-	return &Hops{g, engine.UpDownHops(g, switches)}, nil
+	ranking := engine.NewRanking(g, switches)
+	return &Hops{g, ranking.Hops(), &ranking}, nil
 }
 
 // Count returns the least number of links from a switch to an end port, and

@@ -41,7 +41,14 @@ func Load(r io.Reader, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, e
 // file or only the subnet has. A port that a switch lacks is an error, and so is
 // a file that has none of the subnet's switches. The tables may share their
 // entries with the dump.
+//
+// If the subnet's LMC is unknown, the tables must show that it is as high as the
+// LIDs allow. [Tables.Subnet] is then a copy that has it. Otherwise the error
+// matches [smp.ErrUnknownLMC].
 func Fit(tables []*dump.LFT, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, err error) {
+	if subnet, err = settleLMC(subnet, tables); err != nil {
+		return nil, nil, err
+	}
 	t = New(subnet)
 	if err := t.g.Routable(); err != nil {
 		return nil, nil, err
@@ -59,6 +66,7 @@ func Fit(tables []*dump.LFT, subnet *smp.Subnet) (t *Tables, warnings []*dump.Er
 			return nil, nil, fmt.Errorf("the table of switch %v has more entries than there are LIDs", table.Switch)
 		}
 		t.rows[sw] = m.move(table)
+		m.checkHighPorts(&t.g.Switches[sw], t.rows[sw])
 	}
 	if err := m.finish(); err != nil {
 		return nil, nil, err
@@ -107,6 +115,20 @@ func (l *loader) port(guid ibmad.GUID, lid ibmad.LID) *smp.Port {
 		l.warn("%w %v: its entries keep LID %d", ErrUnknownPort, guid, lid)
 	}
 	return p
+}
+
+// checkHighPorts warns of a table that looks as if dump_fts had left entries out.
+func (l *loader) checkHighPorts(v *graph.Switch, table Table) {
+	isHigh := func(port ibmad.PortNum) bool { return port > 127 && port != smp.NoRoute }
+	if !isHigh(v.Node.NumPorts()) || slices.ContainsFunc(table, isHigh) {
+		return
+	}
+	for p := range v.Node.Ports() {
+		if isHigh(p.Num) && p.Peer != nil && slices.ContainsFunc(l.g.Hosts, func(e graph.EndPort) bool { return table.Port(e.Base) == smp.NoRoute }) {
+			l.warn("switch %v lacks routes, and has none by its ports above 127: dump_fts and ibroute 44 leave those out, so take OpenSM's dump or read the switches", v.Node.GUID)
+			return
+		}
+	}
 }
 
 func (l *loader) finish() error {

@@ -31,7 +31,7 @@ func LoadHops(r io.Reader, subnet *smp.Subnet) (h *Hops, warnings []*dump.Error,
 	if err := l.finish(); err != nil {
 		return nil, nil, err
 	}
-	return &Hops{g, l.hops}, l.warnings, nil
+	return &Hops{g: g, counts: l.hops}, l.warnings, nil
 }
 
 type matrixLoader struct {

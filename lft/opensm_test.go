@@ -99,6 +99,12 @@ func compareWithOpenSM(t *testing.T, model *smp.Subnet, engine string, roots []i
 		options = append(options, lft.WithDOR())
 	}
 	tables := routed(t, m.subnet, append(options, lft.WithHops(hops))...)
+	if engine == "updn" && turnsUp(m.tables(t), roots) != nil {
+		if path := turnsUp(tables, roots); path != nil {
+			t.Errorf("like one of OpenSM's, this path turns up:\n%v", path)
+		}
+		return
+	}
 	sameText(t, matrixOf(t, hops), fileText(t, m.file("opensm-lid-matrix.dump")))
 	sameTables(t, tables, m.tables(t))
 	sameText(t, dumpOf(t, tables), fileText(t, m.file("opensm-lfts.dump")))
@@ -225,7 +231,7 @@ func TestReferenceDumps(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := testutil.Shared(t, "opensm/"+name)
 			subnet := must(dump.ReadTopology(open(t, dir+"/ibnetdiscover.txt")))(t)
-			tables := must(lft.Route(subnet, options...))(t)
+			tables := must(lft.Route(subnet, append(options, lft.WithMinHop())...))(t)
 			sameText(t, dumpOf(t, tables), fileText(t, dir+"/opensm-lfts.dump"))
 			for _, file := range []string{"opensm-lfts.dump", "dump_fts.txt", "opensm.fdbs"} {
 				sameTables(t, loaded(t, fileText(t, filepath.Join(dir, file)), subnet), tables)
@@ -306,8 +312,8 @@ func compareWithIBDMChk(t *testing.T, ibdmchk string, m managed, all bool) (loop
 	return loops
 }
 
-func TestLASHPassesWithItsLanes(t *testing.T) {
-	dir := testutil.Shared(t, "opensm/torus-lash")
+func TestLASHPassesWithItsVLs(t *testing.T) {
+	dir := "testdata/ring-lash"
 	for _, moved := range []bool{false, true} {
 		subnet := must(dump.ReadTopology(open(t, dir+"/ibnetdiscover.txt")))(t)
 		if moved {
@@ -317,10 +323,10 @@ func TestLASHPassesWithItsLanes(t *testing.T) {
 		sls := must(lft.LoadSLs(open(t, dir+"/opensm-path-records.dump"), subnet))(t)
 		vls := must(lft.LoadVLs(open(t, dir+"/opensm-sl2vl.dump"), subnet))(t)
 		if result := must(tables.Check(lft.WithLanes(sls, vls), lft.WithSwitchPaths()))(t); !result.OK() {
-			t.Errorf("with its lanes:\n%v", result)
+			t.Errorf("with its VLs:\n%v", result)
 		}
 		if result := must(tables.Check())(t); len(result.CreditLoops) == 0 {
-			t.Errorf("on one lane:\n%v", result)
+			t.Errorf("on one VL:\n%v", result)
 		}
 	}
 }

@@ -121,31 +121,33 @@ func (r *Result) describeFaults(text *strings.Builder) {
 	}
 }
 
+// Busiest returns the link between switches that has the most paths. Its Port is nil
+// if there is no such link.
+func (r *Result) Busiest() (most LinkLoad) {
+	for _, load := range r.Loads {
+		if load.Port.Peer.Node.Type == smp.Switch && (most.Port == nil || load.Paths > most.Paths) {
+			most = load
+		}
+	}
+	return most
+}
+
 func (r *Result) describeLoads(text *strings.Builder) {
-	var (
-		least, most LinkLoad
-		links, idle int
-		sum         int64
-	)
+	most := r.Busiest()
+	if most.Port == nil {
+		return
+	}
+	least, sum, links, idle := most.Paths, int64(0), 0, 0
 	for _, load := range r.Loads {
 		if load.Port.Peer.Node.Type != smp.Switch {
 			continue
 		}
-		if links == 0 || load.Paths < least.Paths {
-			least = load
-		}
-		if links == 0 || load.Paths > most.Paths {
-			most = load
-		}
-		links, sum = links+1, sum+load.Paths
+		least, sum, links = min(least, load.Paths), sum+load.Paths, links+1
 		if load.Paths == 0 {
 			idle++
 		}
 	}
-	if links == 0 {
-		return
-	}
-	fmt.Fprintf(text, "paths on each link between switches, one way: least %d, mean %.1f, most %d\n", least.Paths, float64(sum)/float64(links), most.Paths)
+	fmt.Fprintf(text, "paths on each link between switches, one way: least %d, mean %.1f, most %d\n", least, float64(sum)/float64(links), most.Paths)
 	fmt.Fprintf(text, "  busiest: %s, with %s\n  unused: %d of %d\n", linkText(most.Port), words.Count(most.LIDs, "LID", "LIDs"), idle, links)
 }
 

@@ -8,73 +8,131 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/errs"
+	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/lft/internal/engine"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// ErrNoPath means that there is no way from one port to another: by the hop counts
-// in [Route], or by the path records in [SLs].
+// ErrNoPath means that there is no way from one port to another: by the cables or
+// the hop counts in [Route], or by the path records in [SLs].
 var ErrNoPath = errs.NoPath
+
+// Engine names the algorithm by which [Route] computed some tables.
+type Engine string
+
+// The engines. The last two are the two ways of [WithAuto].
+const (
+	MinHop      Engine = "minhop"
+	DOR         Engine = "dor"
+	UpDown      Engine = "updn"
+	AutoTree    Engine = "auto, as a tree"
+	AutoGeneral Engine = "auto, as a general subnet"
+)
+
+// Engine returns the engine that [Route] took, or "" for tables of another source.
+func (t *Tables) Engine() Engine { return t.engine }
 
 // RouteOption changes how [Route] works.
 type RouteOption func(*routeSettings)
 
 type routeSettings struct {
-	hops       *Hops
-	keep       *Tables
-	dor        bool
-	switchLoad bool
+	auto, minHop, dor bool
+	hops              *Hops
+	keep              *Tables
+	switchLoad        bool
 }
 
-// WithHops routes by these hop counts, such as those of [UpDownHops], and not by
-// [MinHops]. They must be of the same [smp.Subnet] value.
+// WithAuto takes our own engine, which needs no settings. It finds out whether the
+// subnet is a tree, as [smp.Subnet.Levels] does, and weighs loads by link speed.
+// Every port reaches every other that cables lead to, switches too, with no credit
+// loop on one VL. On a tree, paths between hosts are the shortest that allow this.
+// The tables are the same on any machine.
+func WithAuto() RouteOption { return func(s *routeSettings) { s.auto = true } }
+
+// WithMinHop takes OpenSM's minhop engine, even if its tables have a credit loop.
+// Each LID takes the least-used of the least-hop ports, and the LIDs of a port with
+// an LMC go through different systems if they can, or else different switches.
+func WithMinHop() RouteOption { return func(s *routeSettings) { s.minHop = true } }
+
+// WithHops is like [WithMinHop], but routes by these hop counts, such as those of
+// [UpDownHops], and not by [MinHops]. They must be of the same [smp.Subnet] value.
 func WithHops(hops *Hops) RouteOption { return func(s *routeSettings) { s.hops = hops } }
 
 // WithDOR routes in dimension order, as OpenSM's dor engine does: to the neighbor
 // on the lowest least-hop port, spread over the links to it.
 func WithDOR() RouteOption { return func(s *routeSettings) { s.dor = true } }
 
-// WithKeep keeps each entry of these tables that is still on a least-hop port, as
-// OpenSM does between sweeps. Entries are matched by LID.
+// WithKeep stays close to these tables, whose entries are matched by LID. OpenSM's
+// engines keep each entry that is still on a least-hop port, as it does between
+// sweeps. [WithAuto] moves the entries that broke, and as few others as bring the
+// busiest link within a tenth of a fresh routing's. If it cannot get within three
+// tenths, it gives the fresh one.
 func WithKeep(old *Tables) RouteOption { return func(s *routeSettings) { s.keep = old } }
 
-// WithSwitchLoad counts the LIDs of switches in the load on a port, as OpenSM's
-// port_profile_switch_nodes does.
+// WithSwitchLoad makes OpenSM's engines count the LIDs of switches in the load on
+// a port, as its port_profile_switch_nodes does.
 func WithSwitchLoad() RouteOption { return func(s *routeSettings) { s.switchLoad = true } }
 
-// Route computes the tables that OpenSM's minhop engine would. Each LID takes
-// the least-used of the least-hop ports, and the LIDs of a port with an LMC go
-// through different systems if they can, or else different switches.
+// Route computes tables. If no option names an engine, they are free of credit
+// loops: those of [WithMinHop] if they have none, and else those of [WithAuto].
+// [Tables.Engine] says which.
 //
 // If some ports have no LID or share one, or some hosts have no path between
 // them, it routes the rest and returns the tables with a [*smp.PartialError].
 // With any other error the tables are nil.
 func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 	s := settingsOf(options)
-	if s.hops == nil {
-		var err error
-		if s.hops, err = MinHops(subnet); err != nil {
-			return nil, err
-		}
-	}
-	g := s.hops.g
-	if g == nil || g.Subnet != subnet {
+	named := s.minHop || s.dor || s.hops != nil
+	switch {
+	case s.auto && (named || s.switchLoad):
+		return nil, errors.New("the auto engine takes no option of OpenSM's engines")
+	case s.hops != nil && subnet != nil && (s.hops.g == nil || s.hops.g.Subnet != subnet):
 		return nil, errors.New("the hop counts are of another subnet")
 	}
-	if err := g.Routable(); err != nil {
+	t := New(subnet)
+	if err := t.g.Routable(); err != nil {
 		return nil, err
 	}
-	balance := engine.Balance{Hops: s.hops.counts, SwitchLoad: s.switchLoad}
-	if s.keep != nil {
-		balance.Keep = convert(g.Switches, func(v graph.Switch) []ibmad.PortNum { return s.keep.Of(v.Node) })
+	if !s.auto {
+		t.compute(s.openSMEngine(t.g))
 	}
-	var e engine.Engine = engine.MinHop{Balance: balance}
-	if s.dor {
-		e = engine.DOR{Balance: balance}
+	if s.auto || !named && len(check.Run(t.g, t.flat(), check.Options{}).Waits.Loops()) > 0 {
+		t.compute(s.autoEngine(t.g))
 	}
-	t := &Tables{g: g, rows: convert(e.Route(g), func(ports []ibmad.PortNum) Table { return ports })}
-	return t, smp.Partial("compute routes", slices.Concat(g.Unfit, s.hops.cutOff()))
+	return t, smp.Partial("compute routes", slices.Concat(t.g.Unfit, t.cutOff()))
+}
+
+func (t *Tables) compute(name Engine, e engine.Engine) {
+	t.engine, t.rows = name, convert(e.Route(t.g), func(ports []ibmad.PortNum) Table { return ports })
+}
+
+func (s routeSettings) openSMEngine(g *graph.Graph) (Engine, engine.Engine) {
+	if s.hops == nil {
+		s.hops = &Hops{counts: g.MinHops()}
+	}
+	balance := engine.Balance{Hops: s.hops.counts, Keep: s.kept(g), SwitchLoad: s.switchLoad}
+	switch {
+	case s.dor:
+		return DOR, engine.DOR{Balance: balance}
+	case s.hops.ranking != nil:
+		return UpDown, engine.UpDown{Balance: balance, Ranking: *s.hops.ranking}
+	}
+	return MinHop, engine.MinHop{Balance: balance}
+}
+
+func (s routeSettings) autoEngine(g *graph.Graph) (Engine, engine.Engine) {
+	if tree, ok := engine.NewTree(g, g.Subnet.Levels()); ok {
+		return AutoTree, engine.Auto{Shape: tree, Keep: s.kept(g)}
+	}
+	return AutoGeneral, engine.Auto{Shape: engine.General{}, Keep: s.kept(g)}
+}
+
+func (s routeSettings) kept(g *graph.Graph) graph.Tables {
+	if s.keep == nil || !slices.ContainsFunc(s.keep.rows, func(table Table) bool { return table != nil }) {
+		return nil
+	}
+	return convert(g.Switches, func(v graph.Switch) []ibmad.PortNum { return s.keep.Of(v.Node) })
 }
 
 // RouteFunc computes tables by a routing of your own. It calls choose for each
@@ -87,7 +145,7 @@ func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid
 		return nil, err
 	}
 	dests, failed := t.g.EndPorts(), make([]error, len(t.rows))
-	graph.InParallel(len(t.rows), func() *Tables { return t }, func(t *Tables, sw int) {
+	graph.Each(len(t.rows), func(sw int) {
 		v, table := &t.g.Switches[sw], Table{}.grown(int(subnet.MaxLID())+1)
 		for _, e := range dests {
 			for lid := e.Base; lid < e.Base+ibmad.LID(e.LIDs) && failed[sw] == nil; lid++ {
@@ -107,22 +165,27 @@ func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid
 }
 
 // cutOff lists the switches whose hosts have no path to some other hosts.
-func (h *Hops) cutOff() (cut []*smp.NodeError) {
+func (t *Tables) cutOff() (cut []*smp.NodeError) {
 	var leaves []int
-	for i, v := range h.g.Switches {
+	var lids []ibmad.LID // of a host on each
+	for sw, v := range t.g.Switches {
 		if len(v.Hosts) > 0 {
-			leaves = append(leaves, i)
+			leaves, lids = append(leaves, sw), append(lids, v.Hosts[0].Base)
 		}
 	}
+	attached := 0
+	for _, sw := range leaves {
+		attached += len(t.g.Switches[sw].Hosts)
+	}
 	for _, from := range leaves {
-		missing := len(h.g.Hosts)
-		for _, to := range leaves {
-			if h.counts.Least[from][to] != graph.NoPath {
-				missing -= len(h.g.Switches[to].Hosts)
+		missing := len(t.g.Hosts) - attached
+		for i, lid := range lids {
+			if t.rows[from][lid] == smp.NoRoute {
+				missing += len(t.g.Switches[leaves[i]].Hosts)
 			}
 		}
 		if missing > 0 {
-			cut = append(cut, &smp.NodeError{Node: h.g.Switches[from].Node, Err: fmt.Errorf("%w to %d host ports", ErrNoPath, missing)})
+			cut = append(cut, &smp.NodeError{Node: t.g.Switches[from].Node, Err: fmt.Errorf("%w to %d host ports", ErrNoPath, missing)})
 		}
 	}
 	return cut

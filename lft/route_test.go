@@ -84,7 +84,7 @@ func TestRouteTakesLeastHopPorts(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		subnet := anySubnet(t)
 		hops, dor := minHops(subnet), must(lft.Route(subnet, lft.WithDOR()))(t)
-		for _, tables := range []*lft.Tables{must(lft.Route(subnet))(t), dor} {
+		for _, tables := range []*lft.Tables{must(lft.Route(subnet, lft.WithMinHop()))(t), dor} {
 			for sw, table := range tables.All() {
 				for dest := range subnet.EndPorts() {
 					for lid := range dest.LIDs() {
@@ -96,7 +96,7 @@ func TestRouteTakesLeastHopPorts(t *testing.T) {
 				}
 			}
 		}
-		sameTables(t, must(lft.Route(subnet, lft.WithKeep(dor)))(t), dor)
+		sameTables(t, must(lft.Route(subnet, lft.WithMinHop(), lft.WithKeep(dor)))(t), dor)
 
 		// The order of the nodes means nothing.
 		nodes := slices.Clone(subnet.Nodes)

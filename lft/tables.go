@@ -57,9 +57,10 @@ func (t Table) grown(n int) Table {
 // and ports that its methods take may be of any snapshot of that subnet.
 // Tables are safe to read from many goroutines.
 type Tables struct {
-	g    *graph.Graph
-	rows []Table      // by switch; nil where there is no table
-	live []liveSwitch // by switch, if the tables were read from the switches
+	g      *graph.Graph
+	rows   []Table      // by switch; nil where there is no table
+	live   []liveSwitch // by switch, if the tables were read from the switches
+	engine Engine
 }
 
 // MaxSwitches is the most switches that a subnet may have to be routed, loaded or
@@ -129,9 +130,31 @@ func (t *Tables) Set(sw *smp.Node, lid ibmad.LID, port ibmad.PortNum) error {
 	return nil
 }
 
+// Without returns a copy for the subnet that [smp.Subnet.Without] gives. No entry
+// has changed, so a check shows what breaks until the subnet is routed again.
+func (t *Tables) Without(ports ...*smp.Port) (*Tables, error) {
+	own := make([]*smp.Port, len(ports))
+	for i, p := range ports {
+		var err error
+		if own[i], err = t.g.Own(p); err != nil {
+			return nil, err
+		}
+	}
+	subnet, err := t.Subnet().Without(own...)
+	if err != nil {
+		return nil, err
+	}
+	less := New(subnet)
+	for i, v := range less.g.Switches {
+		less.rows[i] = slices.Clone(t.Of(v.Node))
+	}
+	return less, nil
+}
+
 // Clone returns a copy that shares only the subnet.
 func (t *Tables) Clone() *Tables {
 	clone := newTables(t.g)
+	clone.engine = t.engine
 	clone.live = t.live
 	for i, table := range t.rows {
 		clone.rows[i] = slices.Clone(table)

@@ -1,6 +1,7 @@
 package lft
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -83,7 +84,7 @@ func (f *Fault) Error() string {
 // the path so far and a [*Fault]. A port that is nil, or not in the subnet, is an error.
 func (t *Tables) Trace(source *smp.Port, lid ibmad.LID) (Path, error) {
 	source, err := t.g.Own(source)
-	if err != nil {
+	if err := cmp.Or(t.g.Routable(), err); err != nil {
 		return nil, err
 	}
 	path, fault := t.trace(source.EndPort(), lid)
@@ -95,7 +96,7 @@ func (t *Tables) Trace(source *smp.Port, lid ibmad.LID) (Path, error) {
 
 func (t *Tables) trace(source *smp.Port, lid ibmad.LID) (path Path, _ *Fault) {
 	pair := Pair{source, t.g.Subnet.PortByLID(lid), lid}
-	if source == pair.Dest {
+	if source.FirstPlane() == pair.Dest {
 		return nil, nil
 	}
 	left := map[*smp.Node]int{} // where in the path
@@ -118,7 +119,7 @@ func (t *Tables) trace(source *smp.Port, lid ibmad.LID) (path Path, _ *Fault) {
 		}
 		left[node], path = len(path), append(path, out)
 		switch start, again := left[out.Peer.Node]; {
-		case out.Peer == pair.Dest:
+		case out.Peer.Node.Type != smp.Switch && out.Peer.FirstPlane() == pair.Dest:
 			return path, nil
 		case out.Peer.Node.Type != smp.Switch:
 			return path, lost(Misdelivered)
@@ -136,7 +137,7 @@ func (t *Tables) trace(source *smp.Port, lid ibmad.LID) (path Path, _ *Fault) {
 // is nil, is not in the subnet or has no cable is an error.
 func (t *Tables) Crossing(port *smp.Port) (iter.Seq[Pair], error) {
 	port, err := t.g.Own(port)
-	if err != nil {
+	if err := cmp.Or(t.g.Routable(), err); err != nil {
 		return nil, err
 	}
 	if port.Peer == nil {

@@ -25,6 +25,9 @@ var errNotInDump = errors.New("the path records lack it")
 // LoadSLs reads the SLs of all paths from a dump of path records, for
 // [WithLanes]. Ports are matched by GUID, so their LIDs may have moved since.
 func LoadSLs(r io.Reader, subnet *smp.Subnet) (SLs, error) {
+	if subnet == nil {
+		return nil, smp.ErrNoSubnet
+	}
 	// A row holds, for each LID of the file, one of these or 2 more than the SL.
 	const (
 		unknown = iota
@@ -32,7 +35,7 @@ func LoadSLs(r io.Reader, subnet *smp.Subnet) (SLs, error) {
 		firstSL
 	)
 	var (
-		rows   = map[*smp.Port]string{}
+		rows   = map[ibmad.GUID]string{}
 		shared = map[string]string{} // the hosts of one switch mostly have the same row
 		bases  = map[ibmad.LID]*smp.Port{}
 		row    []byte
@@ -42,13 +45,15 @@ func LoadSLs(r io.Reader, subnet *smp.Subnet) (SLs, error) {
 			return nil, err
 		}
 		source := subnet.PortByGUID(block.GUID)
-		if bases[block.LID] = source; source == nil {
+		bases[block.LID] = source
+		if source == nil {
 			continue
 		}
 		row = row[:0]
 		for _, path := range block.Paths {
 			row = append(row, make([]byte, max(0, int(path.DLID)+1-len(row)))...)
-			if row[path.DLID] = unreachable; path.Reachable() {
+			row[path.DLID] = unreachable
+			if path.Reachable() {
 				row[path.DLID] = firstSL + byte(path.SL)
 			}
 		}
@@ -56,11 +61,11 @@ func LoadSLs(r io.Reader, subnet *smp.Subnet) (SLs, error) {
 			text := string(row)
 			shared[text] = text
 		}
-		rows[source] = shared[string(row)]
+		rows[source.GUID] = shared[string(row)]
 	}
 	then := formerLIDs(subnet, bases)
 	return func(source *smp.Port, lid ibmad.LID) (ibmad.SL, error) {
-		row := rows[source]
+		row := rows[source.GUID]
 		switch {
 		case int(lid) >= len(then) || int(then[lid]) >= len(row) || row[then[lid]] == unknown:
 			return 0, errNotInDump
@@ -93,18 +98,21 @@ func formerLIDs(subnet *smp.Subnet, bases map[ibmad.LID]*smp.Port) []ibmad.LID {
 // LoadVLs reads the SL2VL tables of all ports from opensm-sl2vl.dump, for
 // [WithLanes]. Ports are matched by GUID.
 func LoadVLs(r io.Reader, subnet *smp.Subnet) (VLs, error) {
+	if subnet == nil {
+		return nil, smp.ErrNoSubnet
+	}
 	all, err := dump.ReadSL2VL(r)
 	if err != nil {
 		return nil, err
 	}
-	tables := make(map[*smp.Port]*dump.SL2VL, len(all))
+	tables := make(map[ibmad.GUID]*dump.SL2VL, len(all))
 	for _, t := range all {
-		if p := subnet.PortByGUID(t.GUID); p != nil {
-			tables[p] = t
+		if subnet.PortByGUID(t.GUID) != nil {
+			tables[t.GUID] = t
 		}
 	}
 	return func(in, out *smp.Port) (smp.SL2VLTable, bool) {
-		if t := tables[out.EndPort()]; t != nil {
+		if t := tables[out.GUID]; t != nil {
 			return t.Table(in.Num, out.Num)
 		}
 		return smp.SL2VLTable{}, false

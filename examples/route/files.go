@@ -8,8 +8,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/spf13/pflag"
+
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -22,10 +25,20 @@ func readTopology(name string) (*smp.Subnet, error) {
 		return nil, err
 	}
 	subnet, err := cli.Read(name, dump.ReadTopology)
-	if subnet != nil {
-		names.Apply(subnet)
+	if subnet == nil {
+		return nil, err
 	}
-	return subnet, err
+	names.Apply(subnet)
+	if !pflag.CommandLine.Changed("lmc") {
+		return subnet, err
+	}
+	for p := range subnet.EndPorts() {
+		if !subnet.LMCUnknown && p.Node.IsHost() && p.LID().IsUnicast() && p.LMC() != ibmad.LMC(*lmc) {
+			return nil, fmt.Errorf("%s says that %v has LMC %d, and --lmc says %d", name, p, p.LMC(), *lmc)
+		}
+	}
+	subnet, wrong := subnet.WithLMC(ibmad.LMC(*lmc))
+	return subnet, errors.Join(err, wrong)
 }
 
 func readLFTs(name string) ([]*dump.LFT, error) {
@@ -45,7 +58,8 @@ func withTables(run func(tables *lft.Tables, args []string) error) func(context.
 			return errors.Join(holes, err)
 		}
 		tables, err := warned(lft.Fit(file, subnet))
-		if end(); err == nil {
+		end()
+		if err == nil {
 			err = run(tables, args[2:])
 		}
 		return errors.Join(holes, err)

@@ -12,24 +12,6 @@ import (
 
 func load(tables *lft.Tables, _ []string) error { return printTables(tables) }
 
-func check(tables *lft.Tables, _ []string) error {
-	options, err := checkOptions(tables.Subnet())
-	if err != nil {
-		return err
-	}
-	end := phase("check")
-	result, err := tables.Check(options...)
-	end()
-	if result == nil {
-		return err
-	}
-	if !result.OK() {
-		err = errors.Join(err, cli.ErrFound)
-	}
-	defer phase("write")()
-	return errors.Join(err, show(result))
-}
-
 func diff(before *lft.Tables, args []string) error {
 	after, err := loadFile(args[0], before.Subnet(), lft.Load)
 	if err != nil {
@@ -37,7 +19,8 @@ func diff(before *lft.Tables, args []string) error {
 	}
 	var found error
 	for difference := range lft.Diff(before, after) {
-		if found = cli.ErrFound; !live.JSON {
+		found = cli.ErrFound
+		if !live.JSON {
 			fmt.Fprintln(cli.Stdout, difference)
 		} else if err := cli.PrintJSON(difference); err != nil {
 			return err

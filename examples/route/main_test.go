@@ -42,7 +42,8 @@ func TestCommands(t *testing.T) {
 		"tree": written(t, dump.WriteTopology, tree), "minhop": minhop, "dor": dor,
 		"hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(minhop, ""),
 		"bad":  strings.Replace(minhop, "0x0002 002", "0x0002 019", 1),
-		"ring": written(t, dump.WriteTopology, ring), "ring.lfts": routed(t, ring), "roots": fmt.Sprintf("%v\n0x1234\n", root),
+		"ring": written(t, dump.WriteTopology, ring), "ring.lfts": routed(t, ring, lft.WithMinHop()), "roots": fmt.Sprintf("%v\n0x1234\n", root),
+		"job":   "host-008 slots=2\n# the other end\nhost-001\nhost-008\n",
 		"alone": "Ca 1 \"H-0000000000000010\" # \"h\"\n",
 	}
 	dir := t.TempDir()
@@ -65,6 +66,26 @@ func TestCommands(t *testing.T) {
 		{"compute tree --timing", 0, exactly(minhop), `^read-topology \d+\.\d{3}\ncompute \d+\.\d{3}\nwrite \d+\.\d{3}\n$`},
 		{"compute tree --json", 0, `^\[{"switch":{"name":"leaf-01".*"ports":\[255,1,2,3,4,`, "^$"},
 		{"compute ring --engine updn --roots roots", 0, "lids dumped", "root 0x0000000000001234 is no switch"},
+		{"compute ring", 0, exactly(routed(t, ring, lft.WithAuto())), "min-hop has a credit loop here, so the engine is auto, as a general subnet"},
+		{"compute ring --write-matrix none", 2, "^$", "name an engine"},
+		{"compute ring --engine minhop", 1, exactly(files["ring.lfts"]), "have a credit loop"},
+		{"compute ring --engine dor", 1, "lids dumped", "have a credit loop"},
+		{"compute ring --without switch-0[1]", 0, "lids dumped", "^$"},
+		{"compute tree --engine auto", 0, exactly(routed(t, tree, lft.WithAuto())), "^route: the engine is auto, as a tree\n$"},
+		{"compute tree --engine auto --keep minhop --without spine-01", 0, "lids dumped", "^route: the engine is auto, as a tree\n$"},
+		{"compute tree --engine auto --switch-load", 2, "^$", "auto takes no"},
+		{"compute tree --without spine-09", 2, "^$", "--without: .*spine-09"},
+		{"compute tree --demo -C mlx5_0", 2, "^$", "(?s)takes no --demo.*takes no --Ca"},
+		{"check tree minhop --capture x", 2, "^$", "works on files, and takes no --capture"},
+		{"compute tree --lmc 1", 2, "^$", "has LMC 0"},
+		{"check tree minhop --without spine-01", 1, "unreachable: 24\n", "^$"},
+		{"check tree minhop --without spine-01 --engine auto --pattern shift", 0, `(?s)unreachable: 0\n.*before, shift.*mean 1.00.*after, shift.*worst 2`, "as a tree"},
+		{"check tree --engine auto --pattern ring --hosts job --json", 0, `"congestion":{"pattern":"ring","hosts":2,`, "as a tree"},
+		{"check tree minhop --pattern ring --hosts job --without host-001", 2, "^$", "host-001.*no such port"},
+		{"check tree minhop --pattern zigzag", 2, "^$", "no pattern"},
+		{"check tree minhop --hosts job", 2, "^$", "needs a --pattern"},
+		{"plot tree minhop dor", 0, `(?s)^<svg .*minhop: at most 6<.*dor: at most 12<.*</svg>\n$`, "^$"},
+		{"plot tree", 2, "^$", "the form is"},
 		{"compute ring --engine updn", 2, "^$", "--roots"},
 		{"compute ring --engine lash", 2, "^$", "no engine"},
 		{"compute minhop", 2, "^$", "a dump of unicast forwarding tables"},
@@ -97,12 +118,38 @@ func TestCommands(t *testing.T) {
 	}
 }
 
+// The inputs are opensm-subnet.lst and opensm.fdbs of a subnet with LMC 2, and others
+// on which a plausible answer is wrong.
+func TestTraps(t *testing.T) {
+	for _, c := range []struct {
+		args           string
+		exit           int
+		stdout, stderr string
+	}{
+		{"compute tree-lmc2/opensm-subnet.lst", 2, "", "the LMC is unknown: the topology does not say, and its LIDs allow 0 to 2: give --lmc"},
+		{"compute tree-lmc2/opensm-subnet.lst --lmc 2", 0, "\n0x0007 ", ""},
+		{"compute tree-lmc2/opensm-subnet.lst --lmc 3", 2, "", "room for 2 at most"},
+		{"compute tree-lmc2/opensm-subnet.lst --keep tree-lmc2/opensm.fdbs", 0, "\n0x0007 ", ""},
+		{"check tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs", 0, "paths: 48\n", ""},
+		{"trace tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs host-004 5", 0, "leaf-02[4] -> spine-01", ""},
+		{"compute turns-up.topo --engine updn --roots turns-up.roots", 0, "lids dumped", ""},
+		{"check high-ports.topo high-ports.fts", 1, "unreachable: 4", "none by its ports above 127: dump_fts and ibroute 44 leave those out"},
+	} {
+		cmd := testutil.Example(t, "route", strings.Fields(c.args)...)
+		cmd.Dir = filepath.Join(testutil.Root(), "lft/testdata")
+		got := testutil.Run(t, cmd)
+		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) || c.stderr == "" && got.Stderr != "" {
+			t.Errorf("%s: exit %d\n%.600s\n%s", c.args, got.Exit, got.Stdout, got.Stderr)
+		}
+	}
+}
+
 func TestLASH(t *testing.T) {
-	dir := testutil.Shared(t, "opensm/torus-lash") + "/"
+	dir := filepath.Join(testutil.Root(), "lft/testdata/ring-lash") + "/"
 	args := []string{"check", dir + "ibnetdiscover.txt", dir + "opensm-lfts.dump"}
 	plain := testutil.RunExample(t, "route", args...)
-	lanes := testutil.RunExample(t, "route", append(args, "--paths", dir+"opensm-path-records.dump", "--sl2vl", dir+"opensm-sl2vl.dump")...)
-	if plain.Exit != 1 || lanes.Exit != 0 {
-		t.Errorf("%+v\n%+v", plain, lanes)
+	byVL := testutil.RunExample(t, "route", append(args, "--paths", dir+"opensm-path-records.dump", "--sl2vl", dir+"opensm-sl2vl.dump")...)
+	if plain.Exit != 1 || byVL.Exit != 0 {
+		t.Errorf("%+v\n%+v", plain, byVL)
 	}
 }

@@ -148,7 +148,7 @@ func BenchmarkLFTScale(b *testing.B) {
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			subnet := shape.build()
-			tables := lftRoute(b, subnet)
+			tables := lftRoute(b, subnet, lft.WithMinHop())
 			var switches []ibmad.GUID
 			for sw := range subnet.Switches() {
 				switches = append(switches, sw.GUID)
@@ -165,9 +165,11 @@ func BenchmarkLFTScale(b *testing.B) {
 					b.ReportMetric(float64(len(switches)), "switches")
 				})
 			}
-			run("route", func() error { _, err := lft.Route(subnet); return err })
+			run("minhop", func() error { _, err := lft.Route(subnet, lft.WithMinHop()); return err })
+			run("default", func() error { _, err := lft.Route(subnet); return err })
+			run("auto", func() error { _, err := lft.Route(subnet, lft.WithAuto()); return err })
 			run("dor", func() error { _, err := lft.Route(subnet, lft.WithDOR()); return err })
-			run("keep", func() error { _, err := lft.Route(subnet, lft.WithKeep(tables)); return err })
+			run("keep", func() error { _, err := lft.Route(subnet, lft.WithMinHop(), lft.WithKeep(tables)); return err })
 			run("updn-hops", func() error { _, err := lft.UpDownHops(subnet, switches[len(switches)*9/10:]); return err })
 			run("check", func() error { _, err := tables.Check(); return err })
 			run("check-all", func() error { _, err := tables.Check(lft.WithSwitchPaths()); return err })

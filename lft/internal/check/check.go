@@ -59,11 +59,14 @@ type checker struct {
 	g          *graph.Graph
 	rows       graph.Tables
 	least      [][]uint8
-	starts     []start     // the switches that have sources
-	sources    []int32     // by switch: how many
+	starts     []start // the switches that have sources
+	switches   []brief
 	backToBack []*smp.Port // the sources that are cabled to no switch
 	systems    []int32     // by switch: the first switch of its system
 }
+
+// brief is all that a walk needs of a switch, so that thousands fit in a cache.
+type brief struct{ first, ports, sources int32 }
 
 // start is a switch and the sources whose packets enter there.
 type start struct {
@@ -100,7 +103,7 @@ func Run(g *graph.Graph, tables graph.Tables, options Options) *Findings {
 
 func newChecker(g *graph.Graph, tables graph.Tables, s Options) *checker {
 	n := len(g.Switches)
-	c := &checker{Options: s, g: g, rows: tables, least: g.HopRows(n), sources: make([]int32, n), systems: make([]int32, n)}
+	c := &checker{Options: s, g: g, rows: tables, least: g.HopRows(n), switches: make([]brief, n), systems: make([]int32, n)}
 	g.Distances(func(from, to int, hops uint8) { c.least[from][to] = hops })
 	systems := map[ibmad.GUID]int32{}
 	for i, v := range slices.Backward(g.Switches) {
@@ -112,10 +115,13 @@ func newChecker(g *graph.Graph, tables graph.Tables, s Options) *checker {
 			c.systems[i] = systems[v.Node.SystemGUID]
 		}
 		sources := v.Hosts
-		if s.SwitchPaths && v.Self.LIDs > 0 {
-			sources = append(slices.Clip(sources), v.Self)
+		if s.SwitchPaths {
+			sources = v.Attached()
 		}
-		c.sources[i] = int32(len(sources))
+		if s.SwitchPaths && v.Self.LIDs > 0 {
+			sources = append(sources, v.Self)
+		}
+		c.switches[i] = brief{v.First, v.Ports, int32(len(sources))}
 		if len(sources) > 0 {
 			c.starts = append(c.starts, start{int32(i), sources})
 		}

@@ -50,7 +50,7 @@ func (w *walker) comparePaths(from int32, dest graph.EndPort) {
 	d.links, d.paths, d.switches, d.systems = d.links[:0], d.paths[:0], d.switches[:0], d.systems[:0]
 	for offset := range ibmad.LID(dest.LIDs) {
 		start := len(d.links)
-		for sw := from; sw != dest.Home; {
+		for sw := from; w.g.Next(sw, w.entry(sw, dest.Base+offset)) != graph.NoSwitch; {
 			link := w.g.Switches[sw].First + int32(w.entry(sw, dest.Base+offset))
 			d.links, sw = append(d.links, link), w.g.Peer[link]
 			if offset == 0 && sw != dest.Home {

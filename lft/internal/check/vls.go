@@ -43,7 +43,7 @@ func (w *walker) walkVLs(dest graph.EndPort, lid ibmad.LID) {
 	clear(w.vls.dropAt)
 	for _, start := range w.starts {
 		for _, source := range start.sources {
-			if w.visits[start.sw].root != dest.Home || source.Port == dest.Port {
+			if !w.visits[start.sw].arrives || source.Port == dest.Port {
 				continue
 			}
 			if drop := w.send(source, Pair{source.Port, dest.Port, lid}); drop != nil {

@@ -3,7 +3,6 @@ package check
 import (
 	"math/bits"
 	"slices"
-	"sort"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft/internal/graph"
@@ -47,6 +46,11 @@ func (w *Waits) Add(channel, next int32) {
 		at = w.makeRoom(channel)
 	}
 	w.bits[at+next>>6] |= 1 << (next & 63)
+}
+
+// Has reports whether a link waits for a port of the next switch, on one VL.
+func (w *Waits) Has(link int32, next ibmad.PortNum) bool {
+	return int32(next>>6) < w.words && w.bits[w.at[link]+int32(next>>6)]>>(next&63)&1 != 0
 }
 
 func (w *Waits) makeRoom(channel int32) int32 {
@@ -172,7 +176,5 @@ func (s *loopSearch) shortestCycle(root int32) []Channel {
 }
 
 func (w *Waits) describe(channel int32) Channel {
-	link, switches := channel>>w.shift, w.g.Switches
-	v := &switches[sort.Search(len(switches), func(i int) bool { return switches[i].First > link })-1]
-	return Channel{v.Node.Port(ibmad.PortNum(link - v.First)), ibmad.VL(channel - link<<w.shift)}
+	return Channel{w.g.Port(channel >> w.shift), ibmad.VL(channel & (1<<w.shift - 1))}
 }

@@ -34,14 +34,15 @@ type walker struct {
 
 // visit is what happens to the packets for one LID at one switch.
 type visit struct {
-	next  int32 // graph.NoSwitch at the root of a tree
-	root  int32 // graph.NoSwitch until it is known
-	link  int32 // the port, as in Graph.Peer
-	paths int32 // that pass
-	depth int32 // links to the root
-	lid   ibmad.LID
-	port  ibmad.PortNum
-	loops bool // a root whose packets go back into its tree
+	next    int32 // graph.NoSwitch at the root of a tree
+	root    int32 // graph.NoSwitch until it is known
+	link    int32 // the port, as in Graph.Peer
+	paths   int32 // that pass
+	depth   int32 // links to the root
+	lid     ibmad.LID
+	port    ibmad.PortNum
+	arrives bool
+	loops   bool // a root whose packets go back into its tree
 }
 
 func (c *checker) newWalker() *walker {
@@ -80,43 +81,36 @@ func (w *walker) walk(dest graph.EndPort, lid ibmad.LID) {
 	w.order = w.order[:0]
 	for i := range w.starts {
 		if sw := w.starts[i].sw; w.visits[sw].lid != lid {
-			w.descend(sw, lid)
+			w.descend(sw, &dest, lid)
 		}
 	}
-	good := int32(graph.NoSwitch) // the root of the tree that delivers
-	if dest.Home != graph.NoSwitch && w.visits[dest.Home].lid == lid {
-		home := &w.visits[dest.Home]
-		if dest.Exit != 0 || w.SwitchPaths {
-			home.paths-- // there is no path from a port to itself
-		}
-		if home.port == dest.Exit {
-			good = dest.Home
-			w.measureLengths(dest, lid)
-		}
+	if dest.Home != graph.NoSwitch {
+		w.visits[dest.Home].paths-- // there is no path from a port to itself
+		w.measureLengths(dest, lid)
 	}
 	for _, sw := range slices.Backward(w.order) {
 		v := &w.visits[sw]
 		if v.paths == 0 {
 			continue
 		}
-		if v.root == good {
+		if v.arrives {
 			w.result.Loads[v.link].Paths += uint32(v.paths)
 			w.result.Loads[v.link].LIDs++
 		}
 		if v.next == graph.NoSwitch {
 			w.result.Paths += int64(v.paths)
-			if sw != good {
+			if !v.arrives {
 				w.lose(sw, dest, lid)
 			}
 			continue
 		}
 		next := &w.visits[v.next]
 		next.paths += v.paths
-		if v.root == good && v.depth > 1 && w.SLs == nil { // the last link waits for no other
+		if v.arrives && v.depth > 1 && w.SLs == nil { // the last link waits for no other
 			w.waits.Add(v.link, int32(next.port))
 		}
 	}
-	if w.SLs != nil && good != graph.NoSwitch {
+	if w.SLs != nil && dest.Home != graph.NoSwitch {
 		w.walkVLs(dest, lid)
 	}
 	if len(w.backToBack) > 0 {
@@ -126,18 +120,19 @@ func (w *walker) walk(dest graph.EndPort, lid ibmad.LID) {
 
 // descend follows the entries from a switch until they end, loop, or join a
 // path that was walked before.
-func (w *walker) descend(sw int32, lid ibmad.LID) {
+func (w *walker) descend(sw int32, dest *graph.EndPort, lid ibmad.LID) {
 	stack := w.stack[:0]
-	root, depth := sw, int32(-1)
+	root, depth, arrives := sw, int32(-1), false
 	for {
-		vertex, v := &w.g.Switches[sw], &w.visits[sw]
-		v.lid, v.port, v.paths, v.root, v.next, v.loops = lid, w.entry(sw, lid), w.sources[sw], graph.NoSwitch, graph.NoSwitch, false
-		if int32(v.port) < vertex.Ports {
-			v.link = vertex.First + int32(v.port)
+		here, v := &w.switches[sw], &w.visits[sw]
+		v.lid, v.port, v.paths, v.root, v.next, v.loops = lid, w.entry(sw, lid), here.sources, graph.NoSwitch, graph.NoSwitch, false
+		if int32(v.port) < here.ports {
+			v.link = here.first + int32(v.port)
 			v.next = w.g.Peer[v.link]
 		}
 		stack, root = append(stack, sw), sw
 		if v.next == graph.NoSwitch {
+			arrives = w.g.Delivers(sw, v.port, dest)
 			break
 		}
 		sw = v.next
@@ -145,14 +140,15 @@ func (w *walker) descend(sw int32, lid ibmad.LID) {
 			if next.root == graph.NoSwitch {
 				v.next, v.loops = graph.NoSwitch, true
 			} else {
-				root, depth = next.root, next.depth
+				root, depth, arrives = next.root, next.depth, next.arrives
 			}
 			break
 		}
 	}
 	for _, sw := range slices.Backward(stack) {
 		depth++
-		w.visits[sw].root, w.visits[sw].depth = root, depth
+		v := &w.visits[sw]
+		v.root, v.depth, v.arrives = root, depth, arrives
 		w.order = append(w.order, sw)
 	}
 	w.stack = stack
@@ -160,15 +156,15 @@ func (w *walker) descend(sw int32, lid ibmad.LID) {
 
 // measureLengths must run while each visit counts only its own sources.
 func (w *walker) measureLengths(dest graph.EndPort, lid ibmad.LID) {
-	r, least := &w.result, w.least[dest.Home]
+	r := &w.result
 	for i := range w.starts {
 		start := &w.starts[i]
 		v := &w.visits[start.sw]
-		if v.root != dest.Home {
+		if !v.arrives {
 			continue
 		}
 		r.Lengths[v.depth+1] += int64(v.paths)
-		if hops := least[start.sw]; v.depth > int32(hops) && hops != graph.NoPath {
+		if hops := w.least[v.root][start.sw]; v.depth > int32(hops) && hops != graph.NoPath {
 			r.Longer += int64(v.paths)
 			if r.Detour == nil {
 				r.Detour = &Pair{start.sources[0].Port, dest.Port, lid}

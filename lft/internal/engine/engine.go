@@ -19,7 +19,7 @@ type Engine interface {
 func newTable(g *graph.Graph, sw int32) []ibmad.PortNum {
 	table, v := make([]ibmad.PortNum, int(g.Subnet.MaxLID())+1), &g.Switches[sw]
 	graph.Fill(table, smp.NoRoute)
-	for _, e := range v.Hosts {
+	for _, e := range v.Attached() {
 		graph.Fill(table[e.Base:][:e.LIDs], e.Exit)
 	}
 	if v.Self.LIDs > 0 {

@@ -5,7 +5,7 @@ import (
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
-// MinHop is OpenSM's minhop engine. With the counts of [UpDownHops] it is updn.
+// MinHop is OpenSM's minhop engine.
 type MinHop struct{ Balance }
 
 // Route implements [Engine].

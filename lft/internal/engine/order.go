@@ -1,70 +1,92 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
-	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/lft/internal/graph"
-	"github.com/ibkit/ibkit/smp"
 )
 
-// batch is LIDs that one switch delivers, all at the same offset from the base
-// LIDs of their ports. Any other switch has the same choice of ports for them all.
-type batch struct {
-	lids   []ibmad.LID
-	home   int32
-	offset ibmad.LID
-	weight uint32 // what each adds to the load on a port: 1 or 0
-}
-
-// targetOrder returns the LIDs in the order in which OpenSM routes them.
-func targetOrder(g *graph.Graph, switchLoad bool) []batch {
-	var leaves [][]graph.EndPort
-	selves := make([]graph.EndPort, len(g.Switches))
-	for i, v := range g.Switches {
-		selves[i] = v.Self
-		if len(v.Hosts) > 0 {
-			leaves = append(leaves, v.Hosts)
+// grow orders the switches so that each has a neighbor above it, but for the
+// first of each part of the subnet. Of those that could come next it takes the one
+// with the highest score, and then calls placed. Each part starts with its first
+// switch in starts, which has them all.
+func grow(g *graph.Graph, starts []int32, score func(sw int32) int64, placed func(sw int32)) []int32 {
+	order, seen := make([]int32, 0, len(starts)), make([]bool, len(starts))
+	for _, start := range starts {
+		if seen[start] {
+			continue
 		}
-	}
-	// OpenSM counts the hosts that have no LID too.
-	cabled := make([]int, len(g.Switches))
-	for _, hosts := range leaves {
-		for p := range g.Switches[hosts[0].Home].Node.Ports() {
-			if p.Peer != nil && p.Peer.Node.Type != smp.Switch {
-				cabled[hosts[0].Home]++
+		seen[start] = true
+		for next := []int32{start}; len(next) > 0; {
+			best, highest := 0, score(next[0])
+			for i, sw := range next {
+				if s := score(sw); s > highest {
+					best, highest = i, s
+				}
 			}
-		}
-	}
-	slices.SortStableFunc(leaves, func(a, b []graph.EndPort) int { return cmp.Compare(cabled[b[0].Home], cabled[a[0].Home]) })
-	slices.SortStableFunc(selves, func(a, b graph.EndPort) int { return graph.CompareGUIDs(a.Port.GUID, b.Port.GUID) })
-
-	var order []batch
-	lids := make([]ibmad.LID, 0, g.Subnet.MaxLID())
-	add := func(ends []graph.EndPort, offset ibmad.LID, weight uint32) {
-		start := len(lids)
-		for _, e := range ends {
-			if offset < ibmad.LID(e.LIDs) {
-				lids = append(lids, e.Base+offset)
+			sw := next[best]
+			order, next = append(order, sw), slices.Delete(next, best, best+1)
+			placed(sw)
+			for _, l := range g.Switches[sw].Links {
+				if !seen[l.To] {
+					seen[l.To], next = true, append(next, l.To)
+				}
 			}
-		}
-		if len(lids) > start {
-			order = append(order, batch{lids[start:], ends[0].Home, offset, weight})
-		}
-	}
-	var switchWeight uint32
-	if switchLoad {
-		switchWeight = 1
-	}
-	for offset, done := ibmad.LID(0), -1; done < len(order); offset++ {
-		done = len(order)
-		for _, hosts := range leaves {
-			add(hosts, offset, 1)
-		}
-		for i := range selves {
-			add(selves[i:i+1], offset, switchWeight)
 		}
 	}
 	return order
+}
+
+func allSwitches(g *graph.Graph) []int32 {
+	all := make([]int32, len(g.Switches))
+	for i := range all {
+		all[i] = int32(i)
+	}
+	return all
+}
+
+// orderOf finds an order in which the paths of some tables go up and then down, or
+// as many of them as it can. A switch can be the lowest if no path passes through
+// it between two of the others; so it takes those off one by one. Where that leaves
+// a choice, it follows the order like.
+func orderOf(g *graph.Graph, tables graph.Tables, like []int32) []int32 {
+	waits := check.Run(g, tables, check.Options{SwitchPaths: true}).Waits
+	// passes counts the ways through a switch between one of its links and the
+	// others that lead to switches still left.
+	gone := make([]bool, len(like))
+	passes := func(sw int32, l graph.Link) (ways int) {
+		v := &g.Switches[sw]
+		into := func(l graph.Link) int32 { return g.Switches[l.To].First + int32(v.Node.Port(l.Port).Peer.Num) }
+		for _, other := range v.Links {
+			if other.To != l.To && !gone[other.To] && (waits.Has(into(l), other.Port) || waits.Has(into(other), l.Port)) {
+				ways++
+			}
+		}
+		return ways
+	}
+	through := make([]int, len(like))
+	for sw, v := range g.Switches {
+		for _, l := range v.Links {
+			through[sw] += passes(int32(sw), l) // each way twice
+		}
+	}
+	order := slices.Clone(like)
+	for left := len(order); left > 0; left-- {
+		lowest := left - 1
+		for i := lowest; i >= 0 && through[order[lowest]] > 0; i-- {
+			if through[order[i]] < through[order[lowest]] {
+				lowest = i
+			}
+		}
+		sw := order[lowest]
+		copy(order[lowest:], order[lowest+1:left])
+		order[left-1], gone[sw] = sw, true
+		for _, l := range g.Switches[sw].Links {
+			through[l.To] -= 2 * passes(l.To, graph.Link{Port: g.Switches[sw].Node.Port(l.Port).Peer.Num, To: sw})
+		}
+	}
+	// A failure may have left a switch with no neighbor above it.
+	place := placesOf(order)
+	return grow(g, order, func(sw int32) int64 { return -int64(place[sw]) }, func(int32) {})
 }

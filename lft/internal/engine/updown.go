@@ -1,59 +1,41 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
-// UpDownHops counts hops as OpenSM's updn engine does: along paths that first
-// go up towards the roots and then down.
-func UpDownHops(g *graph.Graph, roots []int32) graph.Hops {
-	h, ranks := g.NewHops(), rank(g, roots)
-	n := len(g.Switches)
-	into := [...][][]uint8{up: g.HopRows(n), down: g.HopRows(n)}
-	steps := make([][2][]step, n)
-	for i, v := range g.Switches {
-		for _, l := range v.Links {
-			h.Via[v.First+int32(l.Port)] = into[ranks.slope(l.To, int32(i))][l.To]
-			s := step{l.To, ranks.slope(int32(i), l.To)}
-			if slices.Contains(steps[i][up], s) {
-				continue
-			}
-			if steps[i][up] = append(steps[i][up], s); s.slope == down {
-				steps[i][down] = append(steps[i][down], s)
-			}
-		}
+// UpDown is OpenSM's updn engine: [MinHop] along paths that go up towards the roots
+// and then down. On an irregular subnet OpenSM's hop counts can let a path turn up
+// again. If one does, UpDown counts anew by a rule that lets none.
+type UpDown struct {
+	Balance
+	Ranking Ranking
+}
+
+// Route implements [Engine].
+func (e UpDown) Route(g *graph.Graph) graph.Tables {
+	tables := MinHop{e.Balance}.Route(g)
+	if e.Ranking.mayTurnUp(e.Hops) && e.Ranking.turnsUp(tables) {
+		e.Hops = e.Ranking.strictHops()
+		return MinHop{e.Balance}.Route(g)
 	}
-	// A job takes a cache line's worth of destinations, as they are columns.
-	const batch = 64
-	graph.InParallel((n+batch-1)/batch, func() *search { return &search{steps: steps, state: make([]searchState, n)} }, func(s *search, job int) {
-		for dest := job * batch; dest < min(n, (job+1)*batch); dest++ {
-			s.run(int32(dest))
-			for i, state := range s.state {
-				h.Least[i][dest], into[up][i][dest], into[down][i][dest] = state.least, state.offered[up], state.offered[down]
-			}
-		}
-	})
-	return h
+	return tables
 }
 
-type slope uint8
-
-const (
-	up slope = iota
-	down
-)
-
-// ranking gives each switch's distance from the nearest root.
-type ranking struct {
+// Ranking says which way is up.
+type Ranking struct {
 	g    *graph.Graph
-	rank []int32
+	rank []int32 // by switch: its distance from the nearest root
 }
 
-func rank(g *graph.Graph, roots []int32) ranking {
-	r := ranking{g, slices.Repeat([]int32{math.MaxInt32}, len(g.Switches))}
+// NewRanking ranks the switches.
+func NewRanking(g *graph.Graph, roots []int32) Ranking {
+	r := Ranking{g, slices.Repeat([]int32{math.MaxInt32}, len(g.Switches))}
 	for _, root := range roots {
 		r.rank[root] = 0
 	}
@@ -67,65 +49,101 @@ func rank(g *graph.Graph, roots []int32) ranking {
 	return r
 }
 
-// slope says which way a link goes. Between roots both ways are up, and
-// elsewhere within a rank the lower GUID is above.
-func (r ranking) slope(from, to int32) slope {
-	a, b := r.rank[from], r.rank[to]
-	if a > b || a == b && (a == 0 || r.g.Switches[from].Node.GUID > r.g.Switches[to].Node.GUID) {
-		return up
+// Hops returns OpenSM's hop counts, unless its tables would have a path that turns up.
+func (r Ranking) Hops() graph.Hops {
+	h := r.openSMHops()
+	if r.mayTurnUp(h) && r.turnsUp(MinHop{Balance{Hops: h}}.Route(r.g)) {
+		return r.strictHops()
 	}
-	return down
+	return h
 }
 
-type step struct {
-	to    int32
-	slope slope
+// compare is negative if a is above b: nearer the roots, or as near with a lower GUID.
+func (r Ranking) compare(a, b int32) int {
+	return cmp.Or(cmp.Compare(r.rank[a], r.rank[b]), cmp.Compare(r.g.Switches[a].Node.GUID, r.g.Switches[b].Node.GUID))
 }
 
-// search spreads hop counts outwards from one destination.
-type search struct {
-	steps [][2][]step // for each switch, the steps allowed after a step of each slope
-	state []searchState
-	queue []step
-}
+// climbs reports whether a link goes up. To OpenSM, none between two roots does.
+func (r Ranking) climbs(from, to int32) bool { return r.rank[from] > 0 && r.compare(to, from) < 0 }
 
-type searchState struct {
-	least   uint8
-	offered [2]uint8 // the count that it gave its neighbors above and below
-	queued  bool
-}
-
-// run must keep OpenSM's order to give its counts: a switch is queued again
-// whenever any of its ports gets a better count, and while it waits it keeps the
-// slope of the step that queued it.
-func (s *search) run(dest int32) {
-	state := s.state
-	graph.Fill(state, searchState{least: graph.NoPath, offered: [2]uint8{graph.NoPath, graph.NoPath}})
-	state[dest].least = 0
-	queue := s.queue[:0]
-	queue = append(queue, step{dest, up})
-	for i := 0; i < len(queue); i++ {
-		at := queue[i]
-		here := &state[at.to]
-		here.queued = false
-		offer := here.least + 1
-		better := [2]bool{up: at.slope == up && offer < here.offered[up], down: offer < here.offered[down]}
-		if !better[up] && !better[down] {
-			continue
-		}
-		for way, yes := range better {
-			if yes {
-				here.offered[way] = offer
-			}
-		}
-		for _, next := range s.steps[at.to][at.slope] {
-			if there := &state[next.to]; better[next.slope&1] {
-				there.least = min(there.least, offer)
-				if !there.queued {
-					there.queued, queue = true, append(queue, next)
+// mayTurnUp is a quick test that spares trees the look at their tables. It reports
+// whether two roots are neighbors, or the counts let a switch climb that they let
+// others come down to.
+func (r Ranking) mayTurnUp(h graph.Hops) bool {
+	found := make([]bool, len(r.rank))
+	graph.InParallel(len(found), func() []uint8 { return make([]uint8, len(found)) }, func(fewest []uint8, sw int) {
+		v := &r.g.Switches[sw]
+		graph.Fill(fewest, graph.NoPath)
+		var from []int32 // the ports that lead down to it
+		for _, l := range v.Links {
+			found[sw] = found[sw] || r.rank[sw] == 0 && r.rank[l.To] == 0
+			if r.climbs(int32(sw), l.To) {
+				from = append(from, r.g.Switches[l.To].First+int32(v.Node.Port(l.Port).Peer.Num))
+				for dest, hops := range h.Via[v.First+int32(l.Port)] {
+					fewest[dest] = min(fewest[dest], hops)
 				}
 			}
 		}
+		if len(from) > 0 { // all of which share their counts
+			for dest, hops := range h.Via[from[0]] {
+				found[sw] = found[sw] || hops != graph.NoPath && fewest[dest] == h.Least[sw][dest]
+			}
+		}
+	})
+	return slices.Contains(found, true)
+}
+
+// turnsUp reports whether some path goes down and then up. Paths among the roots
+// count if they close a credit loop, as they would in any order of the roots.
+func (r Ranking) turnsUp(tables graph.Tables) bool {
+	waits := check.Run(r.g, tables, check.Options{SwitchPaths: true}).Waits
+	for sw, v := range r.g.Switches {
+		for _, in := range v.Links {
+			turns := func(out graph.Link) bool {
+				return r.climbs(in.To, out.To) && waits.Has(v.First+int32(in.Port), out.Port)
+			}
+			if !r.climbs(int32(sw), in.To) && slices.ContainsFunc(r.g.Switches[in.To].Links, turns) {
+				return true
+			}
+		}
 	}
-	s.queue = queue
+	return len(waits.Loops()) > 0
+}
+
+// strictHops counts along paths that go down wherever they can, so that none turns
+// up. Roots that are neighbors hang below one of them.
+func (r Ranking) strictHops() graph.Hops {
+	g, order := r.g, allSwitches(r.g)
+	slices.SortFunc(order, r.compare)
+	roots := slices.DeleteFunc(grow(g, order, func(sw int32) int64 { return -int64(r.rank[sw]) }, func(int32) {}), func(sw int32) bool { return r.rank[sw] > 0 })
+	copy(order, roots)
+	place, h := placesOf(order), g.NewHops()
+
+	// via gives a port the counts of the switch that it leads to, for some destinations.
+	via := func(sw int32, l graph.Link, counts []uint8, wanted func(dest int) bool) {
+		row := g.HopRows(1)[0]
+		for dest, hops := range counts {
+			if hops != graph.NoPath && wanted(dest) {
+				row[dest], h.Least[sw][dest] = hops+1, min(h.Least[sw][dest], hops+1)
+			}
+		}
+		h.Via[g.Switches[sw].First+int32(l.Port)] = row
+	}
+	for _, sw := range slices.Backward(order) {
+		h.Least[sw][sw] = 0
+		for _, l := range g.Switches[sw].Links {
+			if place[l.To] > place[sw] {
+				via(sw, l, h.Least[l.To], func(int) bool { return true })
+			}
+		}
+	}
+	for _, sw := range order {
+		down := slices.Clone(h.Least[sw])
+		for _, l := range g.Switches[sw].Links {
+			if place[l.To] < place[sw] {
+				via(sw, l, h.Least[l.To], func(dest int) bool { return down[dest] == graph.NoPath })
+			}
+		}
+	}
+	return h
 }

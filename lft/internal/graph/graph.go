@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"sort"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -26,35 +27,29 @@ type Graph struct {
 	Switches []Switch // in OpenSM's order
 	Peer     []int32  // by port: the switch at the other end of its cable, or NoSwitch
 
-	Hosts []EndPort        // of hosts and routers, in the order of the subnet
-	Unfit []*smp.NodeError // the end ports that have no LID of their own
+	Hosts       []EndPort        // of hosts and routers, in the order of the subnet
+	Aggregation []EndPort        // of aggregation nodes, which are no hosts: no data goes from each to each
+	Unfit       []*smp.NodeError // the end ports that have no LID of their own
 
-	index map[*smp.Node]int32
+	index  map[*smp.Node]int32
+	maxLMC ibmad.LMC // 0 unless the LMC is unknown
 }
 
 // Switch is a switch, and what is cabled to it.
 type Switch struct {
-	Node  *smp.Node
-	First int32     // the number of its port 0
-	Ports int32     // how many it has, port 0 too
-	Links []Link    // to switches, by port number
-	Hosts []EndPort // by port number
-	Self  EndPort   // without LIDs if it is unfit
+	Node        *smp.Node
+	First       int32     // the number of its port 0
+	Ports       int32     // how many it has, port 0 too
+	Links       []Link    // to switches, by port number
+	Hosts       []EndPort // by port number
+	Aggregation []EndPort
+	Self        EndPort // without LIDs if it is unfit
 }
 
 // Link is a cable to a switch, seen from the other end.
 type Link struct {
 	Port ibmad.PortNum
 	To   int32
-}
-
-// EndPort is a port that can have LIDs: of a host, a router or a switch.
-type EndPort struct {
-	Port *smp.Port
-	Home int32 // the switch that delivers its packets
-	Base ibmad.LID
-	LIDs uint8
-	Exit ibmad.PortNum // the port by which Home delivers them
 }
 
 // New numbers a subnet.
@@ -65,6 +60,9 @@ func New(subnet *smp.Subnet) (*Graph, error) {
 	nodes := slices.Collect(subnet.Switches())
 	slices.SortStableFunc(nodes, func(a, b *smp.Node) int { return CompareGUIDs(a.GUID, b.GUID) })
 	g := &Graph{Subnet: subnet, Switches: make([]Switch, len(nodes)), index: make(map[*smp.Node]int32, len(nodes))}
+	if subnet.LMCUnknown {
+		g.maxLMC = subnet.MaxLMC()
+	}
 	ports := 0
 	for i, node := range nodes {
 		g.index[node] = int32(i)
@@ -88,7 +86,7 @@ func New(subnet *smp.Subnet) (*Graph, error) {
 		g.addEndPort(p)
 	}
 	for i := range g.Switches {
-		slices.SortFunc(g.Switches[i].Hosts, func(a, b EndPort) int { return cmp.Compare(a.Exit, b.Exit) })
+		slices.SortFunc(g.Switches[i].Hosts, byExit)
 	}
 	return g, nil
 }
@@ -108,44 +106,6 @@ func CompareGUIDs(a, b ibmad.GUID) int {
 	return cmp.Compare(bits.ReverseBytes64(uint64(a)), bits.ReverseBytes64(uint64(b)))
 }
 
-func (g *Graph) addEndPort(p *smp.Port) {
-	if p.Node.Type != smp.Switch && p.Peer == nil {
-		return
-	}
-	e, err := g.EndPort(p)
-	if err != nil {
-		g.Unfit = append(g.Unfit, p.Errorf("%w", err))
-	}
-	switch {
-	case p.Node.Type == smp.Switch:
-		g.Switches[e.Home].Self = e
-	case err == nil:
-		g.Hosts = append(g.Hosts, e)
-		if e.Home != NoSwitch {
-			g.Switches[e.Home].Hosts = append(g.Switches[e.Home].Hosts, e)
-		}
-	}
-}
-
-// EndPort says where an end port is. With an error, the result has no LIDs.
-func (g *Graph) EndPort(p *smp.Port) (EndPort, error) {
-	e := EndPort{Port: p, Base: p.LID(), Home: g.SwitchOf(p)}
-	if p.Node.Type != smp.Switch && p.Peer != nil {
-		e.Home, e.Exit = g.SwitchOf(p.Peer), p.Peer.Num
-	}
-	if !e.Base.IsUnicast() {
-		return e, ibmad.ErrNoLID
-	}
-	for lid := range p.LIDs() {
-		if g.Subnet.PortByLID(lid) != p {
-			e.LIDs = 0
-			return e, fmt.Errorf("%w %d", smp.ErrDuplicateLID, lid)
-		}
-		e.LIDs++
-	}
-	return e, nil
-}
-
 // SwitchOf returns the index of the switch that p, which may be nil, is a port of.
 func (g *Graph) SwitchOf(p *smp.Port) int32 {
 	if p == nil || p.Node.Type != smp.Switch {
@@ -163,6 +123,12 @@ func (g *Graph) Next(sw int32, port ibmad.PortNum) int32 {
 		return g.Peer[v.First+int32(port)]
 	}
 	return NoSwitch
+}
+
+// Port returns the port that has a number.
+func (g *Graph) Port(number int32) *smp.Port {
+	v := &g.Switches[sort.Search(len(g.Switches), func(i int) bool { return g.Switches[i].First > number })-1]
+	return v.Node.Port(ibmad.PortNum(number - v.First))
 }
 
 // Find returns the index of a switch, which may be of another snapshot of the subnet.
@@ -201,24 +167,6 @@ func (g *Graph) Own(p *smp.Port) (*smp.Port, error) {
 	return node.Port(p.Num), nil
 }
 
-// EndPorts returns all the end ports that have LIDs, by rising LID.
-func (g *Graph) EndPorts() []EndPort {
-	all := slices.Clone(g.Hosts)
-	for _, v := range g.Switches {
-		if v.Self.LIDs > 0 {
-			all = append(all, v.Self)
-		}
-	}
-	return ByLID(all)
-}
-
-// ByLID returns a copy of some end ports, by rising LID.
-func ByLID(ends []EndPort) []EndPort {
-	ends = slices.Clone(ends)
-	slices.SortFunc(ends, func(a, b EndPort) int { return cmp.Compare(a.Base, b.Base) })
-	return ends
-}
-
 func (g *Graph) checkSize() error {
 	if len(g.Switches) > MaxSwitches {
 		return fmt.Errorf("the subnet has %d switches, and the limit is %d", len(g.Switches), MaxSwitches)
@@ -226,13 +174,16 @@ func (g *Graph) checkSize() error {
 	return nil
 }
 
-// Routable fails if there is no subnet, or it is too large, or has end ports but no LIDs.
+// Routable fails if there is no subnet, or it is too large, or its LIDs are not known.
 func (g *Graph) Routable() error {
 	if g == nil {
 		return smp.ErrNoSubnet
 	}
 	if g.Subnet.MaxLID() == 0 && len(g.Unfit) > 0 {
 		return fmt.Errorf("the subnet cannot be routed: %w", ibmad.ErrNoLID)
+	}
+	if g.maxLMC > 0 {
+		return fmt.Errorf("%w: the topology does not say, and its LIDs allow 0 to %d", smp.ErrUnknownLMC, g.maxLMC)
 	}
 	return g.checkSize()
 }

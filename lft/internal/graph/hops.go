@@ -53,26 +53,29 @@ func (g *Graph) Distances(found func(from, to int, hops uint8)) {
 	n := len(g.Switches)
 	InParallel((n+63)/64, func() []uint64 { return make([]uint64, 3*n) }, func(words []uint64, batch int) {
 		clear(words)
-		seen, front, next := words[:n], words[n:2*n], words[2*n:]
+		// By switch, the searches that have reached it: at all, in the last step, and in this one.
+		seen, last, now := words[:n], words[n:2*n], words[2*n:]
+		var front, next []int32
 		for to := batch * 64; to < min(n, batch*64+64); to++ {
-			seen[to], front[to] = 1<<(to%64), 1<<(to%64)
-			found(to, to, 0)
+			now[to], next = 1<<(to%64), append(next, int32(to))
 		}
-		for hops, more := uint8(1), true; more && hops < NoPath; hops++ {
-			more = false
-			for from := range n {
-				var reached uint64
-				for _, l := range g.Switches[from].Links {
-					reached |= front[l.To]
-				}
-				reached &^= seen[from]
-				seen[from], next[from] = seen[from]|reached, reached
-				for ; reached != 0; reached &= reached - 1 {
-					more = true
-					found(from, batch*64+bits.TrailingZeros64(reached), hops)
+		for hops := uint8(0); len(next) > 0 && hops < NoPath; hops++ {
+			front, next = next, front[:0]
+			for _, sw := range front {
+				seen[sw], last[sw], now[sw] = seen[sw]|now[sw], now[sw], 0
+				for rest := last[sw]; rest != 0; rest &= rest - 1 {
+					found(int(sw), batch*64+bits.TrailingZeros64(rest), hops)
 				}
 			}
-			front, next = next, front
+			for _, sw := range front {
+				for _, l := range g.Switches[sw].Links {
+					reached := last[sw] &^ seen[l.To]
+					if reached != 0 && now[l.To] == 0 {
+						next = append(next, l.To)
+					}
+					now[l.To] |= reached
+				}
+			}
 		}
 	})
 }

@@ -34,3 +34,8 @@ func Fill[T any](s []T, value T) {
 		copy(s[n:], s[:n])
 	}
 }
+
+// Each does the jobs 0 to n-1 on every CPU.
+func Each(n int, do func(job int)) {
+	InParallel(n, func() struct{} { return struct{}{} }, func(_ struct{}, job int) { do(job) })
+}

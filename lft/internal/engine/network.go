@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
+)
+
+// network is a graph whose switches are numbered by their place in an order. A
+// link goes up if it leads to a lower number.
+type network struct {
+	g     *graph.Graph
+	order []int32 // the graph's number for each of ours
+	place []int32 // and the reverse
+
+	links     []link
+	first     []int32 // by switch, and one more: where its links start
+	firstDown []int32 // by switch: where those that go up end
+	linkAt    []uint8 // by port of the graph: its entry in a column
+	hosts     []int64 // by switch: how many ports of hosts it has
+}
+
+// link is one direction of a cable.
+type link struct {
+	from, to int32
+	back     int32  // the other direction
+	weight   uint16 // what a path adds to its load: fullSpeed, or more on a slower link
+	port     ibmad.PortNum
+}
+
+const fullSpeed = 16
+
+// column holds the entries of all switches for one LID. An entry is a link,
+// counted from the switch's first.
+type column []uint8
+
+// noLink is the entry of the switch that has the LID, and of those with no path to it.
+const noLink = math.MaxUint8
+
+func newNetwork(g *graph.Graph, order []int32) *network {
+	n := len(order)
+	net := &network{
+		g: g, order: order, place: placesOf(order), first: make([]int32, n+1), firstDown: make([]int32, n),
+		linkAt: make([]uint8, len(g.Peer)), hosts: make([]int64, n), links: make([]link, 0, len(g.Peer)-n-len(g.Hosts)/2),
+	}
+	graph.Fill(net.linkAt, noLink)
+	for s, sw := range order {
+		net.addLinks(int32(s), true)
+		net.firstDown[s] = int32(len(net.links))
+		net.addLinks(int32(s), false)
+		net.first[s+1], net.hosts[s] = int32(len(net.links)), int64(len(g.Switches[sw].Hosts))
+	}
+	speeds, fastest := make([]float64, len(net.links)), 0.0
+	for i := range net.links {
+		l := &net.links[i]
+		port := g.Switches[order[l.from]].Node.Port(l.port)
+		l.back = net.first[l.to] + int32(net.linkAt[g.Switches[order[l.to]].First+int32(port.Peer.Num)])
+		speeds[i] = cmp.Or(port.Link().Gbps(), port.Peer.Link().Gbps())
+		fastest = max(fastest, speeds[i])
+	}
+	for i, speed := range speeds {
+		net.links[i].weight = fullSpeed
+		if speed > 0 { // some files give none
+			net.links[i].weight = uint16(math.Round(fullSpeed * fastest / speed))
+		}
+	}
+	return net
+}
+
+func (net *network) addLinks(from int32, up bool) {
+	v := &net.g.Switches[net.order[from]]
+	for _, l := range v.Links {
+		if to := net.place[l.To]; to != from && (to < from) == up {
+			net.linkAt[v.First+int32(l.Port)] = uint8(int32(len(net.links)) - net.first[from])
+			net.links = append(net.links, link{from: from, to: to, port: l.Port})
+		}
+	}
+}
+
+func placesOf(order []int32) []int32 {
+	place := make([]int32, len(order))
+	for i, sw := range order {
+		place[sw] = int32(i)
+	}
+	return place
+}
+
+// linkOf returns the link that a switch's entry stands for.
+func (net *network) linkOf(c column, s int32) int32 { return net.first[s] + int32(c[s]) }
+
+// take makes a link the entry of its switch.
+func (net *network) take(c column, l int32) {
+	s := net.links[l].from
+	c[s] = uint8(l - net.first[s])
+}
+
+// columnOf returns those entries for a LID that are links, or nil if none is.
+func (net *network) columnOf(tables graph.Tables, lid int) column {
+	if tables == nil {
+		return nil
+	}
+	c, found := make(column, len(net.order)), false
+	for s, sw := range net.order {
+		c[s] = noLink
+		if v, port := &net.g.Switches[sw], int32(tables.Port(sw, ibmad.LID(lid))); port < v.Ports {
+			c[s] = net.linkAt[v.First+port]
+		}
+		found = found || c[s] != noLink
+	}
+	if !found {
+		return nil
+	}
+	return c
+}
+
+// repeats says how much a link has in common with those that a port's lower LIDs
+// take from the same switch. The same system counts most, then the same switch.
+func (net *network) repeats(l int32, lower []column) (score int64) {
+	s, to := net.links[l].from, net.links[l].to
+	for _, c := range lower {
+		if c[s] == noLink {
+			continue
+		}
+		other := net.linkOf(c, s)
+		score += net.likeness(to, net.links[other].to)
+		if other == l {
+			score++
+		}
+	}
+	return score
+}
+
+func (net *network) likeness(a, b int32) int64 {
+	const sameSystem, sameSwitch = 1 << 16, 1 << 8 // each above what 127 LIDs can sum of the next
+	system := net.g.Switches[net.order[a]].Node.SystemGUID
+	switch {
+	case a == b:
+		return sameSystem + sameSwitch
+	case system != 0 && system == net.g.Switches[net.order[b]].Node.SystemGUID:
+		return sameSystem
+	}
+	return 0
+}

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"math"
+	"slices"
+
+	"github.com/ibkit/ibkit/lft/internal/graph"
+)
+
+// ways are the shortest paths to one switch that go up and then down.
+type ways struct {
+	// By switch.
+	hops   []uint16
+	climbs []bool // some of its shortest paths start upwards, so none may come down to it
+	choice []bool // it has several links to choose from
+	any    column // one of them
+
+	farFirst []uint16 // the other switches that have a path
+	farthest int32    // of those with hosts
+}
+
+const noWay = math.MaxUint16
+
+// allows reports whether a link starts such a path.
+func (w *ways) allows(l *link) bool {
+	if int(w.hops[l.to])+1 != int(w.hops[l.from]) {
+		return false
+	}
+	if l.to < l.from {
+		return w.climbs[l.from]
+	}
+	return !w.climbs[l.to]
+}
+
+// waysTo returns the ways to each switch that has a destination.
+func waysTo(net *network, dests []destination) []*ways {
+	all, homes := make([]*ways, len(net.order)), make([]int32, len(dests))
+	for i, d := range dests {
+		homes[i] = d.home
+	}
+	slices.Sort(homes)
+	homes = slices.Compact(homes)
+	graph.Each(len(homes), func(i int) {
+		home := homes[i]
+		w := searchWays(net, home, make([]bool, len(net.order)))
+		if len(w.farFirst) < len(net.order)-1 {
+			// Switches that climb may bar every way down from the top. Keep one open.
+			f := newPathFinder(net)
+			f.cheapest(make(column, len(net.order)), home, slices.Repeat([]int64{1}, len(net.links)), nil, 0)
+			w = searchWays(net, home, f.mustDrop)
+		}
+		all[home] = w
+	})
+	return all
+}
+
+// searchWays searches breadth first from the destination. The switches in mustDrop do not climb.
+func searchWays(net *network, home int32, mustDrop []bool) *ways {
+	n := len(net.order)
+	w := &ways{
+		hops: slices.Repeat([]uint16{noWay}, n), climbs: make([]bool, n), choice: make([]bool, n),
+		any: slices.Repeat(column{noLink}, n), farthest: home,
+	}
+	w.hops[home] = 0
+	queue := append(make([]uint16, 0, n), uint16(home))
+	for i := 0; i < len(queue); i++ {
+		to := int32(queue[i])
+		first, hops := net.first[to], w.hops[to]+1
+		if w.climbs[to] {
+			first = net.firstDown[to]
+		}
+		if net.hosts[to] > 0 {
+			w.farthest = to
+		}
+		for _, out := range net.links[first:net.first[to+1]] {
+			from := out.to
+			if w.hops[from] < hops || from > to && mustDrop[from] {
+				continue
+			}
+			if w.hops[from] == noWay {
+				w.hops[from], w.any[from], queue = hops, uint8(out.back-net.first[from]), append(queue, uint16(from))
+			} else {
+				w.choice[from] = true
+			}
+			if from > to {
+				w.climbs[from] = true
+			}
+		}
+	}
+	w.farFirst = queue[1:]
+	slices.Reverse(w.farFirst)
+	return w
+}
