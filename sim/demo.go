@@ -10,7 +10,8 @@ import (
 // 4 leaves and 2 spines, with one idle port. Each leaf and its hosts have an SL of
 // their own. One cable runs at half its width and has errors, a host's link has
 // flapped, a port discards packets, and leaf-04 is an old switch with a counter that
-// is stuck. Data flows on every link.
+// is stuck. The bad cable has weak light on one lane, host-011 has old firmware, and
+// leaf-04 has no registers. Data flows on every link.
 func Demo() *Subnet {
 	s := New(FatTree(15, 8))
 	for i, name := range []string{"leaf-01", "leaf-02", "leaf-03", "leaf-04"} {

@@ -174,7 +174,6 @@ func poll(fds []unix.PollFd, sleepFrom, sleepUntil, deadline time.Time) error {
 		if now = time.Now(); ready > 0 || !now.Before(deadline) {
 			return nil
 		}
-		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // the client may be waiting for this core
 	}
 }
 
