@@ -59,9 +59,7 @@ const refused = ibmad.Status(sa.StatusInvalidRequest)
 
 // gives reports whether the request's mask has all these fields of its record.
 func gives[R any](x *exchange, record *R, fields ...any) bool {
-	var header sa.Header
-	_ = header.UnmarshalBinary(x.request[ibmad.HeaderSize:]) // a MAD has room for it
-	return !slices.ContainsFunc(fields, func(field any) bool { return header.Mask&sa.MaskOf(record, field) == 0 })
+	return !slices.ContainsFunc(fields, func(field any) bool { return x.saHeader().Mask&sa.MaskOf(record, field) == 0 })
 }
 
 // serveMember lets a port join or leave a multicast group. The first to join makes the group.

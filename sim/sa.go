@@ -56,11 +56,10 @@ type query[R any] struct {
 
 // serveSA is the subnet administrator.
 func (s *Subnet) serveSA(x *exchange) ibmad.Status {
-	var header sa.Header
-	err := header.UnmarshalBinary(x.request[ibmad.HeaderSize:])
+	header := x.saHeader()
 	clear(x.reply[ibmad.HeaderSize:])
 	switch {
-	case err != nil || x.entry.end() != s.sm || header.SMKey != 0 && header.SMKey != cmp.Or(s.sa.key, SMKey):
+	case x.entry.end() != s.sm || header.SMKey != 0 && header.SMKey != cmp.Or(s.sa.key, SMKey):
 		return noReply
 	case s.sa.key != 0 && header.SMKey == 0 && x.needsTrust(header.Mask):
 		return noReply
@@ -72,15 +71,16 @@ func (s *Subnet) serveSA(x *exchange) ibmad.Status {
 	case x.Method != ibmad.MethodGet && x.Method != ibmad.MethodGetTable:
 		return ibmad.StatusUnsupportedMethod
 	}
-	serve := tables[x.Attribute]
-	if serve == nil {
-		return unsupported
-	}
 	if s.sa.tableTime > 0 && x.asksForTable(header.Mask) {
 		x.took = workOff(&s.sa.busyUntil, s.sa.tableTime)
 	}
 	s.indexed()
-	return serve(s, x, header)
+	return x.serveFrom(tables)
+}
+
+func (x *exchange) saHeader() (header sa.Header) {
+	_ = header.UnmarshalBinary(x.request[ibmad.HeaderSize:]) // a MAD has room for it
+	return header
 }
 
 // asksForTable reports whether a request is a GetTable, but for the paths of one pair of ports.
@@ -102,38 +102,23 @@ func (x *exchange) needsTrust(mask sa.Mask) bool {
 // changeable has what a Set or Delete can change.
 var changeable = []attribute{answer(serveInformInfo).onlyIf((*exchange).isSet), answer(serveMember), answer(serveService)}
 
-type table func(*Subnet, *exchange, sa.Header) ibmad.Status
+var tables = []attribute{
+	table(listClassPortInfo), table(listPaths), table(listNodes), table(listPortInfo),
+	table(listLinks), table(listSwitchInfo), table(listSMInfo), table(listLFTs),
+	table(listMFTs), table(listSL2VL), table(listVLArb), table(listPKeys),
+	table(listGUIDs), table(listGroups), table(listServices), table(listSubscriptions),
+}
 
-var tables = func() map[ibmad.AttributeID]table {
-	all := map[ibmad.AttributeID]table{}
-	addTable(all, listClassPortInfo)
-	addTable(all, listPaths)
-	addTable(all, listNodes)
-	addTable(all, listPortInfo)
-	addTable(all, listLinks)
-	addTable(all, listSwitchInfo)
-	addTable(all, listSMInfo)
-	addTable(all, listLFTs)
-	addTable(all, listMFTs)
-	addTable(all, listSL2VL)
-	addTable(all, listVLArb)
-	addTable(all, listPKeys)
-	addTable(all, listGUIDs)
-	addTable(all, listGroups)
-	addTable(all, listServices)
-	addTable(all, listSubscriptions)
-	return all
-}()
-
-// addTable makes a table of a function that offers each record that may match.
-func addTable[R any, P sa.Record[R]](all map[ibmad.AttributeID]table, list func(*query[R])) {
+// table makes an attribute of a function that offers each record that may match.
+func table[R any, P sa.Record[R]](list func(*query[R])) attribute {
 	const maxTableSize = 256 << 20
 
 	zero, _ := P(new(R)).AppendBinary(nil)
 	padding := make([]byte, -len(zero)&7)
 	stride := len(zero) + len(padding)
-	all[idOf[R, P]()] = func(s *Subnet, x *exchange, header sa.Header) ibmad.Status {
-		q := &query[R]{Subnet: s, mask: header.Mask, modifier: x.Modifier, trusted: header.SMKey != 0, single: x.Method == ibmad.MethodGet}
+	return attribute{idOf[R, P](), func(x *exchange) ibmad.Status {
+		header := x.saHeader()
+		q := &query[R]{Subnet: x.subnet, mask: header.Mask, modifier: x.Modifier, trusted: header.SMKey != 0, single: x.Method == ibmad.MethodGet}
 		x.decode(P(&q.filter))
 		mad, records, record := x.reply[:x.Class.DataOffset()], 0, new(R)
 		q.offer = func(candidate R) bool {
@@ -164,7 +149,7 @@ func addTable[R any, P sa.Record[R]](all map[ibmad.AttributeID]table, list func(
 		}
 		x.putSAHeader(header.Mask, records, stride, !q.single && q.status == 0)
 		return ibmad.Status(q.status)
-	}
+	}}
 }
 
 // putSAHeader writes the header of a reply. That of a table is its first segment's,
