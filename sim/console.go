@@ -21,6 +21,7 @@ var commandForm = regexp.MustCompile(`^\w+\s*(?:"([^"]*)"|([^\s"\[]+))\s*(?:\[\s
 //	Unlink "leaf-01"[3]
 //	ReLink "leaf-01"[3]
 //	PerformanceSet "H-0002c90300100010"[1] PortCounters.SymbolErrorCounter=7
+//	PerformanceSet "leaf-01"[3] PortVLXmitWaitCounters.PortVLXmitWait2=7
 //
 // A node goes by its description, or by its ID in a file from ibnetdiscover. With no
 // port, Unlink and ReLink take all its cables. Blank lines and comments do nothing.
@@ -133,18 +134,21 @@ func (s *Subnet) relink(ports []*port, rest string) error {
 
 func performanceSet(ports []*port, setting string) error {
 	name, number, _ := strings.Cut(setting, "=")
-	_, field, hasAttribute := strings.Cut(name, ".")
-	if len(ports) != 1 || !hasAttribute {
+	attribute, field, _ := strings.Cut(strings.TrimSpace(name), ".")
+	if len(ports) != 1 || field == "" {
 		return errors.New(`want "NODE"[PORT] ATTRIBUTE.COUNTER=VALUE`)
-	}
-	counter, err := pma.ParseCounter(strings.TrimSpace(field))
-	if err != nil {
-		return err
 	}
 	count, err := cnumber.Parse(strings.TrimSpace(number), 64)
 	if err != nil {
 		return fmt.Errorf("%q: %w", strings.TrimSpace(number), err)
 	}
-	ports[0].setCount(counter, count)
-	return nil
+	if strings.EqualFold(field, "PortMalformedPacketErrors") { // as ibsim spells it
+		field = pma.PortMalformedPktErrors.String()
+	}
+	for _, t := range pma.Attributes() {
+		if strings.EqualFold(t.Name, attribute) && layouts[t.ID].set(ports[0], field, count) {
+			return nil
+		}
+	}
+	return fmt.Errorf("no counter is named %s.%s", attribute, field)
 }

@@ -26,6 +26,12 @@ var commands = []struct{ line, answering, refusal string }{
 	{`Baselid "leaf-04" 7`, "++++++++++++++", "is no command"},
 	{`  # nothing`, "++++++++++++++", ""},
 	{`PerformanceSet "leaf-04"[2] PortCounters.SymbolErrorCounter = 0x10`, "++++++++++++++", ""},
+	{`PerformanceSet "leaf-04"[2] PortRcvErrorDetails.PortMalformedPacketErrors=3`, "++++++++++++++", ""},
+	{`PerformanceSet "leaf-04"[2] PortVLXmitWaitCounters.PortVLXmitWait2=4`, "++++++++++++++", ""},
+	{`PerformanceSet "leaf-04"[2] portvlxmitwaitcounters.portvlxmitwait15=99999`, "++++++++++++++", ""},
+	{`PerformanceSet "leaf-04"[2] PortVLXmitWaitCounters.PortVLXmitWait16=1`, "++++++++++++++", "no counter is named"},
+	{`PerformanceSet "leaf-04"[2] PortFlowCtlCounters.PortRcvFlowPkts=5`, "++++++++++++++", ""},
+	{`PerformanceSet "leaf-04"[2] PortFlowCtlCounters.SymbolErrorCounter=5`, "++++++++++++++", "no counter is named"},
 	{`PerformanceSet "leaf-04" PortCounters.SymbolErrorCounter=1`, "++++++++++++++", "want"},
 	{`PerformanceSet "leaf-04"[2] PortCounters.Symbols=1`, "++++++++++++++", "Symbols"},
 	{`PerformanceSet "leaf-04"[2] PortCounters.SymbolErrorCounter=-1`, "++++++++++++++", "-1"},
@@ -40,6 +46,13 @@ func TestCommands(t *testing.T) {
 			equal(t, c.line, answering(t, client), c.answering)
 		}
 		equal(t, "the counter", s.Counter(s.Node("leaf-04").Port(2), pma.SymbolErrorCounter), 16)
+		equal(t, "ibsim's spelling", s.Counter(s.Node("leaf-04").Port(2), pma.PortMalformedPktErrors), 3)
+		waits, err := pma.Get[pma.PortVLXmitWaitCounters](t.Context(), client, pma.FixedSL(0), 12, 2)
+		check(t, err)
+		equal(t, "by VL", waits.ByVL, [16]uint16{2: 4, 15: 65535})
+		flow, err := pma.Get[pma.PortFlowCtlCounters](t.Context(), client, pma.FixedSL(0), 12, 2)
+		check(t, err)
+		equal(t, "by name", flow.PortRcvFlowPkts, 5)
 	})
 }
 

@@ -6,8 +6,11 @@ import (
 	"math"
 	"reflect"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/wire"
 	"github.com/ibkit/ibkit/pma"
 )
 
@@ -86,4 +89,38 @@ func (l *layout) put(x *exchange, c *counts, shown pma.CounterSet) ibmad.Status 
 		}
 	}
 	return encoded(reply.AppendBinary(x.out()))
+}
+
+// set sets a port's counter by its field's name or, in a row, by any name that ends in
+// its SL or VL. It reports false if the attribute has no such counter.
+func (l *layout) set(p *port, name string, count uint64) bool {
+	for _, f := range l.fields {
+		if strings.EqualFold(f.counter.String(), name) {
+			p.setCount(f.counter, count)
+			return true
+		}
+	}
+	value, others := l.New(), p.editCounters().others
+	_ = value.UnmarshalBinary(wire.Padded(others[l.ID]))
+	field := counterInRow(reflect.ValueOf(value).Elem(), name)
+	if l.rowWidth == 0 || !field.IsValid() {
+		return false
+	}
+	field.SetUint(min(count, 1<<l.rowWidth-1))
+	others[l.ID], _ = value.AppendBinary(nil) // it fits
+	return true
+}
+
+func counterInRow(row reflect.Value, name string) reflect.Value {
+	index, noIndex := strconv.ParseUint(strings.TrimLeftFunc(name, unicode.IsLetter), 10, 8)
+	for t, field := range row.Fields() {
+		switch {
+		case !t.IsExported():
+		case field.Kind() == reflect.Array && noIndex == nil && int(index) < field.Len():
+			return field.Index(int(index))
+		case field.Kind() == reflect.Uint32 && strings.EqualFold(t.Name, name):
+			return field
+		}
+	}
+	return reflect.Value{}
 }

@@ -24,15 +24,16 @@ type rawClient struct {
 	slot          uint32
 }
 
-func dialRaw(t *testing.T, socket string, id uint32) *rawClient {
+func dialRaw(t *testing.T, socket string, hello ...uint32) *rawClient {
 	t.Helper()
+	id := hello[0]
 	control, err := net.DialUnix("unixgram", &net.UnixAddr{Name: simsock.ClientControl(socket, id)}, &net.UnixAddr{Name: simsock.ServerControl(socket)})
 	check(t, err)
 	data, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: simsock.ClientData(socket, id)})
 	check(t, err)
 	c := &rawClient{t: t, control: control, data: data}
 	t.Cleanup(c.die)
-	reply := c.ask(0, simsock.OpConnect, id)
+	reply := c.ask(0, simsock.OpConnect, hello...)
 	equal(t, "the reply to Connect", reply.Op, simsock.OpConnect)
 	c.slot = binary.NativeEndian.Uint32(reply.Data[:])
 	c.to = &net.UnixAddr{Net: "unixgram", Name: simsock.ServerData(socket, c.slot)}
@@ -44,9 +45,9 @@ func (c *rawClient) die() {
 	c.data.Close()
 }
 
-func (c *rawClient) ask(slot uint32, op simsock.Op, word uint32) simsock.Control {
+func (c *rawClient) ask(slot uint32, op simsock.Op, words ...uint32) simsock.Control {
 	message := simsock.Control{Magic: simsock.Magic, Slot: slot, Op: op}
-	binary.NativeEndian.PutUint32(message.Data[:], word)
+	check(c.t, failure(binary.Encode(message.Data[:], binary.NativeEndian, words)))
 	check(c.t, binary.Write(c.control, binary.NativeEndian, &message))
 	check(c.t, binary.Read(c.control, binary.NativeEndian, &message))
 	return message
@@ -159,4 +160,25 @@ func TestServerIsNeverEarly(t *testing.T) {
 			t.Fatalf("a reply came after %v", took)
 		}
 	}
+}
+
+func TestVendorClassesGoToWhoAsksForThem(t *testing.T) {
+	const ibping = 0x32
+	s := sim.New(small())
+	fabric := testutil.Serve(t, s)
+	manager := dialRaw(t, fabric.Socket, 1)
+	manager.ask(manager.slot, simsock.OpSetIsSM, 1)
+	request := &ibmad.Request{To: ibmad.Endpoint{LID: 1}, Class: ibping, ClassVersion: 1, Method: ibmad.MethodGet}
+	// OpenSM would crash on a class that it has not registered.
+	is(t, "with only a manager there", failure(connect(t, s).Do(t.Context(), request)), ibmad.StatusUnsupportedAttribute)
+
+	server := dialRaw(t, fabric.Socket, 2, 0, 1) // as with SIM_SET_ISSM
+	done := make(chan error)
+	go func() { done <- failure(connect(t, s).Do(t.Context(), request)) }()
+	var packet, response simsock.Packet
+	check(t, failure(server.data.Read(packet[:])))
+	packet.MAD()[3] = byte(ibmad.MethodGetResp)
+	response.SetRequest(packet.Source(), packet.MAD())
+	server.send(response[:])
+	check(t, <-done)
 }

@@ -166,3 +166,15 @@ func TestSmpqueryReadsExtendedPortInfo(t *testing.T) {
 		"FECModeActive": "2", "EDRFECModeEnabled": "0x0001", "EDRFECModeSupported": "0x0005", "FDRFECModeEnabled": "0x0000",
 	})
 }
+
+func TestIBPortStateTakesALinkDownAndUp(t *testing.T) {
+	s := sim.New(small())
+	fabric := testutil.Serve(t, s)
+	for _, c := range []struct{ action, state, phys string }{
+		{"disable", "Down", "Disabled"}, {"enable", "Active", "LinkUp"}, {"reset", "Active", "LinkUp"},
+	} {
+		equal(t, c.action, fabric.RunTool(t, "ibportstate", "9", "2", c.action).Exit, 0)
+		prints(t, fabric.RunTool(t, "smpquery", "portinfo", "9", "2"), map[string]string{"LinkState": c.state, "PhysLinkState": c.phys})
+	}
+	equal(t, "times down", s.Counter(s.Node("leaf-01").Port(2), pma.LinkDownedCounter), 2)
+}
