@@ -58,7 +58,8 @@ func (v *server) answer(request *simsock.Control, sender string) bool {
 		c.setSM(binary.NativeEndian.Uint32(request.Data[:]) != 0)
 	case simsock.OpVendor:
 		_, err = binary.Append(data, binary.NativeEndian, simsock.Vendor{
-			VendorID: spec.Node.VendorID, DeviceID: uint32(spec.Node.DeviceID), Revision: spec.Node.Revision, Firmware: 1,
+			VendorID: spec.Node.VendorID, DeviceID: uint32(spec.Node.DeviceID), Revision: spec.Node.Revision,
+			Firmware: 2, // ibsim says 1, so this tells our clients that more classes are answered here
 		})
 	case simsock.OpNodeInfo:
 		info := c.port.nodeInfo()
