@@ -5,7 +5,7 @@
 // with [NewClient]. The client is safe for concurrent use and paces its callers,
 // so the way to go fast is to run many goroutines on one client. Packages smp,
 // sa and pma give typed access to the standard attributes; [Client.Do] sends
-// anything else.
+// anything else, and [Client.Listen] receives requests.
 package ibmad
 
 //go:generate go run ../internal/codecgen

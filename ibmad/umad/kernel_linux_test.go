@@ -42,6 +42,7 @@ func TestKernel(t *testing.T) {
 		{"round trip", testRoundTrip},
 		{"timeout", testTimeout},
 		{"late replies", testLateReplies},
+		{"slow table", testSlowTable},
 		{"many unanswered", testManyUnanswered},
 		{"reports", testReports},
 		{"tables", testTables},
@@ -69,7 +70,7 @@ const (
 	patience   = 30 * time.Second // an emulated CPU on a busy host
 	recordSize = 64
 	silent     = 0xdead // the modifier of a request that the agent ignores
-	late       = 0x1a7e // that of one whose first copy it answers after lateBy, and no other
+	late       = 0x1a7  // that of one whose first copy it answers after lateBy, and no other
 	lateBy     = 1200 * time.Millisecond
 )
 
@@ -150,6 +151,8 @@ func serve(t *testing.T, class ibmad.Class) (ignored <-chan struct{}) {
 			case modifier == late:
 				answeredLate = true
 				time.Sleep(lateBy) // the kernel's timeouts run on the real clock
+			}
+			switch {
 			case mad[3] == byte(ibmad.MethodGetTable):
 				mad[24], mad[25], mad[26] = 1, 1, 1
 				message = append(message[:umadHeader+class.DataOffset()], records(int(modifier))...)
@@ -301,6 +304,15 @@ func testLateReplies(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a su
 		if _, err := client.Do(t.Context(), request(class, ibmad.MethodGet, late)); err != nil || client.Stats().Retries == 0 {
 			t.Errorf("%v: %v, %+v", class, err, client.Stats())
 		}
+	}
+}
+
+func testSlowTable(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtest
+	ignored, r := serve(t, ibmad.ClassSA), request(ibmad.ClassSA, ibmad.MethodGetTable, late)
+	r.MinTimeout, r.MaxAttempts = patience, 1
+	reply, err := ibmad.NewClient(open(t, rxe)).Do(t.Context(), r)
+	if err != nil || !bytes.Equal(reply.Data, records(late)) || len(ignored) > 0 {
+		t.Errorf("got %d bytes, %v; the agent was asked %d more times", len(reply.Data), err, len(ignored))
 	}
 }
 
