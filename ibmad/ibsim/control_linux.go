@@ -85,6 +85,13 @@ func (c *control) connect(id uint32, qp ibmad.QP, node string) error {
 	return err
 }
 
+// isIBSim goes by the firmware version, which ibsim always gives as 1.
+func (c *control) isIBSim() bool {
+	const firmwareOffset = 16
+	vendor, err := c.ask(simsock.OpVendor, nil)
+	return err != nil || binary.NativeEndian.Uint64(vendor[firmwareOffset:]) == 1
+}
+
 // localPort picks what a transport must know from the port's NodeInfo, PortInfo
 // and P_Key table (IBA 14.2.5), whose codecs are in a package above this one.
 func (c *control) localPort() (ibmad.LocalPort, error) {

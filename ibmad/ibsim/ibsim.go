@@ -4,8 +4,11 @@
 //
 // ibsim has ten slots for clients, and loses one that is not given back: always
 // close the port, also when the program is interrupted. It carries no SLs, and it
-// cuts the SA's tables to one packet. The transport is an [ibmad.Responder] for the
-// SA's Reports: listen first, and then subscribe.
+// cuts the SA's tables to one packet. It has no agent for a vendor's class, so such a
+// request gives [errors.ErrUnsupported].
+//
+// The transport is an [ibmad.Responder] for the SA's Reports: listen first, and then
+// subscribe.
 package ibsim
 
 import (

@@ -171,3 +171,20 @@ func TestReportsFromOpenSM(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// It would reach OpenSM, and crash it.
+func TestVendorClassIsNotSentToIBSim(t *testing.T) {
+	subnet := sim.FatTree(2, 4)
+	theirs := testutil.StartIBSim(t, subnet)
+	theirs.StartOpenSM(t)
+	for fabric, refused := range map[testutil.Fabric]bool{theirs.Fabric: true, testutil.Serve(t, sim.New(subnet)): false} {
+		client := fabric.Client(t)
+		local, err := client.LocalPort()
+		if err == nil {
+			_, err = client.Do(t.Context(), &ibmad.Request{To: ibmad.Endpoint{LID: local.SMLID}, Class: 0x0a, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: 0x17})
+		}
+		if got := errors.Is(err, errors.ErrUnsupported) && strings.Contains(err.Error(), "ibsim has no agent"); got != refused {
+			t.Errorf("got %v; want it refused: %t", err, refused)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package ibsim
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -21,6 +22,7 @@ type port struct {
 	file    *os.File
 	conn    syscall.RawConn
 	close   func() error
+	isIBSim func() bool // and not package sim, which speaks the same protocol
 
 	// ibsim gives a client that is no subnet manager only the requests to a queue
 	// pair of its own. Others learn of it from the packets that leave by it.
@@ -58,7 +60,7 @@ func dial(socket, node string) (ibmad.Transport, error) {
 		control: control, file: os.NewFile(uintptr(fd), "ibsim"), qp: lastQP - rand.N[ibmad.QP](lastQP-ibmad.QP1),
 		inbox: simsock.NewBatch(), outbox: simsock.NewBatch(),
 	}
-	p.close = sync.OnceValue(p.disconnect)
+	p.close, p.isIBSim = sync.OnceValue(p.disconnect), sync.OnceValue(control.isIBSim)
 	if err := control.connect(id, p.qp, node); err != nil {
 		control.conn.Close()
 		p.file.Close()
@@ -96,19 +98,11 @@ func (p *port) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, erro
 func (p *port) write(packets []ibmad.Packet) (sent int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	n := p.fill(packets)
-	if n == 0 {
-		return 0, errors.Errorf("ibsim takes MADs of %d to %d bytes, not %d", ibmad.HeaderSize, ibmad.Size, len(packets[0].Data))
-	}
-	return p.flush(n)
-}
-
-// fill puts packets in the outbox, until it is full or one is unfit, and counts them.
-func (p *port) fill(packets []ibmad.Packet) int {
 	packets = packets[:min(len(packets), simsock.BatchSize)]
 	for i, packet := range packets {
-		if len(packet.Data) < ibmad.HeaderSize || len(packet.Data) > ibmad.Size {
-			return i
+		if unfit := p.check(packet); unfit != nil {
+			sent, err = p.flush(i)
+			return sent, cmp.Or(err, unfit)
 		}
 		out, class := &p.outbox.Packets[i], ibmad.Class(packet.Data[1])
 		out.SetRequest(packet.Peer, packet.Data)
@@ -116,7 +110,22 @@ func (p *port) fill(packets []ibmad.Packet) int {
 			out.SetSourceQP(p.qp)
 		}
 	}
-	return len(packets)
+	return p.flush(len(packets))
+}
+
+// check returns why a packet must not be sent, or nil.
+func (p *port) check(packet ibmad.Packet) error {
+	if len(packet.Data) < ibmad.HeaderSize || len(packet.Data) > ibmad.Size {
+		return errors.Errorf("ibsim takes MADs of %d to %d bytes, not %d", ibmad.HeaderSize, ibmad.Size, len(packet.Data))
+	}
+	// ibsim hands what it cannot answer to the subnet manager on that port, and its
+	// preloaded library crashes that program with a class that it does not know.
+	class := ibmad.Class(packet.Data[1])
+	known := class.IsSMP() || class == ibmad.ClassSA || class == ibmad.ClassPMA
+	if !known && packet.Peer.QP <= ibmad.QP1 && p.isIBSim() {
+		return errors.Wrapf(syscall.ENOTSUP, "ibsim has no agent for %v", class)
+	}
+	return nil
 }
 
 // flush sends the first n packets of the outbox, and waits for room if it must.
