@@ -11,6 +11,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 // Option changes how [Open] opens a port.
@@ -134,18 +135,14 @@ func (s settings) refuse(port Info) error {
 func summary(ports []Info) string {
 	const most = 12
 
-	var items []string
-	for _, port := range ports[:min(most, len(ports))] {
+	items := make([]string, len(ports))
+	for i, port := range ports {
+		items[i] = fmt.Sprintf("%v (%s, %s)", port, port.LinkLayer, port.State)
 		if port.Err != nil {
-			items = append(items, fmt.Sprintf("%v (unreadable)", port))
-		} else {
-			items = append(items, fmt.Sprintf("%v (%s, %s)", port, port.LinkLayer, port.State))
+			items[i] = fmt.Sprintf("%v (unreadable)", port)
 		}
 	}
-	if len(ports) > most {
-		items = append(items, fmt.Sprintf("and %d more", len(ports)-most))
-	}
-	return strings.Join(items, ", ")
+	return strings.Join(words.List(items, most), ", ")
 }
 
 // pair is the two interfaces of a port: the SMI sends SMPs, and the GSI all

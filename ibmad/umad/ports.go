@@ -12,6 +12,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 // Info describes one port of an RDMA device of this host, as ibstat does.
@@ -91,19 +92,9 @@ func (h *host) ports() ([]Info, error) {
 		}
 	}
 	slices.SortFunc(ports, func(a, b Info) int {
-		return cmp.Or(compareNames(a.Device, b.Device), cmp.Compare(a.Num, b.Num))
+		return cmp.Or(words.CompareNatural(a.Device, b.Device), cmp.Compare(a.Num, b.Num))
 	})
 	return ports, nil
-}
-
-// compareNames puts mlx5_2 before mlx5_10.
-func compareNames(a, b string) int {
-	const digits = "0123456789"
-	return cmp.Or(
-		cmp.Compare(strings.TrimRight(a, digits), strings.TrimRight(b, digits)),
-		cmp.Compare(len(a), len(b)),
-		cmp.Compare(a, b),
-	)
 }
 
 func (h *host) readPort(device string, num ibmad.PortNum) Info {
