@@ -25,13 +25,12 @@ const (
 type Option func(*settings)
 
 type settings struct {
-	facts  Facts
-	keys   smp.Keys
-	nodes  func(*smp.Node) bool
-	ports  func(*smp.Port) bool
-	verify func(context.Context, *ibmad.Client, *smp.Port) error
-
-	registers chan struct{} // holds a token for each request in flight; nil if they have no limit
+	facts       Facts
+	keys        smp.Keys
+	nodes       func(*smp.Node) bool
+	ports       func(*smp.Port) bool
+	verify      func(context.Context, *ibmad.Client, *smp.Port) error
+	maxRequests int
 }
 
 func newSettings(options []Option) *settings {
@@ -54,17 +53,10 @@ func WithKeys(keys smp.Keys) Option { return func(s *settings) { s.keys = keys }
 // WithNodes makes a sweep ask only those nodes for which keep returns true.
 func WithNodes(keep func(*smp.Node) bool) Option { return func(s *settings) { s.nodes = keep } }
 
-// WithMaxRegisters lets a sweep have at most n requests for registers in flight. They
-// are slow, and would otherwise fill the window of a client that has other work too.
-// Zero or less is no limit but the client's.
-func WithMaxRegisters(n int) Option {
-	return func(s *settings) {
-		s.registers = nil
-		if n > 0 {
-			s.registers = make(chan struct{}, n)
-		}
-	}
-}
+// WithMaxRequests lets a sweep have at most n requests of the class in flight. Slow
+// registers and silent devices would otherwise fill the window of a client that has
+// other work too. Zero or less is no limit but the client's.
+func WithMaxRequests(n int) Option { return func(s *settings) { s.maxRequests = n } }
 
 // WithPorts reads the facts of only those ports for which keep returns true. A sweep
 // calls it from many goroutines at once.

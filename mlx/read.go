@@ -55,6 +55,10 @@ func Sweep(ctx context.Context, client *ibmad.Client, sls SLSource, subnet *smp.
 		return nil, errors.New("there is no client to ask through")
 	}
 	s := newSettings(options)
+	var inFlight chan struct{}
+	if s.maxRequests > 0 {
+		inFlight = make(chan struct{}, s.maxRequests)
+	}
 	var ends []*smp.Port
 	for _, n := range subnet.Nodes {
 		if end := bestEnd(n); end != nil && mayAnswer(n) && (s.nodes == nil || s.nodes(n)) {
@@ -75,6 +79,7 @@ func Sweep(ctx context.Context, client *ibmad.Client, sls SLSource, subnet *smp.
 		if err != nil {
 			return err
 		}
+		a.inFlight = inFlight
 		r := &readers[d.Index]
 		*r = reader{agent: a, settings: s, node: d.End.Node}
 		if err := r.read(ctx); !errors.Is(err, errors.ErrUnsupported) {

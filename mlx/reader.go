@@ -129,10 +129,6 @@ func (r *reader) register(ctx context.Context, which register, port ibmad.PortNu
 	if r.failure != nil || slices.Contains(r.lacks, which) {
 		return false
 	}
-	if r.registers != nil {
-		r.registers <- struct{}{} // once ctx ends, the others soon give theirs back
-		defer func() { <-r.registers }()
-	}
 	data, err := index.AppendBinary(make([]byte, mlxreg.HeaderSize))
 	if err == nil {
 		data, err = r.ask(ctx, mlxreg.Access, which.id, data, registerWait)

@@ -84,26 +84,28 @@ func TestDevices(t *testing.T) {
 	promtool(t, page, "check", "metrics")
 }
 
-func TestSlowRegistersDoNotHoldUpSweeps(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		fabric := sim.New(sim.FatTree(256, 32))
-		fabric.SetResponseTime(200 * time.Microsecond)
-		fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
-			if r.Class == mlx.Class && r.Modifier != 0 {
-				fault.Delay = 40 * time.Millisecond
+func TestDevicesDoNotHoldUpSweeps(t *testing.T) {
+	for name, fault := range map[string]sim.Fault{"slow": {Delay: 40 * time.Millisecond}, "silent": {Drop: true}} {
+		synctest.Test(t, func(t *testing.T) {
+			fabric := sim.New(sim.FatTree(256, 32))
+			fabric.SetResponseTime(200 * time.Microsecond)
+			fabric.Intercept(func(r sim.Request) sim.Fault {
+				if r.Class == mlx.Class {
+					return fault
+				}
+				return sim.Fault{}
+			})
+			h, sweep := exportingDevices(t, fabric)
+			sweep()
+			time.Sleep(20 * time.Millisecond)
+			during := sweep()
+			if h.devices.latest() != nil {
+				t.Fatal("the devices have been read already")
 			}
-			return fault
+			h.devices.reading.Wait()
+			if alone := sweep(); during > alone*5/4 {
+				t.Errorf("a sweep takes %v while %s devices are read, and else %v", during, name, alone)
+			}
 		})
-		h, sweep := exportingDevices(t, fabric)
-		sweep()
-		time.Sleep(100 * time.Millisecond)
-		during := sweep()
-		if h.devices.latest() != nil {
-			t.Fatal("the devices have been read already")
-		}
-		h.devices.reading.Wait()
-		if alone := sweep(); during > alone*5/4 {
-			t.Errorf("a sweep takes %v while devices are read, and else %v", during, alone)
-		}
-	})
+	}
 }
