@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -35,5 +36,18 @@ func TestAsVendstatReadsIt(t *testing.T) {
 				t.Errorf("vendstat lacks %q: %+v", want, theirs)
 			}
 		}
+	}
+}
+
+// ibsim would hand our requests to the subnet manager, which does not survive that.
+func TestIBSimHasNoFacts(t *testing.T) {
+	fabric := testutil.StartIBSim(t, sim.FatTree(2, 4))
+	fabric.StartOpenSM(t)
+	client := fabric.Client(t)
+	if devices, err := mlx.Sweep(t.Context(), client, sl0, fabric.Discover(t)); len(devices) != 0 || err != nil {
+		t.Errorf("%d devices: %v", len(devices), err)
+	}
+	if _, err := sa.Get(t.Context(), client, &sa.NodeRecord{LID: 1}); err != nil {
+		t.Errorf("afterwards: %v", err)
 	}
 }
