@@ -17,9 +17,9 @@ func Example() {
 	ctx, fabric := context.Background(), sim.Demo()
 	client := ibmad.NewClient(fabric.Attach()) // or a port from umad.Open
 	defer client.Close()
-	subnet := fabric.Topology() // or from smp.Discover
+	paths, subnet := sa.NewCache(client), fabric.Topology() // or from paths.Discover
 
-	devices, err := mlx.Sweep(ctx, client, sa.NewCache(client), subnet)
+	devices, err := mlx.Sweep(ctx, client, subnet, paths)
 	if smp.IsPartial(err) {
 		log.Print(err) // go on with the rest
 	} else if err != nil {
@@ -47,9 +47,9 @@ func ExampleSweep_firmware() {
 	ctx, fabric := context.Background(), sim.Demo()
 	client := ibmad.NewClient(fabric.Attach()) // or a port from umad.Open
 	defer client.Close()
-	subnet := fabric.Topology() // or from smp.Discover
+	paths, subnet := sa.NewCache(client), fabric.Topology() // or from paths.Discover
 
-	devices, err := mlx.Sweep(ctx, client, sa.NewCache(client), subnet, mlx.WithFacts(0))
+	devices, err := mlx.Sweep(ctx, client, subnet, paths, mlx.WithFacts(0))
 	if smp.IsPartial(err) {
 		log.Print(err) // go on with the rest
 	} else if err != nil {

@@ -42,12 +42,13 @@ func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID
 
 // Sweep returns the facts of all NVIDIA's adapters and switches, in the order of the
 // subnet's nodes. It works on all at once, with one request at a time to each, after
-// making sure that the LID is still the device's.
+// making sure that the LID is still the device's. Fill an sa.Cache first, as its Discover
+// does, or it asks the SA for each device's SL by itself.
 //
 // Other vendors' devices and aggregation nodes are not asked, and a device that refuses
 // the class is asked once; they are left out, with no error. A device that does not
 // answer, or only in part, is named in a [*smp.PartialError].
-func Sweep(ctx context.Context, client *ibmad.Client, sls SLSource, subnet *smp.Subnet, options ...Option) ([]*Device, error) {
+func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) ([]*Device, error) {
 	switch {
 	case subnet == nil:
 		return nil, smp.ErrNoSubnet

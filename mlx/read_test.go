@@ -109,14 +109,14 @@ func TestRefusedBeforeSending(t *testing.T) {
 		"no SL":          {onlyError(mlx.Read(ctx, client, noSLs{}, 1, own.NodeInfo())), mlx.ErrUnknownSL},
 		"no SLSource":    {onlyError(mlx.Read(ctx, client, nil, 1, own.NodeInfo())), mlx.ErrUnknownSL},
 		"no LID":         {onlyError(mlx.Read(ctx, client, sl0, 0, smp.NodeInfo{})), ibmad.ErrNoLID},
-		"no subnet":      {onlyError(mlx.Sweep(ctx, client, sl0, nil)), smp.ErrNoSubnet},
-		"empty subnet":   {onlyError(mlx.Sweep(ctx, client, sl0, new(smp.Subnet), nil)), nil},
+		"no subnet":      {onlyError(mlx.Sweep(ctx, client, nil, sl0)), smp.ErrNoSubnet},
+		"empty subnet":   {onlyError(mlx.Sweep(ctx, client, new(smp.Subnet), sl0, nil)), nil},
 	} {
 		if !errors.Is(tc.got, tc.want) {
 			t.Errorf("%s: %v", name, tc.got)
 		}
 	}
-	if onlyError(mlx.Sweep(ctx, nil, sl0, fabric.Topology())) == nil || onlyError(mlx.Get[mlx.GeneralInfo](ctx, nil, sl0, 1, 0)) == nil {
+	if onlyError(mlx.Sweep(ctx, nil, fabric.Topology(), sl0)) == nil || onlyError(mlx.Get[mlx.GeneralInfo](ctx, nil, sl0, 1, 0)) == nil {
 		t.Error("no error for a nil client")
 	}
 	if sent := client.Stats().Sent; sent != 0 {

@@ -38,7 +38,7 @@ func TestSweepIsGentle(t *testing.T) {
 			return fault
 		})
 		start := time.Now()
-		devices, err := mlx.Sweep(t.Context(), client, sa.NewCache(client), fabric.Topology())
+		devices, err := mlx.Sweep(t.Context(), client, fabric.Topology(), sa.NewCache(client))
 		if err != nil || len(devices) != len(fabric.Topology().Nodes) {
 			t.Fatalf("%d devices: %v", len(devices), err)
 		}
@@ -69,7 +69,7 @@ func TestSweepAsksOnceAtMost(t *testing.T) {
 		return fault
 	})
 	log := fabric.Record()
-	devices, err := mlx.Sweep(t.Context(), attach(t, fabric), sl0, subnet)
+	devices, err := mlx.Sweep(t.Context(), attach(t, fabric), subnet, sl0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,7 +103,7 @@ func TestSweepNamesItsHoles(t *testing.T) {
 			return fault
 		})
 		client, log := attach(t, fabric), fabric.Record()
-		devices, err := mlx.Sweep(t.Context(), client, sl0, fabric.Topology())
+		devices, err := mlx.Sweep(t.Context(), client, fabric.Topology(), sl0)
 		partial, ok := errors.AsType[*smp.PartialError](err)
 		if !ok || len(devices) != len(fabric.Topology().Nodes)-2 || asked(log, dead)+asked(log, moved) != 0 {
 			t.Fatalf("%d devices: %v", len(devices), err)
@@ -131,11 +131,11 @@ func TestKeys(t *testing.T) {
 		keys := smp.Keys{Default: 0x1234567, ByPort: map[ibmad.GUID]ibmad.Key{subnet.Origin.GUID: 0x7654321}}
 		fabric.SetVendorKeys(keys)
 		fabric.SetKeys(smp.Keys{Default: 99}) // so SMPs go unanswered
-		devices, err := mlx.Sweep(t.Context(), client, sl0, subnet, mlx.WithKeys(keys), mlx.WithVerify(sa.Verify))
+		devices, err := mlx.Sweep(t.Context(), client, subnet, sl0, mlx.WithKeys(keys), mlx.WithVerify(sa.Verify))
 		if err != nil || len(devices) != len(subnet.Nodes) {
 			t.Errorf("%d devices: %v", len(devices), err)
 		}
-		devices, err = mlx.Sweep(t.Context(), client, sl0, subnet, mlx.WithKeys(smp.Keys{Default: keys.Default}), mlx.WithVerify(sa.Verify))
+		devices, err = mlx.Sweep(t.Context(), client, subnet, sl0, mlx.WithKeys(smp.Keys{Default: keys.Default}), mlx.WithVerify(sa.Verify))
 		if !smp.IsPartial(err) || !strings.Contains(err.Error(), "vendor key") || len(devices) != len(subnet.Nodes)-1 {
 			t.Errorf("one wrong key: %d devices: %v", len(devices), err)
 		}
@@ -152,7 +152,7 @@ func TestSweepEndsWithItsContext(t *testing.T) {
 		}
 		return sim.Fault{}
 	})
-	if devices, err := mlx.Sweep(ctx, attach(t, fabric), sl0, fabric.Topology()); devices != nil || !errors.Is(err, context.Canceled) || smp.IsPartial(err) {
+	if devices, err := mlx.Sweep(ctx, attach(t, fabric), fabric.Topology(), sl0); devices != nil || !errors.Is(err, context.Canceled) || smp.IsPartial(err) {
 		t.Errorf("%d devices: %v", len(devices), err)
 	}
 }

@@ -44,7 +44,7 @@ func TestIBSimHasNoFacts(t *testing.T) {
 	fabric := testutil.StartIBSim(t, sim.FatTree(2, 4))
 	fabric.StartOpenSM(t)
 	client := fabric.Client(t)
-	if devices, err := mlx.Sweep(t.Context(), client, sl0, fabric.Discover(t)); len(devices) != 0 || err != nil {
+	if devices, err := mlx.Sweep(t.Context(), client, fabric.Discover(t), sl0); len(devices) != 0 || err != nil {
 		t.Errorf("%d devices: %v", len(devices), err)
 	}
 	if _, err := sa.Get(t.Context(), client, &sa.NodeRecord{LID: 1}); err != nil {

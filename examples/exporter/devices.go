@@ -64,7 +64,7 @@ func (w *deviceWatcher) startIfDue(ctx context.Context, subnet *smp.Subnet) {
 func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.SLSource, subnet *smp.Subnet) *deviceReading {
 	const requestsAtOnce = 32 // leaves three quarters of the client's window to the counters
 
-	devices, err := mlx.Sweep(ctx, client, sls, subnet, append([]mlx.Option{
+	devices, err := mlx.Sweep(ctx, client, subnet, sls, append([]mlx.Option{
 		mlx.WithFacts(mlx.AllFacts &^ mlx.FactLinkStatus), mlx.WithMaxRequests(requestsAtOnce),
 		mlx.WithNodes(func(n *smp.Node) bool { return !w.refused[n.GUID] }),
 		mlx.WithPorts(func(p *smp.Port) bool { return p.Peer != nil }),

@@ -14,7 +14,7 @@ import (
 
 func sweepDevices(b *testing.B, client *ibmad.Client, subnet *smp.Subnet, facts mlx.Facts) {
 	b.Helper()
-	devices, err := mlx.Sweep(b.Context(), client, sa.NewCache(client), subnet, mlx.WithFacts(facts))
+	devices, err := mlx.Sweep(b.Context(), client, subnet, sa.NewCache(client), mlx.WithFacts(facts))
 	if err != nil || len(devices) != len(subnet.Nodes) {
 		b.Fatalf("%d devices: %v", len(devices), err)
 	}
