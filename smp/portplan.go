@@ -160,8 +160,10 @@ func (p *PortPlan) judge(subnet *Subnet, routes map[*Port]ibmad.Route) {
 	switch {
 	case len(p.CutOff) == 0:
 		p.Warnings = append(p.Warnings, "paths that cross the cable are lost until a subnet manager routes round it")
-	case len(p.CutOff) > 1 || p.CutOff[0].Node.Type != CA || p.CutOff[0].Node.IsAggregationNode():
+	case len(p.CutOff) > 1 || !p.CutOff[0].Node.IsHost():
 		add(HazardNodesCutOff, "%s would be cut off, such as %v", words.Count(len(p.CutOff), "port", "ports"), p.CutOff[0])
+	case p.CutOff[0].Info == PortInfo{}:
+		add(HazardUnknownPeer, "%v was not read, so it is not known whether it runs a subnet manager", p.CutOff[0])
 	}
 }
 

@@ -81,9 +81,9 @@ func (r *portRig) apply(plan *smp.PortPlan, options ...smp.ApplyOption) (int, er
 	return r.log.Count(func(r sim.Request) bool { return r.Method == ibmad.MethodSet }), err
 }
 
-func (r *portRig) do(name string, action smp.PortAction) {
+func (r *portRig) disable(name string) {
 	r.Helper()
-	if _, err := r.apply(r.plan(r.port(name), action)); err != nil {
+	if _, err := r.apply(r.plan(r.port(name), smp.Disable)); err != nil {
 		r.Fatal(err)
 	}
 }
@@ -102,14 +102,19 @@ func TestPortPlans(t *testing.T) {
 		"the cable that discovery took":             {nil, "leaf-02[3]", smp.Disable, "leaf-02[3]", 1, "", 14},
 		"a reset":                                   {nil, "leaf-02[3]", smp.Reset, "leaf-02[3]", 2, "", 14},
 		"enabled already":                           {nil, "leaf-02[3]", smp.Enable, "leaf-02[3]", 0, "", 14},
-		"disabled already":                          {func(r *portRig) { r.do("leaf-02[1]", smp.Disable) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 0, "", 13},
-		"a host that is gone, by an older snapshot": {func(r *portRig) { r.do("host-003[1]", smp.Disable) }, "host-003[1]", smp.Enable, "leaf-02[1]", 1, "", 14},
+		"disabled already":                          {func(r *portRig) { r.disable("leaf-02[1]") }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 0, "", 13},
+		"a host that is gone, by an older snapshot": {func(r *portRig) { r.disable("host-003[1]") }, "host-003[1]", smp.Enable, "leaf-02[1]", 1, "", 14},
 		"a link that is down":                       {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
-		"the last uplink":                           {func(r *portRig) { r.do("leaf-02[4]", smp.Disable) }, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "nodes-cut-off", 11},
-		"a reset of the last uplink":                {func(r *portRig) { r.do("leaf-02[4]", smp.Disable) }, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "nodes-cut-off", 14},
+		"the last uplink":                           {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "nodes-cut-off", 11},
+		"a reset of the last uplink":                {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "nodes-cut-off", 14},
 		"the manager":                               {func(r *portRig) { r.fabric.MoveSM(r.port("host-003[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "manager-cut-off", 13},
 		"our own cable":                             {nil, "leaf-01[1]", smp.Disable, "host-001 mlx5_0[1]", 1, "own-link manager-cut-off nodes-cut-off", 1},
-		"a node that hangs":                         {func(r *portRig) { r.fabric.Kill(r.port("host-003").Node) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "unknown-peer", 13},
+		"a host that was not read": {func(r *portRig) {
+			r.fabric.Intercept(func(q sim.Request) sim.Fault {
+				return sim.Fault{Drop: q.Node.Name() == "host-003 mlx5_0" && q.Attribute == new(smp.PortInfo).AttributeID()}
+			})
+		}, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "unknown-peer", 13},
+		"a node that hangs": {func(r *portRig) { r.fabric.Kill(r.port("host-003").Node) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "unknown-peer", 13},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onPorts(t, func(r *portRig) {
@@ -142,7 +147,7 @@ func TestPortPlanThatHasGrownOld(t *testing.T) {
 		port          string
 		before, after func(r *portRig)
 	}{
-		"the other uplink is gone": {"spine-01[2]", nil, func(r *portRig) { r.do("spine-02[2]", smp.Disable) }},
+		"the other uplink is gone": {"spine-01[2]", nil, func(r *portRig) { r.disable("spine-02[2]") }},
 		"the host is another now":  {"leaf-02[1]", nil, func(r *portRig) { r.fabric.Connect(r.port("leaf-02[1]"), r.port("host-008[1]")) }},
 		"the link has come up": {
 			"leaf-02[1]", func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[1]")) },
@@ -216,7 +221,7 @@ func TestPortControlStrandsNothing(t *testing.T) {
 			r := newPortRig(t, model)
 			defer r.client.Close()
 			first := r.discover()
-			cabled := slices.DeleteFunc(slices.Collect(first.Ports()), func(p *smp.Port) bool { return p.Peer == nil })
+			cabled := cabledPorts(first)
 			var disabled []*smp.Port
 			for range 12 {
 				port, before := rapid.SampledFrom(cabled).Draw(t, "port"), r.discover()
@@ -232,23 +237,32 @@ func TestPortControlStrandsNothing(t *testing.T) {
 				if _, err := r.apply(plan); err == nil && action == smp.Disable {
 					disabled = append(disabled, plan.Port)
 				}
-				after := r.discover()
-				for end := range before.EndPorts() {
-					isTheHost := end.Node.Type == smp.CA && (end.GUID == port.GUID || end.GUID == port.Peer.GUID) && end != before.Origin
-					if after.PortByGUID(end.GUID) == nil && (!isTheHost || action != smp.Disable) {
-						t.Fatalf("%v is cut off by\n%v", end, plan)
-					}
-				}
+				r.wantAllButTheHost(before, port, plan)
 			}
 			for _, port := range disabled {
 				if _, err := r.apply(r.plan(port, smp.Enable)); err != nil {
 					t.Fatal(err)
 				}
 			}
-			last := slices.DeleteFunc(slices.Collect(r.discover().Ports()), func(p *smp.Port) bool { return p.Peer == nil })
-			if len(last) != len(cabled) {
+			if last := cabledPorts(r.discover()); len(last) != len(cabled) {
 				t.Fatalf("%d of %d ports have their link again", len(last), len(cabled))
 			}
 		})
 	})
+}
+
+func cabledPorts(subnet *smp.Subnet) []*smp.Port {
+	return slices.DeleteFunc(slices.Collect(subnet.Ports()), func(p *smp.Port) bool { return p.Peer == nil })
+}
+
+// wantAllButTheHost wants every end port to answer that did before a plan, but that
+// of a host whose cable it has disabled.
+func (r *portRig) wantAllButTheHost(before *smp.Subnet, port *smp.Port, plan *smp.PortPlan) {
+	after := r.discover()
+	for end := range before.EndPorts() {
+		isTheHost := end.Node.Type == smp.CA && (end.GUID == port.GUID || end.GUID == port.Peer.GUID) && end != before.Origin
+		if after.PortByGUID(end.GUID) == nil && (!isTheHost || plan.Action != smp.Disable) {
+			r.Fatal(end, "is cut off by", plan)
+		}
+	}
 }
