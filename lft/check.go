@@ -16,6 +16,7 @@ type checkSettings struct {
 	switchPaths bool
 	sl          SLs
 	vl          VLs
+	multicast   *multicastCheck
 }
 
 // WithSwitchPaths checks the paths from and to switches and aggregation nodes too. Most routings leave
@@ -32,13 +33,13 @@ func (s checkSettings) validate() error {
 	if (s.sl == nil) != (s.vl == nil) {
 		return errors.New("to judge each VL, a check needs both the SLs and the SL2VL tables")
 	}
-	return nil
+	return s.multicast.validate()
 }
 
 // Check follows the path from each port of a host or router to each LID of the
 // others. A switch without a table drops everything. Without [WithLanes], credit
 // loops are judged as if all traffic shared one VL. The check knows nothing of
-// adaptive routing or multicast.
+// adaptive routing, and looks at multicast only with [WithMulticast].
 //
 // Aggregation nodes count as switches, not as hosts. But a broken path between one
 // and the subnet manager, or [smp.Subnet.Origin] if none is known, is a fault.
@@ -60,11 +61,9 @@ func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
 	r := &Result{
 		Paths: found.Paths, Unreachable: found.Unreachable, Looping: found.Looping, Longer: found.Longer,
 		Lengths: found.Lengths, Detour: (*Pair)(found.Detour), Faults: convert(found.Losses, t.faultOf),
-		Loads:     make([]LinkLoad, 0, len(found.Loads)),
-		Diversity: convert(found.Diversity, func(d check.Diversity) Diversity { return Diversity(d) }),
-		CreditLoops: convert(found.Waits.Loops(), func(loop []check.Channel) CreditLoop {
-			return convert(loop, func(c check.Channel) Channel { return Channel(c) })
-		}),
+		Loads:       make([]LinkLoad, 0, len(found.Loads)),
+		Diversity:   convert(found.Diversity, func(d check.Diversity) Diversity { return Diversity(d) }),
+		CreditLoops: creditLoopsOf(found.Waits.Loops()),
 	}
 	for _, v := range t.g.Switches {
 		for p := range v.Node.Ports() {
@@ -76,7 +75,18 @@ func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
 	if !s.switchPaths {
 		t.checkAggregation(r)
 	}
-	return r, found.Holes
+	if s.multicast == nil {
+		return r, found.Holes
+	}
+	var holes []*smp.NodeError
+	r.Multicast, holes = s.multicast.run(t.g, s, found.Waits)
+	return r, append(found.Holes, holes...)
+}
+
+func creditLoopsOf(loops [][]check.Channel) []CreditLoop {
+	return convert(loops, func(loop []check.Channel) CreditLoop {
+		return convert(loop, func(c check.Channel) Channel { return Channel(c) })
+	})
 }
 
 // checkAggregation adds the faults on the paths between each aggregation node and

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -69,4 +70,15 @@ func TestHazardsBeyondTheCheck(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOpenSMsTablesWithAggregationNodesAreSafe(t *testing.T) {
+	m := manage(t, sim.FatTree(41, 6, sim.WithAggregationNodes()), "minhop", "")
+	own := m.tables(t)
+	wantKinds(t, must(lft.NewPlan(own, own))(t))
+
+	// The subnet manager must still reach them.
+	cut, core := own.Clone(), node(m.subnet, "core-01")
+	set(t, cut, "core-01", core.Port(core.NumPorts()).Peer.LID(), smp.NoRoute)
+	wantKinds(t, must(lft.NewPlan(own, cut))(t), lft.HazardUnreachable, lft.HazardManagerCutOff, lft.HazardSubnetManager)
 }

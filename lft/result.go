@@ -30,10 +30,14 @@ type Result struct {
 
 	Loads     []LinkLoad  `json:"loads"`     // for each switch port that has a link
 	Diversity []Diversity `json:"diversity"` // for each port with an LMC whose paths all arrive
+
+	// Multicast is nil without [WithMulticast].
+	Multicast *MulticastResult `json:"multicast,omitempty"`
 }
 
-// OK reports whether every path arrives and there is no credit loop.
-func (r *Result) OK() bool { return r.Unreachable == 0 && len(r.CreditLoops) == 0 }
+// OK reports whether every path arrives, there is no credit loop, and multicast has no
+// fault if it was checked.
+func (r *Result) OK() bool { return r.Unreachable == 0 && len(r.CreditLoops) == 0 && r.Multicast.OK() }
 
 // Channel is one VL of a link, in one direction.
 type Channel struct {
@@ -82,13 +86,7 @@ func (r *Result) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "paths: %d\nunreachable: %d\nin forwarding loops: %d\n", r.Paths, r.Unreachable, r.Looping)
 	r.describeFaults(&text)
-	fmt.Fprintf(&text, "credit loops: %d\n", len(r.CreditLoops))
-	for i, loop := range r.CreditLoops[:min(shown, len(r.CreditLoops))] {
-		fmt.Fprintf(&text, "  credit loop %d:\n", i+1)
-		for line := range strings.Lines(loop.String()) {
-			text.WriteString("    " + line)
-		}
-	}
+	describeLoops(&text, "credit loops", r.CreditLoops)
 	fmt.Fprintf(&text, "longer than needed: %d", r.Longer)
 	if r.Detour != nil {
 		fmt.Fprintf(&text, ", such as %v", r.Detour)
@@ -101,11 +99,22 @@ func (r *Result) String() string {
 	}
 	r.describeLoads(&text)
 	r.describeDiversity(&text)
+	text.WriteString(r.Multicast.String())
 	return text.String()
 }
 
 // shown is how many of each kind of finding a text lists.
 const shown = 10
+
+func describeLoops(text *strings.Builder, what string, loops []CreditLoop) {
+	fmt.Fprintf(text, "%s: %d\n", what, len(loops))
+	for i, loop := range loops[:min(shown, len(loops))] {
+		fmt.Fprintf(text, "  credit loop %d:\n", i+1)
+		for line := range strings.Lines(loop.String()) {
+			text.WriteString("    " + line)
+		}
+	}
+}
 
 func (r *Result) describeFaults(text *strings.Builder) {
 	listed, rest := map[FaultKind]int{}, r.Unreachable

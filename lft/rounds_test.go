@@ -1,6 +1,7 @@
 package lft_test
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -24,11 +25,7 @@ type mirror struct {
 }
 
 func newMirror(tables *lft.Tables) mirror {
-	m := mirror{tables.Subnet(), map[*smp.Node]lft.Table{}}
-	for sw, table := range tables.Clone().All() {
-		m.tables[sw] = table
-	}
-	return m
+	return mirror{tables.Subnet(), maps.Collect(tables.Clone().All())}
 }
 
 // set takes a block, and returns the LIDs that then loop, or are hosts' and get lost
@@ -111,7 +108,7 @@ func applyWithLosses(b *bench, from, to *lft.Tables, seed uint64) {
 	}
 	plan := b.plan(to)
 	for range 10 {
-		report, err := b.apply(plan, lft.WithAllow(lft.HazardCreditLoop))
+		report, err := b.apply(plan)
 		if err == nil {
 			break
 		}

@@ -69,8 +69,12 @@ func checkTables(before *lft.Tables, _ []string) error {
 	if err != nil {
 		return err
 	}
+	more, err := multicastOptions(tables.Subnet())
+	if err != nil {
+		return err
+	}
 	end := phase("check")
-	result, holes := tables.Check(options...)
+	result, holes := tables.Check(append(options, more...)...)
 	if result == nil {
 		return holes
 	}

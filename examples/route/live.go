@@ -14,24 +14,35 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// readSwitches can return tables together with an error that lists their holes.
-func readSwitches(ctx context.Context) (*ibmad.Client, *lft.Tables, error) {
+// discover can return a subnet together with an error that lists its holes.
+func discover(ctx context.Context) (*ibmad.Client, *smp.Subnet, error) {
 	client, err := live.Client()
 	if err != nil {
 		return nil, nil, err
 	}
-	end := phase("read-topology")
+	defer phase("read-topology")()
 	subnet, holes := live.Subnet(ctx)
-	end()
+	return client, subnet, holes
+}
+
+// readSwitches can return tables together with an error that lists their holes.
+func readSwitches(ctx context.Context) (*ibmad.Client, *lft.Tables, error) {
+	client, subnet, holes := discover(ctx)
 	if subnet == nil {
 		return nil, nil, holes
 	}
 	defer phase("read-tables")()
 	tables, err := lft.Read(ctx, client, subnet)
+	if tables != nil && len(tables.Adaptive()) > 0 {
+		cli.Warn("switches that route adaptively, so that their tables do not show every path: %d", len(tables.Adaptive()))
+	}
 	return client, tables, errors.Join(holes, err)
 }
 
 func read(ctx context.Context, _ []string) error {
+	if *multicast != "" {
+		return readMulticast(ctx)
+	}
 	_, tables, holes := readSwitches(ctx)
 	if tables == nil {
 		return holes

@@ -1,0 +1,160 @@
+package lft
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Multicast holds the multicast forwarding tables of a subnet's switches. To check
+// them, see [WithMulticast]. They are safe to read from many goroutines.
+type Multicast struct {
+	g    *graph.Graph
+	rows []*dump.MFT // by switch; nil where the table is not known
+}
+
+const (
+	firstMLID                   = ibmad.MaxUnicastLID + 1
+	mlidsPerBlock, portsPerMask = 32, 16
+)
+
+// ReadMulticast reads the multicast table of each switch, up to its MulticastFDBTop.
+// It only reads.
+//
+// A switch that fails gets no table, and the rest come with a
+// [*smp.PartialError]. With any other error the tables are nil.
+func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Multicast, error) {
+	const op = "read multicast tables"
+	g, err := graph.New(subnet)
+	if err != nil {
+		return nil, err
+	}
+	m, visit := &Multicast{g, make([]*dump.MFT, len(g.Switches))}, visitSwitches(client, g)
+	err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) (err error) {
+		m.rows[d.Index], err = readMFT(ctx, client, d)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	return m, smp.Partial(op, visit.Holes())
+}
+
+func readMFT(ctx context.Context, client *ibmad.Client, d *smp.Device) (*dump.MFT, error) {
+	info, err := readSwitchInfo(ctx, client, d)
+	if err != nil {
+		return nil, err
+	}
+	mlids := min(int(info.MulticastFDBCap), int(ibmad.PermissiveLID-firstMLID))
+	if top := info.MulticastFDBTop; top >= firstMLID-1 { // a switch that has no top shows 0
+		mlids = min(mlids, int(top)-int(firstMLID)+1)
+	}
+	sw := d.End.Node
+	positions := int(sw.NumPorts())/portsPerMask + 1
+	blocks := make([]smp.MFTBlock, (mlids+mlidsPerBlock-1)/mlidsPerBlock*positions)
+	err = d.Each(ctx, len(blocks), func(i int) (err error) {
+		blocks[i], err = smp.Get[smp.MFTBlock](ctx, client, d.Address, smp.MFTModifier(uint16(i/positions), uint8(i%positions)))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	table := &dump.MFT{Switch: sw.GUID}
+	for i := range mlids {
+		var ports []ibmad.PortNum
+		for position, block := range blocks[i/mlidsPerBlock*positions:][:positions] {
+			for mask := block.PortMasks[i%mlidsPerBlock]; mask != 0; mask &= mask - 1 {
+				if port := position*portsPerMask + bits.TrailingZeros16(mask); port <= int(sw.NumPorts()) {
+					ports = append(ports, ibmad.PortNum(port))
+				}
+			}
+		}
+		if ports != nil {
+			table.Entries = append(table.Entries, dump.MFTEntry{MLID: firstMLID + ibmad.LID(i), Ports: ports})
+		}
+	}
+	return table, nil
+}
+
+// LoadMulticast reads any dump that [dump.ReadMFTs] takes. A switch that the file
+// lacks has no entries, as OpenSM leaves those out. The warnings name the switches
+// that the subnet lacks. A port that a switch lacks is an error, and so is a file
+// that has none of the subnet's switches.
+func LoadMulticast(r io.Reader, subnet *smp.Subnet) (m *Multicast, warnings []*dump.Error, err error) {
+	g, err := graph.New(subnet)
+	if err != nil {
+		return nil, nil, err
+	}
+	tables, err := dump.ReadMFTs(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	m = &Multicast{g, convert(g.Switches, func(v graph.Switch) *dump.MFT { return &dump.MFT{Switch: v.Node.GUID} })}
+	for _, t := range tables {
+		at := func(format string, args ...any) *dump.Error {
+			return &dump.Error{File: t.File, Line: t.Line, Err: fmt.Errorf(format, args...)}
+		}
+		node := subnet.NodeByGUID(t.Switch)
+		sw, ok := g.Find(node)
+		if !ok {
+			warnings = append(warnings, at("%w %v: its table is skipped", ErrUnknownSwitch, t.Switch))
+			if len(warnings) == len(tables) {
+				return nil, nil, at("%w for any switch of the subnet: is the file of another one?", ErrNoTable)
+			}
+			continue
+		}
+		for _, e := range t.Entries {
+			if port := slices.Max(e.Ports); port > node.NumPorts() {
+				return nil, nil, at("%s: MLID %v goes to port %d, but the last port is %d", nodeText(node), e.MLID, port, node.NumPorts())
+			}
+		}
+		m.rows[sw] = t
+	}
+	return m, warnings, nil
+}
+
+// WriteMulticast writes tables as OpenSM writes opensm.mcfdbs, which [LoadMulticast]
+// and ibdmchk read.
+func WriteMulticast(w io.Writer, m *Multicast) error {
+	if m == nil {
+		return smp.ErrNoSubnet
+	}
+	return dump.WriteMFTs(w, slices.DeleteFunc(slices.Clone(m.rows), func(t *dump.MFT) bool { return t == nil }))
+}
+
+// MLIDs returns the multicast LIDs for which some switch has an entry, in rising order.
+func (m *Multicast) MLIDs() []ibmad.LID {
+	found := map[ibmad.LID]bool{}
+	for _, t := range m.rows {
+		if t != nil {
+			for _, e := range t.Entries {
+				found[e.MLID] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(found))
+}
+
+// Ports returns the ports to which a switch copies the packets for a multicast LID,
+// in rising order. The switch may be of any snapshot of the subnet.
+func (m *Multicast) Ports(sw *smp.Node, mlid ibmad.LID) []ibmad.PortNum {
+	i, ok := m.g.Find(sw)
+	if !ok || m.rows[i] == nil {
+		return nil
+	}
+	entries := m.rows[i].Entries
+	at, ok := slices.BinarySearchFunc(entries, mlid, func(e dump.MFTEntry, mlid ibmad.LID) int { return cmp.Compare(e.MLID, mlid) })
+	if !ok {
+		return nil
+	}
+	return slices.Clone(entries[at].Ports)
+}
