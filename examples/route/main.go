@@ -25,6 +25,7 @@ const usage = `Usage: route [flags] COMMAND ...
   read                          print the tables of the live switches
   apply   LFTS                  show the plan, and carry it out with --write
   apply   --undo FILE           the same, for the tables that an apply has saved
+  follow  FILE --exec COMMAND   keep OpenSM's routing file right as the subnet changes
 
 TOPOLOGY is the output of discover or ibnetdiscover. LFTS is a dump by OpenSM,
 dump_fts or ibroute, or a folder of them. SRC and DST are LIDs, GUIDs or names.
@@ -55,6 +56,7 @@ var commands = map[string]struct {
 	"plot":    {"TOPOLOGY LFTS...", plot},
 	"read":    {"", read},
 	"apply":   {"LFTS", apply},
+	"follow":  {"FILE", follow},
 }
 
 // forFabric has the flags that mean nothing to the commands that take a TOPOLOGY.
@@ -65,6 +67,7 @@ func main() {
 	pflag.VisitAll(func(f *pflag.Flag) { own[f.Name] = true })
 	live = cli.LiveFlags()
 	pflag.VisitAll(func(f *pflag.Flag) { forFabric[f.Name] = !own[f.Name] })
+	multicastTakesNoFile()
 	cli.Main(usage, run)
 }
 
