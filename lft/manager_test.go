@@ -99,7 +99,7 @@ func TestUndoUnderLASH(t *testing.T) {
 	must(plan.Apply(t.Context(), client))(t)
 
 	wantKinds(t, must(lft.NewPlan(m.tables(t), loaded(t, file, m.subnet)))(t), lft.HazardCreditLoop)
-	must(wantKinds(t, undoPlan(t, m.tables(t), strings.ReplaceAll(file, "\n", "\r\n"))).Apply(t.Context(), client))(t)
+	must(wantKinds(t, undoPlan(t, m.tables(t), "\ufeff"+strings.ReplaceAll(file, "\n", "\r\n"))).Apply(t.Context(), client))(t)
 	sameTables(t, m.tables(t), lash)
 
 	// OpenSM takes the saved file, comments and all.

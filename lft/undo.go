@@ -56,7 +56,7 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 	head, _ := file.Peek(file.Size()) // Load meets the same error
 	var had []smp.Hazard
 	for line := range strings.Lines(string(head)) {
-		if _, hazard, ok := strings.Cut(line, hazardComment); ok {
+		if hazard, ok := strings.CutPrefix(strings.TrimLeft(line, "\ufeff \t"), hazardComment); ok {
 			kind, text, _ := strings.Cut(strings.TrimSpace(hazard), ": ")
 			had = append(had, smp.Hazard{Kind: smp.HazardKind(kind), Text: text})
 		}

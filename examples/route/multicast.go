@@ -49,5 +49,8 @@ func multicastOptions(subnet *smp.Subnet) ([]lft.CheckOption, error) {
 		return nil, nil
 	}
 	tables, err := loadFile(*multicast, subnet, lft.LoadMulticast)
+	if err == nil && len(tables.MLIDs()) == 0 {
+		cli.Warn("%s has no multicast entry, so there is no tree to check", *multicast)
+	}
 	return []lft.CheckOption{lft.WithMulticast(tables, nil)}, err
 }
