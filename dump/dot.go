@@ -2,7 +2,6 @@ package dump
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"iter"
@@ -18,18 +17,20 @@ import (
 // their switch, and parallel cables into one line. The switches of a tree stand
 // by level; those of a torus or another mesh are spread out.
 //
-// A slow link is red, and named. It is one that runs below what both its ends
-// support, or below most of the subnet's links of its sort: those of hosts, or
-// those between switches. A link that is up but leads to no known node is named too.
+// The [smp.Subnet.SlowCables] are red, and named. A link that is up but leads to no
+// known node is named too.
 func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
 	if subnet == nil {
 		return smp.ErrNoSubnet
 	}
-	d := &drawing{out: bufio.NewWriterSize(w, writeSize), subnet: subnet, names: nameCounts(subnet)}
+	d := &drawing{out: bufio.NewWriterSize(w, writeSize), subnet: subnet, names: nameCounts(subnet), slow: map[*smp.Port]bool{}}
 	levels := subnet.Levels()
 	d.tree = levels.IsTree
 	d.boxes, d.boxOf = newBoxes(subnet, levels)
-	d.findSlowLinks()
+	d.usualHost, d.usualTrunk = subnet.UsualLinks()
+	for _, c := range subnet.SlowCables() {
+		d.slow[c.A], d.slow[c.B] = true, true
+	}
 	d.header()
 	for level := range d.levels() {
 		d.level(level)
@@ -80,47 +81,6 @@ func (d *drawing) levels() iter.Seq[[]*box] {
 				return
 			}
 			rest = rest[end:]
-		}
-	}
-}
-
-func isTrunk(p *smp.Port) bool { return p.Node.Type == smp.Switch && p.Peer.Node.Type == smp.Switch }
-
-// findSlowLinks finds the usual links too.
-func (d *drawing) findSlowLinks() {
-	type cable struct {
-		end         *smp.Port
-		link        smp.Link
-		trunk, slow bool
-	}
-	var cables []cable
-	hosts, trunks := map[smp.Link]int{}, map[smp.Link]int{}
-	for p := range d.subnet.Ports() {
-		// One end is enough, and where the two cannot be told apart both do no harm.
-		if p.Peer == nil || p.Node.GUID < p.Peer.Node.GUID || p.Node == p.Peer.Node && p.Num < p.Peer.Num {
-			continue
-		}
-		c := cable{end: p, link: cableLink(p), trunk: isTrunk(p)}
-		c.slow = compareLinks(c.link, p.BestLink()) < 0 || compareLinks(c.link, p.Peer.BestLink()) < 0
-		cables = append(cables, c)
-		if c.trunk {
-			trunks[c.link]++
-		} else {
-			hosts[c.link]++
-		}
-	}
-	commonest := func(count map[smp.Link]int) smp.Link {
-		if len(count) == 0 {
-			return smp.Link{}
-		}
-		return slices.MaxFunc(slices.Collect(maps.Keys(count)), func(a, b smp.Link) int {
-			return cmp.Or(cmp.Compare(count[a], count[b]), cmp.Compare(a.Gbps(), b.Gbps()), cmp.Compare(a.Speed, b.Speed), cmp.Compare(a.Width, b.Width))
-		})
-	}
-	d.usualHost, d.usualTrunk, d.slow = commonest(hosts), commonest(trunks), map[*smp.Port]bool{}
-	for _, c := range cables {
-		if c.slow || compareLinks(c.link, d.usualHost) < 0 || c.trunk && compareLinks(c.link, d.usualTrunk) < 0 {
-			d.slow[c.end], d.slow[c.end.Peer] = true, true
 		}
 	}
 }

@@ -1,0 +1,59 @@
+package smp
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
+
+// Compare returns -1, 0 or 1 if l is slower than m, as fast, or faster, as far as
+// the widths and speeds of both are known.
+func (l Link) Compare(m Link) int {
+	if l.Speed == 0 || m.Speed == 0 {
+		l.Speed, m.Speed = SDR, SDR
+	}
+	if l.Width == 0 || m.Width == 0 {
+		l.Width, m.Width = Width1x, Width1x
+	}
+	return cmp.Or(cmp.Compare(l.Gbps(), m.Gbps()), cmp.Compare(l.Speed, m.Speed))
+}
+
+// BestLink returns the widest and fastest link that both ends support: see [Port.BestLink].
+func (c Cable) BestLink() Link {
+	if c.A == nil || c.B == nil {
+		return Link{}
+	}
+	return slices.MaxFunc([]Link{c.A.BestLink(), c.B.BestLink()}, Link.Compare)
+}
+
+func (c Cable) joinsSwitches() bool { return c.A.Node.Type == Switch }
+
+// UsualLinks returns the commonest link to hosts, and that between switches.
+func (s *Subnet) UsualLinks() (hosts, switches Link) {
+	counts := map[bool]map[Link]int{false: {}, true: {}}
+	for c := range s.Cables() {
+		counts[c.joinsSwitches()][c.Link()]++
+	}
+	commonest := func(count map[Link]int) Link {
+		if len(count) == 0 {
+			return Link{}
+		}
+		return slices.MaxFunc(slices.Collect(maps.Keys(count)), func(a, b Link) int {
+			return cmp.Or(cmp.Compare(count[a], count[b]), cmp.Compare(a.Gbps(), b.Gbps()), cmp.Compare(a.Speed, b.Speed), cmp.Compare(a.Width, b.Width))
+		})
+	}
+	return commonest(counts[false]), commonest(counts[true])
+}
+
+// SlowCables returns the cables that run below what both their ends support, or below
+// the [Subnet.UsualLinks]. A topology file does not say what ports support.
+func (s *Subnet) SlowCables() (slow []Cable) {
+	hosts, switches := s.UsualLinks()
+	for c := range s.Cables() {
+		link := c.Link()
+		if link.Compare(c.BestLink()) < 0 || link.Compare(hosts) < 0 || c.joinsSwitches() && link.Compare(switches) < 0 {
+			slow = append(slow, c)
+		}
+	}
+	return slow
+}
