@@ -135,7 +135,7 @@ func TestATableIsNotAskedForAgainSoon(t *testing.T) {
 	}
 }
 
-// keyed fails a test if a request to the SA lacks the key.
+// keyed fails a test if a request to the SA lacks the key, but for the list of groups.
 type keyed struct {
 	ibmad.Transport
 	t *testing.T
@@ -143,7 +143,8 @@ type keyed struct {
 
 func (k keyed) Send(p ibmad.Packet) error {
 	var header sa.Header
-	if ibmad.Class(p.Data[1]) == ibmad.ClassSA && (header.UnmarshalBinary(p.Data[ibmad.HeaderSize:]) != nil || header.SMKey != sim.SMKey) {
+	isGroups := ibmad.AttributeID(p.Data[17]) == new(sa.MCMemberRecord).AttributeID()
+	if ibmad.Class(p.Data[1]) == ibmad.ClassSA && !isGroups && (header.UnmarshalBinary(p.Data[ibmad.HeaderSize:]) != nil || header.SMKey != sim.SMKey) {
 		k.t.Errorf("a request for attribute %x has no key", p.Data[16:18])
 	}
 	return k.Transport.Send(p)

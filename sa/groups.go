@@ -31,8 +31,8 @@ func ReadGroups(ctx context.Context, client *ibmad.Client, options ...Option) ([
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
 	r := groupReader{client: client, local: local, options: options}
-	trusted := newQuery(client, query{}, options).header.SMKey != 0
-	records, err := r.groups(ctx, trusted)
+	trusted := hasKey(client, options)
+	records, err := r.groups(ctx)
 	if err == nil && trusted {
 		var members []MCMemberRecord
 		members, err = r.members(ctx, records)
@@ -53,26 +53,35 @@ type groupReader struct {
 	options []Option
 }
 
-// groups returns a record for each group. It asks without the key, since with it the
-// SA lists members, and so leaves out the groups that have none.
-func (r *groupReader) groups(ctx context.Context, trusted bool) ([]MCMemberRecord, error) {
+// listGroups returns a record for each group that matches. It asks without the key,
+// with which the SA lists members, and so leaves out the groups that have none. Only
+// an SA that wants its key for any table gets it.
+func listGroups(ctx context.Context, client *ibmad.Client, filter *MCMemberRecord, options ...Option) ([]MCMemberRecord, error) {
+	if hasKey(client, options) {
+		groups, err := getTable(ctx, client, filter, append(slices.Clip(options), withoutKey, once, WithTimeout(tablePatience))...)
+		if !errors.Is(err, ibmad.ErrTimeout) {
+			return groups, err
+		}
+	}
+	return getTable(ctx, client, filter, options...)
+}
+
+func hasKey(client *ibmad.Client, options []Option) bool {
+	return newQuery(client, query{}, options).header.SMKey != 0
+}
+
+func (r *groupReader) groups(ctx context.Context) ([]MCMemberRecord, error) {
 	const firstMLID, mostMLIDs = ibmad.MaxUnicastLID + 1, 0x3fff
 
-	options := append(slices.Clone(r.options), withoutKey)
-	if trusted {
-		options = append(options, once, WithTimeout(tablePatience))
-	}
-	groups, err := getTable(ctx, r.client, &MCMemberRecord{}, options...)
-	if trusted && errors.Is(err, ibmad.ErrTimeout) { // it wants its key for any table
-		return nil, nil
-	} else if !errors.Is(err, ErrCut) {
+	groups, err := listGroups(ctx, r.client, &MCMemberRecord{}, r.options...)
+	if !errors.Is(err, ErrCut) {
 		return groups, err
 	}
 	mlids := mostMLIDs
 	if sw, err := firstSwitch(ctx, r.client, r.local); err == nil {
 		mlids = min(mlids, int(sw.MulticastFDBCap))
 	}
-	return r.gather(ctx, mlids, func(i int) *MCMemberRecord { return &MCMemberRecord{MLID: firstMLID + ibmad.LID(i)} }, options)
+	return r.gather(ctx, mlids, func(i int) *MCMemberRecord { return &MCMemberRecord{MLID: firstMLID + ibmad.LID(i)} }, []Option{withoutKey})
 }
 
 // members returns a record for each member of each group.
@@ -115,6 +124,7 @@ func toGroups(records []MCMemberRecord) (groups []smp.MulticastGroup) {
 	slices.SortFunc(records, func(a, b MCMemberRecord) int {
 		return cmp.Or(cmp.Compare(a.MLID, b.MLID), bytes.Compare(a.MGID[:], b.MGID[:]), cmp.Compare(a.PortGID.GUID(), b.PortGID.GUID()))
 	})
+	records = slices.Compact(records)
 	for i, r := range records {
 		if i == 0 || r.MGID != records[i-1].MGID {
 			groups = append(groups, smp.MulticastGroup{MGID: r.MGID, MLID: r.MLID, PKey: r.PKey, SL: r.SL, MTU: r.MTU, Rate: r.Rate})

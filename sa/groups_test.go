@@ -96,12 +96,21 @@ func TestGroupsAndServices(t *testing.T) {
 	})
 }
 
+// With its key, OpenSM lists no group that has no members.
+func TestSLsInUseSeesEmptyGroupsWithAKey(t *testing.T) {
+	fabric := testutil.StartIBSim(t, sim.FatTree(4, 4))
+	fabric.StartOpenSM(t, "-Q", "-P", testutil.WriteFile(t, "partitions.conf", "Default: ALL=full\nmgid=ff12::1,sl=5\nSELF=full;\n"))
+	if sls, err := sa.SLsInUse(t.Context(), fabric.Client(t, ibmad.WithSAKey(1))); !slices.Equal(sls, []ibmad.SL{0, 5}) {
+		t.Errorf("got %v, %v", sls, err)
+	}
+}
+
 func TestGroupsOnAnSAThatWantsItsKey(t *testing.T) {
 	onRig(t, func(r *rig) {
 		r.fabric.AddGroupMember(sa.MCMemberRecord{MGID: ibmad.NewGID(0xff12<<48, 1), MLID: 0xc001, PortGID: ibmad.NewGID(0, 9), JoinState: smp.JoinFull})
 		r.fabric.SetSAKey(5)
 		groups, err := sa.ReadGroups(r.Context(), r.client, sa.WithSMKey(5))
-		if err != nil || len(groups) == 0 || !groups[len(groups)-1].Members[0].Receives() {
+		if err != nil || len(groups) == 0 || len(groups[len(groups)-1].Members) != 1 || !groups[len(groups)-1].Members[0].Receives() {
 			r.Errorf("got %+v, %v", groups, err)
 		}
 	})

@@ -22,8 +22,7 @@ var ErrSampled = errors.New("only a sample of the paths was read")
 // are not enough. On a subnet of up to 1,024 ports it reads all pairs. On a larger
 // one that would stall the subnet manager, and it reads about a million paths, from
 // ports spread over the subnet, and returns their SLs with [ErrSampled]. Where tables
-// arrive cut or not at all, those limits are 64 ports and 4,096 paths. With any other error the
-// result is nil.
+// arrive cut or not at all, those limits are 64 ports and 4,096 paths.
 //
 // It fails on a limited member of the default partition, from which the SA hides
 // most paths. An SL that a QoS policy keeps for one service is not seen.
@@ -105,7 +104,7 @@ func (s *slSurvey) paths(ctx context.Context) error {
 // groups adds the SLs of multicast groups, which show those of partitions too.
 func (s *slSurvey) groups(ctx context.Context) error {
 	ask := func(filter *MCMemberRecord, options ...Option) error {
-		groups, err := getTable(ctx, s.client, filter, append(options, from(s.local))...)
+		groups, err := listGroups(ctx, s.client, filter, append(options, from(s.local))...)
 		for i := range groups {
 			s.add(groups[i].SL)
 		}
