@@ -54,6 +54,14 @@ func TestOpenSMUnderLASH(t *testing.T) {
 			t.Errorf("the subnet came with %v", err)
 		}
 	})
+	t.Run("the manager's forwarding tables are the switches'", func(t *testing.T) {
+		for sw := range fabric.Discover(t).Switches() {
+			want := must(smp.Get[smp.LFTBlock](ctx, client, sw.Port(0).Address(), 0))
+			if got, err := sa.ReadLFT(ctx, client, sw); !slices.Equal(got, want.Ports[:sw.Switch.LinearFDBTop+1]) {
+				t.Errorf("%v has %v, %v", sw, got, err)
+			}
+		}
+	})
 	t.Run("filters", func(t *testing.T) { checkFilters(t, client) })
 	t.Run("selectors", func(t *testing.T) { checkSelectors(t, client) })
 }

@@ -291,3 +291,24 @@ func TestOpenSMReports(t *testing.T) {
 		}
 	}
 }
+
+// otherSender makes each Report come from LID 9.
+type otherSender struct{ ibmad.Responder }
+
+func (o otherSender) Receive() (ibmad.Packet, error) {
+	p, err := o.Responder.Receive()
+	if err == nil && ibmad.Method(p.Data[3]) == ibmad.MethodReport {
+		p.Peer.LID = 9
+	}
+	return p, err
+}
+
+func TestOnlyTheManagersReportsCount(t *testing.T) {
+	onRig(t, func(r *rig) {
+		r.client = ibmad.NewClient(otherSender{r.fabric.Attach().(ibmad.Responder)})
+		r.Cleanup(func() { r.client.Close() })
+		s := r.subscribe()
+		r.raise(17)
+		r.wantHeard(s, time.Minute)
+	})
+}
