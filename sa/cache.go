@@ -71,7 +71,7 @@ func (c *Cache) SL(ctx context.Context, lid ibmad.LID) (ibmad.SL, error) {
 	if e := c.hit(lid); e != nil {
 		return e.SL, nil
 	}
-	path, err := c.missLID(ctx, lid)
+	path, err := c.PathToLID(ctx, lid)
 	return path.SL, err
 }
 
@@ -86,7 +86,10 @@ func (c *Cache) PathToLID(ctx context.Context, lid ibmad.LID) (PathRecord, error
 	if e := c.hit(lid); e != nil {
 		return e.PathRecord, nil
 	}
-	return c.missLID(ctx, lid)
+	if !lid.IsUnicast() {
+		return PathRecord{}, fmt.Errorf("%w to LID %d: %w", ErrNoPath, lid, ibmad.ErrNoLID)
+	}
+	return c.lookUp(ctx, destination{lid: lid})
 }
 
 // PathToGID returns the path to the base LID of the port with this GID.
@@ -134,14 +137,23 @@ func (c *Cache) Pin(paths []PathRecord) {
 func (c *Cache) Invalidate(lids ...ibmad.LID) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.invalidate(lids)
+	if c.lidsInvalidAt == nil {
+		c.lidsInvalidAt = map[ibmad.LID]uint64{}
+	}
+	c.invalidations++
+	for _, lid := range lids {
+		if lid.IsUnicast() {
+			c.lidsInvalidAt[lid] = c.invalidations
+			c.byLID[lid].Store(nil)
+		}
+	}
 }
 
 // InvalidateAll drops every path, pinned ones too.
 func (c *Cache) InvalidateAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.invalidateAll(func(*entry) bool { return true })
+	c.invalidateAll(isAny)
 }
 
 func (c *Cache) hit(lid ibmad.LID) *entry {
@@ -149,13 +161,6 @@ func (c *Cache) hit(lid ibmad.LID) *entry {
 		return nil
 	}
 	return c.byLID[lid].Load()
-}
-
-func (c *Cache) missLID(ctx context.Context, lid ibmad.LID) (PathRecord, error) {
-	if !lid.IsUnicast() {
-		return PathRecord{}, fmt.Errorf("%w to LID %d: %w", ErrNoPath, lid, ibmad.ErrNoLID)
-	}
-	return c.lookUp(ctx, destination{lid: lid})
 }
 
 func (c *Cache) lookUp(ctx context.Context, to destination) (PathRecord, error) {

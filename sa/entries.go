@@ -64,7 +64,7 @@ func (c *Cache) find(to destination) *entry {
 	if to.lid != 0 {
 		return c.byLID[to.lid].Load()
 	}
-	// Several GIDs can lead to one LID, so invalidate leaves them to be noticed here.
+	// Several GIDs can lead to one LID, so Invalidate leaves them to be noticed here.
 	if e := c.byGID[to.gid]; e != nil && e.stored >= c.lidsInvalidAt[e.DLID] {
 		return e
 	}
@@ -136,20 +136,8 @@ func (c *Cache) drop(stale func(*entry) bool) {
 }
 
 func isLearned(e *entry) bool { return e.expires != pinned }
+func isAny(*entry) bool       { return true }
 func isPinned(e *entry) bool  { return e.expires == pinned }
-
-func (c *Cache) invalidate(lids []ibmad.LID) {
-	if c.lidsInvalidAt == nil {
-		c.lidsInvalidAt = map[ibmad.LID]uint64{}
-	}
-	c.invalidations++
-	for _, lid := range lids {
-		if lid.IsUnicast() {
-			c.lidsInvalidAt[lid] = c.invalidations
-			c.byLID[lid].Store(nil)
-		}
-	}
-}
 
 func (c *Cache) invalidateAll(stale func(*entry) bool) {
 	c.invalidations++
@@ -173,7 +161,7 @@ func (c *Cache) observe(local ibmad.LocalPort) {
 	switch {
 	case old.SMLID == 0:
 	case old.LID != local.LID || old.GID != local.GID:
-		c.invalidateAll(func(*entry) bool { return true })
+		c.invalidateAll(isAny)
 		c.endAll(errAskAgain)
 	case old.SMLID != local.SMLID:
 		c.invalidateAll(isLearned)

@@ -3,7 +3,6 @@ package sa
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -20,32 +19,22 @@ import (
 func ReadSubnet(ctx context.Context, client *ibmad.Client, options ...Option) (*smp.Subnet, error) {
 	const op = "read the subnet from the SA"
 
+	t := tables{withLinks: true}
 	local, err := localPort(client)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", op, err)
+	if err == nil {
+		t.nodes, err = getTable(ctx, client, &NodeRecord{}, options...)
 	}
-	t, err := readTables(ctx, client, options)
+	if err == nil {
+		t.ports, err = getTable(ctx, client, &PortInfoRecord{}, options...)
+	}
+	if err == nil {
+		t.switches, err = getTable(ctx, client, &SwitchInfoRecord{}, options...)
+	}
+	if err == nil {
+		t.links, err = getTable(ctx, client, &LinkRecord{}, options...)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
 	return t.subnet(op, local.LID)
-}
-
-func readTables(ctx context.Context, client *ibmad.Client, options []Option) (t tables, err error) {
-	// A table must arrive within one attempt, and that of the ports reaches 20 MB.
-	const perNode = 500 * time.Microsecond
-
-	t.withLinks = true
-	if t.nodes, err = getTable(ctx, client, &NodeRecord{}, options...); err != nil {
-		return t, err
-	}
-	options = append([]Option{WithTimeout(DefaultTableTimeout + perNode*time.Duration(len(t.nodes)))}, options...)
-	if t.ports, err = getTable(ctx, client, &PortInfoRecord{}, options...); err != nil {
-		return t, err
-	}
-	if t.switches, err = getTable(ctx, client, &SwitchInfoRecord{}, options...); err != nil {
-		return t, err
-	}
-	t.links, err = getTable(ctx, client, &LinkRecord{}, options...)
-	return t, err
 }

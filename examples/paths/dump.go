@@ -3,10 +3,8 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"time"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/sa"
@@ -28,13 +26,8 @@ func writeDump(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	shown := time.Now()
-	progress := func(done, total int) {
-		if time.Since(shown) >= time.Second {
-			shown = time.Now()
-			fmt.Fprintf(os.Stderr, "%d of %d ports\n", done, total)
-		}
-	}
+	defer cli.Progress("")
+	progress := func(done, total int) { cli.Progressf("%d of %d ports", done, total) }
 	write := func(w io.Writer) error { return sa.WritePathDump(ctx, client, subnet, w, progress) }
 	if len(args) == 0 || args[0] == "-" {
 		return write(os.Stdout) // unbuffered, so that a crash leaves no whole line at the end

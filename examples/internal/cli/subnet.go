@@ -2,12 +2,8 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/sa"
@@ -58,16 +54,7 @@ func (l *Live) find(ctx context.Context, options []smp.Option) (*smp.Subnet, err
 	if l.SA {
 		return sa.ReadSubnet(ctx, client)
 	}
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		const eraseLine = "\r\x1b[K"
-		defer fmt.Fprint(os.Stderr, eraseLine)
-		shown := time.Now()
-		options = append(options, smp.WithProgress(func(p smp.Progress) {
-			if time.Since(shown) > 100*time.Millisecond {
-				shown = time.Now()
-				fmt.Fprintf(os.Stderr, "%sdiscovering: %d switches, %d hosts", eraseLine, p.Switches, p.Hosts)
-			}
-		}))
-	}
-	return smp.Discover(ctx, client, options...)
+	defer Progress("")
+	show := func(p smp.Progress) { Progressf("discovering: %d switches, %d hosts", p.Switches, p.Hosts) }
+	return smp.Discover(ctx, client, append(options, smp.WithProgress(show))...)
 }
