@@ -7,7 +7,7 @@
 // day, and gives totals that only grow, and rates.
 //
 // Every request travels on the destination's own service level, since a wrong
-// one can deadlock some fabrics. See [SLSource].
+// one can deadlock some fabrics. See [SLSource], and [Keyed] for a PM_Key.
 package pma
 
 //go:generate go run ../internal/codecgen

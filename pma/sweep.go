@@ -87,14 +87,14 @@ func (s *sweep) plan() []*job {
 		if end.FirstPlane() != end {
 			continue // the LID has one agent
 		}
-		var ports []*smp.Port
+		ports := make([]*smp.Port, 0, end.Node.NumPorts()+1)
 		for port := range end.Node.Ports() {
 			counts := port.Num != 0 || end.Node.Switch.EnhancedPort0
 			if port.EndPort() == end && counts && (s.keep == nil || s.keep(port)) {
 				ports = append(ports, port)
 			}
 		}
-		if ports != nil {
+		if len(ports) > 0 {
 			jobs = append(jobs, &job{end: end, ports: ports})
 		}
 	}

@@ -76,10 +76,13 @@ func (s *sweep) read(ctx context.Context, d *smp.Device, j *job) error {
 		return err
 	}
 	ofPorts := make([]Reading, len(j.ports))
-	j.readings, j.readAt, j.toClear = ofPorts, time.Now(), make([]CounterSet, len(j.ports))
+	j.readings = ofPorts
+	if s.clear != 0 {
+		j.readAt, j.toClear = time.Now(), make([]CounterSet, len(j.ports))
+	}
 	j.failure = d.EachPort(ctx, j.ports, func(i int) error {
 		err := s.readPort(ctx, &j.agent, j.ports[i], false, &ofPorts[i])
-		if err == nil {
+		if err == nil && s.clear != 0 {
 			j.toClear[i] = s.clear & ofPorts[i].Counters.present
 		}
 		return err

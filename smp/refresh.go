@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/fanout"
@@ -21,8 +22,9 @@ var errUnclear = errors.New("the subnet must be discovered again")
 // until each cable on it has been seen to be up and to lead where it did, since one
 // that is lost in a cable that has just gone down costs seconds.
 type refresh struct {
-	client *ibmad.Client
-	keys   Keys
+	client  *ibmad.Client
+	keys    Keys
+	hurried bool // a node that is slow to answer on a new link becomes a hole, to be retried
 
 	old       copies
 	origin    *Port
@@ -184,7 +186,18 @@ func (r *refresh) send(ctx context.Context, s step) answer {
 	case probe:
 		a.value, to = new(NodeInfo), ByRoute(route.Append(s.port.Num)).WithKey(r.keys.ofPeer(s.port))
 	}
-	a.err = GetInto(ctx, r.client, to, modifier, a.value)
+	if !r.hurried || s.kind != probe || s.port.Peer != nil || !s.port.EndPort().routed {
+		a.err = GetInto(ctx, r.client, to, modifier, a.value)
+		return a
+	}
+	// The link of a host that boots is up long before it answers.
+	const patience = 25 * time.Millisecond
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	a.err = GetInto(brief, r.client, to, modifier, a.value)
+	if errors.Is(a.err, context.DeadlineExceeded) {
+		a.err = fmt.Errorf("%w so far", ibmad.ErrTimeout)
+	}
 	return a
 }
 

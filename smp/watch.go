@@ -224,6 +224,7 @@ func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 		defer w.inbox.onArrival(stop)()
 	}
 	r := newRefresh(w.client, w.keys, w.subnet)
+	r.hurried = job.urgency != mayBeSilent
 	job.plan(r)
 	subnet, holes, err := r.run(work, w.holes)
 	switch {

@@ -192,6 +192,27 @@ func TestWatchIsQuickAndSparing(t *testing.T) {
 	})
 }
 
+func TestWatchIsNotHeldUpByAHostThatBoots(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := startWatch(t, sim.New(sim.FatTree(15, 8)))
+		booting := w.port("leaf-02[1]")
+		w.Disconnect(booting)
+		w.after(time.Second)
+		w.Kill(booting.Peer.Node)
+		w.Connect(booting, booting.Peer)
+		w.Disconnect(w.port("leaf-01[6]"))
+		if w.want(50*time.Millisecond, "down: leaf-01[6] to spine-01[2]"); !errors.Is(w.holes, ibmad.ErrTimeout) {
+			t.Errorf("the holes are %v", w.holes)
+		}
+		w.after(10 * time.Second)
+		w.Revive(booting.Peer.Node)
+		if got := w.after(time.Minute); !slices.Contains(got, "up: leaf-02[1] to host-005 mlx5_0[1], 4xHDR") {
+			t.Errorf("got %q", got)
+		}
+		w.wantFreshDiscovery()
+	})
+}
+
 func TestWatchMergesAStorm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatch(t, sim.New(sim.FatTree(64, 16)))
