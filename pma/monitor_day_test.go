@@ -44,8 +44,12 @@ type day struct {
 
 func newDay(t *testing.T, seed uint64, bySA bool) *day {
 	t.Helper()
+	options := []pma.MonitorOption{pma.WithTotals(pma.ErrorCounters), pma.WithLookEvery(4 * time.Minute)}
+	if seed%3 != 0 {
+		options = append(options, pma.WithoutNotices())
+	}
 	d := &day{
-		watched: watch(t, sim.FatTree(6, 4), bySA, pma.WithTotals(pma.ErrorCounters), pma.WithLookEvery(4*time.Minute)),
+		watched: watch(t, sim.FatTree(6, 4), bySA, options...),
 		random:  rand.New(rand.NewPCG(seed, 0)), lids: map[*smp.Port]ibmad.LID{}, mend: map[int][]func(){}, busy: map[*smp.Node]bool{},
 		seen: map[string]int{}, leeway: 1.3, // a sweep that waits for the dead reads some ports late
 	}

@@ -70,14 +70,12 @@ func TestMonitorCountsFlapsBetweenSweeps(t *testing.T) {
 					}
 				}
 				w.sweep()
+				want := map[string]uint64{}
+				for _, p := range flapping {
+					want[p.String()], want[p.Peer.String()] = 3, 3
+				}
 				for _, got := range w.last.Ports {
-					want := uint64(0)
-					for _, p := range flapping {
-						if got.Port.String() == p.String() || got.Port.String() == p.Peer.String() {
-							want = 3
-						}
-					}
-					if got.Flaps != want {
+					if want := want[got.Port.String()]; got.Flaps != want {
 						t.Errorf("%v has %d flaps, want %d", got.Port, got.Flaps, want)
 					}
 				}

@@ -18,7 +18,7 @@ type job struct {
 	ports []*smp.Port
 
 	prepared bool
-	failure  error        // why the agent was given up on
+	failure  error        // of preparing
 	readings []Reading    // the sum, and then the ports; with no Port if there is none
 	toClear  []CounterSet // for each of the ports
 	readAt   time.Time
@@ -80,15 +80,16 @@ func (s *sweep) read(ctx context.Context, d *smp.Device, j *job) error {
 	if s.clear != 0 {
 		j.readAt, j.toClear = time.Now(), make([]CounterSet, len(j.ports))
 	}
-	j.failure = d.EachPort(ctx, j.ports, func(i int) error {
+	err := d.EachPort(ctx, j.ports, func(i int) error {
 		err := s.readPort(ctx, &j.agent, j.ports[i], false, &ofPorts[i])
 		if err == nil && s.clear != 0 {
 			j.toClear[i] = s.clear & ofPorts[i].Counters.present
 		}
 		return err
 	})
-	if j.failure != nil {
-		return fmt.Errorf("given up on: %w", j.failure)
+	if err != nil {
+		j.toClear = nil
+		return fmt.Errorf("given up on: %w", err)
 	}
 	if !s.wantsSum(j) {
 		return nil
@@ -105,8 +106,8 @@ func (s *sweep) clearRead(ctx context.Context, d *smp.Device, j *job) error {
 	// Well above the wait for a node of the same batch that has just died.
 	const maxAge = 30 * time.Second
 
-	if j.failure != nil {
-		return nil // read has reported it
+	if j.toClear == nil {
+		return nil // read has given it up, and reported that
 	}
 	return d.EachPort(ctx, j.ports, func(i int) error {
 		if age := time.Since(j.readAt); age > maxAge {

@@ -25,10 +25,17 @@ type watching struct {
 	client *ibmad.Client
 	log    *sim.Log
 
-	mu      sync.Mutex
-	last    *smp.Update
-	holes   error
-	changes []string
+	// As of the last call of after.
+	last  *smp.Update
+	holes error
+
+	mu    sync.Mutex
+	turns []turn
+}
+
+type turn struct {
+	update *smp.Update
+	err    error
 }
 
 func startWatch(t *testing.T, fabric *sim.Subnet, options ...smp.Option) *watching {
@@ -43,10 +50,7 @@ func startWatch(t *testing.T, fabric *sim.Subnet, options ...smp.Option) *watchi
 				return
 			}
 			w.mu.Lock()
-			w.last, w.holes = update, err
-			for _, change := range update.Changes {
-				w.changes = append(w.changes, change.String())
-			}
+			w.turns = append(w.turns, turn{update, err})
 			w.mu.Unlock()
 		}
 	})
@@ -60,13 +64,18 @@ func startWatch(t *testing.T, fabric *sim.Subnet, options ...smp.Option) *watchi
 }
 
 // after lets time pass, and returns the changes since the last call.
-func (w *watching) after(d time.Duration) []string {
+func (w *watching) after(d time.Duration) (changes []string) {
 	time.Sleep(d)
 	synctest.Wait()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	changes := w.changes
-	w.changes = nil
+	for _, turn := range w.turns {
+		w.last, w.holes = turn.update, turn.err
+		for _, change := range turn.update.Changes {
+			changes = append(changes, change.String())
+		}
+	}
+	w.turns = nil
 	return changes
 }
 

@@ -100,6 +100,7 @@ func TestUnderOpenSM(t *testing.T) {
 	}
 	for name, simulate := range map[string]func(*testing.T, *smp.Subnet) simulator{
 		"ibsim": func(t *testing.T, topology *smp.Subnet) simulator {
+			t.Helper()
 			s := testutil.StartIBSim(t, topology)
 			command := func(verb string) func(*smp.Port) {
 				return func(p *smp.Port) { s.Console(t, `%s "%s"[%d]`, verb, testutil.NodeID(p.Node), p.Num) }
@@ -107,6 +108,7 @@ func TestUnderOpenSM(t *testing.T) {
 			return simulator{s.Fabric, command("Unlink"), command("ReLink")}
 		},
 		"sim": func(t *testing.T, topology *smp.Subnet) simulator {
+			t.Helper()
 			s := sim.New(topology)
 			s.Unconfigure()
 			return simulator{testutil.Serve(t, s), s.Disconnect, func(p *smp.Port) { s.Connect(p, p.Peer) }}
