@@ -1,0 +1,110 @@
+package health
+
+import (
+	"errors"
+	"time"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Facts is what is known of a subnet. What could not be read is absent, and Gaps
+// says why.
+type Facts struct {
+	Subnet *smp.Subnet
+	// Holes is what discovery, or the file, could not make out. They are no Gaps: a
+	// node that does not answer is a finding.
+	Holes []*smp.NodeError
+	// Lost has the node behind some of the Holes' ports, as the SA remembers it.
+	Lost map[*smp.Port]*smp.Node
+
+	Managers []dump.SubnetManager
+
+	Counters []PortCounters
+	Interval time.Duration // between their two readings; 0 if it is not known
+
+	Tables    *lft.Tables
+	Multicast *lft.Multicast
+	Groups    []smp.MulticastGroup
+	// Routing is the check of Tables and Multicast, for each VL if the routing needs that.
+	Routing *lft.Result
+
+	Devices []*mlx.Device
+	PKeys   smp.PKeyTables // read from a live subnet only if there are Partitions
+
+	// What the subnet should be like, or nil.
+	Plan       *dump.CablingPlan
+	Partitions *dump.PartitionConf
+
+	// Gaps has an error for each topic that is not wholly known. With a
+	// [*smp.PartialError] the facts have holes, and with any other they are absent.
+	Gaps map[Topic]error
+}
+
+// Topic names a part of the [Facts].
+type Topic string
+
+// The topics.
+const (
+	TopicSubnet      Topic = "subnet"       // that no node is left out of Subnet and Holes
+	TopicPorts       Topic = "ports"        // their states, and the links that they support
+	TopicManagers    Topic = "managers"     // Managers
+	TopicCounters    Topic = "counters"     // Counters
+	TopicTables      Topic = "tables"       // Tables and Routing
+	TopicCreditLoops Topic = "credit loops" // that Routing's credit loops are on the real VLs
+	TopicMulticast   Topic = "multicast"    // Multicast and Groups
+	TopicDevices     Topic = "devices"      // Devices
+	TopicPKeys       Topic = "P_Keys"       // PKeys
+)
+
+// PortCounters is the error counters of one port.
+type PortCounters struct {
+	Port   *smp.Port
+	Total  pma.Counters // since they were last cleared
+	Growth pma.Counters // between two readings; empty if there was only one
+}
+
+// gap returns why a check of these topics cannot run, or else what it will miss.
+func (f *Facts) gap(topics ...Topic) (absent, partial error) {
+	for _, topic := range topics {
+		if err := f.Gaps[topic]; smp.IsPartial(err) {
+			partial = errors.Join(partial, err)
+		} else if err != nil {
+			return err, nil
+		}
+	}
+	return nil, partial
+}
+
+// setSubnet takes a subnet with the error that came with it.
+func (f *Facts) setSubnet(subnet *smp.Subnet, err error) {
+	f.Subnet = subnet
+	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
+		f.Holes = partial.Nodes
+		if partial.Err != nil {
+			f.Gaps[TopicSubnet] = incomplete(partial.Err)
+		}
+	}
+}
+
+// incomplete labels a cause as one that leaves holes.
+func incomplete(cause error) error {
+	if cause == nil || smp.IsPartial(cause) {
+		return cause
+	}
+	return &smp.PartialError{Op: "incomplete", Err: cause}
+}
+
+// holePorts returns the ports at which the subnet is not known.
+func (f *Facts) holePorts() map[*smp.Port]bool {
+	ports := make(map[*smp.Port]bool, len(f.Holes))
+	for _, hole := range f.Holes {
+		if port := hole.Node.Port(hole.Port); port != nil && !errors.Is(hole, smp.ErrDuplicateLID) {
+			ports[port] = true
+		}
+	}
+	return ports
+}

@@ -1,0 +1,214 @@
+package health
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/fanout"
+	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+var errNoManager = errors.New("there is no master subnet manager")
+
+// Gather reads the facts of the subnet at a client's port, all topics at once. It
+// only reads. Where SMPs get no answer, it takes the subnet from the SA.
+//
+// What it cannot read is in [Facts.Gaps], and is no error. It fails only if it finds
+// no subnet at all, if ctx ends or if the client is closed.
+func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Facts, error) {
+	s := settingsOf(options)
+	g := &gatherer{Facts: s.newFacts(), settings: s, client: client, paths: sa.NewCache(client)}
+	fillCtx, stopFill := context.WithCancel(ctx)
+	defer stopFill()
+
+	// The cache fills while the subnet is found, and until it is known to have no manager.
+	var jobs sync.WaitGroup
+	var failure error
+	_, _ = g.paths.FillDuring(fillCtx, func(context.Context) (*smp.Subnet, error) { // if that fails, each miss says why
+		if failure = g.findSubnet(ctx); failure != nil {
+			return nil, failure
+		}
+		g.readManagers(ctx)
+		if g.noManager = g.unmanaged(); g.noManager {
+			stopFill()
+		}
+		g.progress("reading tables, counters and devices")
+		jobs.Go(func() { g.readRouting(ctx) })
+		jobs.Go(func() { g.readPKeys(ctx) })
+		jobs.Go(func() { g.findLost(ctx) })
+		return g.Subnet, nil
+	})
+	if failure == nil && g.Subnet != nil {
+		jobs.Go(func() { g.readDevices(ctx) })
+		first := g.readCounters(ctx)
+		jobs.Wait()
+		g.readCountersAgain(ctx, first)
+	}
+	for _, gap := range g.Gaps {
+		if errors.Is(gap, ibmad.ErrClosed) {
+			failure = ibmad.ErrClosed
+		}
+	}
+	if err := cmp.Or(ctx.Err(), failure); err != nil {
+		return nil, fmt.Errorf("gather facts: %w", err)
+	}
+	return g.Facts, nil
+}
+
+// gatherer is one [Gather]. Each of its jobs fills other fields of the facts.
+type gatherer struct {
+	*Facts
+	settings
+	client *ibmad.Client
+	paths  *sa.Cache
+
+	noSMPs    error // why the subnet had to come from the SA
+	noManager bool
+
+	mu sync.Mutex // guards Gaps
+}
+
+// note records why a topic is not wholly known, if err is not nil.
+func (g *gatherer) note(topic Topic, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err != nil && g.Gaps[topic] == nil {
+		g.Gaps[topic] = err
+	}
+}
+
+func (g *gatherer) findSubnet(ctx context.Context) error {
+	g.progress("discovering")
+	shown := time.Now()
+	subnet, err := smp.Discover(ctx, g.client, smp.WithKeys(g.mKeys), smp.WithProgress(func(p smp.Progress) {
+		if time.Since(shown) > 100*time.Millisecond {
+			shown = time.Now()
+			g.progress(fmt.Sprintf("discovering: %d switches, %d hosts", p.Switches, p.Hosts))
+		}
+	}))
+	// If not even our own switch answers, the keys are missing rather than the subnet.
+	if subnet == nil || len(subnet.Nodes) == 1 && err != nil {
+		g.progress("asking the SA for the subnet")
+		listed, saErr := sa.ReadSubnet(ctx, g.client)
+		switch {
+		case listed != nil:
+			g.noSMPs = errors.New("SMPs get no answer: " + oneLine(err))
+			subnet, err = listed, saErr
+			g.note(TopicSubnet, incomplete(fmt.Errorf("the subnet is as the SA knows it, since %w", g.noSMPs)))
+		case subnet == nil:
+			return errors.Join(err, saErr)
+		}
+	}
+	g.names.Apply(subnet)
+	g.setSubnet(subnet, err)
+	return nil
+}
+
+func (g *gatherer) readManagers(ctx context.Context) {
+	var ends []*smp.Port
+	for end := range g.Subnet.EndPorts() {
+		if end.Info.Capabilities.Has(smp.CapIsSM) && end.FirstPlane() == end {
+			ends = append(ends, end)
+		}
+	}
+	infos := make([]*smp.SMInfo, len(ends))
+	visit := smp.NewVisit(g.client, g.Subnet, ends)
+	err := visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		info, err := g.readManager(ctx, d)
+		if err == nil {
+			infos[d.Index] = &info
+		}
+		return err
+	})
+	for i, info := range infos {
+		if info != nil {
+			g.Managers = append(g.Managers, dump.SubnetManager{Port: ends[i], State: info.State, Priority: info.Priority})
+		}
+	}
+	if len(g.masters()) == 0 && len(g.holePorts()) > 0 && g.saAnswers(ctx) {
+		err = errors.New("the master is behind a node that does not answer SMPs")
+	}
+	g.note(TopicManagers, cmp.Or(err, smp.Partial("read subnet managers", visit.Holes())))
+}
+
+func (g *gatherer) readManager(ctx context.Context, d *smp.Device) (smp.SMInfo, error) {
+	if g.noSMPs == nil {
+		return smp.Get[smp.SMInfo](ctx, g.client, d.Address, 0)
+	}
+	record, err := sa.Get(ctx, g.client, &sa.SMInfoRecord{LID: d.End.LID()})
+	return record.SMInfo, err
+}
+
+func (g *gatherer) saAnswers(ctx context.Context) bool {
+	_, err := g.paths.SL(ctx, g.Subnet.Origin.LID())
+	return err == nil
+}
+
+// findLost asks the SA who was behind the links on which nothing answers.
+func (g *gatherer) findLost(ctx context.Context) {
+	if g.noManager {
+		return
+	}
+	var ports []*smp.Port
+	for port := range g.holePorts() {
+		if isLooseEnd(port) && port.LID().IsUnicast() {
+			ports = append(ports, port)
+		}
+	}
+	records := make([]*sa.NodeRecord, len(ports))
+	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) error { // a finding does without the name
+		link, err := sa.Get(ctx, g.client, &sa.LinkRecord{FromLID: ports[i].LID(), FromPort: ports[i].Num})
+		var record sa.NodeRecord
+		if err == nil && link.ToLID.IsUnicast() {
+			if record, err = sa.Get(ctx, g.client, &sa.NodeRecord{LID: link.ToLID}); err == nil {
+				records[i] = &record
+			}
+		}
+		if errors.Is(err, ibmad.ErrTimeout) {
+			return err
+		}
+		return nil
+	})
+	g.Lost = map[*smp.Port]*smp.Node{}
+	for i, record := range records {
+		if record != nil {
+			node := smp.NewNode(record.NodeInfo)
+			node.Description, node.Alias = record.Description, g.names[record.NodeGUID]
+			g.Lost[ports[i]] = node
+		}
+	}
+}
+
+func (g *gatherer) readPKeys(ctx context.Context) {
+	if g.Partitions == nil {
+		return
+	}
+	err := g.noSMPs
+	if err == nil {
+		g.PKeys, err = smp.ReadPKeyTables(ctx, g.client, g.Subnet)
+	}
+	g.note(TopicPKeys, err)
+}
+
+func (g *gatherer) readDevices(ctx context.Context) {
+	if g.noManager {
+		g.note(TopicDevices, errNoSLs)
+		return
+	}
+	justFound := func(context.Context, *ibmad.Client, *smp.Port) error { return nil }
+	devices, err := mlx.Sweep(ctx, g.client, g.Subnet, g.paths, mlx.WithKeys(g.vendorKeys), mlx.WithVerify(justFound),
+		mlx.WithFacts(mlx.AllFacts&^mlx.FactLinkStatus), mlx.WithPorts(func(p *smp.Port) bool { return p.Peer != nil }))
+	if len(devices) == 0 && err != nil {
+		err = fmt.Errorf("no device tells its firmware, as with a missing vendor key: %s", oneLine(err))
+	}
+	g.Devices = devices
+	g.note(TopicDevices, err)
+}

@@ -1,0 +1,154 @@
+package health
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Check looks for one kind of trouble.
+type Check struct {
+	Kind Kind
+	// Needs has the topics without which the check cannot run.
+	Needs []Topic
+	// Run returns what it found, and may leave out each finding's Kind. An error that
+	// is no [*smp.PartialError] says why it could not run. It must not change the facts.
+	Run func(*Facts) ([]Finding, error)
+}
+
+// Checks returns the built-in checks. Add to them, or leave some out, for [Judge].
+func Checks() []Check {
+	needs := func(topics ...Topic) []Topic { return topics }
+	return []Check{
+		{Unanswered, needs(TopicSubnet), unanswered},
+		{DuplicateGUID, nil, duplicateGUIDs},
+		{DuplicateLID, nil, duplicateLIDs},
+		{DuplicateName, nil, duplicateNames},
+		{SubnetManager, needs(TopicManagers), managers},
+		{InactiveLink, needs(TopicPorts), inactiveLinks},
+		{SlowLink, nil, slowLinks},
+		{Unreachable, needs(TopicTables), unreachable},
+		{ForwardingLoop, needs(TopicTables), forwardingLoops},
+		{CreditLoop, needs(TopicTables, TopicCreditLoops), creditLoops},
+		{Balance, needs(TopicTables), balance},
+		{Multicast, needs(TopicMulticast), multicast},
+		{Partition, nil, partitions},
+		{Cabling, nil, cabling},
+		{BitErrors, needs(TopicDevices), bitErrors},
+		{Light, needs(TopicDevices), light},
+		{Counter, needs(TopicCounters), counters},
+		{Temperature, needs(TopicDevices), temperatures},
+		{Firmware, needs(TopicDevices), firmware},
+	}
+}
+
+// Outcome says whether a [Check] ran.
+type Outcome struct {
+	Kind Kind `json:"name"`
+	Ran  bool `json:"ran"`
+	// Reason says why it did not run or, if it did, what it could not see.
+	Reason string `json:"reason,omitempty"`
+}
+
+// Report is what [Judge] made of some facts. It prints for a terminal, marshals as
+// JSON, and has [Report.WriteHTML].
+type Report struct {
+	Checks   []Outcome `json:"checks"`
+	Findings []Finding `json:"findings"` // the worst first
+
+	facts *Facts
+}
+
+// Judge runs checks on facts: the given ones, or else all [Checks]. It sends nothing.
+func Judge(facts *Facts, checks ...Check) *Report {
+	if len(checks) == 0 {
+		checks = Checks()
+	}
+	r := &Report{Findings: []Finding{}, facts: facts}
+	for _, check := range checks {
+		found, err := check.run(facts)
+		outcome := Outcome{Kind: check.Kind, Ran: err == nil || smp.IsPartial(err)}
+		if err != nil {
+			outcome.Reason = oneLine(err)
+		}
+		r.Checks = append(r.Checks, outcome)
+		for _, f := range found {
+			f.Kind, f.Message, f.Advice = cmp.Or(f.Kind, check.Kind), words.Printable(f.Message), words.Printable(f.Advice)
+			if f.Port != nil {
+				f.Node = f.Port.Node
+			}
+			if f.Port != nil && f.Port.Num == 0 {
+				f.Port = nil
+			}
+			r.Findings = append(r.Findings, f)
+		}
+	}
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+	r.Findings = joinSignals(r.Findings)
+	return r
+}
+
+var errNoRun = errors.New("the check has no Run")
+
+func (c Check) run(facts *Facts) ([]Finding, error) {
+	if facts == nil || facts.Subnet == nil {
+		return nil, smp.ErrNoSubnet
+	}
+	absent, partial := facts.gap(c.Needs...)
+	if absent != nil {
+		return nil, absent
+	}
+	if c.Run == nil {
+		return nil, errNoRun
+	}
+	found, err := c.Run(facts)
+	return found, cmp.Or(err, partial)
+}
+
+// oneLine returns the first cause of an error, and counts the others.
+func oneLine(err error) string {
+	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
+		return words.Printable(strings.Join(words.List(partial.Unwrap(), 1), ", "))
+	}
+	return words.Printable(err.Error())
+}
+
+// joinSignals makes one finding of those that show a cable's poor signal in several
+// ways or at both its ends. The worst, which is first, takes in the others.
+func joinSignals(findings []Finding) []Finding {
+	joined, first := findings[:0], map[*smp.Port]int{}
+	for _, f := range findings {
+		if f.Port == nil || len(f.Others) > 0 || !slices.Contains([]Kind{BitErrors, Light, Counter}, f.Kind) {
+			joined = append(joined, f)
+			continue
+		}
+		i, known := first[f.Port]
+		switch {
+		case !known:
+			first[f.Port], first[f.Port.Peer] = len(joined), len(joined)
+			joined = append(joined, f)
+		case joined[i].Port == f.Port:
+			joined[i].Message += "; " + f.Message
+		default:
+			joined[i].Message += "; at the other end, " + f.Message
+		}
+	}
+	return joined
+}
+
+// Count returns the number of findings of a severity.
+func (r *Report) Count(severity Severity) (n int) {
+	for _, f := range r.Findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// OK reports whether there is no error and no warning. See Checks for what that covers.
+func (r *Report) OK() bool { return r.Count(Error)+r.Count(Warning) == 0 }

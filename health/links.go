@@ -1,0 +1,96 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// isInactive reports whether a port's link is up but carries no data.
+func isInactive(p *smp.Port) bool {
+	waits := func(p *smp.Port) bool { return p.Info.State == smp.StateInit || p.Info.State == smp.StateArmed }
+	return p.Peer != nil && (waits(p) || waits(p.Peer))
+}
+
+// inactiveCables returns a node's cabled ports if none of them is active, and else nil.
+func inactiveCables(n *smp.Node) (ports []*smp.Port) {
+	for p := range n.Ports() {
+		if p.Peer != nil && !p.Peer.Node.IsAggregationNode() {
+			if !isInactive(p) {
+				return nil
+			}
+			ports = append(ports, p)
+		}
+	}
+	return ports
+}
+
+func inactiveLinks(f *Facts) (found []Finding, _ error) {
+	const advice = "look in the subnet manager's log for why it does not set it up, and have it sweep"
+	if f.unmanaged() {
+		return nil, errNoManager
+	}
+	// A switch with no active link at all is one cause.
+	covered := map[*smp.Node]bool{}
+	for sw := range f.Subnet.Switches() {
+		if cabled := inactiveCables(sw); len(cabled) > 1 {
+			covered[sw] = true
+			found = append(found, Finding{Severity: Error, Node: sw, Others: cabled, Message: fmt.Sprintf("its %d links are up, but none is active", len(cabled)), Advice: advice})
+		}
+	}
+	for c := range f.Subnet.Cables() {
+		if isInactive(c.A) && !covered[c.A.Node] && !covered[c.B.Node] {
+			message := fmt.Sprintf("the link is up, but its state is %v, so it carries no data", min(c.A.Info.State, c.B.Info.State))
+			found = append(found, Finding{Severity: Error, Port: c.A, Message: message, Advice: advice})
+		}
+	}
+	return found, nil
+}
+
+// slowLinks warns of the cables that are slower than their like. Where most are so,
+// that is how the fabric was built, and they share one note.
+func slowLinks(f *Facts) (found []Finding, _ error) {
+	type sort struct{ link, best smp.Link }
+	var sorts []sort
+	slow, capable, all := map[sort][]*smp.Port{}, map[smp.Link]int{}, 0
+	for c := range f.Subnet.Cables() {
+		capable[c.BestLink()]++
+		all++
+	}
+	for _, c := range f.Subnet.SlowCables() {
+		s := sort{c.Link(), c.BestLink()}
+		if slow[s] == nil {
+			sorts = append(sorts, s)
+		}
+		slow[s] = append(slow[s], c.A)
+	}
+	supportKnown := f.Gaps[TopicPorts] == nil
+	for _, s := range sorts {
+		ports := slow[s]
+		comparison, isRare := "below most others", len(ports) <= max(1, all/20)
+		if s.link.Compare(s.best) < 0 {
+			comparison, isRare = fmt.Sprintf("though both ends support %v", s.best), 2*len(ports) <= capable[s.best]
+		} else if supportKnown {
+			continue // an older device, at its best
+		}
+		if !isRare {
+			found = append(found, Finding{
+				Port: ports[0], Others: ports[1:], Advice: "nothing, if the cables or the ports' settings allow no more",
+				Message: fmt.Sprintf("%s at %v, %s", words.Count(len(ports), "link runs", "links run"), s.link, comparison),
+			})
+			continue
+		}
+		for _, port := range ports {
+			found = append(found, Finding{
+				Severity: Warning, Port: port, Message: fmt.Sprintf("it runs at %v, %s", s.link, comparison),
+				Advice: "reseat both plugs and reset the port; if it stays slow, replace the cable",
+			})
+		}
+	}
+	if !supportKnown {
+		return found, incomplete(errors.New("the file does not say what ports support, so links were only compared with each other"))
+	}
+	return found, nil
+}

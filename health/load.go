@@ -1,0 +1,107 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Load takes the facts from ibdiagnet2.db_csv, or what little any other topology file
+// has. It does not take over ibdiagnet's own findings. What the file lacks is in
+// [Facts.Gaps], and is no error.
+func Load(r io.Reader, options ...Option) (*Facts, error) {
+	db, err := dump.ReadDatabase(r)
+	if db == nil {
+		return nil, err
+	}
+	s := settingsOf(options)
+	f := s.newFacts()
+	s.names.Apply(db.Subnet)
+	f.setSubnet(db.Subnet, err)
+	for topic, has := range map[Topic]bool{
+		TopicPorts: db.Has("PORTS"), TopicManagers: db.Has("SM_INFO"), TopicCounters: db.Has("PM_INFO") || db.Has("PM_DELTA"),
+		TopicPKeys: db.Has("PKEY"), TopicTables: false, TopicMulticast: false,
+		TopicDevices: len(db.Firmware)+len(db.Temperatures)+len(db.Modules) > 0,
+	} {
+		if !has {
+			f.Gaps[topic] = fmt.Errorf("the file does not have the %s", contents[topic])
+		}
+	}
+	f.Managers, f.Counters, f.Devices, f.PKeys = db.Managers, countersOf(db), devicesOf(db), smp.PKeyTables{}
+	if len(f.Counters) > 0 && len(db.Deltas.Rows) == 0 {
+		f.Gaps[TopicCounters] = incomplete(errors.New("the file has only one reading, so it does not show which counters grow"))
+	}
+	for port, keys := range db.PKeys {
+		// The file does not say whether a switch's port enforces its keys.
+		if port.IsEndPort() {
+			f.PKeys[port] = smp.PKeyTable{Keys: keys}
+		}
+	}
+	return f, nil
+}
+
+var contents = map[Topic]string{
+	TopicPorts: "ports' states", TopicManagers: "subnet managers", TopicCounters: "counters", TopicPKeys: "P_Key tables",
+	TopicTables: "forwarding tables", TopicMulticast: "multicast tables", TopicDevices: "devices' firmware and sensors",
+}
+
+func countersOf(db *dump.Database) (all []PortCounters) {
+	all = make([]PortCounters, 0, len(db.Counters.Rows))
+	index := make(map[*smp.Port]int, len(db.Counters.Rows))
+	take := func(table dump.Counters, into func(*PortCounters) *pma.Counters) {
+		columns := map[pma.Counter]int{}
+		for counter := range pma.ErrorCounters.All() {
+			if column := table.Column(counter.String()); column >= 0 {
+				columns[counter] = column
+			}
+		}
+		for _, row := range table.Rows {
+			i, known := index[row.Port]
+			if !known {
+				i, index[row.Port] = len(all), len(all)
+				all = append(all, PortCounters{Port: row.Port})
+			}
+			for counter, column := range columns {
+				if row.Values[column] != dump.Absent {
+					into(&all[i]).Put(counter, pma.Value{Count: row.Values[column]})
+				}
+			}
+		}
+	}
+	take(db.Counters, func(c *PortCounters) *pma.Counters { return &c.Total })
+	take(db.Deltas, func(c *PortCounters) *pma.Counters { return &c.Growth })
+	return all
+}
+
+func devicesOf(db *dump.Database) (all []*mlx.Device) {
+	byNode := map[*smp.Node]*mlx.Device{}
+	device := func(n *smp.Node) *mlx.Device {
+		if byNode[n] == nil {
+			byNode[n] = &mlx.Device{GUID: n.GUID, DeviceID: n.DeviceID}
+			all = append(all, byNode[n])
+		}
+		return byNode[n]
+	}
+	for _, f := range db.Firmware {
+		d := device(f.Node)
+		d.DeviceID, d.Firmware = f.DeviceID, mlx.Firmware{PSID: f.PSID, Version: mlx.Version{Major: f.Major, Minor: f.Minor, SubMinor: f.SubMinor}}
+	}
+	for _, t := range db.Temperatures {
+		d := device(t.Node)
+		d.Sensors = append(d.Sensors, mlx.Sensor{Temperature: t.Celsius})
+	}
+	for _, m := range db.Modules {
+		module := &mlx.Module{Vendor: m.Vendor, PartNumber: m.Part, SerialNumber: m.Serial}
+		if m.HasTemperature {
+			module.Temperature = &mlx.Level{Value: m.Celsius}
+		}
+		d := device(m.Port.Node)
+		d.Ports = append(d.Ports, mlx.Port{Num: m.Port.Num, Module: module})
+	}
+	return all
+}

@@ -1,0 +1,149 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/smp"
+)
+
+const reroute = "have the subnet manager write all tables anew, as by restarting OpenSM; if it comes back, look at its routing engine or file"
+
+var errNoTables = errors.New("no forwarding tables are known")
+
+// ownFaults returns the routing's faults, without those that only show a hole in the
+// subnet, a table that was not read, or a node that has not been set up.
+func (f *Facts) ownFaults() ([]*lft.Fault, error) {
+	if f.Routing == nil || f.Tables == nil {
+		return nil, errNoTables
+	}
+	holes := f.holePorts()
+	return slices.DeleteFunc(slices.Clone(f.Routing.Faults), func(fault *lft.Fault) bool {
+		notSetUp := inactiveCables(fault.Node) != nil || fault.Dest != nil && isInactive(fault.Dest)
+		return notSetUp || holes[fault.Node.Port(fault.Port)] || fault.Node.Type == smp.Switch && f.Tables.Of(fault.Node) == nil
+	}), nil
+}
+
+// unreachable blames a destination that many switches lose, and otherwise the switch.
+func unreachable(f *Facts) (found []Finding, _ error) {
+	faults, err := f.ownFaults()
+	faults = slices.DeleteFunc(faults, func(fault *lft.Fault) bool { return fault.Kind == lft.ForwardingLoop })
+	atNode, toDest := map[*smp.Node]int{}, map[*smp.Port]int{}
+	for _, fault := range faults {
+		atNode[fault.Node]++
+		toDest[fault.Dest]++
+	}
+	blame := func(fault *lft.Fault) *smp.Port {
+		if fault.Dest != nil && toDest[fault.Dest] > max(atNode[fault.Node], fault.Dest.LMC().Count()) {
+			return fault.Dest
+		}
+		if out := fault.Node.Port(fault.Port); out != nil && fault.Kind == lft.BadPort {
+			return out
+		}
+		return firstPorts([]*smp.Node{fault.Node})[0]
+	}
+	for _, group := range groupBy(faults, blame) {
+		found = append(found, Finding{
+			Severity: Error, Port: blame(group[0]), Advice: reroute,
+			Message: fmt.Sprintf("%s; for one, %v", f.lostPaths(group), group[0]),
+		})
+	}
+	return found, err
+}
+
+func forwardingLoops(f *Facts) (found []Finding, _ error) {
+	faults, err := f.ownFaults()
+	faults = slices.DeleteFunc(faults, func(fault *lft.Fault) bool { return len(fault.Loop) == 0 })
+	first := func(fault *lft.Fault) *smp.Port { return slices.MinFunc(fault.Loop, comparePorts) }
+	for _, group := range groupBy(faults, first) {
+		loop := group[0].Loop
+		found = append(found, Finding{
+			Severity: Error, Port: first(group[0]), Others: without(loop, first(group[0])), Advice: reroute,
+			Message: fmt.Sprintf("%s, as packets for LID %d go round by %s", f.lostPaths(group), group[0].LID, listed(loop)),
+		})
+	}
+	return found, err
+}
+
+// lostPaths returns the form "12 paths do not arrive".
+func (f *Facts) lostPaths(faults []*lft.Fault) string {
+	paths := 0
+	for _, fault := range faults {
+		paths += fault.Paths
+	}
+	text := words.Count(paths, "path does", "paths do") + " not arrive"
+	if len(f.Routing.Faults) >= lft.MaxFaults {
+		return "at least " + text
+	}
+	return text
+}
+
+func creditLoops(f *Facts) (found []Finding, _ error) {
+	if f.Routing == nil {
+		return nil, errNoTables
+	}
+	// A forwarding loop waits for itself, and is reported as that.
+	looping := map[*smp.Port]bool{}
+	for _, fault := range f.Routing.Faults {
+		for _, port := range fault.Loop {
+			looping[port] = true
+		}
+	}
+	for _, loop := range f.Routing.CreditLoops {
+		finding := creditLoop(loop)
+		if looping[finding.Port] || slices.ContainsFunc(finding.Others, func(p *smp.Port) bool { return looping[p] }) {
+			continue
+		}
+		finding.Severity = Error
+		finding.Advice = "route free of credit loops: with route compute and opensm -R file, or with updn, ftree or nue"
+		found = append(found, finding)
+	}
+	return found, nil
+}
+
+func creditLoop(loop lft.CreditLoop) Finding {
+	ports := make([]*smp.Port, len(loop))
+	for i, channel := range loop {
+		ports[i] = channel.Port
+	}
+	return Finding{
+		Port: ports[0], Others: ports[1:],
+		Message: fmt.Sprintf("under load %d links can wait for each other for good, on VL %d: %s", len(ports), loop[0].VL, listed(ports)),
+	}
+}
+
+// balance compares the busiest link with what our own routing would make of it.
+func balance(f *Facts) ([]Finding, error) {
+	const farWorse = 2
+	switch {
+	case f.Routing == nil || f.Tables == nil:
+		return nil, errNoTables
+	case len(f.Tables.Adaptive()) > 0:
+		return nil, errAdaptive
+	case f.Routing.Unreachable > 0:
+		return nil, errors.New("some paths do not arrive, so the loads on the links are not the real ones")
+	}
+	now := f.Routing.Busiest()
+	if now.Paths == 0 {
+		return nil, nil
+	}
+	tables, err := lft.Route(f.Subnet, lft.WithAuto())
+	if tables == nil {
+		return nil, err
+	}
+	result, err := tables.Check()
+	if result == nil {
+		return nil, err
+	}
+	best := result.Busiest()
+	if best.Paths == 0 || now.Paths < farWorse*best.Paths {
+		return nil, nil
+	}
+	return []Finding{{
+		Port: now.Port, Advice: "try another routing engine, or give OpenSM the tables of route compute --engine auto",
+		Message: fmt.Sprintf("the busiest link carries %d paths, %.1f times as many as with our own routing", now.Paths, float64(now.Paths)/float64(best.Paths)),
+	}}, nil
+}

@@ -1,0 +1,84 @@
+package health
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// String returns the findings for a terminal, the worst first and at most 20 of a kind
+// and severity, then the checks that did not see everything, and the [Report.Verdict].
+func (r *Report) String() string {
+	const most = 20
+	type sort struct {
+		kind     Kind
+		severity Severity
+	}
+	var text strings.Builder
+	for _, group := range groupBy(r.Findings, func(f Finding) sort { return sort{f.Kind, f.Severity} }) {
+		for _, f := range group[:min(most, len(group))] {
+			fmt.Fprintf(&text, "%-8v %s: %s\n         %s\n", f.Severity, f.Kind, f.Where(), f.Message)
+			if f.Severity > Note && f.Advice != "" {
+				fmt.Fprintf(&text, "         to do: %s\n", f.Advice)
+			}
+		}
+		if len(group) > most {
+			fmt.Fprintf(&text, "%-8v %s: %s\n", group[0].Severity, group[0].Kind, words.AndMore(len(group)-most))
+		}
+	}
+	if len(r.Findings) > 0 {
+		text.WriteString("\n")
+	}
+	for _, gap := range r.gaps() {
+		fmt.Fprintf(&text, "%s: %s: %s\n", gap.Extent, gap.Checks, gap.Reason)
+	}
+	return text.String() + r.Verdict() + "\n"
+}
+
+// gap is the checks that fell short for one reason.
+type gap struct{ Extent, Checks, Reason string }
+
+func (r *Report) gaps() (gaps []gap) {
+	for _, ran := range [...]bool{false, true} {
+		for _, group := range groupBy(r.Checks, func(o Outcome) Outcome { return Outcome{Ran: o.Ran, Reason: o.Reason} }) {
+			if group[0].Ran != ran || group[0].Reason == "" {
+				continue
+			}
+			names := make([]string, len(group))
+			for i, outcome := range group {
+				names[i] = string(outcome.Kind)
+			}
+			gaps = append(gaps, gap{map[bool]string{false: "not checked", true: "checked in part"}[ran], strings.Join(names, ", "), group[0].Reason})
+		}
+	}
+	return gaps
+}
+
+// Verdict returns one line that counts the findings, the nodes and the checks that ran.
+func (r *Report) Verdict() string {
+	ran, hosts, switches := 0, 0, 0
+	for _, outcome := range r.Checks {
+		if outcome.Ran {
+			ran++
+		}
+	}
+	for _, n := range r.subnet().Nodes {
+		if n.IsHost() {
+			hosts++
+		} else if n.Type == smp.Switch {
+			switches++
+		}
+	}
+	return fmt.Sprintf("%s, %s and %s on %s and %s; %d of %s ran.",
+		words.Count(r.Count(Error), "error", "errors"), words.Count(r.Count(Warning), "warning", "warnings"), words.Count(r.Count(Note), "note", "notes"),
+		words.Count(switches, "switch", "switches"), words.Count(hosts, "adapter", "adapters"), ran, words.Count(len(r.Checks), "check", "checks"))
+}
+
+func (r *Report) subnet() *smp.Subnet {
+	if r.facts == nil || r.facts.Subnet == nil {
+		return new(smp.Subnet)
+	}
+	return r.facts.Subnet
+}
