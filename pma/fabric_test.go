@@ -115,12 +115,27 @@ func TestPMKeys(t *testing.T) {
 	})
 }
 
-func TestPlanesAreReadAsOnePort(t *testing.T) {
-	r := newRig(t, sim.FatTree(2, 16, sim.WithPlanes(2)))
-	readings, errs := r.collect(pma.WithPorts(func(p *smp.Port) bool { return p.Node.Type == smp.CA }))
-	if errs != nil || len(readings) != 2 {
-		t.Errorf("read %v with errors %v", portsOf(readings), errs)
-	}
+func TestEachPlaneIsRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, sim.FatTree(2, 16, sim.WithPlanes(3)))
+		host := r.Node("host-002 mlx5_0")
+		r.SetCounter(host.Port(3), pma.SymbolErrorCounter, 5)
+		readings, errs := r.collect(pma.WithPorts(func(p *smp.Port) bool { return p.Node.GUID == host.GUID }))
+		if errs != nil || len(readings) != 3 || readings[0].HasErrors() || !readings[2].HasErrors() {
+			t.Errorf("read %v with errors %v", portsOf(readings), errs)
+		}
+
+		w := watch(t, sim.FatTree(2, 16, sim.WithPlanes(3)), false)
+		w.SetCounter(host.Port(3), pma.SymbolErrorCounter, 5)
+		w.sweep()
+		w.want(host.Port(3), pma.SymbolErrorCounter, pma.Total{Count: 5})
+		ports := len(w.last.Ports)
+		w.Disconnect(host.Port(1)) // the others are still the same ports
+		_ = w.try()
+		if got, _ := w.port(host.Port(3)).Get(pma.SymbolErrorCounter); got.Count != 5 || len(w.last.Ports) > ports {
+			t.Errorf("got %+v, and %d ports have become %d", got, ports, len(w.last.Ports))
+		}
+	})
 }
 
 func TestAttributeOfAnotherClass(t *testing.T) {

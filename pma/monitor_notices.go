@@ -26,7 +26,7 @@ type listener struct {
 	changed bool        // a notice has come, or may have been missed
 	toRead  map[*smp.Port]bool
 	isDown  map[portID]bool
-	downs   map[portID]uint64 // not yet in the totals
+	downs   map[*smp.Port]uint64 // not yet in the totals
 }
 
 // portID names a port in any look.
@@ -40,7 +40,7 @@ func listen(ctx context.Context, client *ibmad.Client, subscriber smp.Subscriber
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{client: client, wake: make(chan struct{}, 1), toRead: map[*smp.Port]bool{}, isDown: map[portID]bool{}, downs: map[portID]uint64{}}
+	l := &listener{client: client, wake: make(chan struct{}, 1), toRead: map[*smp.Port]bool{}, isDown: map[portID]bool{}, downs: map[*smp.Port]uint64{}}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx)) // it outlives the sweep
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -125,7 +125,7 @@ func (l *listener) saw(p *smp.Port, down bool) {
 		wasDown = p.Info.State <= smp.StateDown
 	}
 	if down && !wasDown {
-		l.downs[id]++
+		l.downs[p]++
 	}
 	l.isDown[id] = down
 }
@@ -160,8 +160,8 @@ func (m *Monitor) takeNotices() (quiet bool) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for id, downs := range l.downs {
-		if h := m.history(id); h != nil {
+	for p, downs := range l.downs {
+		if h := m.historyOf(p); h != nil {
 			h.downs[byNotices] += downs
 			if peer := m.historyOf(h.Peer); peer != nil {
 				peer.downs[byPeersNotices] += downs

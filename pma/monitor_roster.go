@@ -6,50 +6,57 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // roster is the devices that a monitor knows of, over all its looks.
 type roster struct {
 	subnet  *smp.Subnet
-	byID    map[portID]*device
+	byID    map[deviceID]*device
 	devices []*device // in the order of their IDs
 	most    int       // ports in the subnet at one time
 }
 
-// idOf names the device that has a port, whatever its LID.
-func idOf(p *smp.Port) portID { return portID{p.Node.GUID, p.EndPort().Num} }
+// deviceID names an end port, with all its planes, whatever its LID.
+type deviceID struct {
+	node, port ibmad.GUID
+	num        ibmad.PortNum // of a port whose GUID is not known
+}
 
-// history returns what is kept of a port, or nil.
-func (r *roster) history(id portID) *history {
-	d := cmp.Or(r.byID[id], r.byID[portID{id.node, 0}])
-	if d == nil {
+func idOf(p *smp.Port) deviceID {
+	if p.GUID == 0 {
+		return deviceID{node: p.Node.GUID, num: p.EndPort().Num}
+	}
+	return deviceID{node: p.Node.GUID, port: p.GUID}
+}
+
+// historyOf returns what is kept of a port of any look, or nil.
+func (r *roster) historyOf(p *smp.Port) *history {
+	if p == nil || r.byID[idOf(p)] == nil {
 		return nil
 	}
-	if i, found := d.find(id.port); found {
+	d := r.byID[idOf(p)]
+	if i, found := d.find(p.Num); found {
 		return d.links[i]
 	}
 	return nil
 }
 
-func (r *roster) historyOf(p *smp.Port) *history {
-	if p == nil {
-		return nil
-	}
-	return r.history(portID{p.Node.GUID, p.Num})
-}
-
 // update takes in a look, and reports whether any node, link or LID has changed.
 func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	if r.byID == nil {
-		r.byID = map[portID]*device{}
+		r.byID = map[deviceID]*device{}
 	}
 	r.subnet = subnet
 	for end := range subnet.EndPorts() {
-		if subnet.NodeByGUID(end.Node.GUID) != end.Node || end.FirstPlane() != end {
-			continue // a duplicate GUID, which the look reports, or a further plane
+		if subnet.NodeByGUID(end.Node.GUID) != end.Node {
+			continue // a duplicate GUID, which the look reports
 		}
 		d := r.byID[idOf(end)]
+		if d != nil && d.end.Node == end.Node && d.end != end {
+			continue // a further plane, or again a duplicate
+		}
 		if d == nil {
 			d = new(device)
 			r.byID[idOf(end)] = d
@@ -103,7 +110,7 @@ func (d *device) found(end *smp.Port, s *monitorSettings) (changed bool) {
 	var watched []*history
 	for p := range end.Node.Ports() {
 		i, known := d.find(p.Num)
-		if p.Num == 0 || p.EndPort() != end || !known && p.Peer == nil && p.Info.State <= smp.StateDown {
+		if p.Num == 0 || p.FirstPlane() != end || !known && p.Peer == nil && p.Info.State <= smp.StateDown {
 			continue
 		}
 		if !known {

@@ -85,12 +85,12 @@ func (s *sweep) plan() []*job {
 	var jobs []*job
 	for end := range s.subnet.EndPorts() {
 		if end.FirstPlane() != end {
-			continue // the LID has one agent
+			continue // all planes are read at their one LID
 		}
 		ports := make([]*smp.Port, 0, end.Node.NumPorts()+1)
 		for port := range end.Node.Ports() {
 			counts := port.Num != 0 || end.Node.Switch.EnhancedPort0
-			if port.EndPort() == end && counts && (s.keep == nil || s.keep(port)) {
+			if port.FirstPlane() == end && counts && (s.keep == nil || s.keep(port)) {
 				ports = append(ports, port)
 			}
 		}

@@ -32,8 +32,21 @@ func Verify(ctx context.Context, client *ibmad.Client, to Address, port *Port) e
 // ReadPort returns a copy of a port with the state, width and speed that it has now,
 // for a subnet that is old or came from a file. Its Peer is still the subnet's, and
 // its Node a copy that knows no other port. It trusts the address: see [Verify].
-func ReadPort(ctx context.Context, client *ibmad.Client, port *Port) (_ *Port, err error) {
-	node, to := NewNode(port.NodeInfo()), port.Address()
+func ReadPort(ctx context.Context, client *ibmad.Client, port *Port) (*Port, error) {
+	return readPortAt(ctx, client, port.Address(), port)
+}
+
+// ReadPort is [ReadPort] for one of the device's ports, at the address that
+// [Device.Verify] has found. That works where SMPs by LID do not.
+func (d *Device) ReadPort(ctx context.Context, port *Port) (*Port, error) {
+	if d.visit == nil {
+		return nil, errors.New("the device is of no visit")
+	}
+	return readPortAt(ctx, d.visit.client, d.Address, port)
+}
+
+func readPortAt(ctx context.Context, client *ibmad.Client, to Address, port *Port) (_ *Port, err error) {
+	node := NewNode(port.NodeInfo())
 	node.Description, node.Alias, node.Switch = port.Node.Description, port.Node.Alias, port.Node.Switch
 	now := node.AddPort(port.Num, port.GUID)
 	end, was := now.EndPort(), port.EndPort()

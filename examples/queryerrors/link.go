@@ -1,9 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -45,4 +49,23 @@ func linkInfo(p *smp.Port) string {
 var laneRates = map[smp.Speed]string{
 	smp.SDR: "2.5 Gbps", smp.DDR: "5.0 Gbps", smp.QDR: "10.0 Gbps", smp.FDR10: "10.0 Gbps (FDR10)",
 	smp.FDR: "14.0625 Gbps", smp.EDR: "25.78125 Gbps", smp.HDR: "53.125 Gbps", smp.NDR: "106.25 Gbps", smp.XDR: "212.5 Gbps",
+}
+
+// portReader returns a function that tells how a port of a topology file is now.
+func portReader(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) func(*smp.Port) (*smp.Port, error) {
+	devices := sync.OnceValue(func() map[*smp.Port]*smp.Device {
+		ends := slices.Collect(subnet.EndPorts())
+		visit, devices := smp.NewVisit(client, subnet, ends), make(map[*smp.Port]*smp.Device, len(ends))
+		for i, end := range ends {
+			devices[end] = visit.Device(i)
+		}
+		return devices
+	})
+	return func(p *smp.Port) (*smp.Port, error) {
+		device := devices()[p.EndPort()]
+		if err := device.Verify(ctx); err != nil {
+			return nil, err
+		}
+		return device.ReadPort(ctx, p)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
-	"github.com/ibkit/ibkit/smp"
 )
 
 const usage = `Usage: queryerrors [flags]
@@ -50,6 +49,6 @@ func run(ctx context.Context, f *flags) error {
 		sls = pma.FixedSL(0)
 	}
 	report := newReport(f, thresholds, holes)
-	report.readPort = func(p *smp.Port) (*smp.Port, error) { return smp.ReadPort(ctx, client, p) }
+	report.readPort = portReader(ctx, client, subnet)
 	return report.print(pma.Sweep(ctx, client, subnet, pma.Keyed(sls, pmKeys), f.sweepOptions(thresholds, only)...))
 }

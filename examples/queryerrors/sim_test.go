@@ -157,3 +157,15 @@ func TestLinkInfo(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilesLinkWhereSMPsByLIDDoNotWork(t *testing.T) {
+	s := sim.New(sim.FatTree(4, 4))
+	s.SetQuirks(sim.NoSMPsByLID)
+	client := ibmad.NewClient(s.Attach())
+	defer client.Close()
+	port, slow := s.Node("leaf-02").Port(1), smp.Link{Width: smp.Width1x, Speed: smp.HDR}
+	s.SetLink(port, slow)
+	if now, err := portReader(t.Context(), client, s.Topology())(port); err != nil || now.Link() != slow {
+		t.Errorf("got %v, %v", now, err)
+	}
+}
