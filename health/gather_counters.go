@@ -14,7 +14,11 @@ var errNoSLs = fmt.Errorf("%w to tell on which SL to ask", errNoManager)
 
 // sweep calls use with the error counters of the ports that keep accepts.
 func (g *gatherer) sweep(ctx context.Context, keep func(*smp.Port) bool, use func(*pma.Reading)) (holes []*smp.NodeError, _ error) {
-	for reading, err := range pma.Sweep(ctx, g.client, g.Subnet, pma.Keyed(g.paths, g.pmKeys), pma.WithPorts(keep), pma.WithVerify(g.noSMPs == nil && g.wait > time.Minute)) {
+	options := []pma.Option{pma.WithPorts(keep)}
+	if g.noSMPs != nil {
+		options = append(options, pma.WithVerify(false))
+	}
+	for reading, err := range pma.Sweep(ctx, g.client, g.Subnet, pma.Keyed(g.paths, g.pmKeys), options...) {
 		if hole, ok := errors.AsType[*smp.NodeError](err); ok {
 			holes = append(holes, hole)
 		} else if err != nil {
@@ -39,6 +43,11 @@ func (g *gatherer) readCounters(ctx context.Context) firstReading {
 	}
 	// A host whose link is not active cannot answer, and nobody can mend a switch's own port.
 	keep := func(p *smp.Port) bool { return p.Num != 0 && (p.Node.Type == smp.Switch || !isInactive(p)) }
+	ports := 0
+	for range g.Subnet.Ports() {
+		ports++
+	}
+	g.Counters = make([]PortCounters, 0, ports)
 	holes, err := g.sweep(ctx, keep, func(r *pma.Reading) {
 		g.Counters = append(g.Counters, PortCounters{Port: r.Port, Total: r.Counters})
 	})
