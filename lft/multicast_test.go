@@ -245,6 +245,9 @@ func TestMulticastWithADeadSwitch(t *testing.T) {
 	onBench(t, nil, func(b *bench) {
 		for name, mask := range map[string]uint16{"leaf-01": 1<<1 | 1<<8, "spine-02": 1<<1 | 1<<2, "leaf-02": 1<<1 | 1<<8} {
 			must(smp.Set(b.Context(), b.client, b.address(name), smp.MFTModifier(0, 0), smp.MFTBlock{PortMasks: [32]uint16{mask}}))(b)
+			info := must(smp.Get[smp.SwitchInfo](b.Context(), b.client, b.address(name), 0))(b)
+			info.MulticastFDBTop = 0xc000
+			must(smp.Set(b.Context(), b.client, b.address(name), 0, info))(b)
 		}
 		unicast := b.read()
 		b.fabric.Kill(node(b.subnet, "spine-02"))
