@@ -8,6 +8,13 @@ import (
 // Times, as exponents: about 1 s and 0.27 s.
 const subnetTimeout, respTimeValue = 18, 16
 
+// A switch says that it heeds MulticastFDBTop. With no multicast tree to route, a subnet
+// manager sets that just below the first multicast LID.
+const (
+	capMulticastFDBTop smp.Capabilities = 1 << 30
+	noMulticastLIDs                     = ibmad.MaxUnicastLID
+)
+
 // nodeInfo returns what the node says at this port. A file has no PartitionCap.
 func (p *port) nodeInfo() smp.NodeInfo {
 	info := p.spec.NodeInfo()
@@ -24,7 +31,8 @@ func defaultPartitionCap(t smp.NodeType) uint16 {
 
 func defaultSwitchInfo() smp.SwitchInfo {
 	return smp.SwitchInfo{
-		LinearFDBCap: uint16(ibmad.MaxUnicastLID) + 1, MulticastFDBCap: 16383, LifeTimeValue: 18, OptimizedSL2VL: 1,
+		LinearFDBCap: uint16(ibmad.MaxUnicastLID) + 1, MulticastFDBCap: 16383, MulticastFDBTop: noMulticastLIDs,
+		LifeTimeValue: 18, OptimizedSL2VL: 1,
 		PartitionEnforcementCap: 32, InboundEnforcementCap: true, OutboundEnforcementCap: true,
 		FilterRawInboundCap: true, FilterRawOutboundCap: true, EnhancedPort0: true,
 	}
@@ -47,6 +55,7 @@ func defaultPortInfo(p *smp.Port) smp.PortInfo {
 	}
 	if p.Num == 0 {
 		info.State, info.PhysState = smp.StateActive, smp.PhysLinkUp
+		info.Capabilities |= capMulticastFDBTop
 	}
 	return info
 }

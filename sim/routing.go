@@ -85,6 +85,7 @@ func (s *Subnet) emptyTables() {
 	for _, n := range s.nodes {
 		if n.isSwitch() {
 			n.lft, n.smLFT, n.mft, n.switchInfo.LinearFDBTop, n.switchInfo.PortStateChange = nil, nil, nil, 0, true
+			n.switchInfo.MulticastFDBTop = noMulticastLIDs
 		}
 	}
 	s.routing = routing{computed: true, written: true}

@@ -153,6 +153,7 @@ func TestOpenSMSetsPartitionsAndMulticast(t *testing.T) {
 	sm.SweepAfter(t, func() { s.Disconnect(other) })
 	mask := get[smp.MFTBlock](t, client, host.Peer, 0).PortMasks[0]
 	equal(t, "the tree leads to the host, and one way up", mask == 1<<2|1<<3 || mask == 1<<2|1<<4, true)
+	equal(t, "MulticastFDBTop", get[smp.SwitchInfo](t, client, host.Peer, 0).MulticastFDBTop, 0xc01f)
 	noErrorsIn(t, sm)
 }
 

@@ -221,6 +221,7 @@ func TestPortTables(t *testing.T) {
 		equal(t, "the port's own GUID stays", set(t, client, host, 0, guids).GUIDs, [8]ibmad.GUID{host.GUID, 2, 3})
 		equal(t, "GUIDs up to the cap", set(t, client, host, 1, guids).GUIDs, [8]ibmad.GUID{1, 2})
 
+		equal(t, "MulticastFDBTop", get[smp.SwitchInfo](t, client, leaf, 0).MulticastFDBTop, 0xbfff)
 		set(t, client, leaf, smp.MFTModifier(3, 0), smp.MFTBlock{PortMasks: [32]uint16{0xfffe}})
 		equal(t, "MFT", get[smp.MFTBlock](t, client, leaf, smp.MFTModifier(3, 0)).PortMasks[0], 0x1e)
 
