@@ -40,5 +40,8 @@ func JoinGroups(tb testing.TB, s *IBSim, sm *OpenSM, subnet *smp.Subnet) {
 		}
 		joined++
 	}
-	sm.SweepAfter(tb, func() { _ = sm.daemon.cmd.Process.Signal(syscall.SIGHUP) })
+	// OpenSM may get to the joins only after the first sweep, and then writes opensm.mcfdbs again.
+	for range 2 {
+		sm.SweepAfter(tb, func() { _ = sm.daemon.cmd.Process.Signal(syscall.SIGHUP) })
+	}
 }
