@@ -113,7 +113,7 @@ func Diff(before, after *smp.Subnet) []Change {
 	done := map[*smp.Port]bool{}
 	pair := func(was, is *smp.Port) {
 		done[was], done[was.Peer], done[is], done[is.Peer] = true, true, true, true
-		switch order := compareLinks(cableLink(is), cableLink(was)); {
+		switch order := cableLink(is).Compare(cableLink(was)); {
 		case order < 0:
 			changes = append(changes, Change{Kind: Slowed, Node: is.Node, Before: was, After: is})
 		case order > 0:
@@ -219,18 +219,5 @@ func nodesMissing(subnet, other *smp.Subnet) (missing []*smp.Node) {
 	return missing
 }
 
+// cableLink returns the link of p's cable.
 func cableLink(p *smp.Port) smp.Link { return smp.Cable{A: p, B: cmp.Or(p.Peer, p)}.Link() }
-
-// compareLinks orders links by their rate, as far as both are known.
-func compareLinks(a, b smp.Link) int {
-	if a.Width == 0 || b.Width == 0 {
-		a.Width, b.Width = smp.Width1x, smp.Width1x
-	}
-	if a.Speed == 0 || b.Speed == 0 {
-		a.Speed, b.Speed = smp.SDR, smp.SDR
-	}
-	if a.Width == b.Width {
-		return cmp.Compare(a.Speed, b.Speed) // FDR10 carries more than QDR at the same nominal rate.
-	}
-	return cmp.Compare(a.Gbps(), b.Gbps())
-}

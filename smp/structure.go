@@ -124,7 +124,7 @@ func (c Cable) Link() Link {
 		return Link{}
 	}
 	a, b := c.A.Link(), c.B.Link()
-	if a.Gbps() == 0 || b.Gbps() != 0 && cmp.Or(cmp.Compare(b.Gbps(), a.Gbps()), cmp.Compare(b.Speed, a.Speed)) < 0 {
+	if b.Compare(a) < 0 {
 		a, b = b, a
 	}
 	return Link{cmp.Or(a.Width, b.Width), cmp.Or(a.Speed, b.Speed)}
