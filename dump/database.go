@@ -63,7 +63,8 @@ type databaseReader struct {
 	s      *lines.Scanner
 	nodes  []*smp.Node
 	byGUID map[ibmad.GUID]*smp.Node
-	ports  int // of all nodes
+	latest *smp.Node // that a row named
+	ports  int       // of all nodes
 	cables []databaseCable
 	hasLMC bool
 

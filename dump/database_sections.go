@@ -135,6 +135,9 @@ const Absent uint64 = 0xfffffffffffffffe
 
 // parseField returns a number or [Absent], or reports false for any other text.
 func parseField(field string) (n uint64, ok bool) {
+	if field == "0" || field == "0x0000000000000000" { // most fields of most files
+		return 0, true
+	}
 	n, err := cnumber.ParsePadded(field, 64)
 	if err == nil {
 		return min(n, Absent), true

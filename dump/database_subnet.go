@@ -52,11 +52,13 @@ func (d *databaseReader) node(r *record, column string) *smp.Node {
 	if r.err != nil {
 		return nil
 	}
-	n := d.byGUID[guid]
-	if n == nil {
+	if d.latest == nil || d.latest.GUID != guid { // The rows of a node come together.
+		d.latest = d.byGUID[guid]
+	}
+	if d.latest == nil {
 		d.damaged.add(d.s.ErrorAt(r.Line, "%w: %s: %s is not in NODES", ErrIncomplete, r.section.Name, column))
 	}
-	return n
+	return d.latest
 }
 
 // place returns a node and the number of a port that it has, or a nil node.
