@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/lft/internal/graph"
@@ -124,6 +125,7 @@ func (p Pattern) rounds(n int) (int, func(round int, to []int32), error) {
 	switch p {
 	case Shift:
 		shifts = rand.New(rand.NewPCG(0, 0)).Perm(n - 1)[:min(n-1, MaxShifts)]
+		slices.Sort(shifts) // one round then reads much the same entries as the last
 	case Ring:
 		shifts = []int{0, n - 2}
 	case Random:
@@ -132,8 +134,12 @@ func (p Pattern) rounds(n int) (int, func(round int, to []int32), error) {
 		return 0, nil, fmt.Errorf("there is no pattern %q: take %s, %s or %s", p, Shift, Ring, Random)
 	}
 	return len(shifts), func(round int, to []int32) {
-		for i := range to {
-			to[i] = int32((i + shifts[round] + 1) % n)
+		k := shifts[round] + 1
+		for i := range n - k {
+			to[i] = int32(i + k)
+		}
+		for i := range k {
+			to[n-k+i] = int32(i)
 		}
 	}, nil
 }

@@ -5,11 +5,16 @@ import (
 	"encoding/json"
 	"io"
 	"strconv"
+
+	"github.com/ibkit/ibkit/smp"
 )
 
 // WriteJSON writes a list with the "switch" and the "ports" of each table, one table
 // at a time: those of a large subnet make hundreds of megabytes.
 func WriteJSON(w io.Writer, t *Tables) error {
+	if t.Subnet() == nil {
+		return smp.ErrNoSubnet
+	}
 	text, comma := []byte("["), ""
 	for sw, table := range t.All() {
 		name, err := json.Marshal(sw)

@@ -91,6 +91,9 @@ func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 // WriteHops writes hop counts as OpenSM writes opensm-lid-matrix.dump, which its
 // file engine and [LoadHops] read.
 func WriteHops(w io.Writer, h *Hops) error {
+	if h == nil {
+		return smp.ErrNoSubnet
+	}
 	if err := h.g.Routable(); err != nil {
 		return err
 	}

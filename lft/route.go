@@ -144,6 +144,9 @@ func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid
 	if err := t.g.Routable(); err != nil {
 		return nil, err
 	}
+	if choose == nil {
+		return nil, errors.New("there is no function to choose the ports")
+	}
 	dests, failed := t.g.EndPorts(), make([]error, len(t.rows))
 	graph.Each(len(t.rows), func(sw int) {
 		v, table := &t.g.Switches[sw], Table{}.grown(int(subnet.MaxLID())+1)

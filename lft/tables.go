@@ -87,7 +87,7 @@ func (t *Tables) flat() graph.Tables {
 
 // Subnet returns the subnet that the tables are for.
 func (t *Tables) Subnet() *smp.Subnet {
-	if t.g == nil {
+	if t == nil || t.g == nil {
 		return nil
 	}
 	return t.g.Subnet
@@ -95,6 +95,9 @@ func (t *Tables) Subnet() *smp.Subnet {
 
 // Of returns a switch's table, not a copy of it, or nil if it has none.
 func (t *Tables) Of(sw *smp.Node) Table {
+	if t == nil {
+		return nil
+	}
 	if i, ok := t.g.Find(sw); ok {
 		return t.rows[i]
 	}
@@ -104,6 +107,9 @@ func (t *Tables) Of(sw *smp.Node) Table {
 // All yields each switch that has a table, in the order of OpenSM's dumps.
 func (t *Tables) All() iter.Seq2[*smp.Node, Table] {
 	return func(yield func(*smp.Node, Table) bool) {
+		if t == nil {
+			return
+		}
 		for i, table := range t.rows {
 			if table != nil && !yield(t.g.Switches[i].Node, table) {
 				return

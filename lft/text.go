@@ -18,6 +18,9 @@ func nodeText(n *smp.Node) string {
 
 // linkText returns the form "leaf-1[5] -> spine-1[1] (LID 17 -> 21)".
 func linkText(out *smp.Port) string {
+	if out == nil || out.Peer == nil {
+		return out.String()
+	}
 	return fmt.Sprintf("%v -> %v (LID %d -> %d)", out, out.Peer, out.LID(), out.Peer.LID())
 }
 

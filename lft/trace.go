@@ -61,6 +61,9 @@ type Fault struct {
 
 // Error says in one line what is lost, where and why.
 func (f *Fault) Error() string {
+	if f.Node == nil {
+		return fmt.Sprintf("%s: %v", f.Kind, f.Pair)
+	}
 	at := nodeText(f.Node)
 	why := at + " has no entry"
 	switch out := f.Node.Port(f.Port); {

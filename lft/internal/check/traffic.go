@@ -1,8 +1,6 @@
 package check
 
 import (
-	"slices"
-
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
@@ -23,7 +21,7 @@ func Traffic(g *graph.Graph, tables graph.Tables, hosts []graph.EndPort, rounds 
 	}
 	results := make([]Round, rounds)
 	graph.InParallel(rounds, func() *player {
-		return &player{g: g, tables: tables, hosts: hosts, first: first, to: make([]int32, len(hosts)), flows: make([]int32, len(g.Peer))}
+		return &player{g: g, tables: tables, hosts: hosts, first: first, to: make([]int32, len(hosts)), flows: make([]int32, len(g.Peer)+1)}
 	}, func(p *player, round int) {
 		partners(round, p.to)
 		results[round] = p.play()
@@ -42,57 +40,58 @@ type player struct {
 	paths []int32 // the ports of each flow that arrives, and then endOfPath
 }
 
-const endOfPath = -1
+// endOfPath is a port 0, which no link leaves by.
+const endOfPath = 0
 
 func (p *player) play() Round {
-	r := Round{Busiest: -1}
-	clear(p.flows)
+	r := Round{Busiest: -1, Flows: 1}
 	p.paths = p.paths[:0]
 	for i := range p.hosts {
 		if !p.follow(&p.hosts[i], &p.hosts[p.to[i]]) {
 			r.Lost++
 		}
 	}
+	flows := p.flows
+	clear(flows)
 	for _, port := range p.paths {
-		if port != endOfPath {
-			p.flows[port]++
-		}
+		flows[port]++
 	}
+	flows[endOfPath] = 0
 	most := int32(1)
 	for _, port := range p.paths {
+		most = max(most, flows[port])
 		if port == endOfPath {
 			r.Bandwidth, most = r.Bandwidth+1/float64(most), 1
-		} else {
-			most = max(most, p.flows[port])
+		} else if flows[port] > r.Flows || r.Busiest < 0 {
+			r.Busiest, r.Flows = port, flows[port]
 		}
-	}
-	if r.Flows = 1; len(p.flows) > 0 && slices.Max(p.flows) > 0 {
-		r.Flows = slices.Max(p.flows)
-		r.Busiest = int32(slices.Index(p.flows, r.Flows))
 	}
 	return r
 }
 
 // follow adds a flow to the paths, if it arrives.
 func (p *player) follow(source, dest *graph.EndPort) bool {
-	start, arrives := len(p.paths), source.Port.Peer == dest.Port
-	for sw := source.Home; sw != graph.NoSwitch && len(p.paths)-start < len(p.first); {
+	if source.Home == graph.NoSwitch {
+		if source.Port.Peer == dest.Port {
+			p.paths = append(p.paths, endOfPath)
+		}
+		return source.Port.Peer == dest.Port
+	}
+	paths, first, peer, sw := p.paths, p.first, p.g.Peer, source.Home
+	for range first { // a longer path is a loop
 		out := p.tables.Port(sw, dest.Base)
-		port := p.first[sw] + int32(out)
-		if port >= p.first[sw+1] {
-			break
+		port := first[sw] + int32(out)
+		if port >= first[sw+1] {
+			return false
 		}
-		next := p.g.Peer[port]
-		if next == graph.NoSwitch {
-			arrives = p.g.Delivers(sw, out, dest)
-			break
+		if peer[port] == graph.NoSwitch {
+			if !p.g.Delivers(sw, out, dest) {
+				return false
+			}
+			p.paths = append(paths, endOfPath)
+			return true
 		}
-		p.paths, sw = append(p.paths, port), next
+		paths, sw = append(paths, port), peer[port]
 	}
-	if !arrives {
-		p.paths = p.paths[:start]
-		return false
-	}
-	p.paths = append(p.paths, endOfPath)
-	return true
+	return false
 }

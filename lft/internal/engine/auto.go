@@ -46,13 +46,22 @@ func (e Auto) Route(g *graph.Graph) graph.Tables {
 	for i, load := range fresh.busiest {
 		enough[i] = load * 11 / 10
 	}
-	kept := e.route(newNetwork(g, orderOf(g, e.Keep, order)), e.Keep, enough)
-	for i, load := range fresh.busiest {
-		if kept.busiest[i] > load*13/10 {
-			return fresh.tables()
+	// In the order that the old tables follow, the fewest entries have to move.
+	for _, order := range [...][]int32{orderOf(g, e.Keep, order), order} {
+		if kept := e.route(newNetwork(g, order), e.Keep, enough); kept.isNear(fresh) {
+			return kept.tables()
 		}
 	}
-	return kept.tables()
+	return fresh.tables()
+}
+
+func (r routing) isNear(fresh routing) bool {
+	for i, load := range fresh.busiest {
+		if r.busiest[i] > load*13/10 {
+			return false
+		}
+	}
+	return true
 }
 
 // routing is the result of [Auto], by destination.
@@ -128,4 +137,15 @@ func (r routing) tables() graph.Tables {
 		}
 	})
 	return tables
+}
+
+// affordable returns how often a job of some size fits into a number of steps, within
+// limits. So small subnets get more care, and the result depends on no clock.
+func affordable(steps, size, least, most int) int { return min(max(steps/max(size, 1), least), most) }
+
+func highest(loads []int64) (most int64) {
+	for _, load := range loads {
+		most = max(most, load)
+	}
+	return most
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -12,58 +13,42 @@ import (
 // A round costs the number of LIDs times that of links.
 type General struct{}
 
+// order tries some orders, on one destination for each switch, and takes the best.
 func (General) order(g *graph.Graph) []int32 {
-	var homes []int32
-	links := 1
-	for sw, v := range g.Switches {
+	homes := slices.DeleteFunc(allSwitches(g), func(sw int32) bool { return len(g.Switches[sw].Hosts) == 0 })
+	links := 0
+	for _, v := range g.Switches {
 		links += len(v.Links)
-		if len(v.Hosts) > 0 {
-			homes = append(homes, int32(sw))
-		}
 	}
 	type trial struct {
 		order   []int32
 		busiest int64
 	}
-	trials := make([]trial, min(max(60*1_000_000/(links*max(len(homes), 1)), 1), 48))
+	trials := make([]trial, affordable(20e6, links*len(homes), 1, 128))
+	if len(trials) == 1 {
+		return compactOrder(g, 0)
+	}
 	graph.Each(len(trials), func(i int) {
-		t := &trials[i]
-		t.order = growFrom(g, i)
-		if len(trials) == 1 {
-			return
-		}
-		net := newNetwork(g, t.order)
+		net := newNetwork(g, compactOrder(g, uint64(i)))
 		dests := make([]destination, len(homes))
 		for i, sw := range homes {
 			dests[i].home = net.place[sw]
 		}
 		r := newGeneralRouter(net, dests)
-		for range 2 {
-			r.round(0)
-		}
-		t.busiest = slices.Max(r.load)
+		r.round()
+		r.round()
+		trials[i] = trial{net.order, highest(r.load)}
 	})
-	return slices.MinFunc(trials, func(a, b trial) int { return int(a.busiest - b.busiest) }).order
+	return slices.MinFunc(trials, func(a, b trial) int { return cmp.Compare(a.busiest, b.busiest) }).order
 }
 
-func growFrom(g *graph.Graph, trial int) []int32 {
-	random := rand.New(rand.NewPCG(uint64(trial), 0))
+// compactOrder starts anywhere, and always adds the switch with the most links to
+// those above it. Such an order forbids far fewer useful turns than one by distance.
+func compactOrder(g *graph.Graph, seed uint64) []int32 {
 	starts := allSwitches(g)
-	random.Shuffle(len(starts), func(i, j int) { starts[i], starts[j] = starts[j], starts[i] })
-	luck := placesOf(starts)
-	above := make([]int64, len(starts))
-	kind := trial % 4
-	return grow(g, starts, func(sw int32) int64 {
-		switch kind {
-		case 0:
-			return above[sw]
-		case 1:
-			return above[sw]<<16 + int64(luck[sw])
-		case 2:
-			return int64(luck[sw])
-		}
-		return above[sw]*int64(len(starts))/2 + int64(luck[sw])
-	}, func(sw int32) {
+	rand.New(rand.NewPCG(seed, 0)).Shuffle(len(starts), func(i, j int) { starts[i], starts[j] = starts[j], starts[i] })
+	tieBreak, above := placesOf(starts), make([]int64, len(starts))
+	return grow(g, starts, func(sw int32) int64 { return above[sw]<<32 + int64(tieBreak[sw]) }, func(sw int32) {
 		for _, l := range g.Switches[sw].Links {
 			above[l.To]++
 		}
@@ -73,22 +58,24 @@ func growFrom(g *graph.Graph, trial int) []int32 {
 func (General) balance(net *network, dests []destination, enough int64) ([]column, int64) {
 	r := newGeneralRouter(net, dests)
 	if enough > 0 {
-		r.round(keepAll)
-		for i := 0; i < 8 && slices.Max(r.load) > enough; i++ {
+		r.round()
+		for range 8 {
 			r.relieve(enough)
 		}
-		return r.columns, slices.Max(r.load)
+	} else {
+		for range affordable(60e6, len(dests)*len(net.links), 2, 10) {
+			r.round()
+		}
 	}
-	for range min(max(100*1_000_000/(len(dests)*len(r.load)), 2), 10) {
-		r.round(0)
-	}
-	return r.columns, slices.Max(r.load)
+	return r.columns, highest(r.load)
 }
 
-// Costs are in units that leave room for fractions.
+// The costs of a link at full speed, and of changing an entry that is to be kept.
 const (
-	costOfBusiest = 1 << 20 // of the link with the highest load
-	keepAll       = 1 << 40 // a price for changing an entry that no load outweighs
+	costOfBusiest = 1 << 20 // for having the highest load
+	costOfHop     = costOfBusiest / 8
+	costToRelieve = costOfBusiest / 2
+	costToChange  = costOfBusiest << 20 // more than any load outweighs
 )
 
 type generalRouter struct {
@@ -97,38 +84,35 @@ type generalRouter struct {
 	turns   []int // the order in which they are routed
 	columns []column
 
-	load, costs []int64 // by link, and one more
+	load, costs []int64 // by link
 	scale       int64   // the load that costs costOfBusiest
 	flow        []int64 // by switch
-	base        int64
-	pw          int
 }
 
 func newGeneralRouter(net *network, dests []destination) *generalRouter {
 	return &generalRouter{
 		pathFinder: newPathFinder(net), dests: dests, columns: make([]column, len(dests)),
 		turns: rand.New(rand.NewPCG(0, 0)).Perm(len(dests)),
-		load:  make([]int64, len(net.links)+1), costs: make([]int64, len(net.links)+1), flow: make([]int64, len(net.order)),
-		base: costOfBusiest / int64(32), pw: 3,
+		load:  make([]int64, len(net.links)), costs: make([]int64, len(net.links)), flow: make([]int64, len(net.order)),
 	}
 }
 
-func (r *generalRouter) round(change int64) {
+func (r *generalRouter) round() {
 	for n, i := range r.turns {
 		if n%16 == 0 {
-			r.rescale(slices.Max(r.load))
+			r.rescale(highest(r.load))
 		}
-		r.reroute(i, change)
+		r.reroute(i, costToChange)
 	}
 }
 
-// relieve reroutes the destinations that use a link with too high a load.
+// relieve reroutes the destinations that use a link with more than enough load.
 func (r *generalRouter) relieve(enough int64) {
 	r.rescale(enough)
 	for _, i := range r.turns {
 		for s, entry := range r.columns[i] {
 			if entry != noLink && r.load[r.linkOf(r.columns[i], int32(s))] > enough {
-				r.reroute(i, costOfBusiest*int64(4)/8)
+				r.reroute(i, costToRelieve)
 				break
 			}
 		}
@@ -142,13 +126,13 @@ func (r *generalRouter) rescale(scale int64) {
 	}
 }
 
+// price makes a link's cost grow with the eighth power of its load.
 func (r *generalRouter) price(l int32) {
 	x := min(r.load[l]*costOfBusiest/r.scale, 2*costOfBusiest)
-	y := x
-	for range r.pw {
-		y = y * y / costOfBusiest
+	for range 3 {
+		x = x * x / costOfBusiest
 	}
-	r.costs[l] = (r.base + y) * int64(r.links[l].weight) / fullSpeed
+	r.costs[l] = (costOfHop + x) * int64(r.links[l].weight) / fullSpeed
 }
 
 func (r *generalRouter) reroute(i int, change int64) {
@@ -164,14 +148,14 @@ func (r *generalRouter) reroute(i int, change int64) {
 	r.send(r.columns[i], 1)
 }
 
-// surcharge raises the cost of the ways that a port's lower LIDs take, or with
-// a sign of -1 takes that back.
+// surcharge raises the cost of the ways that a port's lower LIDs take, by about
+// a hop for each. With a sign of -1 it takes that back.
 func (r *generalRouter) surcharge(lower []column, sign int64) {
 	if len(lower) == 0 {
 		return
 	}
 	for l := range int32(len(r.links)) {
-		r.costs[l] += sign * r.repeats(l, lower) * int64(2)
+		r.costs[l] += sign * r.repeats(l, lower) * (costOfHop / sameSystem)
 	}
 }
 

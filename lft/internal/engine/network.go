@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"iter"
 	"math"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -43,7 +44,7 @@ func newNetwork(g *graph.Graph, order []int32) *network {
 	n := len(order)
 	net := &network{
 		g: g, order: order, place: placesOf(order), first: make([]int32, n+1), firstDown: make([]int32, n),
-		linkAt: make([]uint8, len(g.Peer)), hosts: make([]int64, n), links: make([]link, 0, len(g.Peer)-n-len(g.Hosts)/2),
+		linkAt: make([]uint8, len(g.Peer)), hosts: make([]int64, n), links: make([]link, 0, len(g.Peer)),
 	}
 	graph.Fill(net.linkAt, noLink)
 	for s, sw := range order {
@@ -90,6 +91,15 @@ func placesOf(order []int32) []int32 {
 // linkOf returns the link that a switch's entry stands for.
 func (net *network) linkOf(c column, s int32) int32 { return net.first[s] + int32(c[s]) }
 
+// path yields the links from a switch to a column's destination.
+func (net *network) path(c column, s int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for c[s] != noLink && yield(net.linkOf(c, s)) {
+			s = net.links[net.linkOf(c, s)].to
+		}
+	}
+}
+
 // take makes a link the entry of its switch.
 func (net *network) take(c column, l int32) {
 	s := net.links[l].from
@@ -115,6 +125,9 @@ func (net *network) columnOf(tables graph.Tables, lid int) column {
 	return c
 }
 
+// Scores for ways that are alike. Each is more than 127 LIDs can sum of the next.
+const sameSystem, sameSwitch, sameLink = 1 << 16, 1 << 8, 1
+
 // repeats says how much a link has in common with those that a port's lower LIDs
 // take from the same switch. The same system counts most, then the same switch.
 func (net *network) repeats(l int32, lower []column) (score int64) {
@@ -126,14 +139,13 @@ func (net *network) repeats(l int32, lower []column) (score int64) {
 		other := net.linkOf(c, s)
 		score += net.likeness(to, net.links[other].to)
 		if other == l {
-			score++
+			score += sameLink
 		}
 	}
 	return score
 }
 
 func (net *network) likeness(a, b int32) int64 {
-	const sameSystem, sameSwitch = 1 << 16, 1 << 8 // each above what 127 LIDs can sum of the next
 	system := net.g.Switches[net.order[a]].Node.SystemGUID
 	switch {
 	case a == b:

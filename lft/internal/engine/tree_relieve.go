@@ -1,6 +1,9 @@
 package engine
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // lowerBound returns a load that some link must reach: what leaves a leaf or a
 // pod, spread evenly over its links to higher switches.
@@ -28,99 +31,106 @@ func (r *treeRouter) lowerBound() (bound int64) {
 // reliever moves paths off the links whose load is above a limit.
 type reliever struct {
 	*treeRouter
-	limit        int64
-	hot          []bool  // by switch: its path has such a link
-	cursor       []int32 // by switch: the link that it last tried
-	c            column
-	w            *ways
-	k, knee, own int64
-	tries        int
+	limit  int64
+	tries  int        // how many other paths a move looks at
+	cursor []int32    // by switch: the link that it last tried
+	paths  [2][]int32 // the memory of a move
+
+	// Of the destination at hand.
+	dest *destination
+	c    column
+	w    *ways
+	hot  []bool // by switch: its path has such a link
 }
 
-// relieve brings the loads down to a goal, or as near as some rounds can.
-func (r *treeRouter) relieve(goal int64) {
-	v := &reliever{treeRouter: r, hot: make([]bool, len(r.order)), cursor: slices.Clone(r.first), k: int64(16), own: int64(1)}
-	size := len(r.dests) * len(r.order)
-	v.tries = min(max(60*1_000_000/size, 4), 64)
-	rounds := min(max(30*1_000_000/size, 3), 12)
-	for round := range rounds {
-		busiest := slices.Max(r.load)
-		if busiest <= goal+goal/64 {
+// relieve brings the loads down to a goal, or as near as a few rounds can.
+func (v *reliever) relieve(goal int64) {
+	v.limit = goal
+	for before, rounds := int64(math.MaxInt64), 0; rounds < 6; rounds++ {
+		busiest := highest(v.load)
+		if busiest <= goal || busiest > before-before/100 {
 			return
 		}
-		v.limit = goal + goal/64
-		if round > 0 {
-			v.limit = max(v.limit, busiest-(busiest-goal)*int64(50)/100)
+		if rounds > 0 { // the goal may be out of reach, so the busiest links go first
+			v.limit = (goal + busiest) / 2
 		}
-		v.knee = v.limit * int64(90) / 100
-		for i := range r.dests {
+		for i := range v.dests {
 			v.relieveDest(i)
 		}
+		before = busiest
 	}
 }
 
-func (v *reliever) relieveDest(i int) {
-	d := &v.dests[i]
-	v.c, v.w = v.columns[i], v.ways[d.home]
+func newReliever(r *treeRouter) *reliever {
+	return &reliever{
+		treeRouter: r, hot: make([]bool, len(r.order)), cursor: slices.Clone(r.first),
+		tries: affordable(60e6, len(r.dests)*len(r.order), 4, 32),
+	}
+}
+
+// begin turns to a destination, and reports whether any of its paths is hot.
+func (v *reliever) begin(i int) (found bool) {
+	v.dest, v.c, v.w = &v.dests[i], v.columns[i], v.ways[v.dests[i].home]
 	copy(v.flow, v.hosts)
-	found := false
+	clear(v.hot)
 	for _, s := range v.w.farFirst {
 		if flow := v.flow[s]; flow > 0 {
 			l := v.linkOf(v.c, int32(s))
 			v.flow[v.links[l].to] += flow
-			v.hot[s] = v.load[l] > v.limit
-			found = found || v.hot[s]
+			if v.load[l] > v.limit {
+				v.hot[s], found = true, true
+			}
 		}
 	}
-	if !found {
+	return found
+}
+
+func (v *reliever) relieveDest(i int) {
+	if !v.begin(i) {
 		return
 	}
-	v.hot[d.home] = false
 	for _, s := range slices.Backward(v.w.farFirst) {
-		if v.flow[s] == 0 {
-			v.hot[s] = false
+		s, flow := int32(s), v.flow[s]
+		if flow == 0 {
 			continue
 		}
-		s := int32(s)
 		v.hot[s] = v.hot[s] || v.hot[v.links[v.linkOf(v.c, s)].to]
-		if v.hot[s] && v.w.choice[s] && v.isHot(s) {
-			v.move(s, d)
+		if v.hot[s] && v.w.choice[s] && v.isStillHot(s) {
+			v.move(s, func(path []int32) int64 { return v.cost(path, flow) })
 		}
 	}
 }
 
-func (v *reliever) isHot(s int32) bool {
-	for v.c[s] != noLink {
-		l := v.linkOf(v.c, s)
+func (v *reliever) isStillHot(s int32) bool {
+	for l := range v.path(v.c, s) {
 		if v.load[l] > v.limit {
 			return true
 		}
-		s = v.links[l].to
 	}
 	return false
 }
 
 // move tries other paths for all that passes a switch, and takes the cheapest.
-func (v *reliever) move(s int32, d *destination) {
+// It returns how much more load the flow meets there.
+func (v *reliever) move(s int32, cost func(path []int32) int64) (worse int64) {
 	flow := v.flow[s]
 	v.send(s, -flow)
-	var paths [2][16]int32
-	old := v.linkOf(v.c, s)
-	best := paths[0][:0]
-	for at := s; v.c[at] != noLink; at = v.links[v.linkOf(v.c, at)].to {
-		best = append(best, v.linkOf(v.c, at))
-	}
-	least, repeats, path := v.cost(best, flow), v.repeatsAtSource(old, d), paths[1][:0]
+	best, path := slices.AppendSeq(v.paths[0][:0], v.path(v.c, s)), v.paths[1]
+	least, repeats := cost(best), v.repeatsAtSource(best[0], v.dest)
+	worse = -v.met(best)
 	for range v.tries {
 		path = v.sample(path[:0], s)
-		if cost := v.cost(path, flow); cost < least && v.repeatsAtSource(path[0], d) <= repeats {
-			best, path, least = path, best, cost
+		if c := cost(path); c < least && v.repeatsAtSource(path[0], v.dest) <= repeats {
+			best, path, least = path, best, c
 		}
 	}
 	for _, l := range best {
 		v.take(v.c, l)
 	}
+	worse += v.met(best)
 	v.send(s, flow)
+	v.paths = [2][]int32{best, path}
+	return worse
 }
 
 // sample returns another path from a switch each time. It leaves alone the entries
@@ -144,15 +154,21 @@ func (v *reliever) sample(path []int32, s int32) []int32 {
 	return path
 }
 
-// cost is what a flow would suffer and cause on a path. It meets the paths to
-// other destinations, but not those to its own: two hosts seldom send to one at
-// the same time. Near the limit the cost rises steeply.
-func (v *reliever) cost(path []int32, flow int64) (cost int64) {
+// met is the load that a flow meets on a path. Paths to its own destination do not
+// count: two hosts seldom send to one at the same time.
+func (v *reliever) met(path []int32) (load int64) {
 	for _, l := range path {
-		weight := int64(v.links[l].weight)
-		cost += v.load[l] - v.own*v.flow[v.links[l].from]*weight
-		if over := v.load[l] + flow*weight - v.knee; over > 0 {
-			cost += v.k * over * (over*16/v.limit + 1)
+		load += v.load[l] - v.flow[v.links[l].from]*int64(v.links[l].weight)
+	}
+	return load
+}
+
+// cost is what a flow meets on a path, and more for each link that it brings near the limit.
+func (v *reliever) cost(path []int32, flow int64) int64 {
+	cost := v.met(path)
+	for _, l := range path {
+		if over := v.load[l] + flow*int64(v.links[l].weight) - v.limit*93/100; over > 0 {
+			cost += 4 * over * (over*16/v.limit + 1)
 		}
 	}
 	return cost
@@ -160,10 +176,8 @@ func (v *reliever) cost(path []int32, flow int64) (cost int64) {
 
 // send adds a flow, which may be negative, to the path from a switch.
 func (v *reliever) send(s int32, flow int64) {
-	for v.c[s] != noLink {
-		l := v.linkOf(v.c, s)
-		v.flow[s] += flow
+	for l := range v.path(v.c, s) {
+		v.flow[v.links[l].from] += flow
 		v.load[l] += flow * int64(v.links[l].weight)
-		s = v.links[l].to
 	}
 }

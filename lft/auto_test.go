@@ -1,0 +1,161 @@
+package lft_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// damagedSubnet returns any small subnet. It may be in several parts.
+func damagedSubnet(random *rand.Rand) *smp.Subnet {
+	options := []sim.TopologyOption{sim.WithLMC(ibmad.LMC(max(0, random.IntN(5)-2)))}
+	if random.IntN(3) == 0 {
+		options = append(options, sim.WithAggregationNodes())
+	}
+	var subnet *smp.Subnet
+	switch random.IntN(6) {
+	case 0:
+		subnet = sim.Torus([]int{1 + random.IntN(5), 1 + random.IntN(4)}, 1, options...)
+	case 1:
+		subnet = sim.Dragonfly(1+random.IntN(5), 1+random.IntN(3), 1, options...)
+	case 2:
+		subnet = sim.Random(random.Uint64(), 1+random.IntN(16), random.IntN(20), options...)
+	default:
+		radix := 4 + 2*random.IntN(2)
+		subnet = sim.FatTree(1+random.IntN(radix*radix*radix/4), radix, options...)
+	}
+	subnet = sim.Worn(subnet, random.Uint64(), random.Float64()*random.Float64()/2)
+
+	// Cables and hosts end up where they should not, and some links are slow.
+	var free, hosts []*smp.Port
+	for p := range subnet.Ports() {
+		if p.Peer == nil && p.Num > 0 {
+			free = append(free, p)
+		} else if p.Node.IsHost() {
+			hosts = append(hosts, p)
+		}
+	}
+	random.Shuffle(len(free), func(i, j int) { free[i], free[j] = free[j], free[i] })
+	for n := random.IntN(4); n > 0 && len(free) >= 2; n, free = n-1, free[2:] {
+		if len(hosts) > 0 && random.IntN(2) == 0 {
+			free[1] = hosts[random.IntN(len(hosts))]
+			free[1].Peer.Peer = nil
+		}
+		smp.Connect(free[0], free[1])
+		free[0].SetLink(smp.Link{Width: smp.Width1x, Speed: smp.SDR})
+	}
+	return subnet
+}
+
+// holdsItsPromises fails unless all that cables join reach each other, with no credit loop.
+func holdsItsPromises(t *testing.T, tables *lft.Tables) {
+	t.Helper()
+	got := must(tables.Check(lft.WithSwitchPaths()))(t)
+	cabled := must(routed(t, tables.Subnet(), lft.WithMinHop()).Check(lft.WithSwitchPaths()))(t)
+	if got.Unreachable != cabled.Unreachable || got.Looping > 0 || len(got.CreditLoops) > 0 {
+		t.Fatalf("%s: want %d unreachable, got\n%v", tables.Engine(), cabled.Unreachable, got)
+	}
+}
+
+// IBKIT_SEEDS sets how many hundreds of subnets there are.
+func TestAutoOnDamagedSubnets(t *testing.T) {
+	hundreds, _ := strconv.Atoi(os.Getenv("IBKIT_SEEDS"))
+	for hundred := range uint64(max(hundreds, 20)) {
+		t.Run(fmt.Sprint(hundred), func(t *testing.T) {
+			t.Parallel()
+			random, took := rand.New(rand.NewPCG(hundred, 0)), map[lft.Engine]int{}
+			for i := range 100 {
+				subnet := damagedSubnet(random)
+				tables := routed(t, subnet, lft.WithAuto())
+				took[tables.Engine()]++
+				holdsItsPromises(t, tables)
+				if i%4 > 0 {
+					continue
+				}
+				if i%8 == 0 {
+					tables = routed(t, subnet, lft.WithDOR())
+				}
+				holdsItsPromises(t, routed(t, sim.Worn(subnet, random.Uint64(), 0.1), lft.WithAuto(), lft.WithKeep(tables)))
+			}
+			if took[lft.AutoTree] < 10 || took[lft.AutoGeneral] < 10 {
+				t.Errorf("want both kinds, got %v", took)
+			}
+		})
+	}
+}
+
+// recabled shuffles the ports by which switches are cabled to each other.
+func recabled(subnet *smp.Subnet) *smp.Subnet {
+	random := rand.New(rand.NewPCG(1, 1))
+	for sw := range subnet.Switches() {
+		ports := slices.DeleteFunc(slices.Collect(sw.Ports()), func(p *smp.Port) bool { return p.Peer == nil })
+		random.Shuffle(len(ports), func(i, j int) {
+			a, b := ports[i].Peer, ports[j].Peer
+			smp.Connect(ports[i], b)
+			smp.Connect(ports[j], a)
+		})
+		sw.GUID = ibmad.GUID(random.Uint64())
+	}
+	return smp.NewSubnet(subnet.Nodes)
+}
+
+func TestAutoHasNoCongestionUnderShiftsOnWholeTrees(t *testing.T) {
+	for _, size := range [][2]int{{32, 8}, {16, 8}, {72, 12}, {36, 12}, {54, 6}, {128, 8}, {64, 8}, {96, 8}, {250, 10}, {216, 12}} {
+		for _, subnet := range []*smp.Subnet{sim.FatTree(size[0], size[1]), recabled(sim.FatTree(size[0], size[1], sim.WithAggregationNodes(), sim.WithLMC(1)))} {
+			if got := must(routed(t, subnet, lft.WithAuto()).Congestion(lft.Shift))(t); got.Worst != 1 || got.Bandwidth != 1 {
+				t.Errorf("%d hosts at radix %d: %v", size[0], size[1], got)
+			}
+		}
+	}
+}
+
+func TestAutoBalances(t *testing.T) {
+	slow := sim.FatTree(128, 16)
+	uplink := node(slow, "leaf-02").Port(9)
+	for _, p := range []*smp.Port{uplink, uplink.Peer} {
+		p.SetLink(smp.Link{Width: smp.Width1x, Speed: smp.HDR})
+	}
+	for _, load := range must(routed(t, slow, lft.WithAuto()).Check())(t).Loads {
+		if (load.Port == uplink || load.Port == uplink.Peer) && load.Paths > 40 {
+			t.Errorf("%v has a quarter of the speed, but %d paths of the usual 120", load.Port, load.Paths)
+		}
+	}
+	for name, c := range map[string]struct {
+		subnet  *smp.Subnet
+		busiest int64
+		tree    bool
+	}{
+		"a tree worn 1%": {sim.Worn(sim.FatTree(1024, 16), 1, 0.01), 1450, true},
+		"a tree worn 5%": {sim.Worn(sim.FatTree(1024, 16), 1, 0.05), 1700, true},
+		"torus":          {sim.Torus([]int{8, 8}, 4), 1900, false},
+		"dragonfly":      {sim.Dragonfly(17, 8, 4), 1900, false},
+	} {
+		if got := must(routed(t, c.subnet, lft.WithAuto()).Check())(t); got.Busiest().Paths > c.busiest || c.tree && got.Longer > 0 {
+			t.Errorf("%s:\n%v", name, got)
+		}
+	}
+}
+
+func TestAutoPartsTheLIDsOfAPort(t *testing.T) {
+	director := sim.FatTree(32, 8, sim.WithLMC(1))
+	node(director, "spine-02").SystemGUID = node(director, "spine-01").SystemGUID
+	node(director, "spine-04").SystemGUID = node(director, "spine-03").SystemGUID
+	for name, subnet := range map[string]*smp.Subnet{
+		"two levels": sim.FatTree(32, 8, sim.WithLMC(2)), "parallel cables": sim.FatTree(16, 8, sim.WithLMC(1)), "systems": director,
+		"worn": sim.Worn(sim.FatTree(250, 10, sim.WithLMC(1)), 1, 0.02),
+	} {
+		for _, d := range must(routed(t, subnet, lft.WithAuto()).Check())(t).Diversity {
+			if d.Fewest != d.Port.LMC().Count() || d.SharedSwitch+d.SharedSystem > 0 {
+				t.Fatalf("%s: %+v", name, d)
+			}
+		}
+	}
+}

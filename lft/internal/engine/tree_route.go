@@ -1,0 +1,126 @@
+package engine
+
+import "slices"
+
+// route gives a destination its first paths.
+func (r *treeRouter) route(i int) {
+	d, id := &r.dests[i], int32(i+1)
+	w := r.ways[d.home]
+	c := slices.Clone(w.any)
+	r.columns[i] = c
+	if d.old != nil {
+		for s, entry := range d.old {
+			if entry != noLink && w.allows(&r.links[r.linkOf(d.old, int32(s))]) {
+				c[s], r.fixed[s] = entry, id
+			}
+		}
+	} else {
+		trunk := r.trunk(i)
+		for _, s := range trunk {
+			r.join(i, s)
+		}
+	}
+	copy(r.flow, r.hosts)
+	for _, s := range w.farFirst {
+		s := int32(s)
+		if r.flow[s] == 0 {
+			continue
+		}
+		if w.choice[s] && (r.fixed[s] != id || d.old == nil && r.repeatsAtSource(r.linkOf(c, s), d) > 0) {
+			r.take(c, r.leastLoaded(i, s))
+		}
+		l := r.linkOf(c, s)
+		if r.fixed[s] == id {
+			r.used[l] = id
+		}
+		r.flow[r.links[l].to] += r.flow[s]
+		r.load[l] += r.flow[s] * int64(r.links[l].weight)
+	}
+}
+
+// trunk chooses the switches above a destination, and sets their entries. Of the
+// links with the fewest trunks it takes the one that was used longest ago. So
+// hosts that follow each other take the planes in turn, in one order in all pods.
+func (r *treeRouter) trunk(i int) (switches []int32) {
+	d, id := &r.dests[i], int32(i+1)
+	for s := d.home; ; {
+		best, least := int32(-1), [3]int64{}
+		for l := r.first[s]; l < r.first[s+1]; l++ {
+			if !r.rises(l) || !r.ways[d.home].allows(&r.links[r.links[l].back]) {
+				continue
+			}
+			key := [3]int64{r.repeatsTrunk(l, d), r.trunks[l] + int64(r.links[l].weight), int64(r.used[l])}
+			if best < 0 || slices.Compare(key[:], least[:]) < 0 {
+				best, least = l, key
+			}
+		}
+		if best < 0 {
+			return switches
+		}
+		r.trunks[best], r.used[best] = least[1], id
+		r.take(r.columns[i], r.links[best].back)
+		s = r.links[best].to
+		switches, r.fixed[s] = append(switches, s), id
+	}
+}
+
+// join leads the switches below a trunk's switch into its plane: to that switch
+// itself if they can, and else by the link that was used longest ago.
+func (r *treeRouter) join(i int, trunk int32) {
+	c, w, id := r.columns[i], r.ways[r.dests[i].home], int32(i+1)
+	for _, l := range r.into[r.plane[trunk]] {
+		link := &r.links[l]
+		if !w.allows(link) {
+			continue
+		}
+		if s := link.from; r.fixed[s] == id {
+			rival := r.linkOf(c, s)
+			if direct := link.to == trunk; direct != (r.links[rival].to == trunk) {
+				if !direct {
+					continue
+				}
+			} else if r.used[rival] <= r.used[l] {
+				continue
+			}
+		}
+		r.take(c, l)
+		r.fixed[link.from] = id
+	}
+}
+
+// leastLoaded picks a link for a switch that cannot join the trunk.
+func (r *treeRouter) leastLoaded(i int, s int32) int32 {
+	d := &r.dests[i]
+	best, fewest, least := int32(-1), int64(0), int64(0)
+	for l := r.first[s]; l < r.first[s+1]; l++ {
+		if link := &r.links[l]; r.ways[d.home].allows(link) {
+			repeats, load := r.repeatsAtSource(l, d), r.load[l]+r.flow[s]*int64(link.weight)
+			if best < 0 || repeats < fewest || repeats == fewest && load < least {
+				best, fewest, least = l, repeats, load
+			}
+		}
+	}
+	return best
+}
+
+// repeatsAtSource is like repeats, but only for a switch with hosts. Paths that
+// part there stay apart.
+func (r *treeRouter) repeatsAtSource(l int32, d *destination) int64 {
+	if len(d.lower) == 0 || r.hosts[r.links[l].from] == 0 {
+		return 0
+	}
+	return r.repeats(l, d.lower)
+}
+
+// repeatsTrunk says how much a link's far end has in common with the switches by
+// which a far host reaches the port's lower LIDs.
+func (r *treeRouter) repeatsTrunk(l int32, d *destination) (score int64) {
+	for _, c := range d.lower {
+		for s := r.ways[d.home].farthest; c[s] != noLink; s = r.links[r.linkOf(c, s)].to {
+			if to := r.links[l].to; r.level[s] == r.level[to] {
+				score += r.likeness(s, to)
+			}
+		}
+	}
+	return score
+}

@@ -1,0 +1,160 @@
+package engine
+
+import (
+	"math"
+	"slices"
+)
+
+// maxShiftCounts is the most memory that spreadShifts takes, in bytes: enough for
+// about 4,000 hosts. Larger trees do without it.
+const maxShiftCounts = 1 << 26
+
+// shifts counts, for each link and each k, the flows on the link while every host
+// i sends to host i+k.
+type shifts struct {
+	*reliever
+	flows   [][]uint8 // by link and k
+	crowded []bool    // by link: it has more than allowed flows for some k
+	allowed uint8
+	budget  int64 // by how much moves may still raise the sum of the squares of the loads
+
+	leaves  []int32   // the switches with hosts
+	members [][]int32 // by switch: its hosts, as destinations
+	ks      []int32   // of the flows at hand
+}
+
+// spreadShifts parts the flows that detours have brought together in some shift.
+// It loads no link above the limit. Each move makes other traffic a little worse,
+// so it stops when that adds up to some tenths of a percent.
+func (v *reliever) spreadShifts() {
+	n := len(v.dests)
+	if len(v.links) == 0 || n*len(v.links) > maxShiftCounts {
+		return
+	}
+	s := &shifts{
+		reliever: v, flows: slices.Collect(slices.Chunk(make([]uint8, n*len(v.links)), n)),
+		crowded: make([]bool, len(v.links)), members: make([][]int32, len(v.order)),
+	}
+	for i, d := range v.dests {
+		if s.members[d.home] == nil {
+			s.leaves = append(s.leaves, d.home)
+		}
+		s.members[d.home] = append(s.members[d.home], int32(i))
+	}
+	for i := range v.dests {
+		s.c = v.columns[i]
+		for _, leaf := range s.leaves {
+			s.ks = s.appendKs(s.ks[:0], leaf, i)
+			s.count(leaf, 1)
+		}
+	}
+	for _, load := range v.load {
+		s.budget += load * load / 120
+	}
+	// The most crowded go first. Where a link is missing, two flows must share one.
+	s.allowed = math.MaxUint8
+	for round := 0; round < 6 && s.budget > 0; round++ {
+		if !s.findCrowded() {
+			return
+		}
+		for i := 0; i < n && s.budget > 0; i++ {
+			s.spread(i)
+		}
+	}
+}
+
+// appendKs adds the shifts in which the hosts of a switch send to a destination.
+func (s *shifts) appendKs(ks []int32, leaf int32, dest int) []int32 {
+	for _, source := range s.members[leaf] {
+		k := int32(dest) - source
+		if k < 0 {
+			k += int32(len(s.dests))
+		}
+		ks = append(ks, k)
+	}
+	return ks
+}
+
+// count adds the flows at hand to the path from a switch, or with 255 takes them off.
+func (s *shifts) count(from int32, step uint8) {
+	for l := range s.path(s.c, from) {
+		flows := s.flows[l]
+		for _, k := range s.ks {
+			flows[k] += step
+		}
+	}
+}
+
+// findCrowded lowers what is allowed by a step, and reports whether any link has more.
+func (s *shifts) findCrowded() bool {
+	most := make([]uint8, len(s.flows))
+	for l, flows := range s.flows {
+		most[l] = slices.Max(flows)
+	}
+	s.allowed = uint8(max(2, int(min(s.allowed, slices.Max(most)))*3/4))
+	for l := range most {
+		s.crowded[l] = most[l] > s.allowed
+	}
+	return slices.Contains(s.crowded, true)
+}
+
+// spread moves those paths to one destination that are crowded.
+func (s *shifts) spread(i int) {
+	s.begin(i)
+	for _, leaf := range s.leaves {
+		if !s.isCrowded(leaf, i) {
+			continue
+		}
+		for l := range s.path(s.c, leaf) {
+			if from := s.links[l].from; s.w.choice[from] && s.isCrowded(leaf, i) {
+				s.moveAt(from, i)
+			}
+		}
+	}
+}
+
+func (s *shifts) isCrowded(leaf int32, dest int) bool {
+	for l := range s.path(s.c, leaf) {
+		if s.crowded[l] {
+			s.ks = s.appendKs(s.ks[:0], leaf, dest)
+			if slices.ContainsFunc(s.ks, func(k int32) bool { return s.flows[l][k] > s.allowed }) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (s *shifts) moveAt(from int32, dest int) {
+	s.ks = s.ks[:0]
+	s.gather(from, dest)
+	s.count(from, 255)
+	flow := s.flow[from]
+	s.budget -= 2 * flow * fullSpeed * s.move(from, func(path []int32) (cost int64) {
+		for _, l := range path {
+			if s.load[l]+flow*int64(s.links[l].weight) > s.limit {
+				cost += 1 << 50
+			}
+			for _, k := range s.ks {
+				if n := s.flows[l][k]; n >= s.allowed {
+					cost += s.limit * 4 << min(2*(n-s.allowed), 8)
+				}
+			}
+		}
+		return cost + s.cost(path, flow)
+	})
+	s.count(from, 1)
+}
+
+// gather adds the shifts of all the flows that pass a switch to those at hand.
+func (s *shifts) gather(at int32, dest int) {
+	s.ks = s.appendKs(s.ks, at, dest)
+	if s.flow[at] == s.hosts[at] {
+		return
+	}
+	for _, out := range s.links[s.first[at]:s.first[at+1]] {
+		if s.flow[out.to] > 0 && s.c[out.to] != noLink && s.linkOf(s.c, out.to) == out.back {
+			s.gather(out.to, dest)
+		}
+	}
+}
