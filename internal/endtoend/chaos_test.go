@@ -13,6 +13,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -142,7 +143,7 @@ func TestDeadSA(t *testing.T) {
 				t.Fatal(hole)
 			}
 		}
-		if took := time.Since(start); took > 20*time.Second {
+		if took := time.Since(start); took > sa.DefaultTableTimeout+5*time.Second { // once for the table, and once for a path
 			t.Errorf("it took %v: the SA was waited for again and again", took)
 		}
 	})
