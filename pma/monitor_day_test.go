@@ -45,7 +45,7 @@ type day struct {
 func newDay(t *testing.T, seed uint64, bySA bool) *day {
 	t.Helper()
 	options := []pma.MonitorOption{pma.WithTotals(pma.ErrorCounters), pma.WithLookEvery(4 * time.Minute)}
-	if seed%3 != 0 {
+	if seed%3 != 2 {
 		options = append(options, pma.WithoutNotices())
 	}
 	d := &day{

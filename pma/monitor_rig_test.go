@@ -68,10 +68,10 @@ func bothWays(t *testing.T, test func(*watched), options ...pma.MonitorOption) {
 }
 
 // allWays is bothWays with notices and without.
-func allWays(t *testing.T, test func(*watched)) {
+func allWays(t *testing.T, test func(*watched), options ...pma.MonitorOption) {
 	t.Helper()
-	t.Run("notices", func(t *testing.T) { bothWays(t, test) })
-	t.Run("polling", func(t *testing.T) { bothWays(t, test, pma.WithoutNotices()) })
+	t.Run("notices", func(t *testing.T) { bothWays(t, test, options...) })
+	t.Run("polling", func(t *testing.T) { bothWays(t, test, append(options, pma.WithoutNotices())...) })
 }
 
 // try lets an interval pass, and sweeps.

@@ -18,6 +18,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+const forgetAfter = 20 * time.Minute
+
 const linkedPorts = 2 * (15 + 16) // of the fat tree of bothWays
 
 func TestMonitorSendsOnlyCounterReads(t *testing.T) {
@@ -340,7 +342,7 @@ func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
 		}
 		w.want(host, pma.SymbolErrorCounter, pma.Total{Count: 4})
 
-		time.Sleep(time.Hour)
+		time.Sleep(forgetAfter / 2)
 		w.sweep()
 		w.Connect(host, host.Peer)
 		w.AddCounter(host.Peer, pma.PortRcvPkts, 9)
@@ -351,12 +353,12 @@ func TestMonitorKeepsPortsThatGoDown(t *testing.T) {
 
 		w.Disconnect(host)
 		w.sweep()
-		time.Sleep(pma.DefaultForgetAfter)
+		time.Sleep(forgetAfter)
 		w.sweep()
 		if w.port(host) != nil || w.port(host.Peer) == nil {
-			w.t.Error("after a day the host should be forgotten, and the switch's port kept")
+			w.t.Error("by now the host should be forgotten, and the switch's port kept")
 		}
-	})
+	}, pma.WithForgetAfter(forgetAfter))
 }
 
 func TestMonitorForgetsAfterTheTimeGiven(t *testing.T) {
@@ -381,7 +383,7 @@ func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
 		w.Kill(leaf)
 		for i := range 12 {
 			if i == 11 {
-				time.Sleep(2 * pma.DefaultForgetAfter)
+				time.Sleep(2 * forgetAfter)
 			}
 			if err := w.try(); !errors.Is(err, ibmad.ErrTimeout) || len(w.last.Ports) != linkedPorts {
 				w.t.Fatalf("got %v and %d ports", err, len(w.last.Ports))
@@ -392,7 +394,7 @@ func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
 		}
 		w.Revive(leaf)
 		w.sweep()
-	})
+	}, pma.WithForgetAfter(forgetAfter))
 }
 
 func TestMonitorWaitsLittleForADeadNode(t *testing.T) {

@@ -131,7 +131,7 @@ func linkChange(was, is *Port) ChangeKind {
 		return 0
 	case was.Link() != is.Link():
 		return LinkSpeedChanged
-	case was.Info.State != StateActive && is.Info.State == StateActive:
+	case min(was.Info.State, was.Peer.Info.State) < StateActive && min(is.Info.State, is.Peer.Info.State) == StateActive:
 		return LinkActive
 	}
 	return 0
@@ -143,13 +143,14 @@ func reportsLoss(p, peer *Port, before *Subnet) bool {
 	return peer == nil || !wentDown(before.same(peer), peer) || comesFirst(p, peer)
 }
 
-// reportsLink is the same for the link that a port has now. One that had a cable
-// before, or whose node was there, goes before one that is new.
+// reportsLink is the same for the link that a port has now. An end that was known
+// goes before one that is new.
 func reportsLink(was, is *Port, before *Subnet) bool {
-	if peerWas := before.same(is.Peer); (was == nil) != (peerWas == nil) {
+	peerWas := before.same(is.Peer)
+	if (was == nil) != (peerWas == nil) {
 		return was != nil
 	}
-	return comesFirst(is, is.Peer)
+	return linkChange(peerWas, is.Peer) == 0 || comesFirst(is, is.Peer)
 }
 
 // comesFirst orders the ends of a link: a switch, and then the one nearer to us.

@@ -1,6 +1,7 @@
 package smp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,7 @@ type refresh struct {
 	todo  []step
 	steps map[step]bool  // all that were wanted; true once done
 	asked map[*Node]bool // the nodes of those steps
+	seen  map[*Port]bool // the ends of the cables that a probe has followed
 	holes []*NodeError
 }
 
@@ -46,7 +48,10 @@ type step struct {
 
 // newRefresh starts from a subnet that was discovered from the local port.
 func newRefresh(client *ibmad.Client, keys Keys, old *Subnet) *refresh {
-	r := &refresh{client: client, keys: keys, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)), steps: map[step]bool{}, asked: map[*Node]bool{}}
+	r := &refresh{
+		client: client, keys: keys, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
+		steps: map[step]bool{}, asked: map[*Node]bool{}, seen: map[*Port]bool{},
+	}
 	for _, n := range r.old.of {
 		r.nodes[n.GUID] = n
 	}
@@ -210,8 +215,7 @@ func (r *refresh) takeIn(s step, a answer) error {
 		return nil // then the link is QDR
 	case s.kind == probe:
 		r.holes = append(r.holes, p.Errorf("the node beyond: %w", a.err))
-		r.unplug(p)
-		return nil
+		return r.unplug(p)
 	default:
 		if !slices.ContainsFunc(r.holes, func(e *NodeError) bool { return e.Node == p.Node && e.Port == p.Num }) {
 			r.holes = append(r.holes, p.Errorf("%w", a.err))
@@ -238,11 +242,9 @@ func (r *refresh) takePortInfo(p *Port, info *PortInfo) error {
 	p.Info = *info
 	switch {
 	case p.Num == 0:
-	case !p.isUp() && r.isProbed(p):
-		return errUnclear
 	case !p.isUp():
 		p.Mellanox = nil
-		r.unplug(p)
+		return r.unplug(p)
 	case !was.isUp() || p.Info.State != was.Info.State || p.Link() != was.Link():
 		p.Mellanox = nil
 		r.wantCable(p)
@@ -251,11 +253,6 @@ func (r *refresh) takePortInfo(p *Port, info *PortInfo) error {
 		}
 	}
 	return nil
-}
-
-// isProbed reports whether this refresh has seen the port's cable.
-func (r *refresh) isProbed(p *Port) bool {
-	return p.Peer != nil && (r.steps[step{probe, p}] || r.steps[step{probe, p.Peer}])
 }
 
 func (r *refresh) takePeer(from *Port, info NodeInfo) error {
@@ -267,15 +264,16 @@ func (r *refresh) takePeer(from *Port, info NodeInfo) error {
 	to := node.AddPort(info.LocalPort, info.PortGUID)
 	switch {
 	case checkNodeInfo(info) != nil, to == nil, to.Num == 0, len(r.nodes) > maxNodes,
-		node.Type != info.Type, node.NumPorts() != info.NumPorts, to.GUID != info.PortGUID,
-		to.Peer != from && r.isProbed(to):
+		node.Type != info.Type, node.NumPorts() != info.NumPorts, to.GUID != info.PortGUID:
 		return errUnclear
 	case to.Peer != from:
-		r.unplug(from)
-		r.unplug(to)
+		if err := cmp.Or(r.unplug(from), r.unplug(to)); err != nil {
+			return err
+		}
 		from.Peer, to.Peer, r.routes = to, from, nil
 		r.wantCable(to)
 	}
+	r.seen[from], r.seen[to] = true, true
 	end := to.EndPort()
 	if _, confirmed := r.confirmed[end]; !confirmed {
 		r.confirmed[end] = r.confirmed[from.EndPort()].Append(from.Num)
@@ -287,12 +285,19 @@ func (r *refresh) takePeer(from *Port, info NodeInfo) error {
 	return nil
 }
 
-// unplug removes a port's cable, and asks what has become of its other end.
-func (r *refresh) unplug(p *Port) {
-	if peer := p.Peer; peer != nil {
-		p.Peer, peer.Peer, r.routes = nil, nil, nil
-		r.wantCable(peer)
+// unplug removes a port's cable, and asks what has become of its other end. It fails
+// if this very refresh has seen that cable.
+func (r *refresh) unplug(p *Port) error {
+	peer := p.Peer
+	switch {
+	case peer == nil:
+		return nil
+	case r.seen[p]:
+		return errUnclear
 	}
+	p.Peer, peer.Peer, r.routes = nil, nil, nil
+	r.wantCable(peer)
+	return nil
 }
 
 // result drops what no cable leads to any more.
@@ -333,8 +338,11 @@ func (r *refresh) result(oldHoles []*NodeError) (*Subnet, []*NodeError, error) {
 // isMended reports whether this refresh has settled what an old hole at a port left
 // open, or has made a new hole there.
 func (r *refresh) isMended(p *Port) bool {
-	if p.IsEndPort() && p != r.origin {
-		return r.steps[step{readDescription, p}]
+	switch {
+	case p.Num == 0:
+		return r.steps[step{readSwitchInfo, p}]
+	case p.IsEndPort() && p != r.origin:
+		return r.steps[step{readDescription, p}] && r.steps[step{readMellanoxPortInfo, p}]
 	}
-	return r.steps[step{probe, p}] || r.steps[step{readPortInfo, p}] && (!p.isUp() || p.Num == 0)
+	return r.steps[step{probe, p}] || r.steps[step{readPortInfo, p}] && !p.isUp()
 }

@@ -2,6 +2,7 @@ package smp
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -161,7 +162,8 @@ func (a *agenda) addPending(subnet *Subnet) {
 func (a *agenda) addHoles(holes []*NodeError) {
 	for _, hole := range holes {
 		if p := hole.Node.Port(hole.Port); p != nil && p.IsEndPort() {
-			a.add(mayBeSilent, p, itsCable|wholeNode)
+			a.add(mayBeSilent, p, wholeNode)
+			a.addPorts(mayBeSilent, p, itsCable)
 		} else if p != nil {
 			a.add(mayBeSilent, p, itsCable)
 		}
@@ -190,17 +192,21 @@ func (a *agenda) putBack(j *job) { a.jobs[j.urgency] = j }
 func (a *agenda) account(j *job, changes []Change, subnet *Subnet) {
 	const noticeDelay = 2 * time.Second // after which a notice is not coming
 
-	if j == nil || j.discover {
+	if j == nil || j.discover || j.urgency != switchNotified {
 		return
 	}
 	if a.unexplained == nil || time.Since(a.accounted) > noticeDelay {
 		a.unexplained, a.accounted = map[ibmad.GUID]int{}, time.Now()
 	}
+	// A switch that comes or goes brings changes for which no notice can be sent.
+	countable := !slices.ContainsFunc(changes, func(c Change) bool {
+		return (c.Kind == NodeAdded || c.Kind == NodeLost) && c.Port.Node.Type == Switch
+	})
 	for _, c := range changes {
-		if c.Kind == LIDChanged && j.urgency == switchNotified { // the notice may have meant another switch
+		if c.Kind == LIDChanged && c.Port.Node.Type == Switch { // the notice may have meant another switch
 			a.discover = true
 		}
-		if c.Peer != nil && c.Kind != LinkActive {
+		if countable && c.Peer != nil && (c.Kind == LinkDown || c.Kind == LinkUp) {
 			a.unexplained[c.Port.Node.GUID]--
 			a.unexplained[c.Peer.Node.GUID]--
 		}

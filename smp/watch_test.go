@@ -313,7 +313,8 @@ func TestWatchSendsEachPortItsKey(t *testing.T) {
 // Cables are pulled, put back and plugged in elsewhere, and nodes renamed, singly and
 // in bursts, whatever that cuts off: the manager too, where that is not on our port.
 func TestWatchThroughRandomChanges(t *testing.T) {
-	for seed, topology := range []*smp.Subnet{sim.FatTree(20, 8), sim.Random(1, 8, 20), sim.Torus([]int{3, 3}, 2), sim.FatTree(20, 8, sim.WithLink(smp.Link{Speed: smp.FDR10}))} {
+	fdr10 := sim.FatTree(20, 8, sim.WithLink(smp.Link{Speed: smp.FDR10})) // whose speed takes a further SMP
+	for seed, topology := range map[int]*smp.Subnet{0: sim.FatTree(20, 8), 1: sim.Random(1, 8, 20), 2: sim.Torus([]int{3, 3}, 2), 115: fdr10} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				random, fabric := rand.New(rand.NewPCG(uint64(seed), 1)), sim.New(topology)
