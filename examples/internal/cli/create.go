@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 // Create writes a file that must not exist yet. It appears whole, or not at all.
@@ -19,8 +20,27 @@ func Create(name string, write func(io.Writer) error) error {
 }
 
 // Replace writes a file that may exist. A reader sees the old one or the new one, whole.
+// The file keeps its mode, and a link to it stays one. A device or a pipe is refused.
 func Replace(name string, write func(io.Writer) error) error {
-	return publish(name, write, os.Rename)
+	old, err := os.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return publish(name, write, os.Rename)
+	case err != nil:
+		return err
+	case !old.Mode().IsRegular():
+		return fmt.Errorf("%s is no regular file, and is not replaced", name)
+	}
+	name, err = filepath.EvalSymlinks(name)
+	if err != nil {
+		return err
+	}
+	return publish(name, write, func(draft, name string) error {
+		if err := os.Chmod(draft, old.Mode().Perm()); err != nil {
+			return err
+		}
+		return os.Rename(draft, name)
+	})
 }
 
 // publish writes a draft beside the file, and gives it the name when it is on the disk.
