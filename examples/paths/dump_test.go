@@ -47,9 +47,16 @@ func TestDumpEqualsThePlugIns(t *testing.T) {
 
 func TestDumpToAFile(t *testing.T) {
 	fabric := sim.New(sim.FatTree(8, 4))
-	served, file := testutil.Serve(t, fabric), testutil.WriteFile(t, "paths.dump", "old")
-	if got := served.RunExample(t, "paths", "--dump", file); got.Exit != 0 || got.Stdout != "" {
-		t.Fatalf("%+v", got)
+	served, file := testutil.Serve(t, fabric), testutil.WriteFile(t, "paths.dump", "")
+	for range 2 {
+		if got := served.RunExample(t, "paths", "--dump", file); got.Exit != 0 || got.Stdout != "" {
+			t.Fatalf("%+v", got)
+		}
+	}
+	for _, other := range []string{testutil.WriteTopology(t, fabric.Topology()), testutil.WriteFile(t, "notes", "no newline")} {
+		if got := served.RunExample(t, "paths", "--dump", other); got.Exit != 2 || !strings.Contains(got.Stderr, "not replaced") {
+			t.Errorf("over %s: %+v", other, got)
+		}
 	}
 	fabric.Kill(fabric.Node("host-008 mlx5_0"))
 	if got := served.RunExample(t, "paths", "--dump", "-t", "20", file); got.Exit != 2 || !strings.Contains(got.Stderr, "wrote nothing") {
