@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -41,13 +42,14 @@ func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID
 }
 
 // Sweep returns the facts of all NVIDIA's adapters and switches, in the order of the
-// subnet's nodes. It works on all at once, with one request at a time to each, after
-// making sure that the LID is still the device's. Fill an sa.Cache first, as its Discover
-// does, or it asks the SA for each device's SL by itself.
+// subnet's nodes. It works on all at once, with one request at a time to each. If the
+// subnet is from a file, or older than [smp.FreshFor], it first makes sure that the LID is
+// still the device's. Fill an sa.Cache first, as its Discover does, or it asks the SA for
+// each device's SL by itself.
 //
 // Other vendors' devices and aggregation nodes are not asked, and a device that refuses
 // the class is asked once; they are left out, with no error. A device that does not
-// answer, or only in part, is named in a [*smp.PartialError].
+// answer, or only in part, or whose LID another port has too, is named in a [*smp.PartialError].
 func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) ([]*Device, error) {
 	switch {
 	case subnet == nil:
@@ -66,15 +68,20 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 			ends = append(ends, end)
 		}
 	}
+	fresh := time.Since(subnet.Seen) < smp.FreshFor
 	readers, visit := make([]reader, len(ends)), smp.NewVisit(client, subnet, ends)
 	err := visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
 		a, err := locate(ctx, client, sls, d.End.LID(), s.keys.Of(d.End.GUID))
 		if err != nil {
 			return err
 		}
-		if s.verify != nil {
+		switch {
+		case subnet.PortByLID(a.to.LID) != d.End.FirstPlane():
+			err = fmt.Errorf("%w: another port has LID %d too, and either may answer", smp.ErrDuplicateLID, a.to.LID)
+		case fresh:
+		case s.verify != nil:
 			err = s.verify(ctx, client, d.End)
-		} else {
+		default:
 			err = d.VerifyLID(ctx)
 		}
 		if err != nil {

@@ -156,3 +156,35 @@ func TestSweepEndsWithItsContext(t *testing.T) {
 		t.Errorf("%d devices: %v", len(devices), err)
 	}
 }
+
+func TestOnlyAnOldSubnetIsVerified(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fabric := sim.New(sim.FatTree(8, 8))
+		client := attach(t, fabric)
+		subnet, err := smp.Discover(t.Context(), client)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, age := range []time.Duration{0, smp.FreshFor} {
+			time.Sleep(age)
+			log := fabric.Record()
+			devices, err := mlx.Sweep(t.Context(), client, subnet, sl0)
+			smps := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() })
+			if err != nil || len(devices) != len(subnet.Nodes) || (smps == 0) != (age == 0) {
+				t.Errorf("after %v: %d devices, %d SMPs, %v", age, len(devices), smps, err)
+			}
+		}
+	})
+}
+
+// One device would answer for both.
+func TestADuplicateLIDIsNotAsked(t *testing.T) {
+	fabric := sim.New(sim.FatTree(8, 8))
+	fabric.SetLID(fabric.Node("host-002 mlx5_0").Port(1), fabric.Node("host-003 mlx5_0").Port(1).LID())
+	client := attach(t, fabric)
+	subnet, _ := smp.Discover(t.Context(), client)
+	devices, err := mlx.Sweep(t.Context(), client, subnet, sl0)
+	if !errors.Is(err, smp.ErrDuplicateLID) || len(devices) != len(subnet.Nodes)-2 {
+		t.Errorf("%d of %d devices: %v", len(devices), len(subnet.Nodes), err)
+	}
+}
