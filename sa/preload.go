@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrStaleDump means that a dump of path records lacks our port, or has it at
@@ -39,7 +39,7 @@ func WithPrefix(prefix ibmad.SubnetPrefix) PreloadOption {
 func WithPKey(key ibmad.PKey) PreloadOption { return func(s *source) { s.pkey = key } }
 
 // WithSubnetTimeout sets the packet lifetime of the paths, 4.096 µs × 2^timeout.
-// The default is the local port's or, with no client, [DefaultSubnetTimeout].
+// The default is what the SA says or, with no client, [DefaultSubnetTimeout].
 func WithSubnetTimeout(timeout uint8) PreloadOption {
 	return func(s *source) { s.timeout, s.hasTimeout = timeout, true }
 }
@@ -61,12 +61,11 @@ type source struct {
 //
 // Every reachable LID gets a whole record, the further LIDs of a port with an LMC
 // too. If the dump does not show whose a LID is, its record has no DGID. The
-// warnings name those LIDs, and any that come twice ([smp.ErrDuplicateLID]).
+// warnings name those LIDs, and any that come twice (smp.ErrDuplicateLID).
 //
-// Unless given [WithSubnetTimeout], Preload asks the local port for it with one
-// SMP, and the SA only if that fails. Where M_Keys protect reading, that SMP raises
-// a trap, so give the option there. After an error, such as [ErrStaleDump], the
-// cache is as it was.
+// The dump lacks the packet lifetime. Unless given [WithSubnetTimeout], Preload asks
+// the SA for one path to learn it; if that fails, it takes [DefaultSubnetTimeout], and
+// warns. After an error, such as [ErrStaleDump], the cache is as it was.
 func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOption) (warnings []*dump.Error, err error) {
 	var from source
 	for _, option := range options {
@@ -76,7 +75,7 @@ func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOpti
 	if c.client != nil {
 		local, err = c.client.LocalPort()
 		if err == nil {
-			err = from.takeFrom(ctx, c.client, local)
+			err = from.takeFrom(local)
 		}
 	}
 	if err := cmp.Or(err, from.check()); err != nil {
@@ -87,6 +86,14 @@ func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOpti
 		return nil, err
 	}
 	paths := found.records()
+	if c.client != nil && !from.hasTimeout {
+		err := c.askTimeout(ctx, paths)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		} else if err != nil {
+			found.warnings = append(found.warnings, errorAt(&found.ours, "the paths get the default packet lifetime: %w", err))
+		}
+	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -98,7 +105,7 @@ func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOpti
 }
 
 // takeFrom fills in what the caller did not give.
-func (s *source) takeFrom(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) error {
+func (s *source) takeFrom(local ibmad.LocalPort) error {
 	switch {
 	case !local.LID.IsUnicast():
 		return ibmad.ErrNoLID
@@ -107,22 +114,29 @@ func (s *source) takeFrom(ctx context.Context, client *ibmad.Client, local ibmad
 	}
 	s.guid, s.lid = local.GID.GUID(), local.LID
 	s.prefix, s.pkey = cmp.Or(s.prefix, local.GID.Prefix()), cmp.Or(s.pkey, local.PKey)
-	if s.hasTimeout {
-		return nil
-	}
-	// Our own port answers at once or never, and each retry would raise another trap.
-	once, cancel := context.WithTimeout(ctx, ibmad.DefaultTimeout/2)
-	defer cancel()
-	info, err := smp.Get[smp.PortInfo](once, client, smp.ByRoute(ibmad.Route{}), local.Num)
-	if err != nil { // an M_Key, or a virtual function
-		record, saErr := Get(ctx, client, &PortInfoRecord{EndPortLID: local.LID})
-		if saErr != nil {
-			return fmt.Errorf("the subnet timeout is not known: %s; and from the SA: %w", err.Error(), saErr)
-		}
-		info = record.PortInfo
-	}
-	s.timeout, s.hasTimeout = info.SubnetTimeout, true
 	return nil
+}
+
+// askTimeout gives the paths the lifetime that the SA has for one of them. Our own port
+// knows it too, but an SMP without its M_Key would raise a trap.
+func (c *Cache) askTimeout(ctx context.Context, paths []PathRecord) error {
+	local, err := localPort(c.client)
+	leaves := func(p PathRecord) bool { return p.DGID != p.SGID }
+	first := slices.IndexFunc(paths, leaves)
+	if err != nil || first < 0 {
+		return err
+	}
+	to := local.SMLID // which is sure to be there; but a path to our own port has no lifetime
+	if to>>local.LMC == local.LID>>local.LMC {
+		to = paths[first].DLID
+	}
+	asked, err := onePath(ctx, c.client, local, local.GID, destination{lid: to})
+	for i := range paths {
+		if err == nil && leaves(paths[i]) {
+			paths[i].PacketLife = asked.PacketLife
+		}
+	}
+	return err
 }
 
 func (s *source) check() error {

@@ -241,22 +241,20 @@ func preloadOnALivePort(t *testing.T, hasMKey bool) {
 	defer client.Close()
 	file := pathBlock(us.GUID, us.LID(), fmt.Sprint(listed.LID(), " 5")) + pathBlock(listed.GUID, listed.LID())
 
-	cache, log, start := sa.NewCache(client), fabric.Record(), time.Now()
+	cache, log := sa.NewCache(client), fabric.Record()
 	if _, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(listed.GUID, 0)); err == nil {
 		t.Error("took the paths of another port")
 	}
 	if _, err := cache.Preload(t.Context(), strings.NewReader(file)); err != nil {
 		t.Fatal(err)
 	}
-	// Each SMP without the key raises a trap.
-	smps := slices.DeleteFunc(log.Requests(), func(r sim.Request) bool { return r.Class != ibmad.ClassDirectedSMP })
-	if took := time.Since(start); len(smps) != 1 || took >= ibmad.DefaultTimeout {
-		t.Errorf("%d SMPs in %v", len(smps), took)
-	}
 	time.Sleep(10 * sa.DefaultExpiry)
 	path, err := cache.PathToLID(t.Context(), listed.LID())
-	if err != nil || path.SL != 5 || path.PacketLife != 21 || path.SLID != us.LID() || !hasMKey && len(log.Requests()) != 1 {
+	if err != nil || path.SL != 5 || path.PacketLife != 21 || path.SLID != us.LID() || len(log.Requests()) != 1 {
 		t.Errorf("%+v, %v, after %d requests", path, err, len(log.Requests()))
+	}
+	if log.Requests()[0].Class != ibmad.ClassSA {
+		t.Error("an SMP without the key raises a trap")
 	}
 	if sl, err := cache.SL(t.Context(), unlisted.LID()); sl != 6 || err != nil {
 		t.Errorf("a miss: SL %d, %v", sl, err)
@@ -275,6 +273,24 @@ func preloadOnALivePort(t *testing.T, hasMKey bool) {
 	if sl, err := cache.SL(t.Context(), listed.LID()); sl != 5 || err != nil {
 		t.Errorf("SL %d, %v", sl, err)
 	}
+}
+
+func TestPreloadOnTheManagersPortAndWithNoSA(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		topology := sim.FatTree(8, 4)
+		us, other := topology.Origin, topology.Nodes[2].Port(1)
+		us.Info.SubnetTimeout = 21
+		fabric := sim.New(topology)
+		cache := sa.NewCache(attach(t, fabric))
+		file := pathBlock(us.GUID, us.LID(), fmt.Sprint(us.LID(), " 0"), fmt.Sprint(other.LID(), " 5")) + pathBlock(other.GUID, other.LID())
+		for wantWarnings, life := range []uint8{21, sa.DefaultSubnetTimeout} {
+			warnings, err := cache.Preload(t.Context(), strings.NewReader(file))
+			if path, _ := cache.PathToLID(t.Context(), other.LID()); err != nil || len(warnings) != wantWarnings || path.SL != 5 || path.PacketLife != life {
+				t.Errorf("%+v, %v, %v", path, warnings, err)
+			}
+			fabric.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Drop: true} })
+		}
+	})
 }
 
 func FuzzPreload(f *testing.F) {
