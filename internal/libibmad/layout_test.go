@@ -51,6 +51,12 @@ func TestRandomBytesDecodeAsInC(t *testing.T) {
 	if result.Exit != 0 || len(outputs) != blocks {
 		t.Fatalf("exit %d after %d blocks: %s", result.Exit, len(outputs), result.Stderr)
 	}
+	for _, codec := range wireTypes {
+		// A new attribute needs no C lines, but the lack of them shows.
+		if name := reflect.TypeOf(codec).Elem().String(); !strings.Contains("\n"+outputs[0], "\n"+name+" id ") {
+			t.Run(name, func(t *testing.T) { t.Skipf("%s has no outside judge: testdata/*.inc has no lines for it", name) })
+		}
+	}
 	faults := map[string]string{}
 	for i, output := range outputs {
 		theirs := values{}
