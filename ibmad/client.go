@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
 )
 
@@ -22,22 +24,23 @@ import (
 type Client struct {
 	transport Transport
 	settings
-	closeTransport func() error
-	failed         chan struct{} // closed when the receiver has stopped
-	calls          sync.Pool     // of *call
-	outbox         *outbox       // nil if the transport is no BatchSender
+	close  func() error
+	failed chan struct{} // closed when the receiver has stopped
+	calls  sync.Pool     // of *call
+	outbox *outbox       // nil if the transport is no BatchSender
 
 	claiming sync.Mutex // held while the listeners of a kind change
 
-	mu        sync.Mutex
-	err       error // why the receiver has stopped
-	lastTID   uint32
-	pending   map[uint32]*call // by the low half of each TID that may be answered
-	agents    agentGates
-	smps      window
-	others    gate
-	listeners map[RequestKind][]*Listener // changed under both mutexes
-	stats     Stats
+	mu          sync.Mutex
+	err         error // why the receiver has stopped
+	lastTID     uint32
+	pending     map[uint32]*call // by the low half of each TID that may be answered
+	agents      agentGates
+	smps        window
+	others      gate
+	listeners   map[RequestKind][]*Listener // changed under both mutexes
+	beforeClose map[*func()]bool
+	stats       Stats
 }
 
 var errNoTransport = fmt.Errorf("%w: the client has no transport; make it with NewClient", ErrClosed)
@@ -57,20 +60,21 @@ func NewClient(t Transport, options ...Option) *Client {
 		return new(Client)
 	}
 	c := &Client{
-		transport:      t,
-		settings:       settings{timeout: DefaultTimeout, retries: DefaultRetries, maxSMPs: DefaultMaxSMPs},
-		closeTransport: sync.OnceValue(t.Close),
-		failed:         make(chan struct{}),
-		lastTID:        rand.Uint32(), // replies to an earlier user of the port must not match
-		pending:        map[uint32]*call{},
-		agents:         agentGates{},
-		listeners:      map[RequestKind][]*Listener{},
-		others:         gate{limit: otherMADs},
+		transport:   t,
+		settings:    settings{timeout: DefaultTimeout, retries: DefaultRetries, maxSMPs: DefaultMaxSMPs},
+		beforeClose: map[*func()]bool{},
+		failed:      make(chan struct{}),
+		lastTID:     rand.Uint32(), // replies to an earlier user of the port must not match
+		pending:     map[uint32]*call{},
+		agents:      agentGates{},
+		listeners:   map[RequestKind][]*Listener{},
+		others:      gate{limit: otherMADs},
 	}
 	for _, option := range options {
 		option(&c.settings)
 	}
 	c.smps = window{gate: gate{limit: min(firstSMPs, c.maxSMPs)}, max: c.maxSMPs}
+	c.close = sync.OnceValue(c.shutDown)
 	c.calls.New = func() any { return newCall(c) }
 	if batches, ok := t.(BatchSender); ok {
 		c.outbox = &outbox{transport: batches, filled: make(chan struct{}, 1)}
@@ -86,9 +90,38 @@ func (c *Client) Close() error {
 	if c == nil || c.transport == nil {
 		return nil
 	}
-	err := c.closeTransport()
+	return c.close()
+}
+
+func (c *Client) shutDown() error {
+	c.mu.Lock()
+	last := slices.Collect(maps.Keys(c.beforeClose))
+	c.mu.Unlock()
+	var wg sync.WaitGroup
+	for _, f := range last {
+		wg.Go(*f)
+	}
+	wg.Wait()
+	err := c.transport.Close()
 	<-c.failed
 	return err
+}
+
+// BeforeClose has [Client.Close] call f, and wait for it, while requests still work:
+// to end a subscription, say. Several run at once. f must be quick, and must not call
+// Close. Calling remove takes f off again.
+func (c *Client) BeforeClose(f func()) (remove func()) {
+	if c == nil || c.transport == nil || f == nil {
+		return func() {}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.beforeClose[&f] = true
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.beforeClose, &f)
+	}
 }
 
 // LocalPort describes the client's port as it is now, without sending anything.

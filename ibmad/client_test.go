@@ -225,13 +225,19 @@ func TestRedirection(t *testing.T) {
 		name    string
 		to      ibmad.ClassPortInfo
 		forever bool
+		nvidia  bool
 		sent    int
 		want    error
 	}{
 		{name: "once", to: moved, sent: 2},
+		{name: "behind a vendor key", to: moved, nvidia: true, sent: 2},
 		{name: "in a circle", to: moved, forever: true, sent: 5, want: ibmad.StatusRedirect},
 		{name: "to no LID", sent: 1, want: ibmad.StatusRedirect},
 	} {
+		class, offset := ibmad.ClassPMA, 64
+		if tc.nvidia {
+			class, offset = 0x0a, 32
+		}
 		t.Run(tc.name, func(t *testing.T) {
 			client, f := start(t, func(f *fake, q query) {
 				if q.n > 0 && !tc.forever {
@@ -239,10 +245,10 @@ func TestRedirection(t *testing.T) {
 					return
 				}
 				mad := q.reply(withStatus(ibmad.StatusRedirect), func(h *ibmad.Header) { h.Attribute = tc.to.AttributeID() })
-				_, _ = tc.to.AppendBinary(mad[:q.Class.DataOffset()])
+				_, _ = tc.to.AppendBinary(mad[:offset])
 				f.push(0, mad)
 			}, ibmad.WithTimeout(time.Minute))
-			_, err := client.Do(t.Context(), get(ibmad.ClassPMA, 1, 0))
+			_, err := client.Do(t.Context(), get(class, 1, 0))
 			sent := f.queries()
 			if !errors.Is(err, tc.want) || len(sent) != tc.sent {
 				t.Fatalf("%v after %d MADs", err, len(sent))
@@ -341,6 +347,21 @@ func TestWaitingCallersAreLetGo(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestBeforeClose(t *testing.T) {
+	client, f := start(t, answerAtOnce)
+	client.BeforeClose(func() { t.Error("it was removed") })()
+	var remove func()
+	remove = client.BeforeClose(func() {
+		remove()
+		if _, err := client.Do(t.Context(), get(ibmad.ClassSA, 1, 0)); err != nil {
+			t.Error(err)
+		}
+	})
+	if err := errors.Join(client.Close(), client.Close()); err != nil || len(f.queries()) != 1 {
+		t.Errorf("%v after %d requests", err, len(f.queries()))
 	}
 }
 

@@ -129,8 +129,14 @@ func newReply(header Header, mad []byte) Reply {
 
 // redirection returns the address that a redirecting reply points to (IBA 13.5.2).
 func (r *Reply) redirection() (Endpoint, error) {
+	const classNVIDIA, vendorKeySize = 0x0a, 8
+
+	data := r.Data
+	if r.Class == classNVIDIA { // its key stands before every attribute
+		data = data[vendorKeySize:]
+	}
 	var info ClassPortInfo
-	if err := info.UnmarshalBinary(r.Data); err != nil {
+	if err := info.UnmarshalBinary(data); err != nil {
 		return Endpoint{}, fmt.Errorf("%w: %w", StatusRedirect, err)
 	}
 	if !info.RedirectLID.IsUnicast() {
