@@ -39,7 +39,7 @@ func isSilence(err error) bool {
 }
 
 func (d *Device) run(ctx context.Context, do func(context.Context, *Device) error) error {
-	if d.err != nil {
+	if givenUp := d.err != nil; givenUp {
 		return nil
 	}
 	err := do(ctx, d)
