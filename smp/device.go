@@ -39,8 +39,8 @@ func isSilence(err error) bool {
 }
 
 func (d *Device) run(ctx context.Context, do func(context.Context, *Device) error) error {
-	if givenUp := d.err != nil; givenUp {
-		return nil
+	if d.err != nil {
+		return nil //nolint:nilerr // it was given up on, and is among the holes
 	}
 	err := do(ctx, d)
 	if endsJob(ctx, err) {
