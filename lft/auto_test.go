@@ -2,13 +2,16 @@ package lft_test
 
 import (
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
 	"testing"
 
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -77,6 +80,9 @@ func TestAutoOnDamagedSubnets(t *testing.T) {
 				tables := routed(t, subnet, lft.WithAuto())
 				took[tables.Engine()]++
 				holdsItsPromises(t, tables)
+				if plain := routed(t, subnet); (plain.Engine() == lft.MinHop) != (len(must(routed(t, subnet, lft.WithMinHop()).Check())(t).CreditLoops) == 0) {
+					t.Fatalf("the default took %s", plain.Engine())
+				}
 				if i%4 > 0 {
 					continue
 				}
@@ -156,6 +162,66 @@ func TestAutoPartsTheLIDsOfAPort(t *testing.T) {
 			if d.Fewest != d.Port.LMC().Count() || d.SharedSwitch+d.SharedSystem > 0 {
 				t.Fatalf("%s: %+v", name, d)
 			}
+		}
+	}
+}
+
+func TestAutoKeeps(t *testing.T) {
+	for name, subnet := range map[string]*smp.Subnet{"tree": sim.FatTree(128, 8), "worn": sim.Worn(sim.FatTree(72, 12), 1, 0.02), "torus": sim.Torus([]int{6, 6}, 2)} {
+		whole, switches := routed(t, subnet, lft.WithAuto()), slices.Collect(subnet.Switches())
+		for _, gone := range []*smp.Port{switches[0].Port(switches[0].NumPorts()/2 + 1), switches[len(switches)-1].Port(1), switches[len(switches)-1].Port(0)} {
+			old := must(whole.Without(gone))(t)
+			kept, fresh := routed(t, old.Subnet(), lft.WithAuto(), lft.WithKeep(old)), routed(t, old.Subnet(), lft.WithAuto())
+			holdsItsPromises(t, kept)
+			needless, entries := 0, len(switches)*int(subnet.MaxLID())
+			for d := range lft.Diff(old, kept) {
+				if _, err := old.Trace(d.Switch.Port(0), d.LID); err == nil {
+					needless++
+				}
+			}
+			if got, want := must(kept.Check())(t).Busiest(), must(fresh.Check())(t).Busiest(); needless > entries/25 || got.Paths > want.Paths*12/10 {
+				t.Errorf("%s without %v: %d of %d entries moved that were sound, and the busiest link has %d paths against %d", name, gone, needless, entries, got.Paths, want.Paths)
+			}
+		}
+	}
+}
+
+// Two sites that route one subnet must get the same tables, whatever their CPUs.
+// A change to the engine changes these sums.
+func TestAutoIsTheSameOnAnyMachine(t *testing.T) {
+	for want, subnet := range map[uint32]*smp.Subnet{0x9ee247c9: sim.Worn(sim.FatTree(250, 10), 1, 0.03), 0x823f265f: sim.Random(1, 40, 100, sim.WithLMC(1))} {
+		if got := crc32.ChecksumIEEE([]byte(dumpOf(t, routed(t, subnet, lft.WithAuto())))); got != want {
+			t.Errorf("got sum %#x, want %#x", got, want)
+		}
+	}
+}
+
+func TestOpenSMRunsAuto(t *testing.T) {
+	ibdmchk := testutil.Need(t, "ibdmchk", "ibutils")
+	for name, model := range map[string]*smp.Subnet{
+		"tree": sim.Worn(sim.FatTree(128, 8, sim.WithAggregationNodes()), 1, 0.05), "torus": sim.Torus([]int{5, 5}, 1),
+		"dragonfly": sim.Dragonfly(7, 3, 1), "random": sim.Random(1, 20, 30),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			file := dumpOf(t, routed(t, model, lft.WithAuto()))
+			m := manage(t, model, "file", "", "-U", testutil.WriteFile(t, "lfts", file))
+			sameTables(t, m.tables(t), loaded(t, file, m.subnet))
+			if compareWithIBDMChk(t, ibdmchk, m, true) {
+				t.Error("ibdmchk finds a credit loop")
+			}
+		})
+	}
+}
+
+func TestPublishedTrees(t *testing.T) {
+	for _, name := range []string{"topology/topograph-example.topo", "topology/loginoff.topo", "topology-ports/hwloc-avakas.ports", "topology-ports/hwloc-plafrim2.ports"} {
+		subnet := must(dump.ReadTopology(open(t, testutil.Shared(t, "public/"+name))))(t)
+		plain, auto := must(lft.Route(subnet))(t), must(lft.Route(subnet, lft.WithAuto()))(t)
+		holdsItsPromises(t, auto)
+		before, after := must(plain.Check())(t), must(auto.Check())(t)
+		if plain.Engine() != lft.MinHop || !before.OK() || auto.Engine() != lft.AutoTree || after.Longer > 0 || after.Busiest().Paths > before.Busiest().Paths*101/100 {
+			t.Errorf("%s by %s:\n%v\nby %s:\n%v", name, plain.Engine(), before, auto.Engine(), after)
 		}
 	}
 }

@@ -2,9 +2,10 @@
 // subnet's switches, so that a routing can be tried offline, proved safe, and
 // only then put on the fabric.
 //
-// [Tables] come from OpenSM's algorithms ([Route]), from one of your own
-// ([RouteFunc], [Tables.Set]), from a dump ([Load]) or from the switches ([Read]).
-// Whatever their source, [Tables.Check], [Tables.Trace], [Tables.Crossing] and
-// [Diff] examine them, [WriteTables] saves them, and [NewPlan] and [Plan.Apply]
-// put them on the switches.
+// [Tables] come from [Route], by our own engine ([WithAuto]) or one of OpenSM's;
+// from a routing of your own ([RouteFunc], [Tables.Set]); from a dump ([Load]); or
+// from the switches ([Read]). Whatever their source, [Tables.Check], [Tables.Trace],
+// [Tables.Crossing], [Tables.Congestion] and [Diff] examine them, [WriteTables]
+// saves them, and [NewPlan] and [Plan.Apply] put them on the switches.
+// [ReadMulticast] and [WithMulticast] read and check multicast tables.
 package lft

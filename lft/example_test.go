@@ -11,36 +11,59 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// On a ring, the shortest paths can deadlock. Up/down routing is safe, and pays
-// for that with longer paths.
+// On a ring, the shortest paths can deadlock. Route sees that, and takes others.
 func Example() {
 	ring := sim.Torus([]int{5}, 1) // or dump.ReadTopology, or smp.Discover
-	shortest, err := lft.MinHops(ring)
+	tables, err := lft.Route(ring)
+	if smp.IsPartial(err) {
+		log.Print(err) // the rest is routed
+	} else if err != nil {
+		log.Print(err)
+		return
+	}
+	result, err := tables.Check()
+	if smp.IsPartial(err) {
+		log.Print(err)
+	} else if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Printf("%s: %d credit loops, %d longer paths\n", tables.Engine(), len(result.CreditLoops), result.Longer)
+	// Output: auto, as a general subnet: 0 credit loops, 2 longer paths
+}
+
+// What does it cost an all-to-all to drain a spine?
+func ExampleTables_Congestion() {
+	subnet := sim.FatTree(32, 8)
+	spine, err := subnet.FindPort("spine-02")
 	if err != nil {
 		log.Print(err)
 		return
 	}
-	upDown, err := lft.UpDownHops(ring, []ibmad.GUID{ring.Origin.Peer.Node.GUID})
+	drained, err := subnet.Without(spine)
 	if err != nil {
 		log.Print(err)
 		return
 	}
-	for _, hops := range []*lft.Hops{shortest, upDown} {
-		tables, err := lft.Route(ring, lft.WithHops(hops))
+	var tables *lft.Tables
+	for _, subnet := range []*smp.Subnet{subnet, drained} {
+		tables, err = lft.Route(subnet, lft.WithAuto(), lft.WithKeep(tables))
+		if smp.IsPartial(err) {
+			log.Print(err)
+		} else if err != nil {
+			log.Print(err)
+			return
+		}
+		congestion, err := tables.Congestion(lft.Shift)
 		if err != nil {
 			log.Print(err)
 			return
 		}
-		result, err := tables.Check()
-		if err != nil {
-			log.Print(err)
-			return
-		}
-		fmt.Printf("%d credit loops, %d longer paths\n", len(result.CreditLoops), result.Longer)
+		fmt.Printf("at worst %d on a link\n", congestion.Worst)
 	}
 	// Output:
-	// 2 credit loops, 0 longer paths
-	// 0 credit loops, 2 longer paths
+	// at worst 1 on a link
+	// at worst 2 on a link
 }
 
 // Which host pairs cross this cable?
@@ -50,12 +73,16 @@ func ExampleTables_Crossing() {
 	defer client.Close()
 
 	subnet, err := smp.Discover(ctx, client)
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Print(err)
 		return
 	}
 	tables, err := lft.Read(ctx, client, subnet) // or lft.Load, for a file
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Print(err)
 		return
 	}
@@ -94,7 +121,9 @@ func ExampleRouteFunc() {
 		}
 		return ports[int(lid)%len(ports)]
 	})
-	if err != nil {
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
 		log.Print(err)
 		return
 	}

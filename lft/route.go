@@ -8,7 +8,6 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/errs"
-	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/lft/internal/engine"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
@@ -95,9 +94,12 @@ func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 		return nil, err
 	}
 	if !s.auto {
+		if s.hops == nil {
+			s.hops = &Hops{counts: t.g.MinHops()}
+		}
 		t.compute(s.openSMEngine(t.g))
 	}
-	if s.auto || !named && len(check.Run(t.g, t.flat(), check.Options{}).Waits.Loops()) > 0 {
+	if s.auto || !named && engine.HasCreditLoop(t.g, s.hops.counts, t.flat()) {
 		t.compute(s.autoEngine(t.g))
 	}
 	return t, smp.Partial("compute routes", slices.Concat(t.g.Unfit, t.cutOff()))
@@ -108,9 +110,6 @@ func (t *Tables) compute(name Engine, e engine.Engine) {
 }
 
 func (s routeSettings) openSMEngine(g *graph.Graph) (Engine, engine.Engine) {
-	if s.hops == nil {
-		s.hops = &Hops{counts: g.MinHops()}
-	}
 	balance := engine.Balance{Hops: s.hops.counts, Keep: s.kept(g), SwitchLoad: s.switchLoad}
 	switch {
 	case s.dor:

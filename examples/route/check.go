@@ -104,5 +104,8 @@ func (c *checked) play(before, after *lft.Tables) (err error) {
 	if err == nil {
 		c.Congestion, err = after.Congestion(lft.Pattern(*pattern), hosts...)
 	}
+	if c.Before != nil && c.Before.Lost > 0 { // the tables were made without those parts
+		c.Before = nil
+	}
 	return err
 }

@@ -22,6 +22,8 @@ import (
 func routeByOpenSM(tb testing.TB, subnet *smp.Subnet, engine, conf string, args ...string) *testutil.OpenSM {
 	tb.Helper()
 	var roots, hosts strings.Builder
+	fabric := testutil.StartIBSim(tb, subnet)
+	subnet = fabric.Discover(tb) // ibsim gives ports its own GUIDs
 	levels := subnet.Levels()
 	for _, root := range levels.Switches[len(levels.Switches)-1] {
 		if engine == "ftree" || roots.Len() == 0 {
@@ -39,7 +41,7 @@ func routeByOpenSM(tb testing.TB, subnet *smp.Subnet, engine, conf string, args 
 		"dfsssp": {"-Q"},
 		"nue":    {"-Q", "--nue_max_num_vls", "1"},
 	}[engine]...)
-	sm := testutil.StartIBSim(tb, subnet).StartOpenSMIn(tb, tb.TempDir(), conf, append(args, "-R", engine)...)
+	sm := fabric.StartOpenSMIn(tb, tb.TempDir(), conf, append(args, "-R", engine)...)
 	sm.Stop(tb)
 	if !strings.Contains(sm.Log(), engine+" tables configured") {
 		return nil

@@ -88,7 +88,8 @@ func (p *player) follow(source, dest *graph.EndPort) bool {
 			if !p.g.Delivers(sw, out, dest) {
 				return false
 			}
-			p.paths = append(paths, endOfPath)
+			paths = append(paths, endOfPath)
+			p.paths = paths
 			return true
 		}
 		paths, sw = append(paths, port), peer[port]

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft/internal/graph"
-	"github.com/ibkit/ibkit/smp"
 )
 
 // Balance is what OpenSM's hop-counting engines share: on each switch, each LID
@@ -30,7 +29,7 @@ type rule interface {
 func (s Balance) route(g *graph.Graph, r rule) graph.Tables {
 	tables, order := make(graph.Tables, len(g.Switches)), targetOrder(g, s.SwitchLoad)
 	graph.InParallel(len(tables), func() *balancer {
-		return &balancer{Balance: s, g: g, rule: r, leastHop: make([][4]uint64, len(tables))}
+		return &balancer{Balance: s, g: g, rule: r, leastHop: make([]uint64, 4*len(tables)), nodes: map[int32]portSet{}, systems: map[ibmad.GUID]portSet{}}
 	}, func(b *balancer, sw int) {
 		b.start(int32(sw))
 		for i := range order {
@@ -49,10 +48,12 @@ type balancer struct {
 
 	// Of the switch at hand.
 	sw                   int32
-	table                []ibmad.PortNum
+	table, old           []ibmad.PortNum
 	load                 [256]uint32
-	sameNode, sameSystem [256]portSet // for each port, all that lead where it does
-	leastHop             [][4]uint64  // for each destination switch, the words of a portSet
+	sameNode, sameSystem [256]portSet      // for each port, all that lead where it does
+	leastHop             []uint64          // for each of the 4 words of a portSet, one for each destination switch
+	nodes                map[int32]portSet // the ports to each neighbor
+	systems              map[ibmad.GUID]portSet
 
 	// Of the batch at hand. While the choices stay the same, the least-used of them
 	// are carried from one batch to the next, and most LIDs cost no search.
@@ -62,18 +63,23 @@ type balancer struct {
 
 func (b *balancer) start(sw int32) {
 	b.sw, b.table = sw, newTable(b.g, sw)
+	if b.Keep != nil {
+		b.old = b.Keep[sw]
+	}
 	b.load, b.choices = [256]uint32{}, portSet{}
 	v, least := &b.g.Switches[sw], b.Hops.Least[sw]
 	clear(b.leastHop)
 	for _, l := range v.Links {
-		word, bit := l.Port/64, uint64(1)<<(l.Port%64)
+		words, bit := b.leastHop[int(l.Port/64)*len(least):][:len(least)], uint64(1)<<(l.Port%64)
 		for dest, hops := range b.Hops.Via[v.First+int32(l.Port)] {
-			if hops == least[dest] && hops != graph.NoPath {
-				b.leastHop[dest][word] |= bit
+			if hops == least[dest] {
+				words[dest] |= bit
 			}
 		}
 	}
-	nodes, systems := map[int32]portSet{}, map[ibmad.GUID]portSet{}
+	nodes, systems := b.nodes, b.systems
+	clear(nodes)
+	clear(systems)
 	for _, l := range v.Links {
 		system := b.g.Switches[l.To].Node.SystemGUID
 		nodes[l.To], systems[system] = nodes[l.To].or(onlyPort[l.Port]), systems[system].or(onlyPort[l.Port])
@@ -84,14 +90,15 @@ func (b *balancer) start(sw int32) {
 }
 
 func (b *balancer) place(batch *batch) {
-	words := &b.leastHop[batch.home]
-	leastHop := portSet{words[0], words[1], words[2], words[3]}
-	if leastHop.isEmpty() || batch.home == b.sw {
+	words, n := b.leastHop[batch.home:], len(b.Hops.Least)
+	leastHop := portSet{words[0], words[n], words[2*n], words[3*n]}
+	if leastHop.isEmpty() || batch.home == b.sw || b.Hops.Least[b.sw][batch.home] == graph.NoPath {
 		return
 	}
+	table, old := b.table, b.old
 	if only := leastHop.first(); leastHop == onlyPort[only] {
 		for _, lid := range batch.lids {
-			b.table[lid] = only
+			table[lid] = only
 		}
 		b.load[only] += batch.weight * uint32(len(batch.lids))
 		b.leastUsed = portSet{}
@@ -100,24 +107,25 @@ func (b *balancer) place(batch *batch) {
 	if choices := b.rule.choices(b, leastHop); choices != b.choices {
 		b.choices, b.leastUsed = choices, portSet{}
 	}
+	leastUsed := b.leastUsed
 	for _, lid := range batch.lids {
-		if b.leastUsed.isEmpty() {
-			b.leastUsed = b.leastLoaded(b.choices)
+		if leastUsed.isEmpty() {
+			leastUsed = b.leastLoaded(b.choices)
 		}
-		port := b.Keep.Port(b.sw, lid)
-		switch {
-		case port != smp.NoRoute && leastHop.has(port):
-		case batch.offset == 0:
-			port = b.leastUsed.first()
-		default:
-			port = b.rule.further(b, batch, b.table[lid-batch.offset:lid])
+		port := leastUsed.first()
+		if int(lid) < len(old) && leastHop.has(old[lid]) {
+			port = old[lid]
+		} else if batch.offset > 0 {
+			b.leastUsed = leastUsed
+			port = b.rule.further(b, batch, table[lid-batch.offset:lid])
 		}
-		b.table[lid] = port
+		table[lid] = port
 		if batch.weight > 0 {
 			b.load[port]++
-			b.leastUsed.remove(port)
+			leastUsed = leastUsed.minus(onlyPort[port])
 		}
 	}
+	b.leastUsed = leastUsed
 }
 
 // leastLoaded returns those of the ports that have the least load.

@@ -86,6 +86,7 @@ type generalRouter struct {
 
 	load, costs []int64 // by link
 	scale       int64   // the load that costs costOfBusiest
+	perLoad     int64   // the one over the other, with 30 more bits, as division is slow
 	flow        []int64 // by switch
 }
 
@@ -121,6 +122,7 @@ func (r *generalRouter) relieve(enough int64) {
 
 func (r *generalRouter) rescale(scale int64) {
 	r.scale = max(scale, fullSpeed)
+	r.perLoad = costOfBusiest << 30 / r.scale
 	for l := range r.links {
 		r.price(int32(l))
 	}
@@ -128,11 +130,11 @@ func (r *generalRouter) rescale(scale int64) {
 
 // price makes a link's cost grow with the eighth power of its load.
 func (r *generalRouter) price(l int32) {
-	x := min(r.load[l]*costOfBusiest/r.scale, 2*costOfBusiest)
+	x := uint64(min(r.load[l], 2*r.scale)*r.perLoad) >> 30
 	for range 3 {
 		x = x * x / costOfBusiest
 	}
-	r.costs[l] = (costOfHop + x) * int64(r.links[l].weight) / fullSpeed
+	r.costs[l] = int64((costOfHop + x) * uint64(r.links[l].weight) / fullSpeed)
 }
 
 func (r *generalRouter) reroute(i int, change int64) {

@@ -31,8 +31,6 @@ func (s portSet) minus(t portSet) portSet {
 func (s portSet) isEmpty() bool            { return s.a|s.b|s.c|s.d == 0 }
 func (s portSet) has(p ibmad.PortNum) bool { return !s.and(onlyPort[p]).isEmpty() }
 
-func (s *portSet) remove(p ibmad.PortNum) { *s = s.minus(onlyPort[p]) }
-
 // first returns the lowest port of a set that is not empty.
 func (s portSet) first() ibmad.PortNum {
 	switch {

@@ -100,13 +100,10 @@ func (t Tree) balance(net *network, dests []destination, enough int64) ([]column
 	for i := range dests {
 		r.route(i)
 	}
-	// To get nearer to the bound would part so many paths that all traffic suffers.
-	v, goal := newReliever(r), max(enough, r.lowerBound()*106/100)
-	v.relieve(goal)
-	if enough == 0 {
-		v.limit = max(highest(r.load), goal)
-		v.spreadShifts()
-	}
+	// To get much nearer to the bound would part so many paths that all traffic suffers.
+	v, before := newReliever(r), highest(r.load)
+	v.relieve(max(enough, r.lowerBound()*106/100))
+	v.spreadShifts(min(before, highest(r.load)*101/100))
 	return r.columns, highest(r.load)
 }
 

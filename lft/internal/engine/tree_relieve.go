@@ -90,13 +90,13 @@ func (v *reliever) relieveDest(i int) {
 		return
 	}
 	for _, s := range slices.Backward(v.w.farFirst) {
-		s, flow := int32(s), v.flow[s]
-		if flow == 0 {
+		s := int32(s)
+		if v.flow[s] == 0 {
 			continue
 		}
 		v.hot[s] = v.hot[s] || v.hot[v.links[v.linkOf(v.c, s)].to]
 		if v.hot[s] && v.w.choice[s] && v.isStillHot(s) {
-			v.move(s, func(path []int32) int64 { return v.cost(path, flow) })
+			v.move(s, v.cost)
 		}
 	}
 }
@@ -112,15 +112,15 @@ func (v *reliever) isStillHot(s int32) bool {
 
 // move tries other paths for all that passes a switch, and takes the cheapest.
 // It returns how much more load the flow meets there.
-func (v *reliever) move(s int32, cost func(path []int32) int64) (worse int64) {
+func (v *reliever) move(s int32, cost func(path []int32, flow int64) int64) (worse int64) {
 	flow := v.flow[s]
 	v.send(s, -flow)
 	best, path := slices.AppendSeq(v.paths[0][:0], v.path(v.c, s)), v.paths[1]
-	least, repeats := cost(best), v.repeatsAtSource(best[0], v.dest)
+	least, repeats := cost(best, flow), v.repeatsAtSource(best[0], v.dest)
 	worse = -v.met(best)
 	for range v.tries {
 		path = v.sample(path[:0], s)
-		if c := cost(path); c < least && v.repeatsAtSource(path[0], v.dest) <= repeats {
+		if c := cost(path, flow); c < least && v.repeatsAtSource(path[0], v.dest) <= repeats {
 			best, path, least = path, best, c
 		}
 	}

@@ -24,13 +24,14 @@ type shifts struct {
 }
 
 // spreadShifts parts the flows that detours have brought together in some shift.
-// It loads no link above the limit. Each move makes other traffic a little worse,
+// It takes no link above a limit. Each move makes other traffic a little worse,
 // so it stops when that adds up to some tenths of a percent.
-func (v *reliever) spreadShifts() {
+func (v *reliever) spreadShifts(limit int64) {
 	n := len(v.dests)
 	if len(v.links) == 0 || n*len(v.links) > maxShiftCounts {
 		return
 	}
+	v.limit = limit
 	s := &shifts{
 		reliever: v, flows: slices.Collect(slices.Chunk(make([]uint8, n*len(v.links)), n)),
 		crowded: make([]bool, len(v.links)), members: make([][]int32, len(v.order)),
@@ -49,7 +50,7 @@ func (v *reliever) spreadShifts() {
 		}
 	}
 	for _, load := range v.load {
-		s.budget += load * load / 120
+		s.budget += load * load / 80
 	}
 	// The most crowded go first. Where a link is missing, two flows must share one.
 	s.allowed = math.MaxUint8
@@ -106,7 +107,9 @@ func (s *shifts) spread(i int) {
 			continue
 		}
 		for l := range s.path(s.c, leaf) {
-			if from := s.links[l].from; s.w.choice[from] && s.isCrowded(leaf, i) {
+			from := s.links[l].from
+			kept := s.dest.old != nil && s.dest.old[from] == s.c[from]
+			if s.w.choice[from] && !kept && s.isCrowded(leaf, i) {
 				s.moveAt(from, i)
 			}
 		}
@@ -130,7 +133,7 @@ func (s *shifts) moveAt(from int32, dest int) {
 	s.gather(from, dest)
 	s.count(from, 255)
 	flow := s.flow[from]
-	s.budget -= 2 * flow * fullSpeed * s.move(from, func(path []int32) (cost int64) {
+	s.budget -= 2 * flow * fullSpeed * s.move(from, func(path []int32, flow int64) (cost int64) {
 		for _, l := range path {
 			if s.load[l]+flow*int64(s.links[l].weight) > s.limit {
 				cost += 1 << 50
