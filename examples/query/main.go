@@ -33,12 +33,12 @@ var (
 	skipSL     = pflag.Bool("skip-sl", false, "ask for counters and devices on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
 	pmKeys     = cli.PMKeyFlags()
 	vendorKeys = cli.VendorKeyFlags()
-	smKey      = pflag.String("smkey", "", "the `SM_KEY`, for a trusted query of the SA")
 )
 
 var commands = allCommands()
 
 func main() {
+	pflag.Var(pflag.Lookup("sa-key").Value, "smkey", "saquery's name for --sa-key `KEY`")
 	var list strings.Builder
 	for _, c := range commands {
 		fmt.Fprintf(&list, "\n  %s", strings.TrimSpace(fmt.Sprintf("%-50s  %s", strings.Join(c.names, ", "), c.arguments)))

@@ -46,8 +46,7 @@ func table(t sa.Table) query {
 		}
 		filter := t.Type().New()
 		mask, err := setFields(t, filter, args)
-		key, keyErr := ibmad.ParseKey(cmp.Or(*smKey, "0"))
-		if err = cmp.Or(err, keyErr); err != nil || *byRoute || *byGUID {
+		if err != nil || *byRoute || *byGUID {
 			return cli.Usagef("%w", cmp.Or(err, errors.New("a table takes fields, not -D or -G")))
 		}
 		if path, ok := filter.(*sa.PathRecord); ok && path.SLID == 0 && path.SGID.IsZero() {
@@ -57,7 +56,7 @@ func table(t sa.Table) query {
 				return err
 			}
 		}
-		records, err := t.Get(ctx, client, filter, sa.WithMask(mask), sa.WithSMKey(key))
+		records, err := t.Get(ctx, client, filter, sa.WithMask(mask))
 		for _, record := range records {
 			err = cmp.Or(show(record, nil), err)
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -17,12 +18,13 @@ import (
 
 // target is the port that the arguments ADDRESS [PORT] name.
 type target struct {
-	client   *ibmad.Client
-	sls      pma.SLSource
-	address  smp.Address
-	node     sa.NodeRecord // zero for a route, and only the LID if nothing needed more
-	port     ibmad.PortNum
-	modifier ibmad.Modifier // the same argument, in its full width
+	client     *ibmad.Client
+	sls        pma.SLSource
+	vendorKeys smp.Keys
+	address    smp.Address
+	node       sa.NodeRecord // zero for a route, and only the LID if nothing needed more
+	port       ibmad.PortNum
+	modifier   ibmad.Modifier // the same argument, in its full width
 }
 
 type reader func(context.Context, *target) error
@@ -47,11 +49,12 @@ func targeted(arguments string, class ibmad.Class, read reader) query {
 		if *skipSL {
 			t.sls = pma.FixedSL(0)
 		}
-		keys, err := pmKeys.Read()
-		if err != nil {
+		pm, pmErr := pmKeys.Read()
+		vendor, vendorErr := vendorKeys.Read()
+		if err := errors.Join(pmErr, vendorErr); err != nil {
 			return err
 		}
-		t.sls = pma.Keyed(t.sls, keys)
+		t.sls, t.vendorKeys = pma.Keyed(t.sls, pm), vendor
 		// An SMP for port 0 of a host is about the port that it enters by. A
 		// performance agent has to be told that port's number.
 		if err := t.find(ctx, args[0], class == mlx.Class || isAgent && len(args) == 1); err != nil {

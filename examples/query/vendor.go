@@ -15,25 +15,17 @@ import (
 // vendorAttribute makes the query for one attribute of NVIDIA's class.
 func vendorAttribute(of ibmad.AttributeType) query {
 	return ofDevice("ADDRESS", func(ctx context.Context, t *target) error {
-		keys, err := vendorKeys.Read()
-		if err != nil {
-			return err
-		}
 		value := of.New()
-		return show(value, mlx.GetInto(ctx, t.client, t.sls, t.node.LID, keys.Of(t.node.PortGUID), value))
+		return show(value, mlx.GetInto(ctx, t.client, t.sls, t.node.LID, t.vendorKeys.Of(t.node.PortGUID), value))
 	})
 }
 
 // device shows all that package mlx reads, of all ports or of the one that was named.
 func device(ctx context.Context, t *target) error {
-	keys, err := vendorKeys.Read()
-	if err != nil {
-		return err
-	}
 	if t.node.Type == smp.Switch && t.port > t.node.NumPorts || t.node.Type != smp.Switch && t.port != 0 && t.port != t.node.LocalPort {
 		return fmt.Errorf("LID %d is not the address of a port %d", t.node.LID, t.port)
 	}
-	d, err := mlx.Read(ctx, t.client, t.sls, t.node.LID, t.node.NodeInfo, mlx.WithKeys(keys),
+	d, err := mlx.Read(ctx, t.client, t.sls, t.node.LID, t.node.NodeInfo, mlx.WithKeys(t.vendorKeys),
 		mlx.WithPorts(func(p *smp.Port) bool { return t.port == 0 || p.Num == t.port }))
 	switch {
 	case d == nil:

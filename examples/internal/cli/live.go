@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -23,12 +24,13 @@ type Live struct {
 	Topology string // --topology, after [Live.TopologyFlag]
 	SA       bool   // --sa, after [Live.SAFlag]
 
-	demo, oneCore                      bool
-	device                             string
-	port                               uint8
-	timeoutMS, maxSMPs                 uint16
-	key, keyFile, nameMap, captureFile string
-	saKey                              func() (ibmad.Key, error)
+	demo, oneCore        bool
+	device               string
+	port                 uint8
+	timeoutMS, maxSMPs   uint16
+	nameMap, captureFile string
+	mKeys                *ClassKeys
+	saKey                func() (smp.Keys, error) // reads its file only once
 
 	fabric   *sim.Subnet
 	opener   func() (ibmad.Transport, error)
@@ -42,9 +44,8 @@ func LiveFlags() *Live {
 	pflag.StringVarP(&l.device, "Ca", "C", "", "local `DEVICE`, such as mlx5_0 (default: the first that is active)")
 	pflag.Uint8VarP(&l.port, "Port", "P", 0, "local port `NUMBER`")
 	pflag.Uint16VarP(&l.timeoutMS, "timeout", "t", uint16(ibmad.DefaultTimeout.Milliseconds()), "`MS` to wait for a reply; each retry waits longer")
-	pflag.StringVarP(&l.key, "m_key", "y", "", "the subnet's `M_KEY`")
-	pflag.StringVar(&l.keyFile, "mkey-file", "", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it")
-	l.saKey = saKeyFlags()
+	l.mKeys = keyFlags("m_key", "y", "the subnet's `M_KEY`", "mkey-file", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it", dump.ReadKeyFiles)
+	l.saKey = sync.OnceValues(saKeyFlags().Read)
 	pflag.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
 	pflag.StringVar(&l.nameMap, "node-name-map", "", "`FILE` of names for nodes (default "+dump.DefaultNameMapFile+")")
 	pflag.StringVar(&l.captureFile, "capture", "", "record the MADs in a new pcap `FILE`")
@@ -96,7 +97,7 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 	if l.oneCore {
 		runtime.GOMAXPROCS(1)
 	}
-	opened.client = ibmad.NewClient(port, ibmad.WithSAKey(saKey),
+	opened.client = ibmad.NewClient(port, ibmad.WithSAKey(saKey.Default),
 		ibmad.WithTimeout(time.Duration(l.timeoutMS)*time.Millisecond), ibmad.WithMaxSMPs(int(l.maxSMPs)))
 	return opened.client, nil
 }
@@ -121,19 +122,7 @@ func (l *Live) open() (ibmad.Transport, error) {
 }
 
 // Keys returns the M_Keys from -y and --mkey-file.
-func (l *Live) Keys() (keys smp.Keys, err error) {
-	if l.keyFile != "" {
-		if keys, err = dump.ReadKeyFiles(l.keyFile); err != nil {
-			return keys, err
-		}
-	}
-	if l.key != "" {
-		if keys.Default, err = ibmad.ParseKey(l.key); err != nil {
-			return keys, Usagef("-y: %w", err)
-		}
-	}
-	return keys, nil
-}
+func (l *Live) Keys() (smp.Keys, error) { return l.mKeys.Read() }
 
 // Names returns the map from --node-name-map, or from the default file.
 func (l *Live) Names() (dump.NameMap, error) {
