@@ -38,9 +38,6 @@ func (c *Cache) Fill(ctx context.Context) error {
 // Discover runs [smp.Discover] on the cache's client, and fills the cache meanwhile,
 // as [Cache.FillDuring] does.
 func (c *Cache) Discover(ctx context.Context, options ...smp.Option) (*smp.Subnet, error) {
-	if c.client == nil {
-		return nil, fmt.Errorf("discover: %w", errNoClient)
-	}
 	return c.FillDuring(ctx, func(ctx context.Context) (*smp.Subnet, error) { return smp.Discover(ctx, c.client, options...) })
 }
 
@@ -99,8 +96,8 @@ func (c *Cache) awaitFill(ctx context.Context) bool {
 
 // pendingSubnet is the ports of a subnet that is still being found.
 type pendingSubnet struct {
-	found  chan struct{}
-	isBase []bool // by LID
+	found  chan struct{} // closed once isBase is set
+	isBase []bool        // for each LID, whether a port's LIDs start there
 }
 
 func (p *pendingSubnet) set(subnet *smp.Subnet) {
@@ -111,14 +108,4 @@ func (p *pendingSubnet) set(subnet *smp.Subnet) {
 		}
 	}
 	close(p.found)
-}
-
-// baseLIDs waits for the subnet, and tells for each LID whether a port's LIDs start there.
-func (p *pendingSubnet) baseLIDs(ctx context.Context) ([]bool, error) {
-	select {
-	case <-p.found:
-		return append([]bool(nil), p.isBase...), nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

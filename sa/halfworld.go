@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -57,40 +56,27 @@ func halfWorld(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	tables, singles := make(chan answer, 1), make(chan answer, 1)
-	go func() {
-		paths, err := getTable(ctx, client, pathsFrom(local.GID), from(local), once)
-		tables <- answer{paths, err}
-	}()
-	askSingly := sync.OnceFunc(func() {
-		go func() {
-			paths, err := singlePaths(ctx, client, local, ports)
-			singles <- answer{paths, err}
-		}()
-	})
-	defer time.AfterFunc(tablePatience, askSingly).Stop()
-
-	// The first of the two to succeed gives the result.
-	var tableErr, singlesErr error
-	for tableErr == nil || singlesErr == nil {
-		select {
-		case table := <-tables:
-			if table.err == nil {
-				return table.paths, false, nil
-			} else if errors.Is(table.err, ErrCut) {
-				paths, err := restOfTable(ctx, client, local, table.paths)
-				return paths, true, err
-			}
-			tableErr = table.err
-			askSingly()
-		case single := <-singles:
-			if single.err == nil || errors.Is(single.err, errNoTable) {
-				return single.paths, true, single.err
-			}
-			singlesErr = single.err
+	singles := make(chan answer, 1)
+	askSingly := func() {
+		paths, err := singlePaths(ctx, client, local, ports)
+		singles <- answer{paths, err}
+		if err == nil || errors.Is(err, errNoTable) {
+			cancel() // the table is no longer waited for
 		}
 	}
-	return nil, true, singlesErr
+	patience := time.AfterFunc(tablePatience, askSingly)
+	paths, err = getTable(ctx, client, pathsFrom(local.GID), from(local), once)
+	switch inTime := patience.Stop(); {
+	case err == nil:
+		return paths, false, nil
+	case inTime && errors.Is(err, ErrCut):
+		paths, err = restOfTable(ctx, client, local, paths)
+		return paths, true, err
+	case inTime:
+		askSingly()
+	}
+	single := <-singles
+	return single.paths, true, single.err
 }
 
 func restOfTable(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, start []PathRecord) (paths []PathRecord, err error) {
@@ -107,11 +93,12 @@ func restOfTable(ctx context.Context, client *ibmad.Client, local ibmad.LocalPor
 // singlePaths asks for the path to each of the ports or, with none, to each port that is routed.
 func singlePaths(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, ports *pendingSubnet) ([]PathRecord, error) {
 	if ports != nil {
-		wanted, err := ports.baseLIDs(ctx)
-		if err != nil {
-			return nil, err
+		select {
+		case <-ports.found:
+			return complete(ctx, client, local, nil, slices.Clone(ports.isBase))
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
-		return complete(ctx, client, local, nil, wanted)
 	}
 	own, err := onePath(ctx, client, local, local.GID, destination{lid: local.LID})
 	if err != nil {

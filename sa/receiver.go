@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -24,8 +25,8 @@ type receiver struct {
 
 	mu      sync.Mutex
 	readers map[*subscription]bool
-	failure error // why no notices arrive for now
-	recent  recentReports
+	failure error                  // why no notices arrive for now
+	recent  map[reportID]time.Time // when each came; the SA repeats one for about a second
 }
 
 // receivers has the receiver of each client that has subscriptions.
@@ -99,7 +100,7 @@ func (r *receiver) start(ctx context.Context, first *subscription) error {
 	if err := entry.begin(ctx); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	r.readers[first], r.failure, r.recent = true, nil, recentReports{}
+	r.readers[first], r.failure, r.recent = true, nil, map[reportID]time.Time{}
 
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var receiving, renewing sync.WaitGroup
@@ -166,7 +167,7 @@ func (r *receiver) renew(ctx context.Context, entry *registration) {
 			return
 		}
 		r.mu.Lock()
-		r.recent.age()
+		maps.DeleteFunc(r.recent, func(_ reportID, came time.Time) bool { return time.Since(came) > interval })
 		wasFailing := r.failure != nil
 		r.mu.Unlock()
 		if err != nil && !wasFailing {
@@ -184,7 +185,8 @@ func (r *receiver) tell(e event) {
 	case errors.Is(r.failure, ibmad.ErrClosed):
 		return
 	case errors.Is(e.err, smp.ErrNoticesMissed):
-		r.failure, r.recent = nil, recentReports{} // a new manager uses the old one's TIDs again
+		r.failure = nil
+		clear(r.recent) // a new manager uses the old one's TIDs again
 	case e.err != nil:
 		r.failure = e.err
 	}
@@ -196,7 +198,9 @@ func (r *receiver) tell(e event) {
 func (r *receiver) isNew(id reportID) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.recent.add(id)
+	_, seen := r.recent[id]
+	r.recent[id] = time.Now()
+	return !seen
 }
 
 // reportID is what a Report has in common with its repeats.
@@ -204,21 +208,3 @@ type reportID struct {
 	tid    ibmad.TID
 	notice smp.Notice
 }
-
-// recentReports remembers each Report until it has aged twice. The SA repeats one
-// for about a second.
-type recentReports struct{ young, old map[reportID]bool }
-
-// add reports whether id is new.
-func (r *recentReports) add(id reportID) bool {
-	if r.young[id] || r.old[id] {
-		return false
-	}
-	if r.young == nil {
-		r.young = map[reportID]bool{}
-	}
-	r.young[id] = true
-	return true
-}
-
-func (r *recentReports) age() { r.young, r.old = nil, r.young }
