@@ -57,14 +57,10 @@ type agent struct {
 	client *ibmad.Client
 	to     ibmad.Endpoint
 	key    ibmad.Key
-
-	inFlight chan struct{} // has a token for each request of the sweep; nil if they have no limit
 }
 
 func locate(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, key ibmad.Key) (agent, error) {
 	switch {
-	case client == nil:
-		return agent{}, errors.New("there is no client to ask through")
 	case !lid.IsUnicast():
 		return agent{}, ibmad.ErrNoLID
 	case sls == nil:
@@ -94,10 +90,6 @@ func (a agent) get(ctx context.Context, into ibmad.Attribute) error {
 // ask sends a Get, and returns what follows the key in the reply. Each attempt waits
 // at least as long as given.
 func (a agent) ask(ctx context.Context, id ibmad.AttributeID, modifier ibmad.Modifier, data []byte, wait time.Duration) ([]byte, error) {
-	if a.inFlight != nil {
-		a.inFlight <- struct{}{} // once ctx ends, the others soon give theirs back
-		defer func() { <-a.inFlight }()
-	}
 	reply, err := a.client.Do(ctx, &ibmad.Request{
 		To: a.to, Class: Class, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: id, Modifier: modifier,
 		Data: append(binary.BigEndian.AppendUint64(nil, uint64(a.key)), data...), MinTimeout: wait,

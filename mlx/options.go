@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/fanout"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -39,6 +40,9 @@ func newSettings(options []Option) *settings {
 		if option != nil {
 			option(s)
 		}
+	}
+	if s.maxRequests <= 0 {
+		s.maxRequests = fanout.Devices
 	}
 	return s
 }

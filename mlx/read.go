@@ -51,17 +51,11 @@ func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID
 // the class is asked once; they are left out, with no error. A device that does not
 // answer, or only in part, or whose LID another port has too, is named in a [*smp.PartialError].
 func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) ([]*Device, error) {
-	switch {
-	case subnet == nil:
+	if subnet == nil {
 		return nil, smp.ErrNoSubnet
-	case client == nil:
-		return nil, errors.New("there is no client to ask through")
 	}
 	s := newSettings(options)
-	var inFlight chan struct{}
-	if s.maxRequests > 0 {
-		inFlight = make(chan struct{}, s.maxRequests)
-	}
+	turns := make(chan struct{}, s.maxRequests) // a device has one request in flight
 	var ends []*smp.Port
 	for _, n := range subnet.Nodes {
 		if end := bestEnd(n); end != nil && mayAnswer(n) && (s.nodes == nil || s.nodes(n)) {
@@ -87,7 +81,8 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 		if err != nil {
 			return err
 		}
-		a.inFlight = inFlight
+		turns <- struct{}{} // once ctx ends, the others soon give theirs back
+		defer func() { <-turns }()
 		r := &readers[d.Index]
 		*r = reader{agent: a, settings: s, node: d.End.Node}
 		if err := r.read(ctx); !errors.Is(err, errors.ErrUnsupported) {

@@ -188,3 +188,20 @@ func TestADuplicateLIDIsNotAsked(t *testing.T) {
 		t.Errorf("%d of %d devices: %v", len(devices), len(subnet.Nodes), err)
 	}
 }
+
+func TestMaxRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fabric := sim.New(sim.FatTree(8, 8))
+		fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
+			if r.Class == mlx.Class {
+				fault.Delay = time.Millisecond
+			}
+			return fault
+		})
+		start := time.Now()
+		devices, err := mlx.Sweep(t.Context(), attach(t, fabric), fabric.Topology(), sl0, mlx.WithFacts(0), mlx.WithMaxRequests(2))
+		if took := time.Since(start); err != nil || took.Milliseconds() != int64(len(devices)+1)/2 {
+			t.Errorf("%d devices in %v: %v", len(devices), took, err)
+		}
+	})
+}

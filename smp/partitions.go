@@ -70,8 +70,6 @@ func ReadPKeyTables(ctx context.Context, client *ibmad.Client, subnet *Subnet) (
 
 	if subnet == nil {
 		return nil, ErrNoSubnet
-	} else if client == nil {
-		return nil, errors.New(op + ": there is no client")
 	}
 	ends := slices.Collect(subnet.EndPorts())
 	visit, found := NewVisit(client, subnet, ends), make([]PKeyTables, len(ends))
