@@ -123,6 +123,19 @@ func TestAutoHasNoCongestionUnderShiftsOnWholeTrees(t *testing.T) {
 	}
 }
 
+// Each host has an adapter on each of four rails: on leaves side by side, or each in a pod of its own.
+func TestAutoHasNoCongestionUnderShiftsOnRails(t *testing.T) {
+	for _, c := range []struct{ ports, radix, rail int }{{128, 16, 8}, {128, 8, 4}, {128, 8, 16}, {128, 8, 32}} {
+		subnet := sim.FatTree(c.ports, c.radix)
+		for i, n := range slices.Collect(subnet.Hosts()) {
+			n.Description = smp.Description(fmt.Sprintf("gpu-%d mlx5_%d", i/c.rail/4*c.rail+i%c.rail, i/c.rail%4))
+		}
+		if got := must(routed(t, subnet, lft.WithAuto()).Congestion(lft.Shift))(t); got.Worst != 1 {
+			t.Errorf("%+v: %v", c, got)
+		}
+	}
+}
+
 func TestAutoBalances(t *testing.T) {
 	slow := sim.FatTree(128, 16)
 	uplink := node(slow, "leaf-02").Port(9)
@@ -220,7 +233,7 @@ func TestPublishedTrees(t *testing.T) {
 		plain, auto := must(lft.Route(subnet))(t), must(lft.Route(subnet, lft.WithAuto()))(t)
 		holdsItsPromises(t, auto)
 		before, after := must(plain.Check())(t), must(auto.Check())(t)
-		if plain.Engine() != lft.MinHop || !before.OK() || auto.Engine() != lft.AutoTree || after.Longer > 0 || after.Busiest().Paths > before.Busiest().Paths*101/100 {
+		if plain.Engine() != lft.MinHop || !before.OK() || auto.Engine() != lft.AutoTree || after.Longer > 0 || after.Busiest().Paths > before.Busiest().Paths {
 			t.Errorf("%s by %s:\n%v\nby %s:\n%v", name, plain.Engine(), before, auto.Engine(), after)
 		}
 	}

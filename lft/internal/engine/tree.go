@@ -97,7 +97,7 @@ func (t Tree) order(g *graph.Graph) []int32 {
 
 func (t Tree) balance(net *network, dests []destination, enough int64) ([]column, int64) {
 	r := newTreeRouter(net, t.level, dests)
-	for i := range dests {
+	for _, i := range r.byPlace() {
 		r.route(i)
 	}
 	// To get much nearer to the bound would part so many paths that all traffic suffers.
@@ -121,11 +121,13 @@ type treeRouter struct {
 	// By link.
 	load   []int64
 	trunks []int64 // how many have it, by weight
-	used   []int32 // the last destination to reach its plane by it
+	used   []int32 // the last turn in which it led to a trunk's plane
 
 	// By switch, for the destination at hand.
 	flow  []int64
-	fixed []int32 // the number of the destination, from 1, if its entry is chosen
+	fixed []int32 // turn, if its entry is chosen
+
+	turn int32 // counts the destinations as they are routed
 }
 
 func newTreeRouter(net *network, levels []int, dests []destination) *treeRouter {

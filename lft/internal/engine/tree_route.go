@@ -1,10 +1,39 @@
 package engine
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
+
+// byPlace returns the destinations pod by pod and leaf by leaf, and otherwise in
+// their order. The two differ where the adapters of a host are on several rails.
+func (r *treeRouter) byPlace() []int {
+	order, group := make([]int, len(r.dests)), make([]int, len(r.order))
+	for i := range order {
+		order[i] = i
+	}
+	for level := range slices.Max(r.level) {
+		for s := range group {
+			group[s] = s // for the switches above this level
+		}
+		for _, members := range r.groups(level, func(s int32) bool { return r.level[s] <= level }) {
+			for _, s := range members {
+				group[s] = int(members[0])
+			}
+		}
+		first := make([]int, len(group)) // by group: its first destination
+		for i, d := range slices.Backward(r.dests) {
+			first[group[d.home]] = i
+		}
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(first[group[r.dests[a].home]], first[group[r.dests[b].home]]) })
+	}
+	return order
+}
 
 // route gives a destination its first paths.
 func (r *treeRouter) route(i int) {
-	d, id := &r.dests[i], int32(i+1)
+	r.turn++
+	d, id := &r.dests[i], r.turn
 	w := r.ways[d.home]
 	c := slices.Clone(w.any)
 	r.columns[i] = c
@@ -15,8 +44,7 @@ func (r *treeRouter) route(i int) {
 			}
 		}
 	} else {
-		trunk := r.trunk(i)
-		for _, s := range trunk {
+		for _, s := range r.trunk(i) {
 			r.join(i, s)
 		}
 	}
@@ -42,7 +70,7 @@ func (r *treeRouter) route(i int) {
 // links with the fewest trunks it takes the one that was used longest ago. So
 // hosts that follow each other take the planes in turn, in one order in all pods.
 func (r *treeRouter) trunk(i int) (switches []int32) {
-	d, id := &r.dests[i], int32(i+1)
+	d, id := &r.dests[i], r.turn
 	for s := d.home; ; {
 		best, least := int32(-1), [3]int64{}
 		for l := r.first[s]; l < r.first[s+1]; l++ {
@@ -67,7 +95,7 @@ func (r *treeRouter) trunk(i int) (switches []int32) {
 // join leads the switches below a trunk's switch into its plane: to that switch
 // itself if they can, and else by the link that was used longest ago.
 func (r *treeRouter) join(i int, trunk int32) {
-	c, w, id := r.columns[i], r.ways[r.dests[i].home], int32(i+1)
+	c, w, id := r.columns[i], r.ways[r.dests[i].home], r.turn
 	for _, l := range r.into[r.plane[trunk]] {
 		link := &r.links[l]
 		if !w.allows(link) {
