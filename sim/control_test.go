@@ -196,6 +196,23 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+func TestRedirectInNVIDIAsClass(t *testing.T) {
+	run(t, small(), func(t *testing.T, s *sim.Subnet, client *ibmad.Client) {
+		const generalInfo = 0x17
+		s.Intercept(func(r sim.Request) (fault sim.Fault) {
+			if r.To.QP == ibmad.QP1 {
+				fault.Redirect = ibmad.Endpoint{LID: 2, QP: 9}
+			}
+			return fault
+		})
+		log := s.Record()
+		check(t, failure(client.Do(t.Context(), &ibmad.Request{
+			To: ibmad.Endpoint{LID: 2}, Class: 0x0a, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: generalInfo,
+		})))
+		equal(t, "the second request's queue pair", log.Requests()[1].To.QP, 9)
+	})
+}
+
 func TestLog(t *testing.T) {
 	run(t, small(), func(t *testing.T, s *sim.Subnet, client *ibmad.Client) {
 		log := s.Record()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/mlxreg"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -121,7 +122,11 @@ func (x *exchange) redirect(to ibmad.Endpoint) ibmad.Status {
 		RedirectLID: to.LID, RedirectPKey: to.PKey, RedirectQP: to.QP, RedirectQKey: to.QKey,
 	}
 	x.Attribute = info.AttributeID()
-	return ibmad.StatusRedirect | encoded(info.AppendBinary(x.out()))
+	out := x.out()
+	if x.Class == mlx.Class {
+		out = out[:mlxreg.KeySize]
+	}
+	return ibmad.StatusRedirect | encoded(info.AppendBinary(out))
 }
 
 func (x *exchange) describe() Request {
