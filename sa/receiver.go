@@ -17,11 +17,10 @@ import (
 // to close would else end the others.
 type receiver struct {
 	client *ibmad.Client
-	users  int // guarded by the mutex of receivers
 
 	// Whoever has put a token in turn may start or stop the receiver, which takes MADs.
 	turn chan struct{}
-	stop func() error // nil while it is not running
+	stop func(context.Context) error // nil while it is not running
 
 	mu      sync.Mutex
 	readers map[*subscription]bool
@@ -29,41 +28,35 @@ type receiver struct {
 	recent  map[reportID]time.Time // when each came; the SA repeats one for about a second
 }
 
-// receivers has the receiver of each client that has subscriptions.
-var receivers = struct {
-	sync.Mutex
-	of map[*ibmad.Client]*receiver
-}{of: map[*ibmad.Client]*receiver{}}
+// receivers has the receiver of each client that has subscribed, until the client is closed.
+var receivers sync.Map
 
-func useReceiver(client *ibmad.Client) *receiver {
-	receivers.Lock()
-	defer receivers.Unlock()
-	r := receivers.of[client]
-	if r == nil {
-		r = &receiver{client: client, turn: make(chan struct{}, 1), readers: map[*subscription]bool{}}
-		receivers.of[client] = r
+func receiverOf(client *ibmad.Client) *receiver {
+	held, known := receivers.LoadOrStore(client, &receiver{client: client, turn: make(chan struct{}, 1)})
+	r, _ := held.(*receiver)
+	if !known {
+		client.BeforeClose(func() {
+			receivers.Delete(client)
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second) // a dead SA must not hold up the client
+			defer cancel()
+			_ = r.inTurn(ctx, func() error { return r.halt(ctx) })
+		})
 	}
-	r.users++
 	return r
 }
 
-func (r *receiver) release() {
-	receivers.Lock()
-	defer receivers.Unlock()
-	r.users--
-	if r.users == 0 {
-		delete(receivers.of, r.client)
-	}
-}
-
-// add starts the receiver for its first reader.
-func (r *receiver) add(ctx context.Context, s *subscription) error {
+func (r *receiver) inTurn(ctx context.Context, do func() error) error {
 	select {
 	case r.turn <- struct{}{}:
 		defer func() { <-r.turn }()
+		return do()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// add starts the receiver for its first reader. It, remove and halt need the turn.
+func (r *receiver) add(ctx context.Context, s *subscription) error {
 	if r.stop == nil {
 		return r.start(ctx, s)
 	}
@@ -76,9 +69,7 @@ func (r *receiver) add(ctx context.Context, s *subscription) error {
 }
 
 // remove stops the receiver after its last reader.
-func (r *receiver) remove(s *subscription) error {
-	r.turn <- struct{}{}
-	defer func() { <-r.turn }()
+func (r *receiver) remove(ctx context.Context, s *subscription) error {
 	r.mu.Lock()
 	delete(r.readers, s)
 	left := len(r.readers)
@@ -86,9 +77,17 @@ func (r *receiver) remove(s *subscription) error {
 	if left > 0 {
 		return nil
 	}
+	return r.halt(ctx)
+}
+
+// halt takes our record off the SA, if the receiver is running.
+func (r *receiver) halt(ctx context.Context) error {
 	stop := r.stop
+	if stop == nil {
+		return nil
+	}
 	r.stop = nil
-	return stop()
+	return stop(ctx)
 }
 
 func (r *receiver) start(ctx context.Context, first *subscription) error {
@@ -100,7 +99,7 @@ func (r *receiver) start(ctx context.Context, first *subscription) error {
 	if err := entry.begin(ctx); err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	r.readers[first], r.failure, r.recent = true, nil, map[reportID]time.Time{}
+	r.readers, r.failure, r.recent = map[*subscription]bool{first: true}, nil, map[reportID]time.Time{}
 
 	running, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var receiving, renewing sync.WaitGroup
@@ -109,11 +108,11 @@ func (r *receiver) start(ctx context.Context, first *subscription) error {
 		cancel()
 	})
 	renewing.Go(func() { r.renew(running, entry) })
-	r.stop = func() error {
+	r.stop = func(ctx context.Context) error {
 		cancel()
 		renewing.Wait()
 		// Reports are answered until the SA knows that it is to send no more.
-		err := errors.Join(entry.end(context.WithoutCancel(running)), listener.Close())
+		err := errors.Join(entry.end(ctx), listener.Close())
 		receiving.Wait()
 		if errors.Is(err, ibmad.ErrClosed) {
 			return nil

@@ -12,7 +12,7 @@ import (
 )
 
 // Subscribe asks the SA to report all of the IBA's traps to the client's port, until
-// the subscription is closed. ctx is only for getting that far.
+// the subscription or the client is closed. ctx is only for getting that far.
 //
 // Each Report is answered at once, whether or not anybody reads, and its repeats are
 // dropped. Up to 4,096 notices wait for a slow reader, which then gets
@@ -45,19 +45,18 @@ type subscription struct {
 }
 
 func subscribe(ctx context.Context, client *ibmad.Client, follower *follower) (smp.Subscription, error) {
-	if client == nil {
-		return nil, fmt.Errorf("subscribe to notices: %w", errNoClient)
-	}
 	s := &subscription{follower: follower, changed: make(chan struct{})}
-	r := useReceiver(client)
-	if err := r.add(ctx, s); err != nil {
-		r.release()
+	r := receiverOf(client)
+	if err := r.inTurn(ctx, func() error { return r.add(ctx, s) }); err != nil {
+		if errors.Is(err, ibmad.ErrClosed) {
+			receivers.Delete(client)
+		}
 		return nil, fmt.Errorf("subscribe to notices: %w", err)
 	}
 	s.close = sync.OnceValue(func() error {
-		defer r.release()
 		s.end()
-		if err := r.remove(s); err != nil {
+		ctx := context.WithoutCancel(ctx)
+		if err := r.inTurn(ctx, func() error { return r.remove(ctx, s) }); err != nil {
 			return fmt.Errorf("end the subscription: %w", err)
 		}
 		return nil

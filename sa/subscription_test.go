@@ -171,9 +171,23 @@ func TestSubscriptionsShareAClientButNotAPort(t *testing.T) {
 		r.wantRecords(0)
 
 		third := must(sa.Subscribe(r.Context(), other))
+		r.wantRecords(1)
 		other.Close()
+		r.wantRecords(0)
 		r.wantHeard(third, time.Hour, "closed")
 		must(0, third.Close())
+	})
+}
+
+func TestADeadSADoesNotHoldUpTheClientsClose(t *testing.T) {
+	onRig(t, func(r *rig) {
+		s := r.subscribe()
+		r.fabric.MoveSM(nil)
+		start := time.Now()
+		if err := r.client.Close(); err != nil || time.Since(start) > time.Second {
+			r.Errorf("took %v: %v", time.Since(start), err)
+		}
+		r.wantHeard(s, time.Hour, "closed")
 	})
 }
 

@@ -23,7 +23,7 @@ type Subscription interface {
 	// ErrNoticesMissed follows once they do again.
 	Notices(ctx context.Context) iter.Seq2[Notice, error]
 
-	// Close ends the subscription. Call it before you close the client.
+	// Close ends the subscription. Closing its client does so too.
 	Close() error
 }
 
