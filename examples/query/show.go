@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -68,7 +69,7 @@ func format(v reflect.Value, hex bool) string {
 		return fmt.Sprintf("%d:%d", value.VL, value.Weight)
 	}
 	if v.Kind() != reflect.Array {
-		return fmt.Sprint(v)
+		return words.Printable(fmt.Sprint(v))
 	}
 	each := make([]string, v.Len())
 	for i := range each {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -45,6 +46,17 @@ func TestKeysOfOtherClasses(t *testing.T) {
 	} {
 		if got := fabric.RunExample(t, "query", args...); !strings.Contains(got.Stdout+got.Stderr, want) {
 			t.Errorf("%q: %+v", args, got)
+		}
+	}
+}
+
+func TestADevicesTextStaysText(t *testing.T) {
+	fabric := sim.New(sim.FatTree(2, 4))
+	fabric.SetFirmware(fabric.Node("leaf-01"), mlx.Firmware{PSID: "MT\x1b[2J\n"})
+	for _, name := range []string{"generalinfo", "device"} {
+		got := testutil.Serve(t, fabric).RunExample(t, "query", name, "leaf-01")
+		if got.Exit != 0 || !strings.Contains(got.Stdout, "[2J") || strings.Contains(got.Stdout, "\x1b") {
+			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }
