@@ -37,14 +37,14 @@ func allCommands() (all []command) {
 	for _, t := range sa.Tables() {
 		add(t.Type().Name, table(t))
 	}
-	add("Counters", ofAgent(allCounters))
+	add("Counters", targeted(withPort, ibmad.ClassPMA, allCounters))
 	add("PMAClassPortInfo", counters(new(ibmad.ClassPortInfo).AttributeType()))
 	for _, t := range pma.Attributes() {
 		if t.Name != "PortExtendedSpeedsCountersRSFEC" { // the link decides the layout
 			add(t.Name, counters(t))
 		}
 	}
-	add("Device", ofDevice("ADDRESS [PORT]", device))
+	add("Device", targeted(withPort, mlx.Class, device))
 	for _, t := range mlx.Attributes() {
 		add(t.Name, vendorAttribute(t))
 	}
@@ -53,8 +53,9 @@ func allCommands() (all []command) {
 
 // ownQueries are for the attributes that take more than one Get to show.
 var ownQueries = map[string]query{
-	"GUIDInfo": ofNode(guids), "PKeyBlock": ofPort(pkeys), "SL2VLTable": ofPort(sl2vl), "VLArbBlock": ofPort(vlarb),
-	"PortExtendedSpeedsCounters": ofAgent(extendedSpeeds),
+	"GUIDInfo": ofTable(noPort, guids), "PKeyBlock": ofTable(withPort, pkeys),
+	"SL2VLTable": ofTable(withPort, sl2vl), "VLArbBlock": ofTable(withPort, vlarb),
+	"PortExtendedSpeedsCounters": targeted(withPort, ibmad.ClassPMA, extendedSpeeds),
 }
 
 // otherNames has the names and options of the C tools.

@@ -192,6 +192,7 @@ func TestArguments(t *testing.T) {
 		{[]string{"device", "leaf-03"}, 0, "received light on lane 2 is -11.5 dBm"},
 		{[]string{"device", "11", "--json"}, 0, `"Firmware":{"Version":"20.31.1014"`},
 		{[]string{"device", "leaf-03", "9"}, 2, "not the address of a port 9"},
+		{[]string{"pkeys", "7", "2"}, 2, "not the address of a port 2"},
 		{[]string{"device", "1", "--vs-key", "s3cret"}, 2, "--vs-key: a key is"},
 		{[]string{"pc", "1", "--pm-key", "s3cret"}, 2, "--pm-key: a key is"},
 		{nil, 2, "name what to ask for"},

@@ -29,13 +29,9 @@ type target struct {
 
 type reader func(context.Context, *target) error
 
-// ofNode and ofPort make queries by SMP, ofAgent those of counters, and ofDevice
-// those of NVIDIA's class.
-func ofNode(read reader) query                     { return targeted("ADDRESS", ibmad.ClassSMP, read) }
-func ofPort(read reader) query                     { return targeted("ADDRESS [PORT]", ibmad.ClassSMP, read) }
-func ofAgent(read reader) query                    { return targeted("ADDRESS [PORT]", ibmad.ClassPMA, read) }
-func ofDevice(arguments string, read reader) query { return targeted(arguments, mlx.Class, read) }
+const noPort, withPort = "ADDRESS", "ADDRESS [PORT]"
 
+// targeted makes a query of one device, in one class.
 func targeted(arguments string, class ibmad.Class, read reader) query {
 	most, isAgent := len(strings.Fields(arguments)), class == ibmad.ClassPMA
 	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
@@ -63,7 +59,7 @@ func targeted(arguments string, class ibmad.Class, read reader) query {
 		if len(args) == 2 {
 			n, err := ibmad.ParseKey(args[1]) // it reads any number
 			switch {
-			case strings.HasSuffix(arguments, "[PORT]") && (err != nil || n > math.MaxUint8):
+			case arguments == withPort && (err != nil || n > math.MaxUint8):
 				return cli.Usagef("%q is no port number", args[1])
 			case err != nil || n > math.MaxUint32:
 				return cli.Usagef("%q is no modifier", args[1])
@@ -74,6 +70,15 @@ func targeted(arguments string, class ibmad.Class, read reader) query {
 		}
 		return read(ctx, t)
 	}}
+}
+
+// checkPort refuses a port that the address does not lead to. A host would answer for
+// the one that it does lead to.
+func (t *target) checkPort() error {
+	if t.node.Type == smp.Switch && t.port > t.node.NumPorts || t.node.Type != smp.Switch && t.port != 0 && t.port != t.node.LocalPort {
+		return fmt.Errorf("%v is not the address of a port %d", t.address, t.port)
+	}
+	return nil
 }
 
 // find works out an address. A LID or a route needs no SA, unless the node's

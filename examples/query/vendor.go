@@ -14,7 +14,7 @@ import (
 
 // vendorAttribute makes the query for one attribute of NVIDIA's class.
 func vendorAttribute(of ibmad.AttributeType) query {
-	return ofDevice("ADDRESS", func(ctx context.Context, t *target) error {
+	return targeted(noPort, mlx.Class, func(ctx context.Context, t *target) error {
 		value := of.New()
 		return show(value, mlx.GetInto(ctx, t.client, t.sls, t.node.LID, t.vendorKeys.Of(t.node.PortGUID), value))
 	})
@@ -22,8 +22,8 @@ func vendorAttribute(of ibmad.AttributeType) query {
 
 // device shows all that package mlx reads, of all ports or of the one that was named.
 func device(ctx context.Context, t *target) error {
-	if t.node.Type == smp.Switch && t.port > t.node.NumPorts || t.node.Type != smp.Switch && t.port != 0 && t.port != t.node.LocalPort {
-		return fmt.Errorf("LID %d is not the address of a port %d", t.node.LID, t.port)
+	if err := t.checkPort(); err != nil {
+		return err
 	}
 	d, err := mlx.Read(ctx, t.client, t.sls, t.node.LID, t.node.NodeInfo, mlx.WithKeys(t.vendorKeys),
 		mlx.WithPorts(func(p *smp.Port) bool { return t.port == 0 || p.Num == t.port }))
