@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/pma"
@@ -41,7 +42,7 @@ func counters(f *Facts) (found []Finding, _ error) {
 	}
 	during := "between two readings"
 	if f.Interval > 0 {
-		during = fmt.Sprintf("in %.2g s", f.Interval.Seconds())
+		during = fmt.Sprint("in ", max(f.Interval.Round(time.Second/10), time.Second/10))
 	}
 	var losing, old []*PortCounters
 	for i := range f.Counters {

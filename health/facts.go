@@ -2,6 +2,7 @@ package health
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/dump"
@@ -18,7 +19,8 @@ type Facts struct {
 	// Holes is what discovery, or the file, could not make out. They are no Gaps: a
 	// node that does not answer is a finding.
 	Holes []*smp.NodeError
-	// Lost has the node behind some of the Holes' ports, as the SA remembers it.
+	// Lost has the node that the SA remembers behind some ports that lead nowhere: those
+	// of Holes, and those that have no link and are still routed to.
 	Lost map[*smp.Port]*smp.Node
 
 	Managers []dump.SubnetManager
@@ -33,7 +35,7 @@ type Facts struct {
 	Routing *lft.Result
 
 	Devices []*mlx.Device
-	PKeys   smp.PKeyTables // read from a live subnet only if there are Partitions
+	PKeys   smp.PKeyTables
 
 	// What the subnet should be like, or nil.
 	Plan       *dump.CablingPlan
@@ -52,6 +54,7 @@ const (
 	TopicSubnet      Topic = "subnet"       // that no node is left out of Subnet and Holes
 	TopicPorts       Topic = "ports"        // their states, and the links that they support
 	TopicManagers    Topic = "managers"     // Managers
+	TopicPaths       Topic = "paths"        // that the SA tells the SL to each node
 	TopicCounters    Topic = "counters"     // Counters
 	TopicTables      Topic = "tables"       // Tables and Routing
 	TopicCreditLoops Topic = "credit loops" // that Routing's credit loops are on the real VLs
@@ -107,4 +110,27 @@ func (f *Facts) holePorts() map[*smp.Port]bool {
 		}
 	}
 	return ports
+}
+
+// unsoundNodes returns the nodes that answer only in part or have another's GUID.
+// Whatever else is wrong at them follows from that.
+func (f *Facts) unsoundNodes() map[*smp.Node]bool {
+	nodes := map[*smp.Node]bool{}
+	for _, hole := range f.Holes {
+		if twice, ok := errors.AsType[*smp.DuplicateGUIDError](hole); ok {
+			nodes[f.Subnet.NodeByGUID(twice.GUID)] = true
+		} else if !isLooseEnd(hole.Node.Port(hole.Port)) && !errors.Is(hole, smp.ErrDuplicateLID) {
+			nodes[hole.Node] = true
+		}
+	}
+	delete(nodes, nil)
+	return nodes
+}
+
+// hasTwinSwitches reports whether two switches have one GUID.
+func (f *Facts) hasTwinSwitches() bool {
+	return slices.ContainsFunc(f.Holes, func(hole *smp.NodeError) bool {
+		twice, ok := errors.AsType[*smp.DuplicateGUIDError](hole)
+		return ok && f.Subnet.NodeByGUID(twice.GUID) != nil && f.Subnet.NodeByGUID(twice.GUID).Type == smp.Switch
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -24,9 +25,10 @@ import (
 // fabric is a simulated fat tree of 8 leaves with 8 hosts each, and aggregation nodes.
 type fabric struct {
 	*sim.Subnet
-	t      *testing.T
-	client *ibmad.Client
-	edits  []func(*lft.Tables) // made last, since other changes reroute
+	t       *testing.T
+	client  *ibmad.Client
+	writing atomic.Bool         // the test is, and not the code under test
+	edits   []func(*lft.Tables) // made last, since other changes reroute
 }
 
 func tree() *smp.Subnet { return sim.FatTree(64, 16, sim.WithAggregationNodes()) }
@@ -37,7 +39,7 @@ func start(t *testing.T, topology *smp.Subnet, options ...ibmad.Option) *fabric 
 	f.client = ibmad.NewClient(f.Attach(), options...)
 	t.Cleanup(func() { f.client.Close() })
 	f.Intercept(func(r sim.Request) sim.Fault {
-		if r.Method == ibmad.MethodSet || r.WrongSL {
+		if r.Method == ibmad.MethodSet && !f.writing.Load() || r.WrongSL {
 			t.Errorf("%v got a %v %v on SL %d", r.Port, r.Class, r.Method, r.To.SL)
 		}
 		return sim.Fault{}
@@ -46,6 +48,11 @@ func start(t *testing.T, topology *smp.Subnet, options ...ibmad.Option) *fabric 
 }
 
 func (f *fabric) judge(options ...health.Option) *health.Report {
+	f.t.Helper()
+	return health.Judge(f.gather(options...))
+}
+
+func (f *fabric) gather(options ...health.Option) *health.Facts {
 	f.t.Helper()
 	if len(f.edits) > 0 {
 		subnet, _ := smp.Discover(f.t.Context(), f.client)
@@ -59,7 +66,24 @@ func (f *fabric) judge(options ...health.Option) *health.Report {
 	if err != nil {
 		f.t.Fatal(err)
 	}
-	return health.Judge(facts)
+	return facts
+}
+
+func (f *fabric) drop(which func(sim.Request) bool) {
+	f.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: which(r)} })
+}
+
+// setPKeys writes the first keys of a port, as a subnet manager would.
+func (f *fabric) setPKeys(port *smp.Port, keys ...ibmad.PKey) {
+	f.edits = append(f.edits, func(tables *lft.Tables) {
+		var block smp.PKeyBlock
+		copy(block.PKeys[:], keys)
+		f.writing.Store(true)
+		defer f.writing.Store(false)
+		if _, err := smp.Set(f.t.Context(), f.client, tables.Subnet().PortByGUID(port.GUID).Address(), 0, block); err != nil {
+			f.t.Fatal(err)
+		}
+	})
 }
 
 func (f *fabric) route(sw *smp.Node, to *smp.Port, out ibmad.PortNum) {
@@ -104,10 +128,21 @@ var faults = map[string]func(f *fabric, leaf *smp.Node) string{
 		return "error unanswered " + leaf.Name()
 	},
 	"no counters": func(f *fabric, leaf *smp.Node) string {
-		f.Intercept(func(r sim.Request) sim.Fault {
-			return sim.Fault{Drop: r.Node.GUID == leaf.GUID && r.Class == ibmad.ClassPMA}
-		})
+		f.drop(func(r sim.Request) bool { return r.Node.GUID == leaf.GUID && r.Class == ibmad.ClassPMA })
 		return "warning unanswered " + leaf.Name()
+	},
+	"no LID": func(f *fabric, leaf *smp.Node) string {
+		f.SetLID(leaf.Port(2).Peer, 0)
+		return "error inactive-link " + leaf.Port(2).Peer.String()
+	},
+	"a cable that makes no link": func(f *fabric, leaf *smp.Node) string {
+		f.Disconnect(leaf.Port(2))
+		f.SetLinkStatus(leaf.Port(2), mlx.LinkStatus{Code: mlx.StatusBadSignal})
+		return "warning down-link " + leaf.Port(2).String()
+	},
+	"not in the default partition": func(f *fabric, leaf *smp.Node) string {
+		f.setPKeys(leaf.Port(2).Peer, 0x8020)
+		return "error partition " + leaf.Port(2).Peer.String()
 	},
 	"duplicate LID": func(f *fabric, leaf *smp.Node) string {
 		f.SetLID(leaf.Port(3).Peer, leaf.Port(2).Peer.LID())
@@ -243,7 +278,7 @@ func notRun(report *health.Report) string {
 }
 
 func TestWholeSubnets(t *testing.T) {
-	const noFiles, noDevices = "partition cabling", " bit-errors light counter temperature firmware"
+	const noFiles, noDevices = "cabling", " down-link bit-errors light counter temperature firmware"
 	withTwin := func(name, of string) func() *smp.Subnet {
 		return func() *smp.Subnet {
 			subnet := tree()
@@ -277,11 +312,11 @@ func TestWholeSubnets(t *testing.T) {
 			}
 		}, "", noFiles},
 		{"every quirk", tree, func(f *fabric) { f.SetQuirks(sim.AllQuirks) }, "", "credit-loop balance " + noFiles},
-		{"a dead spine", tree, func(f *fabric) { f.Kill(f.Node("spine-02")) }, "error unanswered spine-02", "balance multicast " + noFiles},
+		{"a dead spine", tree, func(f *fabric) { f.Kill(f.Node("spine-02")) }, "error unanswered spine-02", "balance " + noFiles},
 		{"a dead spine that the SA does not tell of", tree, func(f *fabric) {
 			f.MoveSM(nil)
 			f.Kill(f.Node("spine-02"))
-		}, "error subnet-manager subnet; error unanswered leaf-01[11]", "inactive-link balance multicast " + noFiles + noDevices},
+		}, "error subnet-manager subnet; error unanswered leaf-01[11]", "inactive-link balance " + noFiles + noDevices},
 		{"no manager", tree, func(f *fabric) { f.MoveSM(nil) }, "error subnet-manager subnet", "inactive-link " + noFiles + noDevices},
 		{
 			"never set up", tree, func(f *fabric) { f.Unconfigure() }, "error subnet-manager subnet",
@@ -296,10 +331,25 @@ func TestWholeSubnets(t *testing.T) {
 		}, "error inactive-link leaf-02", noFiles},
 		{"two masters", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMMaster) }, "error subnet-manager host-001 mlx5_0[1]", noFiles},
 		{"a standby", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMStandby) }, "", noFiles},
-		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "", "unreachable forwarding-loop credit-loop balance multicast " + noFiles},
+		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles},
 		{"no PM_Key", tree, func(f *fabric) { f.SetPMKeys(smp.Keys{Default: 7}) }, "", noFiles + " counter"},
-		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "", noFiles + " bit-errors light temperature firmware"},
-		{"two hosts with one GUID", withTwin("host-020", "host-010"), func(*fabric) {}, "error duplicate-guid host-010 mlx5_0", "multicast " + noFiles},
+		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "", noFiles + " down-link bit-errors light temperature firmware"},
+		{"two hosts with one GUID", withTwin("host-020", "host-010"), func(*fabric) {}, "error duplicate-guid host-010 mlx5_0", noFiles},
+		{"an SA that hangs", tree, func(f *fabric) { f.drop(func(r sim.Request) bool { return r.Class == ibmad.ClassSA }) }, "error subnet-manager host-001 mlx5_0[1]", noFiles + noDevices},
+		{"a manager that hangs", tree, func(f *fabric) {
+			f.drop(func(r sim.Request) bool {
+				return r.Class == ibmad.ClassSA || r.Attribute == new(smp.SMInfo).AttributeID()
+			})
+		}, "error subnet-manager host-001 mlx5_0[1]", "inactive-link " + noFiles + noDevices},
+		{"a dead leaf, and no M_Key", tree, func(f *fabric) {
+			f.SetKeys(smp.Keys{Default: 7})
+			f.Kill(f.Node("leaf-03"))
+		}, "warning unanswered leaf-03", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles},
+		{"a cable to a host that is switched off", tree, func(f *fabric) {
+			port := f.Node("leaf-03").Port(2)
+			f.Disconnect(port)
+			f.SetLinkStatus(port, mlx.LinkStatus{Code: mlx.StatusNoPartner})
+		}, "", noFiles},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -321,7 +371,7 @@ func TestWithEveryKey(t *testing.T) {
 		f.SetPMKeys(pm)
 		f.SetVendorKeys(vendor)
 		f.SetSAKey(0x5a5a5a)
-		if report := f.judge(health.WithKeys(m), health.WithPMKeys(pm), health.WithVendorKeys(vendor)); !report.OK() || notRun(report) != "partition cabling" {
+		if report := f.judge(health.WithKeys(m), health.WithPMKeys(pm), health.WithVendorKeys(vendor)); !report.OK() || notRun(report) != "cabling" {
 			t.Error(report)
 		}
 	})

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -50,7 +51,7 @@ func TestDatabase(t *testing.T) {
 	const (
 		grows    = "warning counter oak mlx5_0[1]"
 		inactive = "error inactive-link ash mlx5_0[2]; "
-		noTables = "unreachable forwarding-loop credit-loop balance multicast partition cabling bit-errors light"
+		noTables = "unreachable forwarding-loop credit-loop balance multicast cabling down-link bit-errors light"
 	)
 	for _, c := range []struct{ name, old, new, want, notRun string }{
 		{"as it is, with a warning of its own", "", "", inactive + grows, noTables},
@@ -176,4 +177,12 @@ func FuzzLoad(f *testing.F) {
 			t.Errorf("%v\n%q", err, report)
 		}
 	})
+}
+
+func TestFileThatWasCut(t *testing.T) {
+	text := written(t, dump.WriteTopology, tree())
+	half := len(text)/2 + strings.Index(text[len(text)/2:], "\n\n") + 1
+	if report := load(t, text[:half]); !slices.Equal(culprits(report), []string{"warning unanswered subnet"}) {
+		t.Error(report)
+	}
 }

@@ -19,6 +19,7 @@ const (
 	DuplicateName  Kind = "duplicate-name"
 	SubnetManager  Kind = "subnet-manager"
 	InactiveLink   Kind = "inactive-link"
+	DownLink       Kind = "down-link"
 	SlowLink       Kind = "slow-link"
 	Unreachable    Kind = "unreachable"
 	ForwardingLoop Kind = "forwarding-loop"
@@ -69,7 +70,7 @@ type Finding struct {
 // Where returns the name of the node, of the port or of the cable.
 func (f Finding) Where() string {
 	switch {
-	case f.Port != nil && f.Port.Peer != nil && len(f.Others) == 0:
+	case f.Port != nil && f.Port.Peer != nil && len(f.Others) == 0 && f.Kind != SubnetManager:
 		return smp.Cable{A: f.Port, B: f.Port.Peer}.String()
 	case f.Port != nil:
 		return f.Port.String()

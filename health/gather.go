@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,16 +43,24 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			stopFill()
 		}
 		g.progress("reading tables, counters and devices")
-		jobs.Go(func() { g.readRouting(ctx) })
+		jobs.Go(func() {
+			g.readRouting(ctx)
+			g.findLost(ctx)
+		})
 		jobs.Go(func() { g.readPKeys(ctx) })
-		jobs.Go(func() { g.findLost(ctx) })
 		return g.Subnet, nil
 	})
 	if failure == nil && g.Subnet != nil {
-		jobs.Go(func() { g.readDevices(ctx) })
-		first := g.readCounters(ctx)
+		if err := g.askSA(ctx); err != nil {
+			g.note(TopicPaths, err)
+			err = errors.New("nobody tells on which SL to ask: " + oneLine(err))
+			g.note(TopicDevices, err)
+			g.note(TopicCounters, err)
+		} else {
+			jobs.Go(func() { g.readDevices(ctx) })
+			g.readCountersTwice(ctx, jobs.Wait)
+		}
 		jobs.Wait()
-		g.readCountersAgain(ctx, first)
 	}
 	for _, gap := range g.Gaps {
 		if errors.Is(gap, ibmad.ErrClosed) {
@@ -133,8 +143,8 @@ func (g *gatherer) readManagers(ctx context.Context) {
 			g.Managers = append(g.Managers, dump.SubnetManager{Port: ends[i], State: info.State, Priority: info.Priority})
 		}
 	}
-	if len(g.masters()) == 0 && len(g.holePorts()) > 0 && g.saAnswers(ctx) {
-		err = errors.New("the master is behind a node that does not answer SMPs")
+	if len(g.masters()) == 0 && len(g.holePorts())+len(visit.Holes()) > 0 && g.askSA(ctx) == nil {
+		err = errors.New("the SA answers, but its subnet manager is not reached by SMPs")
 	}
 	g.note(TopicManagers, cmp.Or(err, smp.Partial("read subnet managers", visit.Holes())))
 }
@@ -147,22 +157,29 @@ func (g *gatherer) readManager(ctx context.Context, d *smp.Device) (smp.SMInfo, 
 	return record.SMInfo, err
 }
 
-func (g *gatherer) saAnswers(ctx context.Context) bool {
-	_, err := g.paths.SL(ctx, g.Subnet.Origin.LID())
-	return err == nil
+// askSA returns why the SA does not tell even the path to our own port, or nil.
+func (g *gatherer) askSA(ctx context.Context) error {
+	if g.noManager {
+		return errNoManager
+	}
+	local, err := g.client.LocalPort()
+	if err == nil {
+		_, err = g.paths.SL(ctx, local.LID)
+	}
+	if errors.Is(err, sa.ErrNoPath) { // as for a limited member, to itself
+		return nil
+	}
+	return err
 }
 
-// findLost asks the SA who was behind the links on which nothing answers.
+// findLost asks the SA who was behind the links on which nothing answers, and those
+// that are gone.
 func (g *gatherer) findLost(ctx context.Context) {
 	if g.noManager {
 		return
 	}
-	var ports []*smp.Port
-	for port := range g.holePorts() {
-		if isLooseEnd(port) && port.LID().IsUnicast() {
-			ports = append(ports, port)
-		}
-	}
+	ports := slices.DeleteFunc(slices.Collect(maps.Keys(g.holePorts())), func(p *smp.Port) bool { return !isLooseEnd(p) })
+	ports = slices.DeleteFunc(append(ports, g.routedDownPorts()...), func(p *smp.Port) bool { return !p.LID().IsUnicast() })
 	records := make([]*sa.NodeRecord, len(ports))
 	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) error { // a finding does without the name
 		link, err := sa.Get(ctx, g.client, &sa.LinkRecord{FromLID: ports[i].LID(), FromPort: ports[i].Num})
@@ -188,9 +205,6 @@ func (g *gatherer) findLost(ctx context.Context) {
 }
 
 func (g *gatherer) readPKeys(ctx context.Context) {
-	if g.Partitions == nil {
-		return
-	}
 	err := g.noSMPs
 	if err == nil {
 		g.PKeys, err = smp.ReadPKeyTables(ctx, g.client, g.Subnet)
@@ -199,16 +213,40 @@ func (g *gatherer) readPKeys(ctx context.Context) {
 }
 
 func (g *gatherer) readDevices(ctx context.Context) {
-	if g.noManager {
-		g.note(TopicDevices, errNoSLs)
-		return
+	sweep := func(facts mlx.Facts, ports func(*smp.Port) bool, nodes func(*smp.Node) bool) ([]*mlx.Device, error) {
+		options := []mlx.Option{mlx.WithKeys(g.vendorKeys), mlx.WithFacts(facts), mlx.WithPorts(ports), mlx.WithNodes(nodes)}
+		if g.noSMPs != nil {
+			options = append(options, mlx.WithVerify(sa.Verify))
+		}
+		return mlx.Sweep(ctx, g.client, g.Subnet, g.paths, options...)
 	}
-	justFound := func(context.Context, *ibmad.Client, *smp.Port) error { return nil }
-	devices, err := mlx.Sweep(ctx, g.client, g.Subnet, g.paths, mlx.WithKeys(g.vendorKeys), mlx.WithVerify(justFound),
-		mlx.WithFacts(mlx.AllFacts&^mlx.FactLinkStatus), mlx.WithPorts(func(p *smp.Port) bool { return p.Peer != nil }))
+	devices, err := sweep(mlx.AllFacts&^mlx.FactLinkStatus, func(p *smp.Port) bool { return p.Peer != nil }, nil)
 	if len(devices) == 0 && err != nil {
-		err = fmt.Errorf("no device tells its firmware, as with a missing vendor key: %s", oneLine(err))
+		err = noneAnswers("no device tells its firmware", "vendor key", err)
 	}
 	g.Devices = devices
 	g.note(TopicDevices, err)
+
+	// Only a port that is down is asked why.
+	answered := make(map[ibmad.GUID]*mlx.Device, len(devices))
+	for _, d := range devices {
+		answered[d.GUID] = d
+	}
+	again, err := sweep(mlx.FactLinkStatus, isDown, func(n *smp.Node) bool {
+		return answered[n.GUID] != nil && slices.ContainsFunc(slices.Collect(n.Ports()), isDown)
+	})
+	for _, d := range again {
+		first := answered[d.GUID]
+		first.Ports = append(first.Ports, d.Ports...)
+		slices.SortFunc(first.Ports, func(a, b mlx.Port) int { return cmp.Compare(a.Num, b.Num) })
+	}
+	g.note(TopicDevices, err)
+}
+
+// noneAnswers makes one cause of the holes of a job that has no result.
+func noneAnswers(what, key string, holes error) error {
+	if partial, ok := errors.AsType[*smp.PartialError](holes); ok && len(partial.Nodes) > 1 && isSilence(partial.Nodes[0]) {
+		what += ", as with a missing " + key
+	}
+	return errors.New(what + ": " + oneLine(holes))
 }

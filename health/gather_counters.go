@@ -1,16 +1,14 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
-
-var errNoSLs = fmt.Errorf("%w to tell on which SL to ask", errNoManager)
 
 // sweep calls use with the error counters of the ports that keep accepts.
 func (g *gatherer) sweep(ctx context.Context, keep func(*smp.Port) bool, use func(*pma.Reading)) (holes []*smp.NodeError, _ error) {
@@ -30,17 +28,8 @@ func (g *gatherer) sweep(ctx context.Context, keep func(*smp.Port) bool, use fun
 	return holes, nil
 }
 
-// firstReading is what [gatherer.readCountersAgain] goes on from.
-type firstReading struct {
-	ended time.Time
-	holes []*smp.NodeError
-}
-
-func (g *gatherer) readCounters(ctx context.Context) firstReading {
-	if g.noManager {
-		g.note(TopicCounters, errNoSLs)
-		return firstReading{}
-	}
+// readCountersTwice calls meanwhile between its two readings.
+func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 	// A host whose link is not active cannot answer, and nobody can mend a switch's own port.
 	keep := func(p *smp.Port) bool { return p.Num != 0 && (p.Node.Type == smp.Switch || !isInactive(p)) }
 	ports := 0
@@ -48,44 +37,45 @@ func (g *gatherer) readCounters(ctx context.Context) firstReading {
 		ports++
 	}
 	g.Counters = make([]PortCounters, 0, ports)
+	index, began := make(map[*smp.Port]int, ports), time.Now()
 	holes, err := g.sweep(ctx, keep, func(r *pma.Reading) {
+		index[r.Port] = len(g.Counters)
 		g.Counters = append(g.Counters, PortCounters{Port: r.Port, Total: r.Counters})
 	})
 	if err == nil && len(g.Counters) == 0 && len(holes) > 0 {
-		err = fmt.Errorf("no port gives its counters, as with a missing PM_Key: %v", holes[0].Error())
+		err = noneAnswers("no port gives its counters", "PM_Key", smp.Partial("read counters", holes))
 	}
-	g.note(TopicCounters, err)
-	return firstReading{time.Now(), holes}
-}
-
-func (g *gatherer) readCountersAgain(ctx context.Context, first firstReading) {
-	if len(g.Counters) == 0 {
+	if err != nil {
+		g.note(TopicCounters, err)
 		return
 	}
+	wait := time.After(g.wait)
+	meanwhile()
 	g.progress("waiting to read the counters again")
 	select {
-	case <-time.After(g.wait - time.Since(first.ended)):
+	case <-wait:
 	case <-ctx.Done():
 	}
 	g.progress("reading the counters again")
-	g.Interval = time.Since(first.ended)
-	read := make(map[*smp.Port]*PortCounters, len(g.Counters))
-	for i := range g.Counters {
-		read[g.Counters[i].Port] = &g.Counters[i]
+	g.Interval = time.Since(began)
+	wasRead := func(p *smp.Port) bool {
+		_, ok := index[p]
+		return ok
 	}
-	holes, err := g.sweep(ctx, func(p *smp.Port) bool { return read[p] != nil }, func(r *pma.Reading) {
-		c := read[r.Port]
-		for counter, now := range r.Counters.All() {
-			before, known := c.Total.Get(counter)
-			if now.Count >= before.Count { // else it was cleared, and all of it is new
-				now.Count -= before.Count
-			}
-			if known {
-				c.Growth.Put(counter, pma.Value{Count: now.Count})
-			}
+	more, err := g.sweep(ctx, wasRead, func(r *pma.Reading) { g.Counters[index[r.Port]].update(&r.Counters) })
+	g.note(TopicCounters, cmp.Or(err, smp.Partial("read counters", append(holes, more...))))
+}
+
+// update takes in a second reading.
+func (c *PortCounters) update(counters *pma.Counters) {
+	for counter, now := range counters.All() {
+		before, known := c.Total.Get(counter)
+		if now.Count >= before.Count { // else it was cleared, and all of it is new
+			now.Count -= before.Count
 		}
-		c.Total = r.Counters
-	})
-	g.note(TopicCounters, err)
-	g.note(TopicCounters, smp.Partial("read counters", append(first.holes, holes...)))
+		if known {
+			c.Growth.Put(counter, pma.Value{Count: now.Count})
+		}
+	}
+	c.Total = *counters
 }

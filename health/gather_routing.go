@@ -55,14 +55,8 @@ func (g *gatherer) unroutable() error {
 	if !active {
 		return errors.New("no link is active")
 	}
-	for _, hole := range g.Holes {
-		twice, ok := errors.AsType[*smp.DuplicateGUIDError](hole)
-		if !ok {
-			continue
-		}
-		if node := g.Subnet.NodeByGUID(twice.GUID); node != nil && node.Type == smp.Switch {
-			return errors.New("two switches have one GUID, so the cabling is not known")
-		}
+	if g.hasTwinSwitches() {
+		return errors.New("two switches have one GUID, so the cabling is not known")
 	}
 	return nil
 }

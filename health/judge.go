@@ -36,8 +36,9 @@ func Checks() []Check {
 		{CreditLoop, needs(TopicTables, TopicCreditLoops), creditLoops},
 		{Balance, needs(TopicTables), balance},
 		{Multicast, needs(TopicMulticast), multicast},
-		{Partition, nil, partitions},
+		{Partition, needs(TopicPKeys), partitions},
 		{Cabling, nil, cabling},
+		{DownLink, needs(TopicDevices), downLinks},
 		{BitErrors, needs(TopicDevices), bitErrors},
 		{Light, needs(TopicDevices), light},
 		{Counter, needs(TopicCounters), counters},
@@ -88,7 +89,7 @@ func Judge(facts *Facts, checks ...Check) *Report {
 		}
 	}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	r.Findings = joinSignals(r.Findings)
+	r.Findings = joinCables(r.Findings)
 	return r
 }
 
@@ -112,28 +113,39 @@ func (c Check) run(facts *Facts) ([]Finding, error) {
 // oneLine returns the first cause of an error, and counts the others.
 func oneLine(err error) string {
 	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
-		return words.Printable(strings.Join(words.List(partial.Unwrap(), 1), ", "))
+		return firstOf(partial.Unwrap())
 	}
 	return words.Printable(err.Error())
 }
 
-// joinSignals makes one finding of those that show a cable's poor signal in several
-// ways or at both its ends. The worst, which is first, takes in the others.
-func joinSignals(findings []Finding) []Finding {
+func firstOf(causes []error) string {
+	return words.Printable(strings.Join(words.List(causes, 1), ", "))
+}
+
+// joinCables makes one finding of those that show one cable in several ways: by its poor
+// signal at either end, or by its having no link. The worst, which is first, takes in
+// the others.
+func joinCables(findings []Finding) []Finding {
 	joined, first := findings[:0], map[*smp.Port]int{}
 	for _, f := range findings {
-		if f.Port == nil || len(f.Others) > 0 || !slices.Contains([]Kind{BitErrors, Light, Counter}, f.Kind) {
-			joined = append(joined, f)
-			continue
+		var ends []*smp.Port
+		switch {
+		case f.Port == nil:
+		case f.Port.Peer == nil && f.Severity > Note && slices.Contains([]Kind{Unreachable, Cabling, DownLink, Counter}, f.Kind):
+			ends = append([]*smp.Port{f.Port}, f.Others...)
+		case len(f.Others) == 0 && slices.Contains([]Kind{BitErrors, Light, Counter}, f.Kind):
+			ends = []*smp.Port{f.Port, cmp.Or(f.Port.Peer, f.Port)}
 		}
 		i, known := first[f.Port]
 		switch {
-		case !known:
-			first[f.Port], first[f.Port.Peer] = len(joined), len(joined)
+		case !known || ends == nil:
+			for _, end := range ends {
+				first[end] = len(joined)
+			}
 			joined = append(joined, f)
 		case joined[i].Port == f.Port:
 			joined[i].Message += "; " + f.Message
-		default:
+		case len(joined[i].Others) <= 1: // a switch's many cables would each say the same
 			joined[i].Message += "; at the other end, " + f.Message
 		}
 	}

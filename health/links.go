@@ -3,8 +3,10 @@ package health
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -33,9 +35,9 @@ func inactiveLinks(f *Facts) (found []Finding, _ error) {
 		return nil, errNoManager
 	}
 	// A switch with no active link at all is one cause.
-	covered := map[*smp.Node]bool{}
+	covered := f.unsoundNodes()
 	for sw := range f.Subnet.Switches() {
-		if cabled := inactiveCables(sw); len(cabled) > 1 {
+		if cabled := inactiveCables(sw); len(cabled) > 1 && !covered[sw] {
 			covered[sw] = true
 			found = append(found, Finding{Severity: Error, Node: sw, Others: cabled, Message: fmt.Sprintf("its %d links are up, but none is active", len(cabled)), Advice: advice})
 		}
@@ -46,7 +48,55 @@ func inactiveLinks(f *Facts) (found []Finding, _ error) {
 			found = append(found, Finding{Severity: Error, Port: c.A, Message: message, Advice: advice})
 		}
 	}
+	for end := range f.Subnet.EndPorts() {
+		isActive := end.Info.State == smp.StateActive && end.Peer != nil && !isInactive(end) && !covered[end.Peer.Node] || end.Num == 0
+		if isActive && !end.LID().IsUnicast() && end.FirstPlane() == end && !covered[end.Node] && inactiveCables(end.Node) == nil {
+			found = append(found, Finding{Severity: Error, Port: end, Message: "it has no LID, so nothing can be sent to it", Advice: advice})
+		}
+	}
 	return found, nil
+}
+
+// downLinks warns of a cable that is plugged in and cannot make a link. Those that only
+// find nothing at the other end, as when a host is switched off, share one note.
+func downLinks(f *Facts) (found []Finding, _ error) {
+	var alone []*smp.Port
+	told := 0
+	for port, facts := range f.devicePorts() {
+		if facts.Status == nil || !isDown(port) {
+			continue
+		}
+		told++
+		switch code := facts.Status.Code; {
+		case code == mlx.StatusOK || code == mlx.StatusDisabled || code == mlx.StatusNotKnown || code == mlx.StatusUnplugged:
+		case isCableFault(code):
+			found = append(found, Finding{Severity: Warning, Port: port, Message: "a cable is plugged in, but the link is down: " + facts.Status.String(), Advice: mendCable})
+		default:
+			alone = append(alone, port)
+		}
+	}
+	// A file may leave out the ports that are down.
+	if told == 0 && (f.Subnet.Seen.IsZero() || slices.ContainsFunc(slices.Collect(f.Subnet.Ports()), isDown)) {
+		return nil, errors.New("no port tells why its link is down")
+	}
+	if len(alone) > 0 {
+		found = append(found, Finding{
+			Port: alone[0], Others: alone[1:], Advice: "nothing, if the other end is switched off or not in use",
+			Message: fmt.Sprintf("%s a cable and no link: %s", words.Count(len(alone), "port has", "ports have"), listed(alone)),
+		})
+	}
+	return found, nil
+}
+
+// isDown reports whether a port has no link, and was not told to have none.
+func isDown(p *smp.Port) bool {
+	return p.Num != 0 && p.Info.State == smp.StateDown && p.Info.PhysState != smp.PhysDisabled
+}
+
+// isCableFault reports whether a link fails in training or in its signal, or has a module that is refused or broken.
+func isCableFault(code mlx.StatusCode) bool {
+	const firstOfTraining, lastOfCables, lastOfModules = 5, 32, 1032
+	return firstOfTraining <= code && code <= lastOfCables || mlx.StatusUnplugged < code && code <= lastOfModules
 }
 
 // slowLinks warns of the cables that are slower than their like. Where most are so,

@@ -32,6 +32,9 @@ func Load(r io.Reader, options ...Option) (*Facts, error) {
 			f.Gaps[topic] = fmt.Errorf("the file does not have the %s", contents[topic])
 		}
 	}
+	if !db.Has("PORTS") && f.Gaps[TopicSubnet] == nil {
+		f.Gaps[TopicSubnet] = incomplete(errors.New("a topology file leaves out the nodes that did not answer"))
+	}
 	f.Managers, f.Counters, f.Devices, f.PKeys = db.Managers, countersOf(db), devicesOf(db), smp.PKeyTables{}
 	if len(f.Counters) > 0 && len(db.Deltas.Rows) == 0 {
 		f.Gaps[TopicCounters] = incomplete(errors.New("the file has only one reading, so it does not show which counters grow"))

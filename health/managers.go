@@ -1,8 +1,10 @@
 package health
 
 import (
+	"errors"
 	"fmt"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -16,27 +18,36 @@ func (f *Facts) masters() (ports []*smp.Port) {
 }
 
 // unmanaged reports whether it is known that no subnet manager is master.
-func (f *Facts) unmanaged() bool { return f.Gaps[TopicManagers] == nil && len(f.masters()) == 0 }
+func (f *Facts) unmanaged() bool {
+	absent, _ := f.gap(TopicManagers)
+	return absent == nil && f.Gaps != nil && len(f.masters()) == 0
+}
 
 func managers(f *Facts) ([]Finding, error) {
+	finding := Finding{Severity: Error, Advice: "read its log, or restart it"}
 	switch masters := f.masters(); {
 	case len(masters) > 1:
-		return []Finding{{
-			Severity: Error, Port: masters[0], Others: masters[1:],
-			Message: fmt.Sprintf("%d subnet managers are master: %s", len(masters), listed(masters)),
-			Advice:  "stop all but one, or give them the same SM_Key so that they can agree",
-		}}, nil
+		finding.Port, finding.Others = masters[0], masters[1:]
+		finding.Message = fmt.Sprintf("%d subnet managers are master: %s", len(masters), listed(masters))
+		finding.Advice = "stop all but one, or give them the same SM_Key so that they can agree"
+	case len(f.Managers) == 0 && f.Gaps == nil: // facts that were filled in by hand
+		return nil, errors.New("no subnet manager is known")
 	case len(masters) == 0:
-		finding := Finding{
-			Severity: Error, Message: "no subnet manager answers as master, so no link comes up and no fault is routed round",
-			Advice: "start OpenSM, or the manager of a switch",
-		}
-		if len(f.Managers) > 0 {
+		finding.Message = "no subnet manager answers as master, so no link comes up and no fault is routed round"
+		if silent := f.timeouts(TopicManagers); len(silent) > 0 {
+			finding.Port = silent[0].Node.Port(silent[0].Port)
+			finding.Message += "; this one has hung or died"
+		} else if len(f.Managers) > 0 {
 			finding.Port = f.Managers[0].Port
 			finding.Message += fmt.Sprintf("; this one is %v", f.Managers[0].State)
-			finding.Advice = "read its log, or restart it"
+		} else {
+			finding.Advice = "start OpenSM, or the manager of a switch"
 		}
-		return []Finding{finding}, nil
+	case errors.Is(f.Gaps[TopicPaths], ibmad.ErrTimeout) && f.joined(f.Subnet.Origin, masters[0]) && !f.hasTwinSwitches():
+		finding.Port, finding.Message = masters[0], "it is master, but its SA does not answer, so hosts cannot open new connections"
+		finding.Advice += "; a wrong SA key looks the same"
+	default:
+		return nil, nil
 	}
-	return nil, nil
+	return []Finding{finding}, nil
 }

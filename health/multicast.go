@@ -3,6 +3,7 @@ package health
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ibkit/ibkit/internal/words"
@@ -14,14 +15,12 @@ func multicast(f *Facts) (found []Finding, _ error) {
 	if f.Routing == nil || f.Routing.Multicast == nil {
 		return nil, errors.New("no multicast tables are known")
 	}
-	if len(f.holePorts()) > 0 {
-		return nil, errors.New("trees cannot be followed through the parts of the subnet that are not known")
-	}
+	faults, hidden := f.ownTreeFaults()
 	type place struct {
 		kind lft.TreeFaultKind
 		port *smp.Port
 	}
-	for _, group := range groupBy(f.Routing.Multicast.Faults, func(fault *lft.TreeFault) place { return place{fault.Kind, fault.Port} }) {
+	for _, group := range groupBy(faults, func(fault *lft.TreeFault) place { return place{fault.Kind, fault.Port} }) {
 		finding := Finding{Severity: Error, Port: group[0].Port, Message: group[0].Error(), Advice: reroute}
 		if len(group) > 1 {
 			finding.Message += "; so too for " + words.Count(len(group)-1, "other MLID", "other MLIDs")
@@ -32,7 +31,7 @@ func multicast(f *Facts) (found []Finding, _ error) {
 		return found, incomplete(fmt.Errorf("not checked for credit loops: %w", absent))
 	}
 	if slices.ContainsFunc(f.Routing.Multicast.Faults, func(fault *lft.TreeFault) bool { return fault.Kind == lft.TreeLoop }) {
-		return found, nil // a tree with a loop waits for itself
+		return found, hidden // a tree with a loop waits for itself
 	}
 	for _, loop := range f.Routing.Multicast.CreditLoops {
 		finding := creditLoop(loop)
@@ -40,5 +39,22 @@ func multicast(f *Facts) (found []Finding, _ error) {
 		finding.Advice = "give multicast an SL and a VL of its own, or use an engine that builds its trees with its routes"
 		found = append(found, finding)
 	}
-	return found, nil
+	return found, hidden
+}
+
+// ownTreeFaults leaves out the members that a tree misses where it leads to a silent
+// switch or a lost cable, which have their own findings. Then it says so.
+func (f *Facts) ownTreeFaults() (_ []*lft.TreeFault, hidden error) {
+	broken := append(slices.Collect(maps.Keys(f.holePorts())), f.routedDownPorts()...)
+	// A dead host cuts off no other member.
+	broken = slices.DeleteFunc(broken, func(p *smp.Port) bool { return f.Lost[p] != nil && f.Lost[p].Type != smp.Switch })
+	faults := slices.DeleteFunc(slices.Clone(f.Routing.Multicast.Faults), func(fault *lft.TreeFault) bool {
+		return fault.Kind == lft.TreeUnreached && f.Multicast != nil && slices.ContainsFunc(broken, func(p *smp.Port) bool {
+			return p.Num == 0 || slices.Contains(f.Multicast.Ports(p.Node, fault.MLID), p.Num)
+		})
+	})
+	if len(faults) < len(f.Routing.Multicast.Faults) {
+		hidden = incomplete(errors.New("trees that lead to a silent node or a lost cable were not checked for members that they miss"))
+	}
+	return faults, hidden
 }

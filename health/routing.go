@@ -16,21 +16,55 @@ var errNoTables = errors.New("no forwarding tables are known")
 
 // ownFaults returns the routing's faults, without those that only show a hole in the
 // subnet, a table that was not read, or a node that has not been set up.
-func (f *Facts) ownFaults() ([]*lft.Fault, error) {
+func (f *Facts) ownFaults() (_ []*lft.Fault, err error) {
 	if f.Routing == nil || f.Tables == nil {
 		return nil, errNoTables
+	}
+	if len(f.Routing.Faults) >= lft.MaxFaults {
+		err = incomplete(fmt.Errorf("packets are lost in over %d places, which may hide other faults", lft.MaxFaults))
 	}
 	holes := f.holePorts()
 	return slices.DeleteFunc(slices.Clone(f.Routing.Faults), func(fault *lft.Fault) bool {
 		notSetUp := inactiveCables(fault.Node) != nil || fault.Dest != nil && isInactive(fault.Dest)
 		return notSetUp || holes[fault.Node.Port(fault.Port)] || fault.Node.Type == smp.Switch && f.Tables.Of(fault.Node) == nil
-	}), nil
+	}), err
 }
 
-// unreachable blames a destination that many switches lose, and otherwise the switch.
+// downPortOf returns the port without a link into which a fault's packets are sent, or nil.
+func downPortOf(fault *lft.Fault) *smp.Port {
+	if fault.Kind != lft.BadPort {
+		return nil
+	}
+	return fault.Node.Port(fault.Port)
+}
+
+// routedDownPorts returns the ports that have no link, and are still routed to.
+func (f *Facts) routedDownPorts() (ports []*smp.Port) {
+	faults, _ := f.ownFaults()
+	for _, group := range groupBy(faults, downPortOf) {
+		if port := downPortOf(group[0]); port != nil {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// unreachable blames a cable or node that is gone, a destination that many switches
+// lose, or else the switch.
 func unreachable(f *Facts) (found []Finding, _ error) {
 	faults, err := f.ownFaults()
-	faults = slices.DeleteFunc(faults, func(fault *lft.Fault) bool { return fault.Kind == lft.ForwardingLoop })
+	for _, b := range f.breaks(f.routedDownPorts()) {
+		lost := slices.DeleteFunc(slices.Clone(faults), func(fault *lft.Fault) bool { return !slices.Contains(b.ports, downPortOf(fault)) })
+		finding := Finding{
+			Severity: Error, Port: b.ports[0], Others: b.ports[1:], Advice: "mend the link, or have the subnet manager route without it; a routing file must be computed anew",
+			Message: fmt.Sprintf("%s, as they are routed to %s, with no link", f.lostPaths(lost), listed(b.ports)),
+		}
+		if b.node != nil {
+			finding.Message += " to " + b.node.Name()
+		}
+		found = append(found, finding)
+	}
+	faults = slices.DeleteFunc(faults, func(fault *lft.Fault) bool { return fault.Kind == lft.ForwardingLoop || downPortOf(fault) != nil })
 	atNode, toDest := map[*smp.Node]int{}, map[*smp.Port]int{}
 	for _, fault := range faults {
 		atNode[fault.Node]++
@@ -39,9 +73,6 @@ func unreachable(f *Facts) (found []Finding, _ error) {
 	blame := func(fault *lft.Fault) *smp.Port {
 		if fault.Dest != nil && toDest[fault.Dest] > max(atNode[fault.Node], fault.Dest.LMC().Count()) {
 			return fault.Dest
-		}
-		if out := fault.Node.Port(fault.Port); out != nil && fault.Kind == lft.BadPort {
-			return out
 		}
 		return firstPorts([]*smp.Node{fault.Node})[0]
 	}
@@ -124,10 +155,10 @@ func balance(f *Facts) ([]Finding, error) {
 	case len(f.Tables.Adaptive()) > 0:
 		return nil, errAdaptive
 	case f.Routing.Unreachable > 0:
-		return nil, errors.New("some paths do not arrive, so the loads on the links are not the real ones")
+		return nil, errors.New("some paths are not known to arrive, so the loads on the links are not the real ones")
 	}
 	now := f.Routing.Busiest()
-	if now.Paths == 0 {
+	if now.Paths == 0 || now.Paths < farWorse*leastLoad(f.Subnet) {
 		return nil, nil
 	}
 	tables, err := lft.Route(f.Subnet, lft.WithAuto())
@@ -146,4 +177,30 @@ func balance(f *Facts) ([]Finding, error) {
 		Port: now.Port, Advice: "try another routing engine, or give OpenSM the tables of route compute --engine auto",
 		Message: fmt.Sprintf("the busiest link carries %d paths, %.1f times as many as with our own routing", now.Paths, float64(now.Paths)/float64(best.Paths)),
 	}}, nil
+}
+
+// leastLoad returns a number of paths that some link has under any routing, since those
+// from a switch's hosts to all others must leave it. It saves computing one, which for
+// the largest subnets takes seconds.
+func leastLoad(subnet *smp.Subnet) (least int64) {
+	type tally struct{ hosts, lids, links int64 }
+	var allLIDs int64
+	var tallies []tally
+	for sw := range subnet.Switches() {
+		var t tally
+		for p := range sw.Ports() {
+			switch peer := p.Peer; {
+			case peer == nil:
+			case peer.Node.Type == smp.Switch:
+				t.links++
+			case peer.Node.IsHost() && subnet.PortByLID(peer.LID()) == peer:
+				t.hosts, t.lids = t.hosts+1, t.lids+int64(peer.LMC().Count())
+			}
+		}
+		allLIDs, tallies = allLIDs+t.lids, append(tallies, t)
+	}
+	for _, t := range tallies {
+		least = max(least, t.hosts*(allLIDs-t.lids)/max(t.links, 1))
+	}
+	return least
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/errs"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -13,45 +15,48 @@ const checkNode = "check its power and its driver or firmware, and that you gave
 
 // unanswered makes one finding of each node that is silent, however many cables lead to it.
 func unanswered(f *Facts) (found []Finding, _ error) {
-	var (
-		switchLinks []*smp.Port
-		index       = map[ibmad.GUID]int{}
-		leadsToHost = hostPorts(f.Subnet)
-	)
-	silent := func(node *smp.Node, message string) *Finding {
-		if _, known := index[node.GUID]; !known {
-			index[node.GUID] = len(found)
-			found = append(found, Finding{Severity: Error, Node: node, Message: message, Advice: checkNode})
-		}
-		return &found[index[node.GUID]]
+	var looseEnds []*smp.Port
+	var leftOut []error
+	if err := f.Gaps[TopicSubnet]; errors.Is(err, dump.ErrIncomplete) {
+		leftOut = append(leftOut, errors.New(oneLine(err)))
 	}
+	reported := map[*smp.Node]bool{}
 	for _, hole := range f.Holes {
-		port := hole.Node.Port(hole.Port)
-		switch {
+		switch port := hole.Node.Port(hole.Port); {
 		case errors.Is(hole, smp.ErrDuplicateGUID) || errors.Is(hole, smp.ErrDuplicateLID):
-		case !isLooseEnd(port):
-			silent(hole.Node, "it does not answer in full: "+hole.Err.Error())
-		case f.Lost[port] != nil:
-			finding := silent(f.Lost[port], "it does not answer, though its links are up")
-			finding.Others = append(finding.Others, port)
-		case leadsToHost(port):
-			found = append(found, Finding{Severity: Error, Port: port, Message: "the link is up, but the node on it does not answer", Advice: checkNode})
-		default:
-			switchLinks = append(switchLinks, port)
+		case isLooseEnd(port):
+			looseEnds = append(looseEnds, port)
+		case errors.Is(hole, dump.ErrIncomplete):
+			leftOut = append(leftOut, hole)
+		case !reported[hole.Node]:
+			reported[hole.Node] = true
+			found = append(found, Finding{Severity: Error, Node: hole.Node, Message: "it does not answer in full: " + hole.Err.Error(), Advice: checkNode})
 		}
 	}
-	if len(switchLinks) > 0 {
-		found = append(found, Finding{
-			Severity: Error, Port: switchLinks[0], Others: switchLinks[1:], Advice: checkNode,
-			Message: "nothing answers on " + words.Count(len(switchLinks), "link", "links") + " where a switch should be",
-		})
+	for _, b := range f.breaks(looseEnds) {
+		found = append(found, b.silence())
 	}
-	for i := range found {
-		if others := found[i].Others; len(others) > 0 {
-			found[i].Message += ": see " + listed(others)
-		}
+	if len(leftOut) > 0 {
+		found = append(found, Finding{Severity: Warning, Message: "the file has only part of the subnet: " + firstOf(leftOut), Advice: "make the file again, and keep all of it"})
 	}
-	return append(found, f.silentAgents(index)...), nil
+	return append(found, f.silentAgents()...), nil
+}
+
+func (b fabricBreak) silence() Finding {
+	f := Finding{Severity: Error, Port: b.ports[0], Others: b.ports[1:], Advice: checkNode}
+	switch {
+	case b.node != nil:
+		f.Node, f.Port, f.Others = b.node, nil, b.ports
+		f.Message = "it does not answer, though its links are up: see " + listed(b.ports)
+	case b.isCable:
+		f.Message = "the cable at " + listed(b.ports) + " passes nothing, though its link is up and both nodes answer by other ways"
+		f.Advice = "reset or disable the port; if it comes back, replace the cable"
+	case len(b.ports) == 1:
+		f.Message = "the link is up, but the node on it does not answer"
+	default:
+		f.Message = "nothing answers on " + words.Count(len(b.ports), "link", "links") + " where a switch should be: " + listed(b.ports)
+	}
+	return f
 }
 
 // isLooseEnd reports whether a hole at this port is one behind its cable.
@@ -59,52 +64,48 @@ func isLooseEnd(p *smp.Port) bool {
 	return p != nil && p.Num != 0 && p.Peer == nil && p.Info.State != smp.StateDown
 }
 
-// hostPorts returns a guess at whether a host is behind a port, from the same port of
-// the other switches on its level. It decides only how findings are grouped.
-func hostPorts(subnet *smp.Subnet) func(*smp.Port) bool {
-	var levels smp.Levels
-	return func(p *smp.Port) bool {
-		if levels.Switches == nil {
-			levels = subnet.Levels()
+// silentAgents finds the nodes that answered discovery and then not a later request,
+// unless another fault explains that.
+func (f *Facts) silentAgents() (found []Finding) {
+	reported := f.unsoundNodes()
+	for _, hole := range f.timeouts(TopicTables) {
+		if !reported[hole.Node] {
+			reported[hole.Node] = true
+			found = append(found, Finding{Severity: Warning, Node: hole.Node, Message: "it does not answer requests for its forwarding table", Advice: checkNode})
 		}
-		level := levels.Of(p.Node)
-		if level < 0 || len(levels.Switches[level]) == 1 {
-			return true
-		}
-		votes := 0
-		for _, sw := range levels.Switches[level] {
-			switch same := sw.Port(p.Num); {
-			case same == nil || same.Peer == nil:
-			case same.Peer.Node.Type == smp.Switch:
-				votes--
-			default:
-				votes++
-			}
-		}
-		return votes > 0
 	}
-}
-
-// silentAgents finds the nodes that answer SMPs but give no counters, unless the
-// routing explains that, or they are among the nodes already reported.
-func (f *Facts) silentAgents(reported map[ibmad.GUID]int) (found []Finding) {
-	partial, ok := errors.AsType[*smp.PartialError](f.Gaps[TopicCounters])
-	if !ok {
-		return nil
+	if f.hasTwinSwitches() { // then packets by LID get lost anywhere
+		return found
 	}
-	for _, hole := range partial.Nodes {
-		_, known := reported[hole.Node.GUID]
+	holes, silent := f.timeouts(TopicCounters), map[*smp.Node]bool{}
+	for _, hole := range holes {
+		silent[hole.Node] = true
+	}
+	for _, hole := range holes {
 		port := hole.Node.Port(hole.Port)
-		if known || port == nil || !errors.Is(hole, ibmad.ErrTimeout) || !f.joined(f.Subnet.Origin, port.EndPort()) {
+		if reported[hole.Node] || port == nil || !f.joined(f.Subnet.Origin, port.EndPort()) {
 			continue
 		}
-		reported[hole.Node.GUID] = 0
+		// Without SMPs, this is all that shows of a dead switch and its hosts.
+		if f.Tables == nil && port.Node.Type != smp.Switch && port.Peer != nil && silent[port.Peer.Node] {
+			continue
+		}
+		reported[hole.Node] = true
 		found = append(found, Finding{
 			Severity: Warning, Node: hole.Node, Message: "it does not answer requests for its counters",
 			Advice: "check that it is in the default partition, and that you gave its PM_Key if it has one",
 		})
 	}
 	return found
+}
+
+// timeouts returns the holes of a topic at which a node was asked and did not answer.
+func (f *Facts) timeouts(topic Topic) []*smp.NodeError {
+	partial, ok := errors.AsType[*smp.PartialError](f.Gaps[topic])
+	if !ok {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(partial.Nodes), func(hole *smp.NodeError) bool { return !isSilence(hole) })
 }
 
 // joined reports whether the tables lead from each of two end ports to the other,
@@ -116,4 +117,9 @@ func (f *Facts) joined(a, b *smp.Port) bool {
 	there, err := f.Tables.Trace(a, b.LID())
 	back, backErr := f.Tables.Trace(b, a.LID())
 	return err == nil && backErr == nil && !slices.ContainsFunc(slices.Concat(there, back), isInactive)
+}
+
+// isSilence reports whether a node was asked in vain, and not the SA about it.
+func isSilence(err error) bool {
+	return errors.Is(err, ibmad.ErrTimeout) && !errors.Is(err, errs.UnknownSL)
 }

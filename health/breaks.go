@@ -1,0 +1,161 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// behind is what some ports that lead nowhere have in common.
+type behind struct {
+	node  ibmad.GUID    // as the SA remembers it
+	cable [2]ibmad.GUID // between two nodes that are both there
+	host  *smp.Port     // on this port
+	slot  slot          // a switch that nobody knows
+}
+
+// slot tells apart the switches that are missing from a tree. All neighbours of one
+// are on even levels or all on odd ones, and each has its cables in the same order.
+type slot struct{ side, nth int }
+
+// fabricBreak is ports that lead nowhere for one cause.
+type fabricBreak struct {
+	ports   []*smp.Port
+	node    *smp.Node // that is behind them, if the SA knows
+	isCable bool      // they are its ends
+}
+
+// breaks divides ports without a peer by the node or cable that has failed. Where the
+// SA does not remember, it goes by the cabling of the other switches. That decides
+// only which ports share a finding.
+func (f *Facts) breaks(ports []*smp.Port) (all []fabricBreak) {
+	if len(ports) == 0 {
+		return nil
+	}
+	ports = slices.SortedFunc(slices.Values(ports), comparePorts)
+	cabling := newCablingPattern(f.Subnet)
+	causes, unknown := map[*smp.Port]behind{}, map[*smp.Node][]*smp.Port{}
+	for _, p := range ports {
+		switch far := f.Lost[p]; {
+		case far != nil && f.Subnet.NodeByGUID(far.GUID) != nil:
+			causes[p] = cableBetween(p.Node, far)
+		case far != nil:
+			causes[p] = behind{node: far.GUID}
+		case cabling.leadsToHost(p, ports):
+			causes[p] = behind{host: p}
+		default:
+			unknown[p.Node] = append(unknown[p.Node], p)
+		}
+	}
+	for sw, own := range unknown {
+		if other := cabling.lacksCableTo(sw, unknown); other != nil && cabling.lacksCableTo(other, unknown) == sw {
+			for _, p := range own {
+				causes[p] = cableBetween(sw, other)
+			}
+		}
+	}
+	// The SA may remember a switch at only some of its cables.
+	slots, named, before := map[*smp.Port]slot{}, map[slot]behind{}, map[*smp.Node]int{}
+	for _, p := range ports {
+		cause, known := causes[p]
+		if !known || cause.node != 0 && f.Lost[p].Type == smp.Switch {
+			slots[p] = slot{cabling.side(p.Node), before[p.Node] / cabling.parallel(p.Node)}
+			before[p.Node]++
+			named[slots[p]] = cmp.Or(named[slots[p]], cause)
+		}
+	}
+	causeOf := func(p *smp.Port) behind { return cmp.Or(causes[p], named[slots[p]], behind{slot: slots[p]}) }
+	for _, group := range groupBy(ports, causeOf) {
+		b := fabricBreak{ports: group, isCable: causeOf(group[0]).cable[1] != 0}
+		for _, p := range group {
+			if !b.isCable {
+				b.node = cmp.Or(b.node, f.Lost[p])
+			}
+		}
+		all = append(all, b)
+	}
+	return all
+}
+
+func cableBetween(a, b *smp.Node) behind {
+	return behind{cable: [2]ibmad.GUID{min(a.GUID, b.GUID), max(a.GUID, b.GUID)}}
+}
+
+// cablingPattern is how a subnet's switches are cabled where nothing is missing.
+type cablingPattern struct {
+	smp.Levels
+	cables map[*smp.Node]map[*smp.Node]int // from each switch to each other
+}
+
+func newCablingPattern(subnet *smp.Subnet) cablingPattern {
+	c := cablingPattern{subnet.Levels(), map[*smp.Node]map[*smp.Node]int{}}
+	for sw := range subnet.Switches() {
+		c.cables[sw] = map[*smp.Node]int{}
+		for p := range sw.Ports() {
+			if p.Peer != nil && p.Peer.Node.Type == smp.Switch {
+				c.cables[sw][p.Peer.Node]++
+			}
+		}
+	}
+	return c
+}
+
+func (c cablingPattern) side(sw *smp.Node) int {
+	if !c.IsTree {
+		return 0
+	}
+	return c.Of(sw) % 2
+}
+
+// parallel returns how many cables a switch has to a neighbour that lacks none.
+func (c cablingPattern) parallel(sw *smp.Node) int {
+	most := 1
+	for _, n := range c.cables[sw] {
+		most = max(most, n)
+	}
+	return most
+}
+
+// leadsToHost goes by the same port of the other switches on a port's level. Those
+// among broken, which is sorted, count as cables of one switch.
+func (c cablingPattern) leadsToHost(p *smp.Port, broken []*smp.Port) bool {
+	level, votes := c.Of(p.Node), 0
+	if level < 0 {
+		return true
+	}
+	for _, sw := range c.Switches[level] {
+		switch same := sw.Port(p.Num); {
+		case same == nil || same == p:
+		case same.Peer != nil && same.Peer.Node.Type != smp.Switch:
+			votes++
+		case same.Peer != nil:
+			votes--
+		default:
+			if _, isBroken := slices.BinarySearchFunc(broken, same, comparePorts); isBroken {
+				votes--
+			}
+		}
+	}
+	return votes > 0 || votes == 0 && level == 0
+}
+
+// lacksCableTo returns the switch at which a switch's broken cables end, if only one
+// fits: it has as many broken ports, and fewer cables to this one than is usual.
+func (c cablingPattern) lacksCableTo(sw *smp.Node, broken map[*smp.Node][]*smp.Port) (found *smp.Node) {
+	usual := c.parallel(sw)
+	for other := range broken {
+		if other == sw || c.cables[sw][other] >= usual || c.IsTree && c.side(other) == c.side(sw) {
+			continue
+		}
+		if found != nil {
+			return nil
+		}
+		found = other
+	}
+	if len(broken[found]) != len(broken[sw]) {
+		return nil
+	}
+	return found
+}

@@ -1,0 +1,34 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/ibkit/ibkit/dump"
+)
+
+func cabling(f *Facts) (found []Finding, _ error) {
+	if f.Plan == nil {
+		return nil, errors.New("no cabling plan was given")
+	}
+	faults, err := f.Plan.Compare(f.Subnet)
+	if err != nil {
+		return nil, err
+	}
+	holes, hidden := f.holePorts(), 0
+	for _, fault := range faults {
+		if fault.Kind == dump.CableMissing && len(holes) > 0 && (fault.Port == nil || holes[fault.Port]) {
+			hidden++
+			continue
+		}
+		finding := Finding{Severity: Error, Port: fault.Port, Message: fmt.Sprintf("%s: %s", fault.Kind, fault.Message), Advice: fault.Advice}
+		if fault.Kind != dump.CablesSwapped && fault.Kind != dump.CableMiswired && fault.Kind != dump.CableMissing {
+			finding.Severity = Warning
+		}
+		found = append(found, finding)
+	}
+	if hidden > 0 {
+		return found, incomplete(errors.New("the cables at and behind nodes that do not answer were not compared"))
+	}
+	return found, nil
+}
