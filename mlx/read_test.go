@@ -156,3 +156,17 @@ func TestAlarms(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestARedirectIsFollowed(t *testing.T) {
+	fabric := sim.Demo()
+	port := fabric.Node("leaf-01").Port(0)
+	fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
+		if r.Class == mlx.Class && r.To.QP == ibmad.QP1 {
+			fault.Redirect = ibmad.Endpoint{LID: port.LID(), QP: 9}
+		}
+		return fault
+	})
+	if device := read(t, attach(t, fabric), port); device.Firmware.PSID == "" || len(device.Ports) == 0 {
+		t.Errorf("%+v", device)
+	}
+}
