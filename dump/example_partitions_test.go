@@ -28,8 +28,11 @@ func ExamplePartitionConf_Compare() {
 		return
 	}
 	tables, err := smp.ReadPKeyTables(ctx, client, subnet)
-	if err != nil {
+	if smp.IsPartial(err) {
 		log.Print(err) // the ports that were not read are not compared
+	} else if err != nil {
+		log.Print(err)
+		return
 	}
 	differences, err := conf.Compare(subnet, tables)
 	fmt.Println(differences[0], err)
