@@ -28,19 +28,25 @@ const (
 )
 
 // ReadMulticast reads the multicast table of each switch, up to its MulticastFDBTop.
-// It only reads.
+// It only reads. A switch that has no top has up to 16,383 entries to read. Given the
+// subnet's groups, it is read only as far as the block of their highest MLID.
 //
 // A switch that fails gets no table, and the rest come with a
 // [*smp.PartialError]. With any other error the tables are nil.
-func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Multicast, error) {
+func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, groups ...smp.MulticastGroup) (*Multicast, error) {
 	const op = "read multicast tables"
 	g, err := graph.New(subnet)
 	if err != nil {
 		return nil, err
 	}
+	last := ibmad.PermissiveLID - 1
+	if len(groups) > 0 {
+		highest := slices.Max(convert(groups, func(group smp.MulticastGroup) ibmad.LID { return group.MLID }))
+		last = min(last, max(highest, firstMLID)|(mlidsPerBlock-1))
+	}
 	m, visit := &Multicast{g, make([]*dump.MFT, len(g.Switches))}, visitSwitches(client, g)
 	err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) (err error) {
-		m.rows[d.Index], err = readMFT(ctx, client, d)
+		m.rows[d.Index], err = readMFT(ctx, client, d, last)
 		return err
 	})
 	if err != nil {
@@ -49,15 +55,16 @@ func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet
 	return m, smp.Partial(op, visit.Holes())
 }
 
-func readMFT(ctx context.Context, client *ibmad.Client, d *smp.Device) (*dump.MFT, error) {
+// readMFT reads a table up to its top or, if it has none, up to the last MLID.
+func readMFT(ctx context.Context, client *ibmad.Client, d *smp.Device, last ibmad.LID) (*dump.MFT, error) {
 	info, err := readSwitchInfo(ctx, client, d)
 	if err != nil {
 		return nil, err
 	}
-	mlids := min(int(info.MulticastFDBCap), int(ibmad.PermissiveLID-firstMLID))
 	if top := info.MulticastFDBTop; top >= firstMLID-1 { // a switch that has no top shows 0
-		mlids = min(mlids, int(top)-int(firstMLID)+1)
+		last = min(top, ibmad.PermissiveLID-1)
 	}
+	mlids := min(int(info.MulticastFDBCap), int(last)-int(firstMLID)+1)
 	sw := d.End.Node
 	positions := int(sw.NumPorts())/portsPerMask + 1
 	blocks := make([]smp.MFTBlock, (mlids+mlidsPerBlock-1)/mlidsPerBlock*positions)

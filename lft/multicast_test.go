@@ -261,6 +261,34 @@ func TestMulticastWithADeadSwitch(t *testing.T) {
 	})
 }
 
+func TestGroupsLimitWhatIsReadOfASwitchWithNoTop(t *testing.T) {
+	onBench(t, nil, func(b *bench) {
+		ctx, leaf := b.Context(), b.address("leaf-01")
+		for block := range uint16(3) {
+			must(smp.Set(ctx, b.client, leaf, smp.MFTModifier(block, 0), smp.MFTBlock{PortMasks: [32]uint16{31: 1 << 1}}))(b)
+		}
+		for _, c := range []struct {
+			top    ibmad.LID
+			groups []smp.MulticastGroup
+			want   string
+		}{
+			{0, nil, "[0xc01f 0xc03f 0xc05f]"},
+			{0, []smp.MulticastGroup{{MLID: 0xc020}, {MLID: 0xc000}}, "[0xc01f 0xc03f]"},
+			{0, []smp.MulticastGroup{{}}, "[0xc01f]"},
+			{0, []smp.MulticastGroup{{MLID: 0xfffe}}, "[0xc01f 0xc03f 0xc05f]"},
+			{0xc05f, []smp.MulticastGroup{{MLID: 0xc000}}, "[0xc01f 0xc03f 0xc05f]"},
+			{0xc05e, nil, "[0xc01f 0xc03f]"},
+		} {
+			info := must(smp.Get[smp.SwitchInfo](ctx, b.client, leaf, 0))(b)
+			info.MulticastFDBTop = c.top
+			must(smp.Set(ctx, b.client, leaf, 0, info))(b)
+			if got := fmt.Sprint(must(lft.ReadMulticast(ctx, b.client, b.subnet, c.groups...))(b).MLIDs()); got != c.want {
+				b.Errorf("top %v, groups %v: %s", c.top, c.groups, got)
+			}
+		}
+	})
+}
+
 func TestMulticastRefusals(t *testing.T) {
 	subnet := sim.FatTree(8, 4)
 	for text, want := range map[string]string{
