@@ -47,23 +47,26 @@ func counters(f *Facts) (found []Finding, _ error) {
 	var losing, old []*PortCounters
 	for i := range f.Counters {
 		c := &f.Counters[i]
+		if c.Total == nil || c.Growth == nil {
+			return nil, fmt.Errorf("the counters of %v lack Total or Growth", c.Port)
+		}
 		if finding, ok := c.judge(during); ok {
 			found = append(found, finding)
 		}
-		if counts(&c.Growth, losses, "") != "" {
+		if counts(c.Growth, losses, "") != "" {
 			losing = append(losing, c)
-		} else if counts(&c.Total, pma.ErrorCounters&^damage, "") != "" {
+		} else if counts(c.Total, pma.ErrorCounters&^damage, "") != "" {
 			old = append(old, c)
 		}
 	}
 	if len(losing) > 0 {
-		note := sumUp(losing, func(c *PortCounters) *pma.Counters { return &c.Growth }, losses, "+")
+		note := sumUp(losing, func(c *PortCounters) *pma.Counters { return c.Growth }, losses, "+")
 		note.Message = fmt.Sprintf("%s or dropped packets %s; here %s", words.Count(len(losing), "port waited", "ports waited"), during, note.Message)
 		note.Advice = "that is congestion, or follows from another fault; if it lasts, look at the routing and the jobs"
 		found = append(found, note)
 	}
 	if len(old) > 0 {
-		note := sumUp(old, func(c *PortCounters) *pma.Counters { return &c.Total }, pma.ErrorCounters&^damage, "")
+		note := sumUp(old, func(c *PortCounters) *pma.Counters { return c.Total }, pma.ErrorCounters&^damage, "")
 		note.Message = fmt.Sprintf("%s old counts of link downs, waits or dropped packets; here %s", words.Count(len(old), "port has", "ports have"), note.Message)
 		note.Advice = "nothing, as reboots and reroutes leave these behind"
 		found = append(found, note)
@@ -81,19 +84,19 @@ func (c *PortCounters) judge(during string) (_ Finding, found bool) {
 	}
 	f := Finding{Severity: Warning, Port: c.Port, Advice: mendCable}
 	switch {
-	case counts(&c.Growth, damage|flaps, "") != "":
-		f.Message = counts(&c.Growth, damage|flaps|refusals, "+") + " " + during
-		if counts(&c.Growth, flaps, "") != "" {
+	case counts(c.Growth, damage|flaps, "") != "":
+		f.Message = counts(c.Growth, damage|flaps|refusals, "+") + " " + during
+		if counts(c.Growth, flaps, "") != "" {
 			f.Severity = Error
 		}
-	case counts(&c.Growth, refusals, "") != "":
-		f.Message = counts(&c.Growth, refusals, "+") + " " + during
+	case counts(c.Growth, refusals, "") != "":
+		f.Message = counts(c.Growth, refusals, "+") + " " + during
 		f.Advice = "something sends with a P_Key that this port lacks: compare the job's partition with partitions.conf"
 	case stuck != 0:
-		f.Message = counts(&c.Total, stuck, "") + ": it has stopped counting, and hides new errors"
+		f.Message = counts(c.Total, stuck, "") + ": it has stopped counting, and hides new errors"
 		f.Advice = "clear it, as with queryerrors --clear-errors, and look again"
-	case counts(&c.Total, damage, "") != "":
-		f.Severity, f.Message = Note, "old counts: "+counts(&c.Total, damage, "")
+	case counts(c.Total, damage, "") != "":
+		f.Severity, f.Message = Note, "old counts: "+counts(c.Total, damage, "")
 		f.Advice = "nothing, unless they grow under load"
 	default:
 		return f, false

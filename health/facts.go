@@ -63,11 +63,22 @@ const (
 	TopicPKeys       Topic = "P_Keys"       // PKeys
 )
 
-// PortCounters is the error counters of one port.
+// PortCounters is the error counters of one port. Ports that have the same counts
+// may share one value, as most do, so do not change one.
 type PortCounters struct {
 	Port   *smp.Port
-	Total  pma.Counters // since they were last cleared
-	Growth pma.Counters // between two readings; empty if there was only one
+	Total  *pma.Counters // since they were last cleared
+	Growth *pma.Counters // between two readings; empty if there was only one
+}
+
+// counterPool hands out one value for counters that equal the ones before.
+type counterPool struct{ last *pma.Counters }
+
+func (p *counterPool) share(counters pma.Counters) *pma.Counters {
+	if p.last == nil || *p.last != counters {
+		p.last = new(counters)
+	}
+	return p.last
 }
 
 // gap returns why a check of these topics cannot run, or else what it will miss.

@@ -37,10 +37,11 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 		ports++
 	}
 	g.Counters = make([]PortCounters, 0, ports)
+	var totals, growths counterPool
 	index, began := make(map[*smp.Port]int, ports), time.Now()
 	holes, err := g.sweep(ctx, keep, func(r *pma.Reading) {
 		index[r.Port] = len(g.Counters)
-		g.Counters = append(g.Counters, PortCounters{Port: r.Port, Total: r.Counters})
+		g.Counters = append(g.Counters, PortCounters{Port: r.Port, Total: totals.share(r.Counters), Growth: growths.share(pma.Counters{})})
 	})
 	if err == nil && len(g.Counters) == 0 && len(holes) > 0 {
 		err = noneAnswers("no port gives its counters", "PM_Key", smp.Partial("read counters", holes))
@@ -62,20 +63,22 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 		_, ok := index[p]
 		return ok
 	}
-	more, err := g.sweep(ctx, wasRead, func(r *pma.Reading) { g.Counters[index[r.Port]].update(&r.Counters) })
+	more, err := g.sweep(ctx, wasRead, func(r *pma.Reading) {
+		c := &g.Counters[index[r.Port]]
+		c.Total, c.Growth = totals.share(r.Counters), growths.share(growth(c.Total, &r.Counters))
+	})
 	g.note(TopicCounters, cmp.Or(err, smp.Partial("read counters", append(holes, more...))))
 }
 
-// update takes in a second reading.
-func (c *PortCounters) update(counters *pma.Counters) {
-	for counter, now := range counters.All() {
-		before, known := c.Total.Get(counter)
+func growth(first, second *pma.Counters) (grown pma.Counters) {
+	for counter, now := range second.All() {
+		before, known := first.Get(counter)
 		if now.Count >= before.Count { // else it was cleared, and all of it is new
 			now.Count -= before.Count
 		}
 		if known {
-			c.Growth.Put(counter, pma.Value{Count: now.Count})
+			grown.Put(counter, pma.Value{Count: now.Count})
 		}
 	}
-	c.Total = *counters
+	return grown
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"slices"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/mlx"
@@ -53,32 +55,46 @@ var contents = map[Topic]string{
 	TopicTables: "forwarding tables", TopicMulticast: "multicast tables", TopicDevices: "devices' firmware and sensors",
 }
 
-func countersOf(db *dump.Database) (all []PortCounters) {
-	all = make([]PortCounters, 0, len(db.Counters.Rows))
+func countersOf(db *dump.Database) []PortCounters {
+	all, none := make([]PortCounters, 0, len(db.Counters.Rows)), new(pma.Counters)
 	index := make(map[*smp.Port]int, len(db.Counters.Rows))
-	take := func(table dump.Counters, into func(*PortCounters) *pma.Counters) {
-		columns := map[pma.Counter]int{}
-		for counter := range pma.ErrorCounters.All() {
-			if column := table.Column(counter.String()); column >= 0 {
-				columns[counter] = column
-			}
+	of := func(port *smp.Port) *PortCounters {
+		i, known := index[port]
+		if !known {
+			i, index[port] = len(all), len(all)
+			all = append(all, PortCounters{port, none, none})
 		}
+		return &all[i]
+	}
+	for port, counters := range errorCounters(db.Counters) {
+		of(port).Total = counters
+	}
+	for port, counters := range errorCounters(db.Deltas) {
+		of(port).Growth = counters
+	}
+	return all
+}
+
+func errorCounters(table dump.Counters) iter.Seq2[*smp.Port, *pma.Counters] {
+	kinds := slices.Collect(pma.ErrorCounters.All())
+	columns := make([]int, len(kinds))
+	for i, counter := range kinds {
+		columns[i] = table.Column(counter.String())
+	}
+	return func(yield func(*smp.Port, *pma.Counters) bool) {
+		var pool counterPool
 		for _, row := range table.Rows {
-			i, known := index[row.Port]
-			if !known {
-				i, index[row.Port] = len(all), len(all)
-				all = append(all, PortCounters{Port: row.Port})
-			}
-			for counter, column := range columns {
-				if row.Values[column] != dump.Absent {
-					into(&all[i]).Put(counter, pma.Value{Count: row.Values[column]})
+			var counters pma.Counters
+			for i, column := range columns {
+				if column >= 0 && row.Values[column] != dump.Absent {
+					counters.Put(kinds[i], pma.Value{Count: row.Values[column]})
 				}
+			}
+			if !yield(row.Port, pool.share(counters)) {
+				return
 			}
 		}
 	}
-	take(db.Counters, func(c *PortCounters) *pma.Counters { return &c.Total })
-	take(db.Deltas, func(c *PortCounters) *pma.Counters { return &c.Growth })
-	return all
 }
 
 func devicesOf(db *dump.Database) (all []*mlx.Device) {
