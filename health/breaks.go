@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -67,7 +68,7 @@ func (f *Facts) breaks(ports []*smp.Port) (all []fabricBreak) {
 		}
 	}
 	causeOf := func(p *smp.Port) behind { return cmp.Or(causes[p], named[slots[p]], behind{slot: slots[p]}) }
-	for _, group := range groupBy(ports, causeOf) {
+	for _, group := range lists.Group(ports, causeOf) {
 		b := fabricBreak{ports: group, isCable: causeOf(group[0]).cable[1] != 0}
 		for _, p := range group {
 			if !b.isCable {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
@@ -117,11 +118,6 @@ func sumUp(ports []*PortCounters, of func(*PortCounters) *pma.Counters, set pma.
 	worst := slices.MaxFunc(ports, func(a, b *PortCounters) int {
 		return cmp.Or(cmp.Compare(largest(a, set&^waits), largest(b, set&^waits)), cmp.Compare(largest(a, waits), largest(b, waits)))
 	})
-	var others []*smp.Port
-	for _, c := range ports {
-		if c != worst {
-			others = append(others, c.Port)
-		}
-	}
+	others := without(lists.Map(ports, func(c *PortCounters) *smp.Port { return c.Port }), worst.Port)
 	return Finding{Port: worst.Port, Others: others, Message: counts(of(worst), set, sign)}
 }

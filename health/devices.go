@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -108,10 +109,8 @@ func temperatures(f *Facts) (found []Finding, err error) {
 			modules = append(modules, Finding{Severity: Warning, Port: port, Message: fmt.Sprintf("its module is at %.0f °C, and the limit is %.0f", now, limit), Advice: advice})
 		}
 	}
-	for _, group := range groupBy(modules, func(f Finding) *smp.Node { return f.Port.Node }) {
-		for _, other := range group[1:] {
-			group[0].Others = append(group[0].Others, other.Port)
-		}
+	for _, group := range lists.Group(modules, func(f Finding) *smp.Node { return f.Port.Node }) {
+		group[0].Others = lists.Map(group[1:], func(f Finding) *smp.Port { return f.Port })
 		if len(group) > 1 {
 			group[0].Message += "; so too in " + listed(group[0].Others)
 		}
@@ -135,18 +134,15 @@ func firmware(f *Facts) (found []Finding, _ error) {
 	if len(known) == 0 {
 		return nil, errors.New("no device's firmware is known")
 	}
-	for _, alike := range groupBy(known, boardOf) {
+	for _, alike := range lists.Group(known, boardOf) {
 		newest := slices.MaxFunc(alike, func(a, b *mlx.Device) int { return a.Firmware.Version.Compare(b.Firmware.Version) }).Firmware
 		advice := fmt.Sprintf("update to %v, which others with PSID %s have", newest.Version, newest.PSID)
-		for _, same := range groupBy(alike, func(d *mlx.Device) mlx.Version { return d.Firmware.Version }) {
+		for _, same := range lists.Group(alike, func(d *mlx.Device) mlx.Version { return d.Firmware.Version }) {
 			version := same[0].Firmware.Version
 			if version == newest.Version {
 				continue
 			}
-			nodes := make([]*smp.Node, len(same))
-			for i, d := range same {
-				nodes[i] = f.Subnet.NodeByGUID(d.GUID)
-			}
+			nodes := lists.Map(same, func(d *mlx.Device) *smp.Node { return f.Subnet.NodeByGUID(d.GUID) })
 			// One spare part with newer firmware must not give a finding for every other.
 			if 2*len(same) > len(alike) {
 				message := fmt.Sprintf("%d of %d such devices have firmware %v, behind %v", len(same), len(alike), version, newest.Version)

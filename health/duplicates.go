@@ -3,9 +3,11 @@ package health
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -40,48 +42,42 @@ func duplicateGUIDs(f *Facts) (found []Finding, _ error) {
 }
 
 func duplicateLIDs(f *Facts) (found []Finding, _ error) {
-	var disputed []ibmad.LID
 	owners := map[ibmad.LID][]*smp.Port{}
 	for end := range f.Subnet.EndPorts() {
 		for lid := range end.LIDs() {
 			if f.Subnet.PortByLID(lid) == nil && end.FirstPlane() == end {
-				if owners[lid] == nil {
-					disputed = append(disputed, lid)
-				}
 				owners[lid] = append(owners[lid], end)
 			}
 		}
 	}
-	// Under an LMC the same ports share a run of LIDs.
-	disputed = slices.CompactFunc(disputed, func(a, b ibmad.LID) bool { return slices.Equal(owners[a], owners[b]) })
-	for _, lid := range disputed {
-		ports := owners[lid]
-		found = append(found, Finding{
-			Severity: Error, Port: ports[0], Others: ports[1:], Message: fmt.Sprintf("its LID %d is also that of %s", lid, listed(ports[1:])),
-			Advice: "make sure that only one subnet manager is master, and have it sweep",
-		})
+	for _, lid := range slices.Sorted(maps.Keys(owners)) {
+		// Under an LMC the same ports share a run of LIDs.
+		if ports := owners[lid]; !slices.Equal(ports, owners[lid-1]) {
+			found = append(found, Finding{
+				Severity: Error, Port: ports[0], Others: ports[1:], Message: fmt.Sprintf("its LID %d is also that of %s", lid, listed(ports[1:])),
+				Advice: "make sure that only one subnet manager is master, and have it sweep",
+			})
+		}
 	}
 	return found, nil
 }
 
 func duplicateNames(f *Facts) (found []Finding, _ error) {
-	var names []string
-	var factory []*smp.Node
-	named := map[string][]*smp.Node{}
+	var factory, named []*smp.Node
 	for _, n := range f.Subnet.Nodes {
-		name := n.Name()
 		switch {
 		case n.IsAggregationNode() || n.Alias == "" && n.Description == "":
 		case n.Alias == "" && n.HasFactoryDescription():
 			factory = append(factory, n)
-		case len(named[name]) == 0:
-			names, named[name] = append(names, name), []*smp.Node{n}
-		case n.SystemGUID == 0 || n.SystemGUID != named[name][0].SystemGUID: // the chips of one box may share its name
-			named[name] = append(named[name], n)
+		default:
+			named = append(named, n)
 		}
 	}
-	for _, name := range names {
-		if nodes := named[name]; len(nodes) > 1 {
+	for _, nodes := range lists.Group(named, (*smp.Node).Name) {
+		// The chips of one box may share its name.
+		first := nodes[0]
+		nodes = slices.DeleteFunc(nodes, func(n *smp.Node) bool { return n != first && n.SystemGUID != 0 && n.SystemGUID == first.SystemGUID })
+		if len(nodes) > 1 {
 			found = append(found, Finding{
 				Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]),
 				Message: fmt.Sprintf("%d nodes have this name: %s", len(nodes), listed(guids(nodes))),

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
@@ -91,7 +92,7 @@ func (r *Report) inventory() [][]item {
 		items = append(items, it)
 	}
 	slices.SortStableFunc(items, func(a, b item) int { return words.CompareNatural(a.Name, b.Name) })
-	groups := groupBy(items, func(it item) model { return it.model })
+	groups := lists.Group(items, func(it item) model { return it.model })
 	slices.SortStableFunc(groups, func(a, b []item) int { return words.CompareNatural(b[0].Type, a[0].Type) })
 	return groups
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
@@ -102,39 +103,31 @@ func isCableFault(code mlx.StatusCode) bool {
 // slowLinks warns of the cables that are slower than their like. Where most are so,
 // that is how the fabric was built, and they share one note.
 func slowLinks(f *Facts) (found []Finding, _ error) {
-	type sort struct{ link, best smp.Link }
-	var sorts []sort
-	slow, capable, all := map[sort][]*smp.Port{}, map[smp.Link]int{}, 0
+	capable, all := map[smp.Link]int{}, 0
 	for c := range f.Subnet.Cables() {
 		capable[c.BestLink()]++
 		all++
 	}
-	for _, c := range f.Subnet.SlowCables() {
-		s := sort{c.Link(), c.BestLink()}
-		if slow[s] == nil {
-			sorts = append(sorts, s)
-		}
-		slow[s] = append(slow[s], c.A)
-	}
 	supportKnown := f.Gaps[TopicPorts] == nil
-	for _, s := range sorts {
-		ports := slow[s]
+	for _, cables := range lists.Group(f.Subnet.SlowCables(), func(c smp.Cable) [2]smp.Link { return [2]smp.Link{c.Link(), c.BestLink()} }) {
+		link, best := cables[0].Link(), cables[0].BestLink()
+		ports := lists.Map(cables, func(c smp.Cable) *smp.Port { return c.A })
 		comparison, isRare := "below most others", len(ports) <= max(1, all/20)
-		if s.link.Compare(s.best) < 0 {
-			comparison, isRare = fmt.Sprintf("though both ends support %v", s.best), 2*len(ports) <= capable[s.best]
+		if link.Compare(best) < 0 {
+			comparison, isRare = fmt.Sprintf("though both ends support %v", best), 2*len(ports) <= capable[best]
 		} else if supportKnown {
 			continue // an older device, at its best
 		}
 		if !isRare {
 			found = append(found, Finding{
 				Port: ports[0], Others: ports[1:], Advice: "nothing, if the cables or the ports' settings allow no more",
-				Message: fmt.Sprintf("%s at %v, %s", words.Count(len(ports), "link runs", "links run"), s.link, comparison),
+				Message: fmt.Sprintf("%s at %v, %s", words.Count(len(ports), "link runs", "links run"), link, comparison),
 			})
 			continue
 		}
 		for _, port := range ports {
 			found = append(found, Finding{
-				Severity: Warning, Port: port, Message: fmt.Sprintf("it runs at %v, %s", s.link, comparison),
+				Severity: Warning, Port: port, Message: fmt.Sprintf("it runs at %v, %s", link, comparison),
 				Advice: "reseat both plugs and reset the port; if it stays slow, replace the cable",
 			})
 		}

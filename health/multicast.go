@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
@@ -20,7 +21,7 @@ func multicast(f *Facts) (found []Finding, _ error) {
 		kind lft.TreeFaultKind
 		port *smp.Port
 	}
-	for _, group := range groupBy(faults, func(fault *lft.TreeFault) place { return place{fault.Kind, fault.Port} }) {
+	for _, group := range lists.Group(faults, func(fault *lft.TreeFault) place { return place{fault.Kind, fault.Port} }) {
 		finding := Finding{Severity: Error, Port: group[0].Port, Message: group[0].Error(), Advice: reroute}
 		if len(group) > 1 {
 			finding.Message += "; so too for " + words.Count(len(group)-1, "other MLID", "other MLIDs")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -83,7 +84,7 @@ func (f *Facts) partitionDifferences() (found []Finding, _ error) {
 		}
 		return cause{severity: Error, port: d.Port}
 	}
-	for _, group := range groupBy(differences, causeOf) {
+	for _, group := range lists.Group(differences, causeOf) {
 		c := causeOf(group[0])
 		finding := Finding{
 			Severity: c.severity, Port: group[0].Port, Message: strings.Join(words.List(group, 3), "; "),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
@@ -41,7 +42,7 @@ func downPortOf(fault *lft.Fault) *smp.Port {
 // routedDownPorts returns the ports that have no link, and are still routed to.
 func (f *Facts) routedDownPorts() (ports []*smp.Port) {
 	faults, _ := f.ownFaults()
-	for _, group := range groupBy(faults, downPortOf) {
+	for _, group := range lists.Group(faults, downPortOf) {
 		if port := downPortOf(group[0]); port != nil {
 			ports = append(ports, port)
 		}
@@ -76,7 +77,7 @@ func unreachable(f *Facts) (found []Finding, _ error) {
 		}
 		return firstPorts([]*smp.Node{fault.Node})[0]
 	}
-	for _, group := range groupBy(faults, blame) {
+	for _, group := range lists.Group(faults, blame) {
 		found = append(found, Finding{
 			Severity: Error, Port: blame(group[0]), Advice: reroute,
 			Message: fmt.Sprintf("%s; for one, %v", f.lostPaths(group), group[0]),
@@ -89,7 +90,7 @@ func forwardingLoops(f *Facts) (found []Finding, _ error) {
 	faults, err := f.ownFaults()
 	faults = slices.DeleteFunc(faults, func(fault *lft.Fault) bool { return len(fault.Loop) == 0 })
 	first := func(fault *lft.Fault) *smp.Port { return slices.MinFunc(fault.Loop, comparePorts) }
-	for _, group := range groupBy(faults, first) {
+	for _, group := range lists.Group(faults, first) {
 		loop := group[0].Loop
 		found = append(found, Finding{
 			Severity: Error, Port: first(group[0]), Others: without(loop, first(group[0])), Advice: reroute,
@@ -136,10 +137,7 @@ func creditLoops(f *Facts) (found []Finding, _ error) {
 }
 
 func creditLoop(loop lft.CreditLoop) Finding {
-	ports := make([]*smp.Port, len(loop))
-	for i, channel := range loop {
-		ports[i] = channel.Port
-	}
+	ports := lists.Map(loop, func(c lft.Channel) *smp.Port { return c.Port })
 	return Finding{
 		Port: ports[0], Others: ports[1:],
 		Message: fmt.Sprintf("under load %d links can wait for each other for good, on VL %d: %s", len(ports), loop[0].VL, listed(ports)),

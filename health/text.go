@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -17,7 +18,7 @@ func (r *Report) String() string {
 		severity Severity
 	}
 	var text strings.Builder
-	for _, group := range groupBy(r.Findings, func(f Finding) sort { return sort{f.Kind, f.Severity} }) {
+	for _, group := range lists.Group(r.Findings, func(f Finding) sort { return sort{f.Kind, f.Severity} }) {
 		for _, f := range group[:min(most, len(group))] {
 			fmt.Fprintf(&text, "%-8v %s: %s\n         %s\n", f.Severity, f.Kind, f.Where(), f.Message)
 			if f.Severity > Note && f.Advice != "" {
@@ -42,14 +43,11 @@ type gap struct{ Extent, Checks, Reason string }
 
 func (r *Report) gaps() (gaps []gap) {
 	for _, ran := range [...]bool{false, true} {
-		for _, group := range groupBy(r.Checks, func(o Outcome) Outcome { return Outcome{Ran: o.Ran, Reason: o.Reason} }) {
+		for _, group := range lists.Group(r.Checks, func(o Outcome) Outcome { return Outcome{Ran: o.Ran, Reason: o.Reason} }) {
 			if group[0].Ran != ran || group[0].Reason == "" {
 				continue
 			}
-			names := make([]string, len(group))
-			for i, outcome := range group {
-				names[i] = string(outcome.Kind)
-			}
+			names := lists.Map(group, func(o Outcome) string { return string(o.Kind) })
 			gaps = append(gaps, gap{map[bool]string{false: "not checked", true: "checked in part"}[ran], strings.Join(names, ", "), group[0].Reason})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -45,19 +46,11 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 	if err := p.gate.Pass(options); err != nil {
 		return Report{NotWritten: slices.Clone(p.Changes)}, err
 	}
-	var ends []*smp.Port
-	jobs, byEnd := make([]job, len(p.Changes)), map[*smp.Port][]*job{}
-	for i, c := range p.Changes {
-		jobs[i].Change = c
-		end := c.Port.EndPort()
-		if byEnd[end] == nil {
-			ends = append(ends, end)
-		}
-		byEnd[end] = append(byEnd[end], &jobs[i])
-	}
-	visit := smp.NewVisit(client, p.state.Subnet, ends)
+	jobs := lists.Map(p.Changes, func(c Change) *job { return &job{Change: c} })
+	byDevice := lists.Group(jobs, func(j *job) *smp.Port { return j.Port.EndPort() })
+	visit := smp.NewVisit(client, p.state.Subnet, lists.Map(byDevice, func(own []*job) *smp.Port { return own[0].Port.EndPort() }))
 	err := visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
-		return (&writer{ctx, client, d, p, byEnd[d.End]}).run()
+		return (&writer{ctx, client, d, p, byDevice[d.Index]}).run()
 	})
 	if err != nil {
 		return reportOn(jobs), fmt.Errorf("%s: %w", op, err)
@@ -65,7 +58,7 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 	return reportOn(jobs), smp.Partial(op, visit.Holes())
 }
 
-func reportOn(jobs []job) Report {
+func reportOn(jobs []*job) Report {
 	var r Report
 	for _, j := range jobs {
 		done, left := j.Change, j.Change

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -100,25 +101,20 @@ func listed(items []string) string {
 	return strings.Join(items[:last], ", ") + " and " + items[last]
 }
 
-// findings gathers the ports of which the same is found.
-type findings struct {
-	list  []Finding
-	index map[string]int
+// merge makes one finding of those that differ only in their ports.
+func merge(found []Finding) []Finding {
+	return lists.Map(lists.Group(found, func(f Finding) string { return f.Text + f.sources() }), func(same []Finding) Finding {
+		same[0].Ports = slices.Concat(lists.Map(same, func(f Finding) []*smp.Port { return f.Ports })...)
+		return same[0]
+	})
 }
 
-func (all *findings) add(found []Finding, ports []*smp.Port) {
-	for _, f := range found {
-		key := f.String()
-		i, known := all.index[key]
-		if !known {
-			if all.index == nil {
-				all.index = map[string]int{}
-			}
-			i, all.index[key] = len(all.list), len(all.list)
-			all.list = append(all.list, f)
-		}
-		all.list[i].Ports = append(all.list[i].Ports, ports...)
+// on returns the findings with these ports.
+func on(ports []*smp.Port, found []Finding) []Finding {
+	for i := range found {
+		found[i].Ports = ports
 	}
+	return found
 }
 
 // fileFindings returns what is wrong with the config on any subnet.

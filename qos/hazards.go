@@ -16,8 +16,7 @@ var ErrUnsafe = change.ErrUnsafe
 const overwritesRouted = "overwrites SL2VL tables that differ by input port, which a routing engine owns"
 
 // hazards returns the harm that a change would do to the SLs in use and to those that
-// are protected. What is
-// already so today is not the change's doing.
+// are protected. What is already so today is not the change's doing.
 func (r *review) hazards(s portKind, inUse, protected SLSet) []Finding {
 	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(s.from), pick(r.to), inUse, protected) })
 	if r.class == External && len(s.from.SL2VL) > 1 && !s.halfWritten(r.to.SL2VL[0]) {

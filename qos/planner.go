@@ -6,6 +6,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -123,45 +124,34 @@ func (p *planner) judge() {
 		parts Parts
 		to    *Tables
 	}
-	type member struct {
-		group int
-		from  *Tables
-	}
-	var hazards, found findings
-	groups, members := map[key]int{}, map[member]bool{}
 	slices.SortStableFunc(p.outcomes, func(a, b *outcome) int { return int(a.class) - int(b.class) })
-	for _, o := range p.outcomes {
-		k := key{o.class, o.parts, o.to}
-		i, known := groups[k]
-		if !known {
-			i, groups[k] = len(p.Groups), len(p.Groups)
-			p.Groups = append(p.Groups, Group{Class: o.class, Parts: o.parts, To: o.to, Shares: o.to.Shares()})
+	for _, same := range lists.Group(p.outcomes, func(o *outcome) key { return key{o.class, o.parts, o.to} }) {
+		g := Group{Class: same[0].class, Parts: same[0].parts, To: same[0].to, Shares: same[0].to.Shares()}
+		for _, o := range same {
+			g.Ports = append(g.Ports, o.ports...)
+			p.Hazards = append(p.Hazards, on(o.ports, p.hazardsOf(o))...)
 		}
-		g := &p.Groups[i]
-		g.Ports = append(g.Ports, o.ports...)
-		if !members[member{i, o.from}] {
-			members[member{i, o.from}], g.From = true, append(g.From, o.from)
-		}
-		switch {
-		case o.parts == 0:
-		case p.undo:
-			hazards.add(o.undoHazards(), o.ports)
-		default:
-			r := review{config: p.config, class: o.class, to: o.to}
-			hazards.add(r.hazards(o.portKind, p.InUse, p.Protected), o.ports)
-		}
-	}
-	p.Hazards = hazards.list
-	if !p.undo {
-		for _, g := range p.Groups {
+		g.From = lists.Map(lists.Group(same, func(o *outcome) *Tables { return o.from }), func(o []*outcome) *Tables { return o[0].from })
+		p.Groups = append(p.Groups, g)
+		if !p.undo {
 			r := review{config: p.config, class: g.Class, to: g.To}
-			found.add(r.findings(), g.Ports)
+			p.Warnings = append(p.Warnings, on(g.Ports, r.findings())...)
 		}
-		p.Warnings = append(p.config.fileFindings(), found.list...)
 	}
-	gated := make([]change.Hazard, len(p.Hazards))
-	for i, f := range p.Hazards {
-		gated[i] = change.Hazard{Kind: f.Kind, Text: f.String()}
+	p.Hazards = merge(p.Hazards)
+	if !p.undo {
+		p.Warnings = append(p.config.fileFindings(), merge(p.Warnings)...)
 	}
-	p.gate = change.NewGate(gated)
+	p.gate = change.NewGate(lists.Map(p.Hazards, func(f Finding) change.Hazard { return change.Hazard{Kind: f.Kind, Text: f.String()} }))
+}
+
+func (p *planner) hazardsOf(o *outcome) []Finding {
+	switch {
+	case o.parts == 0:
+		return nil
+	case p.undo:
+		return o.undoHazards()
+	}
+	r := review{config: p.config, class: o.class, to: o.to}
+	return r.hazards(o.portKind, p.InUse, p.Protected)
 }

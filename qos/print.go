@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -75,15 +76,12 @@ type section struct {
 }
 
 func sections(groups []Group) []section {
-	var all []section
-	for _, g := range groups {
-		i := slices.IndexFunc(all, func(s section) bool { return s.parts == g.Parts && s.to == g.To })
-		if i < 0 {
-			i, all = len(all), append(all, section{parts: g.Parts, to: g.To})
-		}
-		all[i].groups = append(all[i].groups, g)
+	type key struct {
+		parts Parts
+		to    *Tables
 	}
-	return all
+	same := lists.Group(groups, func(g Group) key { return key{g.Parts, g.To} })
+	return lists.Map(same, func(g []Group) section { return section{g[0].Parts, g[0].To, g} })
 }
 
 func (s *section) print(text *strings.Builder, whole bool) {
@@ -184,19 +182,12 @@ func percent(share float64) string {
 // namePorts names the ports of the first few nodes, and counts the other nodes.
 func namePorts(ports []*smp.Port) string {
 	const most = 3
-	var nodes []*smp.Node
-	numbers := map[*smp.Node][]ibmad.PortNum{}
-	for _, p := range ports {
-		if numbers[p.Node] == nil {
-			nodes = append(nodes, p.Node)
-		}
-		numbers[p.Node] = append(numbers[p.Node], p.Num)
-	}
-	var items []string
-	for _, n := range nodes[:min(most, len(nodes))] {
-		slices.Sort(numbers[n])
-		items = append(items, fmt.Sprintf("%s[%s]", n.Name(), ranges(numbers[n])))
-	}
+	nodes := lists.Group(ports, func(p *smp.Port) *smp.Node { return p.Node })
+	items := lists.Map(nodes[:min(most, len(nodes))], func(own []*smp.Port) string {
+		numbers := lists.Map(own, func(p *smp.Port) ibmad.PortNum { return p.Num })
+		slices.Sort(numbers)
+		return fmt.Sprintf("%s[%s]", own[0].Node.Name(), ranges(numbers))
+	})
 	if more := len(nodes) - most; more > 0 {
 		items = append(items, counted(more, "more node"))
 	}
@@ -209,10 +200,7 @@ func (r Report) String() string {
 	if len(r.NotWritten) == 0 {
 		return text
 	}
-	ports := make([]*smp.Port, len(r.NotWritten))
-	for i, c := range r.NotWritten {
-		ports[i] = c.Port
-	}
+	ports := lists.Map(r.NotWritten, func(c Change) *smp.Port { return c.Port })
 	return fmt.Sprintf("%sNot written: %s.\n  %s\n", text, countParts(r.NotWritten), namePorts(ports))
 }
 

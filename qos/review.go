@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 )
 
 // review judges the tables that a class of ports is to get.
@@ -83,10 +84,7 @@ func (r *review) starved(sls SLSet, m Mapping, remark string) {
 	if sls == 0 {
 		return
 	}
-	var vls []ibmad.VL
-	for sl := range sls.All() {
-		vls = append(vls, m[sl])
-	}
+	vls := lists.Map(slices.Collect(sls.All()), func(sl ibmad.SL) ibmad.VL { return m[sl] })
 	text := fmt.Sprintf("starves %s%s: no weight in either table for %s", sls.named(), remark, namedVLs(vls))
 	r.add(Starved, sls, text, sl2vlField, highField, lowField)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -130,9 +131,5 @@ func (m Mapping) On(vl ibmad.VL) SLSet {
 }
 
 func join[T any](items []T, separator string, text func(T) string) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = text(item)
-	}
-	return strings.Join(texts, separator)
+	return strings.Join(lists.Map(items, text), separator)
 }

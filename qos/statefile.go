@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -43,33 +45,21 @@ func WriteState(w io.Writer, state *State) error {
 	}
 	file := stateFile{Format: stateFormat, Version: stateVersion}
 	var same pool
-	groups := map[*Tables]int{}
-	for port := range state.Subnet.Ports() {
-		if state.Ports[port] == nil {
-			continue
-		}
-		t := same.share(state.Ports[port])
-		i, known := groups[t]
-		if !known {
-			i, groups[t] = len(file.Groups), len(file.Groups)
-			file.Groups = append(file.Groups, groupOf(t))
-		}
-		ports := file.Groups[i].Ports
-		ports[port.Node.GUID] = append(ports[port.Node.GUID], uint16(port.Num))
+	read := slices.DeleteFunc(slices.Collect(state.Subnet.Ports()), func(p *smp.Port) bool { return state.Ports[p] == nil })
+	for _, ports := range lists.Group(read, func(p *smp.Port) *Tables { return same.share(state.Ports[p]) }) {
+		file.Groups = append(file.Groups, groupOf(state.Ports[ports[0]], ports))
 	}
 	return json.NewEncoder(w).Encode(file)
 }
 
-func groupOf(t *Tables) stateGroup {
-	pairs := func(table Arbitration) (list [][2]uint8) {
-		for _, e := range table {
-			list = append(list, [2]uint8{uint8(e.VL), e.Weight})
-		}
-		return list
+func groupOf(t *Tables, ports []*smp.Port) stateGroup {
+	pair := func(e smp.VLArbEntry) [2]uint8 { return [2]uint8{uint8(e.VL), e.Weight} }
+	g := stateGroup{
+		VLs: t.VLs.VLs(), HighLimit: t.HighLimit, High: lists.Map(t.High, pair), Low: lists.Map(t.Low, pair),
+		SL2VL: lists.Map(t.SL2VL, Mapping.String), Ports: map[ibmad.GUID][]uint16{},
 	}
-	g := stateGroup{VLs: t.VLs.VLs(), HighLimit: t.HighLimit, High: pairs(t.High), Low: pairs(t.Low), Ports: map[ibmad.GUID][]uint16{}}
-	for _, m := range t.SL2VL {
-		g.SL2VL = append(g.SL2VL, m.String())
+	for _, p := range ports {
+		g.Ports[p.Node.GUID] = append(g.Ports[p.Node.GUID], uint16(p.Num))
 	}
 	return g
 }

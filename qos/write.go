@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -56,10 +57,7 @@ func (w *writer) run() error {
 // eachJob calls do for each job that has not failed.
 func (w *writer) eachJob(do func(*job) error) error {
 	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool { return j.failed })
-	ports := make([]*smp.Port, len(w.jobs))
-	for i, j := range w.jobs {
-		ports[i] = j.Port
-	}
+	ports := lists.Map(w.jobs, func(j *job) *smp.Port { return j.Port })
 	return w.EachPort(w.ctx, ports, func(i int) error {
 		err := do(w.jobs[i])
 		w.jobs[i].failed = err != nil
