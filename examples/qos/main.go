@@ -50,6 +50,8 @@ func run(ctx context.Context, args []string) (err error) {
 		}
 	case len(args) > 0 || writing.Undo == "":
 		return cli.Usagef("name one opensm.conf, or give --undo")
+	case given != 0:
+		return cli.Usagef("--undo puts back the tables of all SLs, so --sls has no meaning with it")
 	}
 	client, err := live.Client()
 	if err != nil {

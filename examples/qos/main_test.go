@@ -38,6 +38,7 @@ func TestDemo(t *testing.T) {
 		{[]string{dropsSL7, "--write"}, 2, "drops SL 7 (working today)", "--sls 0-3"},
 		{[]string{dropsSL7, "--write", "--sls", "0-3"}, 0, "SL2VL on", ""},
 		{[]string{"--undo", "storage.conf"}, 2, "", "storage.conf: not a whole saved QoS state"},
+		{[]string{"--undo", "storage.conf", "--sls", "0"}, 2, "", "--sls has no meaning"},
 		{[]string{dropsSL1, "--write", "--force"}, 0, "SL2VL on", ""},
 		{[]string{dropsSL1, "--write", "--sls", "0,2-3"}, 0, "Safe with SLs 0,2,3 in use", ""},
 		{[]string{dropsSL1, "--sls", "16"}, 2, "", "not an SL"},
