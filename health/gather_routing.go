@@ -61,19 +61,18 @@ func (g *gatherer) unroutable() error {
 	return nil
 }
 
+// readMulticast reads the groups first, since they bound the table of a switch that
+// has no MulticastFDBTop, as after OpenSM's first sweep.
 func (g *gatherer) readMulticast(ctx context.Context) {
-	tables, err := lft.ReadMulticast(ctx, g.client, g.Subnet)
+	noMembers := errNoManager
+	if !g.noManager {
+		g.Groups, noMembers = sa.ReadGroups(ctx, g.client)
+	}
+	tables, err := lft.ReadMulticast(ctx, g.client, g.Subnet, g.Groups...)
 	g.Multicast = tables
 	g.note(TopicMulticast, err)
-	if tables == nil || len(tables.MLIDs()) == 0 {
-		return
-	}
-	err = errNoManager
-	if !g.noManager {
-		g.Groups, err = sa.ReadGroups(ctx, g.client)
-	}
-	if err != nil {
-		g.note(TopicMulticast, incomplete(fmt.Errorf("a tree that lacks a member would pass: %s", oneLine(err))))
+	if tables != nil && len(tables.MLIDs()) > 0 && noMembers != nil {
+		g.note(TopicMulticast, incomplete(fmt.Errorf("a tree that lacks a member would pass: %s", oneLine(noMembers))))
 	}
 }
 
