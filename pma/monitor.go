@@ -16,11 +16,11 @@ import (
 // port that has had a link. It knows a port by its node's GUID and its number. It
 // is not safe for concurrent use, but the snapshots that it gives are.
 //
-// Most sweeps send only counter reads. The monitor looks at the subnet and its SLs
-// again at an interval, and in the next sweep after a notice, or when a link has gone
-// down or come back, a node has begun to fail, or the local port or the subnet manager
-// has changed. It subscribes to notices if its [SLSource] is an [smp.Subscriber], as a
-// *sa.Cache is, until it is closed.
+// Most sweeps send only counter reads. If its [SLSource] is an [smp.Subscriber], as a
+// *sa.Cache is, the monitor follows the notices until it is closed, and reads only the
+// switches that they name: see [smp.Follower]. It looks at the whole subnet and its SLs
+// at an interval, and when a link has changed with no notice, a node has begun to fail,
+// or the local port or the subnet manager has changed.
 //
 // A counter reply names no GUID. So if a port has new errors, a counter falls or
 // outruns its link, or a silent node answers, the monitor asks who has that LID before
@@ -36,9 +36,9 @@ type Monitor struct {
 	sls    SLSource
 	local  ibmad.LocalPort
 
-	listener  *listener // nil while there is no subscription
-	noticedAt time.Time // of a change, until the SLs have settled
-	polling   error
+	follower *smp.Follower // nil if there are no notices to be had
+	polling  error
+	filledAt time.Time // when the SLs were last asked for
 
 	roster
 	view     viewState
@@ -91,10 +91,10 @@ func NewMonitorOn(client *ibmad.Client, sls SLSource, options ...MonitorOption) 
 // Close ends the monitor's subscription, and closes the port that it has opened.
 // Another sweep would open it again.
 func (m *Monitor) Close() error {
-	client, listener := m.client, m.listener
-	m.client, m.listener = nil, nil
-	if listener != nil {
-		_ = listener.stop() // a subnet manager that cannot be told drops it by itself
+	client, follower := m.client, m.follower
+	m.client, m.follower = nil, nil
+	if follower != nil {
+		follower.Close()
 	}
 	if client == nil || m.shared {
 		return nil
@@ -193,16 +193,18 @@ func (m *Monitor) gather(ctx context.Context) error {
 	if err := m.checkLocalPort(); err != nil {
 		return err
 	}
-	m.takeNotices()
+	status := m.takeNotices()
+	m.catchUp(status)
 	if m.view == viewCurrent && time.Since(m.lookedAt) < m.lookGap {
-		m.refill(ctx)
+		m.refill(ctx, status.Noticed)
 	} else if err := m.look(ctx); err != nil {
 		return err
 	}
 	changed, err := m.read(ctx, true)
-	quiet := m.takeNotices()
+	status = m.takeNotices()
+	quiet := m.isQuiet(status)
 	if err == nil && !changed {
-		changed, err = m.linksChanged(ctx, quiet)
+		changed, err = m.linksChanged(ctx, quiet, quiet && status.Subnet != nil)
 	}
 	if err != nil {
 		return err
@@ -226,7 +228,7 @@ func (m *Monitor) gatherAgain(ctx context.Context) error {
 	if _, err := m.read(ctx, false); err != nil {
 		return err
 	}
-	err := m.verifyLIDs(ctx, m.suspects(m.takeNotices()))
+	err := m.verifyLIDs(ctx, m.suspects(m.isQuiet(m.takeNotices())))
 	for _, d := range m.devices {
 		if m.view == viewVoid && d.results != nil && !d.verified {
 			d.fail(errors.New("not believed, since LIDs are moving"))

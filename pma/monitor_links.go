@@ -13,21 +13,28 @@ import (
 //
 // LinkDownedCounter tells, unless it is stuck or the device does not count. So a port
 // whose counter is stuck is asked for its state; and unless the subnet manager vouches
-// for quiet, so is one that has received nothing.
-func (m *Monitor) linksChanged(ctx context.Context, quiet bool) (bool, error) {
+// for quiet, so is one that has received nothing. While the subnet is followed, the
+// counters only tell again what notices have told, and the port's state confirms that.
+func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool, error) {
 	toAsk := map[*device][]*smp.Port{}
+	ask := func(p *smp.Port) {
+		near := nearerEnd(p)
+		if at := m.byID[idOf(near)]; at != nil && !slices.Contains(toAsk[at], near) {
+			toAsk[at] = append(toAsk[at], near)
+		}
+	}
 	for _, d := range m.devices {
 		for h, r := range d.readings() {
 			switch {
 			case h.showsLinkChange(r):
-				return true, nil
+				if !followed {
+					return true, nil
+				}
+				ask(h.Port)
 			case !m.mayBeDownUnseen(d, h):
 			case hasRoute(h.Port):
 				if r.Counters.stuck.Has(LinkDownedCounter) || !quiet && h.receivedNothing(r) {
-					near := nearerEnd(h.Port)
-					if at := m.byID[idOf(near)]; at != nil && !slices.Contains(toAsk[at], near) {
-						toAsk[at] = append(toAsk[at], near)
-					}
+					ask(h.Port)
 				}
 			// With no SMPs only a look tells, which is too dear for each idle link.
 			case !quiet && h.receivedNothing(r) && (r.Counters.stuck.Has(LinkDownedCounter) || h.wasReceiving()):
@@ -58,6 +65,12 @@ func (m *Monitor) mayBeDownUnseen(d *device, h *history) bool {
 		return host == nil || host.results == nil
 	}
 	return true
+}
+
+// hasRoute reports whether the port was discovered, so that SMPs may be sent to it.
+func hasRoute(p *smp.Port) bool {
+	_, directed := p.Address().Route()
+	return directed
 }
 
 // nearerEnd returns the end of a switch's cable whose route does not lead through it.

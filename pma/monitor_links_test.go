@@ -1,6 +1,7 @@
 package pma_test
 
 import (
+	"context"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -135,11 +136,84 @@ func TestMonitorAsksForNoSinglePathsAfterAChange(t *testing.T) {
 		w := watch(t, sim.FatTree(15, 8), false)
 		w.sweep()
 		w.Disconnect(w.Node("leaf-03").Port(5))
+		time.Sleep(time.Second) // so that no sweep falls on the very moment at which the cache drops its paths
 		for range 10 {
 			w.sweep()
 			if n := w.log.Count(func(r sim.Request) bool { return r.Attribute == new(sa.PathRecord).AttributeID() }); n > 2 {
 				t.Errorf("%d path queries in a sweep", n)
 			}
+		}
+	})
+}
+
+func TestMonitorLooksOnlyAtTheSwitchOfANotice(t *testing.T) {
+	for _, label := range []string{"leaf-03[2]", "leaf-03[40]"} { // to a host, and to a spine
+		t.Run(label, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := watch(t, sim.FatTree(256, 64), false, pma.WithLookEvery(time.Hour), pma.WithTotals(0))
+				p, _ := w.Topology().FindPort(label)
+				w.sweep()
+				for want, change := range []func(){
+					smp.StateDown:   func() { w.Disconnect(p) },
+					smp.StateActive: func() { w.Connect(p, p.Peer) },
+				} {
+					if change == nil {
+						continue
+					}
+					smps := 0
+					stop := w.Intercept(func(r sim.Request) sim.Fault {
+						if r.Class.IsSMP() {
+							smps++
+						}
+						return sim.Fault{}
+					})
+					w.AddCounter(p, pma.PortRcvPkts, 10)
+					change()
+					for range 8 {
+						w.sweep()
+						if got := w.port(p); got.State != smp.PortState(want) || got.Flaps != 1 || w.port(p.Peer).Flaps != 1 {
+							t.Errorf("it is %v with %d flaps, want %v", got.State, got.Flaps, smp.PortState(want))
+						}
+					}
+					if stop(); smps >= 200 {
+						t.Errorf("%v: %d SMPs", smp.PortState(want), smps)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorLooksAfterALinkDownWhoseNoticeIsLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(15, 8), false)
+		p := w.Node("leaf-03").Port(5)
+		w.sweep()
+		w.SetLID(p, 0) // so that no trap is sent
+		w.SetLID(p.Peer, 0)
+		w.Disconnect(p)
+		w.SetLID(p, p.LID())
+		w.SetLID(p.Peer, p.Peer.LID())
+		if w.sweep(); w.port(p).State != smp.StateDown {
+			t.Errorf("it is %v", w.port(p).State)
+		}
+	})
+}
+
+func TestMonitorFollowsWithTheKeysAndAliasesOfItsLook(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		keys, topology, looks := smp.Keys{Default: 7}, sim.FatTree(15, 8), 0
+		host := topology.Nodes[8].Port(1)
+		w := watch(t, topology, false, pma.WithSubnet(func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
+			looks++
+			return smp.Discover(ctx, client, smp.WithKeys(keys), smp.WithAliases(map[ibmad.GUID]string{host.Node.GUID: "login"}))
+		}, nil))
+		w.SetKeys(keys)
+		w.Disconnect(host)
+		w.sweep()
+		w.Connect(host, host.Peer)
+		if w.sweep(); looks != 1 || w.port(host).Port.Node.Name() != "login" {
+			t.Errorf("after %d looks it is %+v", looks, w.port(host))
 		}
 	})
 }

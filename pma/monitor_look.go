@@ -44,7 +44,8 @@ func findAndFill(ctx context.Context, sls SLSource, get func(context.Context) (*
 func (m *Monitor) look(ctx context.Context) error {
 	sls, _ := unwrap(m.sls)
 	m.subscribe(ctx, sls)
-	subnet, filled, err := findAndFill(ctx, sls, func(ctx context.Context) (*smp.Subnet, error) { return m.find(ctx, m.client) })
+	m.filledAt = time.Now()
+	subnet, filled, err := findAndFill(ctx, sls, m.findAndFollow)
 	changed, event := m.view == viewDoubted, lookFailed
 	switch {
 	case subnet == nil:
@@ -55,9 +56,6 @@ func (m *Monitor) look(ctx context.Context) error {
 	default:
 		first := m.subnet == nil
 		changed, event = m.update(subnet, &m.monitorSettings) && !first || changed, lookSucceeded
-		if m.listener != nil {
-			m.listener.setSubnet(subnet)
-		}
 	}
 	if paths, ok := sls.(pathCache); ok && !filled && (changed || m.view == viewVoid) {
 		paths.InvalidateAll()
@@ -71,18 +69,24 @@ func (m *Monitor) look(ctx context.Context) error {
 	return nil
 }
 
+func (m *Monitor) findAndFollow(ctx context.Context) (*smp.Subnet, error) {
+	find := func(ctx context.Context) (*smp.Subnet, error) { return m.find(ctx, m.client) }
+	if m.follower == nil {
+		return find(ctx)
+	}
+	return m.follower.Discover(ctx, find)
+}
+
 // refill gets all SLs again for a while after a notice. A cache that follows notices
 // drops them until the subnet manager has had time to reroute, and the sweep would
 // else ask for each singly.
-func (m *Monitor) refill(ctx context.Context) {
+func (m *Monitor) refill(ctx context.Context, noticed time.Time) {
 	const reroute = time.Minute
 
-	if m.noticedAt.IsZero() {
+	if m.filledAt.After(noticed.Add(reroute)) {
 		return
 	}
-	if time.Since(m.noticedAt) > reroute {
-		m.noticedAt = time.Time{}
-	}
+	m.filledAt = time.Now()
 	sls, _ := unwrap(m.sls)
 	_, _, _ = findAndFill(ctx, sls, func(context.Context) (*smp.Subnet, error) { return m.subnet, nil }) // the reads report what is missing
 }

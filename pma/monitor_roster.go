@@ -31,16 +31,16 @@ func idOf(p *smp.Port) deviceID {
 	return deviceID{node: p.Node.GUID, port: p.GUID}
 }
 
-// historyOf returns what is kept of a port of any look, or nil.
-func (r *roster) historyOf(p *smp.Port) *history {
-	if p == nil || r.byID[idOf(p)] == nil {
-		return nil
+// addDowns counts the links that notices have shown to go down.
+func (r *roster) addDowns(downs map[smp.PortID]uint64) {
+	if len(downs) == 0 {
+		return
 	}
-	d := r.byID[idOf(p)]
-	if i, found := d.find(p.Num); found {
-		return d.links[i]
+	for _, d := range r.devices {
+		for _, h := range d.links {
+			h.downs[byNotices] += downs[smp.PortID{GUID: h.Port.GUID, Num: h.Port.Num}]
+		}
 	}
-	return nil
 }
 
 // update takes in a look, and reports whether any node, link or LID has changed.

@@ -134,7 +134,6 @@ const (
 	byCounter = iota
 	byLooks
 	byNotices
-	byPeersNotices
 	numWitnesses
 )
 

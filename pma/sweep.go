@@ -57,7 +57,7 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 		case client == nil:
 			yield(nil, errNoClient)
 		default:
-			s := &sweep{client: client, sls: sls, settings: settings, subnet: subnet, fresh: time.Since(subnet.Seen) < freshFor}
+			s := &sweep{client: client, sls: sls, settings: settings, subnet: subnet, fresh: time.Since(subnet.Seen) < smp.FreshFor}
 			if s.clear == 0 {
 				s.pass(ctx, s.plan(), s.read, yield)
 			} else {
@@ -66,10 +66,6 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 		}
 	}
 }
-
-// freshFor is how long a LID is taken to stay with its port: long enough for the
-// discovery and the path query of the largest subnet.
-const freshFor = time.Minute
 
 // sweep is one run of [Sweep].
 type sweep struct {
@@ -145,7 +141,7 @@ func (s *sweep) readAndClear(ctx context.Context, jobs []*job, yield func(*Readi
 	}
 	prepared := time.Now()
 	for batch := range slices.Chunk(jobs, batchSize) {
-		if time.Since(prepared) >= freshFor { // the loop was held up, and LIDs and SLs may have changed
+		if time.Since(prepared) >= smp.FreshFor { // the loop was held up, and LIDs and SLs may have changed
 			s.fresh = false
 			for _, j := range batch {
 				j.prepared = j.failure != nil

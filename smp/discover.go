@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -17,6 +18,7 @@ type settings struct {
 	start     Address
 	maxHops   int
 	keys      Keys
+	aliases   map[ibmad.GUID]string
 	progress  func(Progress)
 	pollEvery time.Duration
 }
@@ -29,6 +31,17 @@ func newSettings(options []Option) settings {
 	return s
 }
 
+// isWhole reports whether a discovery covers the subnet, as the local port sees it.
+func (s *settings) isWhole() bool {
+	return s.start == ByRoute(ibmad.Route{}) && s.maxHops == math.MaxInt
+}
+
+// discovery is how a subnet was found, and what is missing from it but for its conflicts.
+type discovery struct {
+	settings
+	holes []*NodeError
+}
+
 // WithStart starts the discovery at another node than the local one. The M_Key
 // comes from [WithKeys], not from the address.
 func WithStart(start Address) Option { return func(s *settings) { s.start = start } }
@@ -39,6 +52,12 @@ func WithMaxHops(n int) Option { return func(s *settings) { s.maxHops = n } }
 
 // WithKeys gives the subnet's M_Keys.
 func WithKeys(keys Keys) Option { return func(s *settings) { s.keys = keys } }
+
+// WithAliases sets the [Node.Alias] of the nodes that it lists by node GUID, as a
+// dump.NameMap does. That includes nodes which [Watch] or a [Follower] finds later.
+func WithAliases(aliases map[ibmad.GUID]string) Option {
+	return func(s *settings) { s.aliases = aliases }
+}
 
 // WithProgress calls report each time a node is found. Calls do not overlap, and
 // hold up the discovery while they last.
@@ -55,25 +74,25 @@ type Progress struct {
 // If some nodes do not answer, or GUIDs or LIDs are duplicates, it returns all
 // that it could find and a [*PartialError]. With any other error the subnet is nil.
 func Discover(ctx context.Context, client *ibmad.Client, options ...Option) (*Subnet, error) {
-	subnet, holes, err := discover(ctx, client, newSettings(options))
+	subnet, err := discover(ctx, client, newSettings(options))
 	if err != nil {
 		return nil, fmt.Errorf("discover: %w", err)
 	}
-	return subnet, Partial("discover", append(holes, subnet.conflicts...))
+	return subnet, Partial("discover", slices.Concat(subnet.discovery.holes, subnet.conflicts))
 }
 
-func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, []*NodeError, error) {
+func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, error) {
 	if client == nil {
-		return nil, nil, errors.New("there is no client")
+		return nil, errors.New("there is no client")
 	}
 	local, err := client.LocalPort()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	route := s.start.route
 	if !s.start.directed {
 		if route, err = routeToLID(ctx, client, local, s.keys, s.start.lid); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
 	info, err := Get[NodeInfo](ctx, client, ByRoute(route).WithKey(s.keys.Along(local.GID.GUID(), route)), 0)
@@ -81,15 +100,15 @@ func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, [
 		err = fmt.Errorf("%w (a missing or wrong M_Key looks like this too)", err)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	w := &walk{ctx: ctx, client: client, settings: s, nodes: map[ibmad.GUID]*Node{}, sites: map[*Port]*site{}}
 	if err := w.run(info, route); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	subnet, holes := w.result()
-	subnet.Seen = time.Now()
-	return subnet, holes, nil
+	subnet.Seen, subnet.discovery = time.Now(), &discovery{s, holes}
+	return subnet, nil
 }
 
 // routeToLID finds a directed route to a LID by following the switches'

@@ -23,8 +23,8 @@ var errUnclear = errors.New("the subnet must be discovered again")
 // until each cable on it has been seen to be up and to lead where it did, since one
 // that is lost in a cable that has just gone down costs seconds.
 type refresh struct {
-	client  *ibmad.Client
-	keys    Keys
+	client *ibmad.Client
+	settings
 	hurried bool // a node that is slow to answer on a new link becomes a hole, to be retried
 
 	old       copies
@@ -47,9 +47,9 @@ type step struct {
 }
 
 // newRefresh starts from a subnet that was discovered from the local port.
-func newRefresh(client *ibmad.Client, keys Keys, old *Subnet) *refresh {
+func newRefresh(client *ibmad.Client, s settings, old *Subnet) *refresh {
 	r := &refresh{
-		client: client, keys: keys, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
+		client: client, settings: s, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
 		steps: map[step]bool{}, asked: map[*Node]bool{}, seen: map[*Port]bool{},
 	}
 	for _, n := range r.old.of {
@@ -259,7 +259,7 @@ func (r *refresh) takePeer(from *Port, info NodeInfo) error {
 	node := r.nodes[info.NodeGUID]
 	if node == nil {
 		node = NewNode(info)
-		r.nodes[node.GUID] = node
+		r.nodes[node.GUID], node.Alias = node, r.aliases[node.GUID]
 	}
 	to := node.AddPort(info.LocalPort, info.PortGUID)
 	switch {

@@ -29,6 +29,7 @@ type Subnet struct {
 	byPortGUID map[ibmad.GUID]*Port
 	byLID      []*Port
 	conflicts  []*NodeError
+	discovery  *discovery // nil unless it is the result of one
 }
 
 // NewSubnet indexes nodes by their GUIDs and LIDs. After a change to any of

@@ -109,7 +109,7 @@ func (w *walk) portOf(info NodeInfo) (*Port, error) {
 		return nil, w.fatal
 	case node == nil:
 		node = NewNode(info)
-		w.nodes[node.GUID] = node
+		w.nodes[node.GUID], node.Alias = node, w.aliases[node.GUID]
 		w.count(node)
 	case node.Type != info.Type || node.NumPorts() != info.NumPorts:
 		return nil, duplicateGUID(node.GUID, "two different nodes are %v", node.GUID)

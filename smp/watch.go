@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -46,15 +46,12 @@ func WithPollEvery(d time.Duration) Option { return func(s *settings) { s.pollEv
 func Watch(ctx context.Context, client *ibmad.Client, subscriber Subscriber, options ...Option) iter.Seq2[*Update, error] {
 	return func(yield func(*Update, error) bool) {
 		w := &watcher{client: client, settings: newSettings(options), inbox: newInbox()}
-		if whole := newSettings(nil); client == nil || w.start != whole.start || w.maxHops != whole.maxHops {
+		if client == nil || !w.isWhole() {
 			yield(nil, errors.New("watch: it needs a client, and takes no start and no limit of hops"))
 			return
 		}
-		var listening sync.WaitGroup
-		defer listening.Wait()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		listening.Go(func() { w.inbox.listen(ctx, subscriber) })
+		stop := inBackground(ctx, func(ctx context.Context) { w.inbox.listen(ctx, subscriber) })
+		defer stop()
 
 		for {
 			update, err := w.next(ctx)
@@ -65,12 +62,14 @@ func Watch(ctx context.Context, client *ibmad.Client, subscriber Subscriber, opt
 	}
 }
 
-// watcher is one run of [Watch].
+// watcher is one run of [Watch], or the work of a [Follower].
 type watcher struct {
 	client *ibmad.Client
 	settings
 	inbox  *inbox
 	agenda agenda
+
+	neverDiscovers bool // it fails with errUnclear in place of that, and does not poll
 
 	subnet  *Subnet
 	holes   []*NodeError // but for the subnet's conflicts
@@ -121,18 +120,29 @@ func (w *watcher) next(ctx context.Context) (*Update, error) {
 			continue
 		}
 		w.agenda.account(job, changes, w.subnet)
-
-		holes := Partial("watch", slices.Concat(w.holes, w.subnet.conflicts))
-		state := fmt.Sprint(holes, w.polling != nil)
-		if changes != nil || state != w.shown {
-			if state != w.shown {
-				w.holeRetry.restart()
-			}
-			w.shown = state
-			w.pendingRetry.restart()
-			return &Update{Subnet: w.subnet, Changes: changes, Time: time.Now(), Polling: w.polling}, holes
+		if w.isNews(changes) {
+			return &Update{Subnet: w.subnet, Changes: changes, Time: time.Now(), Polling: w.polling}, w.partial()
 		}
 	}
+}
+
+func (w *watcher) partial() error {
+	return Partial("watch", slices.Concat(w.holes, w.subnet.conflicts))
+}
+
+// isNews reports whether anything differs from the last update. If so, what it leaves
+// open is tried again soon.
+func (w *watcher) isNews(changes []Change) bool {
+	state := fmt.Sprint(w.partial(), w.polling != nil)
+	if changes == nil && state == w.shown {
+		return false
+	}
+	if state != w.shown {
+		w.holeRetry.restart()
+	}
+	w.shown = state
+	w.pendingRetry.restart()
+	return true
 }
 
 // await returns the most urgent job, as soon as there is one.
@@ -152,6 +162,7 @@ func (w *watcher) await(ctx context.Context) (*job, error) {
 		if job := w.agenda.take(); job != nil || mail.lapseChanged {
 			return job, nil
 		}
+		w.inbox.rest()
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -164,6 +175,9 @@ func (w *watcher) await(ctx context.Context) (*job, error) {
 // addTimedJobs adds the jobs whose time has come, and returns the time until the next.
 func (w *watcher) addTimedJobs() time.Duration {
 	untilPoll := time.Until(w.discovered.Add(w.pollInterval()))
+	if w.polling != nil && w.neverDiscovers {
+		return math.MaxInt64
+	}
 	if w.polling != nil || w.subnet == nil {
 		w.agenda.discover = w.agenda.discover || untilPoll <= 0
 		return untilPoll
@@ -207,12 +221,15 @@ func (w *watcher) do(ctx context.Context, job *job) ([]Change, error) {
 			return changes, err
 		}
 	}
-	subnet, holes, err := discover(ctx, w.client, w.settings)
+	if w.neverDiscovers {
+		return nil, errUnclear
+	}
+	subnet, err := discover(ctx, w.client, w.settings)
 	job.discover, w.agenda, w.discovered = true, agenda{failed: err != nil}, time.Now()
 	if err != nil {
 		return nil, err
 	}
-	return w.adopt(subnet, holes, func(*Node) bool { return true }), nil
+	return w.adopt(subnet, subnet.discovery.holes, func(*Node) bool { return true }), nil
 }
 
 // refresh reads the job's ports. A notice interrupts one that is not urgent, which
@@ -223,7 +240,7 @@ func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 	if job.mayWait() {
 		defer w.inbox.onArrival(stop)()
 	}
-	r := newRefresh(w.client, w.keys, w.subnet)
+	r := newRefresh(w.client, w.settings, w.subnet)
 	r.hurried = job.urgency != mayBeSilent
 	job.plan(r)
 	subnet, holes, err := r.run(work, w.holes)

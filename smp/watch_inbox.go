@@ -17,6 +17,8 @@ type inbox struct {
 	mu        sync.Mutex
 	mail      mail
 	interrupt func()
+	noticed   time.Time // when the last notice came, or was missed
+	busy      bool      // the reader has not been at rest since
 }
 
 // mail is what has arrived since it was last taken.
@@ -26,6 +28,8 @@ type mail struct {
 	lapse        error // why no notices arrive now
 	lapseChanged bool
 }
+
+func (m *mail) hasNotices() bool { return m.notices != nil || m.missed }
 
 func newInbox() *inbox { return &inbox{started: make(chan struct{}), arrived: make(chan struct{}, 1)} }
 
@@ -82,6 +86,9 @@ func (in *inbox) put(notice Notice, err error) {
 	default:
 		m.notices = append(m.notices, notice)
 	}
+	if m.hasNotices() {
+		in.noticed, in.busy = time.Now(), true
+	}
 	if in.interrupt != nil {
 		in.interrupt()
 	}
@@ -111,11 +118,24 @@ func (in *inbox) take() mail {
 	return taken
 }
 
+// rest notes that the reader is done with all that it has taken.
+func (in *inbox) rest() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.busy = in.mail.hasNotices()
+}
+
+func (in *inbox) state() (noticed time.Time, busy bool, lapse error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.noticed, in.busy, in.mail.lapse
+}
+
 // onArrival has f called when there is mail, until the returned function is called.
 func (in *inbox) onArrival(f func()) (stop func()) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if in.mail.notices != nil || in.mail.missed {
+	if in.mail.hasNotices() {
 		f()
 	}
 	in.interrupt = f

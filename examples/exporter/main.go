@@ -129,21 +129,17 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 func (f *flags) subnetOption() (pma.MonitorOption, error) {
 	keys, keysErr := f.Keys()
 	names, namesErr := f.Names()
-	find := func(ctx context.Context, client *ibmad.Client) (subnet *smp.Subnet, err error) {
-		if f.SA {
-			subnet, err = sa.ReadSubnet(ctx, client)
-		} else {
-			subnet, err = smp.Discover(ctx, client, smp.WithKeys(keys))
-		}
-		if subnet != nil {
-			names.Apply(subnet)
-		}
+	err := errors.Join(keysErr, namesErr)
+	if !f.SA {
+		return pma.WithSubnet(func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
+			return smp.Discover(ctx, client, smp.WithKeys(keys), smp.WithAliases(names))
+		}, nil), err
+	}
+	return pma.WithSubnet(func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
+		subnet, err := sa.ReadSubnet(ctx, client)
+		names.Apply(subnet)
 		return subnet, err
-	}
-	if f.SA {
-		return pma.WithSubnet(find, sa.Verify), errors.Join(keysErr, namesErr)
-	}
-	return pma.WithSubnet(find, nil), errors.Join(keysErr, namesErr)
+	}, sa.Verify), err
 }
 
 // serve sweeps and answers scrapes until ctx ends, and then lets those under way finish.

@@ -50,12 +50,11 @@ func run(ctx context.Context, args []string) error {
 	}
 
 	var told status
-	for update, err := range smp.Watch(ctx, client, subscriber, smp.WithKeys(keys), smp.WithPollEvery(*pollEvery)) {
+	for update, err := range smp.Watch(ctx, client, subscriber, smp.WithKeys(keys), smp.WithAliases(names), smp.WithPollEvery(*pollEvery)) {
 		if update == nil && (!told.started || errors.Is(err, ibmad.ErrClosed)) {
 			return err
 		}
 		if update != nil {
-			names.Apply(update.Subnet)
 			if err := printChanges(update); err != nil {
 				return err
 			}

@@ -1,0 +1,146 @@
+package smp
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
+
+// Follower keeps a subnet current in the background, as [Watch] does, for a program
+// that works at its own pace and decides itself when to discover the whole subnet.
+// It never polls. It is not safe for concurrent use.
+type Follower struct {
+	watcher       watcher // the background's, while that runs
+	stopListening func()
+	stopFollowing func()
+
+	mu     sync.Mutex
+	status FollowerStatus
+}
+
+// FollowerStatus is what a [Follower] has learnt.
+type FollowerStatus struct {
+	// Subnet is the last discovery with the changes since, and Holes is nil or its
+	// [*PartialError]. Both are nil while there is no subnet that can be followed.
+	Subnet *Subnet
+	Holes  error
+
+	// Downs counts how often each port's link has gone down since the last status.
+	Downs map[PortID]uint64
+
+	Noticed time.Time // when the last notice of a change came
+	Busy    bool      // Subnet may not show all notices yet
+	Stale   bool      // something has changed that only a discovery can sort out
+	Polling error     // nil while notices arrive, and otherwise why they do not
+}
+
+// NewFollower subscribes, and keeps trying if it cannot, until the follower is closed.
+// It returns after the first attempt, or when ctx ends.
+func NewFollower(ctx context.Context, client *ibmad.Client, subscriber Subscriber) *Follower {
+	f := &Follower{watcher: watcher{client: client, inbox: newInbox(), neverDiscovers: true}}
+	f.stopListening = inBackground(context.WithoutCancel(ctx), func(ctx context.Context) { f.watcher.inbox.listen(ctx, subscriber) })
+	_ = f.watcher.inbox.awaitStart(ctx) // the caller sees that in ctx
+	return f
+}
+
+// inBackground starts run, and returns a function that cancels it and waits for it.
+func inBackground(ctx context.Context, run func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { run(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}
+
+// Discover returns the result of find, and from then on follows that subnet, with the
+// options that it was discovered with. Do not change the subnet afterwards.
+//
+// Only a whole subnet from [Discover] can be followed. With any other, such as the
+// SA's, the follower sends nothing, and any notice makes it [FollowerStatus.Stale].
+func (f *Follower) Discover(ctx context.Context, find func(context.Context) (*Subnet, error)) (*Subnet, error) {
+	w := &f.watcher
+	if w.inbox == nil {
+		return nil, errNoFollower
+	}
+	f.pause()
+	w.inbox.take() // find will see what these tell of
+	w.inbox.rest()
+	subnet, err := find(ctx)
+	f.status = FollowerStatus{Downs: f.status.Downs}
+	if subnet == nil || subnet.discovery == nil || !subnet.discovery.isWhole() || w.client == nil {
+		w.subnet = nil
+		return subnet, err
+	}
+	w.settings, w.agenda, w.discovered = subnet.discovery.settings, agenda{}, time.Now()
+	changes := w.adopt(subnet, subnet.discovery.holes, func(*Node) bool { return true })
+	w.isNews(changes)
+	f.note(changes)
+	f.stopFollowing = inBackground(context.WithoutCancel(ctx), f.follow)
+	return subnet, err
+}
+
+var errNoFollower = errors.New("the follower was not made by NewFollower")
+
+func (f *Follower) follow(ctx context.Context) {
+	update, err := f.watcher.next(ctx)
+	for ; update != nil; update, err = f.watcher.next(ctx) {
+		f.note(update.Changes)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.status.Stale = !errors.Is(err, context.Canceled)
+}
+
+// note puts the watcher's subnet into the status.
+func (f *Follower) note(changes []Change) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.status.Subnet, f.status.Holes = f.watcher.subnet, f.watcher.partial()
+	for _, c := range changes {
+		if c.Kind != LinkDown {
+			continue
+		}
+		if f.status.Downs == nil {
+			f.status.Downs = map[PortID]uint64{}
+		}
+		f.status.Downs[PortID{c.Port.GUID, c.Port.Num}]++
+		if c.Peer != nil {
+			f.status.Downs[PortID{c.Peer.GUID, c.Peer.Num}]++
+		}
+	}
+}
+
+// Status returns at once, and sends nothing.
+func (f *Follower) Status() FollowerStatus {
+	if f.watcher.inbox == nil {
+		return FollowerStatus{Polling: errNoFollower}
+	}
+	// First, so that a subnet which is not busy has all that came before.
+	noticed, busy, lapse := f.watcher.inbox.state()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.status
+	f.status.Downs = nil
+	s.Noticed, s.Busy, s.Polling = noticed, busy, lapse
+	s.Stale = s.Stale || busy && s.Subnet == nil
+	return s
+}
+
+// Close ends the subscription. Call it before you close the client.
+func (f *Follower) Close() {
+	f.pause()
+	if f.stopListening != nil {
+		f.stopListening()
+	}
+}
+
+func (f *Follower) pause() {
+	if f.stopFollowing != nil {
+		f.stopFollowing()
+	}
+}
