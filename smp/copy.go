@@ -73,10 +73,13 @@ func (s *Subnet) copyNodes() copies {
 
 // port returns the copy of a port, or nil.
 func (c copies) port(p *Port) *Port {
-	if p == nil || c.of[p.Node] == nil {
+	if p == nil {
 		return nil
 	}
-	return c.of[p.Node].Port(p.Num)
+	if n := c.of[p.Node]; n != nil {
+		return n.Port(p.Num)
+	}
+	return nil
 }
 
 func (c copies) subnet(gone map[*Node]bool) *Subnet {

@@ -126,15 +126,19 @@ func (s step) asksKnownSwitch() bool {
 
 // nextRound takes the steps that can be sent now off the list, and adds those that
 // confirm the way to the others.
+//
+// While some do that, the rest wait too. A switch answers one SMP at a time, so two
+// that are read in the same round take half as long as one after the other.
 func (r *refresh) nextRound() (ready []step) {
 	var waiting []step
+	onTheWay := map[*Port]bool{}
 	for len(r.todo) > 0 {
 		s := r.todo[0]
 		r.todo = r.todo[1:]
 		_, confirmed := r.confirmed[s.port.EndPort()]
 		switch {
 		case !confirmed:
-			r.approach(s.port.EndPort())
+			onTheWay[r.approach(s.port.EndPort())] = true
 			waiting = append(waiting, s)
 		case (s.kind == probe || s.kind == readMellanoxPortInfo) && !r.steps[step{readPortInfo, s.port}]:
 			waiting = append(waiting, s)
@@ -145,20 +149,26 @@ func (r *refresh) nextRound() (ready []step) {
 		}
 	}
 	r.todo = waiting
+	if first := slices.DeleteFunc(slices.Clone(ready), func(s step) bool { return !onTheWay[s.port] }); len(first) > 0 {
+		r.todo = append(r.todo, slices.DeleteFunc(ready, func(s step) bool { return onTheWay[s.port] })...)
+		return first
+	}
 	return ready
 }
 
-// approach asks for the first cable on the way to an end port that is not confirmed.
-func (r *refresh) approach(end *Port) {
+// approach asks for the first cable on the way to an end port that is not confirmed,
+// and returns the port by which it leaves, or nil if no way is known.
+func (r *refresh) approach(end *Port) *Port {
 	route, at := r.knownRoutes()[end], r.origin
 	for i := range route.Len() {
 		out := at.Node.Port(route.Port(i))
 		at = out.Peer.EndPort()
 		if _, confirmed := r.confirmed[at]; !confirmed {
 			r.wantCable(out)
-			return
+			return out
 		}
 	}
+	return nil
 }
 
 func (r *refresh) knownRoutes() map[*Port]ibmad.Route {

@@ -201,6 +201,17 @@ func TestWatchIsQuickAndSparing(t *testing.T) {
 	})
 }
 
+// The two are at different distances from us.
+func TestWatchReadsBothSwitchesOfALinkAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := startWatch(t, sim.New(sim.FatTree(256, 64)))
+		w.Disconnect(w.port("leaf-03[40]"))
+		if got := w.after(20 * time.Millisecond); len(got) != 1 { // one switch's ports take 13 ms
+			t.Errorf("got %q after %d SMPs", got, w.smps())
+		}
+	})
+}
+
 func TestWatchIsNotHeldUpByAHostThatBoots(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatch(t, sim.New(sim.FatTree(15, 8)))
