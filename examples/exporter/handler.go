@@ -36,7 +36,7 @@ type handler struct {
 }
 
 func newHandler() *handler {
-	h := &handler{devices: new(deviceWatcher), registry: prometheus.NewRegistry(), ready: make(chan struct{}), page: newPage(func(*bufio.Writer) {})}
+	h := &handler{devices: new(deviceWatcher), registry: prometheus.NewRegistry(), ready: make(chan struct{}), page: newPage(1, func(*bufio.Writer) {})}
 	h.setReady = sync.OnceFunc(func() { close(h.ready) })
 	h.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -62,7 +62,8 @@ func (h *handler) publish(s *pma.Snapshot) {
 		h.fails.Inc()
 		return
 	}
-	page := newPage(func(w *bufio.Writer) {
+	// Scrapers come at intervals, so this page will get as many as the last.
+	page := newPage(h.page.gzipped.Load(), func(w *bufio.Writer) {
 		render(w, s)
 		renderDevices(w, h.devices.latest())
 	})

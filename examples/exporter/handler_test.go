@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -204,6 +205,27 @@ func TestGzipIsTheSameText(t *testing.T) {
 			t.Errorf("%q: the text differs", accept)
 		}
 		parse(t, string(text)).want(t, samples{"up": 1})
+	}
+}
+
+func TestGzipScrapesAtOnceWhetherExpectedOrNot(t *testing.T) {
+	h, sweep := exporting(t, sim.Demo())
+	for _, scrapes := range []int{3, 1, 5, 0, 2} {
+		sweep()
+		var scraping sync.WaitGroup
+		for range scrapes {
+			scraping.Go(func() {
+				r, err := gzip.NewReader(get(h, "gzip").Body)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				if text, err := io.ReadAll(r); err != nil || !bytes.Contains(text, []byte("_sweep_ports 62\n")) || !bytes.Contains(text, []byte("_up 1\n")) {
+					t.Errorf("got %d bytes, %v", len(text), err)
+				}
+			})
+		}
+		scraping.Wait()
 	}
 }
 

@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"net"
 	"slices"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
@@ -20,8 +22,10 @@ type page struct {
 	packed chunks // S2
 
 	// Each scrape adds its own end to the text, so it needs a gzip stream of its own.
-	// One is always begun beforehand.
-	next chan *gzipStream
+	// For as many as are expected, one is begun beforehand.
+	next    chan *gzipStream // closed after the last of those
+	toBegin int64            // only who has taken from next touches it
+	gzipped atomic.Int64     // scrapes so far
 }
 
 type gzipStream struct {
@@ -29,20 +33,36 @@ type gzipStream struct {
 	out chunks
 }
 
-func newPage(render func(*bufio.Writer)) *page {
-	p := &page{next: make(chan *gzipStream, 1)}
+func newGzipWriter(w io.Writer) *gzip.Writer {
+	z, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only for a bad level
+	return z
+}
+
+func newGzipStream() *gzipStream {
+	s := new(gzipStream)
+	s.Writer = newGzipWriter(&s.out)
+	return s
+}
+
+// newPage makes ready for so many scrapes with gzip, and for one at least.
+func newPage(scrapes int64, render func(*bufio.Writer)) *page {
+	p, first := &page{next: make(chan *gzipStream, 1), toBegin: scrapes - 1}, newGzipStream()
 	packer := s2.NewWriter(&p.packed, s2.WriterConcurrency(1), s2.WriterBlockSize(blockSize))
-	w := bufio.NewWriterSize(packer, blockSize)
+	w := bufio.NewWriterSize(io.MultiWriter(packer, first), blockSize)
 	render(w)
 	_, _ = w.Flush(), packer.Close() // both write to memory
-	p.beginGzip()
+	p.next <- first
 	return p
 }
 
-func (p *page) beginGzip() {
-	s := new(gzipStream)
-	s.Writer, _ = gzip.NewWriterLevel(&s.out, gzip.BestSpeed) // fails only for a bad level
-	_ = p.writePlain(s, nil)                                  // to memory
+func (p *page) beginNext() {
+	if p.toBegin <= 0 {
+		close(p.next)
+		return
+	}
+	p.toBegin--
+	s := newGzipStream()
+	_ = p.writePlain(s, nil) // to memory
 	p.next <- s
 }
 
@@ -74,11 +94,16 @@ func (p *page) writePlain(w io.Writer, end []byte) error {
 
 // writeGzip writes the same, compressed.
 func (p *page) writeGzip(ctx context.Context, w io.Writer, end []byte) error {
+	p.gzipped.Add(1)
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case s := <-p.next:
-		go p.beginGzip()
+	case s, begun := <-p.next:
+		if !begun {
+			z := newGzipWriter(w)
+			return errors.Join(p.writePlain(z, end), z.Close())
+		}
+		go p.beginNext()
 		_, _ = s.Write(end) // to memory
 		_ = s.Close()
 		_, err := (*net.Buffers)(&s.out).WriteTo(w)
