@@ -86,6 +86,9 @@ func (p *partitionParser) line() error {
 	if len(p.Bytes()) > openSMsLongest {
 		p.warn("OpenSM breaks a line of more than %d bytes, even inside a GUID", openSMsLongest)
 	}
+	if p.Line() == 1 && p.HasMark() {
+		p.warn("OpenSM takes the byte order mark for text, and may refuse the file: save it without one")
+	}
 	if !p.sawCR && !hasComment && bytes.HasSuffix(p.Raw(), []byte("\r\n")) {
 		p.sawCR = true
 		p.warn("lines end in CRLF, for which OpenSM refuses the file")

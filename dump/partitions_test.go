@@ -120,7 +120,7 @@ func TestPartitionsAreWhatOpenSMPrograms(t *testing.T) {
 
 // The files that are warned about do lose their partitions in OpenSM.
 func TestOpenSMMisreadsWhatIsWarnedAbout(t *testing.T) {
-	for _, text := range []string{"a=1: ALL;\r\n", "a=1:\nH2, H3\n;\n", "a=1: H2\nmgid=ff12::1;\n", "a=1:" + strings.Repeat(" ", 4080) + "H3;\n"} {
+	for _, text := range []string{"a=1: ALL;\r\n", "\ufeff# ours\na=1: ALL;\n", "a=1:\nH2, H3\n;\n", "a=1: H2\nmgid=ff12::1;\n", "a=1:" + strings.Repeat(" ", 4080) + "H3;\n"} {
 		topology := sim.FatTree(8, 4)
 		text = withHosts(topology, text)
 		fabric := testutil.StartIBSim(t, topology)

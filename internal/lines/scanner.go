@@ -42,6 +42,7 @@ type Scanner struct {
 	buffer  []byte
 	ahead   []byte // the part of buffer that is not yet scanned
 	readErr error
+	hasMark bool
 
 	line       []byte
 	withEnding []byte
@@ -78,6 +79,9 @@ func (s *Scanner) fill() {
 	kept := copy(s.buffer, s.ahead)
 	n, err := io.ReadAtLeast(s.r, s.raw[len(s.raw):readSize], 1)
 	s.raw, s.readErr = s.raw[:len(s.raw)+n], err
+	if kept == 0 && s.number == 0 && len(s.raw) > 0 {
+		s.hasMark = s.hasMark || s.raw[0] == 0xef || s.raw[0] >= 0xfe
+	}
 	// The only failure is half a character at the end, which stays in s.raw.
 	decoded, used, _ := s.decoder.Transform(s.buffer[kept:], s.raw, err != nil)
 	s.raw = s.raw[:copy(s.raw, s.raw[used:])]
@@ -145,6 +149,9 @@ func (s *Scanner) Bytes() []byte { return s.line }
 
 // Raw returns the line as [Scanner.Ahead] had it, with its ending.
 func (s *Scanner) Raw() []byte { return s.withEnding }
+
+// HasMark reports whether the text began with a byte order mark.
+func (s *Scanner) HasMark() bool { return s.hasMark }
 
 // Text returns a copy of [Scanner.Bytes].
 func (s *Scanner) Text() string { return string(s.line) }
