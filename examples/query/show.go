@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/examples/internal/cli"
-	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -65,11 +64,13 @@ func format(v reflect.Value, hex bool) string {
 	switch value := v.Interface().(type) {
 	case fmt.Stringer:
 		return value.String()
+	case string: // a device chose it
+		return smp.Description(value).String()
 	case smp.VLArbEntry:
 		return fmt.Sprintf("%d:%d", value.VL, value.Weight)
 	}
 	if v.Kind() != reflect.Array {
-		return words.Printable(fmt.Sprint(v))
+		return fmt.Sprint(v)
 	}
 	each := make([]string, v.Len())
 	for i := range each {
