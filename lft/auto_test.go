@@ -68,10 +68,12 @@ func holdsItsPromises(t *testing.T, tables *lft.Tables) {
 	}
 }
 
-// IBKIT_SEEDS sets how many hundreds of subnets there are.
+var hundredsOfSubnets = 20
+
+// IBKIT_SEEDS asks for more hundreds of subnets.
 func TestAutoOnDamagedSubnets(t *testing.T) {
 	hundreds, _ := strconv.Atoi(os.Getenv("IBKIT_SEEDS"))
-	for hundred := range uint64(max(hundreds, 20)) {
+	for hundred := range uint64(max(hundreds, hundredsOfSubnets)) {
 		t.Run(fmt.Sprint(hundred), func(t *testing.T) {
 			t.Parallel()
 			random, took := rand.New(rand.NewPCG(hundred, 0)), map[lft.Engine]int{}

@@ -24,7 +24,7 @@ func (General) order(g *graph.Graph) []int32 {
 		order   []int32
 		busiest int64
 	}
-	trials := make([]trial, affordable(20e6, links*len(homes), 1, 128))
+	trials := make([]trial, affordable(20e6, links*len(homes), 1, min(2*len(homes)+1, 128)))
 	if len(trials) == 1 {
 		return compactOrder(g, 0)
 	}

@@ -1,0 +1,6 @@
+//go:build race
+
+package lft_test
+
+// The race detector makes routing ten times as slow.
+func init() { hundredsOfSubnets = 2 }
