@@ -22,14 +22,9 @@ func (t Table) block(number int) (b block) {
 	return b
 }
 
-// sameRoutes reports whether two tables have the same entries, however long they are.
+// sameRoutes reports whether two tables route each LID alike, however long they are.
 func (t Table) sameRoutes(other Table) bool {
-	for number := range blocksFor(max(len(t), len(other))) {
-		if t.block(number) != other.block(number) {
-			return false
-		}
-	}
-	return true
+	return diffTable(nil, t, other, func(Difference) bool { return false })
 }
 
 // differences returns a bit for each entry in which two blocks differ.

@@ -52,8 +52,8 @@ func newReview(tables, before *Tables, s checkSettings) *review {
 }
 
 func (r *review) add(kind smp.HazardKind, text string) {
-	if text != "" {
-		r.hazards = append(r.hazards, smp.Hazard{Kind: kind, Text: text})
+	if h := (smp.Hazard{Kind: kind, Text: text}); text != "" && !slices.Contains(r.hazards, h) {
+		r.hazards = append(r.hazards, h)
 	}
 }
 
@@ -102,19 +102,18 @@ func (r *review) judgeRoutes(s checkSettings) {
 // a loop, and those that a port has but do not get there from some switch.
 func (t *Tables) strayLIDs() (loops, gaps []ibmad.LID) {
 	g, size := t.g, max(t.longest(), int(t.g.Subnet.MaxLID())+1)
-	looping, lost := make([]bool, size), make([]bool, size)
-	type worker struct {
-		blocks []block
-		walks  []int32 // by switch: the walk that passed it, from 1
-	}
-	graph.InParallel(blocksFor(size), func() worker {
-		return worker{make([]block, len(t.rows)), make([]int32, len(t.rows))}
-	}, func(w worker, number int) {
+	looping, lost, nonePending := make([]bool, size), make([]bool, size), make([]uint64, len(t.rows))
+	graph.InParallel(blocksFor(size), t.newPathSearch, func(search *pathSearch, number int) {
+		search.start(nonePending)
 		for sw, table := range t.rows {
-			w.blocks[sw] = table.block(number)
-		}
-		for lid := max(number*blockSize, 1); lid < min(size, (number+1)*blockSize); lid++ {
-			looping[lid], lost[lid] = followAll(g, w.blocks, ibmad.LID(lid), w.walks)
+			for lid := ibmad.LID(max(number*blockSize, 1)); int(lid) < min(size, (number+1)*blockSize); lid++ {
+				port := table.Port(lid)
+				if next := g.Next(int32(sw), port); next != graph.NoSwitch {
+					looping[lid] = looping[lid] || !search.isInPlace(next, lid)
+				} else if dest := g.Subnet.PortByLID(lid); dest != nil && !delivers(g.Switches[sw].Node.Port(port), dest) {
+					lost[lid] = true
+				}
+			}
 		}
 	})
 	for lid := range size {
@@ -125,28 +124,6 @@ func (t *Tables) strayLIDs() (loops, gaps []ibmad.LID) {
 		}
 	}
 	return loops, gaps
-}
-
-// followAll follows one LID from every switch. blocks has each switch's block for it.
-func followAll(g *graph.Graph, blocks []block, lid ibmad.LID, walks []int32) (loop, gap bool) {
-	dest := g.Subnet.PortByLID(lid)
-	clear(walks)
-	for start := range int32(len(walks)) {
-		sw := start
-		for sw != graph.NoSwitch && walks[sw] == 0 {
-			walks[sw] = start + 1
-			port := blocks[sw][lid%blockSize]
-			next := g.Next(sw, port)
-			if next == graph.NoSwitch && dest != nil && !delivers(g.Switches[sw].Node.Port(port), dest) {
-				gap = true
-			}
-			sw = next
-		}
-		if sw != graph.NoSwitch && walks[sw] == start+1 {
-			return true, gap
-		}
-	}
-	return false, gap
 }
 
 // delivers reports whether what leaves a switch by a port, which may be nil, is at dest.

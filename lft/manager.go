@@ -6,17 +6,16 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// managerHazards returns the hazard of writing behind a subnet manager's back, or
-// none if no manager runs. One that stands by counts: it may be master at any time.
-func managerHazards(subnet *smp.Subnet) []smp.Hazard {
+// judgeManager adds the hazard of writing behind a subnet manager's back, if one runs.
+// One that stands by counts: it may be master at any time.
+func (r *review) judgeManager() {
 	const harm = "it writes only the blocks that differ from its own copy, so its next reroute would leave a mix " +
 		"that can loop for good. Hand it the tables instead: opensm -R file -U FILE"
 	var text string
-	for end := range subnet.EndPorts() {
+	for end := range r.tables.Subnet().EndPorts() {
 		if end.Info.Capabilities.Has(smp.CapIsSM) {
 			text = fmt.Sprintf("a subnet manager runs on %v, and %s", end, harm)
 			break
@@ -25,10 +24,7 @@ func managerHazards(subnet *smp.Subnet) []smp.Hazard {
 			text = "a subnet manager may be running, and " + harm
 		}
 	}
-	if text == "" {
-		return nil
-	}
-	return []smp.Hazard{{Kind: HazardSubnetManager, Text: text}}
+	r.add(HazardSubnetManager, text)
 }
 
 // CompareWithManager lifts the plan's [HazardSubnetManager] if the new tables equal
@@ -39,14 +35,13 @@ func managerHazards(subnet *smp.Subnet) []smp.Hazard {
 // that hazard. After an error the hazard stands.
 func (p *Plan) CompareWithManager(ctx context.Context, read func(context.Context, *smp.Node) ([]ibmad.PortNum, error)) error {
 	isManager := func(h smp.Hazard) bool { return h.Kind == HazardSubnetManager }
-	if !slices.ContainsFunc(p.judged.hazards, isManager) {
+	if !slices.ContainsFunc(p.gate.Hazards(), isManager) {
 		return nil
 	}
-	before, after := p.judged.old, p.judged.new
 	// A difference is most likely where the plan changes something.
-	switches := convert(p.judged.changes, func(c Change) *smp.Node { return c.Switch })
-	for sw, table := range after.All() {
-		if table.sameRoutes(before.Of(sw)) {
+	switches := convert(p.changes, func(c Change) *smp.Node { return c.Switch })
+	for sw, table := range p.new.All() {
+		if table.sameRoutes(p.old.Of(sw)) {
 			switches = append(switches, sw)
 		}
 	}
@@ -55,17 +50,11 @@ func (p *Plan) CompareWithManager(ctx context.Context, read func(context.Context
 		if err != nil {
 			return fmt.Errorf("read the subnet manager's table of %s: %w", nodeText(sw), err)
 		}
-		table := slices.Clone(Table(own)).grown(1)
-		table[0] = smp.NoRoute
-		p.oldIsForeign = p.oldIsForeign || !table.sameRoutes(before.Of(sw))
-		if !table.sameRoutes(after.Of(sw)) {
+		p.oldIsForeign = p.oldIsForeign || !p.old.Of(sw).sameRoutes(own)
+		if !p.new.Of(sw).sameRoutes(own) {
 			return nil
 		}
 	}
-	p.setHazards(slices.DeleteFunc(p.judged.hazards, isManager))
+	p.setHazards(slices.DeleteFunc(p.gate.Hazards(), isManager))
 	return nil
-}
-
-func (p *Plan) setHazards(hazards []smp.Hazard) {
-	p.judged.hazards, p.Hazards, p.gate = hazards, slices.Clone(hazards), change.NewGate(hazards)
 }

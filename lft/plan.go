@@ -68,11 +68,9 @@ type Plan struct {
 
 	gate     change.Gate
 	settings checkSettings
-	judged   struct { // the fields above, out of the user's reach
-		old, new *Tables
-		changes  []Change
-		hazards  []smp.Hazard
-	}
+	old, new *Tables  // Old and New,
+	changes  []Change // and Changes, out of the user's reach
+
 	unread       []*smp.NodeError // switches that should get a table, but whose own is not known
 	oldIsForeign bool             // the old tables were seen to differ from the subnet manager's
 }
@@ -118,19 +116,20 @@ func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 	r.warn(suchAs("switches with no new table, which are left alone", alone))
 	r.warn(suchAs("tables for switches that are not in the subnet", unknown))
 	if len(p.Changes) > 0 {
-		r.hazards = append(r.hazards, managerHazards(g.Subnet)...)
+		r.judgeManager()
 		r.warn("old and new paths are mixed while the writing lasts, and together they can form a credit loop")
 	}
-	p.Check, p.Warnings = r.check, r.warnings
-	p.judged.old, p.judged.new = p.Old, p.New
-	p.judged.changes = convert(p.Changes, func(c Change) Change { return Change{c.Switch, slices.Clone(c.Blocks), c.Top} })
+	p.Check, p.Warnings, p.old, p.new = r.check, r.warnings, p.Old, p.New
+	p.changes = convert(p.Changes, func(c Change) Change { return Change{c.Switch, slices.Clone(c.Blocks), c.Top} })
 	p.setHazards(r.hazards)
 	return p, nil
 }
 
+func (p *Plan) setHazards(hazards []smp.Hazard) { p.Hazards, p.gate = hazards, change.NewGate(hazards) }
+
 // isAsJudged reports whether the plan still shows what its hazards were found for.
 func (p *Plan) isAsJudged() bool {
-	return p.Old == p.judged.old && p.New == p.judged.new && slices.EqualFunc(p.Changes, p.judged.changes, func(a, b Change) bool {
+	return p.Old == p.old && p.New == p.new && slices.EqualFunc(p.Changes, p.changes, func(a, b Change) bool {
 		return a.Switch == b.Switch && a.Top == b.Top && slices.Equal(a.Blocks, b.Blocks)
 	})
 }

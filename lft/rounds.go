@@ -2,26 +2,20 @@ package lft
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// rounds decides in which order entries are written, so that no forwarding loop
-// arises on the way.
+// Entries are written in rounds, so that no forwarding loop arises on the way.
 //
 // An entry is ready once every entry further along its new path is confirmed. Such
 // a path stays as it is, so a packet that takes a new entry never meets an old one
 // again, whichever of a round's Sets are lost. Each round brings the entries one hop
 // further from their destinations within reach, so there are about as many rounds as
 // the longest path has hops.
-type rounds struct {
-	g       *graph.Graph
-	wanted  []Table
-	pending entrySet   // not confirmed to be as wanted
-	visit   *smp.Visit // the entries of a switch that it has given up on stay pending
-}
 
 // entrySet has, by block and switch, a bit for each entry of the block.
 type entrySet [][]uint64
@@ -49,71 +43,34 @@ const (
 	wantedLoops
 )
 
-// next returns the entries of the next round, or nil if the stage has none.
-func (r *rounds) next(s stage) entrySet {
-	n := len(r.g.Switches)
-	round := newEntrySet(len(r.pending), n)
-	workers := graph.InParallel(len(round), func() *pathSearch {
-		return &pathSearch{rounds: r, seen: make([]uint64, n), inPlace: make([]uint64, n)}
-	}, func(search *pathSearch, block int) {
-		clear(search.seen)
-		clear(search.inPlace)
-		for sw := range int32(n) {
-			round[block][sw] = search.ready(s, sw, block)
-			search.found = search.found || round[block][sw] != 0
+// nextRound returns the entries that a stage may write now, and whether there are any.
+func (j *applyJob) nextRound(s stage) (entrySet, bool) {
+	round := newEntrySet(len(j.pending), len(j.writers))
+	graph.InParallel(len(round), j.wanted.newPathSearch, func(search *pathSearch, block int) {
+		search.start(j.pending[block])
+		for sw, pending := range j.pending[block] {
+			if pending != 0 && j.visit.Device(sw).Err() == nil {
+				round[block][sw] = s.ready(search, sw, block, pending)
+			}
 		}
 	})
-	for _, search := range workers {
-		if search.found {
-			return round
-		}
-	}
-	return nil
+	return round, slices.ContainsFunc(round, func(bySwitch []uint64) bool { return slices.Max(bySwitch) != 0 })
 }
 
-// pathSearch follows the new paths of the LIDs of one block, through each switch once.
-type pathSearch struct {
-	*rounds
-	seen, inPlace []uint64 // by switch, a bit for each LID
-	path          []int32
-	found         bool
-}
-
-// ready returns the entries of a block that a stage may write now.
-func (p *pathSearch) ready(s stage, sw int32, block int) (ready uint64) {
-	pending := p.pending[block][sw]
-	if pending == 0 || p.visit.Device(int(sw)).Err() != nil {
-		return 0
-	}
+// ready returns those of the pending entries of a block that the stage may write now.
+func (s stage) ready(search *pathSearch, sw, block int, pending uint64) (ready uint64) {
 	if s == wantedLoops {
 		return pending
 	}
 	for ; pending != 0; pending &= pending - 1 {
 		i := bits.TrailingZeros64(pending)
 		lid := ibmad.LID(block*blockSize + i)
-		port := p.wanted[sw][lid]
-		if (port != smp.NoRoute || s == removals) && p.isInPlace(p.g.Next(sw, port), lid) {
+		port := search.tables.rows[sw][lid]
+		if (port != smp.NoRoute || s == removals) && search.isInPlace(search.tables.g.Next(int32(sw), port), lid) {
 			ready |= 1 << i
 		} else if s == wholeBlocks {
 			return 0
 		}
 	}
 	return ready
-}
-
-// isInPlace reports whether the new path from a switch is confirmed to its end.
-func (p *pathSearch) isInPlace(sw int32, lid ibmad.LID) bool {
-	pending, bit := p.pending[lid/blockSize], uint64(1)<<(lid%blockSize)
-	p.path = p.path[:0]
-	for ; sw != graph.NoSwitch && p.inPlace[sw]&bit == 0; sw = p.g.Next(sw, p.wanted[sw].Port(lid)) {
-		if (pending[sw]|p.seen[sw])&bit != 0 {
-			return false
-		}
-		p.seen[sw] |= bit
-		p.path = append(p.path, sw)
-	}
-	for _, sw := range p.path {
-		p.inPlace[sw] |= bit
-	}
-	return true
 }

@@ -7,38 +7,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// hazardComment starts a line of a saved state that names one of its hazards.
-const hazardComment = "# hazard: "
+// hazardComment returns the line of a saved state that names one of its hazards.
+func hazardComment(h smp.Hazard) string { return "# hazard: " + h.String() }
 
 // SaveOld writes the tables that the switches had before the plan, for [NewUndoPlan].
 // It is what [WriteTables] writes, which OpenSM can load, under a comment line for
 // each hazard that those tables have.
 func (p *Plan) SaveOld(w io.Writer) error {
-	old := p.judged.old
-	if old == nil {
+	if p.old == nil {
 		return change.ErrNoPlan
 	}
-	had := newReview(old, nil, p.settings).hazards
+	r := newReview(p.old, nil, p.settings)
 	if p.settings.sl != nil || p.settings.switchPaths { // the undo may be planned without the options
-		had = append(had, newReview(old, nil, checkSettings{}).hazards...)
+		r.judgeRoutes(checkSettings{})
 	}
 	if p.oldIsForeign {
-		had = append(had, managerHazards(old.Subnet())...)
+		r.judgeManager()
 	}
-	var head strings.Builder
-	for i, hazard := range had {
-		if slices.Index(had, hazard) == i {
-			fmt.Fprintf(&head, "%s%v\n", hazardComment, hazard)
+	for _, hazard := range r.hazards {
+		if _, err := fmt.Fprintln(w, hazardComment(hazard)); err != nil {
+			return err
 		}
 	}
-	if _, err := io.WriteString(w, head.String()); err != nil {
-		return err
-	}
-	return WriteTables(w, old)
+	return WriteTables(w, p.old)
 }
 
 // NewUndoPlan is like [NewPlan], for going back to what [Plan.SaveOld] wrote, after a
@@ -54,13 +50,7 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 		file.name = named.Name()
 	}
 	head, _ := file.Peek(file.Size()) // Load meets the same error
-	var had []smp.Hazard
-	for line := range strings.Lines(string(head)) {
-		if hazard, ok := strings.CutPrefix(strings.TrimLeft(line, "\ufeff \t"), hazardComment); ok {
-			kind, text, _ := strings.Cut(strings.TrimSpace(hazard), ": ")
-			had = append(had, smp.Hazard{Kind: smp.HazardKind(kind), Text: text})
-		}
-	}
+	had := convert(strings.Split(strings.TrimPrefix(string(head), "\ufeff"), "\n"), strings.TrimSpace)
 	wanted, warnings, err := Load(file, current.Subnet())
 	if err != nil {
 		return nil, err
@@ -69,14 +59,16 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 	if err != nil {
 		return nil, err
 	}
-	fresh, accepted := change.Undo(p.Hazards, had)
+	p.Warnings = append(p.Warnings, convert(warnings, (*dump.Error).Error)...)
+	var fresh []smp.Hazard
+	for _, hazard := range p.Hazards {
+		if slices.Contains(had, hazardComment(hazard)) {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("as in the saved state: %v", hazard))
+		} else {
+			fresh = append(fresh, hazard)
+		}
+	}
 	p.setHazards(fresh)
-	for _, warning := range warnings {
-		p.Warnings = append(p.Warnings, warning.Error())
-	}
-	for _, hazard := range accepted {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("as in the saved state: %v", hazard))
-	}
 	return p, nil
 }
 

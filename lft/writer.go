@@ -13,85 +13,102 @@ import (
 type writer struct {
 	client  *ibmad.Client
 	sw      int
+	node    *smp.Node
 	wanted  Table
 	pending entrySet
 
-	now        Table // as far as replies have confirmed it
-	left, done Change
-	unsure     bool // a Set has failed, and may have been carried out all the same
+	now      Table // as far as replies have confirmed it
+	todo     Change
+	finished []bool // by block
+	unsure   bool   // a Set has failed, and may have been carried out all the same
+}
+
+// startFrom finds out what is to be written to a switch that has this table.
+func (w *writer) startFrom(now Table) {
+	w.now, w.todo, w.finished = now, changeOf(w.node, now, w.wanted), make([]bool, len(w.pending))
+	for block := range blocksFor(len(w.wanted)) {
+		w.pending[block][w.sw] = now.block(block).differences(w.wanted.block(block))
+	}
 }
 
 // reread makes sure that the switch has the old table, or what an earlier Apply made
-// of it, and finds out what is still to be written.
+// of it. From then on the writer has a table of its own to change.
 func (w *writer) reread(ctx context.Context, d *smp.Device) error {
-	old := w.now
-	now, _, err := readTable(ctx, w.client, d)
-	if err != nil {
-		return err
+	if w.wanted == nil {
+		return nil
 	}
-	if len(now) != len(old) && len(now) != len(w.wanted) {
+	now, _, err := readTable(ctx, w.client, d)
+	switch {
+	case err != nil:
+		return err
+	case slices.Equal(now, w.now):
+		w.now = now
+		return nil
+	case len(now) != len(w.now) && len(now) != len(w.wanted):
 		return ErrChanged
 	}
-	if len(now) != len(old) || !now.sameRoutes(old) {
-		for lid, port := range now {
-			if port != old.Port(ibmad.LID(lid)) && port != w.wanted[lid] {
-				return ErrChanged
-			}
+	for lid, port := range now {
+		if port != w.now.Port(ibmad.LID(lid)) && port != w.wanted[lid] {
+			return ErrChanged
 		}
-		w.now, w.left = now, changeOf(w.left.Switch, now, w.wanted)
-		w.markPending()
 	}
+	w.startFrom(now)
 	return nil
-}
-
-// markPending notes the entries in which the switch differs from what is wanted.
-func (w *writer) markPending() {
-	for block := range blocksFor(len(w.wanted)) {
-		w.pending[block][w.sw] = w.now.block(block).differences(w.wanted.block(block))
-	}
 }
 
 // write writes the switch's entries of a round. If its top must grow, it also writes
 // every block that this uncovers, and only then the top.
 func (w *writer) write(ctx context.Context, d *smp.Device, round entrySet) error {
-	uncovered := len(w.now) / blockSize
-	blocks := slices.DeleteFunc(slices.Clone(w.left.Blocks), func(i int) bool {
-		return round[i][w.sw] == 0 && (w.left.Top == 0 || i < uncovered)
+	grows := len(w.now) < len(w.wanted)
+	blocks := slices.DeleteFunc(slices.Clone(w.todo.Blocks), func(i int) bool {
+		return round[i][w.sw] == 0 && (!grows || i < len(w.now)/blockSize)
 	})
-	if len(blocks) == 0 && w.left.Top == 0 {
+	if len(blocks) == 0 {
 		return nil
 	}
 	if err := d.Verify(ctx); err != nil {
 		return err
 	}
-	w.unsure = true
-	next, finished := slices.Clone(w.now).grown(len(w.wanted)), make([]bool, len(round))
+	next := w.now.grown(len(w.wanted))
 	err := d.Each(ctx, len(blocks), func(i int) error {
 		number := blocks[i]
-		entries, wanted := w.now.block(number), w.wanted.block(number)
+		entries, wanted := next.block(number), w.wanted.block(number)
 		entries.take(&wanted, round[number][w.sw])
 		err := writeBlock(ctx, w.client, d.Address, number, entries, len(w.wanted))
 		if err == nil {
 			copy(next[number*blockSize:], entries[:])
-			finished[number] = entries == wanted
+			w.finished[number] = entries == wanted
 		}
 		return err
 	})
-	w.done.Blocks = append(w.done.Blocks, slices.DeleteFunc(slices.Clone(blocks), func(i int) bool { return !finished[i] })...)
-	w.left.Blocks = slices.DeleteFunc(w.left.Blocks, func(i int) bool { return finished[i] })
-	if err == nil && w.left.Top != 0 {
-		err = raiseTop(ctx, w.client, d.Address, w.left.Top)
+	if err == nil && grows {
+		err = raiseTop(ctx, w.client, d.Address, w.todo.Top)
 	}
 	if err != nil {
-		w.now = next[:len(w.now)]
+		w.now, w.unsure = next[:len(w.now)], true
 		return err
 	}
 	for _, number := range blocks {
 		w.pending[number][w.sw] &^= round[number][w.sw]
 	}
-	w.now, w.unsure = next, false
-	w.done.Top, w.left.Top = max(w.done.Top, w.left.Top), 0
+	w.now = next
 	return nil
+}
+
+// progress divides the switch's change into what is confirmed and the rest.
+func (w *writer) progress() (done, left Change) {
+	done, left = Change{Switch: w.node}, Change{Switch: w.node, Top: w.todo.Top}
+	if len(w.now) == len(w.wanted) {
+		done, left = left, done
+	}
+	for _, number := range w.todo.Blocks {
+		if w.finished[number] {
+			done.Blocks = append(done.Blocks, number)
+		} else {
+			left.Blocks = append(left.Blocks, number)
+		}
+	}
+	return done, left
 }
 
 // writeBlock sets a block, and compares the reply as far as the table's size goes.

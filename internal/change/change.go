@@ -92,15 +92,5 @@ func (g Gate) Pass(options []Option) error {
 	return fmt.Errorf("%w: %s", ErrUnsafe, strings.Join(refused, "; "))
 }
 
-// Undo divides the hazards of going back to a saved state: those that the state
-// had already stop nothing, and the others are for the gate.
-func Undo(hazards, had []Hazard) (fresh, accepted []Hazard) {
-	for _, h := range hazards {
-		if slices.Contains(had, h) {
-			accepted = append(accepted, h)
-		} else {
-			fresh = append(fresh, h)
-		}
-	}
-	return fresh, accepted
-}
+// Hazards returns a copy of the gate's hazards.
+func (g Gate) Hazards() []Hazard { return slices.Clone(g.hazards) }

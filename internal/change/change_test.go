@@ -2,7 +2,6 @@ package change
 
 import (
 	"errors"
-	"slices"
 	"testing"
 )
 
@@ -36,15 +35,8 @@ func TestGate(t *testing.T) {
 func TestGateKeepsItsOwnHazards(t *testing.T) {
 	shown := []Hazard{loop}
 	gate := NewGate(shown)
-	shown[0] = manager
+	shown[0], gate.Hazards()[0] = manager, manager
 	if err := gate.Pass([]Option{Allow(manager.Kind)}); !errors.Is(err, ErrUnsafe) {
 		t.Errorf("got %v, want a refusal", err)
-	}
-}
-
-func TestUndo(t *testing.T) {
-	fresh, accepted := Undo([]Hazard{moreLoops, manager}, []Hazard{loop, manager})
-	if !slices.Equal(fresh, []Hazard{moreLoops}) || !slices.Equal(accepted, []Hazard{manager}) {
-		t.Errorf("fresh %v, accepted %v", fresh, accepted)
 	}
 }
