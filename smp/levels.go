@@ -91,9 +91,6 @@ type rankedSwitch struct {
 
 // switchesByName returns the switches in the order of their names.
 func switchesByName(s *Subnet) (all []*rankedSwitch) {
-	if s == nil {
-		return nil
-	}
 	of := map[*Node]*rankedSwitch{}
 	for sw := range s.Switches() {
 		of[sw] = &rankedSwitch{node: sw, name: sw.Name()}
@@ -103,7 +100,7 @@ func switchesByName(s *Subnet) (all []*rankedSwitch) {
 		for next := range t.node.Neighbors() {
 			if of[next] != nil && next != t.node {
 				t.neighbors = append(t.neighbors, of[next])
-			} else if next.Type == CA && !next.IsAggregationNode() {
+			} else if next.IsHost() {
 				t.hosts++
 			}
 		}

@@ -111,10 +111,10 @@ func (n *Node) portParts() int { return max(int(n.NumPorts())/(2*quantum2Cages),
 // switch that is ASIC/cage/port, such as "1/2/1" for port 3, with a fourth part if
 // the ports are split. Elsewhere it is the port's number.
 func (p *Port) Label() string {
-	i, parts := int(p.Num)-1, p.Node.portParts()
-	if p.Node.Type != Switch || p.Node.DeviceID != quantum2 || i < 0 || i >= 2*quantum2Cages*parts {
+	if !p.onSwitch() || p.Node.DeviceID != quantum2 || p.Num == 0 || int(p.Num) > 2*quantum2Cages*p.Node.portParts() {
 		return strconv.Itoa(int(p.Num))
 	}
+	i, parts := int(p.Num)-1, p.Node.portParts()
 	label := fmt.Sprintf("1/%d/%d", i/parts/2+1, i/parts%2+1)
 	if parts > 1 {
 		label += "/" + strconv.Itoa(i%parts+1)

@@ -1,6 +1,7 @@
 package smp
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -100,6 +101,8 @@ func (n *Node) Neighbors() iter.Seq[*Node] {
 // anything that is not printable turned into spaces.
 func (n *Node) Name() string {
 	switch {
+	case n == nil:
+		return "none"
 	case n.Alias != "":
 		return words.Printable(n.Alias)
 	case n.Description != "":
@@ -140,24 +143,26 @@ func Connect(a, b *Port) {
 	}
 }
 
+func (p *Port) onSwitch() bool { return p.Node != nil && p.Node.Type == Switch }
+
 // EndPort returns the port that holds p's LID and its management agents: port 0
 // of a switch, and otherwise p itself.
 func (p *Port) EndPort() *Port {
-	if p.Node.Type == Switch {
+	if p.onSwitch() {
 		return p.Node.ports[0]
 	}
 	return p
 }
 
 // IsEndPort reports whether p can have a LID of its own.
-func (p *Port) IsEndPort() bool { return p.Num == 0 || p.Node.Type != Switch }
+func (p *Port) IsEndPort() bool { return p.Num == 0 || !p.onSwitch() }
 
 // FirstPlane returns the port that stands for p's [Port.EndPort] in a [Subnet]'s
 // indexes. That is the end port itself, except on a multi-plane adapter, as for
 // XDR, where several physical ports share one GUID and one LID: then it is the
 // first of them.
 func (p *Port) FirstPlane() *Port {
-	if p.Node.Type == Switch || p.GUID == 0 {
+	if p.onSwitch() || p.GUID == 0 {
 		return p.EndPort()
 	}
 	for plane := range p.Node.Ports() {
@@ -209,7 +214,7 @@ func (p *Port) setKey(keys Keys) {
 
 // NodeInfo returns what the node answers to a request that enters by this port.
 func (p *Port) NodeInfo() NodeInfo {
-	n := p.Node
+	n := cmp.Or(p.Node, &Node{})
 	return NodeInfo{
 		BaseVersion: 1, ClassVersion: 1, Type: n.Type, NumPorts: n.NumPorts(), SystemGUID: n.SystemGUID,
 		NodeGUID: n.GUID, PortGUID: p.GUID, PartitionCap: n.PartitionCap, DeviceID: n.DeviceID,

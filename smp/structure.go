@@ -134,8 +134,8 @@ func (c Cable) Link() Link {
 // aggregation node is inside its switch, and is no cable.
 func (s *Subnet) Cables() iter.Seq[Cable] {
 	return func(yield func(Cable) bool) {
-		done := make(map[*Node]bool, len(s.Nodes))
-		for _, n := range s.Nodes {
+		done := make(map[*Node]bool, len(s.orEmpty().Nodes))
+		for _, n := range s.orEmpty().Nodes {
 			for p := range n.Ports() {
 				if p.Peer == nil || done[p.Peer.Node] || p.Peer.Node == n && p.Peer.Num < p.Num {
 					continue

@@ -8,7 +8,8 @@ import (
 )
 
 // Subnet is a graph of nodes, joined by the [Port.Peer] of their ports. It is a
-// snapshot, and safe to read from many goroutines.
+// snapshot, and safe to read from many goroutines. A nil Subnet is an empty one,
+// except that a method with an error returns [ErrNoSubnet].
 type Subnet struct {
 	// Nodes is in the order of its source. Discovery gives the same order on
 	// every run: nearest to the origin first, and then by port number.
@@ -91,6 +92,15 @@ func NewSubnetFrom(origin *Port, nodes []*Node) *Subnet {
 	return s
 }
 
+var emptySubnet Subnet
+
+func (s *Subnet) orEmpty() *Subnet {
+	if s == nil {
+		return &emptySubnet
+	}
+	return s
+}
+
 // claimLIDs enters p's LIDs in the index, and returns those that were taken.
 func (s *Subnet) claimLIDs(p *Port) (taken []ibmad.LID) {
 	for lid := range p.LIDs() {
@@ -112,26 +122,31 @@ func (s *Subnet) claimLIDs(p *Port) (taken []ibmad.LID) {
 
 // Conflicts returns nil, or a [*PartialError] that lists the GUIDs and LIDs that
 // more than one node or port has.
-func (s *Subnet) Conflicts() error { return Partial("subnet", s.conflicts) }
+func (s *Subnet) Conflicts() error {
+	if s == nil {
+		return ErrNoSubnet
+	}
+	return Partial("subnet", s.conflicts)
+}
 
 // NodeByGUID returns the node with this node GUID, or nil.
-func (s *Subnet) NodeByGUID(guid ibmad.GUID) *Node { return s.byGUID[guid] }
+func (s *Subnet) NodeByGUID(guid ibmad.GUID) *Node { return s.orEmpty().byGUID[guid] }
 
 // PortByGUID returns the end port with this port GUID, or nil.
-func (s *Subnet) PortByGUID(guid ibmad.GUID) *Port { return s.byPortGUID[guid] }
+func (s *Subnet) PortByGUID(guid ibmad.GUID) *Port { return s.orEmpty().byPortGUID[guid] }
 
 // PortByLID returns the end port that has this LID, as its base LID or under its
 // LMC. It returns nil if no port has it, or more than one. The planes of a port
 // count as one: see [Port.FirstPlane].
 func (s *Subnet) PortByLID(lid ibmad.LID) *Port {
-	if int(lid) >= len(s.byLID) {
+	if int(lid) >= len(s.orEmpty().byLID) {
 		return nil
 	}
 	return s.byLID[lid]
 }
 
 // MaxLID returns the highest LID in use, or 0 if none is.
-func (s *Subnet) MaxLID() ibmad.LID { return ibmad.LID(max(len(s.byLID)-1, 0)) }
+func (s *Subnet) MaxLID() ibmad.LID { return ibmad.LID(max(len(s.orEmpty().byLID)-1, 0)) }
 
 // Switches yields the nodes that are switches.
 func (s *Subnet) Switches() iter.Seq[*Node] { return s.nodesOf(Switch) }
@@ -141,7 +156,7 @@ func (s *Subnet) Hosts() iter.Seq[*Node] { return s.nodesOf(CA) }
 
 func (s *Subnet) nodesOf(t NodeType) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
-		for _, n := range s.Nodes {
+		for _, n := range s.orEmpty().Nodes {
 			if n.Type == t && !yield(n) {
 				return
 			}
@@ -152,7 +167,7 @@ func (s *Subnet) nodesOf(t NodeType) iter.Seq[*Node] {
 // Ports yields every known port of every node.
 func (s *Subnet) Ports() iter.Seq[*Port] {
 	return func(yield func(*Port) bool) {
-		for _, n := range s.Nodes {
+		for _, n := range s.orEmpty().Nodes {
 			for p := range n.Ports() {
 				if !yield(p) {
 					return
@@ -166,7 +181,7 @@ func (s *Subnet) Ports() iter.Seq[*Port] {
 // known port of the other nodes.
 func (s *Subnet) EndPorts() iter.Seq[*Port] {
 	return func(yield func(*Port) bool) {
-		for _, n := range s.Nodes {
+		for _, n := range s.orEmpty().Nodes {
 			for p := range n.Ports() {
 				if !yield(p) {
 					return
