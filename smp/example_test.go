@@ -4,43 +4,35 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Write Slurm's topology.conf from a discovery.
+// Discover a subnet in which one host hangs, and list where the others are cabled.
 func Example() {
-	client := ibmad.NewClient(sim.New(sim.FatTree(4, 4)).Attach()) // or umad.Open("", 0)
+	fabric := sim.New(sim.FatTree(4, 4))
+	fabric.Kill(fabric.Node("host-003 mlx5_0"))
+	client := ibmad.NewClient(fabric.Attach()) // or umad.Open("", 0)
 	defer client.Close()
 
 	subnet, err := smp.Discover(context.Background(), client)
-	if err != nil {
-		log.Print(err) // a subnet with holes would give a wrong file
+	if smp.IsPartial(err) {
+		log.Print(err) // go on with the rest
+	} else if err != nil {
+		log.Print(err)
 		return
 	}
-	for sw := range subnet.Switches() {
-		var hosts, switches []string
-		for peer := range sw.Neighbors() {
-			if peer.Type == smp.Switch {
-				switches = append(switches, peer.Name())
-			} else {
-				host, _, _ := strings.Cut(peer.Name(), " ") // "host-001 mlx5_0"
-				hosts = append(hosts, host)
-			}
-		}
-		if len(hosts) > 0 {
-			fmt.Printf("SwitchName=%v Nodes=%s\n", sw, strings.Join(hosts, ","))
-		} else {
-			fmt.Printf("SwitchName=%v Switches=%s\n", sw, strings.Join(switches, ","))
+	for adapter := range subnet.Adapters() {
+		for port := range adapter.Ports() {
+			fmt.Println(adapter.HostName(), "is on", port.Peer, "at", port.Link())
 		}
 	}
 	// Output:
-	// SwitchName=leaf-01 Nodes=host-001,host-002
-	// SwitchName=spine-01 Switches=leaf-01,leaf-02
-	// SwitchName=leaf-02 Nodes=host-003,host-004
+	// host-001 is on leaf-01[1] at 4xHDR
+	// host-002 is on leaf-01[2] at 4xHDR
+	// host-004 is on leaf-02[2] at 4xHDR
 }
 
 func ExampleGet() {
