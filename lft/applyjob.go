@@ -11,9 +11,8 @@ import (
 
 // applyJob is one run of [Plan.Apply].
 type applyJob struct {
-	client  *ibmad.Client
 	wanted  *Tables
-	visit   *smp.Visit
+	visit   switchVisit
 	pending entrySet // not confirmed to be as wanted
 	writers []writer // by switch
 }
@@ -21,11 +20,11 @@ type applyJob struct {
 func (p *Plan) newJob(client *ibmad.Client) *applyJob {
 	switches := len(p.new.rows)
 	j := &applyJob{
-		client: client, wanted: p.new, visit: visitSwitches(client, p.new.g),
+		wanted: p.new, visit: visitSwitches(client, p.new.g),
 		pending: newEntrySet(blocksFor(p.new.longest()), switches), writers: make([]writer, switches),
 	}
 	graph.Each(switches, func(sw int) {
-		j.writers[sw] = writer{client: client, sw: sw, node: p.new.g.Switches[sw].Node, wanted: p.new.rows[sw], pending: j.pending}
+		j.writers[sw] = writer{visit: j.visit, sw: sw, node: p.new.g.Switches[sw].Node, wanted: p.new.rows[sw], pending: j.pending}
 		j.writers[sw].startFrom(p.old.rows[sw])
 	})
 	return j
@@ -46,7 +45,7 @@ func (j *applyJob) verify(ctx context.Context) ([]*smp.NodeError, error) {
 		v := &j.wanted.g.Switches[d.Index]
 		return d.Each(ctx, len(v.Links), func(i int) error {
 			if l := v.Links[i]; int(l.To) > d.Index && answers(d.Index) && answers(int(l.To)) {
-				failed[v.First+int32(l.Port)] = verifyCable(ctx, j.client, d.Address, v.Node.Port(l.Port))
+				failed[v.First+int32(l.Port)] = verifyCable(ctx, j.visit.client, d.Address, v.Node.Port(l.Port))
 			}
 			return nil
 		})
@@ -92,12 +91,12 @@ func (j *applyJob) writeAll(ctx context.Context) error {
 // again that it is unsure of, and returns the switches at which that fails too.
 func (j *applyJob) checkNow(ctx context.Context, s checkSettings) (_ *Result, unsure []*smp.Node) {
 	// The errors add nothing to those of the writing.
-	_ = visitSwitches(j.client, j.wanted.g).Each(ctx, func(ctx context.Context, d *smp.Device) error {
+	_ = visitSwitches(j.visit.client, j.wanted.g).Each(ctx, func(ctx context.Context, d *smp.Device) error {
 		w := &j.writers[d.Index]
 		if !w.unsure {
 			return nil
 		}
-		table, _, err := readTable(ctx, j.client, d)
+		table, _, err := j.visit.readTable(ctx, d)
 		if err == nil {
 			w.now, w.unsure = table, false
 		}

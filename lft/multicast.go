@@ -46,7 +46,7 @@ func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet
 	}
 	m, visit := &Multicast{g, make([]*dump.MFT, len(g.Switches))}, visitSwitches(client, g)
 	err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) (err error) {
-		m.rows[d.Index], err = readMFT(ctx, client, d, last)
+		m.rows[d.Index], err = visit.readMFT(ctx, d, last)
 		return err
 	})
 	if err != nil {
@@ -56,8 +56,8 @@ func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet
 }
 
 // readMFT reads a table up to its top or, if it has none, up to the last MLID.
-func readMFT(ctx context.Context, client *ibmad.Client, d *smp.Device, last ibmad.LID) (*dump.MFT, error) {
-	info, err := readSwitchInfo(ctx, client, d)
+func (v switchVisit) readMFT(ctx context.Context, d *smp.Device, last ibmad.LID) (*dump.MFT, error) {
+	info, err := v.switchInfo(ctx, d)
 	if err != nil {
 		return nil, err
 	}
@@ -68,8 +68,8 @@ func readMFT(ctx context.Context, client *ibmad.Client, d *smp.Device, last ibma
 	sw := d.End.Node
 	positions := int(sw.NumPorts())/portsPerMask + 1
 	blocks := make([]smp.MFTBlock, (mlids+mlidsPerBlock-1)/mlidsPerBlock*positions)
-	err = d.Each(ctx, len(blocks), func(i int) (err error) {
-		blocks[i], err = smp.Get[smp.MFTBlock](ctx, client, d.Address, smp.MFTModifier(uint16(i/positions), uint8(i%positions)))
+	err = v.eachBlock(ctx, d, len(blocks), func(i int) (err error) {
+		blocks[i], err = smp.Get[smp.MFTBlock](ctx, v.client, d.Address, smp.MFTModifier(uint16(i/positions), uint8(i%positions)))
 		return err
 	})
 	if err != nil {

@@ -29,7 +29,7 @@ func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Table
 	t, visit := newTables(g), visitSwitches(client, g)
 	t.live = make([]liveSwitch, len(g.Switches))
 	err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
-		table, capacity, err := readTable(ctx, client, d)
+		table, capacity, err := visit.readTable(ctx, d)
 		if err != nil {
 			return err
 		}
@@ -56,29 +56,16 @@ func (t *Tables) Adaptive() (switches []*smp.Node) {
 	return switches
 }
 
-// visitSwitches returns a visit in which each device has the index of its switch.
-func visitSwitches(client *ibmad.Client, g *graph.Graph) *smp.Visit {
-	return smp.NewVisit(client, g.Subnet, convert(g.Switches, func(v graph.Switch) *smp.Port { return v.Node.Port(0) }))
-}
-
-// readSwitchInfo makes sure that the device's address leads to it, and asks it.
-func readSwitchInfo(ctx context.Context, client *ibmad.Client, d *smp.Device) (smp.SwitchInfo, error) {
-	if err := d.Verify(ctx); err != nil {
-		return smp.SwitchInfo{}, err
-	}
-	return smp.Get[smp.SwitchInfo](ctx, client, d.Address, 0)
-}
-
-func readTable(ctx context.Context, client *ibmad.Client, d *smp.Device) (_ Table, capacity uint16, _ error) {
-	info, err := readSwitchInfo(ctx, client, d)
+func (v switchVisit) readTable(ctx context.Context, d *smp.Device) (_ Table, capacity uint16, _ error) {
+	info, err := v.switchInfo(ctx, d)
 	if err != nil {
 		return nil, 0, err
 	}
 	// A switch that no subnet manager has set up may report any top.
 	size := min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))
 	table := make(Table, max(size, 1))
-	err = d.Each(ctx, blocksFor(size), func(i int) error {
-		block, err := smp.Get[smp.LFTBlock](ctx, client, d.Address, i)
+	err = v.eachBlock(ctx, d, blocksFor(size), func(i int) error {
+		block, err := smp.Get[smp.LFTBlock](ctx, v.client, d.Address, i)
 		copy(table[i*blockSize:], block.Ports[:])
 		return err
 	})

@@ -1,10 +1,12 @@
 package lft_test
 
 import (
+	"errors"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft"
@@ -130,6 +132,25 @@ func TestAFatTreeTakesOneSetForEachBlock(t *testing.T) {
 		must(b.apply(plan))(b)
 		if sets := len(b.sets()); sets > blocks*5/4 {
 			b.Errorf("%d Sets for %d blocks", sets, blocks)
+		}
+	})
+}
+
+func TestSwitchesThatDieWhileTheyAreReadHoldUpNoOthers(t *testing.T) {
+	onSubnet(t, sim.FatTree(512, 16), func(b *bench) {
+		took := func(dies func(*smp.Node) bool) time.Duration {
+			defer b.fabric.Intercept(func(r sim.Request) sim.Fault {
+				return sim.Fault{Drop: r.Attribute == lftBlockID && dies(r.Node)}
+			})()
+			start := time.Now()
+			if _, err := lft.Read(b.Context(), b.client, b.subnet); !errors.Is(err, ibmad.ErrTimeout) {
+				b.Error(err)
+			}
+			return time.Since(start)
+		}
+		one := took(func(sw *smp.Node) bool { return sw.Name() == "leaf-01" })
+		if all := took(func(*smp.Node) bool { return true }); all > 3*one {
+			b.Errorf("one dead switch costs %v, and all %v", one, all)
 		}
 	})
 }

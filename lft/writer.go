@@ -11,7 +11,7 @@ import (
 
 // writer carries out the change of one switch, a round at a time.
 type writer struct {
-	client  *ibmad.Client
+	visit   switchVisit
 	sw      int
 	node    *smp.Node
 	wanted  Table
@@ -37,7 +37,7 @@ func (w *writer) reread(ctx context.Context, d *smp.Device) error {
 	if w.wanted == nil {
 		return nil
 	}
-	now, _, err := readTable(ctx, w.client, d)
+	now, _, err := w.visit.readTable(ctx, d)
 	switch {
 	case err != nil:
 		return err
@@ -70,11 +70,11 @@ func (w *writer) write(ctx context.Context, d *smp.Device, round entrySet) error
 		return err
 	}
 	next := w.now.grown(len(w.wanted))
-	err := d.Each(ctx, len(blocks), func(i int) error {
+	err := w.visit.eachBlock(ctx, d, len(blocks), func(i int) error {
 		number := blocks[i]
 		entries, wanted := next.block(number), w.wanted.block(number)
 		entries.take(&wanted, round[number][w.sw])
-		err := writeBlock(ctx, w.client, d.Address, number, entries, len(w.wanted))
+		err := writeBlock(ctx, w.visit.client, d.Address, number, entries, len(w.wanted))
 		if err == nil {
 			copy(next[number*blockSize:], entries[:])
 			w.finished[number] = entries == wanted
@@ -82,7 +82,7 @@ func (w *writer) write(ctx context.Context, d *smp.Device, round entrySet) error
 		return err
 	})
 	if err == nil && grows {
-		err = raiseTop(ctx, w.client, d.Address, w.todo.Top)
+		err = raiseTop(ctx, w.visit.client, d.Address, w.todo.Top)
 	}
 	if err != nil {
 		w.now, w.unsure = next[:len(w.now)], true

@@ -1,0 +1,52 @@
+package lft
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/lft/internal/graph"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// switchVisit is a visit in which each device has the index of its switch.
+type switchVisit struct {
+	*smp.Visit
+	client *ibmad.Client
+	turns  chan struct{} // see eachBlock
+}
+
+func visitSwitches(client *ibmad.Client, g *graph.Graph) switchVisit {
+	ends := convert(g.Switches, func(v graph.Switch) *smp.Port { return v.Node.Port(0) })
+	return switchVisit{smp.NewVisit(client, g.Subnet, ends), client, make(chan struct{}, ibmad.DefaultMaxSMPs)}
+}
+
+// switchInfo makes sure that the device's address leads to it, and asks it.
+func (v switchVisit) switchInfo(ctx context.Context, d *smp.Device) (smp.SwitchInfo, error) {
+	if err := d.Verify(ctx); err != nil {
+		return smp.SwitchInfo{}, err
+	}
+	return smp.Get[smp.SwitchInfo](ctx, v.client, d.Address, 0)
+}
+
+// eachBlock is [smp.Device.Each] for the blocks of a table, which can be hundreds.
+//
+// If all switches queued for the client's window block by block, the changing over
+// would take more of the CPU than the MADs. So only as many send as fill the window,
+// each a run of blocks at a turn. A slow or dead switch loses its turn, and goes on.
+func (v switchVisit) eachBlock(ctx context.Context, d *smp.Device, blocks int, do func(i int) error) error {
+	const longestRun, longestTurn = 32, 50 * time.Millisecond
+
+	run := min(max(blocks/(2*ibmad.MaxPerAddress), 1), longestRun)
+	return d.Each(ctx, (blocks+run-1)/run, func(n int) (err error) {
+		v.turns <- struct{}{}
+		endTurn := sync.OnceFunc(func() { <-v.turns })
+		defer endTurn()
+		defer time.AfterFunc(longestTurn, endTurn).Stop()
+		for i := n * run; i < min((n+1)*run, blocks) && err == nil; i++ {
+			err = do(i)
+		}
+		return err
+	})
+}
