@@ -19,7 +19,10 @@ type behind struct {
 
 // slot tells apart the switches that are missing from a tree. All neighbours of one
 // are on even levels or all on odd ones, and each has its cables in the same order.
-type slot struct{ side, nth int }
+type slot struct {
+	side, nth int
+	pod       *smp.Node // for a leaf: the first switch of its pod
+}
 
 // fabricBreak is ports that lead nowhere for one cause.
 type fabricBreak struct {
@@ -58,12 +61,14 @@ func (f *Facts) breaks(ports []*smp.Port) (all []fabricBreak) {
 		}
 	}
 	// The SA may remember a switch at only some of its cables.
-	slots, named, before := map[*smp.Port]slot{}, map[slot]behind{}, map[*smp.Node]int{}
+	slots, named, before := map[*smp.Port]slot{}, map[slot]behind{}, map[[2]*smp.Node]int{}
 	for _, p := range ports {
 		cause, known := causes[p]
 		if !known || cause.node != 0 && f.Lost[p].Type == smp.Switch {
-			slots[p] = slot{cabling.side(p.Node), before[p.Node] / cabling.parallel(p.Node)}
-			before[p.Node]++
+			pod := cabling.podBelow(p)
+			way := [2]*smp.Node{p.Node, pod}
+			slots[p] = slot{cabling.side(p.Node), before[way] / cabling.parallel(p.Node), pod}
+			before[way]++
 			named[slots[p]] = cmp.Or(named[slots[p]], cause)
 		}
 	}
@@ -88,10 +93,11 @@ func cableBetween(a, b *smp.Node) behind {
 type cablingPattern struct {
 	smp.Levels
 	cables map[*smp.Node]map[*smp.Node]int // from each switch to each other
+	pods   map[*smp.Node]*smp.Node         // the first of the switches that the two lowest levels join each to
 }
 
 func newCablingPattern(subnet *smp.Subnet) cablingPattern {
-	c := cablingPattern{subnet.Levels(), map[*smp.Node]map[*smp.Node]int{}}
+	c := cablingPattern{subnet.Levels(), map[*smp.Node]map[*smp.Node]int{}, map[*smp.Node]*smp.Node{}}
 	for sw := range subnet.Switches() {
 		c.cables[sw] = map[*smp.Node]int{}
 		for p := range sw.Ports() {
@@ -100,7 +106,38 @@ func newCablingPattern(subnet *smp.Subnet) cablingPattern {
 			}
 		}
 	}
+	for sw := range subnet.Switches() {
+		c.joinPod(sw, sw)
+	}
 	return c
+}
+
+func (c cablingPattern) joinPod(sw, first *smp.Node) {
+	if c.Of(sw) > 1 || c.pods[sw] != nil {
+		return
+	}
+	c.pods[sw] = first
+	for next := range c.cables[sw] {
+		c.joinPod(next, first)
+	}
+}
+
+// podBelow returns the pod of the leaf that a port should lead to, or nil if the same
+// port of the other switches on its level mostly leads elsewhere.
+func (c cablingPattern) podBelow(p *smp.Port) *smp.Node {
+	if !c.IsTree || c.Of(p.Node) != 1 || len(c.Switches) < 3 {
+		return nil
+	}
+	votes := 0
+	for _, sw := range c.Switches[1] {
+		if same := sw.Port(p.Num); same != nil && same.Peer != nil {
+			votes += 1 - c.Of(same.Peer.Node) // for a leaf, against a core
+		}
+	}
+	if votes <= 0 {
+		return nil
+	}
+	return c.pods[p.Node]
 }
 
 func (c cablingPattern) side(sw *smp.Node) int {

@@ -179,3 +179,17 @@ func TestFaultsAgainstFilesInRandomMixes(t *testing.T) {
 		}
 	})
 }
+
+func TestDeadSwitchesOnThreeLevels(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, sim.FatTree(96, 8))
+		for _, name := range []string{"leaf-06", "leaf-11", "core-03"} {
+			f.Kill(f.Node(name))
+		}
+		facts := f.gather()
+		facts.Lost = nil
+		if report := health.Judge(facts); reach(report) != "unanswered 4, unanswered 4, unanswered 6" {
+			t.Error(report)
+		}
+	})
+}
