@@ -329,6 +329,13 @@ func TestWholeSubnets(t *testing.T) {
 				}
 			}
 		}, "error inactive-link leaf-02", noFiles},
+		{
+			"our own cable is out", tree, func(f *fabric) {
+				f.MoveSM(f.Node("host-009 mlx5_0").Port(1))
+				f.Disconnect(f.Node("leaf-01").Port(1))
+			}, "error subnet-manager host-001 mlx5_0[1]",
+			"inactive-link unreachable forwarding-loop credit-loop balance multicast " + noFiles + noDevices,
+		},
 		{"two masters", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMMaster) }, "error subnet-manager host-001 mlx5_0[1]", noFiles},
 		{"a standby", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMStandby) }, "", noFiles},
 		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles},

@@ -186,3 +186,9 @@ func TestFileThatWasCut(t *testing.T) {
 		t.Error(report)
 	}
 }
+
+func TestNoClient(t *testing.T) {
+	if facts, err := health.Gather(t.Context(), nil, nil); facts != nil || err == nil {
+		t.Errorf("got %v, %v", facts, err)
+	}
+}

@@ -32,6 +32,9 @@ func managers(f *Facts) ([]Finding, error) {
 		finding.Advice = "stop all but one, or give them the same SM_Key so that they can agree"
 	case len(f.Managers) == 0 && f.Gaps == nil: // facts that were filled in by hand
 		return nil, errors.New("no subnet manager is known")
+	case len(masters) == 0 && f.Subnet.Origin != nil && isDown(f.Subnet.Origin):
+		finding.Port, finding.Message = f.Subnet.Origin, "our own port has no link, so no subnet manager and no other node can be seen"
+		finding.Advice = "check its cable, or choose another port"
 	case len(masters) == 0:
 		finding.Message = "no subnet manager answers as master, so no link comes up and no fault is routed round"
 		if silent := f.timeouts(TopicManagers); len(silent) > 0 {

@@ -25,7 +25,9 @@ type settings struct {
 func settingsOf(options []Option) settings {
 	s := settings{wait: DefaultWait, progress: func(string) {}}
 	for _, option := range options {
-		option(&s)
+		if option != nil {
+			option(&s)
+		}
 	}
 	return s
 }

@@ -135,6 +135,8 @@ func TestFaultsOnIBSim(t *testing.T) {
 	}{
 		{"a dead switch", fmt.Sprintf("Error %q 100", testutil.NodeID(leaf)), nil, fmt.Sprint("unanswered ", leaf.GUID, " 0")},
 		{"a dead host", fmt.Sprintf("Error %q 100", testutil.NodeID(host.Node)), nil, fmt.Sprint("unanswered ", host.Node.GUID, " 0")},
+		{"a cable that passes nothing", fmt.Sprintf("Error %q[5] 100", testutil.NodeID(leaf)), nil, fmt.Sprint("unanswered ", leaf.GUID, " 5")},
+		{"a lost cable", fmt.Sprintf("Unlink %q[5]", testutil.NodeID(leaf)), nil, fmt.Sprint("unreachable ", leaf.GUID, " 5")},
 		{
 			"a stuck counter", fmt.Sprintf("PerformanceSet %q[5] PortCounters.SymbolErrorCounter=65535", testutil.NodeID(leaf)), nil,
 			fmt.Sprint("counter ", leaf.GUID, " 5"),
@@ -143,7 +145,7 @@ func TestFaultsOnIBSim(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			ibsim := testutil.StartIBSim(t, tree)
-			ibsim.StartOpenSM(t)
+			ibsim.StartOpenSMIn(t, t.TempDir(), "sweep_on_trap FALSE")
 			if c.console != "" {
 				ibsim.Console(t, "%s", c.console)
 			}
