@@ -81,9 +81,7 @@ func (p *planner) add(port *smp.Port) (err error) {
 		return err
 	}
 	if p.undo {
-		if s.saved, err = p.savedFor(port, s.from); err != nil {
-			return err
-		}
+		s.saved = p.savedFor(port, s.from)
 	}
 	if n := len(s.from.SL2VL); n > 1 && n != inputs(port) {
 		return fmt.Errorf("%d SL2VL tables for %s", n, counted(inputs(port), "input port"))

@@ -30,19 +30,19 @@ func NewUndoPlan(state, saved *State) (*Plan, error) {
 var errMisfit = errors.New("its VLs or the sizes of its tables have changed, so it is left as it is")
 
 // savedFor returns the tables to put back on a port that has the tables now.
-func (p *planner) savedFor(port *smp.Port, now *Tables) (*Tables, error) {
+func (p *planner) savedFor(port *smp.Port, now *Tables) *Tables {
 	node := p.saved.Subnet.NodeByGUID(port.Node.GUID)
 	if node == nil || p.saved.Ports[node.Port(port.Num)] == nil {
-		return now, nil
+		return now
 	}
 	was := *p.saved.Ports[node.Port(port.Num)]
 	was.MTU = now.MTU // it is the link's, and no plan writes it
 	mappingsFit := len(was.SL2VL) == min(len(now.SL2VL), 1) || len(was.SL2VL) == inputs(port) && len(now.SL2VL) > 0
 	if was.VLs != now.VLs || len(was.High) != len(now.High) || len(was.Low) != len(now.Low) || !mappingsFit {
 		p.misfits = append(p.misfits, port.Errorf("%w", errMisfit))
-		return now, nil
+		return now
 	}
-	return p.pool.share(&was), nil
+	return p.pool.share(&was)
 }
 
 // undoHazards returns the hazard of overwriting SL2VL tables that no run of ours
