@@ -68,7 +68,7 @@ func holdsItsPromises(t *testing.T, tables *lft.Tables) {
 	}
 }
 
-var hundredsOfSubnets = 20
+var hundredsOfSubnets = 40
 
 // IBKIT_SEEDS asks for more hundreds of subnets.
 func TestAutoOnDamagedSubnets(t *testing.T) {

@@ -102,7 +102,7 @@ func (t Tree) balance(net *network, dests []destination, enough int64) ([]column
 	}
 	// To get much nearer to the bound would part so many paths that all traffic suffers.
 	v, before := newReliever(r), highest(r.load)
-	v.relieve(max(enough, r.lowerBound()*106/100))
+	v.relieve(max(enough, r.lowerBound()*106/100, fullSpeed))
 	v.spreadShifts(min(before, highest(r.load)*101/100))
 	return r.columns, highest(r.load)
 }
