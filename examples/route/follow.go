@@ -8,6 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -32,12 +36,15 @@ func follow(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	f := follower{file: args[0], mustRun: true}
+	f := newFollower(args[0])
+	var running sync.WaitGroup
+	defer running.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	running.Go(func() { f.runCommand(ctx) })
+
 	polling := false
 	for update, err := range smp.Watch(ctx, client, sa.NewCache(client), smp.WithKeys(keys)) {
-		if ctx.Err() != nil {
-			break
-		}
 		if err != nil {
 			cli.Warn("%s stays as it is until the whole subnet answers: %v", f.file, err)
 			continue
@@ -46,7 +53,7 @@ func follow(ctx context.Context, args []string) error {
 			cli.Warn("polling, since no notices arrive: %v", update.Polling)
 		}
 		polling = update.Polling != nil
-		if err := f.update(ctx, update); err != nil {
+		if err := f.update(update.Subnet); err != nil {
 			return err
 		}
 	}
@@ -58,21 +65,29 @@ func follow(ctx context.Context, args []string) error {
 
 type follower struct {
 	file    string
-	mustRun bool // the command has not yet succeeded for what is in the file
+	started bool          // the file was found right, or made so, at least once
+	ready   chan struct{} // asks for the command to be run
+	entries atomic.Int64  // that have changed since it last succeeded
 }
 
+func newFollower(file string) *follower { return &follower{file: file, ready: make(chan struct{}, 1)} }
+
 // update fails only for what will not get better: a file that cannot be read or written.
-func (f *follower) update(ctx context.Context, update *smp.Update) error {
-	old, err := f.load(update.Subnet)
+func (f *follower) update(subnet *smp.Subnet) error {
+	if !slices.ContainsFunc(slices.Collect(subnet.Switches()), func(sw *smp.Node) bool { return sw.Port(0).LID().IsUnicast() }) {
+		cli.Warn("%s stays as it is until a switch with a LID is within reach", f.file)
+		return nil
+	}
+	old, err := f.load(subnet)
 	if err != nil {
 		return err
 	}
-	tables, err := soundTables(update.Subnet, old)
+	tables, err := soundTables(subnet, old)
 	if err != nil {
 		cli.Warn("%s stays as it is: %v", f.file, err)
 		return nil
 	}
-	entries := 0
+	var entries int64
 	for range lft.Diff(old, tables) {
 		entries++
 	}
@@ -80,27 +95,50 @@ func (f *follower) update(ctx context.Context, update *smp.Update) error {
 		if err := cli.Replace(f.file, func(w io.Writer) error { return lft.WriteTables(w, tables) }); err != nil {
 			return err
 		}
-		f.mustRun = true
-	}
-	if !f.mustRun {
+	} else if f.started {
 		return nil
 	}
-	cmd := exec.CommandContext(ctx, "sh", "-c", *execCommand)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
-	if err := cmd.Run(); err != nil {
-		cli.Warn("--exec: %v; it is run again after the next change", err)
-		return nil
+	f.started = true
+	f.entries.Add(entries)
+	select {
+	case f.ready <- struct{}{}:
+	default: // it has been asked for already
 	}
-	f.mustRun = false
-	fmt.Fprintf(cli.Stdout, "%s published %s; entries that changed: %d\n", update.Time.Format("2006-01-02 15:04:05"), f.file, entries)
-	return cli.Stdout.Flush()
+	return nil
+}
+
+// runCommand runs the command whenever the file is ready, and again until it
+// succeeds: until then the subnet manager has stale tables.
+func (f *follower) runCommand(ctx context.Context) {
+	const firstPause, longestPause = time.Second, 30 * time.Second
+
+	var retry <-chan time.Time
+	for pause := firstPause; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.ready:
+		case <-retry:
+		}
+		entries := f.entries.Load()
+		cmd := exec.CommandContext(ctx, "sh", "-c", *execCommand)
+		cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+		if err := cmd.Run(); err == nil {
+			f.entries.Add(-entries)
+			fmt.Printf("%s published %s; entries that changed: %d\n", time.Now().Format(time.DateTime), f.file, entries)
+			retry, pause = nil, firstPause
+		} else if ctx.Err() == nil {
+			cli.Warn("--exec: %v; it is run again in %v", err, pause)
+			retry, pause = time.After(pause), min(2*pause, longestPause)
+		}
+	}
 }
 
 // load returns the tables in the file, at today's LIDs. Any other kind of file is an
 // error, and so is never replaced.
 func (f *follower) load(subnet *smp.Subnet) (*lft.Tables, error) {
 	info, err := os.Stat(f.file)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 || subnet.MaxLID() == 0 {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return lft.New(subnet), nil
 	}
 	return cli.Read(f.file, func(r io.Reader) (*lft.Tables, error) {

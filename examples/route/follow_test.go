@@ -125,7 +125,23 @@ func TestFollowPublishesNothingFromALookWithHoles(t *testing.T) {
 	fabric.Revive(hung)
 	fabric.Disconnect(hung.Port(3))
 	f.await("--exec: exit status 1")
-	fabric.Connect(hung.Port(3), hung.Port(3).Peer)
+	f.await("published") // with no further change
+}
+
+func TestFollowOutlastsTheLossOfItsOwnLink(t *testing.T) {
+	fabric := sim.New(sim.FatTree(8, 4))
+	own, file := fabric.Node("host-001 mlx5_0").Port(1), filepath.Join(t.TempDir(), "routes")
+	f := startFollow(t, testutil.Serve(t, fabric), file, "true")
+	defer f.stop()
+	f.await("published")
+	before, _ := os.ReadFile(file)
+	fabric.Disconnect(own)
+	f.await("until a switch with a LID is within reach")
+	if after, _ := os.ReadFile(file); len(after) == 0 || string(after) != string(before) {
+		t.Error("the file was replaced")
+	}
+	fabric.Disconnect(fabric.Node("leaf-04").Port(3))
+	fabric.Connect(own, own.Peer)
 	f.await("published")
 }
 
