@@ -9,33 +9,31 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// judgeManager adds the hazard of writing behind a subnet manager's back, if one runs.
+// managerText returns the text of [HazardSubnetManager], or "" if no manager runs.
 // One that stands by counts: it may be master at any time.
-func (r *review) judgeManager() {
+func managerText(subnet *smp.Subnet) (text string) {
 	const harm = "it writes only the blocks that differ from its own copy, so its next reroute would leave a mix " +
 		"that can loop for good. Hand it the tables instead: opensm -R file -U FILE"
-	var text string
-	for end := range r.tables.Subnet().EndPorts() {
+	for end := range subnet.EndPorts() {
 		if end.Info.Capabilities.Has(smp.CapIsSM) {
-			text = fmt.Sprintf("a subnet manager runs on %v, and %s", end, harm)
-			break
+			return fmt.Sprintf("a subnet manager runs on %v, and %s", end, harm)
 		}
 		if !isDiscovered(end) {
 			text = "a subnet manager may be running, and " + harm
 		}
 	}
-	r.add(HazardSubnetManager, text)
+	return text
 }
 
 // CompareWithManager lifts the plan's [HazardSubnetManager] if the new tables equal
 // the subnet manager's own, as when they mend what someone else has written. read
 // gives the manager's table of one switch, as sa.ReadLFT does.
 //
-// It stops at the first table that differs, and sends nothing for a plan without
-// that hazard. After an error the hazard stands.
+// A plan with nothing to write has no such hazard, and gets a warning if the tables
+// differ. It stops at the first that does, and sends nothing if no manager runs.
+// After an error the hazard stands.
 func (p *Plan) CompareWithManager(ctx context.Context, read func(context.Context, *smp.Node) ([]ibmad.PortNum, error)) error {
-	isManager := func(h smp.Hazard) bool { return h.Kind == HazardSubnetManager }
-	if !slices.ContainsFunc(p.gate.Hazards(), isManager) {
+	if p.old == nil || managerText(p.old.Subnet()) == "" {
 		return nil
 	}
 	// A difference is most likely where the plan changes something.
@@ -52,9 +50,12 @@ func (p *Plan) CompareWithManager(ctx context.Context, read func(context.Context
 		}
 		p.oldIsForeign = p.oldIsForeign || !p.old.Of(sw).sameRoutes(own)
 		if !p.new.Of(sw).sameRoutes(own) {
+			if len(p.changes) == 0 {
+				p.Warnings = append(p.Warnings, fmt.Sprintf("the table of %s is not the subnet manager's own: %s", nodeText(sw), managerText(p.old.Subnet())))
+			}
 			return nil
 		}
 	}
-	p.setHazards(slices.DeleteFunc(p.gate.Hazards(), isManager))
+	p.setHazards(slices.DeleteFunc(p.gate.Hazards(), func(h smp.Hazard) bool { return h.Kind == HazardSubnetManager }))
 	return nil
 }

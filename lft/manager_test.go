@@ -56,13 +56,18 @@ func TestARunningOpenSMIsAHazard(t *testing.T) {
 	plan := func(wanted *lft.Tables) *lft.Plan { return must(lft.NewPlan(m.tables(t), wanted))(t) }
 	dor, other := must(lft.Route(m.subnet, lft.WithDOR()))(t), own.Clone()
 	set(t, other, "leaf-01", node(m.subnet, "host-008").Port(1).LID(), 7-own.Of(node(m.subnet, "leaf-01"))[node(m.subnet, "host-008").Port(1).LID()])
-	wantKinds(t, plan(own))
+	if idle := wantKinds(t, compared(t, client, plan(own))); len(idle.Warnings) > 0 {
+		t.Error(idle.Warnings)
+	}
 
 	first := wantKinds(t, compared(t, client, plan(dor)), lft.HazardSubnetManager)
 	if _, err := first.Apply(t.Context(), client); !errors.Is(err, lft.ErrUnsafe) || !strings.Contains(err.Error(), "-R file -U") {
 		t.Fatal(err)
 	}
 	must(first.Apply(t.Context(), client, lft.WithAllow(lft.HazardSubnetManager)))(t)
+	if idle := wantKinds(t, compared(t, client, plan(dor))); !strings.Contains(idle.String(), "is not the subnet manager's own") {
+		t.Error(idle)
+	}
 	second := wantKinds(t, compared(t, client, plan(other)), lft.HazardSubnetManager)
 	must(second.Apply(t.Context(), client, lft.WithAllow(lft.HazardSubnetManager)))(t)
 

@@ -116,7 +116,7 @@ func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 	r.warn(suchAs("switches with no new table, which are left alone", alone))
 	r.warn(suchAs("tables for switches that are not in the subnet", unknown))
 	if len(p.Changes) > 0 {
-		r.judgeManager()
+		r.add(HazardSubnetManager, managerText(g.Subnet))
 		r.warn("old and new paths are mixed while the writing lasts, and together they can form a credit loop")
 	}
 	p.Check, p.Warnings, p.old, p.new = r.check, r.warnings, p.Old, p.New

@@ -27,7 +27,7 @@ func (p *Plan) SaveOld(w io.Writer) error {
 		r.judgeRoutes(checkSettings{})
 	}
 	if p.oldIsForeign {
-		r.judgeManager()
+		r.add(HazardSubnetManager, managerText(p.old.Subnet()))
 	}
 	for _, hazard := range r.hazards {
 		if _, err := fmt.Fprintln(w, hazardComment(hazard)); err != nil {
