@@ -85,6 +85,9 @@ func (r *review) judgeRoutes(s checkSettings) {
 	r.add(HazardUnreachable, counted("unreachable paths", r.check.Unreachable))
 	r.add(HazardForwardingLoop, counted("paths in forwarding loops", r.check.Looping))
 	r.add(HazardCreditLoop, counted("credit loops", int64(len(r.check.CreditLoops))))
+	if m := r.check.Multicast; m != nil {
+		r.add(HazardCreditLoop, counted("credit loops that need multicast", int64(len(m.CreditLoops))))
+	}
 	r.add(HazardIncomplete, suchAs("nodes whose paths could not be checked", holes))
 
 	// Nothing ends a packet in a loop, whoever sends it, and hosts go on sending to a

@@ -241,6 +241,18 @@ func TestALoopOfUnicastAloneIsNotBlamedOnMulticast(t *testing.T) {
 	}
 }
 
+func TestAPlanHeedsTheMulticastTablesThatItIsGiven(t *testing.T) {
+	onSubnet(t, sim.Torus([]int{6}, 1), func(b *bench) {
+		// Unicast never turns at switch-3, and this tree does.
+		tree := masks{"switch-2": {1, 3}, "switch-3": {1, 2}, "switch-4": {2, 3}}
+		roots := guidsOf(b.subnet, "switch-0")
+		wanted := must(lft.Route(b.subnet, lft.WithHops(must(lft.UpDownHops(b.subnet, roots))(b))))(b)
+		wantKinds(b.T, b.plan(wanted))
+		multicast := lft.WithMulticast(loadedMulticast(b, tree.text(b, b.subnet), b.subnet), nil)
+		wantKinds(b.T, must(lft.NewPlan(b.read(), wanted, multicast))(b), lft.HazardCreditLoop)
+	})
+}
+
 func TestMulticastWithADeadSwitch(t *testing.T) {
 	onBench(t, nil, func(b *bench) {
 		for name, mask := range map[string]uint16{"leaf-01": 1<<1 | 1<<8, "spine-02": 1<<1 | 1<<2, "leaf-02": 1<<1 | 1<<8} {
