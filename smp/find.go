@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 )
 
 // FindPort returns the port that a person means by a LID, a port or node GUID, or
@@ -29,11 +30,9 @@ type Finder struct {
 
 // NewFinder indexes the names that the subnet's nodes have now.
 func NewFinder(s *Subnet) *Finder {
-	if s == nil {
-		return &Finder{}
-	}
-	f := &Finder{s, make(map[string][]*Node, 2*len(s.Nodes))}
-	for _, n := range s.Nodes {
+	nodes := s.orEmpty().Nodes
+	f := &Finder{s, make(map[string][]*Node, 2*len(nodes))}
+	for _, n := range nodes {
 		for _, name := range namesOf(n) {
 			key := fold(name)
 			if known := f.byName[key]; key != "" && (known == nil || known[len(known)-1] != n) {
@@ -68,7 +67,7 @@ func fold(name string) string {
 // called returns the nodes that a name fits best.
 func (f *Finder) called(text string) (found []*Node) {
 	const whole, short, folded, none = 0, 1, 2, 3
-	key, candidates := fold(text), f.subnet.Nodes
+	key, candidates := fold(text), f.subnet.orEmpty().Nodes
 	if f.byName != nil || key == "" {
 		candidates = f.byName[key]
 		if len(candidates) < 2 {
@@ -101,9 +100,6 @@ func (f *Finder) called(text string) (found []*Node) {
 // Nodes returns all the nodes that a text fits, such as the adapters of a host.
 // Here a name counts for more than a LID.
 func (f *Finder) Nodes(text string) []*Node {
-	if f.subnet == nil {
-		return nil
-	}
 	if found := f.called(text); len(found) > 0 {
 		return found
 	}
@@ -115,27 +111,15 @@ func (f *Finder) Nodes(text string) []*Node {
 
 // Node is like [Subnet.FindNode].
 func (f *Finder) Node(text string) (*Node, error) {
-	if f.subnet == nil {
-		return nil, ErrNoSubnet
-	}
 	found := f.Nodes(text)
 	if p := f.byLID(text); p != nil {
 		found = []*Node{p.Node}
 	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("%q is not the LID, GUID or name of a node", text)
-	case 1:
-		return found[0], nil
-	}
-	return nil, fmt.Errorf("%q stands for %d nodes, such as those with GUIDs %v and %v: give a GUID or a LID", text, len(found), found[0].GUID, found[1].GUID)
+	return theOnly(f, text, "node", found, func(n *Node) ibmad.GUID { return n.GUID })
 }
 
 // Port is like [Subnet.FindPort].
 func (f *Finder) Port(text string) (*Port, error) {
-	if f.subnet == nil {
-		return nil, ErrNoSubnet
-	}
 	found := f.endPorts(text)
 	if open := strings.LastIndexByte(text, '['); len(found) == 0 && open > 0 && strings.HasSuffix(text, "]") {
 		for _, n := range nodesOf(f.endPorts(text[:open])) {
@@ -144,13 +128,20 @@ func (f *Finder) Port(text string) (*Port, error) {
 			}
 		}
 	}
-	switch len(found) {
-	case 0:
-		return nil, fmt.Errorf("%q is not the LID, GUID or name of a port", text)
-	case 1:
-		return found[0], nil
+	return theOnly(f, text, "port", found, func(p *Port) ibmad.GUID { return p.GUID })
+}
+
+// theOnly returns the one node or port that a text fits, or says why there is none.
+func theOnly[T any](f *Finder, text, kind string, found []*T, guid func(*T) ibmad.GUID) (*T, error) {
+	switch {
+	case f.subnet == nil:
+		return nil, ErrNoSubnet
+	case len(found) == 0:
+		return nil, fmt.Errorf("%q is not the LID, GUID or name of a %s", text, kind)
+	case len(found) > 1:
+		return nil, fmt.Errorf("%q stands for %d %ss, such as those with GUIDs %v and %v: give a GUID or a LID", text, len(found), kind, guid(found[0]), guid(found[1]))
 	}
-	return nil, fmt.Errorf("%q stands for %d ports, such as those with GUIDs %v and %v: give a GUID or a LID", text, len(found), found[0].GUID, found[1].GUID)
+	return found[0], nil
 }
 
 // endPorts returns the end ports that fit a text as a LID, or else as a name, or
@@ -202,9 +193,6 @@ func endPortsOf(nodes ...*Node) (ports []*Port) {
 }
 
 // nodesOf returns the nodes of ports that are in the order of their nodes.
-func nodesOf(ports []*Port) (nodes []*Node) {
-	for _, p := range ports {
-		nodes = append(nodes, p.Node)
-	}
-	return slices.Compact(nodes)
+func nodesOf(ports []*Port) []*Node {
+	return slices.Compact(lists.Map(ports, func(p *Port) *Node { return p.Node }))
 }

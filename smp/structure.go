@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 )
 
@@ -34,28 +35,18 @@ type Host struct {
 // the adapters whose host cannot be told. Those have no [Node.HostName], or one that
 // several computers use, as two adapters that are both called "ubuntu mlx5_0" show.
 func (s *Subnet) GroupByHost() (hosts []Host, unnamed []*Node) {
-	index := map[string]int{}
-	for n := range s.Adapters() {
-		name := n.HostName()
-		if name == "" {
-			unnamed = append(unnamed, n)
-			continue
+	for _, adapters := range lists.Group(slices.Collect(s.Adapters()), (*Node).HostName) {
+		host := Host{adapters[0].HostName(), adapters}
+		slices.SortStableFunc(adapters, func(a, b *Node) int { return words.CompareNatural(a.DeviceName(), b.DeviceName()) })
+		switch {
+		case host.Name == "":
+			unnamed = slices.Concat(adapters, unnamed)
+		case host.isSeveral():
+			unnamed = append(unnamed, adapters...)
+		default:
+			hosts = append(hosts, host)
 		}
-		if _, ok := index[name]; !ok {
-			index[name] = len(hosts)
-			hosts = append(hosts, Host{Name: name})
-		}
-		host := &hosts[index[name]]
-		host.Adapters = append(host.Adapters, n)
 	}
-	hosts = slices.DeleteFunc(hosts, func(h Host) bool {
-		slices.SortStableFunc(h.Adapters, func(a, b *Node) int { return words.CompareNatural(a.DeviceName(), b.DeviceName()) })
-		shared := h.isSeveral()
-		if shared {
-			unnamed = append(unnamed, h.Adapters...)
-		}
-		return shared
-	})
 	slices.SortFunc(hosts, func(a, b Host) int { return words.CompareNatural(a.Name, b.Name) })
 	return hosts, unnamed
 }
@@ -81,31 +72,25 @@ type Rail struct {
 
 // Rails returns a rail for each [Node.DeviceName], in the order of those names.
 func (s *Subnet) Rails() []Rail {
-	type railLeaf struct {
-		device string
-		leaf   *Node
-	}
-	var rails []Rail
-	index, listed := map[string]int{}, map[railLeaf]bool{}
+	var all []*Node
 	hosts, _ := s.GroupByHost()
 	for _, host := range hosts {
-		for _, n := range host.Adapters {
-			device := n.DeviceName()
-			if device == "" {
-				continue
-			}
-			if _, ok := index[device]; !ok {
-				index[device] = len(rails)
-				rails = append(rails, Rail{Device: device})
-			}
-			rail := &rails[index[device]]
-			rail.Adapters = append(rail.Adapters, n)
+		all = append(all, host.Adapters...)
+	}
+	var rails []Rail
+	for _, adapters := range lists.Group(all, (*Node).DeviceName) {
+		rail, listed := Rail{Device: adapters[0].DeviceName(), Adapters: adapters}, map[*Node]bool{}
+		if rail.Device == "" {
+			continue
+		}
+		for _, n := range adapters {
 			for leaf := range n.Neighbors() {
-				if leaf.Type == Switch && !listed[railLeaf{device, leaf}] {
-					rail.Leaves, listed[railLeaf{device, leaf}] = append(rail.Leaves, leaf), true
+				if leaf.Type == Switch && !listed[leaf] {
+					rail.Leaves, listed[leaf] = append(rail.Leaves, leaf), true
 				}
 			}
 		}
+		rails = append(rails, rail)
 	}
 	slices.SortFunc(rails, func(a, b Rail) int { return words.CompareNatural(a.Device, b.Device) })
 	return rails
