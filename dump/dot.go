@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -27,12 +27,12 @@ func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
 	levels := subnet.Levels()
 	d.tree = levels.IsTree
 	d.boxes, d.boxOf = newBoxes(subnet, levels)
-	d.usualHost, d.usualTrunk = subnet.UsualLinks()
+	d.levels = lists.Group(d.boxes, func(b *box) int { return b.level })
 	for _, c := range subnet.SlowCables() {
 		d.slow[c.A], d.slow[c.B] = true, true
 	}
 	d.header()
-	for level := range d.levels() {
+	for _, level := range d.levels {
 		d.level(level)
 	}
 	for _, b := range d.boxes {
@@ -62,32 +62,16 @@ type drawing struct {
 	subnet *smp.Subnet
 	names  map[string]int
 	boxes  []*box
+	levels [][]*box
 	boxOf  map[*smp.Node]*box
 	tree   bool
-	sides  string // where cables between levels meet their boxes
-
-	usualHost, usualTrunk smp.Link
-	slow                  map[*smp.Port]bool // both ends of each slow link
-}
-
-func (d *drawing) levels() iter.Seq[[]*box] {
-	return func(yield func([]*box) bool) {
-		for rest := d.boxes; len(rest) > 0; {
-			end := 1
-			for end < len(rest) && rest[end].level == rest[0].level {
-				end++
-			}
-			if !yield(rest[:end]) {
-				return
-			}
-			rest = rest[end:]
-		}
-	}
+	sides  string             // where cables between levels meet their boxes
+	slow   map[*smp.Port]bool // both ends of each slow link
 }
 
 func (d *drawing) header() {
 	longest := 0
-	for level := range d.levels() {
+	for _, level := range d.levels {
 		longest = max(longest, len(level))
 	}
 	fmt.Fprintf(d.out, "graph subnet {\n\tlabel=%s\n", dotString(d.caption()...))
@@ -132,11 +116,12 @@ func (d *drawing) caption() []string {
 	}
 	parts = append(parts, words.Count(len(d.slow)/2, "slow link", "slow links"))
 	var usual []string
-	if d.usualHost.Width != 0 {
-		usual = append(usual, fmt.Sprintf("%v to hosts", d.usualHost))
+	usualHost, usualTrunk := d.subnet.UsualLinks()
+	if usualHost.Width != 0 {
+		usual = append(usual, fmt.Sprintf("%v to hosts", usualHost))
 	}
-	if d.usualTrunk.Width != 0 {
-		usual = append(usual, fmt.Sprintf("%v between switches", d.usualTrunk))
+	if usualTrunk.Width != 0 {
+		usual = append(usual, fmt.Sprintf("%v between switches", usualTrunk))
 	}
 	caption := []string{"", strings.Join(parts, ", ")}
 	if usual != nil {
@@ -173,8 +158,8 @@ func (d *drawing) box(b *box) {
 		style = " shape=hexagon style=filled"
 	case b.node.Type != smp.Switch:
 		style = " shape=ellipse"
-	case len(b.hosts) > 0:
-		label, style = append(label, words.Count(len(b.hosts), "host", "hosts")), ` fillcolor="#ddf4ff"`
+	case b.hosts > 0:
+		label, style = append(label, words.Count(b.hosts, "host", "hosts")), ` fillcolor="#ddf4ff"`
 	}
 	// Graphviz unescapes a tooltip twice, so that is no place for names.
 	fmt.Fprintf(d.out, "\t\tn%d [label=%s tooltip=\"%v\"%s]\n", b.id, dotString(label...), b.node.GUID, style)
@@ -237,17 +222,9 @@ func (d *drawing) note(b *box) (drawn bool) {
 	if notes == nil {
 		return false
 	}
-	fmt.Fprintf(d.out, "\t\tnote%d [label=%s color=%s fontcolor=%[3]s fillcolor=\"#ffebe9\"]\n", b.id, dotString(firstFew(notes)...), slowColor)
+	fmt.Fprintf(d.out, "\t\tnote%d [label=%s color=%s fontcolor=%[3]s fillcolor=\"#ffebe9\"]\n", b.id, dotString(words.List(notes, 4)...), slowColor)
 	fmt.Fprintf(d.out, "\t\tn%d -- note%[1]d [color=%s style=dotted weight=100]\n", b.id, slowColor)
 	return true
-}
-
-func firstFew(lines []string) []string {
-	const shown = 4
-	if len(lines) <= shown+1 {
-		return lines
-	}
-	return append(lines[:shown], fmt.Sprintf("and %d more", len(lines)-shown))
 }
 
 // Graphviz gives backslashes and HTML's entities a meaning even inside quotes.

@@ -13,7 +13,7 @@ type box struct {
 	node      *smp.Node
 	id        int
 	level     int // 0 for a leaf
-	hosts     []*smp.Node
+	hosts     int
 	neighbors []*box
 }
 
@@ -22,15 +22,8 @@ func isFolded(n *smp.Node) bool {
 	if n.Type != smp.CA {
 		return false
 	}
-	folded := false
-	for p := range n.Ports() {
-		if p.Peer != nil {
-			if folded = p.Peer.Node.Type == smp.Switch; !folded {
-				break
-			}
-		}
-	}
-	return folded
+	neighbors := slices.Collect(n.Neighbors())
+	return len(neighbors) > 0 && !slices.ContainsFunc(neighbors, func(next *smp.Node) bool { return next.Type != smp.Switch })
 }
 
 // newBoxes returns the boxes of a subnet by level and name, and by their nodes.
@@ -44,18 +37,13 @@ func newBoxes(subnet *smp.Subnet, levels smp.Levels) ([]*box, map[*smp.Node]*box
 		}
 	}
 	for _, b := range boxes {
-		for p := range b.node.Ports() {
-			if p.Peer == nil {
-				continue
-			}
-			if next := byNode[p.Peer.Node]; next != nil && next != b && !slices.Contains(b.neighbors, next) {
+		for n := range b.node.Neighbors() {
+			if next := byNode[n]; next != nil && next != b {
 				b.neighbors = append(b.neighbors, next)
-			} else if next == nil && !p.Peer.Node.IsAggregationNode() && !slices.Contains(b.hosts, p.Peer.Node) {
-				b.hosts = append(b.hosts, p.Peer.Node)
+			} else if next == nil && n.IsHost() {
+				b.hosts++
 			}
 		}
-	}
-	for _, b := range boxes {
 		if b.node.Type != smp.Switch && len(b.neighbors) > 0 { // a router stands above its switch
 			b.level = levels.Of(b.neighbors[0].node) + 1
 		}
