@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/pflag"
@@ -53,9 +54,9 @@ func run(ctx context.Context, args []string) error {
 	case len(forms) > 1:
 		return cli.Usagef("--ports, --links, --slurm, --dot, --diff and --plan go with no other form of output, but for --json with the last two")
 	case diff:
-		return printChanges(ctx)
+		return compare(ctx, *earlier, dump.ReadTopology, changesSince)
 	case plan:
-		return printCablingFaults(ctx)
+		return compare(ctx, *planned, dump.ReadCablingPlan, (*dump.CablingPlan).Compare)
 	}
 
 	subnet, holes := live.Subnet(ctx)
@@ -90,34 +91,24 @@ func printJSON(subnet *smp.Subnet) error {
 	return err
 }
 
-func printChanges(ctx context.Context) error {
+func changesSince(before, after *smp.Subnet) ([]dump.Change, error) {
 	names, err := live.Names()
-	if err != nil {
-		return err
-	}
-	before, oldHoles := cli.Read(*earlier, dump.ReadTopology)
-	if oldHoles != nil && !smp.IsPartial(oldHoles) {
-		return oldHoles
-	}
 	names.Apply(before)
-	after, holes := live.Subnet(ctx)
-	if holes != nil && !smp.IsPartial(holes) {
-		return holes
-	}
-	return errors.Join(oldHoles, holes, printDifferences(dump.Diff(before, after)))
+	return dump.Diff(before, after), err
 }
 
-func printCablingFaults(ctx context.Context) error {
-	plan, planHoles := cli.Read(*planned, dump.ReadCablingPlan)
-	if planHoles != nil && !smp.IsPartial(planHoles) {
-		return planHoles
+// compare reads a file, and prints how the subnet differs from it.
+func compare[F any, D fmt.Stringer](ctx context.Context, name string, read func(io.Reader) (F, error), differ func(F, *smp.Subnet) ([]D, error)) error {
+	file, fileHoles := cli.Read(name, read)
+	if fileHoles != nil && !smp.IsPartial(fileHoles) {
+		return fileHoles
 	}
 	subnet, holes := live.Subnet(ctx)
 	if holes != nil && !smp.IsPartial(holes) {
 		return holes
 	}
-	faults, err := plan.Compare(subnet)
-	return errors.Join(planHoles, holes, err, printDifferences(faults))
+	differences, err := differ(file, subnet)
+	return errors.Join(fileHoles, holes, err, printDifferences(differences))
 }
 
 // printDifferences prints a line for each.
