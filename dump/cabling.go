@@ -43,7 +43,7 @@ func (e PlannedEnd) String() string { return words.Printable(e.Node + "[" + e.Po
 func NewCablingPlan(subnet *smp.Subnet) *CablingPlan {
 	end := func(p *smp.Port) PlannedEnd { return PlannedEnd{p.Node.Name(), strconv.Itoa(int(p.Num)), p.Node.GUID} }
 	plan := &CablingPlan{}
-	for cable := range orEmpty(subnet).Cables() {
+	for cable := range subnet.Cables() {
 		plan.Cables = append(plan.Cables, PlannedCable{A: end(cable.A), B: end(cable.B)})
 	}
 	return plan
@@ -61,11 +61,11 @@ func ReadCablingPlan(r io.Reader) (*CablingPlan, error) {
 	if !s.Is(lines.Topology) && !s.Is(lines.Database) {
 		return readSheet(s)
 	}
-	subnet, err := readAnyTopology(s)
-	if subnet == nil {
+	db, err := readSubnetFile(s, nil)
+	if db == nil {
 		return nil, err
 	}
-	plan := NewCablingPlan(subnet)
+	plan := NewCablingPlan(db.Subnet)
 	plan.File = s.Name()
 	return plan, err
 }

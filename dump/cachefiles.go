@@ -86,7 +86,7 @@ type GUID2LID map[ibmad.GUID]LIDRange
 // not known, neither is the last LID, and [WriteGUID2LID] refuses the result.
 func NewGUID2LID(subnet *smp.Subnet) GUID2LID {
 	ranges := GUID2LID{}
-	for p := range orEmpty(subnet).EndPorts() {
+	for p := range subnet.EndPorts() {
 		for lid := range p.LIDs() {
 			if subnet.LMCUnknown {
 				lid = 0

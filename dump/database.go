@@ -40,15 +40,7 @@ func (db *Database) Has(section string) bool { return slices.Contains(db.Section
 // section costs only that row, and is listed in a [*smp.PartialError], as are the
 // holes that ReadTopology reports. No error repeats a field, which might be a key.
 func ReadDatabase(r io.Reader) (*Database, error) {
-	s := lines.NewScanner(r, lines.Topology, lines.Database)
-	if s.Is(lines.Database) {
-		return readDatabase(s, factSections)
-	}
-	subnet, err := readTopology(s)
-	if subnet == nil {
-		return nil, err
-	}
-	return &Database{Subnet: subnet}, err
+	return readSubnetFile(lines.NewScanner(r, lines.Topology, lines.Database), factSections)
 }
 
 // sectionForm says how to read one section.
@@ -162,8 +154,7 @@ func (d *databaseReader) finish(cut error) (*Database, error) {
 		}
 	}
 	d.connect()
-	d.Subnet = smp.NewSubnet(d.nodes)
-	d.Subnet.LMCUnknown = !d.hasLMC && hostsHaveLIDs(d.Subnet)
+	d.Subnet = newSubnet(d.nodes, d.hasLMC)
 	db := d.Database
 	return &db, topologyHoles(d.Subnet, d.holes, d.damaged.join())
 }

@@ -35,22 +35,18 @@ const (
 // A file that gives LIDs but no LMC, as -p and opensm-subnet.lst do, sets
 // [smp.Subnet.LMCUnknown].
 func ReadTopology(r io.Reader) (*smp.Subnet, error) {
-	return readAnyTopology(lines.NewScanner(r, lines.Topology, lines.Database))
-}
-
-func readAnyTopology(s *lines.Scanner) (*smp.Subnet, error) {
-	if !s.Is(lines.Database) {
-		return readTopology(s)
-	}
-	db, err := readDatabase(s, nil)
+	db, err := readSubnetFile(lines.NewScanner(r, lines.Topology, lines.Database), nil)
 	if db == nil {
 		return nil, err
 	}
 	return db.Subnet, err
 }
 
-// readTopology reads every form but a db_csv.
-func readTopology(s *lines.Scanner) (*smp.Subnet, error) {
+// readSubnetFile reads a subnet in any form, and of a db_csv also some facts.
+func readSubnetFile(s *lines.Scanner, facts []sectionForm) (*Database, error) {
+	if s.Is(lines.Database) {
+		return readDatabase(s, facts)
+	}
 	d := newDraft(s)
 	t := &topologyReader{d, newRecordParser(d), portsParser{draft: d, unsplit: map[[2]*draftNode]string{}}}
 	for t.Scan() {

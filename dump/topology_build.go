@@ -21,7 +21,7 @@ type assembly struct {
 	holes     []*smp.NodeError
 }
 
-func (d *draft) build() (*smp.Subnet, error) {
+func (d *draft) build() (*Database, error) {
 	a := &assembly{draft: d}
 	if err := a.countPorts(); err != nil {
 		return nil, err
@@ -39,11 +39,10 @@ func (d *draft) build() (*smp.Subnet, error) {
 	}
 	a.connect()
 
-	subnet := smp.NewSubnet(nodes)
+	subnet := newSubnet(nodes, d.hasLMC)
 	subnet.Origin = a.findOrigin(subnet)
-	subnet.LMCUnknown = !d.hasLMC && hostsHaveLIDs(subnet)
 	placed, others := a.placeWarnings(subnet)
-	return subnet, topologyHoles(subnet, append(placed, a.holes...), others)
+	return &Database{Subnet: subnet}, topologyHoles(subnet, append(placed, a.holes...), others)
 }
 
 // topologyHoles returns the error for a subnet with these holes and its own conflicts, or nil.
@@ -57,13 +56,13 @@ func topologyHoles(subnet *smp.Subnet, holes []*smp.NodeError, others error) err
 	return &smp.PartialError{Op: "read topology", Nodes: holes, Err: others}
 }
 
-func hostsHaveLIDs(subnet *smp.Subnet) bool {
+// newSubnet returns a subnet whose LMC is unknown if the file has none, and a host has a LID.
+func newSubnet(nodes []*smp.Node, hasLMC bool) *smp.Subnet {
+	subnet := smp.NewSubnet(nodes)
 	for p := range subnet.EndPorts() {
-		if p.Node.Type != smp.Switch && p.LID().IsUnicast() {
-			return true
-		}
+		subnet.LMCUnknown = subnet.LMCUnknown || !hasLMC && p.Node.Type != smp.Switch && p.LID().IsUnicast()
 	}
-	return false
+	return subnet
 }
 
 // countPorts checks each port number against its node's count, or raises the
