@@ -190,7 +190,7 @@ func (r *sheetReader) check(end PlannedEnd, column sheetEnd) error {
 }
 
 var (
-	portCell = lazyPattern(`^(?:(?:ib)?\s*(?:p|port)?\s*(\d{1,3}|\d(?:/[1-9]\d?){1,3})(?:[.,]0+)?|((?:hca-|mlx\d_|mthca|qib|ib[pos]\w*?)\d{1,3}))$`)
+	portCell = lazyPattern(`^(?:(?:ib)?\s*(?:p|port)?\s*(\d{1,3}|\d(?:/[1-9]\d?){1,3})(?:[.,]0+)?|((?:hca-|mlx\d_\w*?|hfi1_|mthca|qib|ib[pos]\w*?)\d{1,3}))$`)
 	totalRow = lazyPattern(`^((grand |sub)?totals?|sum)\b`)
 	dateLike = lazyPattern(`^\d+[-/.]\w+[-/.]\d+`)
 )

@@ -275,3 +275,17 @@ func FuzzReadCablingPlan(f *testing.F) {
 		}
 	})
 }
+
+func TestPlansTakeTheUsualNamesOfDevices(t *testing.T) {
+	for _, device := range []string{"mlx5_10", "HCA-2", "ibp12s0", "mlx5_ib0", "mlx5_bond_0", "hfi1_0"} {
+		subnet, port := smallSubnet(t)
+		port("host-002").Node.Description = smp.Description("host-002 " + device)
+		plan, err := readPlanText(replaced(smallPlan, "mlx5_0", device))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if faults, err := plan.Compare(subnet); err != nil || len(faults) > 0 {
+			t.Errorf("%s: %v, %v", device, faults, err)
+		}
+	}
+}

@@ -36,7 +36,7 @@ func isNumber(text string) bool { return text != "" && strings.TrimLeft(text, "0
 
 // isDeviceName knows the names that drivers and their start-up scripts give.
 func isDeviceName(word string) bool {
-	return slices.ContainsFunc([]string{"HCA-", "mlx4_", "mlx5_", "mthca", "qib"}, func(driver string) bool {
+	return slices.ContainsFunc([]string{"HCA-", "mlx4_", "mlx5_", "mlx5_ib", "mlx5_bond_", "hfi1_", "mthca", "qib"}, func(driver string) bool {
 		number, ok := strings.CutPrefix(word, driver)
 		return ok && isNumber(number)
 	})
