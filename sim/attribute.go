@@ -4,17 +4,12 @@ import (
 	"reflect"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
 )
 
 const unsupported, invalid = ibmad.StatusUnsupportedAttribute, ibmad.StatusInvalidField
 
-// pointerTo is satisfied by a pointer to an attribute type A.
-type pointerTo[A any] interface {
-	*A
-	ibmad.Attribute
-}
-
-func idOf[A any, P pointerTo[A]]() ibmad.AttributeID { return P(nil).AttributeID() }
+func idOf[A any, P smp.Attribute[A]]() ibmad.AttributeID { return P(nil).AttributeID() }
 
 // attribute is how an agent answers the requests for one attribute.
 type attribute struct {
@@ -24,7 +19,7 @@ type attribute struct {
 
 // answer makes an attribute of a function. That gets the value of a Set or Delete, or zero for
 // a Get, and leaves the reply in its place.
-func answer[A any, P pointerTo[A]](serve func(x *exchange, v P) ibmad.Status) attribute {
+func answer[A any, P smp.Attribute[A]](serve func(x *exchange, v P) ibmad.Status) attribute {
 	return attribute{idOf[A, P](), func(x *exchange) ibmad.Status {
 		v := P(new(A))
 		if x.Method != ibmad.MethodGet {
