@@ -129,8 +129,8 @@ func (v *server) appendSockets(fds []unix.PollFd) []unix.PollFd {
 // wait lets go of the mutex until a socket is ready or a packet is due.
 //
 // A sleeping thread takes tens of microseconds to wake, which a client that waits for
-// each reply would see as a slower device. For such a client it stays awake just after
-// a reply, and just before the next.
+// each reply would see as a slower device. If devices have a response time, it stays
+// awake for such a client just after a reply, and just before the next.
 func (v *server) wait(fds []unix.PollFd) error {
 	const few, wakingTime = 4, 80 * time.Microsecond
 	now, held := time.Now(), 0
@@ -143,7 +143,7 @@ func (v *server) wait(fds []unix.PollFd) error {
 		}
 	}
 	awakeUntil, awakeFrom := now, due
-	if held+v.sent <= few {
+	if v.subnet.responseTime > 0 && held+v.sent <= few {
 		awakeFrom = due.Add(-wakingTime)
 		if v.sent > 0 {
 			awakeUntil = now.Add(wakingTime)
