@@ -59,7 +59,13 @@ func (plan *CablingPlan) Compare(subnet *smp.Subnet) ([]CablingFault, error) {
 		absent: map[string]*planName{}, ambiguousNames: map[*smp.Node][]*planName{}, unchecked: map[[2]*planName]bool{},
 	}
 	cables := c.lookUp(subnet)
-	c.findRenamed(cables)
+	// A renamed switch shows who is beyond it, as far as across a tree of four levels.
+	const furthest = 8
+	for range furthest {
+		if !c.findRenamed(cables) {
+			break
+		}
+	}
 	open, err := c.match(cables)
 	if err != nil {
 		return nil, err

@@ -86,11 +86,13 @@ func (c *comparison) name(text string) *planName {
 }
 
 // findRenamed reports each name that fits no node, if its cables all lead to one that
-// the plan does not name. From then on the name stands for that node.
-func (c *comparison) findRenamed(cables []planCable) {
+// the plan does not name. From then on the name stands for that node. It reports
+// whether there was such a name.
+func (c *comparison) findRenamed(cables []planCable) bool {
 	if len(c.absent) == 0 {
-		return
+		return false
 	}
+	known := len(c.faults)
 	named := map[*smp.Node]bool{}
 	for _, name := range c.names {
 		for _, n := range name.nodes {
@@ -126,6 +128,7 @@ func (c *comparison) findRenamed(cables []planCable) {
 			}
 		}
 	}
+	return len(c.faults) > known
 }
 
 // findPort sets the number of the end's port, if it has a node with such a port.

@@ -166,6 +166,8 @@ func TestCablingFaults(t *testing.T) {
 			want: []string{`missing: host-003[1] to leaf-02[1], host-004[1] to leaf-02[2], leaf-02[3] to spine-01[2], and 1 more: no node is called "leaf-02"`}},
 		"a typing error": {plan: []string{"spine-01", "spien-01"},
 			want: []string{`unknown-name: no node is called "spien-01", and in its place at leaf-01[3] is "spine-01"`}},
+		"a leaf and its host have other names": {plan: []string{"leaf-02", "elm", "Leaf-02", "elm", "host-004", "oak"},
+			want: []string{`unknown-name: no node is called "elm"`, `unknown-name: no node is called "oak", and in its place at leaf-02[2] is "host-004 mlx5_0"`}},
 		"a typing error in one row": {plan: []string{"3,spine-01,2", "3,spien-01,2"},
 			want: []string{`miswired: leaf-02[3] goes to spine-01[2], not to spien-01[2], and no node is called "spien-01"; correct the name`}},
 		"one name for two": {change: func(port find) { port("host-004").Node.Description = "host-003 mlx5_1" }, plan: []string{"host-004", "host-003"},
