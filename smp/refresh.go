@@ -251,6 +251,8 @@ func (r *refresh) takePortInfo(p *Port, info *PortInfo) error {
 	was := *p
 	p.Info = *info
 	switch {
+	case p.Num == 0 && was.Info.LID != 0 && info.LID != was.Info.LID:
+		return errUnclear // a notice may have meant another switch, or two have this GUID
 	case p.Num == 0:
 	case !p.isUp():
 		p.Mellanox = nil
@@ -282,6 +284,7 @@ func (r *refresh) takePeer(from *Port, info NodeInfo) error {
 		}
 		from.Peer, to.Peer, r.routes = to, from, nil
 		r.wantCable(to)
+		r.want(to.EndPort(), readPortInfo) // its LID tells a switch from a new one with the same GUID
 	}
 	r.seen[from], r.seen[to] = true, true
 	end := to.EndPort()

@@ -203,9 +203,6 @@ func (a *agenda) account(j *job, changes []Change, subnet *Subnet) {
 		return (c.Kind == NodeAdded || c.Kind == NodeLost) && c.Port.Node.Type == Switch
 	})
 	for _, c := range changes {
-		if c.Kind == LIDChanged && c.Port.Node.Type == Switch { // the notice may have meant another switch
-			a.discover = true
-		}
 		if countable && c.Peer != nil && (c.Kind == LinkDown || c.Kind == LinkUp) {
 			a.unexplained[c.Port.Node.GUID]--
 			a.unexplained[c.Peer.Node.GUID]--

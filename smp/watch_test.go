@@ -300,6 +300,27 @@ func TestWatchRoutesRoundASwitchThatHangs(t *testing.T) {
 	})
 }
 
+func TestWatchReportsANewSwitchWithAKnownGUID(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		topology := sim.FatTree(13, 8) // which leaves ports of leaf-04 free
+		known, _ := topology.FindPort("leaf-04[0]")
+		twin := smp.NewNode(known.NodeInfo())
+		host := topology.Nodes[1].Port(1) // next to us
+		free := host.Peer
+		host.Peer = nil
+		smp.Connect(free, twin.Port(3))
+		with := smp.NewSubnet(append(slices.DeleteFunc(topology.Nodes, func(n *smp.Node) bool { return n == host.Node }), twin))
+		with.Origin = topology.Origin
+		fabric := sim.New(with)
+		fabric.Disconnect(free)
+		w := startWatch(t, fabric)
+		w.Connect(free, twin.Port(3))
+		if w.after(time.Second); !errors.Is(w.holes, smp.ErrDuplicateGUID) {
+			t.Errorf("the holes are %v", w.holes)
+		}
+	})
+}
+
 func TestWatchSendsEachPortItsKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fabric := sim.New(sim.FatTree(15, 8))
