@@ -212,7 +212,8 @@ func (m *Monitor) gather(ctx context.Context) error {
 	if changed {
 		m.on(changeSuspected)
 	}
-	if suspects := m.suspects(quiet); m.view == viewCurrent && !m.prefersLook(suspects) {
+	suspects := m.suspects(quiet)
+	if m.view == viewCurrent && !m.prefersLook(suspects) && (quiet || !m.hasIdleLinkToLookAt()) {
 		if err := m.verifyLIDs(ctx, suspects); err != nil || m.view == viewCurrent {
 			return err
 		}

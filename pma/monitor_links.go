@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -31,14 +32,8 @@ func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool,
 					return true, nil
 				}
 				ask(h.Port)
-			case !m.mayBeDownUnseen(d, h):
-			case hasRoute(h.Port):
-				if r.Counters.stuck.Has(LinkDownedCounter) || !quiet && h.receivedNothing(r) {
-					ask(h.Port)
-				}
-			// With no SMPs only a look tells, which is too dear for each idle link.
-			case !quiet && h.receivedNothing(r) && (r.Counters.stuck.Has(LinkDownedCounter) || h.wasReceiving()):
-				return true, nil
+			case m.mayBeDownUnseen(d, h) && hasRoute(h.Port) && (r.Counters.stuck.Has(LinkDownedCounter) || !quiet && h.receivedNothing(r)):
+				ask(h.Port)
 			}
 		}
 	}
@@ -52,6 +47,14 @@ func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool,
 		})
 	})
 	return len(holes) > 0, err
+}
+
+// hasIdleLinkToLookAt reports whether a link has received nothing, and no SMP may ask
+// for its state. Only a look then tells whether it is down, unless the SA is silent.
+func (m *Monitor) hasIdleLinkToLookAt() bool {
+	return !errors.Is(m.polling, ibmad.ErrTimeout) && slices.ContainsFunc(m.devices, func(d *device) bool {
+		return !hasRoute(d.end) && d.anyReading(func(h *history, r *Reading) bool { return m.mayBeDownUnseen(d, h) && h.receivedNothing(r) })
+	})
 }
 
 // mayBeDownUnseen reports whether a port's link could go down with no node falling
@@ -97,8 +100,3 @@ func (h *history) rose(r *Reading, counter Counter) bool {
 }
 
 func (h *history) receivedNothing(r *Reading) bool { return !h.rose(r, PortRcvPkts) }
-
-func (h *history) wasReceiving() bool {
-	total, _ := h.Get(PortRcvPkts)
-	return total.Rate > 0
-}

@@ -22,24 +22,26 @@ func TestMonitorSeesALinkDownThatIsNotCounted(t *testing.T) {
 		},
 		"does not count": func(w *watched, _ *smp.Port) { w.SetQuirks(sim.UncountedLinkDowns) },
 	} {
-		t.Run(name, func(t *testing.T) {
-			allWays(t, func(w *watched) {
-				p := w.Node("leaf-03").Port(5)
-				spoil(w, p)
-				spoil(w, p.Peer)
-				for range 3 {
-					w.AddCounter(p, pma.PortRcvPkts, 10)
-					w.sweep()
-				}
-				w.Disconnect(p)
-				w.sweep()
-				for _, end := range []*smp.Port{p, p.Peer} {
-					if got := w.port(end); got.State != smp.StateDown || got.Flaps != 1 {
-						w.t.Errorf("%v is %v, with %d flaps", end, got.State, got.Flaps)
+		for load, packets := range map[string]uint64{"busy": 10, "idle": 0} {
+			t.Run(name+", "+load, func(t *testing.T) {
+				allWays(t, func(w *watched) {
+					p := w.Node("leaf-03").Port(5)
+					spoil(w, p)
+					spoil(w, p.Peer)
+					for range 3 {
+						w.AddCounter(p, pma.PortRcvPkts, packets)
+						w.sweep()
 					}
-				}
+					w.Disconnect(p)
+					w.sweep()
+					for _, end := range []*smp.Port{p, p.Peer} {
+						if got := w.port(end); got.State != smp.StateDown || got.Flaps != 1 {
+							w.t.Errorf("%v is %v, with %d flaps", end, got.State, got.Flaps)
+						}
+					}
+				})
 			})
-		})
+		}
 	}
 }
 

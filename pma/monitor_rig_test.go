@@ -118,6 +118,15 @@ func (w *watched) others() int {
 	})
 }
 
+// trickle keeps the links between switches from being idle, which would call for a look.
+func (w *watched) trickle() {
+	for p := range w.Topology().Ports() {
+		if p.Peer != nil && p.Node.Type == smp.Switch && p.Peer.Node.Type == smp.Switch {
+			w.SetRate(p, pma.PortRcvPkts, 1)
+		}
+	}
+}
+
 func (w *watched) swapLIDs(a, b *smp.Port) {
 	w.SetLID(a, b.LID())
 	w.SetLID(b, a.LID())

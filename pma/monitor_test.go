@@ -179,6 +179,7 @@ func TestMonitorFindsATradeWhenOneSideFails(t *testing.T) {
 
 func TestMonitorFindsATradeBetweenIdlePorts(t *testing.T) {
 	bothWays(t, func(w *watched) {
+		w.trickle()
 		a, b := w.host("005"), w.host("009")
 		w.sweep()
 		w.swapLIDs(a, b)
@@ -228,6 +229,7 @@ func TestMonitorFindsATradeBetweenLookAlikes(t *testing.T) {
 
 func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
 	bothWays(t, func(w *watched) {
+		w.trickle()
 		a, b := w.host("005"), w.host("009")
 		for i := range 9 {
 			if i == 3 {
