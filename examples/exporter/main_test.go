@@ -19,6 +19,7 @@ import (
 
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
 )
 
 var onAnyPort = []string{"--listen", "127.0.0.1:0"}
@@ -207,5 +208,21 @@ func TestUnit(t *testing.T) {
 	// An exposure of at most 2.0 out of 10.
 	if result := testutil.Run(t, exec.Command(analyze, "security", "--offline=true", "--threshold=20", path)); result.Exit != 0 {
 		t.Error(result.Stdout, result.Stderr)
+	}
+}
+
+func TestPMKeyAndNamesOfANodeThatComesLater(t *testing.T) {
+	topology := sim.FatTree(4, 4)
+	host, fabric := topology.Nodes[2].Port(1), sim.New(topology)
+	fabric.SetPMKeys(smp.Keys{Default: 0x5ec2e7})
+	fabric.Disconnect(host)
+	names := testutil.WriteFile(t, "names", host.Node.GUID.String()+` "login"`+"\n")
+	metrics := start(t, testutil.Serve(t, fabric).Example(t, "exporter",
+		append(onAnyPort, "--interval", "200ms", "--devices-every", "0", "--pm-key", "0x5ec2e7", "--node-name-map", names)...))
+	await(t, metrics, isUp)
+	fabric.Connect(host, host.Peer)
+	text := await(t, metrics, func(text string) bool { return strings.Contains(text, at("read", host)+" 1") })
+	if !strings.Contains(text, `node="login"`) {
+		t.Error("the new node lacks its name")
 	}
 }

@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -87,5 +89,23 @@ func TestStuckBelowItsThreshold(t *testing.T) {
 	}
 	if result := demo(t, "--threshold-file", high, "-s", "LinkErrorRecoveryCounter"); result.Exit != 0 {
 		t.Errorf("suppressed: exit %d with\n%s", result.Exit, result.Stdout)
+	}
+}
+
+func TestPMKeyFlags(t *testing.T) {
+	topology := sim.FatTree(4, 4)
+	host, fabric := topology.Nodes[1].Port(1), sim.New(topology)
+	fabric.SetPMKeys(smp.Keys{Default: 0x5ec2e7, ByPort: map[ibmad.GUID]ibmad.Key{host.GUID: 0xabcdef}})
+	fabric.SetCounter(host, pma.SymbolErrorCounter, 3)
+	served := testutil.Serve(t, fabric)
+	file := testutil.WriteFile(t, "guid2pmkey", host.GUID.String()+" 0x0000000000abcdef\n")
+
+	both := served.RunExample(t, "queryerrors", "--pm-key", "0x5ec2e7", "--pm-key-file", file)
+	if both.Exit != 1 || !strings.Contains(both.Stdout, "[SymbolErrorCounter == 3 ") {
+		t.Errorf("with both: %+v", both)
+	}
+	one := served.RunExample(t, "queryerrors", "--pm-key", "0x5ec2e7")
+	if one.Exit != 2 || strings.Count(one.Stderr, "PM_Key") != 1 || strings.Contains(one.Stdout+one.Stderr, "5ec2e7") {
+		t.Errorf("without the host's own: %+v", one)
 	}
 }
