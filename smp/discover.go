@@ -42,6 +42,11 @@ type discovery struct {
 	holes []*NodeError
 }
 
+// partial returns the holes and conflicts of a subnet that was discovered, or nil.
+func (s *Subnet) partial(op string) error {
+	return Partial(op, slices.Concat(s.discovery.holes, s.conflicts))
+}
+
 // WithStart starts the discovery at another node than the local one. The M_Key
 // comes from [WithKeys], not from the address.
 func WithStart(start Address) Option { return func(s *settings) { s.start = start } }
@@ -78,7 +83,7 @@ func Discover(ctx context.Context, client *ibmad.Client, options ...Option) (*Su
 	if err != nil {
 		return nil, fmt.Errorf("discover: %w", err)
 	}
-	return subnet, Partial("discover", slices.Concat(subnet.discovery.holes, subnet.conflicts))
+	return subnet, subnet.partial("discover")
 }
 
 func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, error) {
@@ -106,9 +111,7 @@ func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, e
 	if err := w.run(info, route); err != nil {
 		return nil, err
 	}
-	subnet, holes := w.result()
-	subnet.Seen, subnet.discovery = time.Now(), &discovery{s, holes}
-	return subnet, nil
+	return w.result(), nil
 }
 
 // routeToLID finds a directed route to a LID by following the switches'

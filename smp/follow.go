@@ -14,7 +14,6 @@ import (
 // It never polls. It is not safe for concurrent use.
 type Follower struct {
 	watcher       watcher // the background's, while that runs
-	stopListening func()
 	stopFollowing func()
 
 	mu     sync.Mutex
@@ -40,15 +39,13 @@ type FollowerStatus struct {
 // NewFollower subscribes, and keeps trying if it cannot, until the follower is closed.
 // It returns after the first attempt, or when ctx ends.
 func NewFollower(ctx context.Context, client *ibmad.Client, subscriber Subscriber) *Follower {
-	f := &Follower{watcher: watcher{client: client, inbox: newInbox(), neverDiscovers: true}}
-	f.stopListening = inBackground(context.WithoutCancel(ctx), func(ctx context.Context) { f.watcher.inbox.listen(ctx, subscriber) })
-	_ = f.watcher.inbox.awaitStart(ctx) // the caller sees that in ctx
-	return f
+	return &Follower{watcher: watcher{client: client, inbox: listen(ctx, subscriber), neverDiscovers: true}}
 }
 
-// inBackground starts run, and returns a function that cancels it and waits for it.
+// inBackground starts run, which outlives ctx, and returns a function that cancels it
+// and waits for it.
 func inBackground(ctx context.Context, run func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	running.Go(func() { run(ctx) })
 	return func() {
@@ -77,10 +74,10 @@ func (f *Follower) Discover(ctx context.Context, find func(context.Context) (*Su
 		return subnet, err
 	}
 	w.settings, w.agenda, w.discovered = subnet.discovery.settings, agenda{}, time.Now()
-	changes := w.adopt(subnet, subnet.discovery.holes, func(*Node) bool { return true })
+	changes := w.adopt(subnet, nil)
 	w.isNews(changes)
 	f.note(changes)
-	f.stopFollowing = inBackground(context.WithoutCancel(ctx), f.follow)
+	f.stopFollowing = inBackground(ctx, f.follow)
 	return subnet, err
 }
 
@@ -100,7 +97,7 @@ func (f *Follower) follow(ctx context.Context) {
 func (f *Follower) note(changes []Change) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.status.Subnet, f.status.Holes = f.watcher.subnet, f.watcher.partial()
+	f.status.Subnet, f.status.Holes = f.watcher.subnet, f.watcher.subnet.partial("discover")
 	for _, c := range changes {
 		if c.Kind != LinkDown {
 			continue
@@ -134,8 +131,8 @@ func (f *Follower) Status() FollowerStatus {
 // Close ends the subscription. Call it before you close the client.
 func (f *Follower) Close() {
 	f.pause()
-	if f.stopListening != nil {
-		f.stopListening()
+	if f.watcher.inbox != nil {
+		f.watcher.inbox.close()
 	}
 }
 

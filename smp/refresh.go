@@ -47,9 +47,9 @@ type step struct {
 }
 
 // newRefresh starts from a subnet that was discovered from the local port.
-func newRefresh(client *ibmad.Client, s settings, old *Subnet) *refresh {
+func newRefresh(client *ibmad.Client, old *Subnet) *refresh {
 	r := &refresh{
-		client: client, settings: s, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
+		client: client, settings: old.discovery.settings, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
 		steps: map[step]bool{}, asked: map[*Node]bool{}, seen: map[*Port]bool{},
 	}
 	for _, n := range r.old.of {
@@ -91,8 +91,8 @@ func (r *refresh) wantCable(p *Port) {
 	}
 }
 
-// run returns the new subnet and its holes, with those of the old that still hold.
-func (r *refresh) run(ctx context.Context, oldHoles []*NodeError) (*Subnet, []*NodeError, error) {
+// run returns the new subnet, which keeps those holes of the old that still hold.
+func (r *refresh) run(ctx context.Context) (*Subnet, error) {
 	for ready := r.nextRound(); len(ready) > 0; ready = r.nextRound() {
 		answers := make([]answer, len(ready))
 		sending, stop := context.WithCancelCause(ctx)
@@ -111,10 +111,10 @@ func (r *refresh) run(ctx context.Context, oldHoles []*NodeError) (*Subnet, []*N
 			err = r.takeIn(ready[i], answers[i])
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	return r.result(oldHoles)
+	return r.result()
 }
 
 func (s step) asksKnownSwitch() bool {
@@ -187,19 +187,10 @@ type answer struct {
 
 func (r *refresh) send(ctx context.Context, s step) answer {
 	route := r.confirmed[s.port.EndPort()]
-	to, modifier := ByRoute(route).WithKey(r.keys.Of(s.port.GUID)), ibmad.PortNum(0)
-	var a answer
-	switch s.kind {
-	case readDescription:
-		a.value = new(NodeDescription)
-	case readSwitchInfo:
-		a.value = new(SwitchInfo)
-	case readPortInfo:
-		a.value, modifier = new(PortInfo), s.port.Num
-	case readMellanoxPortInfo:
-		a.value, modifier = new(MellanoxPortInfo), s.port.Num
-	case probe:
-		a.value, to = new(NodeInfo), ByRoute(route.Append(s.port.Num)).WithKey(r.keys.ofPeer(s.port))
+	value, modifier := s.kind.request(s.port)
+	a, to := answer{value: value}, ByRoute(route).WithKey(r.keys.Of(s.port.GUID))
+	if s.kind == probe {
+		to = ByRoute(route.Append(s.port.Num)).WithKey(r.keys.ofPeer(s.port))
 	}
 	if !r.hurried || s.kind != probe || s.port.Peer != nil || !s.port.EndPort().routed {
 		a.err = GetInto(ctx, r.client, to, modifier, a.value)
@@ -233,17 +224,12 @@ func (r *refresh) takeIn(s step, a answer) error {
 		return nil
 	}
 	switch value := a.value.(type) {
-	case *NodeDescription:
-		p.Node.Description = value.Text
-	case *SwitchInfo:
-		p.Node.Switch = *value
-	case *MellanoxPortInfo:
-		p.Mellanox = value
 	case *PortInfo:
 		return r.takePortInfo(p, value)
 	case *NodeInfo:
 		return r.takePeer(p, *value)
 	}
+	p.store(a.value)
 	return nil
 }
 
@@ -314,11 +300,11 @@ func (r *refresh) unplug(p *Port) error {
 }
 
 // result drops what no cable leads to any more.
-func (r *refresh) result(oldHoles []*NodeError) (*Subnet, []*NodeError, error) {
+func (r *refresh) result() (*Subnet, error) {
 	routes := r.knownRoutes()
 	for _, s := range r.todo {
 		if _, reachable := routes[s.port.EndPort()]; reachable {
-			return nil, nil, fmt.Errorf("%w: no way to %v could be confirmed", errUnclear, s.port)
+			return nil, fmt.Errorf("%w: no way to %v could be confirmed", errUnclear, s.port)
 		}
 	}
 	nodes := make([]*Node, 0, len(r.nodes))
@@ -335,17 +321,17 @@ func (r *refresh) result(oldHoles []*NodeError) (*Subnet, []*NodeError, error) {
 		}
 		if reachable {
 			nodes = append(nodes, n)
+		} else {
+			delete(r.nodes, n.GUID)
 		}
 	}
-	for _, hole := range oldHoles {
+	for _, hole := range r.old.from.discovery.holes {
 		if p := r.old.port(hole.Node.Port(hole.Port)); p != nil && !r.isMended(p) {
 			r.holes = append(r.holes, &NodeError{Node: p.Node, Port: p.Num, Err: hole.Err})
 		}
 	}
-	subnet := NewSubnetFrom(r.origin, nodes)
-	subnet.Seen = r.old.from.Seen // most LIDs were not read
-	holes := slices.DeleteFunc(r.holes, func(e *NodeError) bool { return subnet.NodeByGUID(e.Node.GUID) == nil || e.Node.Port(e.Port) == nil })
-	return subnet, sortHoles(subnet, holes), nil
+	holes := slices.DeleteFunc(r.holes, func(e *NodeError) bool { return r.nodes[e.Node.GUID] == nil || e.Node.Port(e.Port) == nil })
+	return newDiscovered(r.origin, nodes, r.old.from.Seen, r.settings, holes), nil // most LIDs were not read
 }
 
 // isMended reports whether this refresh has settled what an old hole at a port left

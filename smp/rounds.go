@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -99,7 +100,7 @@ func (w *walk) ping(s *site) {
 	w.pool.Go(func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if err := ask(w, s.port.Address(), 0, func(*NodeInfo) {}); isSilence(err) {
+		if err := w.ask(s.port.Address(), 0, new(NodeInfo)); isSilence(err) {
 			s.silence = err
 		}
 	})
@@ -175,18 +176,20 @@ func (w *walk) checkSpeeds(s *site) (started bool) {
 
 // result returns the subnet and its holes, both in an order that does not depend
 // on which replies came first.
-func (w *walk) result() (*Subnet, []*NodeError) {
+func (w *walk) result() *Subnet {
 	for _, s := range w.sites {
 		w.checkPorts(s)
 	}
 	// The order by GUID matters only for nodes that duplicate GUIDs have cut off.
 	nodes := slices.SortedFunc(maps.Values(w.nodes), func(a, b *Node) int { return cmp.Compare(a.GUID, b.GUID) })
-	subnet := NewSubnetFrom(w.origin.entry, nodes)
-	return subnet, sortHoles(subnet, w.holes)
+	return newDiscovered(w.origin.entry, nodes, time.Now(), w.settings, w.holes)
 }
 
-// sortHoles puts holes in the order of the subnet's nodes and ports.
-func sortHoles(subnet *Subnet, holes []*NodeError) []*NodeError {
+// newDiscovered makes a subnet that knows how it was found, with its holes in the
+// order of its nodes and ports.
+func newDiscovered(origin *Port, nodes []*Node, seen time.Time, s settings, holes []*NodeError) *Subnet {
+	subnet := NewSubnetFrom(origin, nodes)
+	subnet.Seen, subnet.discovery = seen, &discovery{s, holes}
 	if len(holes) > 1 {
 		rank := make(map[*Node]int, len(subnet.Nodes))
 		for i, n := range subnet.Nodes {
@@ -196,7 +199,7 @@ func sortHoles(subnet *Subnet, holes []*NodeError) []*NodeError {
 			return cmp.Or(cmp.Compare(rank[a.Node], rank[b.Node]), cmp.Compare(a.Port, b.Port))
 		})
 	}
-	return holes
+	return subnet
 }
 
 // checkPorts reports what only the finished graph shows about a switch.

@@ -67,6 +67,36 @@ const (
 	probe // ask who is at the other end of the port's cable
 )
 
+// request returns what to ask about a port, in a discovery or a refresh.
+func (k taskKind) request(p *Port) (_ ibmad.Attribute, modifier ibmad.PortNum) {
+	switch k {
+	case readDescription:
+		return new(NodeDescription), 0
+	case readSwitchInfo:
+		return new(SwitchInfo), 0
+	case readPortInfo:
+		return new(PortInfo), p.Num
+	case readMellanoxPortInfo:
+		return new(MellanoxPortInfo), p.Num
+	case probe:
+	}
+	return new(NodeInfo), 0
+}
+
+// store keeps the answer to any request but a probe.
+func (p *Port) store(answer ibmad.Attribute) {
+	switch value := answer.(type) {
+	case *NodeDescription:
+		p.Node.Description = value.Text
+	case *SwitchInfo:
+		p.Node.Switch = *value
+	case *PortInfo:
+		p.Info = *value
+	case *MellanoxPortInfo:
+		p.Mellanox = value
+	}
+}
+
 type failure struct {
 	task
 	err error
@@ -271,37 +301,26 @@ func (w *walk) perform(t task) {
 }
 
 func (w *walk) send(t task) error {
-	node, to := t.port.Node, t.port.Address()
-	switch t.kind {
-	case readDescription:
-		return ask(w, to, 0, func(d *NodeDescription) { node.Description = d.Text })
-	case readSwitchInfo:
-		return ask(w, to, 0, func(info *SwitchInfo) { node.Switch = *info })
-	case readMellanoxPortInfo:
-		return ask(w, to, t.port.Num, func(info *MellanoxPortInfo) { t.port.Mellanox = info })
-	case readPortInfo:
-		return ask(w, to, t.port.Num, func(info *PortInfo) {
-			t.port.Info = *info
-			cameFromThere := t.port == t.at.entry && t.at != w.origin
-			if t.at.opened && t.port.Num != 0 && info.PhysState == PhysLinkUp && !cameFromThere {
-				w.start(task{probe, t.at, t.port})
-			}
-		})
-	case probe:
+	if t.kind == probe {
+		return w.probe(t.at, t.port)
 	}
-	return w.probe(t.at, t.port)
+	value, modifier := t.kind.request(t.port)
+	if err := w.ask(t.port.Address(), modifier, value); err != nil {
+		return err
+	}
+	t.port.store(value)
+	cameFromThere := t.port == t.at.entry && t.at != w.origin
+	if t.kind == readPortInfo && t.at.opened && t.port.Num != 0 && t.port.isUp() && !cameFromThere {
+		w.start(task{probe, t.at, t.port})
+	}
+	return nil
 }
 
-// ask reads an attribute with the mutex let go, and hands it to use with it held.
-func ask[A any, P Attribute[A]](w *walk, to Address, port ibmad.PortNum, use func(*A)) error {
+// ask reads an attribute with the mutex let go.
+func (w *walk) ask(to Address, modifier ibmad.PortNum, into ibmad.Attribute) error {
 	w.mu.Unlock()
-	value := new(A)
-	err := exchange(w.ctx, w.client, ibmad.MethodGet, to, int64(port), nil, P(value))
-	w.mu.Lock()
-	if err == nil {
-		use(value)
-	}
-	return err
+	defer w.mu.Lock()
+	return exchange(w.ctx, w.client, ibmad.MethodGet, to, int64(modifier), nil, into)
 }
 
 // routeToPeer returns the route to the other end of a port's cable. For a host
@@ -318,14 +337,14 @@ func routeToPeer(p *Port) (route ibmad.Route, back bool) {
 // then does a second switch with the same GUID show in every case.
 func (w *walk) probe(s *site, from *Port) error {
 	route, back := routeToPeer(from)
-	var info *NodeInfo
-	if err := ask(w, ByRoute(route).WithKey(w.keys.ofPeer(from)), 0, func(i *NodeInfo) { info = i }); err != nil {
+	var info NodeInfo
+	if err := w.ask(ByRoute(route).WithKey(w.keys.ofPeer(from)), 0, &info); err != nil {
 		return fmt.Errorf("the node beyond: %w", err)
 	}
 	if back {
 		info.LocalPort = from.route.Port(route.Len())
 	}
-	to, err := w.portOf(*info)
+	to, err := w.portOf(info)
 	switch {
 	case err != nil:
 		return fmt.Errorf("the node beyond: %w", err)

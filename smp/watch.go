@@ -45,13 +45,13 @@ func WithPollEvery(d time.Duration) Option { return func(s *settings) { s.pollEv
 // [WithStart] and [WithMaxHops].
 func Watch(ctx context.Context, client *ibmad.Client, subscriber Subscriber, options ...Option) iter.Seq2[*Update, error] {
 	return func(yield func(*Update, error) bool) {
-		w := &watcher{client: client, settings: newSettings(options), inbox: newInbox()}
+		w := &watcher{client: client, settings: newSettings(options)}
 		if client == nil || !w.isWhole() {
 			yield(nil, errors.New("watch: it needs a client, and takes no start and no limit of hops"))
 			return
 		}
-		stop := inBackground(ctx, func(ctx context.Context) { w.inbox.listen(ctx, subscriber) })
-		defer stop()
+		w.inbox = listen(ctx, subscriber)
+		defer w.inbox.close()
 
 		for {
 			update, err := w.next(ctx)
@@ -72,7 +72,6 @@ type watcher struct {
 	neverDiscovers bool // it fails with errUnclear in place of that, and does not poll
 
 	subnet  *Subnet
-	holes   []*NodeError // but for the subnet's conflicts
 	polling error
 	shown   string // the holes and the polling of the last update
 
@@ -121,19 +120,15 @@ func (w *watcher) next(ctx context.Context) (*Update, error) {
 		}
 		w.agenda.account(job, changes, w.subnet)
 		if w.isNews(changes) {
-			return &Update{Subnet: w.subnet, Changes: changes, Time: time.Now(), Polling: w.polling}, w.partial()
+			return &Update{Subnet: w.subnet, Changes: changes, Time: time.Now(), Polling: w.polling}, w.subnet.partial("watch")
 		}
 	}
-}
-
-func (w *watcher) partial() error {
-	return Partial("watch", slices.Concat(w.holes, w.subnet.conflicts))
 }
 
 // isNews reports whether anything differs from the last update. If so, what it leaves
 // open is tried again soon.
 func (w *watcher) isNews(changes []Change) bool {
-	state := fmt.Sprint(w.partial(), w.polling != nil)
+	state := fmt.Sprint(w.subnet.partial("watch"), w.polling != nil)
 	if changes == nil && state == w.shown {
 		return false
 	}
@@ -147,11 +142,9 @@ func (w *watcher) isNews(changes []Change) bool {
 
 // await returns the most urgent job, as soon as there is one.
 func (w *watcher) await(ctx context.Context) (*job, error) {
-	if err := w.inbox.awaitStart(ctx); err != nil {
-		return nil, err
-	}
 	for {
 		mail := w.inbox.take()
+		lapseChanged := (mail.lapse == nil) != (w.polling == nil)
 		w.polling = mail.lapse
 		if errors.Is(mail.lapse, ibmad.ErrClosed) {
 			return nil, mail.lapse
@@ -159,7 +152,7 @@ func (w *watcher) await(ctx context.Context) (*job, error) {
 		w.agenda.enter(mail, w.subnet)
 
 		wake := w.addTimedJobs()
-		if job := w.agenda.take(); job != nil || mail.lapseChanged {
+		if job := w.agenda.take(); job != nil || lapseChanged {
 			return job, nil
 		}
 		w.inbox.rest()
@@ -186,7 +179,7 @@ func (w *watcher) addTimedJobs() time.Duration {
 		w.agenda.addPending(w.subnet)
 	}
 	if w.holeRetry.fire() {
-		w.agenda.addHoles(w.holes)
+		w.agenda.addHoles(w.subnet.discovery.holes)
 	}
 	untilRetry := min(time.Until(w.pendingRetry.at), time.Until(w.holeRetry.at))
 	if !w.agenda.owesDiscovery(w.subnet) {
@@ -216,7 +209,7 @@ func (w *watcher) do(ctx context.Context, job *job) ([]Change, error) {
 	if job == nil {
 		return nil, nil
 	}
-	if !job.discover && !slices.ContainsFunc(w.holes, func(e *NodeError) bool { return errors.Is(e, ErrDuplicateGUID) }) {
+	if !job.discover && !slices.ContainsFunc(w.subnet.discovery.holes, func(e *NodeError) bool { return errors.Is(e, ErrDuplicateGUID) }) {
 		if changes, err := w.refresh(ctx, job); !errors.Is(err, errUnclear) {
 			return changes, err
 		}
@@ -229,7 +222,7 @@ func (w *watcher) do(ctx context.Context, job *job) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	return w.adopt(subnet, subnet.discovery.holes, func(*Node) bool { return true }), nil
+	return w.adopt(subnet, nil), nil
 }
 
 // refresh reads the job's ports. A notice interrupts one that is not urgent, which
@@ -240,10 +233,10 @@ func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 	if job.mayWait() {
 		defer w.inbox.onArrival(stop)()
 	}
-	r := newRefresh(w.client, w.settings, w.subnet)
+	r := newRefresh(w.client, w.subnet)
 	r.hurried = job.urgency != mayBeSilent
 	job.plan(r)
-	subnet, holes, err := r.run(work, w.holes)
+	subnet, err := r.run(work)
 	switch {
 	case err != nil && work.Err() != nil && ctx.Err() == nil:
 		w.agenda.putBack(job)
@@ -251,13 +244,14 @@ func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 	case err != nil:
 		return nil, err
 	}
-	return w.adopt(subnet, holes, func(n *Node) bool { return r.asked[n] }), nil
+	return w.adopt(subnet, r.asked), nil
 }
 
-func (w *watcher) adopt(subnet *Subnet, holes []*NodeError, wasRead func(*Node) bool) (changes []Change) {
+// adopt takes a new subnet, and compares the nodes that were read, or with nil all.
+func (w *watcher) adopt(subnet *Subnet, read map[*Node]bool) (changes []Change) {
 	if w.subnet != nil {
-		changes = changesBetween(w.subnet, subnet, wasRead)
+		changes = changesBetween(w.subnet, subnet, func(n *Node) bool { return read == nil || read[n] })
 	}
-	w.subnet, w.holes = subnet, holes
+	w.subnet = subnet
 	return changes
 }

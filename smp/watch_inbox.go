@@ -11,8 +11,8 @@ import (
 
 // inbox takes a watch's notices as they arrive, so that none waits for a slow reader.
 type inbox struct {
-	started chan struct{} // closed once the first attempt to subscribe is over
 	arrived chan struct{} // has a token if there may be mail
+	close   func()        // ends the subscription
 
 	mu        sync.Mutex
 	mail      mail
@@ -23,30 +23,33 @@ type inbox struct {
 
 // mail is what has arrived since it was last taken.
 type mail struct {
-	notices      []Notice
-	missed       bool
-	lapse        error // why no notices arrive now
-	lapseChanged bool
+	notices []Notice
+	missed  bool
+	lapse   error // why no notices arrive now
 }
 
 func (m *mail) hasNotices() bool { return m.notices != nil || m.missed }
 
-func newInbox() *inbox { return &inbox{started: make(chan struct{}), arrived: make(chan struct{}, 1)} }
-
-// listen subscribes, again and again until that succeeds, and takes notices until ctx ends.
-func (in *inbox) listen(ctx context.Context, subscriber Subscriber) {
-	const pause = 5 * time.Second
-
-	start := sync.OnceFunc(func() { close(in.started) })
-	defer start()
+// listen makes a first attempt to subscribe, which is all that ctx limits. From then on
+// it takes notices in the background, until the inbox is closed.
+func listen(ctx context.Context, subscriber Subscriber) *inbox {
+	in := &inbox{arrived: make(chan struct{}, 1), close: func() {}}
 	if subscriber == nil {
-		in.put(Notice{}, errors.New("there is no subscriber"))
-		return
+		in.mail.lapse = errors.New("there is no subscriber")
+		return in
 	}
 	subscription, err := subscriber.Subscribe(ctx)
+	in.mail.lapse = err
+	in.close = inBackground(ctx, func(ctx context.Context) { in.receive(ctx, subscriber, subscription, err) })
+	return in
+}
+
+// receive subscribes again and again until that succeeds, and takes notices until ctx ends.
+func (in *inbox) receive(ctx context.Context, subscriber Subscriber, subscription Subscription, err error) {
+	const pause = 5 * time.Second
+
 	for err != nil {
 		in.put(Notice{}, err)
-		start()
 		select {
 		case <-ctx.Done():
 			return
@@ -57,7 +60,6 @@ func (in *inbox) listen(ctx context.Context, subscriber Subscriber) {
 		}
 	}
 	defer subscription.Close()
-	start()
 	for notice, err := range subscription.Notices(ctx) {
 		in.put(notice, err)
 	}
@@ -80,7 +82,7 @@ func (in *inbox) put(notice Notice, err error) {
 	case errors.Is(err, ErrNoticesMissed):
 		m.missed, m.lapse = true, nil
 	case err != nil:
-		m.lapse, m.lapseChanged = err, m.lapseChanged || m.lapse == nil
+		m.lapse = err
 	case len(m.notices) == most:
 		m.missed = true
 	default:
@@ -100,14 +102,6 @@ func (in *inbox) put(notice Notice, err error) {
 
 func (t Trap) changesSubnet() bool {
 	return t == TrapLinkChanged || t == TrapPortUp || t == TrapPortDown || t == TrapPortChanged
-}
-
-func (in *inbox) awaitStart(ctx context.Context) error {
-	select {
-	case <-in.started:
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }
 
 func (in *inbox) take() mail {
