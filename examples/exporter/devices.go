@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ibkit/ibkit/examples/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
@@ -17,10 +18,10 @@ import (
 type deviceWatcher struct {
 	interval time.Duration
 	options  []mlx.Option
-	warn     func(error) // after each reading
 
 	reading sync.WaitGroup
-	refused map[ibmad.GUID]bool // only the reading under way touches it
+	refused map[ibmad.GUID]bool // only the reading under way touches it, and fault
+	fault   cli.Fault
 
 	mu      sync.Mutex
 	client  *ibmad.Client
@@ -70,7 +71,7 @@ func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.
 		mlx.WithPorts(func(p *smp.Port) bool { return p.Peer != nil }),
 	}, w.options...)...)
 	if ctx.Err() == nil {
-		w.warn(err)
+		w.fault.Tell(err)
 	}
 	if err != nil && !smp.IsPartial(err) {
 		return nil

@@ -21,7 +21,7 @@ func exportingDevices(t *testing.T, fabric *sim.Subnet) (*handler, func() time.D
 	t.Helper()
 	h, client := newHandler(), ibmad.NewClient(fabric.Attach())
 	paths := sa.NewCache(client)
-	h.devices = &deviceWatcher{interval: 5 * time.Minute, warn: func(error) {}}
+	h.devices = &deviceWatcher{interval: 5 * time.Minute}
 	h.devices.use(client, paths)
 	monitor := pma.NewMonitorOn(client, paths, pma.WithTotals(exported()))
 	t.Cleanup(func() {

@@ -7,10 +7,10 @@ import (
 	"github.com/ibkit/ibkit/pma"
 )
 
-// journal tells of the sweeps. A fault that lasts is told once.
+// journal tells of the sweeps.
 type journal struct {
 	json    bool
-	last    string
+	fault   cli.Fault
 	polling bool
 }
 
@@ -23,18 +23,7 @@ func (j *journal) note(s *pma.Snapshot, err error) {
 			cli.Warn("notices arrive again")
 		}
 	}
-	text := ""
-	if err != nil {
-		text = err.Error()
-	}
-	switch text {
-	case j.last:
-	case "":
-		cli.Warn("every port is read again")
-	default:
-		cli.Warn("%s", text)
-	}
-	j.last = text
+	j.fault.Tell(err)
 	if !j.json {
 		return
 	}
@@ -44,7 +33,10 @@ func (j *journal) note(s *pma.Snapshot, err error) {
 		Seconds float64   `json:"seconds"`
 		MADs    uint64    `json:"mads"`
 		Error   string    `json:"error,omitempty"`
-	}{Time: time.Now(), Error: text}
+	}{Time: time.Now()}
+	if err != nil {
+		line.Error = err.Error()
+	}
 	if s != nil {
 		line.Ports, line.Seconds, line.MADs = len(s.Ports), s.Duration.Seconds(), s.MADs.Sent
 	}

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"os"
@@ -72,7 +71,7 @@ func (f *flags) run(ctx context.Context, args []string) error {
 		return err
 	}
 	cli.Warn("serving http://%v/metrics", listener.Addr())
-	log := journal{json: f.JSON}
+	log := journal{json: f.JSON, fault: cli.Fault{Mended: "every port is read again"}}
 	return serve(ctx, listener, monitor, &f.devices, f.interval, log.note)
 }
 
@@ -81,13 +80,6 @@ func (f *flags) setUpDevices() error {
 	f.devices.options = []mlx.Option{mlx.WithKeys(keys)}
 	if f.SA {
 		f.devices.options = append(f.devices.options, mlx.WithVerify(sa.Verify))
-	}
-	last := ""
-	f.devices.warn = func(err error) { // of a fault that lasts, once
-		if err != nil && err.Error() != last {
-			cli.Warn("%v", err)
-		}
-		last = fmt.Sprint(err)
 	}
 	return err
 }

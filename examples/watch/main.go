@@ -49,17 +49,26 @@ func run(ctx context.Context, args []string) error {
 		subscriber = sa.NewCache(client)
 	}
 
-	var told status
+	fault, how := cli.Fault{Mended: "every node answers again"}, ""
 	for update, err := range smp.Watch(ctx, client, subscriber, smp.WithKeys(keys), smp.WithAliases(names), smp.WithPollEvery(*pollEvery)) {
-		if update == nil && (!told.started || errors.Is(err, ibmad.ErrClosed)) {
+		if update == nil && (how == "" || errors.Is(err, ibmad.ErrClosed)) {
 			return err
 		}
-		if update != nil {
-			if err := printChanges(update); err != nil {
-				return err
-			}
+		fault.Tell(err)
+		if update == nil {
+			continue
 		}
-		told.tell(update, err)
+		if err := printChanges(update); err != nil {
+			return err
+		}
+		now, why := "the subnet manager's notices", ""
+		if update.Polling != nil {
+			now, why = "polling", ": "+update.Polling.Error()
+		}
+		if now != how {
+			cli.Warn("watching %d nodes by %s%s", len(update.Subnet.Nodes), now, why)
+		}
+		how = now
 	}
 	return nil
 }
@@ -79,33 +88,4 @@ func printChanges(update *smp.Update) error {
 		}
 	}
 	return cli.Stdout.Flush()
-}
-
-// status is what the standard error has been told. A fault that lasts is told once.
-type status struct {
-	started, polling bool
-	fault            string
-}
-
-func (s *status) tell(update *smp.Update, err error) {
-	switch {
-	case err != nil && err.Error() != s.fault:
-		s.fault = err.Error()
-		cli.Warn("%v", err)
-	case err == nil && s.fault != "":
-		s.fault = ""
-		cli.Warn("every node answers again")
-	}
-	if update == nil {
-		return
-	}
-	polling := update.Polling != nil
-	switch {
-	case s.started && polling == s.polling:
-	case polling:
-		cli.Warn("watching %d nodes by polling: %v", len(update.Subnet.Nodes), update.Polling)
-	default:
-		cli.Warn("watching %d nodes by the subnet manager's notices", len(update.Subnet.Nodes))
-	}
-	s.started, s.polling = true, polling
 }
