@@ -55,7 +55,8 @@ func WithWatchedPorts(keep func(*smp.Port) bool) MonitorOption {
 // port still has its LID. Like [smp.Discover], find may return a subnet with an
 // error that lists its holes. The error of verify must match [smp.ErrWrongNode] if
 // another port has the LID; nil stands for [smp.Device.VerifyLID].
-// With sa.ReadSubnet and sa.Verify, the monitor sends no SMP at all.
+// With sa.ReadSubnet and sa.Verify, the monitor sends no SMP at all, and looks again
+// after each notice. To name nodes that come between two looks, use [smp.WithAliases].
 func WithSubnet(
 	find func(context.Context, *ibmad.Client) (*smp.Subnet, error),
 	verify func(context.Context, *ibmad.Client, *smp.Port) error,
