@@ -54,6 +54,8 @@ func (v *server) answer(request *simsock.Control, sender string) bool {
 			more = c.receive()
 		}
 		c.drop()
+	case simsock.OpJoin:
+		c.joined = true
 	case simsock.OpSetIsSM:
 		c.setSM(binary.NativeEndian.Uint32(request.Data[:]) != 0)
 	case simsock.OpVendor:

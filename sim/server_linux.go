@@ -41,6 +41,7 @@ type client struct {
 	socket   int
 	queue    []heldPacket // the first due first
 	full     bool         // its socket took no more
+	joined   bool         // see [simsock.OpJoin]
 }
 
 type heldPacket struct {
@@ -200,7 +201,11 @@ func (c *client) receive() bool {
 	if len(c.queue) >= maxHeld {
 		return false
 	}
-	n, _ := c.server.in.Receive(uintptr(c.socket))
+	receive := c.server.in.Receive
+	if c.joined {
+		receive = c.server.in.ReceiveJoined
+	}
+	n, _ := receive(uintptr(c.socket))
 	for i := range n {
 		if packet := &c.server.in.Packets[i]; len(packet.MAD()) >= ibmad.HeaderSize {
 			c.handle(packet)
@@ -270,7 +275,11 @@ func (c *client) flush() {
 	if n == 0 {
 		return
 	}
-	sent, err := v.out.Send(uintptr(c.socket), 0, n)
+	send := v.out.Send
+	if c.joined {
+		send = v.out.SendJoined
+	}
+	sent, err := send(uintptr(c.socket), 0, n)
 	if c.full = errors.Is(err, unix.EAGAIN); err != nil && !c.full {
 		c.drop()
 		return

@@ -85,11 +85,16 @@ func (c *control) connect(id uint32, qp ibmad.QP, node string) error {
 	return err
 }
 
-// isIBSim goes by the firmware version, which ibsim always gives as 1.
-func (c *control) isIBSim() bool {
+// join asks for many packets in a datagram, unless the far end is ibsim itself. That
+// shows by its firmware version, which is always 1.
+func (c *control) join() bool {
 	const firmwareOffset = 16
 	vendor, err := c.ask(simsock.OpVendor, nil)
-	return err != nil || binary.NativeEndian.Uint64(vendor[firmwareOffset:]) == 1
+	if err != nil || binary.NativeEndian.Uint64(vendor[firmwareOffset:]) == 1 {
+		return false
+	}
+	_, err = c.ask(simsock.OpJoin, nil)
+	return err == nil
 }
 
 // localPort picks what a transport must know from the port's NodeInfo, PortInfo

@@ -22,7 +22,9 @@ type port struct {
 	file    *os.File
 	conn    syscall.RawConn
 	close   func() error
-	isIBSim func() bool // and not package sim, which speaks the same protocol
+	ours    bool // the far end is package sim, and not ibsim
+	send    func(b *simsock.Batch, fd uintptr, from, to int) (int, error)
+	receive func(b *simsock.Batch, fd uintptr) (int, error)
 
 	// ibsim gives a client that is no subnet manager only the requests to a queue
 	// pair of its own. Others learn of it from the packets that leave by it.
@@ -60,11 +62,14 @@ func dial(socket, node string) (ibmad.Transport, error) {
 		control: control, file: os.NewFile(uintptr(fd), "ibsim"), qp: lastQP - rand.N[ibmad.QP](lastQP-ibmad.QP1),
 		inbox: simsock.NewBatch(), outbox: simsock.NewBatch(),
 	}
-	p.close, p.isIBSim = sync.OnceValue(p.disconnect), sync.OnceValue(control.isIBSim)
+	p.close, p.send, p.receive = sync.OnceValue(p.disconnect), (*simsock.Batch).Send, (*simsock.Batch).Receive
 	if err := control.connect(id, p.qp, node); err != nil {
 		control.conn.Close()
 		p.file.Close()
 		return nil, err
+	}
+	if p.ours = control.join(); p.ours {
+		p.send, p.receive = (*simsock.Batch).SendJoined, (*simsock.Batch).ReceiveJoined
 	}
 	if err = simsock.Connect(fd, simsock.ServerData(socket, control.slot)); err == nil {
 		p.conn, err = p.file.SyscallConn()
@@ -122,7 +127,7 @@ func (p *port) check(packet ibmad.Packet) error {
 	// preloaded library crashes that program with a class that it does not know.
 	class := ibmad.Class(packet.Data[1])
 	known := class.IsSMP() || class == ibmad.ClassSA || class == ibmad.ClassPMA
-	if !known && packet.Peer.QP <= ibmad.QP1 && p.isIBSim() {
+	if !known && packet.Peer.QP <= ibmad.QP1 && !p.ours {
 		return errors.Wrapf(syscall.ENOTSUP, "ibsim has no agent for %v", class)
 	}
 	return nil
@@ -134,7 +139,7 @@ func (p *port) flush(n int) (sent int, err error) {
 	closed := p.conn.Write(func(fd uintptr) bool {
 		for failure = nil; sent < n && failure == nil; {
 			var more int
-			more, failure = p.outbox.Send(fd, sent, n)
+			more, failure = p.send(p.outbox, fd, sent, n)
 			sent += more
 		}
 		return !errors.Is(failure, unix.EAGAIN)
@@ -162,7 +167,7 @@ func (p *port) Release(kind ibmad.RequestKind) error {
 // Receive gives word of a lost response too. That has the TID of another's request,
 // and so matches nothing in the client.
 func (p *port) Receive() (ibmad.Packet, error) {
-	if len(p.unread) == 0 {
+	for len(p.unread) == 0 {
 		if err := p.refill(); err != nil {
 			return ibmad.Packet{}, err
 		}
@@ -177,7 +182,7 @@ func (p *port) refill() error {
 	var n int
 	var failure error
 	closed := p.conn.Read(func(fd uintptr) bool {
-		n, failure = p.inbox.Receive(fd)
+		n, failure = p.receive(p.inbox, fd)
 		return !errors.Is(failure, unix.EAGAIN)
 	})
 	p.unread = p.inbox.Packets[:n]

@@ -37,6 +37,10 @@ const (
 	OpNodeInfo   Op = 7
 	OpPortInfo   Op = 8
 	OpPKeys      Op = 10
+
+	// OpJoin is our own, and only package sim takes it. From then on a datagram of that
+	// client, in either direction, holds up to 64 packets.
+	OpJoin Op = 256
 )
 
 // Magic starts every [Control].

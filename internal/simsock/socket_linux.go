@@ -71,6 +71,24 @@ func (b *Batch) Send(fd uintptr, from, to int) (int, error) {
 	return b.move(unix.SYS_SENDMMSG, fd, from, to)
 }
 
+// ReceiveJoined is like [Batch.Receive] after an [OpJoin].
+func (b *Batch) ReceiveJoined(fd uintptr) (int, error) {
+	return b.moveJoined(unix.SYS_READ, fd, 0, BatchSize)
+}
+
+// SendJoined is like [Batch.Send] after an [OpJoin].
+func (b *Batch) SendJoined(fd uintptr, from, to int) (int, error) {
+	return b.moveJoined(unix.SYS_WRITE, fd, from, to)
+}
+
+func (b *Batch) moveJoined(call, fd uintptr, from, to int) (int, error) {
+	n, _, errno := unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(&b.Packets[from])), uintptr((to-from)*PacketSize))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n) / PacketSize, nil
+}
+
 func (b *Batch) move(call, fd uintptr, from, to int) (int, error) {
 	// The call cannot block, so the scheduler need not hear of it.
 	n, _, errno := unix.RawSyscall6(call, fd, uintptr(unsafe.Pointer(&b.headers[from])), uintptr(to-from), unix.MSG_DONTWAIT, 0, 0)
