@@ -16,7 +16,8 @@ func Example() {
 
 	facts, err := health.Gather(context.Background(), client, health.WithWait(0))
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	report := health.Judge(facts) // print it, marshal it, or WriteHTML
 	for _, f := range report.Findings {
@@ -54,7 +55,8 @@ func ExampleCheck() {
 	defer client.Close()
 	facts, err := health.Gather(context.Background(), client, health.WithWait(0))
 	if err != nil {
-		log.Fatal(err)
+		log.Print(err)
+		return
 	}
 	fmt.Println(health.Judge(facts, append(health.Checks(), fourUplinks)...).Findings[0])
 	// Output: warning uplinks: leaf-02: 3 of 4

@@ -20,9 +20,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-func load(tb testing.TB, text string, options ...health.Option) *health.Report {
+func load(tb testing.TB, text string) *health.Report {
 	tb.Helper()
-	facts, err := health.Load(strings.NewReader(text), options...)
+	facts, err := health.Load(strings.NewReader(text))
 	if err != nil {
 		tb.Fatal(err)
 	}

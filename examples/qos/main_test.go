@@ -17,7 +17,10 @@ import (
 )
 
 // save returns the flag that keeps a run's old state out of the source tree.
-func save(t *testing.T) string { return "--save=" + filepath.Join(t.TempDir(), "before.json") }
+func save(t *testing.T) string {
+	t.Helper()
+	return "--save=" + filepath.Join(t.TempDir(), "before.json")
+}
 
 func TestDemo(t *testing.T) {
 	conf := func(text string) string { return testutil.WriteFile(t, "opensm.conf", text) }
