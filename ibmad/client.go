@@ -76,7 +76,7 @@ func NewClient(t Transport, options ...Option) *Client {
 	c.smps = window{gate: gate{limit: min(firstSMPs, c.maxSMPs)}, max: c.maxSMPs}
 	c.close = sync.OnceValue(c.shutDown)
 	c.calls.New = func() any { return newCall(c) }
-	if batches, ok := t.(BatchSender); ok {
+	if batches, ok := t.(BatchSender); ok && batches.Is(t) {
 		c.outbox = &outbox{transport: batches, filled: make(chan struct{}, 1)}
 		go c.sendBatches()
 	}

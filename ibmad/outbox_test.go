@@ -18,6 +18,8 @@ type batcher struct {
 	batches int
 }
 
+func (b *batcher) Is(t ibmad.Transport) bool { return t == ibmad.Transport(b) }
+
 func (b *batcher) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, error)) {
 	<-b.let
 	b.batches++
@@ -60,4 +62,19 @@ func TestBatches(t *testing.T) {
 			t.Errorf("sent %d in %d batches; a cancelled request must stay unsent", sent, b.batches)
 		}
 	})
+}
+
+// guard is a user's wrapper, which knows nothing of batches.
+type guard struct{ *batcher }
+
+var errGuarded = errors.New("guarded")
+
+func (guard) Send(ibmad.Packet) error { return errGuarded }
+
+func TestAWrapperSeesEveryRequest(t *testing.T) {
+	client := ibmad.NewClient(guard{&batcher{fake: newFake(answerAtOnce)}})
+	defer client.Close()
+	if _, err := client.Do(t.Context(), get(ibmad.ClassPMA, 1, 0)); !errors.Is(err, errGuarded) {
+		t.Errorf("got %v", err)
+	}
 }

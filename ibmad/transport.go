@@ -29,6 +29,10 @@ type BatchSender interface {
 	// SendBatch sends requests in their order, and does not keep them. It calls
 	// refused for each that fails, with what Send would return, and goes on.
 	SendBatch(packets []Packet, refused func(p Packet, err error))
+
+	// Is reports whether t is this very transport. It is not for a type that embeds
+	// it, whose own Send must still see every request, and which so gets no batches.
+	Is(t Transport) bool
 }
 
 // Responder is a [Transport] that can also receive requests and answer them.

@@ -88,6 +88,8 @@ func (p *port) Send(packet ibmad.Packet) (err error) {
 
 func (p *port) Respond(packet ibmad.Packet) error { return p.Send(packet) }
 
+func (p *port) Is(t ibmad.Transport) bool { return t == ibmad.Transport(p) }
+
 func (p *port) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, error)) {
 	for len(packets) > 0 {
 		sent, err := p.write(packets)

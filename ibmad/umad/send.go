@@ -20,6 +20,9 @@ func (p *Port) Send(packet ibmad.Packet) (err error) {
 	return err
 }
 
+// Is is for [ibmad.BatchSender].
+func (p *Port) Is(t ibmad.Transport) bool { return t == ibmad.Transport(p) }
+
 // SendBatch is like [Port.Send] for many requests, with few system calls.
 func (p *Port) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, error)) {
 	for len(packets) > 0 {

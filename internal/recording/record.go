@@ -86,9 +86,12 @@ func (r *Recorder) Send(p ibmad.Packet) error {
 	return r.transport.Send(p)
 }
 
+// Is is for [ibmad.BatchSender].
+func (r *Recorder) Is(t ibmad.Transport) bool { return t == ibmad.Transport(r) }
+
 // SendBatch records requests and sends them, in one batch if the transport can.
 func (r *Recorder) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, error)) {
-	if batches, ok := r.transport.(ibmad.BatchSender); ok {
+	if batches, ok := r.transport.(ibmad.BatchSender); ok && batches.Is(r.transport) {
 		for i := range packets {
 			r.record(&packets[i], true)
 		}
