@@ -166,6 +166,11 @@ func (d *databaseReader) connect() {
 		case c.A.Peer != nil || c.B.Peer != nil:
 			hole(c.A, c.line, "%w, or a wrong row: its cable ends at %v, but another row gives one of the two another peer", smp.ErrDuplicateGUID, c.B)
 		default:
+			for _, p := range [...]*smp.Port{c.A, c.B} {
+				if p.Info == (smp.PortInfo{}) && d.Has("PORTS") {
+					hole(p, c.line, "%w: it has a cable, but PORTS does not show it as up", ErrIncomplete)
+				}
+			}
 			smp.Connect(c.A, c.B)
 		}
 	}

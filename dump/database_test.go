@@ -108,6 +108,7 @@ func TestDamagedDatabases(t *testing.T) {
 		{"0x0002c90000000010,1,0x0002c90000000a00,1\n", "", `"elm-leaf" port 1: incomplete topology: its link is up`, true},
 		{"65,0x0002c90000000020", "65,0x0002c90000000030", "line 35: incomplete topology: LINKS: NodeGUID2 is not in NODES", true},
 		{"a00,65,0x0002c90000000020", "a00,1,0x0002c90000000020", "line 35: duplicate GUID, or a wrong row", true},
+		{"0x0002c90000000010,0x0002c90000000011,1,0x0000000000c0ffee", "#", `"oak mlx5_0" port 1: line 34: incomplete topology: it has a cable, but PORTS`, true},
 		{"c0ffee,8,12,", "c0ffee,8,8,", "duplicate LID", true},
 		{"4711,3,15", "4711,master,15", "line 40: SM_INFO: SmState is no number", true},
 		{"3,65535", "3?,65535", `line 45: PM_INFO: "LinkDownedCounter" is no number`, true},
