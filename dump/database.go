@@ -9,7 +9,6 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
-	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -21,12 +20,14 @@ type Database struct {
 	Subnet   *smp.Subnet
 	Sections []string // the names of all in the file
 
-	Managers []SubnetManager            // SM_INFO
-	Counters Counters                   // PM_INFO
-	Deltas   Counters                   // PM_DELTA: how the counters grew while ibdiagnet ran
-	Devices  []*mlx.Device              // NODES_INFO, TEMP_SENSING and CABLE_INFO
-	PKeys    map[*smp.Port][]ibmad.PKey // PKEY, without the empty entries
-	Adaptive []*smp.Node                // AR_INFO: the switches that route adaptively
+	Managers     []SubnetManager            // SM_INFO
+	Counters     Counters                   // PM_INFO
+	Deltas       Counters                   // PM_DELTA: how the counters grew while ibdiagnet ran
+	Firmware     []Firmware                 // NODES_INFO
+	Temperatures []Temperature              // TEMP_SENSING
+	PKeys        map[*smp.Port][]ibmad.PKey // PKEY, without the empty entries
+	Modules      []Module                   // CABLE_INFO
+	Adaptive     []*smp.Node                // AR_INFO: the switches that route adaptively
 }
 
 // Has reports whether the file has a section, such as "SM_INFO", even an empty one.
@@ -51,14 +52,13 @@ type sectionForm struct {
 
 type databaseReader struct {
 	Database
-	s       *lines.Scanner
-	nodes   []*smp.Node
-	byGUID  map[ibmad.GUID]*smp.Node
-	latest  *smp.Node // that a row named
-	ports   int       // of all nodes
-	cables  []databaseCable
-	hasLMC  bool
-	devices map[*smp.Node]*mlx.Device
+	s      *lines.Scanner
+	nodes  []*smp.Node
+	byGUID map[ibmad.GUID]*smp.Node
+	latest *smp.Node // that a row named
+	ports  int       // of all nodes
+	cables []databaseCable
+	hasLMC bool
 
 	counterColumns []counterColumn // of the section that is being read
 
@@ -68,7 +68,7 @@ type databaseReader struct {
 
 // readDatabase reads the sections that make the subnet, and those of facts.
 func readDatabase(s *lines.Scanner, facts []sectionForm) (*Database, error) {
-	d := &databaseReader{s: s, byGUID: map[ibmad.GUID]*smp.Node{}, devices: map[*smp.Node]*mlx.Device{}}
+	d := &databaseReader{s: s, byGUID: map[ibmad.GUID]*smp.Node{}}
 	forms := slices.Concat(subnetSections, facts)
 	// ibdiagnet starts with NODES and PORTS, on which the others build.
 	const basic = 2

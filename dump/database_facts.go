@@ -2,6 +2,7 @@ package dump
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/words"
-	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -18,6 +18,31 @@ type SubnetManager struct {
 	Port     *smp.Port
 	State    smp.SMState
 	Priority uint8
+}
+
+// Firmware is what a node runs.
+type Firmware struct {
+	Node                   *smp.Node
+	DeviceID               uint16
+	PSID                   string // names the kind of board; safe to print
+	Major, Minor, SubMinor uint32
+}
+
+// Version returns the form "31.2012.1024".
+func (f Firmware) Version() string { return fmt.Sprintf("%d.%d.%d", f.Major, f.Minor, f.SubMinor) }
+
+// Temperature is that of a node's chip.
+type Temperature struct {
+	Node    *smp.Node
+	Celsius float64
+}
+
+// Module is the end of a cable, or the transceiver, in a port. Its texts are safe to print.
+type Module struct {
+	Port                 *smp.Port
+	Vendor, Part, Serial string
+	Celsius              float64
+	HasTemperature       bool
 }
 
 // Counters is a table with a column for each counter, and a row for each port.
@@ -115,25 +140,15 @@ func (d *databaseReader) readCounts(r *record, c *Counters) {
 	c.Rows = append(c.Rows, CounterRow{p, values})
 }
 
-// device returns the facts of a node, and first adds them if they are new.
-func (d *databaseReader) device(n *smp.Node) *mlx.Device {
-	if d.devices[n] == nil {
-		d.devices[n] = &mlx.Device{GUID: n.GUID, DeviceID: n.DeviceID}
-		d.Devices = append(d.Devices, d.devices[n])
-	}
-	return d.devices[n]
-}
-
 func (d *databaseReader) readFirmware(r *record) {
-	version := func(major, minor, subMinor string) mlx.Version {
-		return mlx.Version{Major: uint32(r.number(major, 32)), Minor: uint32(r.number(minor, 32)), SubMinor: uint32(r.number(subMinor, 32))}
+	version := func(major, minor, subMinor string) [3]uint32 {
+		return [...]uint32{uint32(r.number(major, 32)), uint32(r.number(minor, 32)), uint32(r.number(subMinor, 32))}
 	}
 	v := cmp.Or(version("FWInfo_Extended_Major", "FWInfo_Extended_Minor", "FWInfo_Extended_SubMinor"),
 		version("FWInfo_Major", "FWInfo_Minor", "FWInfo_SubMinor"))
-	id := uint16(r.number("HWInfo_DeviceID", 16))
-	if n := d.node(r, "NodeGUID"); n != nil && v != (mlx.Version{}) {
-		device := d.device(n)
-		device.DeviceID, device.Firmware = cmp.Or(id, n.DeviceID), mlx.Firmware{Version: v, PSID: r.label("FWInfo_PSID")}
+	device := uint16(r.number("HWInfo_DeviceID", 16))
+	if n := d.node(r, "NodeGUID"); n != nil && v != [3]uint32{} {
+		d.Firmware = append(d.Firmware, Firmware{n, cmp.Or(device, n.DeviceID), r.label("FWInfo_PSID"), v[0], v[1], v[2]})
 	}
 }
 
@@ -162,7 +177,7 @@ func (r *record) celsius(column string) (float64, bool) {
 func (d *databaseReader) readTemperature(r *record) {
 	degrees, ok := r.celsius("CurrentTemperature")
 	if n := d.node(r, "NodeGUID"); n != nil && ok {
-		d.device(n).Sensors = []mlx.Sensor{{Temperature: degrees}}
+		d.Temperatures = append(d.Temperatures, Temperature{n, degrees})
 	}
 }
 
@@ -177,18 +192,13 @@ func (d *databaseReader) readPKey(r *record) {
 }
 
 func (d *databaseReader) readModule(r *record) {
-	m := &mlx.Module{Vendor: r.label("Vendor"), PartNumber: r.label("PN"), SerialNumber: r.label("SN")}
+	m := Module{Vendor: r.label("Vendor"), Part: r.label("PN"), Serial: r.label("SN")}
 	if degrees, ok := r.celsius("Temperature"); ok {
-		m.Temperature = &mlx.Level{Value: degrees}
+		m.Celsius, m.HasTemperature = degrees, true
 	}
-	p := d.port(r, "PortNum")
-	if p == nil {
-		return
-	}
-	device := d.device(p.Node)
-	i, listed := slices.BinarySearchFunc(device.Ports, p.Num, func(have mlx.Port, num ibmad.PortNum) int { return cmp.Compare(have.Num, num) })
-	if !listed {
-		device.Ports = slices.Insert(device.Ports, i, mlx.Port{Num: p.Num, Module: m})
+	m.Port = d.port(r, "PortNum")
+	if m.Port != nil {
+		d.Modules = append(d.Modules, m)
 	}
 }
 

@@ -18,23 +18,15 @@ const elmDatabase = "testdata/topology/ibdiagnet2.db_csv"
 const elmDatabaseFacts = `managers [{oak mlx5_0[1] master 15}]
 counters {[LinkDownedCounter SymbolErrorCounter PortXmitData PortXmitWait] [{oak mlx5_0[1] [3 70000 1099511627776 absent]} {elm-leaf[65] [0 7 9 absent]}]}
 deltas {[LinkDownedCounter SymbolErrorCounter] [{oak mlx5_0[1] [0 12]}]}
+firmware [{elm-leaf 54002 MT_0000000001 31 2012 1024} {ash mlx5_0 4099 MT_0000000002 2 42 5}]
+temperatures [{elm-leaf 62}]
 P_Keys map[oak mlx5_0[1]:[0xffff 0x0012]]
-adaptive [elm-leaf]
-ash mlx5_0 4099 {2.42.0005 MT_0000000002} []
-elm-leaf 54002 {31.2012.1024 MT_0000000001} [{0  62 0 0}] 1:Acme, Inc./AC-400/S1/&{45 0 0} 65:Acme/AC-56//<nil>`
+modules [{elm-leaf[1] Acme, Inc. AC-400 S1 45 true} {elm-leaf[65] Acme AC-56  0 false}]
+adaptive [elm-leaf]`
 
 func databaseFacts(db *dump.Database) string {
-	var devices []string
-	for _, d := range db.Devices {
-		line := fmt.Sprint(db.Subnet.NodeByGUID(d.GUID), d.DeviceID, d.Firmware, d.Sensors)
-		for _, p := range d.Ports {
-			line += fmt.Sprintf(" %d:%s/%s/%s/%v", p.Num, p.Module.Vendor, p.Module.PartNumber, p.Module.SerialNumber, p.Module.Temperature)
-		}
-		devices = append(devices, line)
-	}
-	slices.Sort(devices)
-	text := fmt.Sprintf("managers %v\ncounters %v\ndeltas %v\nP_Keys %v\nadaptive %v\n%s",
-		db.Managers, db.Counters, db.Deltas, db.PKeys, db.Adaptive, strings.Join(devices, "\n"))
+	text := fmt.Sprintf("managers %v\ncounters %v\ndeltas %v\nfirmware %v\ntemperatures %v\nP_Keys %v\nmodules %v\nadaptive %v",
+		db.Managers, db.Counters, db.Deltas, db.Firmware, db.Temperatures, db.PKeys, db.Modules, db.Adaptive)
 	return strings.ReplaceAll(text, fmt.Sprint(dump.Absent), "absent")
 }
 
@@ -69,8 +61,8 @@ func TestReadDatabase(t *testing.T) {
 		}
 		ash := db.Subnet.PortByLID(12)
 		got := fmt.Sprint(ash.Info.State, ash.Info.MKey, ash.BestLink(), ash.Peer.Node.Switch.LinearFDBTop, db.Subnet.LMCUnknown,
-			db.Has("ROUTERS_INFO"), db.Has("VPORTS"), db.Counters.Column("portxmitdata"))
-		if want := fmt.Sprint(smp.StateInit, smp.PortInfo{}.MKey, " 4xFDR 15 false true false 2"); got != want {
+			db.Has("ROUTERS_INFO"), db.Has("VPORTS"), db.Counters.Column("portxmitdata"), " ", db.Firmware[0].Version())
+		if want := fmt.Sprint(smp.StateInit, smp.PortInfo{}.MKey, " 4xFDR 15 false true false 2 31.2012.1024"); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
@@ -171,7 +163,7 @@ func TestDatabasesOfOtherSubnets(t *testing.T) {
 			t.Fatal(err)
 		}
 		db, err := readDatabaseText(text.String())
-		if err != nil || subnetFacts(db.Subnet) != subnetFacts(want) || len(db.Devices) != len(want.Nodes) {
+		if err != nil || subnetFacts(db.Subnet) != subnetFacts(want) || len(db.Firmware) != len(want.Nodes) {
 			t.Errorf("%v, or another subnet", err)
 		}
 	}

@@ -84,12 +84,12 @@ func ExampleReadDatabase() {
 	} else if err != nil {
 		log.Fatal(err)
 	}
-	for _, device := range db.Devices {
-		fmt.Println(db.Subnet.NodeByGUID(device.GUID), "runs", device.Firmware.Version)
+	for _, firmware := range db.Firmware {
+		fmt.Println(firmware.Node, "runs", firmware.Version())
 	}
 	// Output:
 	// elm-leaf runs 31.2012.1024
-	// ash mlx5_0 runs 2.42.0005
+	// ash mlx5_0 runs 2.42.5
 }
 
 // Read a section for which a Database has no field.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -27,7 +28,7 @@ func Load(r io.Reader, options ...Option) (*Facts, error) {
 	for topic, has := range map[Topic]bool{
 		TopicPorts: db.Has("PORTS"), TopicManagers: db.Has("SM_INFO"), TopicCounters: db.Has("PM_INFO") || db.Has("PM_DELTA"),
 		TopicPKeys: db.Has("PKEY"), TopicTables: false, TopicMulticast: false,
-		TopicDevices: len(db.Devices) > 0,
+		TopicDevices: len(db.Firmware)+len(db.Temperatures)+len(db.Modules) > 0,
 	} {
 		if !has {
 			f.Gaps[topic] = fmt.Errorf("the file does not have the %s", contents[topic])
@@ -36,7 +37,7 @@ func Load(r io.Reader, options ...Option) (*Facts, error) {
 	if !db.Has("PORTS") && f.Gaps[TopicSubnet] == nil {
 		f.Gaps[TopicSubnet] = incomplete(errors.New("a topology file leaves out the nodes that did not answer"))
 	}
-	f.Managers, f.Counters, f.Devices, f.PKeys = db.Managers, countersOf(db), db.Devices, smp.PKeyTables{}
+	f.Managers, f.Counters, f.Devices, f.PKeys = db.Managers, countersOf(db), devicesOf(db), smp.PKeyTables{}
 	if len(f.Counters) > 0 && len(db.Deltas.Rows) == 0 {
 		f.Gaps[TopicCounters] = incomplete(errors.New("the file has only one reading, so it does not show which counters grow"))
 	}
@@ -94,4 +95,32 @@ func errorCounters(table dump.Counters) iter.Seq2[*smp.Port, *pma.Counters] {
 			}
 		}
 	}
+}
+
+func devicesOf(db *dump.Database) (all []*mlx.Device) {
+	byNode := map[*smp.Node]*mlx.Device{}
+	device := func(n *smp.Node) *mlx.Device {
+		if byNode[n] == nil {
+			byNode[n] = &mlx.Device{GUID: n.GUID, DeviceID: n.DeviceID}
+			all = append(all, byNode[n])
+		}
+		return byNode[n]
+	}
+	for _, f := range db.Firmware {
+		d := device(f.Node)
+		d.DeviceID, d.Firmware = f.DeviceID, mlx.Firmware{PSID: f.PSID, Version: mlx.Version{Major: f.Major, Minor: f.Minor, SubMinor: f.SubMinor}}
+	}
+	for _, t := range db.Temperatures {
+		d := device(t.Node)
+		d.Sensors = append(d.Sensors, mlx.Sensor{Temperature: t.Celsius})
+	}
+	for _, m := range db.Modules {
+		module := &mlx.Module{Vendor: m.Vendor, PartNumber: m.Part, SerialNumber: m.Serial}
+		if m.HasTemperature {
+			module.Temperature = &mlx.Level{Value: m.Celsius}
+		}
+		d := device(m.Port.Node)
+		d.Ports = append(d.Ports, mlx.Port{Num: m.Port.Num, Module: module})
+	}
+	return all
 }
