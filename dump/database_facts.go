@@ -28,8 +28,8 @@ type Firmware struct {
 	Major, Minor, SubMinor uint32
 }
 
-// Version returns the form "31.2012.1024".
-func (f Firmware) Version() string { return fmt.Sprintf("%d.%d.%d", f.Major, f.Minor, f.SubMinor) }
+// Version returns the form "31.2012.1024", with four digits or more in the last part.
+func (f Firmware) Version() string { return fmt.Sprintf("%d.%d.%04d", f.Major, f.Minor, f.SubMinor) }
 
 // Temperature is that of a node's chip.
 type Temperature struct {

@@ -89,7 +89,7 @@ func ExampleReadDatabase() {
 	}
 	// Output:
 	// elm-leaf runs 31.2012.1024
-	// ash mlx5_0 runs 2.42.5
+	// ash mlx5_0 runs 2.42.0005
 }
 
 // Read a section for which a Database has no field.
