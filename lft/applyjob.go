@@ -39,12 +39,15 @@ func (j *applyJob) verify(ctx context.Context) ([]*smp.NodeError, error) {
 	if err != nil {
 		return nil, err
 	}
-	answers := func(sw int) bool { return j.wanted.rows[sw] != nil && j.visit.Device(sw).Err() == nil }
+	answers := make([]bool, len(j.writers)) // during a pass, another device's Err cannot be read
+	for sw, table := range j.wanted.rows {
+		answers[sw] = table != nil && j.visit.Device(sw).Err() == nil
+	}
 	failed := make([]*smp.NodeError, len(j.wanted.g.Peer)) // by port
 	err = j.visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
 		v := &j.wanted.g.Switches[d.Index]
 		return d.Each(ctx, len(v.Links), func(i int) error {
-			if l := v.Links[i]; int(l.To) > d.Index && answers(d.Index) && answers(int(l.To)) {
+			if l := v.Links[i]; int(l.To) > d.Index && answers[d.Index] && answers[l.To] {
 				failed[v.First+int32(l.Port)] = verifyCable(ctx, j.visit.client, d.Address, v.Node.Port(l.Port))
 			}
 			return nil
