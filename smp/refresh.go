@@ -173,7 +173,7 @@ func (r *refresh) approach(end *Port) *Port {
 
 func (r *refresh) knownRoutes() map[*Port]ibmad.Route {
 	if r.routes == nil {
-		r.routes = RoutesFrom(r.origin)
+		r.routes = routesAvoiding(r.origin, nil)
 	}
 	return r.routes
 }

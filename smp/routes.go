@@ -2,11 +2,8 @@ package smp
 
 import "github.com/ibkit/ibkit/ibmad"
 
-// RoutesFrom returns the shortest directed route from a port to each end port that
-// the cables lead to, as [Discover] would find them. It sends nothing.
-func RoutesFrom(origin *Port) map[*Port]ibmad.Route { return routesAvoiding(origin, nil) }
-
-// routesAvoiding is [RoutesFrom] without the cable in a port, which may be nil.
+// routesAvoiding returns the shortest directed route from a port to each end port that
+// the cables lead to, without the cable in a port, which may be nil.
 func routesAvoiding(origin, avoid *Port) map[*Port]ibmad.Route {
 	if origin == nil {
 		return nil

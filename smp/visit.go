@@ -37,7 +37,7 @@ func NewVisit(client *ibmad.Client, subnet *Subnet, ends []*Port) *Visit {
 		if origin != nil && origin.Node.Port(local.Num) != nil {
 			origin = origin.Node.Port(local.Num) // our own plane
 		}
-		return RoutesFrom(origin)
+		return routesAvoiding(origin, nil)
 	})
 	return v
 }
