@@ -60,9 +60,30 @@ func withTables(run func(tables *lft.Tables, args []string) error) func(context.
 		tables, err := warned(lft.Fit(file, subnet))
 		end()
 		if err == nil {
+			warnOfLowLMC(tables)
 			err = run(tables, args[2:])
 		}
 		return errors.Join(holes, err)
+	}
+}
+
+// warnOfLowLMC doubts --lmc if most hosts get more LIDs than it gives them. It is no
+// error, since virtual functions can have LIDs of their own.
+func warnOfLowLMC(tables *lft.Tables) {
+	if !pflag.CommandLine.Changed("lmc") {
+		return
+	}
+	hosts, more := 0, 0
+	for p := range tables.Subnet().EndPorts() {
+		if p.Node.IsHost() && p.Peer != nil {
+			hosts++
+			if tables.Of(p.Peer.Node).NumLIDs(p.Peer.Num) > 1<<*lmc {
+				more++
+			}
+		}
+	}
+	if 2*more > hosts {
+		cli.Warn("the tables deliver more LIDs to most hosts than --lmc %d gives them; the paths to those are not looked at", *lmc)
 	}
 }
 

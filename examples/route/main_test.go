@@ -131,6 +131,7 @@ func TestTraps(t *testing.T) {
 		{"compute tree-lmc2/opensm-subnet.lst --lmc 3", 2, "", "room for 2 at most"},
 		{"compute tree-lmc2/opensm-subnet.lst --keep tree-lmc2/opensm.fdbs", 0, "\n0x0007 ", ""},
 		{"check tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs", 0, "paths: 48\n", ""},
+		{"check tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs --lmc 1", 0, "paths: 24\n", "more LIDs to most hosts than --lmc 1"},
 		{"trace tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs host-004 5", 0, "leaf-02[4] -> spine-01", ""},
 		{"compute turns-up.topo --engine updn --roots turns-up.roots", 0, "lids dumped", ""},
 		{"check high-ports.topo high-ports.fts", 1, "unreachable: 4", "none by its ports above 127: dump_fts and ibroute 44 leave those out"},
