@@ -104,6 +104,9 @@ func (c *checked) play(before, after *lft.Tables) (err error) {
 	if err == nil {
 		c.Congestion, err = after.Congestion(lft.Pattern(*pattern), hosts...)
 	}
+	if err != nil && c.Before != nil {
+		return fmt.Errorf("--without takes away hosts that the pattern needs: %w", err)
+	}
 	if c.Before != nil && c.Before.Lost > 0 { // the tables were made without those parts
 		c.Before = nil
 	}

@@ -81,7 +81,7 @@ func TestCommands(t *testing.T) {
 		{"check tree minhop --without spine-01", 1, "unreachable: 24\n", "^$"},
 		{"check tree minhop --without spine-01 --engine auto --pattern shift", 0, `(?s)unreachable: 0\n.*before, shift.*mean 1.00.*after, shift.*worst 2`, "as a tree"},
 		{"check tree --engine auto --pattern ring --hosts job --json", 0, `"congestion":{"pattern":"ring","hosts":2,`, "as a tree"},
-		{"check tree minhop --pattern ring --hosts job --without host-001", 2, "^$", "host-001.*no such port"},
+		{"check tree minhop --pattern ring --hosts job --without host-001", 2, "^$", "--without takes away hosts that the pattern needs: .*host-001"},
 		{"check tree minhop --pattern zigzag", 2, "^$", "no pattern"},
 		{"check tree minhop --hosts job", 2, "^$", "needs a --pattern"},
 		{"plot tree minhop dor", 0, `(?s)^<svg .*minhop: at most 6<.*dor: at most 12<.*</svg>\n$`, "^$"},
