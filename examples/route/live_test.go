@@ -35,6 +35,7 @@ func TestApply(t *testing.T) {
 		{"dor --write", 2, "not written", "opensm -R file -U FILE; nothing was written; to accept that, add --allow subnet-manager\n$"},
 		{"dor --write --allow subnet-manager", 0, `written: spine-02 \(LID \d+\): block 0\n$`, `saved in lfts-before-\d.*\.dump`},
 		{"dor --write --allow subnet-manager --save own", 2, "-U FILE\n$", "nothing was written, as the old state could not be saved: own: file already exists"},
+		{"dor --write --force --save -", 2, "-U FILE\n$", "--save needs the name of a file"},
 		{"dor --allow everything", 2, "^$", "the kinds of hazard are .*credit-loop"},
 		{"hole --write --allow subnet-manager", 2, "(?s)unsafe: unreachable: unreachable paths: 14\n.*\nnot written: leaf-01", "add --allow unreachable --allow manager-cut-off\n$"},
 		{"hole --write --allow unreachable,manager-cut-off --allow subnet-manager", 0, "\nwritten: ", "saved"},

@@ -99,6 +99,9 @@ func (w *Writing) apply(plan Change) (fmt.Stringer, error) {
 		report, refusal := plan.Apply(options...)
 		return report, fmt.Errorf("%w; nothing was written; to accept that, add %s", refusal, missing)
 	}
+	if w.save == "-" {
+		return nil, Usagef("--save needs the name of a file")
+	}
 	if plan.Save != nil && plan.Changes > 0 {
 		name := cmp.Or(w.save, strings.Replace(w.defaultName, "TIME", time.Now().Format("20060102-150405.000"), 1))
 		if err := Create(name, plan.Save); err != nil {
