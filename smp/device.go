@@ -54,7 +54,7 @@ func (d *Device) run(ctx context.Context, do func(context.Context, *Device) erro
 // subnet that was not discovered it tries a directed route along the subnet's cables,
 // since SMPs by LID do not work on every fabric, and the LID, since cables move.
 func (d *Device) Verify(ctx context.Context) error {
-	if d.End.routed {
+	if d.visit != nil && d.End.routed {
 		return Verify(ctx, d.visit.client, d.Address, d.End)
 	}
 	return d.eitherWay(ctx, func(to Address) error { return Verify(ctx, d.visit.client, to, d.End) })
@@ -80,10 +80,10 @@ func (d *Device) VerifyLID(ctx context.Context) error {
 // address. The way that last succeeded where the other had failed goes first, so
 // that a whole subnet does not wait for the one that does not work.
 func (d *Device) eitherWay(ctx context.Context, check func(Address) error) error {
-	v, key := d.visit, d.End.Address().Key
-	if v == nil {
+	if d.visit == nil {
 		return errors.New("the device is of no visit")
 	}
+	v, key := d.visit, d.End.Address().Key
 	route, routed := d.End.route, d.End.routed
 	if !routed {
 		route, routed = v.routes()[d.End]

@@ -51,6 +51,9 @@ func (p *Port) Errorf(format string, args ...any) *NodeError {
 
 // Error names the node and the port, and then the cause.
 func (e *NodeError) Error() string {
+	if e.Node == nil {
+		return fmt.Sprint(e.Err)
+	}
 	where := fmt.Sprintf("%v %v", e.Node.Type, e.Node.GUID)
 	if name := e.Node.Name(); name != e.Node.GUID.String() {
 		where += fmt.Sprintf(" %q", name)
@@ -58,7 +61,7 @@ func (e *NodeError) Error() string {
 	if e.Port != 0 {
 		where += fmt.Sprintf(" port %d", e.Port)
 	}
-	return where + ": " + e.Err.Error()
+	return fmt.Sprintf("%s: %v", where, e.Err)
 }
 
 // Unwrap returns the cause.

@@ -42,8 +42,13 @@ func NewVisit(client *ibmad.Client, subnet *Subnet, ends []*Port) *Visit {
 	return v
 }
 
-// Device returns the device of the end port that had this index.
-func (v *Visit) Device(index int) *Device { return &v.devices[index] }
+// Device returns the device of the end port that had this index, or nil.
+func (v *Visit) Device(index int) *Device {
+	if index < 0 || index >= len(v.devices) {
+		return nil
+	}
+	return &v.devices[index]
+}
 
 // Each calls do for each device that has not been given up on, many at once. An
 // error from do gives that device up. Each itself fails only if ctx ends or the

@@ -53,3 +53,13 @@ func TestEveryMethodOfTheGraphsZeroValues(t *testing.T) {
 		}
 	}
 }
+
+func TestZeroErrorsAndVisits(t *testing.T) {
+	if got := (&smp.NodeError{Err: smp.ErrWrongNode}).Error(); got != smp.ErrWrongNode.Error() || new(smp.NodeError).Error() == "" {
+		t.Errorf("an error at no node: %q", got)
+	}
+	var device smp.Device
+	if device.Verify(t.Context()) == nil || device.VerifyLID(t.Context()) == nil || new(smp.Visit).Device(0) != nil {
+		t.Error("a zero device is verified, or a zero visit has one")
+	}
+}
