@@ -155,34 +155,26 @@ func TestMonitorLooksOnlyAtTheSwitchOfANotice(t *testing.T) {
 				w := watch(t, sim.FatTree(256, 64), false, pma.WithLookEvery(time.Hour), pma.WithTotals(0))
 				p, _ := w.Topology().FindPort(label)
 				w.sweep()
-				for want, change := range []func(){
-					smp.StateDown:   func() { w.Disconnect(p) },
-					smp.StateActive: func() { w.Connect(p, p.Peer) },
-				} {
-					if change == nil {
-						continue
-					}
-					smps := 0
-					stop := w.Intercept(func(r sim.Request) sim.Fault {
-						if r.Class.IsSMP() {
-							smps++
-						}
-						return sim.Fault{}
-					})
-					w.AddCounter(p, pma.PortRcvPkts, 10)
-					change()
-					for range 8 {
-						w.sweep()
-						if got := w.port(p); got.State != smp.PortState(want) || got.Flaps != 1 || w.port(p.Peer).Flaps != 1 {
-							t.Errorf("it is %v with %d flaps, want %v", got.State, got.Flaps, smp.PortState(want))
-						}
-					}
-					if stop(); smps >= 200 {
-						t.Errorf("%v: %d SMPs", smp.PortState(want), smps)
-					}
-				}
+				w.AddCounter(p, pma.PortRcvPkts, 10)
+				w.followFlap(p, smp.StateDown, func() { w.Disconnect(p) })
+				w.followFlap(p, smp.StateActive, func() { w.Connect(p, p.Peer) })
 			})
 		})
+	}
+}
+
+// followFlap makes one half of a link's first flap, and sweeps for two minutes.
+func (w *watched) followFlap(p *smp.Port, want smp.PortState, change func()) {
+	log := w.Record()
+	change()
+	for range 8 {
+		w.sweep()
+		if got := w.port(p); got.State != want || got.Flaps != 1 || w.port(p.Peer).Flaps != 1 {
+			w.t.Errorf("it is %v with %d flaps, want %v", got.State, got.Flaps, want)
+		}
+	}
+	if n := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() }); n == 0 || n >= 200 {
+		w.t.Errorf("%v: %d SMPs", want, n)
 	}
 }
 
