@@ -3,6 +3,7 @@ package smp
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,7 +61,8 @@ func (t PKeyTable) Memberships() map[ibmad.PKey]Membership {
 }
 
 // PKeyTables has the P_Key tables of a subnet's ports. A port that is not in it was not
-// read. The table of a switch that cannot enforce partitions has no keys.
+// read. The table of a switch that cannot enforce partitions has no keys. Ports that
+// have the same keys may share one slice.
 type PKeyTables map[*Port]PKeyTable
 
 // ReadPKeyTables reads the table of each end port, and of each switch port that has a
@@ -80,9 +82,20 @@ func ReadPKeyTables(ctx context.Context, client *ibmad.Client, subnet *Subnet) (
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
-	tables := make(PKeyTables, len(ends))
+	tables, shared := make(PKeyTables, len(ends)), map[string][]ibmad.PKey{}
+	var key []byte
 	for _, more := range found {
-		maps.Copy(tables, more)
+		for port, table := range more {
+			key = key[:0]
+			for _, k := range table.Keys {
+				key = binary.BigEndian.AppendUint16(key, uint16(k))
+			}
+			if shared[string(key)] == nil {
+				shared[string(key)] = table.Keys
+			}
+			table.Keys = shared[string(key)]
+			tables[port] = table
+		}
 	}
 	return tables, Partial(op, visit.Holes())
 }
