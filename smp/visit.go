@@ -63,7 +63,8 @@ func (v *Visit) Each(ctx context.Context, do func(context.Context, *Device) erro
 			}
 		}
 	}
-	if err := fanout.Each(ctx, len(order), fanout.Devices, func(i int) error { return order[i].run(ctx, do) }); err != nil {
+	sent := func() uint64 { return v.client.Stats().Sent }
+	if err := fanout.EachDevice(ctx, len(order), sent, func(i int) error { return order[i].run(ctx, do) }); err != nil {
 		return err
 	}
 	return ctx.Err()

@@ -16,6 +16,15 @@ const Devices = 512
 // starts no more, and returns that first error. With [Devices], the goroutines
 // are those of a [Pool].
 func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
+	return each(ctx, n, goroutines, nil, do)
+}
+
+// EachDevice is [Each] with [Devices], for jobs whose requests sent counts: see [Pool.Sent].
+func EachDevice(ctx context.Context, n int, sent func() uint64, do func(i int) error) error {
+	return each(ctx, n, Devices, sent, do)
+}
+
+func each(ctx context.Context, n, goroutines int, sent func() uint64, do func(i int) error) error {
 	var (
 		next  atomic.Int64
 		first atomic.Pointer[error]
@@ -37,7 +46,7 @@ func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
 		return true
 	}
 	if goroutines >= Devices {
-		inPool(n, step)
+		inPool(n, sent, step)
 	} else {
 		inParallel(min(n, goroutines), step)
 	}
@@ -47,8 +56,8 @@ func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
 	return nil
 }
 
-func inPool(steps int, step func() bool) {
-	var pool Pool
+func inPool(steps int, sent func() uint64, step func() bool) {
+	pool := Pool{Sent: sent}
 	job := func() { step() }
 	for range steps {
 		pool.Go(job)

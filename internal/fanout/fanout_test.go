@@ -78,3 +78,28 @@ func TestPoolStaysSmallForQuickJobs(t *testing.T) {
 		}
 	})
 }
+
+func TestLongJobsGetMoreGoroutinesOnlyIfHeldUp(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		request time.Duration
+		want    int64
+	}{{"quick devices", time.Millisecond, 64}, {"slow devices", time.Second, Devices}} {
+		synctest.Test(t, func(t *testing.T) {
+			var sent atomic.Uint64
+			var started, atHalfTime atomic.Int64
+			time.AfterFunc(500*time.Millisecond, func() { atHalfTime.Store(started.Load()) })
+			err := EachDevice(t.Context(), 600, sent.Load, func(int) error {
+				started.Add(1)
+				for range time.Second / c.request {
+					sent.Add(1)
+					time.Sleep(c.request)
+				}
+				return nil
+			})
+			if err != nil || atHalfTime.Load() != c.want {
+				t.Errorf("%s: %d at once, want %d: %v", c.name, atHalfTime.Load(), c.want, err)
+			}
+		})
+	}
+}

@@ -12,17 +12,23 @@ const (
 
 	// patience is how long jobs may take before the pool adds goroutines.
 	patience = 25 * time.Millisecond
+	// busyRequests is how many a goroutine makes in that time if nothing holds it up.
+	busyRequests = 8
 )
 
 // Pool runs jobs that may start more jobs, in the order they came. It starts with
 // few goroutines, and doubles them, up to [Devices], while slow or dead devices
 // hold them up. The zero Pool is ready for use.
 type Pool struct {
+	// Sent, if set, counts the jobs' requests. It tells long jobs from held-up ones.
+	Sent func() uint64
+
 	mu        sync.Mutex
 	queue     []func()
 	running   int
 	doublings int
 	finished  int         // jobs, since the watch was set
+	sent      uint64      // when it was set
 	watch     *time.Timer // set while jobs wait for a goroutine
 	wg        sync.WaitGroup
 }
@@ -53,20 +59,27 @@ func (p *Pool) staff(jobs int) {
 		p.wg.Go(p.work)
 	}
 	if jobs > 0 && p.watch == nil && limit < Devices {
-		p.finished, p.watch = 0, time.AfterFunc(patience, p.review)
+		p.finished, p.sent, p.watch = 0, p.requests(), time.AfterFunc(patience, p.review)
 	}
 }
 
 // review doubles the limit if most goroutines are still at the job that they had
-// when the watch was set.
+// when the watch was set, and are sending little.
 func (p *Pool) review() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.queue) > 0 && p.finished < p.running/2 {
+	if len(p.queue) > 0 && p.finished < p.running/2 && p.requests()-p.sent < uint64(busyRequests*p.running) {
 		p.doublings++
 	}
 	p.watch = nil
 	p.staff(len(p.queue))
+}
+
+func (p *Pool) requests() uint64 {
+	if p.Sent == nil {
+		return 0
+	}
+	return p.Sent()
 }
 
 func (p *Pool) work() {
