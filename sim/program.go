@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/simsock"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -29,7 +30,7 @@ type program struct {
 	isVendors bool     // those of the vendors' classes, as the server of ibping does
 
 	hidden   pma.Capabilities // what performance agents do not tell it of
-	inFlight map[address]int  // kept only for hooks
+	inFlight simsock.InFlight // kept only for hooks
 }
 
 // mailbox takes a program's packets. Its methods are called with the subnet's mutex held.
@@ -42,19 +43,12 @@ type mailbox interface {
 	removed()
 }
 
-// address is where the client's limit on requests in flight applies.
-type address struct {
-	route ibmad.Route
-	lid   ibmad.LID
-	sa    bool
-}
-
 // message is a MAD on its way to a program.
 type message struct {
 	from, to ibmad.Endpoint
 	mad      [ibmad.Size]byte
-	other    []byte   // in place of mad, if it is longer or shorter
-	counted  *address // its place in inFlight, or nil
+	other    []byte           // in place of mad, if it is longer or shorter
+	counted  *simsock.Address // its place in inFlight, or nil
 }
 
 func (m *message) data() []byte {
@@ -88,7 +82,7 @@ func (s *Subnet) open(at *port, box mailbox) *program {
 	if tag < 0 {
 		tag, programs = len(programs), append(programs, nil)
 	}
-	p := &program{subnet: s, port: at, mailbox: box, tag: uint16(tag), inFlight: map[address]int{}}
+	p := &program{subnet: s, port: at, mailbox: box, tag: uint16(tag), inFlight: simsock.InFlight{}}
 	programs[tag], s.programs[at] = p, programs
 	return p
 }
@@ -158,7 +152,7 @@ func (p *program) send(packet ibmad.Packet, from ibmad.QP, work *scratch) bool {
 	fault := p.runHooks(x, reply)
 	delay, answered := p.subnet.answer(x, &fault)
 	if !answered || delay > 0 && delay >= packet.Timeout { // as the kernel drops a late reply
-		p.count(reply.counted, -1)
+		p.inFlight.Add(reply.counted, -1)
 		return x.passedOn
 	}
 	if fault.Cut > 0 {
@@ -179,23 +173,11 @@ func (p *program) runHooks(x *exchange, reply *message) Fault {
 		return Fault{}
 	}
 	request := x.describe()
-	reply.counted = &address{request.Route, x.to.LID, x.Class == ibmad.ClassSA}
-	request.InFlight = p.count(reply.counted, +1)
+	reply.counted = &simsock.Address{Route: request.Route, LID: x.to.LID, SA: x.Class == ibmad.ClassSA}
+	request.InFlight = p.inFlight.Add(reply.counted, +1)
 	s.mu.Unlock() // a hook may call the subnet's methods
 	defer s.mu.Lock()
 	return s.hooks.run(hooks, request)
-}
-
-// count changes the number of requests in flight to an address, and returns it.
-func (p *program) count(a *address, change int) int {
-	if a == nil {
-		return 0
-	}
-	n := p.inFlight[*a] + change
-	if p.inFlight[*a] = n; n == 0 {
-		delete(p.inFlight, *a)
-	}
-	return n
 }
 
 // passOn gives a request to the program that takes it, and reports whether there is one.

@@ -150,7 +150,7 @@ func (t *transport) Receive() (ibmad.Packet, error) {
 	t.next++
 	if reply.counted != nil {
 		t.subnet.mu.Lock()
-		t.count(reply.counted, -1)
+		t.inFlight.Add(reply.counted, -1)
 		t.subnet.mu.Unlock()
 	}
 	packet := ibmad.Packet{Peer: reply.from, Data: reply.data()}

@@ -32,14 +32,16 @@ func dialControl(socket string, id uint32) (*control, error) {
 	return &control{conn: conn}, err
 }
 
-// ask sends one request and returns the data of its reply.
-func (c *control) ask(op simsock.Op, data []byte) ([64]byte, error) {
+// ask sends one request with a hello unless that is nil, and returns the reply.
+func (c *control) ask(op simsock.Op, hello *simsock.Hello) (simsock.Control, error) {
 	const patience = 10 * time.Second
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	message := simsock.Control{Magic: simsock.Magic, Slot: c.slot, Op: op, Length: 64}
-	copy(message.Data[:], data)
+	if hello != nil {
+		message.Put(hello)
+	}
 	err := c.conn.SetDeadline(time.Now().Add(patience))
 	if err == nil {
 		err = binary.Write(c.conn, binary.NativeEndian, &message)
@@ -47,50 +49,48 @@ func (c *control) ask(op simsock.Op, data []byte) ([64]byte, error) {
 	for err == nil {
 		// A reply to another request came too late for its caller.
 		if err = binary.Read(c.conn, binary.NativeEndian, &message); err == nil && message.Op == op {
-			return message.Data, nil
+			return message, nil
 		} else if err == nil && message.Op == simsock.OpError {
-			return message.Data, errRefused
+			return message, errRefused
 		}
 	}
 	if errors.Is(err, net.ErrClosed) {
-		return message.Data, ibmad.ErrClosed
+		return message, ibmad.ErrClosed
 	}
 	if opErr := (*net.OpError)(nil); errors.As(err, &opErr) {
 		err = opErr.Err
 	}
 	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTCONN) {
-		return message.Data, socketError(nil, err)
+		return message, socketError(nil, err)
 	}
-	return message.Data, errors.Wrap(err, "ibsim does not answer")
+	return message, errors.Wrap(err, "ibsim does not answer")
 }
 
 // connect takes a slot at a node.
 func (c *control) connect(id uint32, qp ibmad.QP, node string) error {
-	const qpOffset, nodeOffset, nodeSize = 4, 12, 32
-	if len(node) >= nodeSize {
-		return errors.Errorf("ibsim takes a node name of up to %d bytes, not %q", nodeSize-1, node)
+	hello := simsock.Hello{ID: id, QP: uint32(qp)}
+	if copy(hello.Node[:], node) == len(hello.Node) {
+		return errors.Errorf("ibsim takes a node name of up to %d bytes, not %q", len(hello.Node)-1, node)
 	}
-	var request [nodeOffset + nodeSize]byte
-	binary.NativeEndian.PutUint32(request[:], id)
-	binary.NativeEndian.PutUint32(request[qpOffset:], uint32(qp))
-	copy(request[nodeOffset:], node)
-	reply, err := c.ask(simsock.OpConnect, request[:])
+	reply, err := c.ask(simsock.OpConnect, &hello)
 	switch {
 	case errors.Is(err, errRefused) && node != "":
 		return errors.Errorf("ibsim has no node %q, or all of its %d slots are taken", node, simsock.Slots)
 	case errors.Is(err, errRefused):
 		return errors.Errorf("all of ibsim's %d slots are taken; restart it if its clients have crashed", simsock.Slots)
 	}
-	c.slot = binary.NativeEndian.Uint32(reply[:])
+	reply.Get(&hello)
+	c.slot = hello.ID
 	return err
 }
 
 // join asks for many packets in a datagram, unless the far end is ibsim itself. That
 // shows by its firmware version, which is always 1.
 func (c *control) join() bool {
-	const firmwareOffset = 16
-	vendor, err := c.ask(simsock.OpVendor, nil)
-	if err != nil || binary.NativeEndian.Uint64(vendor[firmwareOffset:]) == 1 {
+	var vendor simsock.Vendor
+	reply, err := c.ask(simsock.OpVendor, nil)
+	reply.Get(&vendor)
+	if err != nil || vendor.Firmware == 1 {
 		return false
 	}
 	_, err = c.ask(simsock.OpJoin, nil)
@@ -100,7 +100,7 @@ func (c *control) join() bool {
 // localPort picks what a transport must know from the port's NodeInfo, PortInfo
 // and P_Key table (IBA 14.2.5), whose codecs are in a package above this one.
 func (c *control) localPort() (ibmad.LocalPort, error) {
-	var replies [3][64]byte
+	var replies [3]simsock.Control
 	for i, op := range [...]simsock.Op{simsock.OpNodeInfo, simsock.OpPortInfo, simsock.OpPKeys} {
 		var err error
 		if replies[i], err = c.ask(op, nil); err != nil {
@@ -108,7 +108,7 @@ func (c *control) localPort() (ibmad.LocalPort, error) {
 		}
 	}
 	const switchType = 2
-	node, port, pkeys := replies[0][:], replies[1][:], replies[2][:]
+	node, port, pkeys := replies[0].Data[:], replies[1].Data[:], replies[2].Data[:]
 	be := binary.BigEndian
 	local := ibmad.LocalPort{
 		LID:   ibmad.LID(be.Uint16(port[16:])),

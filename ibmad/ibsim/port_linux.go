@@ -23,8 +23,6 @@ type port struct {
 	conn    syscall.RawConn
 	close   func() error
 	ours    bool // the far end is package sim, and not ibsim
-	send    func(b *simsock.Batch, fd uintptr, from, to int) (int, error)
-	receive func(b *simsock.Batch, fd uintptr) (int, error)
 
 	// ibsim gives a client that is no subnet manager only the requests to a queue
 	// pair of its own. Others learn of it from the packets that leave by it.
@@ -62,15 +60,14 @@ func dial(socket, node string) (ibmad.Transport, error) {
 		control: control, file: os.NewFile(uintptr(fd), "ibsim"), qp: lastQP - rand.N[ibmad.QP](lastQP-ibmad.QP1),
 		inbox: simsock.NewBatch(), outbox: simsock.NewBatch(),
 	}
-	p.close, p.send, p.receive = sync.OnceValue(p.disconnect), (*simsock.Batch).Send, (*simsock.Batch).Receive
+	p.close = sync.OnceValue(p.disconnect)
 	if err := control.connect(id, p.qp, node); err != nil {
 		control.conn.Close()
 		p.file.Close()
 		return nil, err
 	}
-	if p.ours = control.join(); p.ours {
-		p.send, p.receive = (*simsock.Batch).SendJoined, (*simsock.Batch).ReceiveJoined
-	}
+	p.ours = control.join()
+	p.inbox.Joined, p.outbox.Joined = p.ours, p.ours
 	if err = simsock.Connect(fd, simsock.ServerData(socket, control.slot)); err == nil {
 		p.conn, err = p.file.SyscallConn()
 	}
@@ -141,7 +138,7 @@ func (p *port) flush(n int) (sent int, err error) {
 	closed := p.conn.Write(func(fd uintptr) bool {
 		for failure = nil; sent < n && failure == nil; {
 			var more int
-			more, failure = p.send(p.outbox, fd, sent, n)
+			more, failure = p.outbox.Send(fd, sent, n)
 			sent += more
 		}
 		return !errors.Is(failure, unix.EAGAIN)
@@ -184,7 +181,7 @@ func (p *port) refill() error {
 	var n int
 	var failure error
 	closed := p.conn.Read(func(fd uintptr) bool {
-		n, failure = p.receive(p.inbox, fd)
+		n, failure = p.inbox.Receive(fd)
 		return !errors.Is(failure, unix.EAGAIN)
 	})
 	p.unread = p.inbox.Packets[:n]

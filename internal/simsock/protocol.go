@@ -1,5 +1,5 @@
 // Package simsock is the socket protocol of ibsim (include/ibsim.h), for the
-// transport and for the relay that tests put in front of the simulator.
+// transport, for package sim, and for the relay that tests put in front of the simulator.
 package simsock
 
 import (
@@ -34,11 +34,13 @@ const (
 	OpError      Op = 0 // in a reply
 	OpConnect    Op = 1
 	OpDisconnect Op = 2
+	OpVendor     Op = 4
 	OpNodeInfo   Op = 7
 	OpPortInfo   Op = 8
+	OpSetIsSM    Op = 9
 	OpPKeys      Op = 10
 
-	// OpJoin is our own, and only package sim takes it. From then on a datagram of that
+	// OpJoin is our own, and ibsim does not take it. From then on a datagram of that
 	// client, in either direction, holds up to 64 packets.
 	OpJoin Op = 256
 )
@@ -46,13 +48,32 @@ const (
 // Magic starts every [Control].
 const Magic = 0xdeadbeef
 
-// Control is a request to the simulator or its reply, in host byte order. For
-// [OpConnect], Data starts with the client's ID, and in the reply with its slot.
+// Control is a request to the simulator or its reply, in host byte order.
 type Control struct {
 	Magic, Slot uint32
 	Op          Op
 	Length      uint32
 	Data        [64]byte
+}
+
+// Put sets the start of Data to a [Hello] or a [Vendor].
+func (c *Control) Put(value any) { _, _ = binary.Encode(c.Data[:], binary.NativeEndian, value) }
+
+// Get is the reverse of [Control.Put].
+func (c *Control) Get(into any) { _, _ = binary.Decode(c.Data[:], binary.NativeEndian, into) }
+
+// Hello is the Data of an [OpConnect], in host byte order.
+type Hello struct {
+	ID   uint32 // the client's, in the names of its sockets; in the reply, its slot
+	QP   uint32 // if above 1, the client takes the requests that are sent to it
+	IsSM uint32
+	Node [32]byte // an ID or description that ends in a NUL; empty for the default
+}
+
+// Vendor is the Data of the reply to [OpVendor], in host byte order.
+type Vendor struct {
+	VendorID, DeviceID, Revision, _ uint32
+	Firmware                        uint64
 }
 
 // PacketSize is the length of a [Packet].
@@ -82,8 +103,23 @@ func (p *Packet) SetRequest(to ibmad.Endpoint, data []byte) {
 // SetSourceQP makes the packet leave by another queue pair than that of its class.
 func (p *Packet) SetSourceQP(qp ibmad.QP) { binary.BigEndian.PutUint32(p[sqp:], uint32(qp)) }
 
-// Destination returns the LID that the packet is sent to.
-func (p *Packet) Destination() ibmad.LID { return p.lid(dlid) }
+// Set fills the packet with a MAD, of which it keeps the first [ibmad.Size] bytes.
+func (p *Packet) Set(from, to ibmad.Endpoint, data []byte) {
+	p.SetRequest(to, data)
+	p.putLID(slid, from.LID)
+	binary.BigEndian.PutUint32(p[sqp:], uint32(from.QP))
+}
+
+// To returns where the packet is sent to.
+func (p *Packet) To() ibmad.Endpoint {
+	return ibmad.Endpoint{LID: p.lid(dlid), QP: ibmad.QP(binary.BigEndian.Uint32(p[dqp:]))}
+}
+
+// Drop marks a request as undeliverable, as the kernel marks one that has timed out.
+func (p *Packet) Drop() {
+	const timedOut = 110 // ETIMEDOUT
+	binary.BigEndian.PutUint32(p[status:], timedOut)
+}
 
 // Source returns where the packet came from.
 func (p *Packet) Source() ibmad.Endpoint {

@@ -28,6 +28,7 @@ const BatchSize = 64
 // Batch moves many packets with one system call. Make one with [NewBatch].
 type Batch struct {
 	Packets [BatchSize]Packet
+	Joined  bool // the socket has had an [OpJoin]
 	vectors [BatchSize]unix.Iovec
 	headers [BatchSize]messageHeader
 }
@@ -56,6 +57,9 @@ func (b *Batch) Receive(fd uintptr) (int, error) {
 	// A few, so that the first can be worked on while the far end sends the rest.
 	const most = 8
 
+	if b.Joined {
+		return b.moveJoined(unix.SYS_READ, fd, 0, BatchSize)
+	}
 	n, err := b.move(unix.SYS_RECVMMSG, fd, 0, most)
 	for i := range n {
 		if b.headers[i].length < PacketSize {
@@ -68,17 +72,10 @@ func (b *Batch) Receive(fd uintptr) (int, error) {
 // Send writes Packets[from:to], and returns how many the socket took. If it took
 // none because it is full, the error is EAGAIN.
 func (b *Batch) Send(fd uintptr, from, to int) (int, error) {
+	if b.Joined {
+		return b.moveJoined(unix.SYS_WRITE, fd, from, to)
+	}
 	return b.move(unix.SYS_SENDMMSG, fd, from, to)
-}
-
-// ReceiveJoined is like [Batch.Receive] after an [OpJoin].
-func (b *Batch) ReceiveJoined(fd uintptr) (int, error) {
-	return b.moveJoined(unix.SYS_READ, fd, 0, BatchSize)
-}
-
-// SendJoined is like [Batch.Send] after an [OpJoin].
-func (b *Batch) SendJoined(fd uintptr, from, to int) (int, error) {
-	return b.moveJoined(unix.SYS_WRITE, fd, from, to)
 }
 
 func (b *Batch) moveJoined(call, fd uintptr, from, to int) (int, error) {

@@ -17,13 +17,12 @@ const DeviceTime = 200 * time.Microsecond
 // device take a fixed time for a MAD, one at a time, and it counts the traffic.
 type Relay struct {
 	Fabric
-	behind string // the simulator's socket
 
 	mu       sync.Mutex
 	delay    time.Duration
 	subnet   *smp.Subnet
 	free     map[*smp.Node]time.Time // when each device has worked off its queue
-	inFlight map[relayAddress]int
+	inFlight simsock.InFlight
 	traffic  Traffic
 }
 
@@ -35,15 +34,9 @@ type Traffic struct {
 	PeakInFlight int
 }
 
-type relayAddress struct {
-	lid   ibmad.LID
-	route ibmad.Route
-	sa    bool
-}
-
 // request is a MAD that the relay has passed on.
 type request struct {
-	to  relayAddress
+	to  *simsock.Address
 	due time.Time
 }
 
@@ -58,10 +51,10 @@ func (r *Relay) Traffic() Traffic {
 
 // admit puts a request into its device's queue. The caller holds the mutex.
 func (r *Relay) admit(packet *simsock.Packet, header *ibmad.Header, now time.Time) request {
-	to := relayAddress{lid: packet.Destination(), sa: header.Class == ibmad.ClassSA}
-	port := r.subnet.PortByLID(to.lid)
+	to := &simsock.Address{LID: packet.To().LID, SA: header.Class == ibmad.ClassSA}
+	port := r.subnet.PortByLID(to.LID)
 	if route, ok := ibmad.RouteOf(packet.MAD()); ok {
-		to.route, port = route, r.subnet.Origin
+		to.Route, port = route, r.subnet.Origin
 		for i := 0; i < route.Len() && port != nil; i++ {
 			if port = port.Node.Port(route.Port(i)); port != nil {
 				port = port.Peer
@@ -79,16 +72,9 @@ func (r *Relay) admit(packet *simsock.Packet, header *ibmad.Header, now time.Tim
 	if header.Method == ibmad.MethodSet {
 		r.traffic.Sets++
 	}
-	r.inFlight[to]++
-	if !to.sa {
-		r.traffic.PeakInFlight = max(r.traffic.PeakInFlight, r.inFlight[to])
+	inFlight := r.inFlight.Add(to, +1)
+	if !to.SA {
+		r.traffic.PeakInFlight = max(r.traffic.PeakInFlight, inFlight)
 	}
 	return request{to, due}
-}
-
-// release ends a request's flight. The caller holds the mutex.
-func (r *Relay) release(q request) {
-	if r.inFlight[q.to]--; r.inFlight[q.to] == 0 {
-		delete(r.inFlight, q.to)
-	}
 }

@@ -3,10 +3,7 @@ package testutil
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"runtime"
-	"slices"
-	"sort"
+	"net"
 	"testing"
 	"time"
 
@@ -27,49 +24,42 @@ func (s *IBSim) Relay(tb testing.TB, delay time.Duration) *Relay {
 		tb.Fatal(err)
 	}
 	r := &Relay{
-		Fabric: Fabric{Socket: newSocketName(), Host: s.Host, ibsim: s.ibsim}, behind: s.Socket, delay: delay, subnet: subnet,
-		free: map[*smp.Node]time.Time{}, inFlight: map[relayAddress]int{},
+		Fabric: Fabric{Socket: newSocketName(), Host: s.Host, ibsim: s.ibsim}, delay: delay, subnet: subnet,
+		free: map[*smp.Node]time.Time{}, inFlight: simsock.InFlight{},
 	}
-	loop := &relayLoop{Relay: r, in: simsock.NewBatch(), out: simsock.NewBatch()}
-	if loop.control, err = simsock.Bind(simsock.ServerControl(r.Socket)); err != nil {
+	conn, err := net.DialUnix("unixgram", &net.UnixAddr{Name: simsock.ClientControl(r.Socket, 0)}, &net.UnixAddr{Name: simsock.ServerControl(s.Socket)})
+	if err != nil {
 		tb.Fatal(err)
 	}
-	// Calls on this one block: ibsim answers them at once.
-	loop.upstream, err = simsock.Bind(simsock.ClientControl(r.Socket, 0))
-	err = errors.Join(err, simsock.Connect(loop.upstream, simsock.ServerControl(s.Socket)), unix.SetNonblock(loop.upstream, false))
-	stop, stopErr := unix.Eventfd(0, unix.EFD_CLOEXEC)
-	if err = errors.Join(err, stopErr); err != nil {
+	up := &upstream{Relay: r, socket: s.Socket, control: conn, in: simsock.NewBatch()}
+	stop, err := (&simsock.Server{Name: r.Socket, Mutex: &r.mu, Accept: up.accept}).Start()
+	if err != nil {
 		tb.Fatal(err)
 	}
-	done := make(chan error)
-	go func() { done <- loop.run(stop) }()
 	tb.Cleanup(func() {
-		_, _ = unix.Write(stop, binary.NativeEndian.AppendUint64(nil, 1))
-		if err := <-done; err != nil {
+		stopErr := stop()
+		if err := errors.Join(stopErr, up.err, conn.Close()); err != nil {
 			tb.Errorf("relay: %v", err)
 		}
-		for slot := range loop.clients {
-			loop.drop(uint32(slot))
-		}
-		closeAll(stop, loop.control, loop.upstream)
 	})
 	return r
 }
 
-// relayLoop is the relay's one thread. Go's timers are too coarse for it.
-type relayLoop struct {
+// upstream is the relay's side towards ibsim.
+type upstream struct {
 	*Relay
-	control, upstream int
-	clients           [simsock.Slots]*relayClient
-	in, out           *simsock.Batch
+	socket  string
+	control net.Conn
+	in      *simsock.Batch
+	err     error
 }
 
-// relayClient is one slot, which has the same number on both sides.
+// relayClient is one slot. That has the same number on both sides, since ibsim's
+// library puts it into each TID. Its Watched socket leads to ibsim.
 type relayClient struct {
-	down, up int // the sockets to the client and to ibsim
-	asked    map[transaction]request
-	held     []heldReply // the first due first
-	packets  []*simsock.Packet
+	*upstream
+	*simsock.Client
+	asked map[transaction]request
 }
 
 type transaction struct {
@@ -77,117 +67,73 @@ type transaction struct {
 	tid   uint32
 }
 
-type heldReply struct {
-	request
-	packet *simsock.Packet
+// check keeps an error for the end of the test, and reports whether there was none.
+func (u *upstream) check(err error) bool {
+	u.err = errors.Join(u.err, err)
+	return err == nil
 }
 
-func (l *relayLoop) run(stop int) error {
-	// The thread ends with the goroutine, and its setting with it.
-	runtime.LockOSThread()
-	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	var fds []unix.PollFd
-	for {
-		fds = append(fds[:0], readable(stop), readable(l.control))
-		wait := time.Hour
-		for _, c := range l.clients {
-			if c == nil {
-				continue
-			}
-			fds = append(fds, readable(c.down), readable(c.up))
-			if len(c.held) > 0 {
-				wait = min(wait, time.Until(c.held[0].due))
-			}
-		}
-		timeout := unix.NsecToTimespec(int64(max(wait, 0)))
-		if _, err := unix.Ppoll(fds, &timeout, nil); err != nil && !errors.Is(err, unix.EINTR) {
-			return err
-		}
-		if fds[0].Revents != 0 {
-			return nil
-		}
-		l.serveClients(fds[2:])
-		if fds[1].Revents != 0 {
-			if err := l.serveControl(); err != nil {
-				return err
-			}
-		}
-	}
+// Answer passes a request on. It can wait for the reply, since ibsim answers at once.
+func (u *upstream) Answer(message *simsock.Control) bool {
+	return u.check(binary.Write(u.control, binary.NativeEndian, message)) &&
+		u.check(binary.Read(u.control, binary.NativeEndian, message)) && message.Op != simsock.OpError
 }
 
-func readable(fd int) unix.PollFd { return unix.PollFd{Fd: int32(fd), Events: unix.POLLIN} }
+func (u *upstream) accept(slot *simsock.Client, message *simsock.Control, hello *simsock.Hello) bool {
+	const room = 4 << 20 // so that the relay seldom waits for ibsim
 
-func (l *relayLoop) serveClients(fds []unix.PollFd) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, c := range l.clients {
-		if c == nil {
-			continue
-		}
-		if fds[0].Revents != 0 {
-			l.forward(c)
-		}
-		if fds[1].Revents != 0 {
-			l.hold(c)
-		}
-		l.deliver(c)
-		fds = fds[2:]
+	up, err := simsock.Bind(simsock.ClientData(u.socket, hello.ID))
+	if !u.check(err) {
+		return false
 	}
+	if !u.Answer(message) {
+		unix.Close(up)
+		return false
+	}
+	message.Get(hello)
+	c := &relayClient{u, slot, map[transaction]request{}}
+	c.Session, c.InFlight, c.Slot, c.Watched, c.Readable = c, u.inFlight, hello.ID, up, c.holdReplies
+	u.check(errors.Join(simsock.Connect(up, simsock.ServerData(u.socket, c.Slot)), unix.SetsockoptInt(up, unix.SOL_SOCKET, unix.SO_SNDBUF, room)))
+	return true
 }
 
-// forward passes requests on at once, and notes when each reply is due.
-func (l *relayLoop) forward(c *relayClient) {
-	n, _ := l.in.Receive(uintptr(c.down))
+// Handle passes requests on at once, and notes when each reply is due.
+func (c *relayClient) Handle(batch *simsock.Batch, n int) {
 	now := time.Now()
 	for i := range n {
 		var header ibmad.Header
-		if header.UnmarshalBinary(l.in.Packets[i].MAD()) == nil && !header.Method.IsResponse() {
+		if header.UnmarshalBinary(batch.Packets[i].MAD()) == nil && !header.Method.IsResponse() {
 			key := transaction{header.Class, uint32(header.TID)}
-			if earlier, again := c.asked[key]; again {
-				l.release(earlier)
-			}
-			c.asked[key] = l.admit(&l.in.Packets[i], &header, now)
+			c.inFlight.Add(c.asked[key].to, -1) // if it is sent again
+			c.asked[key] = c.admit(&batch.Packets[i], &header, now)
 		}
 	}
-	sendAll(l.in, c.up, n)
+	batch.Joined = false // only the client's side can be
+	sendAll(batch, c.Watched, n)
 }
 
-// hold keeps ibsim's packets until they are due.
-func (l *relayLoop) hold(c *relayClient) {
-	n, _ := l.in.Receive(uintptr(c.up))
+// holdReplies keeps ibsim's packets until they are due.
+func (c *relayClient) holdReplies() {
+	n, _ := c.in.Receive(uintptr(c.Watched))
 	for i := range n {
-		var reply heldReply
-		if last := len(c.packets) - 1; last >= 0 {
-			reply.packet, c.packets = c.packets[last], c.packets[:last]
-		} else {
-			reply.packet = new(simsock.Packet)
-		}
-		*reply.packet = l.in.Packets[i]
+		var asked request
 		var header ibmad.Header
-		if header.UnmarshalBinary(reply.packet.MAD()) == nil && (header.Method.IsResponse() || reply.packet.Dropped()) {
+		packet := &c.in.Packets[i]
+		if header.UnmarshalBinary(packet.MAD()) == nil && (header.Method.IsResponse() || packet.Dropped()) {
 			key := transaction{header.Class, uint32(header.TID)}
-			reply.request = c.asked[key]
+			asked = c.asked[key]
 			delete(c.asked, key)
 		}
-		at := sort.Search(len(c.held), func(i int) bool { return c.held[i].due.After(reply.due) })
-		c.held = slices.Insert(c.held, at, reply)
+		*c.Hold(asked.due, asked.to) = *packet
 	}
 }
 
-func (l *relayLoop) deliver(c *relayClient) {
-	now, n := time.Now(), 0
-	for ; n < len(c.held) && n < simsock.BatchSize && !c.held[n].due.After(now); n++ {
-		reply := c.held[n]
-		l.out.Packets[n] = *reply.packet
-		c.packets = append(c.packets, reply.packet)
-		if !reply.due.IsZero() {
-			l.release(reply.request)
-		}
+// End leaves ibsim's slot taken unless the client gave it back, as without the relay.
+func (c *relayClient) End() {
+	for _, asked := range c.asked {
+		c.inFlight.Add(asked.to, -1)
 	}
-	c.held = slices.Delete(c.held, 0, n)
-	sendAll(l.out, c.down, n)
+	unix.Close(c.Watched)
 }
 
 // sendAll drops what a socket does not take within a second, as a fabric would.
@@ -202,87 +148,5 @@ func sendAll(batch *simsock.Batch, fd, n int) {
 			return
 		}
 		sent += more
-	}
-}
-
-// serveControl passes one control request on, and makes or drops the sockets of
-// a client that comes or goes.
-func (l *relayLoop) serveControl() error {
-	var message simsock.Control
-	buffer := make([]byte, binary.Size(message))
-	_, from, err := unix.Recvfrom(l.control, buffer, 0)
-	if err == nil {
-		_, err = binary.Decode(buffer, binary.NativeEndian, &message)
-	}
-	if err != nil {
-		return err
-	}
-	op, id, up := message.Op, binary.NativeEndian.Uint32(message.Data[:]), -1
-	if op == simsock.OpConnect {
-		if up, err = simsock.Bind(simsock.ClientData(l.behind, id)); err != nil {
-			return err
-		}
-	}
-	if err := l.askUpstream(buffer, &message); err != nil {
-		return fmt.Errorf("ibsim's control socket: %w", err)
-	}
-	switch {
-	case message.Op == simsock.OpConnect:
-		err = l.add(binary.NativeEndian.Uint32(message.Data[:]), id, up)
-	case op == simsock.OpConnect:
-		closeAll(up)
-	case op == simsock.OpDisconnect:
-		l.drop(message.Slot)
-	}
-	if client, ok := from.(*unix.SockaddrUnix); ok {
-		client.Name += "\x00"                         // Recvfrom has cut it off
-		_ = unix.Sendto(l.control, buffer, 0, client) // the client may have gone
-	}
-	return err
-}
-
-func (l *relayLoop) askUpstream(buffer []byte, reply *simsock.Control) error {
-	if _, err := unix.Write(l.upstream, buffer); err != nil {
-		return err
-	}
-	if _, err := unix.Read(l.upstream, buffer); err != nil {
-		return err
-	}
-	_, err := binary.Decode(buffer, binary.NativeEndian, reply)
-	return err
-}
-
-func (l *relayLoop) add(slot, id uint32, up int) error {
-	const room = 4 << 20 // so that the relay seldom waits for either side
-	l.drop(slot)
-	down, err := simsock.Bind(simsock.ServerData(l.Socket, slot))
-	l.clients[slot] = &relayClient{down: down, up: up, asked: map[transaction]request{}}
-	return errors.Join(err,
-		simsock.Connect(down, simsock.ClientData(l.Socket, id)), simsock.Connect(up, simsock.ServerData(l.behind, slot)),
-		unix.SetsockoptInt(down, unix.SOL_SOCKET, unix.SO_SNDBUF, room), unix.SetsockoptInt(up, unix.SOL_SOCKET, unix.SO_SNDBUF, room))
-}
-
-func (l *relayLoop) drop(slot uint32) {
-	c := l.clients[slot]
-	if c == nil {
-		return
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, q := range c.asked {
-		l.release(q)
-	}
-	for _, reply := range c.held {
-		if !reply.due.IsZero() {
-			l.release(reply.request)
-		}
-	}
-	closeAll(c.down, c.up)
-	l.clients[slot] = nil
-}
-
-func closeAll(fds ...int) {
-	for _, fd := range fds {
-		unix.Close(fd)
 	}
 }

@@ -1,0 +1,297 @@
+package simsock
+
+import (
+	"encoding/binary"
+	"errors"
+	"runtime"
+	"slices"
+	"sort"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Server takes ibsim's place. It is one thread that waits for all sockets, and for the
+// next packet that is due: Go's timers are too coarse for a device's response time.
+type Server struct {
+	Name string
+	// Mutex guards the server and its clients, and is held during each call from them.
+	Mutex *sync.Mutex
+	// Accept sets up a new client, or reports false to refuse it. The request becomes the reply.
+	Accept func(c *Client, request *Control, hello *Hello) bool
+	// Punctual reports whether to spend a core on being exactly in time: see wait.
+	Punctual func() bool
+
+	control, alarm int       // a socket, and an eventfd that ends the wait
+	clients        []*Client // by slot; nil where it is free
+	waiting        bool
+	stopped        bool
+	sent           int // packets, since the last wait
+
+	in, out *Batch
+	spare   []*Packet
+}
+
+// Session is what the user of a [Server] does for one client.
+type Session interface {
+	// Answer turns a request into its reply, and reports false to refuse it.
+	Answer(request *Control) bool
+	// Handle takes the client's packets, which are the first n of the batch.
+	Handle(packets *Batch, n int)
+	// End says that the client has lost its slot.
+	End()
+}
+
+// Client is a process that has a slot. [Server.Accept] sets its exported fields.
+type Client struct {
+	Session  Session
+	InFlight InFlight
+	Slot     uint32 // at first the lowest that is free
+	// If Readable is not nil, it is called when Watched has something to read.
+	Watched  int
+	Readable func()
+
+	server *Server
+	id     uint32
+	socket int
+	queue  []heldPacket // the first due first
+	full   bool         // its socket took no more
+	joined bool         // see [OpJoin]
+}
+
+type heldPacket struct {
+	due     time.Time
+	packet  *Packet
+	counted *Address
+}
+
+// maxHeld is the most packets that wait for one client. Then its requests wait in its
+// socket, and what others send it is lost.
+const maxHeld = 1 << 16
+
+// Start binds the sockets, and serves until stop is called.
+func (v *Server) Start() (stop func() error, err error) {
+	v.in, v.out = NewBatch(), NewBatch()
+	v.control, err = Bind(ServerControl(v.Name))
+	if errors.Is(err, unix.EADDRINUSE) {
+		return nil, errors.New("another simulator has that name; set IBSIM_SOCKNAME to one of your own")
+	} else if err != nil {
+		return nil, err
+	}
+	if v.alarm, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return nil, errors.Join(err, unix.Close(v.control))
+	}
+	done := make(chan error, 1)
+	go func() { done <- v.run() }()
+	return sync.OnceValue(func() error {
+		v.Mutex.Lock()
+		v.stopped = true
+		v.wake()
+		v.Mutex.Unlock()
+		return <-done
+	}), nil
+}
+
+func (v *Server) run() error {
+	runtime.LockOSThread() // the thread ends with the goroutine, and its timer slack with it
+	v.Mutex.Lock()
+	defer v.Mutex.Unlock()
+	defer v.closeAll()
+	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	var fds []unix.PollFd
+	for !v.stopped {
+		fds = v.appendSockets(fds[:0])
+		if err := v.wait(fds); err != nil {
+			return err
+		}
+		for slot, c := range v.clients {
+			if c != nil && fds[2+2*slot].Revents != 0 {
+				c.full = false
+				c.receive()
+			}
+			if c != nil && fds[3+2*slot].Revents != 0 {
+				c.Readable()
+			}
+		}
+		for _, c := range v.clients {
+			if c != nil {
+				c.flush()
+			}
+		}
+		if fds[1].Revents != 0 {
+			v.serveControl()
+		}
+	}
+	return nil
+}
+
+// appendSockets appends what to wait for: the alarm, the control socket, and two for each slot.
+func (v *Server) appendSockets(fds []unix.PollFd) []unix.PollFd {
+	fds = append(fds, unix.PollFd{Fd: int32(v.alarm), Events: unix.POLLIN}, unix.PollFd{Fd: int32(v.control), Events: unix.POLLIN})
+	for _, c := range v.clients {
+		fd, watched := unix.PollFd{Fd: -1}, unix.PollFd{Fd: -1, Events: unix.POLLIN}
+		if c != nil {
+			fd.Fd = int32(c.socket)
+			if len(c.queue) < maxHeld {
+				fd.Events |= unix.POLLIN
+			}
+			if c.full {
+				fd.Events |= unix.POLLOUT
+			}
+			if c.Readable != nil {
+				watched.Fd = int32(c.Watched)
+			}
+		}
+		fds = append(fds, fd, watched)
+	}
+	return fds
+}
+
+// wait lets go of the mutex until a socket is ready or a packet is due.
+//
+// A sleeping thread takes tens of microseconds to wake, which a client that waits for
+// each reply would see as a slower device. A punctual server stays
+// awake for such a client just after a reply, and just before the next.
+func (v *Server) wait(fds []unix.PollFd) error {
+	const few, wakingTime = 4, 80 * time.Microsecond
+	now, held := time.Now(), 0
+	due := now.Add(time.Hour)
+	for _, c := range v.clients {
+		if c != nil && !c.full && len(c.queue) > 0 {
+			if held += len(c.queue); c.queue[0].due.Before(due) {
+				due = c.queue[0].due
+			}
+		}
+	}
+	awakeUntil, awakeFrom := now, due
+	if v.Punctual != nil && v.Punctual() && held+v.sent <= few {
+		awakeFrom = due.Add(-wakingTime)
+		if v.sent > 0 {
+			awakeUntil = now.Add(wakingTime)
+		}
+	}
+	v.waiting, v.sent = true, 0
+	v.Mutex.Unlock()
+	err := poll(fds, awakeUntil, awakeFrom, due)
+	v.Mutex.Lock()
+	if !v.waiting {
+		_, _ = unix.Read(v.alarm, make([]byte, 8))
+	}
+	v.waiting = false
+	return err
+}
+
+// poll returns when a socket is ready, or at the deadline. It sleeps only between the two other times.
+func poll(fds []unix.PollFd, sleepFrom, sleepUntil, deadline time.Time) error {
+	for now := time.Now(); ; {
+		var timeout unix.Timespec
+		if !now.Before(sleepFrom) && now.Before(sleepUntil) {
+			timeout = unix.NsecToTimespec(int64(sleepUntil.Sub(now)))
+		}
+		ready, err := unix.Ppoll(fds, &timeout, nil)
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return err
+		}
+		if now = time.Now(); ready > 0 || !now.Before(deadline) {
+			return nil
+		}
+	}
+}
+
+func (v *Server) wake() {
+	if v.waiting {
+		v.waiting = false
+		_, _ = unix.Write(v.alarm, binary.NativeEndian.AppendUint64(nil, 1))
+	}
+}
+
+func (v *Server) closeAll() {
+	for _, c := range v.clients {
+		if c != nil {
+			c.drop()
+		}
+	}
+	unix.Close(v.control)
+	unix.Close(v.alarm)
+}
+
+// receive handles a batch of the packets that a client has sent, and reports false if there
+// were none.
+func (c *Client) receive() bool {
+	if len(c.queue) >= maxHeld {
+		return false
+	}
+	c.server.in.Joined = c.joined
+	n, _ := c.server.in.Receive(uintptr(c.socket))
+	c.Session.Handle(c.server.in, n)
+	return n > 0
+}
+
+// Listens reports whether the client is still there, and has room for a packet.
+func (c *Client) Listens() bool {
+	if c.reconnect() != nil {
+		c.drop()
+		return false
+	}
+	return len(c.queue) < maxHeld
+}
+
+// Hold returns a packet to fill in, which is sent when it is due. That ends the flight
+// of a request to the counted address, unless it is nil.
+func (c *Client) Hold(due time.Time, counted *Address) *Packet {
+	v, held := c.server, heldPacket{due: due, counted: counted}
+	v.wake()
+	if len(c.queue) >= maxHeld+BatchSize {
+		return new(Packet)
+	}
+	if last := len(v.spare) - 1; last >= 0 {
+		held.packet, v.spare = v.spare[last], v.spare[:last]
+	} else {
+		held.packet = new(Packet)
+	}
+	at := sort.Search(len(c.queue), func(i int) bool { return c.queue[i].due.After(held.due) })
+	c.queue = slices.Insert(c.queue, at, held)
+	return held.packet
+}
+
+// flush sends a batch of the packets that are due.
+func (c *Client) flush() {
+	v, now, n := c.server, time.Now(), 0
+	for ; !c.full && n < min(len(c.queue), BatchSize) && !c.queue[n].due.After(now); n++ {
+		v.out.Packets[n] = *c.queue[n].packet
+	}
+	if n == 0 {
+		return
+	}
+	v.out.Joined = c.joined
+	sent, err := v.out.Send(uintptr(c.socket), 0, n)
+	if c.full = errors.Is(err, unix.EAGAIN); err != nil && !c.full {
+		c.drop()
+		return
+	}
+	c.release(sent)
+	v.sent += sent
+}
+
+// release takes the first n packets off the queue.
+func (c *Client) release(n int) {
+	for _, held := range c.queue[:n] {
+		c.server.spare = append(c.server.spare, held.packet)
+		c.InFlight.Add(held.counted, -1)
+	}
+	c.queue = slices.Delete(c.queue, 0, n)
+}
+
+// drop frees the client's slot.
+func (c *Client) drop() {
+	if v := c.server; v.clients[c.Slot] == c {
+		v.clients[c.Slot] = nil
+		c.release(len(c.queue))
+		c.Session.End()
+		unix.Close(c.socket)
+		v.wake()
+	}
+}
