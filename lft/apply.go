@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -100,18 +100,12 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 // String returns a line for each switch that was written and for each that was not,
 // and after a failure the check of what the switches have.
 func (r Report) String() string {
-	var text strings.Builder
-	for _, c := range r.Written {
-		fmt.Fprintf(&text, "written: %v\n", c)
-	}
-	for _, c := range r.NotWritten {
-		fmt.Fprintf(&text, "not written: %v\n", c)
-	}
+	text := words.Lines("written: ", r.Written) + words.Lines("not written: ", r.NotWritten)
 	if r.Check != nil {
-		fmt.Fprintf(&text, "\nthe tables that the switches have now:\n%v", r.Check)
+		text += fmt.Sprintf("\nthe tables that the switches have now:\n%v", r.Check)
 	}
 	for _, sw := range r.Unsure {
-		fmt.Fprintf(&text, "%s could not be read again, and may have more than it confirmed\n", nodeText(sw))
+		text += nodeText(sw) + " could not be read again, and may have more than it confirmed\n"
 	}
-	return text.String()
+	return text
 }

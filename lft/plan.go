@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
@@ -25,17 +26,12 @@ type Change struct {
 
 // String returns the form "leaf-1 (LID 17): blocks 0, 2-5, LinearFDBTop to 350".
 func (c Change) String() string {
-	var parts []string
-	for blocks := c.Blocks; len(blocks) > 0; {
-		n := 1
-		for n < len(blocks) && blocks[n] == blocks[0]+n {
-			n++
+	parts := lists.Map(lists.Runs(c.Blocks, func(a, b int) bool { return b == a+1 }), func(run []int) string {
+		if len(run) == 1 {
+			return fmt.Sprint(run[0])
 		}
-		if parts = append(parts, fmt.Sprint(blocks[0])); n > 1 {
-			parts[len(parts)-1] += fmt.Sprintf("-%d", blocks[n-1])
-		}
-		blocks = blocks[n:]
-	}
+		return fmt.Sprintf("%d-%d", run[0], run[len(run)-1])
+	})
 	if len(c.Blocks) == 1 {
 		parts[0] = "block " + parts[0]
 	} else if len(c.Blocks) > 1 {
@@ -212,11 +208,5 @@ func (p *Plan) String() string {
 	if len(p.Warnings)+len(p.Hazards) > 0 {
 		text.WriteString("\n")
 	}
-	for _, warning := range p.Warnings {
-		fmt.Fprintf(&text, "warning: %s\n", warning)
-	}
-	for _, hazard := range p.Hazards {
-		fmt.Fprintf(&text, "unsafe: %v\n", hazard)
-	}
-	return text.String()
+	return text.String() + words.Lines("warning: ", p.Warnings) + words.Lines("unsafe: ", p.Hazards)
 }

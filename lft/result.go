@@ -50,12 +50,10 @@ type Channel struct {
 type CreditLoop []Channel
 
 // String returns a line for each link.
-func (l CreditLoop) String() string {
-	var text strings.Builder
-	for _, c := range l {
-		fmt.Fprintf(&text, "%s VL %d\n", linkText(c.Port), c.VL)
-	}
-	return text.String()
+func (l CreditLoop) String() string { return l.lines("") }
+
+func (l CreditLoop) lines(indent string) string {
+	return words.Lines(indent, convert(l, func(c Channel) string { return fmt.Sprintf("%s VL %d", linkText(c.Port), c.VL) }))
 }
 
 // LinkLoad is what leaves by one port of a switch, and arrives.
@@ -109,10 +107,7 @@ const shown = 10
 func describeLoops(text *strings.Builder, what string, loops []CreditLoop) {
 	fmt.Fprintf(text, "%s: %d\n", what, len(loops))
 	for i, loop := range loops[:min(shown, len(loops))] {
-		fmt.Fprintf(text, "  credit loop %d:\n", i+1)
-		for line := range strings.Lines(loop.String()) {
-			text.WriteString("    " + line)
-		}
+		fmt.Fprintf(text, "  credit loop %d:\n%s", i+1, loop.lines("    "))
 	}
 }
 

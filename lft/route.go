@@ -170,17 +170,15 @@ func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid
 func (t *Tables) cutOff() (cut []*smp.NodeError) {
 	var leaves []int
 	var lids []ibmad.LID // of a host on each
+	backToBack := len(t.g.Hosts)
 	for sw, v := range t.g.Switches {
 		if len(v.Hosts) > 0 {
 			leaves, lids = append(leaves, sw), append(lids, v.Hosts[0].Base)
+			backToBack -= len(v.Hosts)
 		}
 	}
-	attached := 0
-	for _, sw := range leaves {
-		attached += len(t.g.Switches[sw].Hosts)
-	}
 	for _, from := range leaves {
-		missing := len(t.g.Hosts) - attached
+		missing := backToBack
 		for i, lid := range lids {
 			if t.rows[from][lid] == smp.NoRoute {
 				missing += len(t.g.Switches[leaves[i]].Hosts)

@@ -69,16 +69,14 @@ const MaxSwitches = graph.MaxSwitches
 
 // New returns a set in which no switch has a table yet.
 func New(subnet *smp.Subnet) *Tables {
-	g, _ := graph.New(subnet) // tables without a subnet say so when they are used
+	g, err := graph.New(subnet)
+	if err != nil {
+		return &Tables{} // tables without a subnet say so when they are used
+	}
 	return newTables(g)
 }
 
-func newTables(g *graph.Graph) *Tables {
-	if g == nil {
-		return &Tables{}
-	}
-	return &Tables{g: g, rows: make([]Table, len(g.Switches))}
-}
+func newTables(g *graph.Graph) *Tables { return &Tables{g: g, rows: make([]Table, len(g.Switches))} }
 
 // flat returns the tables in the form that the engines and the checker take.
 func (t *Tables) flat() graph.Tables {
@@ -151,19 +149,11 @@ func (t *Tables) Without(ports ...*smp.Port) (*Tables, error) {
 		return nil, err
 	}
 	less := New(subnet)
-	for i, v := range less.g.Switches {
-		less.rows[i] = slices.Clone(t.Of(v.Node))
-	}
+	less.rows = convert(less.g.Switches, func(v graph.Switch) Table { return slices.Clone(t.Of(v.Node)) })
 	return less, nil
 }
 
 // Clone returns a copy that shares only the subnet.
 func (t *Tables) Clone() *Tables {
-	clone := newTables(t.g)
-	clone.engine = t.engine
-	clone.live = t.live
-	for i, table := range t.rows {
-		clone.rows[i] = slices.Clone(table)
-	}
-	return clone
+	return &Tables{g: t.g, rows: convert(t.rows, slices.Clone[Table]), live: t.live, engine: t.engine}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -27,13 +28,7 @@ func (p Pair) String() string { return fmt.Sprintf("%v to %v (LID %d)", p.Source
 type Path []*smp.Port
 
 // String returns a line for each link.
-func (p Path) String() string {
-	var text strings.Builder
-	for _, out := range p {
-		fmt.Fprintln(&text, linkText(out))
-	}
-	return text.String()
-}
+func (p Path) String() string { return words.Lines("", convert(p, linkText)) }
 
 // FaultKind says why a packet does not arrive.
 type FaultKind string
@@ -68,7 +63,7 @@ func (f *Fault) Error() string {
 	why := at + " has no entry"
 	switch out := f.Node.Port(f.Port); {
 	case f.Kind == ForwardingLoop:
-		why = strings.ReplaceAll(strings.TrimSpace(f.Loop.String()), "\n", ", ")
+		why = strings.Join(convert(f.Loop, linkText), ", ")
 	case f.Kind == BadPort && out == nil:
 		why = fmt.Sprintf("%s has no port %d", at, f.Port)
 	case f.Kind == BadPort:

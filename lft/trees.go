@@ -107,9 +107,7 @@ func (r *MulticastResult) String() string {
 		fmt.Fprintf(&text, "  members that are no port of the subnet, and were not checked: %d\n", unknown)
 	}
 	fmt.Fprintf(&text, "multicast faults: %d\n", len(r.Faults))
-	for _, fault := range r.Faults[:min(shown, len(r.Faults))] {
-		fmt.Fprintf(&text, "  %v\n", fault)
-	}
+	text.WriteString(words.Lines("  ", r.Faults[:min(shown, len(r.Faults))]))
 	describeLoops(&text, "credit loops that need multicast", r.CreditLoops)
 	return text.String()
 }

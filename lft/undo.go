@@ -9,11 +9,12 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// hazardComment returns the line of a saved state that names one of its hazards.
-func hazardComment(h smp.Hazard) string { return "# hazard: " + h.String() }
+// hazardComment starts each line of a saved state that names one of its hazards.
+const hazardComment = "# hazard: "
 
 // SaveOld writes the tables that the switches had before the plan, for [NewUndoPlan].
 // It is what [WriteTables] writes, which OpenSM can load, under a comment line for
@@ -29,10 +30,8 @@ func (p *Plan) SaveOld(w io.Writer) error {
 	if p.oldIsForeign {
 		r.add(HazardSubnetManager, managerText(p.old.Subnet()))
 	}
-	for _, hazard := range r.hazards {
-		if _, err := fmt.Fprintln(w, hazardComment(hazard)); err != nil {
-			return err
-		}
+	if _, err := io.WriteString(w, words.Lines(hazardComment, r.hazards)); err != nil {
+		return err
 	}
 	return WriteTables(w, p.old)
 }
@@ -62,7 +61,7 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 	p.Warnings = append(p.Warnings, convert(warnings, (*dump.Error).Error)...)
 	var fresh []smp.Hazard
 	for _, hazard := range p.Hazards {
-		if slices.Contains(had, hazardComment(hazard)) {
+		if slices.Contains(had, hazardComment+hazard.String()) {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("as in the saved state: %v", hazard))
 		} else {
 			fresh = append(fresh, hazard)

@@ -26,3 +26,14 @@ func Map[T, U any](items []T, convert func(T) U) []U {
 	}
 	return all
 }
+
+// Runs cuts a list wherever an item does not follow on from the one before it.
+func Runs[T any](items []T, follows func(before, item T) bool) (runs [][]T) {
+	start := 0
+	for end := 1; end <= len(items); end++ {
+		if end == len(items) || !follows(items[end-1], items[end]) {
+			runs, start = append(runs, items[start:end:end]), end
+		}
+	}
+	return runs
+}

@@ -12,3 +12,11 @@ func TestGroup(t *testing.T) {
 		}
 	}
 }
+
+func TestRuns(t *testing.T) {
+	for want, items := range map[string][]int{"[]": nil, "[[7]]": {7}, "[[1 2 3] [5] [4 5]]": {1, 2, 3, 5, 4, 5}} {
+		if got := fmt.Sprint(Runs(items, func(a, b int) bool { return b == a+1 })); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

@@ -41,3 +41,12 @@ func List[T any](items []T, most int) []string {
 	}
 	return texts
 }
+
+// Lines returns a line for each item, after a prefix.
+func Lines[T any](prefix string, items []T) string {
+	var text strings.Builder
+	for _, item := range items {
+		fmt.Fprintf(&text, "%s%v\n", prefix, item)
+	}
+	return text.String()
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -83,14 +84,7 @@ func Run(g *graph.Graph, tables graph.Tables, options Options) *Findings {
 	}
 	// A job is the ports whose base LIDs are in one block, so that it needs a
 	// cache line or two of each table.
-	var jobs [][]graph.EndPort
-	for len(dests) > 0 {
-		n := 1
-		for n < len(dests) && dests[n].Base/smp.LIDsPerLFTBlock == dests[0].Base/smp.LIDsPerLFTBlock {
-			n++
-		}
-		jobs, dests = append(jobs, dests[:n]), dests[n:]
-	}
+	jobs := lists.Runs(dests, func(a, b graph.EndPort) bool { return a.Base/smp.LIDsPerLFTBlock == b.Base/smp.LIDsPerLFTBlock })
 	walkers := graph.InParallel(len(jobs), c.newWalker, func(w *walker, job int) { w.walkAll(jobs[job]) })
 	if len(walkers) == 0 {
 		walkers = append(walkers, c.newWalker())
@@ -106,14 +100,11 @@ func newChecker(g *graph.Graph, tables graph.Tables, s Options) *checker {
 	c := &checker{Options: s, g: g, rows: tables, least: g.HopRows(n), switches: make([]brief, n), systems: make([]int32, n)}
 	g.Distances(func(from, to int, hops uint8) { c.least[from][to] = hops })
 	systems := map[ibmad.GUID]int32{}
-	for i, v := range slices.Backward(g.Switches) {
-		systems[v.Node.SystemGUID] = int32(i)
-	}
 	for i, v := range g.Switches {
-		c.systems[i] = int32(i)
-		if v.Node.SystemGUID != 0 {
-			c.systems[i] = systems[v.Node.SystemGUID]
+		if _, known := systems[v.Node.SystemGUID]; !known || v.Node.SystemGUID == 0 {
+			systems[v.Node.SystemGUID] = int32(i)
 		}
+		c.systems[i] = systems[v.Node.SystemGUID]
 		sources := v.Hosts
 		if s.SwitchPaths {
 			sources = v.Attached()

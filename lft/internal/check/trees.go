@@ -90,21 +90,10 @@ func (c *TreeChecker) Check(t Tree) TreeFindings {
 	return c.found
 }
 
-// entrance returns the switch and its port by which an end port's packets enter.
-func (c *TreeChecker) entrance(end *smp.Port) (sw int32, in ibmad.PortNum) {
-	if end.Node.Type == smp.Switch {
-		return c.g.SwitchOf(end), 0
-	}
-	if end.Peer == nil {
-		return graph.NoSwitch, 0
-	}
-	return c.g.SwitchOf(end.Peer), end.Peer.Num
-}
-
 func (c *TreeChecker) checkDelivery(t Tree) {
 	homes, exits := make([]int32, len(t.Members)), make([]ibmad.PortNum, len(t.Members))
 	for i, m := range t.Members {
-		homes[i], exits[i] = c.entrance(m.Port)
+		homes[i], exits[i] = c.g.Entrance(m.Port)
 	}
 	settled := make([]bool, len(t.Members)) // its packets go where another's went
 	for i, sender := range t.Members {
@@ -191,7 +180,7 @@ func (c *TreeChecker) addWaits(t Tree) {
 		}
 		c.walk++
 		for _, m := range t.Members {
-			if sw, in := c.entrance(m.Port); sw != graph.NoSwitch {
+			if sw, in := c.g.Entrance(m.Port); sw != graph.NoSwitch {
 				c.waitFor(sl, sw, in, -1)
 			}
 		}

@@ -10,9 +10,6 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// dropVL in an SL2VL table makes a port drop the SL.
-const dropVL ibmad.VL = 15
-
 // hole is the first path that could not be judged at a node.
 type hole struct {
 	lid ibmad.LID
@@ -73,7 +70,7 @@ func (w *walker) send(source graph.EndPort, pair Pair) *Loss {
 	in := pair.Source
 	if source.Exit != 0 {
 		// No cycle passes a host, so its table matters only if it drops the SL.
-		if table, ok := w.VLs(in, in); ok && table.VLs[sl] >= dropVL {
+		if table, ok := w.VLs(in, in); ok && table.VLs[sl] >= ibmad.VL15 {
 			return w.drop(pair, in)
 		}
 		in = in.Peer
@@ -97,7 +94,7 @@ func (w *walker) forward(pair Pair, sl ibmad.SL, sw int32, in *smp.Port, channel
 			w.holes[in.Node] = hole{pair.LID, out.Errorf("the SL2VL table for packets from port %d is not known", in.Num)}
 		}
 		return nil
-	case vl >= dropVL:
+	case vl >= ibmad.VL15:
 		return w.drop(pair, out)
 	case v.next == graph.NoSwitch:
 		return nil

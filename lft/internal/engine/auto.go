@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
@@ -42,10 +43,7 @@ func (e Auto) Route(g *graph.Graph) graph.Tables {
 		return fresh.tables()
 	}
 	// Kept tables may be a little worse than fresh ones, but not much.
-	enough := make([]int64, len(fresh.busiest))
-	for i, load := range fresh.busiest {
-		enough[i] = load * 11 / 10
-	}
+	enough := lists.Map(fresh.busiest, func(load int64) int64 { return load * 11 / 10 })
 	// In the order that the old tables follow, the fewest entries have to move.
 	for _, order := range [...][]int32{orderOf(g, e.Keep, order), order} {
 		if kept := e.route(newNetwork(g, order), e.Keep, enough); kept.isNear(fresh) {

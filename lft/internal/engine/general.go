@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
@@ -30,11 +31,7 @@ func (General) order(g *graph.Graph) []int32 {
 	}
 	graph.Each(len(trials), func(i int) {
 		net := newNetwork(g, compactOrder(g, uint64(i)))
-		dests := make([]destination, len(homes))
-		for i, sw := range homes {
-			dests[i].home = net.place[sw]
-		}
-		r := newGeneralRouter(net, dests)
+		r := newGeneralRouter(net, lists.Map(homes, func(sw int32) destination { return destination{home: net.place[sw]} }))
 		r.round()
 		r.round()
 		trials[i] = trial{net.order, highest(r.load)}

@@ -38,10 +38,13 @@ func grow(g *graph.Graph, starts []int32, score func(sw int32) int64, placed fun
 	return order
 }
 
-func allSwitches(g *graph.Graph) []int32 {
-	all := make([]int32, len(g.Switches))
+func allSwitches(g *graph.Graph) []int32 { return upTo[int32](len(g.Switches)) }
+
+// upTo returns the numbers from 0 to n-1.
+func upTo[N int | int32](n int) []N {
+	all := make([]N, n)
 	for i := range all {
-		all[i] = int32(i)
+		all[i] = N(i)
 	}
 	return all
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -17,22 +18,19 @@ import (
 // Here "higher" and "lower" are about the tree's levels, and "up" and "down" about
 // the order of [Auto].
 type Tree struct {
-	level []int // by switch of the graph
+	level []int32 // by switch of the graph
 }
 
 // NewTree returns false if the subnet is no tree: if many cables stay within a
 // level, or most leaves have no switch above them in common with the first.
 func NewTree(g *graph.Graph, levels smp.Levels) (Tree, bool) {
-	t := Tree{level: make([]int, len(g.Switches))}
-	for sw, v := range g.Switches {
-		t.level[sw] = levels.Of(v.Node)
-	}
+	t := Tree{level: lists.Map(g.Switches, func(v graph.Switch) int32 { return int32(levels.Of(v.Node)) })}
 	if !levels.IsTree || len(g.Switches) == 0 {
 		return t, levels.IsTree
 	}
 	byLevel, reached := allSwitches(g), make([]bool, len(g.Switches))
 	slices.SortStableFunc(byLevel, func(a, b int32) int { return cmp.Compare(t.level[a], t.level[b]) })
-	spread := func(sign int) {
+	spread := func(sign int32) {
 		for _, sw := range byLevel {
 			for _, l := range g.Switches[sw].Links {
 				reached[l.To] = reached[l.To] || reached[sw] && sign*(t.level[l.To]-t.level[sw]) > 0
@@ -130,16 +128,13 @@ type treeRouter struct {
 	turn int32 // counts the destinations as they are routed
 }
 
-func newTreeRouter(net *network, levels []int, dests []destination) *treeRouter {
+func newTreeRouter(net *network, levels []int32, dests []destination) *treeRouter {
 	n := len(net.order)
 	r := &treeRouter{
 		network: net, dests: dests, columns: make([]column, len(dests)), ways: waysTo(net, dests),
-		level: make([]int32, n), plane: make([]int32, n), into: make([][]int32, n),
+		level: lists.Map(net.order, func(sw int32) int32 { return levels[sw] }), plane: make([]int32, n), into: make([][]int32, n),
 		load: make([]int64, len(net.links)), trunks: make([]int64, len(net.links)), used: make([]int32, len(net.links)),
 		flow: make([]int64, n), fixed: make([]int32, n),
-	}
-	for s, sw := range net.order {
-		r.level[s] = int32(levels[sw])
 	}
 	for level := range slices.Max(r.level) + 1 {
 		for _, members := range r.groups(level, func(s int32) bool { return r.level[s] >= level }) {

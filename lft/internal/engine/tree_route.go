@@ -8,14 +8,9 @@ import (
 // byPlace returns the destinations pod by pod and leaf by leaf, and otherwise in
 // their order. The two differ where the adapters of a host are on several rails.
 func (r *treeRouter) byPlace() []int {
-	order, group := make([]int, len(r.dests)), make([]int, len(r.order))
-	for i := range order {
-		order[i] = i
-	}
+	order := upTo[int](len(r.dests))
 	for level := range slices.Max(r.level) {
-		for s := range group {
-			group[s] = s // for the switches above this level
-		}
+		group := upTo[int](len(r.order)) // a switch above this level is a group of its own
 		for _, members := range r.groups(level, func(s int32) bool { return r.level[s] <= level }) {
 			for _, s := range members {
 				group[s] = int(members[0])

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
@@ -34,10 +35,7 @@ func (w *ways) allows(l *link) bool {
 
 // waysTo returns the ways to each switch that has a destination.
 func waysTo(net *network, dests []destination) []*ways {
-	all, homes := make([]*ways, len(net.order)), make([]int32, len(dests))
-	for i, d := range dests {
-		homes[i] = d.home
-	}
+	all, homes := make([]*ways, len(net.order)), lists.Map(dests, func(d destination) int32 { return d.home })
 	slices.Sort(homes)
 	homes = slices.Compact(homes)
 	graph.Each(len(homes), func(i int) {

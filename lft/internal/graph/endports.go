@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -42,12 +43,18 @@ func (g *Graph) addEndPort(p *smp.Port) {
 	}
 }
 
+// Entrance returns the switch, or NoSwitch, and its port by which an end port's packets enter.
+func (g *Graph) Entrance(p *smp.Port) (sw int32, in ibmad.PortNum) {
+	if p.Node.Type == smp.Switch || p.Peer == nil {
+		return g.SwitchOf(p), 0
+	}
+	return g.SwitchOf(p.Peer), p.Peer.Num
+}
+
 // EndPort says where an end port is. With an error, the result has no LIDs.
 func (g *Graph) EndPort(p *smp.Port) (EndPort, error) {
-	e := EndPort{Port: p, Base: p.LID(), Home: g.SwitchOf(p)}
-	if p.Node.Type != smp.Switch && p.Peer != nil {
-		e.Home, e.Exit = g.SwitchOf(p.Peer), p.Peer.Num
-	}
+	e := EndPort{Port: p, Base: p.LID()}
+	e.Home, e.Exit = g.Entrance(p)
 	if !e.Base.IsUnicast() {
 		return e, ibmad.ErrNoLID
 	}
@@ -88,19 +95,12 @@ func ByName(ends []EndPort) []EndPort {
 		name string
 		EndPort
 	}
-	all := make([]named, len(ends))
-	for i, e := range ends {
-		all[i] = named{e.Port.Node.Name(), e}
-	}
+	all := lists.Map(ends, func(e EndPort) named { return named{e.Port.Node.Name(), e} })
 	// Hosts that still have their factory's name go by their switch.
 	slices.SortFunc(all, func(a, b named) int {
 		return cmp.Or(words.CompareNatural(a.name, b.name), cmp.Compare(a.Home, b.Home), cmp.Compare(a.Exit, b.Exit), cmp.Compare(a.Base, b.Base))
 	})
-	sorted := make([]EndPort, len(all))
-	for i, n := range all {
-		sorted[i] = n.EndPort
-	}
-	return sorted
+	return lists.Map(all, func(n named) EndPort { return n.EndPort })
 }
 
 // ByLID returns a copy of some end ports, by rising LID.
