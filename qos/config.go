@@ -2,6 +2,7 @@ package qos
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/ibkit/ibkit/smp"
@@ -70,7 +71,8 @@ type Config struct {
 func NewConfig(s Settings) *Config {
 	c := &Config{Enabled: true}
 	for class := range c.Settings {
-		c.Settings[class] = s.clone()
+		s.High, s.Low = slices.Clone(s.High), slices.Clone(s.Low)
+		c.Settings[class] = s
 	}
 	return c
 }

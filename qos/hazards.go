@@ -63,11 +63,8 @@ func (r *review) harm(from, to *Tables, inUse, protected SLSet) {
 	}
 	r.starved(starved, starving, remark(starved))
 	r.preempted(preempted, remark(preempted))
-	if len(merges) > 0 {
-		slices.Sort(merges)
-		merges = slices.Compact(merges)
-		r.add(Merged, union(merges), fmt.Sprintf("merges %s (in use), which are apart today: that can deadlock", describeMerges(merges)), sl2vlField)
-	}
+	slices.Sort(merges)
+	r.merges(slices.Compact(merges), "merges ", " (in use), which are apart today: that can deadlock")
 }
 
 // mappings yields the old and the new mapping for each input port, but no pair

@@ -19,10 +19,14 @@ import (
 func (p *Plan) String() string {
 	var text strings.Builder
 	shown, ports := map[*Tables]bool{}, 0
-	for _, s := range sections(p.Groups) {
+	type key struct {
+		parts Parts
+		to    *Tables
+	}
+	for _, same := range lists.Group(p.Groups, func(g Group) key { return key{g.Parts, g.To} }) {
 		// A later section with the same tables needs only its differences.
-		s.print(&text, !shown[s.to])
-		shown[s.to] = true
+		section(same).print(&text, !shown[same[0].To])
+		shown[same[0].To] = true
 	}
 	for _, g := range p.Groups {
 		ports += len(g.Ports)
@@ -69,55 +73,42 @@ func printFindings(text *strings.Builder, title string, list []Finding) {
 }
 
 // section is the groups, of different classes, that get the same change.
-type section struct {
-	parts  Parts
-	to     *Tables
-	groups []Group
-}
+type section []Group
 
-func sections(groups []Group) []section {
-	type key struct {
-		parts Parts
-		to    *Tables
-	}
-	same := lists.Group(groups, func(g Group) key { return key{g.Parts, g.To} })
-	return lists.Map(same, func(g []Group) section { return section{g[0].Parts, g[0].To, g} })
-}
-
-func (s *section) print(text *strings.Builder, whole bool) {
-	ports, hasLink := 0, false
-	for _, g := range s.groups {
+func (s section) print(text *strings.Builder, whole bool) {
+	parts, tables, ports, hasLink := s[0].Parts, s[0].To, 0, false
+	for _, g := range s {
 		ports += len(g.Ports)
 		hasLink = hasLink || g.Class != Port0
 	}
 	verdict := "no change"
-	if s.parts != 0 {
-		verdict = "change " + s.parts.String()
+	if parts != 0 {
+		verdict = "change " + parts.String()
 	}
-	fmt.Fprintf(text, "%s with %s: %s\n", counted(ports, "port"), counted(s.to.VLs.VLs(), "VL"), verdict)
-	for _, g := range s.groups {
+	fmt.Fprintf(text, "%s with %s: %s\n", counted(ports, "port"), counted(tables.VLs.VLs(), "VL"), verdict)
+	for _, g := range s {
 		fmt.Fprintf(text, "  %s: %s\n", counted(len(g.Ports), classes[g.Class].noun), namePorts(g.Ports))
 	}
 	for _, part := range allParts {
-		switch to := s.to.show(s.groups[0].Class, part); {
-		case part == HighLimit && s.parts.Has(part):
+		switch to := tables.show(s[0].Class, part); {
+		case part == HighLimit && parts.Has(part):
 			fmt.Fprintf(text, "    %-12s%s -> %s\n", part, s.today(part), to)
-		case s.parts.Has(part):
+		case parts.Has(part):
 			fmt.Fprintf(text, "    %-12s%s\n    %11s %s\n", part, s.today(part), "->", to)
 		case whole && to != "":
 			fmt.Fprintf(text, "    %-12s%s\n", part, to)
 		}
 	}
-	if whole && hasLink && s.to.arbitrates() && s.to.VLs != smp.VLs1 {
-		s.to.printShares(text)
+	if whole && hasLink && tables.arbitrates() && tables.VLs != smp.VLs1 {
+		tables.printShares(text)
 	}
 	text.WriteByte('\n')
 }
 
 // today returns what the section's ports have now for one part.
-func (s *section) today(part Parts) (value string) {
+func (s section) today(part Parts) (value string) {
 	values := map[string]bool{}
-	for _, g := range s.groups {
+	for _, g := range s {
 		for _, t := range g.From {
 			value = t.show(g.Class, part)
 			values[value] = true

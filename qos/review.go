@@ -67,9 +67,7 @@ func (r *review) mapping(m Mapping) {
 	t, maxVLs := r.to, r.config.Settings[r.class].MaxVLs
 	r.starved(t.starved(m), m, "")
 	r.preempted(t.preempted(m, AllSLs), "")
-	if sets := merged(r.config.Settings[r.mappedBy].SL2VL, m, AllSLs); len(sets) > 0 {
-		r.add(Merged, union(sets), fmt.Sprintf("having only %s merges %s", counted(t.VLs.VLs(), "VL"), describeMerges(sets)), sl2vlField)
-	}
+	r.merges(merged(r.config.Settings[r.mappedBy].SL2VL, m, AllSLs), "having only "+counted(t.VLs.VLs(), "VL")+" merges ", "")
 	var past SLSet
 	for vl := maxVLs; 0 < vl && vl < NumDataVLs; vl++ {
 		past |= m.On(ibmad.VL(vl))
@@ -85,7 +83,7 @@ func (r *review) starved(sls SLSet, m Mapping, remark string) {
 		return
 	}
 	vls := lists.Map(slices.Collect(sls.All()), func(sl ibmad.SL) ibmad.VL { return m[sl] })
-	text := fmt.Sprintf("starves %s%s: no weight in either table for %s", sls.named(), remark, namedVLs(vls))
+	text := fmt.Sprintf("starves %s%s: no weight in either table for %s", sls.named(), remark, named("VL", vls))
 	r.add(Starved, sls, text, sl2vlField, highField, lowField)
 }
 
@@ -108,19 +106,12 @@ func (r *review) arbitration(name string, list Arbitration, capacity int, f fiel
 		}
 	}
 	if len(cut) > 0 {
-		r.add(PastCapacity, 0, fmt.Sprintf("the %s table holds %d of %d entries, and loses weight for %s", name, capacity, len(list), namedVLs(cut)), f)
+		r.add(PastCapacity, 0, fmt.Sprintf("the %s table holds %d of %d entries, and loses weight for %s", name, capacity, len(list), named("VL", cut)), f)
 	}
 	// With one VL there is nothing to share out.
 	if n := r.to.VLs.VLs(); len(folded) > 0 && n > 1 {
-		r.add(Folded, 0, fmt.Sprintf("having only %d VLs moves the %s table's weight for %s to lower VLs", n, name, namedVLs(folded)), f)
+		r.add(Folded, 0, fmt.Sprintf("having only %d VLs moves the %s table's weight for %s to lower VLs", n, name, named("VL", folded)), f)
 	}
-}
-
-// namedVLs returns "VL 3" or "VLs 0-2,8".
-func namedVLs(vls []ibmad.VL) string {
-	slices.Sort(vls)
-	vls = slices.Compact(vls)
-	return plural(len(vls), "VL") + " " + ranges(vls)
 }
 
 // starved returns the SLs that m puts on an operational VL that never has a turn.
@@ -166,20 +157,17 @@ func merged(before, after Mapping, among SLSet) []SLSet {
 	return sets
 }
 
-func union(sets []SLSet) SLSet {
+// merges adds a finding about any sets of SLs that share a VL, in a form such as "SLs 0+8, 1+9".
+func (r *review) merges(sets []SLSet, before, after string) {
 	var all SLSet
-	for _, set := range sets {
+	text := "SLs " + join(sets, ", ", func(set SLSet) string {
 		all |= set
-	}
-	return all
-}
-
-// describeMerges returns a form such as "SLs 0+8, 1+9".
-func describeMerges(sets []SLSet) string {
-	if len(sets) == 1 && sets[0].Len() > 2 {
-		return sets[0].named()
-	}
-	return "SLs " + join(sets, ", ", func(set SLSet) string {
 		return join(slices.Collect(set.All()), "+", func(sl ibmad.SL) string { return fmt.Sprint(uint8(sl)) })
 	})
+	if len(sets) == 1 && all.Len() > 2 {
+		text = all.named()
+	}
+	if all != 0 {
+		r.add(Merged, all, before+text+after, sl2vlField)
+	}
 }

@@ -50,11 +50,6 @@ func Defaults() Settings {
 	return s
 }
 
-func (s Settings) clone() Settings {
-	s.High, s.Low = slices.Clone(s.High), slices.Clone(s.Low)
-	return s
-}
-
 func (s *Settings) check() error {
 	if s.MaxVLs < 0 || s.MaxVLs > NumDataVLs {
 		return fmt.Errorf("a port has at most %d data VLs, not %d", NumDataVLs, s.MaxVLs)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 )
 
@@ -72,32 +73,26 @@ func (s *SLSet) UnmarshalText(text []byte) error {
 }
 
 // named returns "SL 3" or "SLs 0-2,8".
-func (s SLSet) named() string { return plural(s.Len(), "SL") + " " + s.String() }
+func (s SLSet) named() string { return named("SL", slices.Collect(s.All())) }
 
 // ranges lists rising numbers, with three or more in a row as a range.
 func ranges[N ~uint8](numbers []N) string {
-	var items []string
-	for len(numbers) > 0 {
-		n := 1
-		for n < len(numbers) && numbers[n] == numbers[n-1]+1 {
-			n++
+	return join(lists.Runs(numbers, func(a, b N) bool { return b == a+1 }), ",", func(run []N) string {
+		if len(run) > 2 {
+			return fmt.Sprintf("%d-%d", run[0], run[len(run)-1])
 		}
-		item := strconv.Itoa(int(numbers[0]))
-		if n > 2 {
-			item += "-" + strconv.Itoa(int(numbers[n-1]))
-		} else {
-			n = 1
-		}
-		items, numbers = append(items, item), numbers[n:]
-	}
-	return strings.Join(items, ",")
+		return join(run, ",", func(n N) string { return strconv.Itoa(int(n)) })
+	})
 }
 
-func plural(n int, noun string) string {
-	if n == 1 {
-		return noun
+// named sorts some numbers, and returns "VL 3" or "VLs 0-2,8".
+func named[N ~uint8](noun string, numbers []N) string {
+	slices.Sort(numbers)
+	numbers = slices.Compact(numbers)
+	if len(numbers) != 1 {
+		noun += "s"
 	}
-	return noun + "s"
+	return noun + " " + ranges(numbers)
 }
 
 // counted returns "1 port" or "2 ports".

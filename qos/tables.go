@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -185,12 +186,7 @@ func (t *Tables) Shares() [NumDataVLs]float64 {
 	return shares
 }
 
-func (t *Tables) packetSize() int {
-	if size := t.MTU.Bytes(); size > 0 {
-		return size
-	}
-	return ibmad.MTU4096.Bytes()
-}
+func (t *Tables) packetSize() int { return cmp.Or(t.MTU.Bytes(), ibmad.MTU4096.Bytes()) }
 
 // packets counts what each VL sends in one round of a table.
 func (t *Tables) packets(table Arbitration) (byVL [NumDataVLs]float64, total float64) {
