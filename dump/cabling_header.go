@@ -4,6 +4,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/ibkit/ibkit/internal/lists"
 )
 
 // sheetColumns says where the two ends of a cable are in a row.
@@ -54,10 +56,7 @@ func parseSheetHeader(row []string) (columns sheetColumns, isHeader bool, err er
 	if len(row) < 4 || len(row) > maxColumns {
 		return columns, false, nil
 	}
-	cells := make([]headerCell, len(row))
-	for i, text := range row {
-		cells[i] = newHeaderCell(text)
-	}
+	cells := lists.Map(row, newHeaderCell)
 	where := func(fits func(headerCell) bool) (found []int) {
 		for i, cell := range cells {
 			if len(cell) > 0 && fits(cell) {

@@ -141,9 +141,8 @@ func (e *planEnd) findPort() bool {
 		e.num = num
 		return ok && num != 0
 	}
-	for p := range e.node.Ports() { // the first that has a cable
+	if p := firstPortOf(e.node); p != nil { // the first that has a cable
 		e.num = p.Num
-		break
 	}
 	return e.num != 0
 }

@@ -1,7 +1,6 @@
 package dump
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -111,18 +110,16 @@ func ReadGUID2LID(r io.Reader) (GUID2LID, error) {
 // WriteGUID2LID writes a guid2lid file for OpenSM, in the order of the GUIDs. It
 // writes nothing if a range is not one of unicast LIDs.
 func WriteGUID2LID(w io.Writer, ranges GUID2LID) error {
-	guids := slices.Sorted(maps.Keys(ranges))
-	for _, guid := range guids {
+	var file []byte
+	for _, guid := range slices.Sorted(maps.Keys(ranges)) {
 		if err := ranges[guid].check(); err != nil {
 			return fmt.Errorf("port %v: %w", guid, err)
 		}
-	}
-	out := bufio.NewWriter(w)
-	for _, guid := range guids {
 		// Without the blank line, OpenSM takes the next entry for part of this one.
-		fmt.Fprintf(out, "%v 0x%04x 0x%04x\n\n", guid, uint16(ranges[guid].First), uint16(ranges[guid].Last))
+		file = fmt.Appendf(file, "%v 0x%04x 0x%04x\n\n", guid, uint16(ranges[guid].First), uint16(ranges[guid].Last))
 	}
-	return out.Flush()
+	_, err := w.Write(file)
+	return err
 }
 
 // cacheFile describes one of the files in OpenSM's cache folder, whose lines

@@ -86,29 +86,20 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 // blockHeaderLike matches a line that is meant for [parseBlockHeader].
 var blockHeaderLike = lazyPattern(`^(Switch|Channel\W+Adapter|Router)\W+0x|^[^#].*,\s*base\s+LID\s`)
 
-// eachLine hands each line of a dump to read, without the spaces around it. It stops
-// at the first error, which is as [checkLineEnd] makes it.
+// eachLine hands each line of a dump to read, without the spaces around it, up to the
+// first error. That is [ErrTruncated] if the file stops in the middle of a line: in a
+// damaged one, or in one of the openings that a header can have.
 func eachLine(s *lines.Scanner, read func(line []byte) error, openings ...string) error {
 	for s.Scan() {
-		if err := checkLineEnd(s, read(bytes.TrimSpace(s.Bytes())), openings...); err != nil {
+		line := bytes.TrimSpace(s.Bytes())
+		err := read(line)
+		if !s.Terminated() && (err != nil || len(line) > 0 && slices.ContainsFunc(openings, func(o string) bool { return strings.HasPrefix(o, string(line)) })) {
+			return s.Errorf("%w: the file ends in the middle of this line: %s", ErrTruncated, excerpt(line))
+		} else if err != nil {
 			return err
 		}
 	}
 	return s.Err()
-}
-
-// checkLineEnd returns the error that a reader found in the current line, unless the
-// file stops in the middle of it: in a damaged line, or in one of the openings
-// that a header can have.
-func checkLineEnd(s *lines.Scanner, err error, openings ...string) error {
-	if s.Terminated() {
-		return err
-	}
-	line := bytes.TrimSpace(s.Bytes())
-	if err != nil || len(line) > 0 && slices.ContainsFunc(openings, func(o string) bool { return strings.HasPrefix(o, string(line)) }) {
-		return s.Errorf("%w: the file ends in the middle of this line: %s", ErrTruncated, excerpt(line))
-	}
-	return nil
 }
 
 var blockOpenings = []string{"Switch 0x", "Channel Adapter 0x", "Router 0x"}

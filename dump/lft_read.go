@@ -225,12 +225,7 @@ func (r *lftReader) grow(top ibmad.LID) error {
 	if err := r.countMemory(size - have); err != nil {
 		return err
 	}
-	if have == 0 {
-		r.table.Ports = slices.Repeat([]ibmad.PortNum{smp.NoRoute}, size)
-	}
-	for len(r.table.Ports) < size {
-		r.table.Ports = append(r.table.Ports, smp.NoRoute)
-	}
+	r.table.Ports = append(r.table.Ports, slices.Repeat([]ibmad.PortNum{smp.NoRoute}, size-have)...)
 	if more := size - len(r.cache); more > 0 {
 		r.cache = grown(r.cache, size)
 		if r.format != lftFDBS {

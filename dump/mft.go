@@ -63,18 +63,10 @@ func WriteMFTs(w io.Writer, tables []*MFT) error {
 // opensm.mcfdbs has no trailer, so a cut between two of its lines cannot be seen.
 func ReadMFTs(r io.Reader) ([]*MFT, error) {
 	m := mftReader{s: lines.NewScanner(r, lines.MFTs), seen: map[ibmad.GUID]int{}}
-	blank := true
-	for m.s.Scan() {
-		line := bytes.TrimSpace(m.s.Bytes())
-		blank = blank && len(line) == 0
-		if err := checkLineEnd(m.s, m.line(line), "Switch 0x", "Multicast mlids"); err != nil {
-			return nil, err
-		}
+	if err := eachLine(m.s, m.line, "Switch 0x", "Multicast mlids"); err != nil {
+		return nil, err
 	}
-	switch {
-	case m.s.Err() != nil:
-		return nil, m.s.Err()
-	case len(m.tables) == 0 && !blank:
+	if len(m.tables) == 0 && m.hasText {
 		return nil, m.s.Missing(lines.MFTs)
 	}
 	if err := m.closeTable(); err != nil {
@@ -88,6 +80,7 @@ type mftReader struct {
 	tables  []*MFT
 	seen    map[ibmad.GUID]int // the line of each switch's header
 	entries int
+	hasText bool // some line is not blank
 
 	open    *MFT // the table at hand, or nil
 	columns bool // it is ibroute's, with a column for each port and a trailer
@@ -95,6 +88,7 @@ type mftReader struct {
 }
 
 func (m *mftReader) line(line []byte) error {
+	m.hasText = m.hasText || len(line) > 0
 	c := cursor{rest: line}
 	switch {
 	case hasPrefixFold(line, "0x"):

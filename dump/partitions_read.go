@@ -275,16 +275,11 @@ func (p *partitionParser) group(mgid string, flags []string) {
 	p.entries++
 }
 
+var memberships = map[string]smp.Membership{"full": smp.FullMember, "both": smp.BothMember, "limited": smp.LimitedMember}
+
+// parseMembership returns [smp.NotMember] for a word that is no membership.
 func parseMembership(word string) smp.Membership {
-	switch expand(word, "full", "both", "limited") {
-	case "full":
-		return smp.FullMember
-	case "both":
-		return smp.BothMember
-	case "limited":
-		return smp.LimitedMember
-	}
-	return smp.NotMember
+	return memberships[expand(word, "full", "both", "limited")]
 }
 
 func parsePortSet(word string) PortSet {

@@ -1,7 +1,7 @@
 package dump
 
 import (
-	"bytes"
+	"cmp"
 	"io"
 	"iter"
 
@@ -15,8 +15,11 @@ import (
 // thing yielded; only a loop that runs to the end knows that the file is whole.
 func ReadPaths(r io.Reader) iter.Seq2[*PathBlock, error] {
 	return func(yield func(*PathBlock, error) bool) {
-		p := &pathReader{s: lines.NewScanner(r, lines.PathRecords)}
-		if err := p.read(func(block *PathBlock) bool { return yield(block, nil) }); err != nil {
+		p := &pathReader{s: lines.NewScanner(r, lines.PathRecords), yield: yield}
+		err := cmp.Or(eachLine(p.s, p.line, blockOpenings...), p.checkEnd())
+		if err == nil {
+			p.flush()
+		} else if !p.stopped {
 			yield(nil, err)
 		}
 	}
@@ -30,46 +33,39 @@ type pathReader struct {
 	last   ibmad.LID // of the latest path
 	before ibmad.LID // the last LID of the block before
 	cache  pathLineCache
+
+	yield   func(*PathBlock, error) bool
+	block   PathBlock // that was yielded
+	stopped bool      // by the caller
 }
 
-func (p *pathReader) read(yield func(*PathBlock) bool) error {
-	var block PathBlock
-	flush := func() bool {
-		block = p.header
-		block.Paths = p.paths
-		return block.Line == 0 || yield(&block)
-	}
-	for p.s.Scan() {
-		var err error
-		switch line := bytes.TrimSpace(p.s.Bytes()); {
-		case startsWithLID(line):
-			err = p.path(line)
-		case len(line) == 0:
-			p.closed = true
-		case line[0] == '#':
-		case blockHeaderLike().Match(line):
-			if !flush() {
-				return nil
-			}
-			err = p.openBlock(line)
-		case p.header.Line != 0 && entryLike().Match(line):
-			err = p.damaged(line)
+func (p *pathReader) flush() {
+	p.block = p.header
+	p.block.Paths = p.paths
+	p.stopped = p.block.Line != 0 && !p.yield(&p.block, nil)
+}
+
+func (p *pathReader) line(line []byte) error {
+	switch {
+	case startsWithLID(line):
+		return p.path(line)
+	case len(line) == 0:
+		p.closed = true
+	case line[0] == '#':
+	case blockHeaderLike().Match(line):
+		p.flush()
+		if p.stopped {
+			return io.EOF
 		}
-		if err := checkLineEnd(p.s, err, blockOpenings...); err != nil {
-			return err
-		}
+		return p.openBlock(line)
+	case p.header.Line != 0 && entryLike().Match(line):
+		return p.damaged(line)
 	}
-	if err := p.checkEnd(); err != nil {
-		return err
-	}
-	flush()
 	return nil
 }
 
 func (p *pathReader) checkEnd() error {
 	switch {
-	case p.s.Err() != nil:
-		return p.s.Err()
 	case p.header.Line == 0:
 		return p.s.Missing(lines.PathRecords)
 	case !p.closed && (p.before == 0 || p.last < p.before):

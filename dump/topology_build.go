@@ -218,9 +218,7 @@ func (a *assembly) findOrigin(subnet *smp.Subnet) *smp.Port {
 	if a.origin.node == 0 {
 		// ibsim attaches its clients to the first port of the file.
 		if len(a.listed) > 0 && a.listed[0].named {
-			for p := range a.listed[0].node.Ports() {
-				return p
-			}
+			return firstPortOf(a.listed[0].node)
 		}
 		return nil
 	}
