@@ -20,7 +20,7 @@ type Writing struct {
 	Undo string // the saved state to go back to, if any
 
 	write, force      bool
-	allowed           kindList
+	allowed           []smp.HazardKind
 	prefix            string
 	save, defaultName string
 }
@@ -28,9 +28,18 @@ type Writing struct {
 // WritingFlags adds --write, --force and --allow, which takes the given kinds. The
 // help of each starts with prefix.
 func WritingFlags(prefix string, kinds ...smp.HazardKind) *Writing {
-	w := &Writing{prefix: prefix, allowed: kindList{known: kinds}}
+	w := &Writing{prefix: prefix}
 	pflag.BoolVar(&w.write, "write", false, prefix+"carry out the plan")
-	pflag.Var(&w.allowed, "allow", prefix+"accept a `KIND` of hazard, which the refusal names; may be repeated")
+	pflag.Func("allow", prefix+"accept a `KIND` of hazard, which the refusal names; may be repeated", func(list string) error {
+		for name := range strings.SplitSeq(list, ",") {
+			kind := smp.HazardKind(strings.ToLower(strings.TrimSpace(name)))
+			if !slices.Contains(kinds, kind) {
+				return fmt.Errorf("the kinds of hazard are %v", kinds)
+			}
+			w.allowed = append(w.allowed, kind)
+		}
+		return nil
+	})
 	pflag.BoolVar(&w.force, "force", false, prefix+"accept every hazard")
 	return w
 }
@@ -91,7 +100,7 @@ func (w *Writing) CarryOut(live *Live, plan Change) (err error) {
 }
 
 func (w *Writing) apply(plan Change) (fmt.Stringer, error) {
-	options := []smp.ApplyOption{smp.WithAllow(w.allowed.kinds...)}
+	options := []smp.ApplyOption{smp.WithAllow(w.allowed...)}
 	if w.force {
 		options = append(options, smp.WithForce())
 	}
@@ -117,28 +126,11 @@ func (w *Writing) missingFlags(hazards []smp.Hazard) string {
 	var flags []string
 	for _, h := range hazards {
 		flag := "--allow " + string(h.Kind)
-		if !w.force && !slices.Contains(w.allowed.kinds, h.Kind) && !slices.Contains(flags, flag) {
+		if !w.force && !slices.Contains(w.allowed, h.Kind) && !slices.Contains(flags, flag) {
 			flags = append(flags, flag)
 		}
 	}
 	return strings.Join(flags, " ")
-}
-
-// kindList is the value of --allow.
-type kindList struct{ known, kinds []smp.HazardKind }
-
-func (*kindList) Type() string   { return "kind" }
-func (*kindList) String() string { return "" }
-
-func (l *kindList) Set(list string) error {
-	for name := range strings.SplitSeq(list, ",") {
-		kind := smp.HazardKind(strings.ToLower(strings.TrimSpace(name)))
-		if !slices.Contains(l.known, kind) {
-			return fmt.Errorf("the kinds of hazard are %v", l.known)
-		}
-		l.kinds = append(l.kinds, kind)
-	}
-	return nil
 }
 
 // printAsOne prints one JSON object with the members of several.
