@@ -82,29 +82,24 @@ func parseSheetHeader(row []string) (columns sheetColumns, isHeader bool, err er
 	}
 
 	// The surest sign of a name is the heading of its port, as "Host" is for "Host port".
-	var own [2][]int
-	for i, port := range ports {
+	var own []int
+	for _, port := range ports {
 		end := cells[port].without(portWords, []string{"number", "num", "no", "nr", "label", "id"})
-		own[i] = where(func(c headerCell) bool {
+		found := where(func(c headerCell) bool {
 			return len(end) > 0 && !isPort(c) && len(end.without(c)) == 0 && len(c.without(end, nameWords)) == 0
 		})
+		if len(found) == 1 {
+			own = append(own, found[0])
+		}
 	}
 	for _, names := range [][]int{
-		{only(own[0]), only(own[1])},
+		own,
 		where(func(c headerCell) bool { return !isPort(c) && isPlain(c) && c.hasAny(nameWords) }),
 		where(func(c headerCell) bool { return !isPort(c) && (len(row) == 4 || c.hasAny(nameWords)) }),
 	} {
-		if len(names) == 2 && names[0] != names[1] && !slices.Contains(names, -1) {
+		if len(names) == 2 && names[0] != names[1] {
 			return sheetColumns{{names[0], ports[0]}, {names[1], ports[1]}}, true, nil
 		}
 	}
 	return columns, true, errors.New(`cannot tell which two columns hold the nodes' names: call them "From" and "To", and their ports "From port" and "To port"`)
-}
-
-// only returns the one item of a list, or -1.
-func only(list []int) int {
-	if len(list) != 1 {
-		return -1
-	}
-	return list[0]
 }

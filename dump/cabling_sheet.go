@@ -161,8 +161,8 @@ func firstFour(cells []string) sheetColumns {
 // ends returns what a row has in these columns, and how many of its ports look like one.
 func (c sheetColumns) ends(cells []string) (ends [2]PlannedEnd, ports int) {
 	for i, column := range c {
-		port, isPort := sheetPort(fieldAt(cells, column.port))
-		ends[i] = PlannedEnd{Node: fieldAt(cells, column.name), Port: port}
+		port, isPort := sheetPort(itemAt(cells, column.port))
+		ends[i] = PlannedEnd{Node: itemAt(cells, column.name), Port: port}
 		if isPort {
 			ports++
 		}

@@ -28,11 +28,3 @@ func (s *csvSplitter) split(line []byte) ([]string, error) {
 	s.buffer.Reset(&s.line)
 	return s.csv.Read()
 }
-
-// fieldAt returns a field, or "" for a column that the row lacks.
-func fieldAt(fields []string, column int) string {
-	if column < 0 || column >= len(fields) {
-		return ""
-	}
-	return fields[column]
-}

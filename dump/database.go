@@ -185,7 +185,7 @@ func (r *record) text(column string) string {
 		*asked = askedColumn{column, r.section.Column(column)}
 	}
 	r.turn++
-	return fieldAt(r.Fields, asked.index)
+	return itemAt(r.Fields, asked.index)
 }
 
 func (r *record) fail(format string, args ...any) {

@@ -117,7 +117,7 @@ func (r Row) Text(column string) string {
 	if r.section == nil {
 		return ""
 	}
-	return fieldAt(r.Fields, r.section.Column(column))
+	return itemAt(r.Fields, r.section.Column(column))
 }
 
 // Number returns the number in a column, which may be decimal or hexadecimal. It

@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,10 +26,7 @@ type EndPort struct {
 var nodeTypeWords = [...]string{"UNKNOWN", smp.CA: "Channel Adapter", smp.Switch: "Switch", smp.Router: "Router"}
 
 func (p *EndPort) typeWords() string {
-	if int(p.Type) >= len(nodeTypeWords) {
-		return nodeTypeWords[0]
-	}
-	return nodeTypeWords[p.Type]
+	return cmp.Or(itemAt(nodeTypeWords[:], int(p.Type)), nodeTypeWords[0])
 }
 
 // nodeTypeIn returns the type that a label begins with, or zero.
@@ -55,6 +53,14 @@ func startsWithLID(line []byte) bool {
 	const pastLID = len("0x") + 8
 	return hasPrefixFold(line, "0x") &&
 		(len(line) < pastLID || slices.ContainsFunc(line[2:pastLID], func(b byte) bool { return digitValues[b] >= 16 }))
+}
+
+// itemAt returns an item, or the zero value if the list has none at that index.
+func itemAt[T any](list []T, i int) (item T) {
+	if i < 0 || i >= len(list) {
+		return item
+	}
+	return list[i]
 }
 
 // grown returns s with at least size items.

@@ -50,12 +50,7 @@ type lftPeak struct {
 
 // Destination returns the port that a LID with a route stood for, or nil if its
 // entry had no port GUID.
-func (t *LFT) Destination(lid ibmad.LID) *EndPort {
-	if int(lid) >= len(t.Destinations) {
-		return nil
-	}
-	return t.Destinations[lid]
-}
+func (t *LFT) Destination(lid ibmad.LID) *EndPort { return itemAt(t.Destinations, int(lid)) }
 
 // CheckPorts returns an [*Error] for the first line of the file that gave this
 // table a port above last, the number of the switch's last port.

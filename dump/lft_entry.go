@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -125,14 +126,8 @@ func skipFDBSHops(c *cursor) {
 }
 
 func (r *lftReader) replace(lid ibmad.LID, port ibmad.PortNum) {
-	if r.firstRepeat == 0 {
-		r.firstRepeat = r.s.Line()
-	}
-	entry := LFTEntry{LID: lid, Port: port}
-	if r.format != lftFDBS {
-		entry.Destination = r.destinations[lid]
-	}
-	r.table.Replaced = append(r.table.Replaced, entry)
+	r.firstRepeat = cmp.Or(r.firstRepeat, r.s.Line())
+	r.table.Replaced = append(r.table.Replaced, LFTEntry{lid, port, itemAt(r.destinations, int(lid))})
 }
 
 // setDestination records what a LID stands for. If earlier tables said something

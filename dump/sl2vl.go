@@ -163,7 +163,7 @@ func (d *sl2vlReader) row(line []byte) error {
 		}
 		d.out = out
 	}
-	if in != len(d.tables) || int(out) < len(d.port.Tables) && d.port.Tables[out] != nil {
+	if in != len(d.tables) || itemAt(d.port.Tables, int(out)) != nil {
 		return d.s.Errorf("input port %d of output port %d is out of turn: a row is missing or repeated", in, out)
 	}
 	d.tables = append(d.tables, d.table)

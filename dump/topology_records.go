@@ -124,21 +124,15 @@ func (p *recordParser) id(c *cursor) (*draftNode, error) {
 
 // parseNodeID reads an id such as S-0002c90000000a00. One with few digits, such
 // as H-1, is somebody's name for a node.
-func parseNodeID(id []byte) (t smp.NodeType, guid ibmad.GUID, ok bool) {
-	if len(id) < len("S-")+12 || id[1] != '-' {
-		return 0, 0, false
+func parseNodeID(id []byte) (smp.NodeType, ibmad.GUID, bool) {
+	for t := smp.CA; t <= smp.Router; t++ {
+		if len(id) >= len("S-")+12 && id[0]|0x20 == wordsFor(t).id[0]|0x20 && id[1] == '-' {
+			c := cursor{rest: id[2:]}
+			guid := c.guid()
+			return t, guid, !c.failed && c.atEnd()
+		}
 	}
-	switch id[0] {
-	case 'S', 's':
-		t = smp.Switch
-	case 'H', 'h':
-		t = smp.CA
-	case 'R', 'r':
-		t = smp.Router
-	}
-	c := cursor{rest: id[2:]}
-	guid = c.guid()
-	return t, guid, t != 0 && !c.failed && c.atEnd()
+	return 0, 0, false
 }
 
 // heading reads what follows "Switch": `36 "id" # "description" base port 0 lid 1 lmc 0`.
