@@ -104,8 +104,7 @@ func (r Report) String() string {
 	if r.Check != nil {
 		text += fmt.Sprintf("\nthe tables that the switches have now:\n%v", r.Check)
 	}
-	for _, sw := range r.Unsure {
-		text += nodeText(sw) + " could not be read again, and may have more than it confirmed\n"
-	}
-	return text
+	return text + words.Lines("", convert(r.Unsure, func(sw *smp.Node) string {
+		return nodeText(sw) + " could not be read again, and may have more than it confirmed"
+	}))
 }

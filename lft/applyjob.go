@@ -21,7 +21,7 @@ func (p *Plan) newJob(client *ibmad.Client) *applyJob {
 	switches := len(p.new.rows)
 	j := &applyJob{
 		wanted: p.new, visit: visitSwitches(client, p.new.g),
-		pending: newEntrySet(blocksFor(p.new.longest()), switches), writers: make([]writer, switches),
+		pending: graph.Rows[uint64](blocksFor(p.new.longest()), switches, 0), writers: make([]writer, switches),
 	}
 	graph.Each(switches, func(sw int) {
 		j.writers[sw] = writer{visit: j.visit, sw: sw, node: p.new.g.Switches[sw].Node, wanted: p.new.rows[sw], pending: j.pending}

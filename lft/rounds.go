@@ -20,14 +20,6 @@ import (
 // entrySet has, by block and switch, a bit for each entry of the block.
 type entrySet [][]uint64
 
-func newEntrySet(blocks, switches int) entrySet {
-	set := make(entrySet, blocks)
-	for block := range set {
-		set[block] = make([]uint64, switches)
-	}
-	return set
-}
-
 // stage says which entries a round takes.
 type stage int
 
@@ -45,7 +37,7 @@ const (
 
 // nextRound returns the entries that a stage may write now, and whether there are any.
 func (j *applyJob) nextRound(s stage) (entrySet, bool) {
-	round := newEntrySet(len(j.pending), len(j.writers))
+	round := graph.Rows[uint64](len(j.pending), len(j.writers), 0)
 	graph.InParallel(len(round), j.wanted.newPathSearch, func(search *pathSearch, block int) {
 		search.start(j.pending[block])
 		for sw, pending := range j.pending[block] {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/lines"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -44,10 +45,7 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 	if current == nil || saved == nil {
 		return nil, errNoTables
 	}
-	file := namedReader{Reader: bufio.NewReaderSize(saved, 1<<16)}
-	if named, ok := saved.(interface{ Name() string }); ok {
-		file.name = named.Name()
-	}
+	file := namedReader{bufio.NewReaderSize(saved, 1<<16), lines.NameOf(saved)}
 	head, _ := file.Peek(file.Size()) // Load meets the same error
 	had := convert(strings.Split(strings.TrimPrefix(string(head), "\ufeff"), "\n"), strings.TrimSpace)
 	wanted, warnings, err := Load(file, current.Subnet())

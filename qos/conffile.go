@@ -236,8 +236,8 @@ func WriteConfig(w io.Writer, c *Config) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	var common, byClass strings.Builder
-	fmt.Fprintf(&common, "%s %s\n\n", enableOption, strings.ToUpper(fmt.Sprint(c.Enabled)))
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s %s\n\n", enableOption, strings.ToUpper(fmt.Sprint(c.Enabled)))
 	var usual [numFields]string
 	for f := range numFields {
 		votes := map[string]int{}
@@ -247,18 +247,18 @@ func WriteConfig(w io.Writer, c *Config) error {
 				usual[f] = value
 			}
 		}
-		fmt.Fprintln(&common, f.option(""), usual[f])
+		fmt.Fprintln(&text, f.option(""), usual[f])
 	}
 	for class := range Class(numClasses) {
-		byClass.WriteByte('\n')
+		text.WriteByte('\n')
 		for f := range numFields {
 			value := f.format(&c.Settings[class])
 			if value == usual[f] {
 				value = fields[f].unset
 			}
-			fmt.Fprintln(&byClass, f.option(class.String()), value)
+			fmt.Fprintln(&text, f.option(class.String()), value)
 		}
 	}
-	_, err := io.WriteString(w, common.String()+byClass.String())
+	_, err := io.WriteString(w, text.String())
 	return err
 }

@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -154,10 +155,7 @@ func (f field) option(class string) string {
 func (f field) format(s *Settings) string {
 	switch f {
 	case maxVLsField:
-		if s.MaxVLs == 0 {
-			return strconv.Itoa(NumDataVLs)
-		}
-		return strconv.Itoa(s.MaxVLs)
+		return strconv.Itoa(cmp.Or(s.MaxVLs, NumDataVLs))
 	case highLimitField:
 		return strconv.Itoa(int(s.HighLimit))
 	case highField:

@@ -25,7 +25,7 @@ func (p *Plan) String() string {
 	}
 	for _, same := range lists.Group(p.Groups, func(g Group) key { return key{g.Parts, g.To} }) {
 		// A later section with the same tables needs only its differences.
-		section(same).print(&text, !shown[same[0].To])
+		section(same).describe(&text, !shown[same[0].To])
 		shown[same[0].To] = true
 	}
 	for _, g := range p.Groups {
@@ -75,7 +75,7 @@ func printFindings(text *strings.Builder, title string, list []Finding) {
 // section is the groups, of different classes, that get the same change.
 type section []Group
 
-func (s section) print(text *strings.Builder, whole bool) {
+func (s section) describe(text *strings.Builder, whole bool) {
 	parts, tables, ports, hasLink := s[0].Parts, s[0].To, 0, false
 	for _, g := range s {
 		ports += len(g.Ports)

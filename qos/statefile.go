@@ -73,11 +73,7 @@ func LoadState(r io.Reader, subnet *smp.Subnet) (*State, error) {
 	}
 	state, err := loadState(r, subnet)
 	if err != nil {
-		fault := &lines.Error{Err: err}
-		if named, ok := r.(interface{ Name() string }); ok {
-			fault.File = named.Name()
-		}
-		return nil, fault
+		return nil, &lines.Error{File: lines.NameOf(r), Err: err}
 	}
 	return state, nil
 }

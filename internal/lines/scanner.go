@@ -57,11 +57,8 @@ type Scanner struct {
 // gives, if it has one.
 func NewScanner(r io.Reader, want ...Kind) *Scanner {
 	s := &Scanner{
-		r: r, want: want, decoder: unicode.BOMOverride(transform.Nop),
+		r: r, name: NameOf(r), want: want, decoder: unicode.BOMOverride(transform.Nop),
 		raw: make([]byte, 0, readSize), buffer: make([]byte, MaxLength+2*readSize),
-	}
-	if named, ok := r.(interface{ Name() string }); ok {
-		s.name = named.Name()
 	}
 	for len(s.ahead) < MaxLength && s.readErr == nil {
 		s.fill()
@@ -70,6 +67,14 @@ func NewScanner(r io.Reader, want ...Kind) *Scanner {
 		s.err = s.ErrorAt(0, "%w", err)
 	}
 	return s
+}
+
+// NameOf returns what r's Name method gives, or "" if it has none.
+func NameOf(r io.Reader) string {
+	if named, ok := r.(interface{ Name() string }); ok {
+		return named.Name()
+	}
+	return ""
 }
 
 // fill reads once, and adds the text to s.ahead, which must not be longer than

@@ -22,15 +22,7 @@ func (g *Graph) NewHops() Hops {
 }
 
 // HopRows returns n rows in which there is no path.
-func (g *Graph) HopRows(n int) [][]uint8 {
-	width := len(g.Switches)
-	all, rows := make([]uint8, n*width), make([][]uint8, n)
-	Fill(all, NoPath)
-	for i := range rows {
-		rows[i] = all[i*width : (i+1)*width]
-	}
-	return rows
-}
+func (g *Graph) HopRows(n int) [][]uint8 { return Rows[uint8](n, len(g.Switches), NoPath) }
 
 // MinHops counts the hops along the shortest paths.
 func (g *Graph) MinHops() Hops {

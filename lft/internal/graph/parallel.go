@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/ibkit/ibkit/internal/fanout"
@@ -33,6 +34,15 @@ func Fill[T any](s []T, value T) {
 	for n := 1; n < len(s); n *= 2 {
 		copy(s[n:], s[:n])
 	}
+}
+
+// Rows returns n rows of one width, in one piece of memory, all set to a value.
+func Rows[T any](n, width int, value T) [][]T {
+	all, rows := slices.Repeat([]T{value}, n*width), make([][]T, n)
+	for i := range rows {
+		rows[i] = all[i*width : (i+1)*width]
+	}
+	return rows
 }
 
 // Each does the jobs 0 to n-1 on every CPU.
