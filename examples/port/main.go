@@ -53,13 +53,10 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	change := cli.Change{Shown: plan, Hazards: plan.Hazards, Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) {
+	change := cli.Change{Shown: plan, Needed: plan.Needed, Hazards: plan.Hazards, Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) {
 		err := plan.Apply(ctx, client, options...)
 		return report{plan.Needed && err == nil}, err
 	}}
-	if plan.Needed {
-		change.Changes = 1
-	}
 	return writing.CarryOut(live, change)
 }
 

@@ -115,7 +115,7 @@ func carryOut(ctx context.Context, client *ibmad.Client, state *qos.State, plan 
 		warnings = append(warnings, "a running subnet manager may write its own tables back: give it the same options")
 	}
 	change := cli.Change{
-		Shown: plan, Warnings: warnings, Changes: len(plan.Changes),
+		Shown: plan, Warnings: warnings, Needed: len(plan.Changes) > 0,
 		Save:  func(w io.Writer) error { return qos.WriteState(w, state) },
 		Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) { return plan.Apply(ctx, client, options...) },
 	}

@@ -86,7 +86,7 @@ func apply(ctx context.Context, args []string) error {
 		shown.Warnings = nil // they go to the standard error
 	}
 	return errors.Join(holes, writing.CarryOut(live, cli.Change{
-		Shown: &shown, Warnings: plan.Warnings, Changes: len(plan.Changes), Hazards: plan.Hazards, Save: plan.SaveOld,
+		Shown: &shown, Warnings: plan.Warnings, Needed: len(plan.Changes) > 0, Hazards: plan.Hazards, Save: plan.SaveOld,
 		Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) {
 			defer phase("write")()
 			return plan.Apply(ctx, client, options...)

@@ -57,7 +57,7 @@ func (w *Writing) UndoFlags(name string) *Writing {
 type Change struct {
 	Shown    fmt.Stringer // printed as text, or as a JSON object
 	Warnings []string     // printed on the standard error
-	Changes  int
+	Needed   bool         // there is something to write
 	Hazards  []smp.Hazard
 
 	// Save writes the old state, for --undo. It is nil without [Writing.UndoFlags].
@@ -84,7 +84,7 @@ func (w *Writing) CarryOut(live *Live, plan Change) (err error) {
 	switch {
 	case w.write:
 		report, err = w.apply(plan)
-	case plan.Changes > 0:
+	case plan.Needed:
 		Warn("nothing was written; --write carries out the plan")
 		err = ErrFound
 	case len(plan.Hazards) > 0:
@@ -93,7 +93,7 @@ func (w *Writing) CarryOut(live *Live, plan Change) (err error) {
 	if live.JSON {
 		return errors.Join(err, printAsOne(plan.Shown, report))
 	}
-	if report != nil && plan.Changes > 0 {
+	if report != nil && plan.Needed {
 		fmt.Fprint(Stdout, report)
 	}
 	return err
@@ -111,7 +111,7 @@ func (w *Writing) apply(plan Change) (fmt.Stringer, error) {
 	if w.save == "-" {
 		return nil, Usagef("--save needs the name of a file")
 	}
-	if plan.Save != nil && plan.Changes > 0 {
+	if plan.Save != nil && plan.Needed {
 		name := cmp.Or(w.save, strings.Replace(w.defaultName, "TIME", time.Now().Format("20060102-150405.000"), 1))
 		if err := Create(name, plan.Save); err != nil {
 			return nil, fmt.Errorf("nothing was written, as the old state could not be saved: %w", err)
