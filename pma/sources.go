@@ -2,12 +2,11 @@ package pma
 
 import (
 	"context"
-	"math"
 	"reflect"
-	"strconv"
-	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/counterfield"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // sources has the attributes that counters are read from, the wider form of a
@@ -27,37 +26,15 @@ type source struct {
 	has      func(Capabilities) CounterSet // nil if only asking tells
 	optional bool                          // an agent may refuse it
 
-	attribute reflect.Type
-	fields    []counterField
+	attribute ibmad.Attribute // stays blank
+	fields    []counterfield.Field[Counter]
 	counters  CounterSet
 }
 
-// counterField is a field that is named after a [Counter], as its tags describe it.
-type counterField struct {
-	counter  Counter
-	index    int
-	maximum  uint64
-	selector string // the field in which a Set selects it
-	bit      int
-}
-
-func newSource[A any](s source) *source {
-	s.attribute = reflect.TypeFor[A]()
-	for field := range s.attribute.Fields() {
-		counter, err := ParseCounter(field.Name)
-		if err != nil {
-			continue
-		}
-		// The generator has checked the width, and a test the bit.
-		_, widthTag, _ := strings.Cut(field.Tag.Get("ib"), ",")
-		width, _ := strconv.Atoi(widthTag)
-		selector, bitTag := "CounterSelect", field.Tag.Get("select")
-		if bitTag == "" {
-			selector, bitTag = "CounterSelect2", field.Tag.Get("select2")
-		}
-		bit, _ := strconv.Atoi(bitTag)
-		s.fields = append(s.fields, counterField{counter, field.Index[0], math.MaxUint64 >> (64 - width), selector, bit})
-		s.counters |= SetOf(counter)
+func newSource[A any, P smp.Attribute[A]](s source) *source {
+	s.attribute, s.fields = P(new(A)), counterfield.Of(reflect.TypeFor[A](), ParseCounter)
+	for _, f := range s.fields {
+		s.counters |= SetOf(f.Counter)
 	}
 	return &s
 }
@@ -70,34 +47,25 @@ func (s *source) holds(caps Capabilities) CounterSet {
 	return s.counters & s.has(caps)
 }
 
-func (s *source) blank() (ibmad.Attribute, reflect.Value) {
-	value := reflect.New(s.attribute)
-	attribute, _ := reflect.TypeAssert[ibmad.Attribute](value)
-	return attribute, value.Elem()
-}
-
 func (s *source) read(ctx context.Context, to target, port ibmad.PortNum, want CounterSet, into *Counters) error {
-	reply, value := s.blank()
-	if err := to.get(ctx, port, reply); err != nil {
-		return err
-	}
-	for _, f := range s.fields {
-		if want.Has(f.counter) {
-			count := value.Field(f.index).Uint()
-			into.Put(f.counter, Value{Count: count, Stuck: count == f.maximum})
+	return to.exchange(ctx, ibmad.MethodGet, s.attribute, selecting(port), func(reply []byte) error { // the client gives only whole MADs
+		for _, f := range s.fields {
+			if want.Has(f.Counter) {
+				count := f.Get(reply)
+				into.Put(f.Counter, Value{Count: count, Stuck: count == f.Max()})
+			}
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (s *source) clear(ctx context.Context, to target, port ibmad.PortNum, set CounterSet) error {
-	request, value := s.blank()
-	value.FieldByName("PortSelect").SetUint(uint64(port))
+	request, _ := s.attribute.AppendBinary(nil) // zeros fit
+	copy(request, selecting(port))
 	for _, f := range s.fields {
-		if set.Has(f.counter) {
-			selector := value.FieldByName(f.selector)
-			selector.SetUint(selector.Uint() | 1<<f.bit)
+		if set.Has(f.Counter) {
+			f.Select.Put(request, 1)
 		}
 	}
-	return to.set(ctx, request, request)
+	return to.exchange(ctx, ibmad.MethodSet, s.attribute, request, func([]byte) error { return nil })
 }

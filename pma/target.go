@@ -118,24 +118,26 @@ func (to target) gid(ctx context.Context) (ibmad.GID, error) {
 
 func (to target) get(ctx context.Context, port ibmad.PortNum, reply ibmad.Attribute) error {
 	if _, ok := reply.(*ibmad.ClassPortInfo); ok {
-		return to.exchange(ctx, ibmad.MethodGet, nil, reply)
+		return to.exchange(ctx, ibmad.MethodGet, reply, nil, reply.UnmarshalBinary)
 	}
-	// Every other attribute has PortSelect in its second byte.
-	return to.exchange(ctx, ibmad.MethodGet, []byte{0, byte(port)}, reply)
+	return to.exchange(ctx, ibmad.MethodGet, reply, selecting(port), reply.UnmarshalBinary)
 }
+
+// selecting returns the start of any attribute but ClassPortInfo, up to its PortSelect.
+func selecting(port ibmad.PortNum) []byte { return []byte{0, byte(port)} }
 
 func (to target) set(ctx context.Context, value encoding.BinaryAppender, reply ibmad.Attribute) error {
 	data, err := value.AppendBinary(nil)
 	if err != nil {
 		return err
 	}
-	return to.exchange(ctx, ibmad.MethodSet, data, reply)
+	return to.exchange(ctx, ibmad.MethodSet, reply, data, reply.UnmarshalBinary)
 }
 
-func (to target) exchange(ctx context.Context, method ibmad.Method, data []byte, into ibmad.Attribute) error {
+func (to target) exchange(ctx context.Context, method ibmad.Method, kind ibmad.Attribute, data []byte, decode func([]byte) error) error {
 	request := ibmad.Request{
 		To: ibmad.Endpoint{LID: to.lid, SL: to.sl}, Class: ibmad.ClassPMA, ClassVersion: 1,
-		Method: method, Attribute: into.AttributeID(), ClassHeader: to.key, Data: data,
+		Method: method, Attribute: kind.AttributeID(), ClassHeader: to.key, Data: data,
 	}
 	reply, err := to.client.Do(ctx, &request)
 	if errors.Is(err, ibmad.ErrNeedsGID) { // only the refusal tells such a port from others
@@ -144,10 +146,10 @@ func (to target) exchange(ctx context.Context, method ibmad.Method, data []byte,
 		}
 	}
 	if err == nil {
-		err = into.UnmarshalBinary(reply.Data)
+		err = decode(reply.Data)
 	}
 	if err != nil {
-		return fmt.Errorf("%v %s at LID %d: %w", method, reflect.TypeOf(into).Elem().Name(), to.lid, err)
+		return fmt.Errorf("%v %s at LID %d: %w", method, reflect.TypeOf(kind).Elem().Name(), to.lid, err)
 	}
 	return nil
 }

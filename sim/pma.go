@@ -43,9 +43,9 @@ func servePMA(x *exchange) ibmad.Status {
 			ports[i].clear(x, clears)
 		}
 	}
-	status := x.putCounters(ports, shown)
+	x.putCounters(ports, shown)
 	copy(x.out()[:selectSize], x.in())
-	return status
+	return 0
 }
 
 func (n *node) hasCounters(id ibmad.AttributeID) bool {
@@ -116,7 +116,7 @@ func (p *port) clear(x *exchange, set pma.CounterSet) {
 
 // putCounters writes the sum of the ports' counters into the reply. Those that have
 // no pma.Counter are not summed.
-func (x *exchange) putCounters(ports []port, shown pma.CounterSet) ibmad.Status {
+func (x *exchange) putCounters(ports []port, shown pma.CounterSet) {
 	n, all := x.entry.node, ibmad.PortNum(x.in()[portSelectOffset]) == pma.AllPorts
 	var c counts
 	switch {
@@ -132,10 +132,10 @@ func (x *exchange) putCounters(ports []port, shown pma.CounterSet) ibmad.Status 
 			}
 		}
 	case ports[0].counters == nil:
-		return 0
+		return
 	default:
 		c = ports[0].counts()
 		_ = append(x.out(), ports[0].counters.others[x.Attribute]...)
 	}
-	return layouts[x.Attribute].put(x, &c, shown)
+	layouts[x.Attribute].put(x, &c, shown)
 }
