@@ -68,6 +68,9 @@ func (s *Subnet) SetRate(p *smp.Port, counter pma.Counter, perSecond float64) {
 	defer s.mu.Unlock()
 	at := s.port(p)
 	at.addCount(known(counter), 0)
+	if at.counters.growth == nil {
+		at.counters.growth = map[pma.Counter]growth{}
+	}
 	at.counters.growth[counter] = growth{perSecond, time.Now()}
 }
 
@@ -91,7 +94,7 @@ func (s *Subnet) SetCounterAttribute(p *smp.Port, value ibmad.Attribute) {
 	require(err == nil, "%v", err)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.port(p).editCounters().others[id] = data
+	s.port(p).editOthers()[id] = data
 }
 
 func known(counter pma.Counter) pma.Counter {
@@ -101,9 +104,17 @@ func known(counter pma.Counter) pma.Counter {
 
 func (p *port) editCounters() *portCounters {
 	if p.counters == nil {
-		p.counters = &portCounters{growth: map[pma.Counter]growth{}, others: map[ibmad.AttributeID][]byte{}}
+		p.counters = new(portCounters)
 	}
 	return p.counters
+}
+
+func (p *port) editOthers() map[ibmad.AttributeID][]byte {
+	c := p.editCounters()
+	if c.others == nil {
+		c.others = map[ibmad.AttributeID][]byte{}
+	}
+	return c.others
 }
 
 // counts returns the port's counts as they are now.

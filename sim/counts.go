@@ -12,8 +12,11 @@ import (
 	"github.com/ibkit/ibkit/pma"
 )
 
-// counts has a count for each [pma.Counter]: one for each bit of a [pma.CounterSet].
-type counts [64]uint64
+// counts has a count for each [pma.Counter].
+type counts [pma.PortFECCorrectedSymbolCounter + 1]uint64
+
+// This does not compile if a later counter has no place in counts.
+const _ = -(allCounters >> len(counts{}))
 
 // layout is where an attribute of package pma has its counters, as its tags say.
 type layout struct {
@@ -75,7 +78,7 @@ func (l *layout) set(p *port, name string, count uint64) bool {
 			return true
 		}
 	}
-	value, others := l.New(), p.editCounters().others
+	value, others := l.New(), p.editOthers()
 	_ = value.UnmarshalBinary(wire.Padded(others[l.ID]))
 	field := counterInRow(reflect.ValueOf(value).Elem(), name)
 	if l.rowWidth == 0 || !field.IsValid() {
