@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -96,6 +97,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		_ = page.writeGzip(r.Context(), w, end)
 	} else {
+		w.Header().Set("Content-Length", strconv.Itoa(page.packed.size+len(end)))
 		_ = page.writePlain(w, end)
 	}
 }

@@ -140,7 +140,7 @@ func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, dev
 
 	// A sweep makes its garbage in a burst, and then there is time to spare.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(20)
+		debug.SetGCPercent(30)
 	}
 	metrics := newHandler()
 	metrics.devices = devices

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"net"
-	"slices"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
@@ -19,7 +18,7 @@ const blockSize = 256 << 10
 // page is the text of one sweep, rendered once. A large subnet has hundreds of
 // megabytes of it, so it is kept in a compressed form that is quick to unpack.
 type page struct {
-	packed chunks // S2
+	packed packed
 
 	// Each scrape adds its own end to the text, so it needs a gzip stream of its own.
 	// For as many as are expected, one is begun beforehand.
@@ -47,10 +46,9 @@ func newGzipStream() *gzipStream {
 // newPage makes ready for so many scrapes with gzip, and for one at least.
 func newPage(scrapes int64, render func(*bufio.Writer)) *page {
 	p, first := &page{next: make(chan *gzipStream, 1), toBegin: scrapes - 1}, newGzipStream()
-	packer := s2.NewWriter(&p.packed, s2.WriterConcurrency(1), s2.WriterBlockSize(blockSize))
-	w := bufio.NewWriterSize(io.MultiWriter(packer, first), blockSize)
+	w := bufio.NewWriterSize(io.MultiWriter(&p.packed, first), blockSize)
 	render(w)
-	_, _ = w.Flush(), packer.Close() // both write to memory
+	_ = w.Flush() // to memory
 	p.next <- first
 	return p
 }
@@ -64,6 +62,19 @@ func (p *page) beginNext() {
 	s := newGzipStream()
 	_ = p.writePlain(s, nil) // to memory
 	p.next <- s
+}
+
+// packed keeps each write as a block of S2.
+type packed struct {
+	blocks  [][]byte
+	size    int // of the text
+	scratch []byte
+}
+
+func (p *packed) Write(text []byte) (int, error) {
+	p.scratch = s2.Encode(p.scratch[:cap(p.scratch)], text)
+	p.blocks, p.size = append(p.blocks, bytes.Clone(p.scratch)), p.size+len(text)
+	return len(text), nil
 }
 
 // chunks is a buffer that grows without the copies of a bytes.Buffer.
@@ -83,13 +94,18 @@ func (c *chunks) Write(data []byte) (int, error) {
 
 // writePlain writes the page and then end.
 func (p *page) writePlain(w io.Writer, end []byte) error {
-	// Large writes, and so few system calls.
-	out := bufio.NewWriterSize(struct{ io.Writer }{w}, blockSize)
-	packed := net.Buffers(slices.Clone(p.packed))
-	if _, err := out.ReadFrom(io.MultiReader(s2.NewReader(&packed, s2.ReaderMaxBlockSize(blockSize)), bytes.NewReader(end))); err != nil {
-		return err
+	buffer := make([]byte, blockSize)
+	for _, block := range p.packed.blocks {
+		text, err := s2.Decode(buffer, block)
+		if err == nil {
+			_, err = w.Write(text)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return out.Flush()
+	_, err := w.Write(end)
+	return err
 }
 
 // writeGzip writes the same, compressed.
