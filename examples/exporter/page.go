@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 )
 
 const blockSize = 256 << 10
@@ -64,7 +64,7 @@ func (p *page) beginNext() {
 	p.next <- s
 }
 
-// packed keeps each write as a block of S2.
+// packed keeps each write as a block of MinLZ.
 type packed struct {
 	blocks  [][]byte
 	size    int // of the text
@@ -72,8 +72,11 @@ type packed struct {
 }
 
 func (p *packed) Write(text []byte) (int, error) {
-	p.scratch = s2.Encode(p.scratch[:cap(p.scratch)], text)
-	p.blocks, p.size = append(p.blocks, bytes.Clone(p.scratch)), p.size+len(text)
+	block, err := minlz.Encode(p.scratch, text, minlz.LevelFastest)
+	if err != nil {
+		return 0, err
+	}
+	p.blocks, p.size, p.scratch = append(p.blocks, bytes.Clone(block)), p.size+len(text), block
 	return len(text), nil
 }
 
@@ -96,7 +99,7 @@ func (c *chunks) Write(data []byte) (int, error) {
 func (p *page) writePlain(w io.Writer, end []byte) error {
 	buffer := make([]byte, blockSize)
 	for _, block := range p.packed.blocks {
-		text, err := s2.Decode(buffer, block)
+		text, err := minlz.Decode(buffer, block)
 		if err == nil {
 			_, err = w.Write(text)
 		}
