@@ -23,10 +23,10 @@ import (
 // or the local port or the subnet manager has changed.
 //
 // A counter reply names no GUID. So if a port has new errors, a counter falls or
-// outruns its link, or a silent node answers, the monitor asks who has that LID before
-// it believes any of the sweep. With no notices it asks each busy node too. A move
-// that shows none of this is found by the next look, and from then on those totals
-// are not [Exact].
+// outruns its link, a silent node answers, or a LID is new, the monitor asks who has
+// that LID before it believes any of the sweep. With no notices it asks each busy node
+// too. A move that shows none of this is found by the next look, and from then on those
+// totals are not [Exact].
 type Monitor struct {
 	monitorSettings
 	connect Connect

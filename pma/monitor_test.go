@@ -648,6 +648,24 @@ func TestMonitorSurvivesAMoveAtAnyMoment(t *testing.T) {
 	}
 }
 
+// While LIDs move, the notice of the next move may come only after the sweep.
+func TestMonitorChecksAReadingAtANewLID(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := watch(t, sim.FatTree(15, 8), true)
+		w.sweep()
+		w.SetLID(w.host("005"), 999)
+		for _, want := range []int{1, 0} {
+			w.sweep()
+			checks := w.log.Count(func(r sim.Request) bool {
+				return r.Class == ibmad.ClassSA && r.Method == ibmad.MethodGet && r.Attribute == new(sa.NodeRecord).AttributeID()
+			})
+			if checks != want {
+				t.Errorf("%d LIDs were checked, want %d", checks, want)
+			}
+		}
+	})
+}
+
 func TestMonitorChecksAClearOfEverythingWithOneLook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watch(t, sim.FatTree(600, 64), true, pma.WithTotals(0))

@@ -194,11 +194,11 @@ func (h *history) mostWords(now time.Time) float64 {
 	return faster * gbps * 1e9 / 32 * (now.Sub(h.Time) + longer).Seconds()
 }
 
-// isOdd reports whether a reading is the first after a hole, has new errors, or
-// cannot follow from the one before.
+// isOdd reports whether a reading is the first after a hole or at a new LID, has new
+// errors, or cannot follow from the one before.
 func (h *history) isOdd(r *Reading) bool {
 	m := h.compare(r)
-	return h.missed || m.fell|m.impossible|m.rose&ErrorCounters&^SetOf(PortXmitWait) != 0
+	return h.missed || h.moved || m.fell|m.impossible|m.rose&ErrorCounters&^SetOf(PortXmitWait) != 0
 }
 
 // isBusy reports whether the port has carried more than the MADs of a sweep and a
