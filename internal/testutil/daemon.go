@@ -29,9 +29,7 @@ func startDaemon(tb testing.TB, cmd *exec.Cmd) *daemon {
 		cmd.Stderr = d
 	}
 	dieWithParent(cmd)
-	if err := cmd.Start(); err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, cmd.Start())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

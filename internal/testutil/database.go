@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/ibkit/ibkit/smp"
@@ -23,15 +24,7 @@ func WriteDatabase(w io.Writer, subnet *smp.Subnet) error {
 		}
 		fmt.Fprintf(out, "END_%s\n\n", name)
 	}
-	nodes := func(yield func(*smp.Port) bool) {
-		var last *smp.Node
-		for p := range subnet.EndPorts() {
-			if p.Node != last && !yield(p) {
-				return
-			}
-			last = p.Node
-		}
-	}
+	nodes := slices.Values(slices.CompactFunc(slices.Collect(subnet.EndPorts()), func(a, b *smp.Port) bool { return a.Node == b.Node }))
 	cabled := func(values string) func(*smp.Port) string {
 		return func(p *smp.Port) string {
 			if p.Peer == nil {

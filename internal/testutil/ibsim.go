@@ -41,9 +41,8 @@ func Serve[Server io.Closer](tb testing.TB, subnet interface{ Serve(string) (Ser
 	server, err := subnet.Serve(f.Socket)
 	if errors.Is(err, errors.ErrUnsupported) {
 		tb.Skip(err)
-	} else if err != nil {
-		tb.Fatal(err)
 	}
+	must(tb, err)
 	tb.Cleanup(func() {
 		if err := server.Close(); err != nil {
 			tb.Error(err)
@@ -64,9 +63,7 @@ func (f Fabric) env() []string {
 func (f Fabric) Client(tb testing.TB, options ...ibmad.Option) *ibmad.Client {
 	tb.Helper()
 	port, err := ibsim.Dial(f.Socket, f.Host)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	client := ibmad.NewClient(port, options...)
 	tb.Cleanup(func() { _ = client.Close() })
 	return client
@@ -78,9 +75,7 @@ func (f Fabric) Discover(tb testing.TB) *smp.Subnet {
 	client := f.Client(tb)
 	defer client.Close()
 	subnet, err := smp.Discover(tb.Context(), client)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	return subnet
 }
 
@@ -158,9 +153,7 @@ func StartIBSim(tb testing.TB, subnet *smp.Subnet) *IBSim {
 func WriteTopology(tb testing.TB, subnet *smp.Subnet) string {
 	tb.Helper()
 	var topology strings.Builder
-	if err := dump.WriteTopology(&topology, subnet); err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, dump.WriteTopology(&topology, subnet))
 	return WriteFile(tb, "topology.txt", topology.String())
 }
 
@@ -178,9 +171,7 @@ func startSimulator(tb testing.TB, cmd *exec.Cmd) *IBSim {
 	tb.Helper()
 	s := &IBSim{Fabric: Fabric{Socket: newSocketName()}}
 	console, err := cmd.StdinPipe()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	cmd.Env = s.env()
 	s.console, s.daemon = console, startDaemon(tb, cmd)
 	s.prompt(tb)
@@ -192,9 +183,7 @@ func StartIBSimFile(tb testing.TB, topology string) *IBSim {
 	tb.Helper()
 	path := Need(tb, "ibsim", "ibsim-utils")
 	text, err := os.ReadFile(topology)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	// ibsim needs to be told how much room to make.
 	switches, lines := strings.Count(string(text), "Switch")+1, strings.Count(string(text), "\n")+1
 	cmd := exec.Command(path, "-s", "-N", strconv.Itoa(lines), "-S", strconv.Itoa(switches),

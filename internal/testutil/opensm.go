@@ -42,9 +42,7 @@ func (f Fabric) startOpenSM(tb testing.TB, dir, conf, ready string, args []strin
 	tb.Helper()
 	path := Need(tb, "opensm", "opensm")
 	confPath := filepath.Join(dir, "test-opensm.conf")
-	if err := os.WriteFile(confPath, []byte(conf+"\nforce_log_flush TRUE\n"), 0o644); err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, os.WriteFile(confPath, []byte(conf+"\nforce_log_flush TRUE\n"), 0o644))
 	args = append([]string{"-F", confPath, "-f", "stdout", "--dump_files_dir", dir, "-s", "0"}, args...)
 	var log string
 	for range 3 { // it crashes now and then under ibsim's library

@@ -91,18 +91,12 @@ func kernelFolder(tb testing.TB) string {
 // packGuest returns an initial RAM disk with the package under test.
 func packGuest(tb testing.TB, kernel string) string {
 	tb.Helper()
-	must := func(err error) {
-		tb.Helper()
-		if err != nil {
-			tb.Fatal(err)
-		}
-	}
 	cpio, busybox := Need(tb, "cpio", "cpio"), staticBusybox(tb)
 	root := tb.TempDir()
-	must(os.CopyFS(filepath.Join(root, "modules"), os.DirFS(filepath.Join(kernel, "modules"))))
-	must(os.Mkdir(filepath.Join(root, "bin"), 0o755))
-	must(os.WriteFile(filepath.Join(root, "bin", "busybox"), busybox, 0o755))
-	must(os.WriteFile(filepath.Join(root, "init"), fmt.Appendf(nil, guestInit, tb.Name()), 0o755))
+	must(tb, os.CopyFS(filepath.Join(root, "modules"), os.DirFS(filepath.Join(kernel, "modules"))))
+	must(tb, os.Mkdir(filepath.Join(root, "bin"), 0o755))
+	must(tb, os.WriteFile(filepath.Join(root, "bin", "busybox"), busybox, 0o755))
+	must(tb, os.WriteFile(filepath.Join(root, "init"), fmt.Appendf(nil, guestInit, tb.Name()), 0o755))
 
 	// The running binary will not do: under -race it needs the C library.
 	build := exec.Command("go", "test", "-c", "-race=false", "-vet=off", "-ldflags=-s -w", "-o", filepath.Join(root, "test"), ".")
@@ -124,16 +118,12 @@ func staticBusybox(tb testing.TB) []byte {
 	tb.Helper()
 	path := Need(tb, "busybox", "busybox-static")
 	program, err := elf.Open(path)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	defer program.Close()
 	if slices.ContainsFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
 		Missing(tb, "a static busybox", "busybox-static")
 	}
 	data, err := os.ReadFile(path)
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	return data
 }

@@ -28,14 +28,10 @@ func (s *IBSim) Relay(tb testing.TB, delay time.Duration) *Relay {
 		free: map[*smp.Node]time.Time{}, inFlight: simsock.InFlight{},
 	}
 	conn, err := net.DialUnix("unixgram", &net.UnixAddr{Name: simsock.ClientControl(r.Socket, 0)}, &net.UnixAddr{Name: simsock.ServerControl(s.Socket)})
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	up := &upstream{Relay: r, socket: s.Socket, control: conn, in: simsock.NewBatch()}
 	stop, err := (&simsock.Server{Name: r.Socket, Mutex: &r.mu, Accept: up.accept}).Start()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	tb.Cleanup(func() {
 		stopErr := stop()
 		if err := errors.Join(stopErr, up.err, conn.Close()); err != nil {

@@ -19,9 +19,7 @@ func LoadInSlurm(tb testing.TB, topology string, nodes []string) string {
 	tb.Helper()
 	program := Need(tb, "slurmctld", "slurmctld")
 	me, err := user.Current()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	// The port of the nodes stays ours, so that slurmctld calls nobody else.
 	controller, ofNodes := listenOnLoopback(tb), listenOnLoopback(tb)
 	dir := filepath.Dir(WriteFile(tb, "topology.conf", topology))
@@ -40,9 +38,7 @@ TopologyPlugin=topology/tree
 `, controller.Addr().(*net.TCPAddr).Port, ofNodes.Addr().(*net.TCPAddr).Port, me.Username, dir)
 	conf += "NodeName=" + strings.Join(nodes, " NodeAddr=127.0.0.1\nNodeName=") + " NodeAddr=127.0.0.1\nPartitionName=all Nodes=ALL\n"
 	path := filepath.Join(dir, "slurm.conf")
-	if err := os.WriteFile(path, []byte(conf), 0o600); err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, os.WriteFile(path, []byte(conf), 0o600))
 	_ = controller.Close()
 
 	cmd := exec.Command(program, "-D", "-f", path)
@@ -60,9 +56,7 @@ TopologyPlugin=topology/tree
 func listenOnLoopback(tb testing.TB) net.Listener {
 	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	tb.Cleanup(func() { _ = listener.Close() })
 	return listener
 }

@@ -31,6 +31,13 @@ func lacking(tb testing.TB, format string, args ...any) {
 	tb.Skipf(format, args...)
 }
 
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
 // Need returns the path of a program, or calls [Missing].
 func Need(tb testing.TB, program, debianPackage string) string {
 	tb.Helper()
@@ -74,9 +81,7 @@ func Shared(tb testing.TB, name string) string {
 func WriteFile(tb testing.TB, name, content string) string {
 	tb.Helper()
 	path := filepath.Join(tb.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, os.WriteFile(path, []byte(content), 0o644))
 	return path
 }
 
@@ -111,9 +116,7 @@ func Example(tb testing.TB, name string, args ...string) *exec.Cmd {
 	tb.Helper()
 	once, _ := examples.LoadOrStore(name, sync.OnceValues(func() (string, error) { return buildExample(name) }))
 	path, err := once.(func() (string, error))()
-	if err != nil {
-		tb.Fatal(err)
-	}
+	must(tb, err)
 	cmd := exec.CommandContext(tb.Context(), path, args...)
 	cmd.Env = append(os.Environ(), "IBSIM_SOCKNAME=", "SIM_HOST=")
 	return cmd
