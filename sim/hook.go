@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -60,11 +59,14 @@ type Hook func(Request) Fault
 // Intercept adds a hook, and returns a function that takes it away again. The
 // faults of all hooks apply together.
 func (s *Subnet) Intercept(hook Hook) (remove func()) {
-	s.hooks.change(func(list []*Hook) []*Hook { return append(list, &hook) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hooks = append(s.hooks, &hook)
 	return func() {
-		s.hooks.change(func(list []*Hook) []*Hook {
-			return slices.DeleteFunc(list, func(h *Hook) bool { return h == &hook })
-		})
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		// From a copy, since the hooks may be running.
+		s.hooks = slices.DeleteFunc(slices.Clone(s.hooks), func(h *Hook) bool { return h == &hook })
 	}
 }
 
@@ -81,28 +83,13 @@ func Sometimes(seed uint64, probability float64, fault Fault) Hook {
 	}
 }
 
-// hooks is a list that is replaced and never changed, so that a hook can change it.
-type hooks struct {
-	list              atomic.Pointer[[]*Hook]
-	changing, running sync.Mutex
-}
-
-func (h *hooks) current() []*Hook {
-	if list := h.list.Load(); list != nil && len(*list) > 0 {
-		return *list
-	}
-	return nil
-}
-
-func (h *hooks) change(edit func([]*Hook) []*Hook) {
-	h.changing.Lock()
-	defer h.changing.Unlock()
-	h.list.Store(new(edit(slices.Clone(h.current()))))
-}
-
-func (h *hooks) run(list []*Hook, request Request) (all Fault) {
-	h.running.Lock()
-	defer h.running.Unlock()
+// callHooks lets go of the subnet's mutex meanwhile, since a hook may call its methods.
+func (s *Subnet) callHooks(request Request) (all Fault) {
+	list := s.hooks
+	s.mu.Unlock()
+	defer s.mu.Lock()
+	s.hooking.Lock()
+	defer s.hooking.Unlock()
 	for _, hook := range list {
 		f := (*hook)(request)
 		all = Fault{

@@ -167,17 +167,13 @@ func (p *program) send(packet ibmad.Packet, from ibmad.QP, work *scratch) bool {
 }
 
 func (p *program) runHooks(x *exchange, reply *message) Fault {
-	s := p.subnet
-	hooks := s.hooks.current()
-	if hooks == nil {
+	if len(p.subnet.hooks) == 0 {
 		return Fault{}
 	}
 	request := x.describe()
 	reply.counted = &simsock.Address{Route: request.Route, LID: x.to.LID, SA: x.Class == ibmad.ClassSA}
 	request.InFlight = p.inFlight.Add(reply.counted, +1)
-	s.mu.Unlock() // a hook may call the subnet's methods
-	defer s.mu.Lock()
-	return s.hooks.run(hooks, request)
+	return p.subnet.callHooks(request)
 }
 
 // passOn gives a request to the program that takes it, and reports whether there is one.

@@ -25,9 +25,10 @@ type Subnet struct {
 	topology *smp.Subnet
 	nodes    []*node
 	bySpec   map[*smp.Node]*node
-	hooks    hooks
+	hooking  sync.Mutex // held while hooks run
 
 	mu           sync.Mutex
+	hooks        []*Hook
 	sm           *port // nil unless the built-in subnet manager runs
 	smStarted    time.Time
 	otherSMs     map[*port]smp.SMState

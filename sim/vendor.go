@@ -90,7 +90,7 @@ func (d *vendorDevice) register(id ibmad.Modifier, request []byte) (encoding.Bin
 		}
 		reply := paged{&index, bitErrorsPage(d.bitErrors(p))}
 		if index.Clear {
-			d.edit(p).bitErrors = new(mlx.BitErrors)
+			d.edit(p, func(set *vendorPort) { set.bitErrors = new(mlx.BitErrors) })
 		}
 		return reply, 0
 	}

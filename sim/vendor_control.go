@@ -4,7 +4,6 @@ import (
 	"encoding"
 	"slices"
 
-	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/mlxreg"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/smp"
@@ -31,7 +30,7 @@ func (s *Subnet) editCage(p *smp.Port, edit func(*vendorPort)) {
 	defer s.mu.Unlock()
 	cage := s.port(p)
 	require(cage.num != 0, "%v has no cable", p)
-	edit(vendorDeviceOf(cage.node).edit(cage))
+	vendorDeviceOf(cage.node).edit(cage, edit)
 }
 
 // requireFits refuses a value that no device could tell, such as too long a text.
@@ -51,11 +50,7 @@ func (s *Subnet) SetVendorKeys(keys smp.Keys) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for p := range s.endPorts {
-		d := vendorDeviceOf(p.node)
-		if d.keys == nil {
-			d.keys = map[ibmad.PortNum]ibmad.Key{}
-		}
-		d.keys[p.num] = keys.Of(p.spec.GUID)
+		vendorDeviceOf(p.node).keys[p.num] = keys.Of(p.spec.GUID)
 	}
 }
 

@@ -19,7 +19,7 @@ type vendorDevice struct {
 	firmware mlx.Firmware
 	product  mlx.Product
 	sensors  []mlx.Sensor
-	ports    map[*port]*vendorPort // only those that have been set
+	ports    map[*port]vendorPort // only those that have been set
 }
 
 // vendorPort has what was set for a port. What is nil follows from its link.
@@ -38,7 +38,7 @@ func vendorDeviceOf(n *node) *vendorDevice {
 		return d
 	}
 	spec := n.spec
-	d.node, d.since = n, time.Now()
+	*d = vendorDevice{node: n, since: time.Now(), keys: map[ibmad.PortNum]ibmad.Key{}, ports: map[*port]vendorPort{}}
 	if spec.VendorID == vendorID && !spec.IsAggregationNode() {
 		d.agent = VendorRegisters
 	}
@@ -54,27 +54,15 @@ func vendorDeviceOf(n *node) *vendorDevice {
 	return d
 }
 
-// get returns what was set for a port, and edit the same for writing.
-func (d *vendorDevice) get(p *port) vendorPort {
-	if set := d.ports[p]; set != nil {
-		return *set
-	}
-	return vendorPort{}
-}
-
-func (d *vendorDevice) edit(p *port) *vendorPort {
-	if d.ports == nil {
-		d.ports = map[*port]*vendorPort{}
-	}
-	if d.ports[p] == nil {
-		d.ports[p] = new(vendorPort)
-	}
-	return d.ports[p]
+func (d *vendorDevice) edit(p *port, change func(*vendorPort)) {
+	set := d.ports[p]
+	change(&set)
+	d.ports[p] = set
 }
 
 // module is by default copper to a host, and an optical cable between switches.
 func (d *vendorDevice) module(p *port) *mlx.Module {
-	if set := d.get(p); set.module != nil || set.noModule || p.peer == nil {
+	if set := d.ports[p]; set.module != nil || set.noModule || p.peer == nil {
 		return set.module
 	}
 	endID := func(p *port) uint64 { return uint64(p.node.spec.GUID)&0xfffffffff<<8 | uint64(p.num) }
@@ -95,7 +83,7 @@ func (d *vendorDevice) module(p *port) *mlx.Module {
 }
 
 func (d *vendorDevice) linkStatus(p *port) mlx.LinkStatus {
-	switch set := d.get(p); {
+	switch set := d.ports[p]; {
 	case set.status != nil:
 		return *set.status
 	case set.noModule || set.module == nil && p.peer == nil:
@@ -109,7 +97,7 @@ func (d *vendorDevice) linkStatus(p *port) mlx.LinkStatus {
 }
 
 func (d *vendorDevice) lastDown(p *port) mlx.LinkDown {
-	switch set := d.get(p); {
+	switch set := d.ports[p]; {
 	case set.lastDown != nil:
 		return *set.lastDown
 	case p.spec.Peer == nil || p.up:
@@ -123,7 +111,7 @@ func (d *vendorDevice) lastDown(p *port) mlx.LinkDown {
 }
 
 func (d *vendorDevice) bitErrors(p *port) mlx.BitErrors {
-	switch set := d.get(p); {
+	switch set := d.ports[p]; {
 	case set.bitErrors != nil:
 		return *set.bitErrors
 	case !p.up:
