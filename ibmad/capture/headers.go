@@ -7,16 +7,6 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// The sizes in bytes of a packet's parts.
-const (
-	erfSize  = 16
-	lrhSize  = 8
-	grhSize  = 40
-	bthSize  = 12
-	dethSize = 8
-	icrcSize = 4
-)
-
 // ERF is the header of Endace's record format, in which a pcap file of link type
 // 197 holds each packet.
 //
@@ -31,8 +21,6 @@ type ERF struct {
 	LossCounter  uint16  `ib:"96,16"`
 	WireLength   uint16  `ib:"112,16"` // bytes
 }
-
-const erfInfiniBand = 21
 
 // Time returns when the packet was captured.
 func (e *ERF) Time() time.Time {
@@ -55,11 +43,6 @@ type LRH struct {
 	reserved     [2]byte
 }
 
-const (
-	lrhNextBTH = 2
-	lrhNextGRH = 3
-)
-
 // GRH is the global route header (IBA 8.3).
 //
 //ib:wire size=40
@@ -74,8 +57,6 @@ type GRH struct {
 	SGID          ibmad.GID `ib:"64,128"`
 	DGID          ibmad.GID `ib:"192,128"`
 }
-
-const grhNextBTH = 0x1b
 
 // BTH is the base transport header (IBA 9.2).
 //
@@ -95,8 +76,6 @@ type BTH struct {
 	PSN            uint32     `ib:"72,24"`
 	reserved       [2]byte
 }
-
-const opDatagram = 0x64
 
 // DETH is the datagram extended transport header (IBA 9.3.2).
 //

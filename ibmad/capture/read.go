@@ -137,7 +137,7 @@ func (d *dissector) dissect(f *file) (*draft, error) {
 	from := ibmad.Endpoint{SL: d.lrh.SL, QKey: d.deth.QKey, PKey: d.bth.PKey}
 	to := from
 	from.LID, from.QP, to.LID, to.QP = d.lrh.SLID, d.deth.SourceQP, d.lrh.DLID, d.bth.DestQP
-	if d.lrh.NextHeader == lrhNextGRH {
+	if d.lrh.NextHeader == recording.LRHNextGRH {
 		from.GID, to.GID = d.grh.SGID, d.grh.DGID
 	}
 	mad := slices.Clip(d.deth.payload[:min(len(d.deth.payload), ibmad.Size)])

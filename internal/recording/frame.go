@@ -13,6 +13,16 @@ import (
 // up to 65,535 bytes, link type 197 (ERF).
 const fileHeader = "\x4d\x3c\xb2\xa1\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\x00\x00\xc5\x00\x00\x00"
 
+// The sizes in bytes of a packet's parts, and the codes by which each names the next.
+const (
+	ERFSize, LRHSize, GRHSize, BTHSize, DETHSize, ICRCSize = 16, 8, 40, 12, 8, 4
+
+	ERFInfiniBand          = 21
+	LRHNextBTH, LRHNextGRH = 2, 3
+	GRHNextBTH             = 0x1b
+	OpDatagram             = 0x64
+)
+
 // framer makes the records of a pcap file from MADs.
 type framer struct {
 	local ibmad.LocalPort
@@ -46,38 +56,33 @@ func (f *framer) write(w io.Writer, b *batch) error {
 // a MAD, so they are made up from its addresses. Package capture has their layouts.
 func (f *framer) add(mad []byte, seen *sighting, at time.Time) {
 	const (
-		erfSize, lrhSize, grhSize, bthAndDETH, icrcSize, vcrcSize = 16, 8, 40, 20, 4, 2
-
-		erfInfiniBand, erfVaryingLength  = 21, 0x04
-		lrhNextBTH, lrhNextGRH           = 2, 3
-		grhVersion, grhNextBTH, hopLimit = 6, 0x1b, 64
-		opDatagram                       = 0x64
-		transport                        = bthAndDETH + ibmad.Size + icrcSize
+		vcrcSize, erfVaryingLength, grhVersion, hopLimit = 2, 0x04, 6, 64
+		transport                                        = BTHSize + DETHSize + ibmad.Size + ICRCSize
 	)
-	var padded [ibmad.Size + icrcSize + vcrcSize]byte
+	var padded [ibmad.Size + ICRCSize + vcrcSize]byte
 	copy(padded[:ibmad.Size], mad)
 	from, to, vl := f.ends(ibmad.Class(padded[1]), seen.peer)
 	if !seen.sent {
 		from, to = to, from
 	}
-	next, length := byte(lrhNextBTH), uint16(lrhSize+transport)
+	next, length := byte(LRHNextBTH), uint16(LRHSize+transport)
 	if !seen.peer.GID.IsZero() {
-		next, length = lrhNextGRH, length+grhSize
+		next, length = LRHNextGRH, length+GRHSize
 	}
 	le, be, b := binary.LittleEndian, binary.BigEndian, f.out
-	seconds, nanoseconds, record := uint32(at.Unix()), uint32(at.Nanosecond()), erfSize+length+vcrcSize
+	seconds, nanoseconds, record := uint32(at.Unix()), uint32(at.Nanosecond()), ERFSize+length+vcrcSize
 
 	for _, word := range [...]uint32{seconds, nanoseconds, uint32(record), uint32(record)} { // pcap
 		b = le.AppendUint32(b, word)
 	}
 	b = le.AppendUint64(b, uint64(seconds)<<32|uint64(nanoseconds)<<32/1e9) // ERF
-	b = appendHalves(append(b, erfInfiniBand, erfVaryingLength), record, 0, length+vcrcSize)
+	b = appendHalves(append(b, ERFInfiniBand, erfVaryingLength), record, 0, length+vcrcSize)
 	b = appendHalves(append(b, byte(vl)<<4, byte(to.SL)<<4|next), uint16(to.LID), length/4, uint16(from.LID)) // LRH
-	if next == lrhNextGRH {
-		b = append(appendHalves(b, grhVersion<<12, 0, transport), grhNextBTH, hopLimit)
+	if next == LRHNextGRH {
+		b = append(appendHalves(b, grhVersion<<12, 0, transport), GRHNextBTH, hopLimit)
 		b = append(append(b, from.GID[:]...), to.GID[:]...)
 	}
-	b = appendHalves(append(b, opDatagram, 0), uint16(to.PKey)) // BTH
+	b = appendHalves(append(b, OpDatagram, 0), uint16(to.PKey)) // BTH
 	b = be.AppendUint32(be.AppendUint32(b, uint32(to.QP)), 0)
 	b = be.AppendUint32(be.AppendUint32(b, uint32(to.QKey)), uint32(from.QP)) // DETH
 	b = append(b, padded[:]...)
