@@ -88,17 +88,12 @@ func (c Class) DataOffset() int {
 	return 64
 }
 
+var classNames = map[Class]string{ClassSMP: "SMP", ClassSA: "SA", ClassPMA: "PMA", ClassDirectedSMP: "DR-SMP"}
+
 // String returns a short name, or the number of a class that has none here.
 func (c Class) String() string {
-	switch c {
-	case ClassSMP:
-		return "SMP"
-	case ClassSA:
-		return "SA"
-	case ClassPMA:
-		return "PMA"
-	case ClassDirectedSMP:
-		return "DR-SMP"
+	if name, ok := classNames[c]; ok {
+		return name
 	}
 	return fmt.Sprintf("class 0x%02x", uint8(c))
 }

@@ -40,12 +40,13 @@ type subscription struct {
 
 	mu      sync.Mutex
 	queue   []event
-	changed chan struct{} // closed and replaced when there is more to read
+	changed sync.Cond
 	closed  bool
 }
 
 func subscribe(ctx context.Context, client *ibmad.Client, follower *follower) (smp.Subscription, error) {
-	s := &subscription{follower: follower, changed: make(chan struct{})}
+	s := &subscription{follower: follower}
+	s.changed.L = &s.mu
 	r := receiverOf(client)
 	if err := r.inTurn(ctx, func() error { return r.add(ctx, s) }); err != nil {
 		if errors.Is(err, ibmad.ErrClosed) {
@@ -68,6 +69,7 @@ func (s *subscription) Close() error { return s.close() }
 
 func (s *subscription) Notices(ctx context.Context) iter.Seq2[smp.Notice, error] {
 	return func(yield func(smp.Notice, error) bool) {
+		defer context.AfterFunc(ctx, s.wake)()
 		for {
 			e, ok := s.next(ctx)
 			if !ok || !yield(e.notice, e.err) || errors.Is(e.err, ibmad.ErrClosed) {
@@ -89,13 +91,7 @@ func (s *subscription) next(ctx context.Context) (event, bool) {
 			}
 			return e, true
 		}
-		changed := s.changed
-		s.mu.Unlock()
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-		s.mu.Lock()
+		s.changed.Wait()
 	}
 	return event{}, false
 }
@@ -119,7 +115,7 @@ func (s *subscription) push(e event) {
 	if !full || e.err != nil && !errors.Is(e.err, smp.ErrNoticesMissed) {
 		s.queue = append(s.queue, e)
 	}
-	s.wake()
+	s.changed.Broadcast()
 }
 
 func (s *subscription) end() {
@@ -129,10 +125,11 @@ func (s *subscription) end() {
 		s.follower.stop()
 	}
 	s.closed, s.queue = true, nil
-	s.wake()
+	s.changed.Broadcast()
 }
 
 func (s *subscription) wake() {
-	close(s.changed)
-	s.changed = make(chan struct{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.changed.Broadcast()
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -45,10 +46,8 @@ func decodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
 	stride := 8 * int(header.AttributeOffset)
 	if stride == 0 {
 		// An empty table has no offset, and may be padded to a whole MAD.
-		for _, b := range data {
-			if b != 0 {
-				return nil, errors.New("the table has records, but does not say how long they are")
-			}
+		if slices.ContainsFunc(data, func(b byte) bool { return b != 0 }) {
+			return nil, errors.New("the table has records, but does not say how long they are")
 		}
 		return nil, nil
 	}

@@ -73,13 +73,10 @@ func (s *Subnet) copyNodes() copies {
 
 // port returns the copy of a port, or nil.
 func (c copies) port(p *Port) *Port {
-	if p == nil {
+	if p == nil || c.of[p.Node] == nil {
 		return nil
 	}
-	if n := c.of[p.Node]; n != nil {
-		return n.Port(p.Num)
-	}
-	return nil
+	return c.of[p.Node].Port(p.Num)
 }
 
 func (c copies) subnet(gone map[*Node]bool) *Subnet {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -74,35 +75,33 @@ func ReadPKeyTables(ctx context.Context, client *ibmad.Client, subnet *Subnet) (
 		return nil, ErrNoSubnet
 	}
 	ends := slices.Collect(subnet.EndPorts())
-	visit, found := NewVisit(client, subnet, ends), make([]PKeyTables, len(ends))
-	err := visit.Each(ctx, func(ctx context.Context, d *Device) (err error) {
-		found[d.Index], err = readDevicePKeys(ctx, client, d)
-		return err
-	})
+	visit, tables := NewVisit(client, subnet, ends), make(PKeyTables, len(ends))
+	var mu sync.Mutex
+	var key []byte
+	shared := map[string][]ibmad.PKey{}
+	keep := func(port *Port, table PKeyTable) {
+		mu.Lock()
+		defer mu.Unlock()
+		key = key[:0]
+		for _, k := range table.Keys {
+			key = binary.BigEndian.AppendUint16(key, uint16(k))
+		}
+		if shared[string(key)] == nil {
+			shared[string(key)] = table.Keys
+		}
+		table.Keys = shared[string(key)]
+		tables[port] = table
+	}
+	err := visit.Each(ctx, func(ctx context.Context, d *Device) error { return readDevicePKeys(ctx, client, d, keep) })
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
-	}
-	tables, shared := make(PKeyTables, len(ends)), map[string][]ibmad.PKey{}
-	var key []byte
-	for _, more := range found {
-		for port, table := range more {
-			key = key[:0]
-			for _, k := range table.Keys {
-				key = binary.BigEndian.AppendUint16(key, uint16(k))
-			}
-			if shared[string(key)] == nil {
-				shared[string(key)] = table.Keys
-			}
-			table.Keys = shared[string(key)]
-			tables[port] = table
-		}
 	}
 	return tables, Partial(op, visit.Holes())
 }
 
-func readDevicePKeys(ctx context.Context, client *ibmad.Client, d *Device) (PKeyTables, error) {
+func readDevicePKeys(ctx context.Context, client *ibmad.Client, d *Device, keep func(*Port, PKeyTable)) error {
 	if err := d.Verify(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	node, ports := d.End.Node, []*Port{d.End}
 	for p := range node.Ports() {
@@ -121,10 +120,10 @@ func readDevicePKeys(ctx context.Context, client *ibmad.Client, d *Device) (PKey
 		linkSize, err = PKeyTableSize(ctx, client, d.Address, ports[1].Num)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	read := make([]*PKeyTable, len(ports))
-	err = d.EachPort(ctx, ports, func(i int) (err error) {
+
+	return d.EachPort(ctx, ports, func(i int) (err error) {
 		var table PKeyTable
 		port, size := ports[i], endSize
 		if !port.IsEndPort() {
@@ -138,17 +137,10 @@ func readDevicePKeys(ctx context.Context, client *ibmad.Client, d *Device) (PKey
 			table.Keys, err = ReadPKeys(ctx, client, d.Address, port.Num, size)
 		}
 		if err == nil {
-			read[i] = &table
+			keep(port, table)
 		}
 		return err
 	})
-	tables := make(PKeyTables, len(ports))
-	for i, table := range read {
-		if table != nil {
-			tables[ports[i]] = *table
-		}
-	}
-	return tables, err
 }
 
 // Partition is the end ports that have one key.

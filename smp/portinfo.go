@@ -1,6 +1,10 @@
 package smp
 
-import "github.com/ibkit/ibkit/ibmad"
+import (
+	"slices"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
 
 // PortInfo holds a port's address, state and settings (IBA 14.2.5.6). Its
 // modifier is the port's number. A switch has its LID and its capabilities in
@@ -213,15 +217,8 @@ type MellanoxPortInfo struct {
 // hasMellanoxPortInfo reports whether n is one of the devices that can run FDR10.
 // Others may use the attribute's ID for something else.
 func (n *Node) hasMellanoxPortInfo() bool {
-	in := func(ranges ...[2]uint16) bool {
-		for _, r := range ranges {
-			if r[0] <= n.DeviceID && n.DeviceID <= r[1] {
-				return true
-			}
-		}
-		return false
-	}
-	return in(mellanoxDevices...) || n.VendorID == bull && in(bullDevices...)
+	has := func(ids [2]uint16) bool { return ids[0] <= n.DeviceID && n.DeviceID <= ids[1] }
+	return slices.ContainsFunc(mellanoxDevices, has) || n.VendorID == bull && slices.ContainsFunc(bullDevices, has)
 }
 
 // The vendor IDs under which NVIDIA's devices are sold.

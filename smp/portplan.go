@@ -1,6 +1,7 @@
 package smp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -118,13 +119,8 @@ func (s *Subnet) cableEnd(port *Port) (*Port, error) {
 	if slices.Contains(s.Nodes, port.Node) { // its GUID may be a duplicate
 		return port, nil
 	}
-	for _, end := range [...]*Port{port, port.Peer} {
-		if end == nil {
-			continue
-		}
-		if node := s.NodeByGUID(end.Node.GUID); node != nil && node.Port(end.Num) != nil {
-			return node.Port(end.Num), nil
-		}
+	if own := cmp.Or(s.same(port), s.same(port.Peer)); own != nil {
+		return own, nil
 	}
 	return nil, port.Errorf("it is not in the subnet")
 }

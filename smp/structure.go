@@ -15,15 +15,7 @@ func (n *Node) IsHost() bool { return n.Type == CA && !n.IsAggregationNode() }
 
 // Adapters yields the adapters of real hosts. Unlike [Subnet.Hosts], it leaves
 // out the aggregation nodes inside switches.
-func (s *Subnet) Adapters() iter.Seq[*Node] {
-	return func(yield func(*Node) bool) {
-		for n := range s.Hosts() {
-			if n.IsHost() && !yield(n) {
-				return
-			}
-		}
-	}
-}
+func (s *Subnet) Adapters() iter.Seq[*Node] { return s.nodesThat((*Node).IsHost) }
 
 // Host is a computer, as far as the names of its adapters show it.
 type Host struct {

@@ -1,6 +1,7 @@
 package smp
 
 import (
+	"cmp"
 	"iter"
 	"time"
 
@@ -94,12 +95,7 @@ func NewSubnetFrom(origin *Port, nodes []*Node) *Subnet {
 
 var emptySubnet Subnet
 
-func (s *Subnet) orEmpty() *Subnet {
-	if s == nil {
-		return &emptySubnet
-	}
-	return s
-}
+func (s *Subnet) orEmpty() *Subnet { return cmp.Or(s, &emptySubnet) }
 
 // claimLIDs enters p's LIDs in the index, and returns those that were taken.
 func (s *Subnet) claimLIDs(p *Port) (taken []ibmad.LID) {
@@ -149,15 +145,19 @@ func (s *Subnet) PortByLID(lid ibmad.LID) *Port {
 func (s *Subnet) MaxLID() ibmad.LID { return ibmad.LID(max(len(s.orEmpty().byLID)-1, 0)) }
 
 // Switches yields the nodes that are switches.
-func (s *Subnet) Switches() iter.Seq[*Node] { return s.nodesOf(Switch) }
+func (s *Subnet) Switches() iter.Seq[*Node] {
+	return s.nodesThat(func(n *Node) bool { return n.Type == Switch })
+}
 
 // Hosts yields the nodes that are channel adapters.
-func (s *Subnet) Hosts() iter.Seq[*Node] { return s.nodesOf(CA) }
+func (s *Subnet) Hosts() iter.Seq[*Node] {
+	return s.nodesThat(func(n *Node) bool { return n.Type == CA })
+}
 
-func (s *Subnet) nodesOf(t NodeType) iter.Seq[*Node] {
+func (s *Subnet) nodesThat(fit func(*Node) bool) iter.Seq[*Node] {
 	return func(yield func(*Node) bool) {
 		for _, n := range s.orEmpty().Nodes {
-			if n.Type == t && !yield(n) {
+			if fit(n) && !yield(n) {
 				return
 			}
 		}

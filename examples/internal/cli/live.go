@@ -72,12 +72,10 @@ func (l *Live) Client() (*ibmad.Client, error) {
 func (l *Live) Reopen() (*ibmad.Client, error) {
 	opened.Lock()
 	defer opened.Unlock()
-	if opened.client != nil {
-		if err := opened.client.Close(); err != nil && l.captureFile != "" { // the port itself may be gone
-			Warn("%v", err)
-		}
-		opened.client = nil
+	if err := opened.client.Close(); err != nil && l.captureFile != "" { // the port itself may be gone
+		Warn("%v", err)
 	}
+	opened.client = nil
 	if l.captureFile == "-" {
 		return nil, Usagef("--capture needs a file, since the results go to the standard output")
 	}

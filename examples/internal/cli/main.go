@@ -57,7 +57,7 @@ func Main(usage string, run func(ctx context.Context, args []string) error) {
 	if failure := Stdout.Flush(); !errors.Is(err, failure) { // run may have met it already
 		err = errors.Join(err, failure)
 	}
-	os.Exit(report(errors.Join(err, closePort())))
+	os.Exit(report(errors.Join(err, openClient().Close())))
 }
 
 // Usagef returns the error for a wrong command line.
@@ -123,17 +123,13 @@ func untilInterrupted() context.Context {
 			time.Sleep(grace)
 		}
 		opened.Lock() // for good: no port may be opened now
-		err := ctx.Err()
-		if opened.client != nil {
-			err = errors.Join(err, opened.client.Close())
-		}
-		os.Exit(report(err))
+		os.Exit(report(errors.Join(ctx.Err(), opened.client.Close())))
 	})
 	return ctx
 }
 
-// opened is the program's client. Its mutex is held while a port is being opened,
-// so that a signal at that moment does not leave the port behind.
+// opened is the program's client, or nil, which can be closed too. Its mutex is held
+// while a port is being opened, so that a signal at that moment does not leave the port behind.
 var opened struct {
 	sync.Mutex
 	client *ibmad.Client
@@ -143,11 +139,4 @@ func openClient() *ibmad.Client {
 	opened.Lock()
 	defer opened.Unlock()
 	return opened.client
-}
-
-func closePort() error {
-	if client := openClient(); client != nil {
-		return client.Close()
-	}
-	return nil
 }
