@@ -25,50 +25,53 @@ func TestEverythingAtOnce(t *testing.T) {
 		"planes": sim.FatTree(16, 16, sim.WithAggregationNodes(), sim.WithPlanes(4)),
 	} {
 		for _, saKey := range []ibmad.Key{0, 5} {
-			synctest.Test(t, func(t *testing.T) {
-				mKeys, pmKeys := smp.Keys{Default: 3}, smp.Keys{Default: 4}
-				fabric := newJob(t, topology).fabric
-				fabric.SetQuirks(sim.AllQuirks)
-				fabric.SetKeys(mKeys)
-				fabric.SetPMKeys(pmKeys)
-				fabric.SetSAKey(5)
-				fabric.SetTableTime(3500 * time.Millisecond)
-				slow := topology.Nodes[len(topology.Nodes)-1]
-				fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
-					if r.Node.GUID == slow.GUID {
-						fault.Delay = 1200 * time.Millisecond
-					}
-					return fault
-				})
-				client := ibmad.NewClient(fabric.Attach(), ibmad.WithSAKey(saKey))
-				defer client.Close()
-
-				paths := sa.NewCache(client)
-				subnet, err := paths.Discover(t.Context(), smp.WithKeys(mKeys))
-				if err != nil || len(subnet.Nodes) != len(topology.Nodes) {
-					t.Fatalf("%s: %v", name, err)
-				}
-				unread := map[*smp.Port]bool{}
-				for p := range subnet.Ports() {
-					unread[p] = true
-				}
-				for r, err := range pma.Sweep(t.Context(), client, subnet, pma.Keyed(paths, pmKeys), pma.WithVerify(true)) {
-					if err != nil {
-						t.Fatalf("%s: %v", name, err)
-					}
-					if got, _ := r.Counters.Get(pma.SymbolErrorCounter); got.Count == countOf(r.Port) {
-						delete(unread, r.Port)
-					}
-				}
-				tables, err := lft.Read(t.Context(), client, subnet)
-				if err != nil || len(unread) > 0 || len(tables.Adaptive()) == 0 {
-					t.Fatalf("%s: %d ports were not read right: %v", name, len(unread), err)
-				}
-				if result, err := tables.Check(); err != nil || !result.OK() {
-					t.Errorf("%s: %v\n%v", name, err, result)
-				}
-			})
+			synctest.Test(t, func(t *testing.T) { everythingAtOnce(t, name, topology, saKey) })
 		}
+	}
+}
+
+func everythingAtOnce(t *testing.T, name string, topology *smp.Subnet, saKey ibmad.Key) {
+	t.Helper()
+	mKeys, pmKeys := smp.Keys{Default: 3}, smp.Keys{Default: 4}
+	fabric := newJob(t, topology).fabric
+	fabric.SetQuirks(sim.AllQuirks)
+	fabric.SetKeys(mKeys)
+	fabric.SetPMKeys(pmKeys)
+	fabric.SetSAKey(5)
+	fabric.SetTableTime(3500 * time.Millisecond)
+	slow := topology.Nodes[len(topology.Nodes)-1]
+	fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
+		if r.Node.GUID == slow.GUID {
+			fault.Delay = 1200 * time.Millisecond
+		}
+		return fault
+	})
+	client := ibmad.NewClient(fabric.Attach(), ibmad.WithSAKey(saKey))
+	defer client.Close()
+
+	paths := sa.NewCache(client)
+	subnet, err := paths.Discover(t.Context(), smp.WithKeys(mKeys))
+	if err != nil || len(subnet.Nodes) != len(topology.Nodes) {
+		t.Fatalf("%s: %v", name, err)
+	}
+	unread := map[*smp.Port]bool{}
+	for p := range subnet.Ports() {
+		unread[p] = true
+	}
+	for r, err := range pma.Sweep(t.Context(), client, subnet, pma.Keyed(paths, pmKeys), pma.WithVerify(true)) {
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if got, _ := r.Counters.Get(pma.SymbolErrorCounter); got.Count == countOf(r.Port) {
+			delete(unread, r.Port)
+		}
+	}
+	tables, err := lft.Read(t.Context(), client, subnet)
+	if err != nil || len(unread) > 0 || len(tables.Adaptive()) == 0 {
+		t.Fatalf("%s: %d ports were not read right: %v", name, len(unread), err)
+	}
+	if result, err := tables.Check(); err != nil || !result.OK() {
+		t.Errorf("%s: %v\n%v", name, err, result)
 	}
 }
 
