@@ -15,12 +15,18 @@ const fileHeader = "\x4d\x3c\xb2\xa1\x02\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00
 
 // The sizes in bytes of a packet's parts, and the codes by which each names the next.
 const (
-	ERFSize, LRHSize, GRHSize, BTHSize, DETHSize, ICRCSize = 16, 8, 40, 12, 8, 4
+	ERFSize  = 16
+	LRHSize  = 8
+	GRHSize  = 40
+	BTHSize  = 12
+	DETHSize = 8
+	ICRCSize = 4
 
-	ERFInfiniBand          = 21
-	LRHNextBTH, LRHNextGRH = 2, 3
-	GRHNextBTH             = 0x1b
-	OpDatagram             = 0x64
+	ERFInfiniBand = 21
+	LRHNextBTH    = 2
+	LRHNextGRH    = 3
+	GRHNextBTH    = 0x1b
+	OpDatagram    = 0x64
 )
 
 // framer makes the records of a pcap file from MADs.
