@@ -16,6 +16,24 @@ type client struct {
 	*program
 	slot *simsock.Client
 	work scratch
+
+	waiting map[transaction]*time.Timer // its requests that another program has taken
+}
+
+// transaction is what a request and its response have in common.
+type transaction struct {
+	class ibmad.Class
+	tid   uint32
+}
+
+// isAnswer reports whether a MAD is a response, or what answers a trap.
+func isAnswer(mad []byte) bool {
+	const trapRepress = 0x07
+	return ibmad.Method(mad[3]).IsResponse() || mad[3] == trapRepress
+}
+
+func transactionOf(mad []byte) transaction {
+	return transaction{ibmad.Class(mad[1]), binary.BigEndian.Uint32(mad[tidOffset+4:])}
 }
 
 func (s *Subnet) listen(name string) (stop func() error, err error) {
@@ -29,7 +47,7 @@ func (s *Subnet) accept(slot *simsock.Client, _ *simsock.Control, hello *simsock
 	if at == nil {
 		return false
 	}
-	c := &client{slot: slot}
+	c := &client{slot: slot, waiting: map[transaction]*time.Timer{}}
 	c.program = s.open(at, c)
 	c.qp, c.isVendors = ibmad.QP(hello.QP), hello.IsSM != 0
 	slot.Session, slot.InFlight = c, c.inFlight
@@ -78,7 +96,7 @@ func (c *client) Handle(batch *simsock.Batch, n int) {
 }
 
 func (c *client) handle(packet *simsock.Packet) {
-	const trapRepress, forever = 0x07, 1 << 62
+	const forever = 1 << 62
 	mad, from := packet.MAD(), packet.Source().QP
 	if c.qp == 0 && ibmad.Class(mad[1]) == ibmad.ClassDirectedSMP {
 		// libumad2sim, which claims no queue pair, puts garbage in the last 32 bytes of
@@ -86,21 +104,53 @@ func (c *client) handle(packet *simsock.Packet) {
 		// subnet, as ibqueryerrors does, would then find errors on every port.
 		c.hidden = pma.CapExtendedErrors
 	}
-	if method := ibmad.Method(mad[3]); method.IsResponse() || method == trapRepress {
+	if isAnswer(mad) {
 		c.respond(ibmad.Packet{Peer: packet.To(), Data: mad}, from)
 		return
 	}
 	clear(mad[len(mad):ibmad.Size])
 	request := ibmad.Packet{Peer: packet.To(), Data: mad[:ibmad.Size], Timeout: forever}
 	if c.port.node.dead || !c.send(request, from, &c.work) {
-		packet.Drop()
-		*c.slot.Hold(time.Now(), nil) = *packet
+		c.giveBack(packet)
+	} else if c.work.x.passedOn && c.qp == 0 {
+		c.await(*packet)
 	}
 }
 
-func (c *client) End() { c.close() }
+func (c *client) giveBack(request *simsock.Packet) {
+	request.Drop()
+	*c.slot.Hold(time.Now(), nil) = *request
+}
+
+// await gives a request back as timed out if the program that took it does not answer,
+// as one that dies or hangs. libumad2sim has no timeouts, and OpenSM would wait for good.
+func (c *client) await(request simsock.Packet) {
+	const patience = 2 * time.Second
+	key := transactionOf(request.MAD())
+	if c.waiting[key] != nil {
+		return
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(patience, func() {
+		c.subnet.mu.Lock()
+		defer c.subnet.mu.Unlock()
+		if c.waiting[key] == timer {
+			delete(c.waiting, key)
+			c.giveBack(&request)
+		}
+	})
+	c.waiting[key] = timer
+}
+
+func (c *client) End() {
+	clear(c.waiting)
+	c.close()
+}
 
 func (c *client) post(m *message, delay time.Duration) {
+	if mad := m.data(); len(c.waiting) > 0 && len(mad) >= ibmad.HeaderSize && isAnswer(mad) {
+		delete(c.waiting, transactionOf(mad))
+	}
 	c.slot.Hold(time.Now().Add(delay), m.counted).Set(m.from, m.to, m.data())
 }
 

@@ -182,3 +182,29 @@ func TestVendorClassesGoToWhoAsksForThem(t *testing.T) {
 	server.send(response[:])
 	check(t, <-done)
 }
+
+func TestWhatASilentManagerTookComesBack(t *testing.T) {
+	s := sim.New(small())
+	s.MoveSM(nil)
+	socket := testutil.Serve(t, s).Socket
+	manager, asker := dialRaw(t, socket, 1), dialRaw(t, socket, 2)
+	manager.ask(manager.slot, simsock.OpSetIsSM, 1)
+	methods := []ibmad.Method{ibmad.MethodGet, ibmad.MethodTrap}
+	for i, method := range methods {
+		header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassSMP, ClassVersion: 1, Method: method, TID: ibmad.TID(i), Attribute: new(smp.SMInfo).AttributeID()}
+		mad, err := header.AppendBinary(nil)
+		check(t, err)
+		var packet simsock.Packet
+		packet.SetRequest(ibmad.Endpoint{LID: s.Topology().Origin.LID()}, mad)
+		asker.send(packet[:])
+		for packet.MAD()[3] = 0; ibmad.Method(packet.MAD()[3]) != method; { // past the traps of the subnet itself
+			check(t, failure(manager.data.Read(packet[:])))
+		}
+	}
+	check(t, asker.data.SetReadDeadline(time.Now().Add(time.Minute)))
+	for range methods {
+		var packet simsock.Packet
+		check(t, failure(asker.data.Read(packet[:])))
+		equal(t, "timed out", packet.Dropped(), true)
+	}
+}
