@@ -43,11 +43,12 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			stopFill()
 		}
 		g.progress("reading tables, counters and devices")
+		// One job at a time fills the client's window for SMPs, and one that for the rest.
 		jobs.Go(func() {
 			g.readRouting(ctx)
 			g.findLost(ctx)
+			g.readPKeys(ctx)
 		})
-		jobs.Go(func() { g.readPKeys(ctx) })
 		return g.Subnet, nil
 	})
 	if failure == nil && g.Subnet != nil {
@@ -57,8 +58,12 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			g.note(TopicDevices, err)
 			g.note(TopicCounters, err)
 		} else {
-			jobs.Go(func() { g.readDevices(ctx) })
-			g.readCountersTwice(ctx, jobs.Wait)
+			rest := sync.OnceFunc(func() {
+				g.readDevices(ctx)
+				jobs.Wait()
+			})
+			g.readCountersTwice(ctx, rest)
+			rest() // even if there was no second reading
 		}
 		jobs.Wait()
 	}
