@@ -3,7 +3,6 @@ package smp
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -62,8 +61,7 @@ func (t PKeyTable) Memberships() map[ibmad.PKey]Membership {
 }
 
 // PKeyTables has the P_Key tables of a subnet's ports. A port that is not in it was not
-// read. The table of a switch that cannot enforce partitions has no keys. Ports that
-// have the same keys may share one slice.
+// read. The table of a switch that cannot enforce partitions has no keys.
 type PKeyTables map[*Port]PKeyTable
 
 // ReadPKeyTables reads the table of each end port, and of each switch port that has a
@@ -77,19 +75,9 @@ func ReadPKeyTables(ctx context.Context, client *ibmad.Client, subnet *Subnet) (
 	ends := slices.Collect(subnet.EndPorts())
 	visit, tables := NewVisit(client, subnet, ends), make(PKeyTables, len(ends))
 	var mu sync.Mutex
-	var key []byte
-	shared := map[string][]ibmad.PKey{}
 	keep := func(port *Port, table PKeyTable) {
 		mu.Lock()
 		defer mu.Unlock()
-		key = key[:0]
-		for _, k := range table.Keys {
-			key = binary.BigEndian.AppendUint16(key, uint16(k))
-		}
-		if shared[string(key)] == nil {
-			shared[string(key)] = table.Keys
-		}
-		table.Keys = shared[string(key)]
 		tables[port] = table
 	}
 	err := visit.Each(ctx, func(ctx context.Context, d *Device) error { return readDevicePKeys(ctx, client, d, keep) })
