@@ -1,6 +1,7 @@
 package bench_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -100,7 +101,7 @@ func BenchmarkQoSApply(b *testing.B) {
 
 		relay, _, _ = sweep("")
 		start = time.Now()
-		if result := relay.RunExample(b, "qos", "--write", conf); result.Exit != 0 {
+		if result := relay.RunExample(b, "qos", "--write", "--save", filepath.Join(b.TempDir(), "before.json"), conf); result.Exit != 0 {
 			b.Fatal(result.Stderr)
 		}
 		example += time.Since(start)
