@@ -39,7 +39,7 @@ var (
 
 func main() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(60) // the facts of a large subnet are most of the heap, and stay
+		debug.SetGCPercent(50) // the facts of a large subnet are most of the heap, and stay
 	}
 	live.TopologyFlag()
 	cli.Main(usage, run)

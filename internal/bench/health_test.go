@@ -64,7 +64,7 @@ func BenchmarkHealthScale(b *testing.B) {
 		}
 	}
 	b.Run("sim", func(b *testing.B) {
-		defer debug.SetGCPercent(debug.SetGCPercent(60)) // as the example does
+		defer debug.SetGCPercent(debug.SetGCPercent(50)) // as the example does
 		peak := watchMemory()
 		for b.Loop() {
 			b.StopTimer()
