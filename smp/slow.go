@@ -15,7 +15,10 @@ func (l Link) Compare(m Link) int {
 	if l.Width == 0 || m.Width == 0 {
 		l.Width, m.Width = Width1x, Width1x
 	}
-	return cmp.Or(cmp.Compare(l.Gbps(), m.Gbps()), cmp.Compare(l.Speed, m.Speed))
+	if l.Width == m.Width {
+		return cmp.Compare(l.Speed, m.Speed) // FDR10 carries more than QDR at the same nominal rate
+	}
+	return cmp.Compare(l.Gbps(), m.Gbps())
 }
 
 // BestLink returns the widest and fastest link that both ends support: see [Port.BestLink].
