@@ -1,144 +1,92 @@
 package ibmad
 
 import (
-	"context"
 	"math/rand/v2"
 	"slices"
 	"time"
 )
 
-// call is one request on its way through the client, in three nested steps:
+// call is one request on its way through the client. It has no goroutine: a reply, the
+// clock or a place that another call gives back moves it on, through three nested steps.
 //
 //	ask       holds a place at the agent's address, and repeats while it is busy
 //	exchange  repeats while there is no reply
-//	attempt   holds a place in the window, sends the MAD once, and waits
+//	attempt   holds a place in the window, and sends the MAD once
 //
-// These run on the goroutine that called [Client.Do]. The client's receiver finds
-// the call by its TID, and ends the wait with answered or lost.
+// From ask until its pipeline takes it back, the client's mutex guards it.
 type call struct {
 	client   *Client
-	mad      [Size]byte
+	pipeline *Pipeline
+	then     func(Reply, error)
+	index    int // among the pipeline's calls under way
+
 	request  Header
 	route    Route
+	to       Endpoint
 	schedule schedule
-	timer    *time.Timer
-	settled  chan struct{} // signals that there is no more to wait for
 
-	// The client's mutex guards the rest.
-	ticket   ticket   // to queue at a gate
-	window   *gate    // the window in which the call has a place, if any
-	attempts int      // made in this exchange
-	open     []uint32 // the TIDs of those that may yet be answered
-	firstTID uint32
-	epoch    int   // of the SMP window, at the first attempt
-	reply    Reply // its Data is nil until there is one
-	refusal  error // why the transport would not send a packet from the outbox
-}
+	ticket
+	alarm
+	agent, window *gate // those in which it has a place
 
-func newCall(client *Client) *call {
-	return &call{client: client, timer: time.NewTimer(forever), settled: make(chan struct{}, 1), ticket: newTicket()}
+	redirections      int
+	pause             time.Duration // the last, for a busy agent
+	attempts          int           // made in this exchange
+	open              []uint32      // the TIDs of those that may yet be answered
+	firstTID, lastTID uint32
+	epoch             int // of the SMP window, at the first attempt
+
+	sending  int // how many of its packets a plain transport's Send has yet to return from
+	finished bool
+	reply    Reply
+	err      error
+	mad      [Size]byte // the request, and at last a reply that fits
 }
 
 // prepare readies a call, new or used, for a request.
 func (c *call) prepare(request *Request) (err error) {
-	c.route, c.schedule = Route{}, c.client.scheduleOf(request)
+	c.route, c.schedule, c.redirections, c.finished = Route{}, c.client.scheduleOf(request), 0, false
 	if request.Class == ClassDirectedSMP {
 		c.route = request.Route
+	}
+	if c.to, err = request.To.resolve(request.Class); err != nil {
+		return err
 	}
 	c.request, err = request.encode(&c.mad)
 	return err
 }
 
-// ask asks one agent until it is not busy, for about 2 s at most.
-func (c *call) ask(ctx context.Context, to Endpoint) (Reply, error) {
-	const firstPause, lastPause = 2 * time.Millisecond, 2 * time.Second
-
-	client := c.client
-	addr := address{route: c.route, lid: to.LID, sa: c.request.Class == ClassSA}
-	client.mu.Lock()
-	agent := client.agents.at(addr)
-	err := agent.enter(ctx, &c.ticket, &client.mu)
-	client.mu.Unlock()
-	if err != nil {
-		return Reply{}, err
-	}
-	defer func() {
-		client.mu.Lock()
-		defer client.mu.Unlock()
-		client.agents.leave(addr, agent)
-	}()
-
-	for pause := firstPause; ; pause *= 2 {
-		reply, err := c.exchange(ctx, to)
-		if err != nil || reply.Status&StatusBusy == 0 || pause > lastPause {
-			return reply, err
-		}
-		// The jitter keeps hosts that started together from returning together. If the
-		// pause is cut short, the next exchange gives the reason.
-		select {
-		case <-time.After(pause/2 + rand.N(pause)):
-		case <-ctx.Done():
-		case <-client.failed:
-		}
-	}
+func (c *call) address() address {
+	return address{route: c.route, lid: c.to.LID, sa: c.request.Class == ClassSA}
 }
 
-// exchange sends the MAD until it is answered or the attempts are used up.
-func (c *call) exchange(ctx context.Context, to Endpoint) (Reply, error) {
-	for n := 0; ; n++ {
-		err := c.attempt(ctx, to, n)
-		reply, done, err := c.conclude(err, n == c.schedule.retries)
-		if done {
-			return reply, err
-		}
-	}
+func (c *call) ask() {
+	c.pause = 0
+	c.client.agents.at(c.address()).enter(c, (*call).exchange)
 }
 
-// attempt makes attempt n, and returns when it is settled or its time is up.
-func (c *call) attempt(ctx context.Context, to Endpoint, n int) error {
-	// Far above any live device's time, and short enough to pass many dead ones.
-	const maxOverdue = 50 * time.Millisecond
-
-	// The transport must take a reply to this attempt during the later ones too.
-	packet := Packet{Peer: to, Data: c.mad[:], Timeout: c.schedule.rest(n)}
-	begun, err := c.begin(ctx, packet)
-	if begun && c.client.outbox == nil {
-		err = c.client.transport.Send(packet)
-	}
-	if !begun || err != nil {
-		return err
-	}
-	timeout := c.schedule.wait(n)
-	overdue := min(timeout/4, maxOverdue)
-	if !c.waitInVain(ctx, overdue) {
-		return ctx.Err()
-	}
-	c.client.mu.Lock()
-	c.leaveWindow()
-	c.client.mu.Unlock()
-	c.waitInVain(ctx, timeout-overdue)
-	return ctx.Err()
+func (c *call) exchange(agent *gate) {
+	c.agent, c.attempts = agent, 0
+	c.attempt()
 }
 
-// begin takes a place in the window, gives the MAD a new TID, since the kernel
-// refuses one that is in flight, and puts it in the outbox if there is one. It
-// reports false if the exchange came to an end while it waited for that place.
-func (c *call) begin(ctx context.Context, packet Packet) (begun bool, err error) {
-	client := c.client
-	window := &client.others
+func (c *call) attempt() {
+	window := &c.client.others
 	if c.request.Class.IsSMP() {
-		window = &client.smps.gate
+		window = &c.client.smps.gate
 	}
-	client.mu.Lock()
-	defer client.mu.Unlock()
-	if err := window.enter(ctx, &c.ticket, &client.mu); err != nil {
-		return false, err
-	}
-	c.window = window
-	if ctx.Err() != nil || client.err != nil || c.reply.Data != nil || c.refusal != nil {
-		return false, ctx.Err()
-	}
+	window.enter(c, (*call).post)
+}
 
+// post gives the MAD a new TID, since the kernel refuses one that is in flight, and puts
+// it in the outbox.
+func (c *call) post(window *gate) {
+	client := c.client
+	c.window = window
+	if c.pipeline.ended() != nil {
+		signal(c.pipeline.wake) // to end its calls
+		return
+	}
 	client.lastTID++
 	client.stats.Sent++
 	if c.attempts == 0 {
@@ -147,107 +95,141 @@ func (c *call) begin(ctx context.Context, packet Packet) (begun bool, err error)
 		client.stats.Retries++
 	}
 	c.attempts++
+	c.lastTID = client.lastTID
 	c.open = append(c.open, client.lastTID)
 	client.pending[client.lastTID] = c
-	putTID(c.mad[:], client.lastTID)
-	drain(c.settled)
-	if client.outbox != nil {
-		client.outbox.add(client.lastTID, packet)
+	client.outbox.add(client.lastTID)
+	if client.outbox.batches != nil {
+		c.awaitReply()
 	}
-	return true, nil
 }
 
-// waitInVain reports whether d passes before the call is settled or ctx ends.
-func (c *call) waitInVain(ctx context.Context, d time.Duration) bool {
-	c.timer.Reset(d)
-	select {
-	case <-c.timer.C:
-		return true
-	case <-c.settled:
-	case <-ctx.Done():
-	}
-	return false
+// packet returns the latest attempt. The transport must take a reply to it during the
+// later ones too.
+func (c *call) packet() Packet {
+	return Packet{Peer: c.to, Data: c.mad[:], Timeout: c.schedule.rest(c.attempts - 1)}
 }
 
-// conclude follows each attempt, and reports whether the exchange is done. If so,
-// it returns the outcome and clears the call for the next.
-func (c *call) conclude(failure error, last bool) (reply Reply, done bool, err error) {
-	client := c.client
-	client.mu.Lock()
-	defer client.mu.Unlock()
+func (c *call) awaitReply() {
+	c.client.clock.set(c, c.schedule.overdue(c.attempts-1), (*call).makeWay)
+}
+
+// makeWay gives up the place in the window, so that a dead device does not hold up others.
+func (c *call) makeWay() {
+	n := c.attempts - 1
+	c.client.clock.set(c, c.schedule.wait(n)-c.schedule.overdue(n), (*call).retry)
 	c.leaveWindow()
-	switch {
-	case c.reply.Data != nil:
-		reply = c.reply
-	case failure != nil:
-		err = failure
-	case c.refusal != nil:
-		err = c.refusal
-	case client.err != nil:
-		err = client.err
-	case last:
-		client.stats.Timeouts++
-		err = ErrTimeout
-	default:
-		return Reply{}, false, nil
-	}
-	c.closeAttempts()
-	c.reply, c.refusal, c.attempts = Reply{}, nil, 0
-	return reply, true, err
 }
 
-// The callers of the methods below hold the client's mutex.
-
-// answered takes the reply to the attempt with this TID.
-func (c *call) answered(tid uint32, reply Reply) {
-	switch {
-	case !c.request.Class.IsSMP():
-	case tid == c.firstTID:
-		c.client.smps.grow()
-	default: // the device lives, so the first attempt was lost on the way
-		c.client.smps.shrink(c.epoch)
+// retry follows an attempt that got no reply.
+func (c *call) retry() {
+	if c.attempts > c.schedule.retries {
+		c.client.stats.Timeouts++
+		c.finish(ErrTimeout)
+		return
 	}
-	c.reply = reply
-	c.closeAttempts()
+	c.client.clock.unset(c)
 	c.leaveWindow()
-	signal(c.settled)
+	c.attempt()
 }
 
 // lost takes the transport's word that the attempt with this TID gets no reply.
 func (c *call) lost(tid uint32) {
 	delete(c.client.pending, tid)
 	c.open = slices.DeleteFunc(c.open, func(open uint32) bool { return open == tid })
-	if len(c.open) == 0 {
-		signal(c.settled)
+	if len(c.open) == 0 && c.queuesAt == nil {
+		c.retry()
 	}
 }
 
-func (c *call) closeAttempts() {
+// answered takes the reply to the attempt with this TID. It keeps the reply's bytes
+// only if they are longer than one MAD.
+func (c *call) answered(tid uint32, header *Header, mad []byte) {
+	const maxRedirections = 4
+	const firstPause, lastPause = 2 * time.Millisecond, 2 * time.Second // about 2 s in all
+
+	isSMP := c.request.Class.IsSMP()
+	switch {
+	case !isSMP:
+	case tid == c.firstTID:
+		c.client.smps.grow()
+	default: // the device lives, so the first attempt was lost on the way
+		c.client.smps.shrink(c.epoch)
+	}
+	reply := newReply(header, mad)
+	var err error
+	switch pause := max(2*c.pause, firstPause); {
+	case reply.Status == 0:
+	case reply.Status&StatusBusy != 0 && pause <= lastPause:
+		// The jitter keeps hosts that started together from returning together.
+		c.endExchange()
+		c.pause = pause
+		c.client.clock.set(c, pause/2+rand.N(pause), func(c *call) { c.exchange(c.agent) })
+		return
+	case reply.Status&StatusRedirect == 0 || isSMP || c.redirections == maxRedirections:
+		err = reply.Status
+	default:
+		var to Endpoint
+		if to, err = reply.redirection(); err == nil {
+			c.redirect(to)
+			return
+		}
+	}
+	if c.reply = reply; len(mad) <= Size {
+		c.reply = newReply(header, append(c.mad[:0], mad...))
+	}
+	c.finish(err)
+}
+
+func (c *call) redirect(to Endpoint) {
+	c.endExchange()
+	c.leaveAgent()
+	c.to = to
+	c.redirections++
+	c.ask()
+}
+
+// finish gives back all that the call holds, and hands it to its pipeline.
+func (c *call) finish(err error) {
+	c.endExchange()
+	c.leaveAgent()
+	c.finished, c.err = true, err
+	if c.sending == 0 {
+		c.pipeline.takeBack(c)
+	}
+}
+
+// sent follows a plain transport's Send. However long that took, it was not the agent's time.
+func (c *call) sent(tid uint32) {
+	c.sending--
+	switch {
+	case c.finished && c.sending == 0:
+		c.pipeline.takeBack(c)
+	case tid == c.lastTID && len(c.open) > 0:
+		c.awaitReply()
+	}
+}
+
+func (c *call) endExchange() {
 	for _, tid := range c.open {
 		delete(c.client.pending, tid)
 	}
 	c.open = c.open[:0]
+	c.client.clock.unset(c)
+	c.leaveQueue()
+	c.leaveWindow()
 }
 
 func (c *call) leaveWindow() {
-	if c.window != nil {
-		c.window.leave()
+	if window := c.window; window != nil {
 		c.window = nil
+		window.leave()
 	}
 }
 
-// signal and drain set and clear a flag that one can wait for: a channel with
-// room for one.
-func signal(flag chan<- struct{}) {
-	select {
-	case flag <- struct{}{}:
-	default:
-	}
-}
-
-func drain(flag <-chan struct{}) {
-	select {
-	case <-flag:
-	default:
+func (c *call) leaveAgent() {
+	if agent := c.agent; agent != nil {
+		c.agent = nil
+		c.client.agents.leave(c.address(), agent)
 	}
 }

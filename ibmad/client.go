@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"time"
 )
 
 // Client sends requests through a [Transport] and matches the replies to them.
@@ -24,10 +25,10 @@ import (
 type Client struct {
 	transport Transport
 	settings
-	close  func() error
-	failed chan struct{} // closed when the receiver has stopped
-	calls  sync.Pool     // of *call
-	outbox *outbox       // nil if the transport is no BatchSender
+	close   func() error
+	failed  chan struct{} // closed when the receiver has stopped
+	calls   sync.Pool     // of *call
+	singles sync.Pool     // of *single
 
 	claiming sync.Mutex // held while the listeners of a kind change
 
@@ -35,6 +36,8 @@ type Client struct {
 	err         error // why the receiver has stopped
 	lastTID     uint32
 	pending     map[uint32]*call // by the low half of each TID that may be answered
+	outbox      outbox
+	clock       clock
 	agents      agentGates
 	smps        window
 	others      gate
@@ -66,7 +69,7 @@ func NewClient(t Transport, options ...Option) *Client {
 		failed:      make(chan struct{}),
 		lastTID:     rand.Uint32(), // replies to an earlier user of the port must not match
 		pending:     map[uint32]*call{},
-		agents:      agentGates{},
+		agents:      agentGates{inUse: map[address]*gate{}},
 		listeners:   map[RequestKind][]*Listener{},
 		others:      gate{limit: otherMADs},
 	}
@@ -75,19 +78,28 @@ func NewClient(t Transport, options ...Option) *Client {
 	}
 	c.smps = window{gate: gate{limit: min(firstSMPs, c.maxSMPs)}, max: c.maxSMPs}
 	c.close = sync.OnceValue(c.shutDown)
-	c.calls.New = func() any { return newCall(c) }
+	c.calls.New = func() any { return &call{client: c} }
+	c.singles.New = func() any { return newSingle(c) }
+	c.clock = clock{started: time.Now(), timer: time.AfterFunc(forever, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.clock.ring()
+	})}
+	c.outbox.filled = make(chan struct{}, 1)
 	if batches, ok := t.(BatchSender); ok && batches.Is(t) {
-		c.outbox = &outbox{transport: batches, filled: make(chan struct{}, 1)}
-		go c.sendBatches()
+		c.outbox.batches = batches
 	}
+	go c.send()
 	go c.receive()
 	return c
 }
 
+func (c *Client) works() bool { return c != nil && c.transport != nil }
+
 // Close closes the transport. Requests under way end with [ErrClosed]. It may
 // be called more than once.
 func (c *Client) Close() error {
-	if c == nil || c.transport == nil {
+	if !c.works() {
 		return nil
 	}
 	return c.close()
@@ -111,7 +123,7 @@ func (c *Client) shutDown() error {
 // to end a subscription, say. Several run at once. f must be quick, and must not call
 // Close. Calling remove takes f off again.
 func (c *Client) BeforeClose(f func()) (remove func()) {
-	if c == nil || c.transport == nil || f == nil {
+	if !c.works() || f == nil {
 		return func() {}
 	}
 	c.mu.Lock()
@@ -126,7 +138,7 @@ func (c *Client) BeforeClose(f func()) (remove func()) {
 
 // LocalPort describes the client's port as it is now, without sending anything.
 func (c *Client) LocalPort() (LocalPort, error) {
-	if c == nil || c.transport == nil {
+	if !c.works() {
 		return LocalPort{}, errNoTransport
 	}
 	return c.transport.LocalPort()
@@ -144,38 +156,36 @@ func (c *Client) Stats() Stats {
 
 // Do sends a request and waits for its reply. If the agent refuses, the error is
 // its [Status], and the reply is returned too. With no reply it is [ErrTimeout].
+//
+// For many requests from one goroutine, see [Pipeline].
 func (c *Client) Do(ctx context.Context, request *Request) (Reply, error) {
-	const maxRedirections = 4
-
-	switch {
-	case c == nil || c.transport == nil:
+	if !c.works() {
 		return Reply{}, errNoTransport
-	case request == nil:
-		return Reply{}, errors.New("the request is nil")
 	}
-	to, err := request.To.resolve(request.Class)
-	if err != nil {
-		return Reply{}, err
+	s, _ := c.singles.Get().(*single)
+	s.Add(request, s.keep)
+	s.Run(ctx)
+	reply, err := s.reply, s.err
+	s.reply = Reply{}
+	c.singles.Put(s)
+	return reply, err
+}
+
+// single is a pipeline for one request at a time, which keeps the outcome.
+type single struct {
+	*Pipeline
+	keep  func(Reply, error)
+	reply Reply
+	err   error
+}
+
+func newSingle(c *Client) *single {
+	s := &single{Pipeline: c.Pipeline()}
+	s.keep = func(reply Reply, err error) {
+		s.reply, s.err = reply, err
+		s.reply.detach()
 	}
-	call, _ := c.calls.Get().(*call)
-	defer c.calls.Put(call)
-	if err := call.prepare(request); err != nil {
-		return Reply{}, err
-	}
-	for redirections := 0; ; redirections++ {
-		reply, err := call.ask(ctx, to)
-		switch {
-		case err != nil:
-			return Reply{}, err
-		case reply.Status == 0:
-			return reply, nil
-		case reply.Status&StatusRedirect == 0 || request.Class.IsSMP() || redirections == maxRedirections:
-			return reply, reply.Status
-		}
-		if to, err = reply.redirection(); err != nil {
-			return reply, err
-		}
-	}
+	return s
 }
 
 // receive hands each packet to the call that waits for it, until the transport ends.
@@ -188,13 +198,11 @@ func (c *Client) receive() {
 			return
 		}
 		c.deliver(&packet)
-		if c.outbox != nil {
-			c.outbox.makeWay()
-		}
+		c.outbox.makeWay()
 	}
 }
 
-// fail ends each call under way, and each one to come.
+// fail has each pipeline end its calls, and each one to come.
 func (c *Client) fail(err error) {
 	if !errors.Is(err, ErrClosed) {
 		err = fmt.Errorf("%w: %w", ErrClosed, err)
@@ -202,8 +210,10 @@ func (c *Client) fail(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.err = err
-	for _, call := range c.pending { // as they leave, they let in those that queue
-		signal(call.settled)
+	c.clock.timer.Stop()
+	// As these leave, they let in those that queue.
+	for _, call := range slices.AppendSeq(slices.Clone(c.clock.alarms), maps.Values(c.pending)) {
+		signal(call.pipeline.wake)
 	}
 }
 
@@ -212,9 +222,8 @@ func (c *Client) deliver(packet *Packet) {
 	var header Header
 	readable := header.UnmarshalBinary(packet.Data) == nil
 	whole := readable && !packet.Lost && len(packet.Data) >= header.Class.minSize()
-	var reply Reply
-	if whole && header.Method.IsResponse() {
-		reply = newReply(header, packet.Data) // not under the mutex: a table can be long
+	if len(packet.Data) > Size {
+		packet.Data = slices.Clone(packet.Data) // not under the mutex: a table can be long
 	}
 	tid := uint32(header.TID)
 
@@ -228,7 +237,7 @@ func (c *Client) deliver(packet *Packet) {
 		}
 	case whole && call != nil && call.request.answeredBy(&header):
 		c.stats.Replies++
-		call.answered(tid, reply)
+		call.answered(tid, &header, packet.Data)
 	case whole && len(c.listeners[header.kind()]) > 0:
 		c.deliverRequest(header, packet)
 	default:

@@ -3,9 +3,9 @@
 //
 // Open a [Transport] with package umad (a real port), ibsim or sim, and wrap it
 // with [NewClient]. The client is safe for concurrent use and paces its callers,
-// so the way to go fast is to run many goroutines on one client. Packages smp,
-// sa and pma give typed access to the standard attributes; [Client.Do] sends
-// anything else, and [Client.Listen] receives requests.
+// so the way to go fast is to run many goroutines on one client, or a [Pipeline].
+// Packages smp, sa and pma give typed access to the standard attributes;
+// [Client.Do] sends anything else, and [Client.Listen] receives requests.
 package ibmad
 
 //go:generate go run ../internal/codecgen

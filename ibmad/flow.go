@@ -1,10 +1,5 @@
 package ibmad
 
-import (
-	"context"
-	"sync"
-)
-
 // How many requests a [Client] has in flight to one agent. More goroutines than
 // that gain nothing there.
 const (
@@ -18,54 +13,42 @@ const (
 	otherMADs = 128
 )
 
-// gate is a semaphore that serves its callers in the order they came. The client's
-// mutex guards it.
+// gate is a semaphore that serves calls in the order they came. The client's mutex
+// guards it.
 type gate struct {
 	limit, used int
-	first, last *ticket // of the queue
+	first, last *call // of the queue
 }
 
-// ticket is a place in the queue of a gate.
+// ticket is a call's place in the queue of a gate.
 type ticket struct {
-	before, after *ticket
-	admitted      chan struct{} // signals that it has left the queue, and has a place
+	queuesAt      *gate // nil if it is in no queue
+	before, after *call
+	onEntry       func(*call, *gate)
 }
 
-func newTicket() ticket { return ticket{admitted: make(chan struct{}, 1)} }
-
-// enter takes a place. If it has to wait for one, it unlocks mu meanwhile, as
-// [sync.Cond.Wait] does.
-func (g *gate) enter(ctx context.Context, t *ticket, mu *sync.Mutex) error {
+// enter calls then once the call has a place, which may be at once.
+func (g *gate) enter(c *call, then func(*call, *gate)) {
 	switch {
 	case g.used < g.limit && g.first == nil:
 		g.used++
-		return nil
+		then(c, g)
+		return
 	case g.first == nil:
-		g.first = t
+		g.first = c
 	default:
-		g.last.after = t
+		g.last.after = c
 	}
-	t.before, g.last = g.last, t
-
-	mu.Unlock()
-	select {
-	case <-t.admitted:
-		mu.Lock()
-		return nil
-	case <-ctx.Done():
-		mu.Lock()
-	}
-	select {
-	case <-t.admitted: // just as ctx ended
-		return nil
-	default:
-		g.remove(t)
-		return ctx.Err()
-	}
+	c.ticket = ticket{queuesAt: g, before: g.last, onEntry: then}
+	g.last = c
 }
 
-// remove takes t out of the queue.
-func (g *gate) remove(t *ticket) {
+// leaveQueue takes the call out of the queue that it is in, if any.
+func (t *ticket) leaveQueue() {
+	g := t.queuesAt
+	if g == nil {
+		return
+	}
 	if t.before == nil {
 		g.first = t.after
 	} else {
@@ -76,17 +59,17 @@ func (g *gate) remove(t *ticket) {
 	} else {
 		t.after.before = t.before
 	}
-	t.before, t.after = nil, nil
+	*t = ticket{}
 }
 
 // leave gives a place back, and admits as many as now fit.
 func (g *gate) leave() {
 	g.used--
 	for g.used < g.limit && g.first != nil {
-		t := g.first
-		g.remove(t)
+		c, then := g.first, g.first.onEntry
+		c.leaveQueue()
 		g.used++
-		signal(t.admitted)
+		then(c, g)
 	}
 }
 
@@ -127,24 +110,32 @@ type address struct {
 }
 
 // agentGates has a gate for each address that is in use.
-type agentGates map[address]*gate
+type agentGates struct {
+	inUse map[address]*gate
+	spare []*gate
+}
 
-func (d agentGates) at(a address) *gate {
-	g := d[a]
-	if g == nil {
-		g = &gate{limit: MaxPerAddress}
-		if a.sa {
-			g.limit = MaxPerSA
-		}
-		d[a] = g
+func (d *agentGates) at(a address) *gate {
+	g := d.inUse[a]
+	if g != nil {
+		return g
 	}
+	if last := len(d.spare) - 1; last >= 0 {
+		g, d.spare = d.spare[last], d.spare[:last]
+	} else {
+		g = new(gate)
+	}
+	if g.limit = MaxPerAddress; a.sa {
+		g.limit = MaxPerSA
+	}
+	d.inUse[a] = g
 	return g
 }
 
 // leave gives back a place in the gate of a, and forgets the gate if it is idle.
-func (d agentGates) leave(a address, g *gate) {
-	g.leave()
-	if g.used == 0 {
-		delete(d, a)
+func (d *agentGates) leave(a address, g *gate) {
+	if g.leave(); g.used == 0 {
+		delete(d.inUse, a)
+		d.spare = append(d.spare, g)
 	}
 }

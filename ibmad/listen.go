@@ -54,7 +54,7 @@ type Listener struct {
 // The error matches [ErrClaimed] if another process or client has that kind on
 // this port, and [errors.ErrUnsupported] if the transport is no [Responder].
 func (c *Client) Listen(kind RequestKind) (*Listener, error) {
-	if c == nil || c.transport == nil {
+	if !c.works() {
 		return nil, errNoTransport
 	}
 	responder, ok := c.transport.(Responder)
@@ -91,7 +91,7 @@ func (c *Client) setListeners(kind RequestKind, listeners []*Listener) {
 // caller holds the client's mutex.
 func (c *Client) deliverRequest(header Header, packet *Packet) {
 	for _, l := range c.listeners[header.kind()] {
-		body := newReply(header, packet.Data)
+		body := newReply(&header, slices.Clone(packet.Data))
 		select {
 		case l.queue <- Incoming{From: packet.Peer, Header: header, ClassHeader: body.ClassHeader, Data: body.Data}:
 		default:

@@ -6,27 +6,22 @@ import (
 	"time"
 )
 
-// outbox gathers the attempts for a [BatchSender]. One goroutine sends them.
+// outbox gathers the attempts, for the one goroutine that sends them.
 type outbox struct {
-	transport BatchSender
-	filled    chan struct{} // signals that packets wait
-	waiting   []outgoing    // guarded by the client's mutex
+	batches BatchSender   // nil for a plain transport
+	filled  chan struct{} // signals that attempts wait
+	waiting []uint32      // their TIDs; guarded by the client's mutex
 
-	// The batch that is being sent.
+	// The sender's own: the batch that it has taken.
 	packets []Packet
 	mads    []byte
+	calls   []*call // kept only for a plain transport
 
 	untilYield int // packets; the receiver's own
 }
 
-// outgoing is an attempt that has yet to be sent.
-type outgoing struct {
-	tid    uint32
-	packet Packet // its Data is the call's own
-}
-
-func (o *outbox) add(tid uint32, packet Packet) {
-	o.waiting = append(o.waiting, outgoing{tid, packet})
+func (o *outbox) add(tid uint32) {
+	o.waiting = append(o.waiting, tid)
 	if len(o.waiting) == 1 {
 		signal(o.filled)
 	}
@@ -36,7 +31,7 @@ func (o *outbox) add(tid uint32, packet Packet) {
 // callers send again. Otherwise the whole window would move as one convoy, for which
 // the devices and the client would wait in turns.
 func (o *outbox) makeWay() {
-	const few, many = 4, 256
+	const few, many = 12, 256
 
 	o.untilYield--
 	if o.untilYield > 0 {
@@ -50,8 +45,8 @@ func (o *outbox) makeWay() {
 	}
 }
 
-// sendBatches empties the outbox until the client ends.
-func (c *Client) sendBatches() {
+// send empties the outbox until the client ends.
+func (c *Client) send() {
 	refused := c.refused
 	for {
 		select {
@@ -61,7 +56,11 @@ func (c *Client) sendBatches() {
 		}
 		// A batch of replies wakes many callers. Let them all add their next request.
 		runtime.Gosched()
-		c.outbox.transport.SendBatch(c.takeBatch(), refused)
+		if packets := c.takeBatch(); c.outbox.batches != nil {
+			c.outbox.batches.SendBatch(packets, refused)
+		} else {
+			c.sendEach(packets)
+		}
 	}
 }
 
@@ -69,31 +68,51 @@ func (c *Client) sendBatches() {
 func (c *Client) takeBatch() []Packet {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	o := c.outbox
-	o.packets, o.mads = o.packets[:0], o.mads[:0]
-	for _, out := range o.waiting {
-		if c.pending[out.tid] == nil {
+	o := &c.outbox
+	o.packets, o.mads, o.calls = o.packets[:0], o.mads[:0], o.calls[:0]
+	for _, tid := range o.waiting {
+		call := c.pending[tid]
+		if call == nil {
 			continue
 		}
-		o.mads = append(o.mads, out.packet.Data...)
-		out.packet.Data = o.mads[len(o.mads)-Size:]
-		putTID(out.packet.Data, out.tid) // the call may be at its next attempt
-		o.packets = append(o.packets, out.packet)
+		packet := call.packet()
+		o.mads = append(o.mads, packet.Data...)
+		packet.Data = o.mads[len(o.mads)-Size:]
+		binary.BigEndian.PutUint64(packet.Data[tidOffset:], uint64(tid))
+		o.packets = append(o.packets, packet)
+		if o.batches == nil {
+			call.sending++
+			o.calls = append(o.calls, call)
+		}
 	}
 	o.waiting = o.waiting[:0]
 	return o.packets
+}
+
+// sendEach sends a batch through a plain transport. That may do the agent's work in its
+// Send, as a simulator does, so until then a call neither times out nor returns.
+func (c *Client) sendEach(packets []Packet) {
+	for _, packet := range packets {
+		if err := c.transport.Send(packet); err != nil {
+			c.refused(packet, err)
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, call := range c.outbox.calls {
+		call.sent(tidOf(packets[i]))
+	}
 }
 
 // refused ends the call whose packet the transport would not send.
 func (c *Client) refused(packet Packet, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if call := c.pending[uint32(binary.BigEndian.Uint64(packet.Data[tidOffset:]))]; call != nil {
-		call.refusal = err
-		signal(call.settled)
+	if call := c.pending[tidOf(packet)]; call != nil {
+		call.finish(err)
 	}
 }
 
 const tidOffset = 8
 
-func putTID(mad []byte, tid uint32) { binary.BigEndian.PutUint64(mad[tidOffset:], uint64(tid)) }
+func tidOf(packet Packet) uint32 { return uint32(binary.BigEndian.Uint64(packet.Data[tidOffset:])) }

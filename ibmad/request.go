@@ -117,14 +117,22 @@ func (h *Header) answeredBy(reply *Header) bool {
 	return reply.Method == h.Method.Response() && reply.Attribute == h.Attribute
 }
 
-// newReply copies a MAD that has all its headers.
-func newReply(header Header, mad []byte) Reply {
+// newReply splits a MAD that has all its headers, and copies nothing.
+func newReply(header *Header, mad []byte) Reply {
+	split := header.Class.DataOffset()
+	reply := Reply{Header: *header, ClassHeader: mad[HeaderSize:split:split], Data: mad[split:]}
 	if header.Class == ClassDirectedSMP {
-		header.Status &^= StatusReturning
+		reply.Status &^= StatusReturning
 	}
-	body := append([]byte(nil), mad[HeaderSize:]...)
-	split := header.Class.DataOffset() - HeaderSize
-	return Reply{Header: header, ClassHeader: body[:split:split], Data: body[split:]}
+	return reply
+}
+
+// detach gives the reply bytes of its own, unless it is longer than one MAD and so has them.
+func (r *Reply) detach() {
+	if split := len(r.ClassHeader); r.Data != nil && HeaderSize+split+len(r.Data) <= Size {
+		body := append(append(make([]byte, 0, split+len(r.Data)), r.ClassHeader...), r.Data...)
+		r.ClassHeader, r.Data = body[:split:split], body[split:]
+	}
 }
 
 // redirection returns the address that a redirecting reply points to (IBA 13.5.2).

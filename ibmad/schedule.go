@@ -29,6 +29,13 @@ func (s schedule) wait(n int) time.Duration {
 	return time.Duration(min(max(grown, float64(s.least)), forever))
 }
 
+// overdue returns the time after which attempt n gives up its place in the window.
+func (s schedule) overdue(n int) time.Duration {
+	// Far above any live device's time, and short enough to pass many dead ones.
+	const most = 50 * time.Millisecond
+	return min(s.wait(n)/4, most)
+}
+
 // rest returns the time from attempt n until the request is given up on.
 func (s schedule) rest(n int) time.Duration {
 	var sum float64

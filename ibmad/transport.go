@@ -6,7 +6,8 @@ import "time"
 // retries, which are the [Client]'s.
 type Transport interface {
 	// Send sends a request. It may be called from many goroutines at once, and
-	// does not keep p.Data.
+	// does not keep p.Data. It should not wait for the reply: a [Client] sends one
+	// request after another.
 	Send(p Packet) error
 
 	// Receive waits for the next packet. One goroutine calls it, and the
@@ -22,7 +23,7 @@ type Transport interface {
 }
 
 // BatchSender is a [Transport] to which many requests at once cost less than each
-// by itself. A [Client] then sends through it alone, from one goroutine.
+// by itself. A [Client] then sends through it alone.
 type BatchSender interface {
 	Transport
 

@@ -52,8 +52,8 @@ type Fault struct {
 }
 
 // A Hook sees each request, and says what goes wrong with it. Hooks are called one
-// at a time, before the sender's call returns. They may call the subnet's methods,
-// such as [Subnet.Kill], but must not send MADs or sleep.
+// at a time, on a goroutine of the sending client, and before its call returns. They may
+// call the subnet's methods, such as [Subnet.Kill], but must not send MADs or sleep.
 type Hook func(Request) Fault
 
 // Intercept adds a hook, and returns a function that takes it away again. The

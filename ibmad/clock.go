@@ -1,0 +1,80 @@
+package ibmad
+
+import (
+	"container/heap"
+	"time"
+)
+
+// clock moves calls on when their time is up. It has one timer for all, since nearly
+// every alarm is unset long before it is due. The client's mutex guards it.
+type clock struct {
+	started time.Time
+	alarms  alarms
+	timer   *time.Timer   // calls ring
+	due     time.Duration // when it does, or 0 if it is not set
+}
+
+// alarm is a call's entry in the clock.
+type alarm struct {
+	due      time.Duration // since the clock started
+	onAlarm  func(*call)   // nil unless it is set
+	position int           // in the heap
+}
+
+// set has then called after d, in place of the call's earlier alarm.
+func (k *clock) set(c *call, d time.Duration, then func(*call)) {
+	k.unset(c)
+	c.due, c.onAlarm = time.Since(k.started)+d, then
+	heap.Push(&k.alarms, c)
+	k.wind()
+}
+
+func (k *clock) unset(c *call) {
+	if c.onAlarm != nil {
+		c.onAlarm = nil
+		heap.Remove(&k.alarms, c.position)
+	}
+}
+
+// wind makes sure that the timer fires no later than the first alarm is due.
+func (k *clock) wind() {
+	if len(k.alarms) > 0 && (k.due == 0 || k.alarms[0].due < k.due) {
+		k.due = k.alarms[0].due
+		k.timer.Reset(k.due - time.Since(k.started))
+	}
+}
+
+// ring moves on the calls that are due.
+func (k *clock) ring() {
+	for now := time.Since(k.started); len(k.alarms) > 0 && k.alarms[0].due <= now; {
+		c := k.alarms[0]
+		then := c.onAlarm
+		k.unset(c)
+		then(c)
+	}
+	k.due = 0
+	k.wind()
+}
+
+// alarms is a heap of calls, with the first that is due on top.
+type alarms []*call
+
+func (a alarms) Len() int           { return len(a) }
+func (a alarms) Less(i, j int) bool { return a[i].due < a[j].due }
+
+func (a alarms) Swap(i, j int) {
+	a[i], a[j] = a[j], a[i]
+	a[i].position, a[j].position = i, j
+}
+
+func (a *alarms) Push(x any) {
+	c, _ := x.(*call)
+	c.position, *a = len(*a), append(*a, c)
+}
+
+func (a *alarms) Pop() any {
+	last := len(*a) - 1
+	c := (*a)[last]
+	(*a)[last], *a = nil, (*a)[:last]
+	return c
+}
