@@ -33,9 +33,10 @@ func (p *Plan) newJob(client *ibmad.Client) *applyJob {
 // verify makes sure that the tables and the cables between switches are those that
 // the plan knows. It returns the errors of cables, and leaves those of switches in the visit.
 func (j *applyJob) verify(ctx context.Context) ([]*smp.NodeError, error) {
-	err := j.visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
-		return j.writers[d.Index].reread(ctx, d)
-	})
+	now, err := j.visit.readTables(ctx, func(sw int) bool { return j.writers[sw].wanted != nil })
+	if err == nil {
+		err = j.visit.Each(ctx, func(_ context.Context, d *smp.Device) error { return j.writers[d.Index].reread(now[d.Index].Table) })
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -94,17 +95,12 @@ func (j *applyJob) writeAll(ctx context.Context) error {
 // again that it is unsure of, and returns the switches at which that fails too.
 func (j *applyJob) checkNow(ctx context.Context, s checkSettings) (_ *Result, unsure []*smp.Node) {
 	// The errors add nothing to those of the writing.
-	_ = visitSwitches(j.visit.client, j.wanted.g).Each(ctx, func(ctx context.Context, d *smp.Device) error {
-		w := &j.writers[d.Index]
-		if !w.unsure {
-			return nil
+	tables, _ := visitSwitches(j.visit.client, j.wanted.g).readTables(ctx, func(sw int) bool { return j.writers[sw].unsure })
+	for sw, read := range tables {
+		if read.Table != nil {
+			j.writers[sw].now, j.writers[sw].unsure = read.Table, false
 		}
-		table, _, err := j.visit.readTable(ctx, d)
-		if err == nil {
-			w.now, w.unsure = table, false
-		}
-		return err
-	})
+	}
 	now := newTables(j.wanted.g)
 	for sw, w := range j.writers {
 		now.rows[sw] = w.now

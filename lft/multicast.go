@@ -45,40 +45,58 @@ func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet
 		last = min(last, max(highest, firstMLID)|(mlidsPerBlock-1))
 	}
 	m, visit := &Multicast{g, make([]*dump.MFT, len(g.Switches))}, visitSwitches(client, g)
-	err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) (err error) {
-		m.rows[d.Index], err = visit.readMFT(ctx, d, last)
-		return err
-	})
+	infos, err := visit.switchInfos(ctx, everySwitch)
+	read := make([]mftBlocks, len(infos))
+	if err == nil {
+		err = smp.GetEach(ctx, visit.Visit, func(d *smp.Device) smp.Series[smp.MFTBlock] {
+			return read[d.Index].series(d.End.Node, &infos[d.Index], last)
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
+	}
+	for sw, v := range g.Switches {
+		if visit.Device(sw).Err() == nil {
+			m.rows[sw] = read[sw].table(v.Node)
+		}
 	}
 	return m, smp.Partial(op, visit.Holes())
 }
 
-// readMFT reads a table up to its top or, if it has none, up to the last MLID.
-func (v switchVisit) readMFT(ctx context.Context, d *smp.Device, last ibmad.LID) (*dump.MFT, error) {
-	info, err := v.switchInfo(ctx, d)
-	if err != nil {
-		return nil, err
-	}
+// mftBlocks is a switch's multicast table as it is read.
+type mftBlocks struct {
+	mlids, positions int
+	blocks           map[int]smp.MFTBlock // those that have an entry
+}
+
+// series reads the table up to its top or, if it has none, up to the last MLID.
+func (b *mftBlocks) series(sw *smp.Node, info *smp.SwitchInfo, last ibmad.LID) smp.Series[smp.MFTBlock] {
 	if top := info.MulticastFDBTop; top >= firstMLID-1 { // a switch that has no top shows 0
 		last = min(top, ibmad.PermissiveLID-1)
 	}
-	mlids := min(int(info.MulticastFDBCap), int(last)-int(firstMLID)+1)
-	sw := d.End.Node
-	positions := int(sw.NumPorts())/portsPerMask + 1
-	blocks := make([]smp.MFTBlock, (mlids+mlidsPerBlock-1)/mlidsPerBlock*positions)
-	err = v.eachBlock(ctx, d, len(blocks), func(i int) (err error) {
-		blocks[i], err = smp.Get[smp.MFTBlock](ctx, v.client, d.Address, smp.MFTModifier(uint16(i/positions), uint8(i%positions)))
-		return err
-	})
-	if err != nil {
-		return nil, err
+	b.mlids = min(int(info.MulticastFDBCap), int(last)-int(firstMLID)+1)
+	b.positions, b.blocks = int(sw.NumPorts())/portsPerMask+1, map[int]smp.MFTBlock{}
+	return smp.Series[smp.MFTBlock]{
+		Len:      (b.mlids + mlidsPerBlock - 1) / mlidsPerBlock * b.positions,
+		Modifier: func(i int) ibmad.Modifier { return smp.MFTModifier(uint16(i/b.positions), uint8(i%b.positions)) },
+		Take: func(i int, block *smp.MFTBlock) {
+			if *block != (smp.MFTBlock{}) {
+				b.blocks[i] = *block
+			}
+		},
 	}
+}
+
+func (b *mftBlocks) table(sw *smp.Node) *dump.MFT {
 	table := &dump.MFT{Switch: sw.GUID}
-	for i := range mlids {
+	blocks := make([]smp.MFTBlock, b.positions)
+	for i := range b.mlids {
+		for position := 0; i%mlidsPerBlock == 0 && position < b.positions; position++ {
+			blocks[position] = b.blocks[i/mlidsPerBlock*b.positions+position]
+		}
 		var ports []ibmad.PortNum
-		for position, block := range blocks[i/mlidsPerBlock*positions:][:positions] {
+		for position := range blocks {
+			block := &blocks[position]
 			for mask := block.PortMasks[i%mlidsPerBlock]; mask != 0; mask &= mask - 1 {
 				if port := position*portsPerMask + bits.TrailingZeros16(mask); port <= int(sw.NumPorts()) {
 					ports = append(ports, ibmad.PortNum(port))
@@ -89,7 +107,7 @@ func (v switchVisit) readMFT(ctx context.Context, d *smp.Device, last ibmad.LID)
 			table.Entries = append(table.Entries, dump.MFTEntry{MLID: firstMLID + ibmad.LID(i), Ports: ports})
 		}
 	}
-	return table, nil
+	return table
 }
 
 // LoadMulticast reads any dump that [dump.ReadMFTs] takes. A switch that the file

@@ -28,17 +28,16 @@ func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Table
 	}
 	t, visit := newTables(g), visitSwitches(client, g)
 	t.live = make([]liveSwitch, len(g.Switches))
-	err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
-		table, capacity, err := visit.readTable(ctx, d)
-		if err != nil {
+	tables, err := visit.readTables(ctx, everySwitch)
+	if err == nil {
+		err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+			adaptive, err := smp.RoutesAdaptively(ctx, client, d.Address, d.End.Node)
+			if read := tables[d.Index]; err == nil {
+				t.rows[d.Index], t.live[d.Index] = read.Table, liveSwitch{read.capacity, adaptive}
+			}
 			return err
-		}
-		adaptive, err := smp.RoutesAdaptively(ctx, client, d.Address, d.End.Node)
-		if err == nil {
-			t.rows[d.Index], t.live[d.Index] = table, liveSwitch{capacity, adaptive}
-		}
-		return err
-	})
+		})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
@@ -56,22 +55,39 @@ func (t *Tables) Adaptive() (switches []*smp.Node) {
 	return switches
 }
 
-func (v switchVisit) readTable(ctx context.Context, d *smp.Device) (_ Table, capacity uint16, _ error) {
-	info, err := v.switchInfo(ctx, d)
+// liveTable is a table as a switch has it.
+type liveTable struct {
+	Table
+	capacity uint16 // the switch's LinearFDBCap
+}
+
+// readTables reads the tables of the wanted switches. One that fails is given up on, and
+// gets none.
+func (v switchVisit) readTables(ctx context.Context, wanted func(sw int) bool) ([]liveTable, error) {
+	infos, err := v.switchInfos(ctx, wanted)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	// A switch that no subnet manager has set up may report any top.
-	size := min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))
-	table := make(Table, max(size, 1))
-	err = v.eachBlock(ctx, d, blocksFor(size), func(i int) error {
-		block, err := smp.Get[smp.LFTBlock](ctx, v.client, d.Address, i)
-		copy(table[i*blockSize:], block.Ports[:])
-		return err
+	tables := make([]liveTable, len(infos))
+	err = smp.GetEach(ctx, v.Visit, func(d *smp.Device) (blocks smp.Series[smp.LFTBlock]) {
+		if !wanted(d.Index) {
+			return blocks
+		}
+		// A switch that no subnet manager has set up may report any top.
+		info := &infos[d.Index]
+		size := min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))
+		table := make(Table, max(size, 1))
+		tables[d.Index] = liveTable{table, info.LinearFDBCap}
+		blocks.Len, blocks.Modifier = blocksFor(size), func(i int) ibmad.Modifier { return ibmad.Modifier(i) }
+		blocks.Take = func(i int, block *smp.LFTBlock) { copy(table[i*blockSize:], block.Ports[:]) }
+		return blocks
 	})
-	if err != nil {
-		return nil, 0, err
+	for sw, read := range tables {
+		if v.Device(sw).Err() != nil || err != nil {
+			tables[sw] = liveTable{}
+		} else if read.Table != nil {
+			read.Table[0] = smp.NoRoute // LID 0 is reserved, and its entry means nothing
+		}
 	}
-	table[0] = smp.NoRoute // LID 0 is reserved, and its entry means nothing
-	return table, info.LinearFDBCap, nil
+	return tables, err
 }

@@ -13,24 +13,33 @@ import (
 // switchVisit is a visit in which each device has the index of its switch.
 type switchVisit struct {
 	*smp.Visit
-	client *ibmad.Client
-	turns  chan struct{} // see eachBlock
+	client   *ibmad.Client
+	switches int
+	turns    chan struct{} // see eachBlock
 }
 
 func visitSwitches(client *ibmad.Client, g *graph.Graph) switchVisit {
 	ends := convert(g.Switches, func(v graph.Switch) *smp.Port { return v.Node.Port(0) })
-	return switchVisit{smp.NewVisit(client, g.Subnet, ends), client, make(chan struct{}, ibmad.DefaultMaxSMPs)}
+	return switchVisit{smp.NewVisit(client, g.Subnet, ends), client, len(ends), make(chan struct{}, ibmad.DefaultMaxSMPs)}
 }
 
-// switchInfo makes sure that the device's address leads to it, and asks it.
-func (v switchVisit) switchInfo(ctx context.Context, d *smp.Device) (smp.SwitchInfo, error) {
-	if err := d.Verify(ctx); err != nil {
-		return smp.SwitchInfo{}, err
-	}
-	return smp.Get[smp.SwitchInfo](ctx, v.client, d.Address, 0)
+// switchInfos makes sure that each wanted switch's address leads to it, and asks it.
+func (v switchVisit) switchInfos(ctx context.Context, wanted func(sw int) bool) ([]smp.SwitchInfo, error) {
+	infos := make([]smp.SwitchInfo, v.switches)
+	return infos, v.Each(ctx, func(ctx context.Context, d *smp.Device) (err error) {
+		if !wanted(d.Index) {
+			return nil
+		}
+		if err = d.Verify(ctx); err == nil {
+			infos[d.Index], err = smp.Get[smp.SwitchInfo](ctx, v.client, d.Address, 0)
+		}
+		return err
+	})
 }
 
-// eachBlock is [smp.Device.Each] for the blocks of a table, which can be hundreds.
+func everySwitch(int) bool { return true }
+
+// eachBlock is [smp.Device.Each] for writing the blocks of a table, which can be hundreds.
 //
 // If all switches queued for the client's window block by block, the changing over
 // would take more of the CPU than the MADs. So only as many send as fill the window,

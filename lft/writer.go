@@ -31,16 +31,12 @@ func (w *writer) startFrom(now Table) {
 	}
 }
 
-// reread makes sure that the switch has the old table, or what an earlier Apply made
+// reread makes sure that what the switch has now is the old table, or what an earlier Apply made
 // of it. From then on the writer has a table of its own to change.
-func (w *writer) reread(ctx context.Context, d *smp.Device) error {
-	if w.wanted == nil {
-		return nil
-	}
-	now, _, err := w.visit.readTable(ctx, d)
+func (w *writer) reread(now Table) error {
 	switch {
-	case err != nil:
-		return err
+	case w.wanted == nil:
+		return nil
 	case slices.Equal(now, w.now):
 		w.now = now
 		return nil

@@ -107,7 +107,7 @@ func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, e
 	if err != nil {
 		return nil, err
 	}
-	w := &walk{ctx: ctx, client: client, settings: s, nodes: map[ibmad.GUID]*Node{}, sites: map[*Port]*site{}}
+	w := &walk{ctx: ctx, pipeline: newPipeline(client), settings: s, nodes: map[ibmad.GUID]*Node{}, sites: map[*Port]*site{}}
 	if err := w.run(info, route); err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func (w *walk) sortOutStalled() (retry []failure) {
 			w.ping(s)
 		}
 	}
-	w.await()
+	w.pipeline.Run(w.ctx)
 
 	for _, f := range w.stalled {
 		// Behind a dead switch all are silent, so the first on the route is to blame.
@@ -97,10 +97,8 @@ func (w *walk) ping(s *site) {
 	if s.silence != nil || s == w.origin {
 		return
 	}
-	w.pool.Go(func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if err := w.ask(s.port.Address(), 0, new(NodeInfo)); isSilence(err) {
+	w.ask(s.port.Address(), 0, new(NodeInfo), func(err error) {
+		if isSilence(err) {
 			s.silence = err
 		}
 	})

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/fanout"
 )
 
 // maxNodes stops a walk that would never end. A subnet has room for 49,151 LIDs.
@@ -19,15 +17,15 @@ const maxNodes = 1 << 17
 // the requests that it makes possible, and between two, the walk straightens its
 // routes and sees what is left to do.
 type walk struct {
-	ctx    context.Context
-	client *ibmad.Client
+	ctx      context.Context
+	pipeline *pipeline
 	settings
-	pool fanout.Pool
 
-	mu       sync.Mutex
 	origin   *site
 	nodes    map[ibmad.GUID]*Node
 	sites    map[*Port]*site
+	inLine   []*site // switches that have tasks, and wait for a turn
+	turns    int     // switches that have one
 	found    Progress
 	stalled  []failure // timed out; worth another try on another route
 	stranded []failure // has no other route, unless a later round finds one
@@ -43,7 +41,8 @@ type site struct {
 	depth int   // cables from the origin
 
 	todo    []task
-	workers int   // goroutines at work on todo
+	asked   int   // tasks that have left todo, and await their reply
+	hasTurn bool  // see giveTurns
 	silence error // a request timed out, so the rest are not sent
 	dead    bool  // no route may lead through it
 
@@ -103,27 +102,18 @@ type failure struct {
 }
 
 func (w *walk) run(first NodeInfo, route ibmad.Route) error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	port, err := w.portOf(first)
 	if err != nil {
 		return fmt.Errorf("%v: %w", ByRoute(route), err)
 	}
 	w.origin = w.settle(port, route, nil)
 	for more := true; more; more = w.nextRound() {
-		w.await()
+		w.pipeline.Run(w.ctx)
 		if w.fatal != nil {
 			break
 		}
 	}
 	return w.fatal
-}
-
-// await lets go of the mutex until the pool is idle.
-func (w *walk) await() {
-	w.mu.Unlock()
-	defer w.mu.Lock()
-	w.pool.Wait()
 }
 
 // portOf returns the port by which a NodeInfo request entered, and adds its node
@@ -227,63 +217,85 @@ func (s *site) forwards() bool {
 	return s.depth == 0
 }
 
-// start queues a task. Those for one site are done by its workers. A probe goes to
-// another node, which may be dead, and so must not hold one of them.
+// start queues a task behind the others of its site. A probe goes to another node,
+// which may be dead, and so must not hold those up.
 func (w *walk) start(t task) {
 	if t.kind == probe {
-		w.pool.Go(func() {
-			w.mu.Lock()
-			defer w.mu.Unlock()
-			w.perform(t)
-		})
+		w.probe(t)
 		return
 	}
-	t.at.todo = append(t.at.todo, t)
-	w.staff(t.at)
-}
-
-// staff gives a site another worker, if it has work for one and may have one.
-func (w *walk) staff(s *site) {
-	if len(s.todo) > 0 && s.workers < w.workersPerSite() {
-		s.workers++
-		w.pool.Go(func() { w.drain(s) })
+	s := t.at
+	s.todo = append(s.todo, t)
+	switch {
+	case s.port.Node.Type != Switch || s.hasTurn:
+		w.proceed(s)
+	case len(s.todo) == 1:
+		w.inLine = append(w.inLine, s)
+		w.giveTurns()
 	}
 }
 
-// workersPerSite is one while other work waits. A device answers one SMP at a time,
-// so a second spends most of its place in the client's window waiting there.
-func (w *walk) workersPerSite() int {
-	if w.pool.Busy() {
-		return 1
+// giveTurns starts on the switches that are next in line.
+func (w *walk) giveTurns() {
+	for len(w.inLine) > 0 && w.turns < switchesAtOnce {
+		s := w.inLine[0]
+		w.inLine, s.hasTurn = w.inLine[1:], true
+		w.turns++
+		w.proceed(s)
 	}
-	return ibmad.MaxPerAddress
 }
 
-func (w *walk) drain(s *site) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for len(s.todo) > 0 && s.workers <= w.workersPerSite() {
+// proceed sends as many of a site's tasks as it may have under way.
+func (w *walk) proceed(s *site) {
+	for len(s.todo) > 0 && s.asked < tasksPerDevice(w.pipeline) && w.fatal == nil {
 		t := s.todo[0]
 		s.todo = s.todo[1:]
-		w.staff(s)
-		w.perform(t)
+		if s.silence != nil {
+			w.file(t, s.silence)
+		} else {
+			w.read(t)
+		}
 	}
-	if len(s.todo) == 0 {
-		s.todo = nil
-	}
-	s.workers--
-}
-
-// perform does a task and files its error. The caller holds the mutex.
-func (w *walk) perform(t task) {
-	if w.fatal != nil {
+	if len(s.todo) > 0 {
 		return
 	}
-	err := t.at.silence
-	if err == nil || t.kind == probe {
-		err = w.send(t)
+	if s.todo = nil; s.hasTurn && s.asked == 0 {
+		s.hasTurn = false
+		w.turns--
 	}
-	var refusal ibmad.Status
+}
+
+// read does any task but a probe.
+func (w *walk) read(t task) {
+	// Nearly all are for a PortInfo, which goes straight to its place.
+	value, modifier := ibmad.Attribute(&t.port.Info), t.port.Num
+	if t.kind != readPortInfo {
+		value, modifier = t.kind.request(t.port)
+	}
+	t.at.asked++
+	w.ask(t.port.Address(), modifier, value, func(err error) {
+		t.at.asked--
+		w.file(t, err)
+		if err == nil {
+			t.port.store(value)
+			cameFromThere := t.port == t.at.entry && t.at != w.origin
+			if t.kind == readPortInfo && t.at.opened && t.port.Num != 0 && t.port.isUp() && !cameFromThere {
+				w.start(task{probe, t.at, t.port})
+			}
+		}
+		w.proceed(t.at)
+		w.giveTurns()
+	})
+}
+
+func (w *walk) ask(to Address, modifier ibmad.PortNum, into ibmad.Attribute, then func(error)) {
+	if w.fatal == nil {
+		w.pipeline.get(to, int64(modifier), into, then)
+	}
+}
+
+// file puts a task's error where it belongs.
+func (w *walk) file(t task, err error) {
 	switch {
 	case err == nil:
 	case endsJob(w.ctx, err):
@@ -293,34 +305,11 @@ func (w *walk) perform(t task) {
 			t.at.silence = err
 		}
 		w.stalled = append(w.stalled, failure{t, err})
-	case t.kind == readMellanoxPortInfo && errors.As(err, &refusal):
+	case t.kind == readMellanoxPortInfo && errors.As(err, new(ibmad.Status)):
 		// Then the link is QDR.
 	default:
 		w.holes = append(w.holes, t.port.Errorf("%w", err))
 	}
-}
-
-func (w *walk) send(t task) error {
-	if t.kind == probe {
-		return w.probe(t.at, t.port)
-	}
-	value, modifier := t.kind.request(t.port)
-	if err := w.ask(t.port.Address(), modifier, value); err != nil {
-		return err
-	}
-	t.port.store(value)
-	cameFromThere := t.port == t.at.entry && t.at != w.origin
-	if t.kind == readPortInfo && t.at.opened && t.port.Num != 0 && t.port.isUp() && !cameFromThere {
-		w.start(task{probe, t.at, t.port})
-	}
-	return nil
-}
-
-// ask reads an attribute with the mutex let go.
-func (w *walk) ask(to Address, modifier ibmad.PortNum, into ibmad.Attribute) error {
-	w.mu.Unlock()
-	defer w.mu.Lock()
-	return exchange(w.ctx, w.client, ibmad.MethodGet, to, int64(modifier), nil, into)
 }
 
 // routeToPeer returns the route to the other end of a port's cable. For a host
@@ -335,15 +324,23 @@ func routeToPeer(p *Port) (route ibmad.Route, back bool) {
 
 // probe follows a cable. One between switches is followed from both ends: only
 // then does a second switch with the same GUID show in every case.
-func (w *walk) probe(s *site, from *Port) error {
-	route, back := routeToPeer(from)
+func (w *walk) probe(t task) {
+	route, back := routeToPeer(t.port)
 	var info NodeInfo
-	if err := w.ask(ByRoute(route).WithKey(w.keys.ofPeer(from)), 0, &info); err != nil {
-		return fmt.Errorf("the node beyond: %w", err)
-	}
-	if back {
-		info.LocalPort = from.route.Port(route.Len())
-	}
+	w.ask(ByRoute(route).WithKey(w.keys.ofPeer(t.port)), 0, &info, func(err error) {
+		if err != nil {
+			w.file(t, fmt.Errorf("the node beyond: %w", err))
+			return
+		}
+		if back {
+			info.LocalPort = t.port.route.Port(route.Len())
+		}
+		w.file(t, w.connect(t.at, t.port, route, info))
+	})
+}
+
+// connect enters the cable from a port of s to the node that has answered at its other end.
+func (w *walk) connect(s *site, from *Port, route ibmad.Route, info NodeInfo) error {
 	to, err := w.portOf(info)
 	switch {
 	case err != nil:

@@ -1,0 +1,66 @@
+package smp
+
+import "github.com/ibkit/ibkit/ibmad"
+
+// switchesAtOnce is how many devices with many SMPs a pipeline works on. They fill the
+// client's window, and the state of thousands would not stay in the CPU's cache.
+const switchesAtOnce = ibmad.DefaultMaxSMPs
+
+// tasksPerDevice is one while other work waits. A device answers one SMP at a time,
+// so a second spends most of its place in the client's window waiting there.
+func tasksPerDevice(p *pipeline) int {
+	if p.Len() >= ibmad.DefaultMaxSMPs {
+		return 1
+	}
+	return ibmad.MaxPerAddress
+}
+
+// pipeline is an [ibmad.Pipeline] for SMPs.
+type pipeline struct {
+	*ibmad.Pipeline
+	spare []*piped
+}
+
+// piped is a query in a pipeline. It is used again, since a job can have millions.
+type piped struct {
+	query
+	pipeline *pipeline
+	then     func(error)
+	onReply  func(ibmad.Reply, error) // its method answered
+}
+
+func newPipeline(client *ibmad.Client) *pipeline { return &pipeline{Pipeline: client.Pipeline()} }
+
+// get adds a Get. The reply is decoded just before then is called.
+func (p *pipeline) get(to Address, modifier int64, into ibmad.Attribute, then func(error)) {
+	var q *piped
+	if last := len(p.spare) - 1; last >= 0 {
+		q, p.spare = p.spare[last], p.spare[:last]
+	} else {
+		q = &piped{pipeline: p}
+		q.onReply = q.answered
+	}
+	q.query, q.then = query{method: ibmad.MethodGet, to: to, modifier: modifier, into: into}, then
+	q.send()
+}
+
+func (q *piped) send() {
+	if request, err := q.request(); err != nil {
+		q.pipeline.Add(nil, func(ibmad.Reply, error) { q.finish(err) }) // in its turn, as any other error
+	} else {
+		q.pipeline.Add(&request, q.onReply)
+	}
+}
+
+func (q *piped) answered(reply ibmad.Reply, err error) {
+	if q.fallBack(err) {
+		q.send()
+	} else {
+		q.finish(q.take(&reply, err))
+	}
+}
+
+func (q *piped) finish(err error) {
+	q.pipeline.spare = append(q.pipeline.spare, q)
+	q.then(err)
+}
