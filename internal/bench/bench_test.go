@@ -17,17 +17,28 @@ import (
 // reports the median time of each, and how many times as long each peer takes.
 func sideBySide(b *testing.B, ours func(), peers map[string]func()) {
 	b.Helper()
-	times := map[string][]time.Duration{}
-	measure := func(name string, job func()) {
-		began := time.Now()
-		job()
-		times[name] = append(times[name], time.Since(began))
+	jobs := map[string]func() time.Duration{}
+	for name, job := range peers {
+		jobs[name] = func() time.Duration { return timed(job) }
 	}
+	timesSideBySide(b, func() time.Duration { return timed(ours) }, jobs)
+}
+
+func timed(job func()) time.Duration {
+	began := time.Now()
+	job()
+	return time.Since(began)
+}
+
+// timesSideBySide is sideBySide for jobs that time themselves, to leave out their set-up.
+func timesSideBySide(b *testing.B, ours func() time.Duration, peers map[string]func() time.Duration) {
+	b.Helper()
+	times := map[string][]time.Duration{}
 	ours() // builds the example, and warms the caches
 	for b.Loop() {
-		measure("ibkit", ours)
+		times["ibkit"] = append(times["ibkit"], ours())
 		for name, job := range peers {
-			measure(name, job)
+			times[name] = append(times[name], job())
 		}
 	}
 	median := func(name string) float64 {

@@ -24,21 +24,16 @@ func BenchmarkSimulate(b *testing.B) {
 			map[string]func(){"ibsim": func() { succeeded(b, theirs.RunExample(b, "discover")) }})
 	})
 	b.Run("opensm", func(b *testing.B) {
-		// Each bring-up needs a simulator that is not yet set up. They start outside the timing.
-		var ours, theirs []*testutil.IBSim
-		for range 1 + 5 {
-			ours, theirs = append(ours, testutil.StartSimulate(b, file)), append(theirs, testutil.StartIBSimFile(b, file))
+		bringUp := func(fresh *testutil.IBSim) time.Duration {
+			began := time.Now()
+			sm := fresh.StartOpenSM(b)
+			took := time.Since(began)
+			sm.Stop(b)
+			fresh.Stop()
+			return took
 		}
-		bringUp := func(fresh *[]*testutil.IBSim) func() {
-			return func() {
-				if len(*fresh) == 0 {
-					b.Fatal("give -benchtime 5x, or less")
-				}
-				(*fresh)[0].StartOpenSM(b).Stop(b)
-				*fresh = (*fresh)[1:]
-			}
-		}
-		sideBySide(b, bringUp(&ours), map[string]func(){"ibsim": bringUp(&theirs)})
+		timesSideBySide(b, func() time.Duration { return bringUp(testutil.StartSimulate(b, file)) },
+			map[string]func() time.Duration{"ibsim": func() time.Duration { return bringUp(testutil.StartIBSimFile(b, file)) }})
 	})
 }
 

@@ -27,7 +27,8 @@ type Server struct {
 	clients        []*Client // by slot; nil where it is free
 	waiting        bool
 	stopped        bool
-	sent           int // packets, since the last wait
+	sent           int  // packets, since the last wait
+	sentJoined     bool // some of them to a client that has joined
 
 	in, out *Batch
 	spare   []*Packet
@@ -94,12 +95,18 @@ func (v *Server) Start() (stop func() error, err error) {
 }
 
 func (v *Server) run() error {
-	runtime.LockOSThread() // the thread ends with the goroutine, and its timer slack with it
+	runtime.LockOSThread() // the thread ends with the goroutine, and its settings with it
 	v.Mutex.Lock()
 	defer v.Mutex.Unlock()
 	defer v.closeAll()
 	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0); err != nil {
 		return err
+	}
+	// With this policy, a client that wakes the thread is not pushed off its core, and goes
+	// on to send its other requests. It is only faster, so a sandbox may refuse it.
+	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
+		attr.Policy = unix.SCHED_BATCH
+		_ = unix.SchedSetAttr(0, attr, 0)
 	}
 	var fds []unix.PollFd
 	for !v.stopped {
@@ -153,12 +160,14 @@ func (v *Server) appendSockets(fds []unix.PollFd) []unix.PollFd {
 // wait lets go of the mutex until a socket is ready or a packet is due.
 //
 // A sleeping thread takes tens of microseconds to wake, which a client that waits for
-// each reply would see as a slower device. A punctual server stays
-// awake for such a client just after a reply, and just before the next.
+// each reply would see as a slower device. A punctual server stays awake for such a
+// client just after a reply, and just before the next. Any stays awake after a reply
+// to a client that has joined, whose next batch follows at once. For others that would
+// be slower: OpenSM's threads need the core.
 func (v *Server) wait(fds []unix.PollFd) error {
 	const few, wakingTime = 4, 80 * time.Microsecond
 	now, held := time.Now(), 0
-	due := now.Add(time.Hour)
+	due := now.Add(never)
 	for _, c := range v.clients {
 		if c != nil && !c.full && len(c.queue) > 0 {
 			if held += len(c.queue); c.queue[0].due.Before(due) {
@@ -167,13 +176,14 @@ func (v *Server) wait(fds []unix.PollFd) error {
 		}
 	}
 	awakeUntil, awakeFrom := now, due
-	if v.Punctual != nil && v.Punctual() && held+v.sent <= few {
+	punctual := v.Punctual != nil && v.Punctual() && held+v.sent <= few
+	if punctual {
 		awakeFrom = due.Add(-wakingTime)
-		if v.sent > 0 {
-			awakeUntil = now.Add(wakingTime)
-		}
 	}
-	v.waiting, v.sent = true, 0
+	if punctual && v.sent > 0 || v.sentJoined && held == 0 && runtime.NumCPU() > 1 {
+		awakeUntil = now.Add(wakingTime)
+	}
+	v.waiting, v.sent, v.sentJoined = true, 0, false
 	v.Mutex.Unlock()
 	err := poll(fds, awakeUntil, awakeFrom, due)
 	v.Mutex.Lock()
@@ -184,14 +194,21 @@ func (v *Server) wait(fds []unix.PollFd) error {
 	return err
 }
 
+// never is how far away the deadline is if there is none.
+const never = 1 << 62
+
 // poll returns when a socket is ready, or at the deadline. It sleeps only between the two other times.
 func poll(fds []unix.PollFd, sleepFrom, sleepUntil, deadline time.Time) error {
 	for now := time.Now(); ; {
-		var timeout unix.Timespec
-		if !now.Before(sleepFrom) && now.Before(sleepUntil) {
-			timeout = unix.NsecToTimespec(int64(sleepUntil.Sub(now)))
+		timeout := new(unix.Timespec)
+		switch left := sleepUntil.Sub(now); {
+		case now.Before(sleepFrom) || left <= 0:
+		case left > never/2:
+			timeout = nil // spares the kernel a timer
+		default:
+			*timeout = unix.NsecToTimespec(int64(left))
 		}
-		ready, err := unix.Ppoll(fds, &timeout, nil)
+		ready, err := unix.Ppoll(fds, timeout, nil)
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return err
 		}
@@ -273,7 +290,7 @@ func (c *Client) flush() {
 		return
 	}
 	c.release(sent)
-	v.sent += sent
+	v.sent, v.sentJoined = v.sent+sent, v.sentJoined || c.joined
 }
 
 // release takes the first n packets off the queue.

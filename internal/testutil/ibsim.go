@@ -194,6 +194,9 @@ func StartIBSimFile(tb testing.TB, topology string) *IBSim {
 	return s
 }
 
+// Stop ends the simulator before the test does.
+func (s *IBSim) Stop() { s.daemon.stop() }
+
 // Console runs a command on ibsim's console, and returns what it printed:
 //
 //	PerformanceSet "H-0002c90000000010"[1] PortCounters.SymbolErrorCounter=7
