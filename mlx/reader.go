@@ -84,8 +84,10 @@ func (r *reader) readSensors(ctx context.Context) {
 		have.Map = 1<<have.Count - 1
 	}
 	for index := range 64 {
-		sensor := mlxreg.MTMP{Index: uint16(index)}
-		if have.Map>>index&1 != 0 && r.register(ctx, mtmp, 0, &sensor, &sensor) {
+		if have.Map>>index&1 == 0 {
+			continue
+		}
+		if sensor := (mlxreg.MTMP{Index: uint16(index)}); r.register(ctx, mtmp, 0, &sensor, &sensor) {
 			r.device.Sensors = append(r.device.Sensors, sensorOf(index, &sensor))
 		}
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"reflect"
+	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -18,10 +19,13 @@ type attribute struct {
 }
 
 // answer makes an attribute of a function. That gets the value of a Set or Delete, or zero for
-// a Get, and leaves the reply in its place.
+// a Get, and leaves the reply in its place. It must not keep the pointer.
 func answer[A any, P smp.Attribute[A]](serve func(x *exchange, v P) ibmad.Status) attribute {
+	values := sync.Pool{New: func() any { return P(new(A)) }}
 	return attribute{idOf[A, P](), func(x *exchange) ibmad.Status {
-		v := P(new(A))
+		v, _ := values.Get().(P)
+		defer values.Put(v)
+		*v = *new(A)
 		if x.Method != ibmad.MethodGet {
 			x.decode(v)
 		}

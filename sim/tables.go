@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"math"
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -132,18 +133,18 @@ func serveVLArb(x *exchange, block *smp.VLArbBlock) ibmad.Status {
 	return 0
 }
 
-// pkeys returns a copy of the partition table, which at first has the default key.
+// defaultPKeys is the longest partition table, as it is at first.
+var defaultPKeys = append([]ibmad.PKey{ibmad.DefaultPKey}, make([]ibmad.PKey, math.MaxUint16)...)
+
+// pkeys returns the partition table, which is not to be written to.
 func (p *port) pkeys() []ibmad.PKey {
-	if p.tables != nil && p.tables.pkeys != nil {
-		return slices.Clone(p.tables.pkeys)
+	switch {
+	case p.tables != nil && p.tables.pkeys != nil:
+		return p.tables.pkeys
+	case p.spec.IsEndPort():
+		return defaultPKeys[:p.nodeInfo().PartitionCap]
 	}
-	size := p.nodeInfo().PartitionCap
-	if !p.spec.IsEndPort() {
-		size = p.node.switchInfo.PartitionEnforcementCap
-	}
-	keys := make([]ibmad.PKey, size)
-	copy(keys, []ibmad.PKey{ibmad.DefaultPKey})
-	return keys
+	return defaultPKeys[:p.node.switchInfo.PartitionEnforcementCap]
 }
 
 func servePKeys(x *exchange, block *smp.PKeyBlock) ibmad.Status {
@@ -151,12 +152,12 @@ func servePKeys(x *exchange, block *smp.PKeyBlock) ibmad.Status {
 	if p == nil || first >= len(p.pkeys()) {
 		return invalid
 	}
-	keys := p.pkeys()
 	if x.isSet() {
+		keys := slices.Clone(p.pkeys())
 		copy(keys[first:], block.PKeys[:])
 		p.editTables().pkeys = keys
 	}
-	clear(block.PKeys[copy(block.PKeys[:], keys[first:]):])
+	clear(block.PKeys[copy(block.PKeys[:], p.pkeys()[first:]):])
 	return 0
 }
 

@@ -2,6 +2,8 @@ package smp
 
 import (
 	"context"
+	"math"
+	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -39,7 +41,8 @@ func ReadGUIDs(ctx context.Context, client *ibmad.Client, to Address) ([]ibmad.G
 	})
 }
 
-func readBlocks[E any](size int, read func(index uint16) ([]E, error)) (table []E, _ error) {
+func readBlocks[E any](size int, read func(index uint16) ([]E, error)) ([]E, error) {
+	table := slices.Grow([]E(nil), min(max(size, 0), math.MaxUint16))
 	for index := uint16(0); len(table) < size; index++ {
 		block, err := read(index)
 		if err != nil {

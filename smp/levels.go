@@ -48,8 +48,9 @@ func (s *Subnet) Levels() Levels {
 		}
 	}
 	var lowered []*rankedSwitch
+	shared := make([]int, len(all))
 	for _, t := range all {
-		if t.level == 2 && t.isCabledLikeALeaf() {
+		if t.level == 2 && t.isCabledLikeALeaf(shared) {
 			lowered = append(lowered, t)
 		}
 	}
@@ -82,6 +83,7 @@ func (s *Subnet) Levels() Levels {
 // rankedSwitch is a switch whose level is being found.
 type rankedSwitch struct {
 	node      *Node
+	index     int
 	name      string
 	level     int
 	hosts     int
@@ -93,7 +95,7 @@ type rankedSwitch struct {
 func switchesByName(s *Subnet) (all []*rankedSwitch) {
 	of := map[*Node]*rankedSwitch{}
 	for sw := range s.Switches() {
-		of[sw] = &rankedSwitch{node: sw, name: sw.Name()}
+		of[sw] = &rankedSwitch{node: sw, index: len(all), name: sw.Name()}
 		all = append(all, of[sw])
 	}
 	for _, t := range all {
@@ -163,19 +165,21 @@ func spread(starts ...*rankedSwitch) {
 }
 
 // isCabledLikeALeaf reports whether one leaf is cabled to most of t's neighbors.
-// That tells a leaf with no hosts from a core switch.
-func (t *rankedSwitch) isCabledLikeALeaf() bool {
-	shared := map[*rankedSwitch]int{}
+// That tells a leaf with no hosts from a core switch. It counts in shared, which has a
+// zero for each switch before and after.
+func (t *rankedSwitch) isCabledLikeALeaf(shared []int) (is bool) {
 	for _, spine := range t.neighbors {
 		for _, leaf := range spine.neighbors {
-			if leaf.level != 0 {
-				continue
-			}
-			shared[leaf]++
-			if 3*shared[leaf] > 2*len(t.neighbors) {
-				return true
+			if leaf.level == 0 {
+				shared[leaf.index]++
+				is = is || 3*shared[leaf.index] > 2*len(t.neighbors)
 			}
 		}
 	}
-	return false
+	for _, spine := range t.neighbors {
+		for _, leaf := range spine.neighbors {
+			shared[leaf.index] = 0
+		}
+	}
+	return is
 }

@@ -113,23 +113,32 @@ func (r routing) routeSwitches(keep graph.Tables) {
 	})
 }
 
-// tables turns the columns into rows, a cache line of each column at a time.
+// tables turns the columns into rows, in squares whose sides are a cache line.
 func (r routing) tables() graph.Tables {
-	const batch = 64
+	const side = 64
 	tables := make(graph.Tables, len(r.order))
-	graph.Each((len(tables)+batch-1)/batch, func(job int) {
-		first := job * batch
-		switches := r.order[first:min(first+batch, len(tables))]
+	graph.Each((len(tables)+side-1)/side, func(job int) {
+		first := job * side
+		switches := r.order[first:min(first+side, len(tables))]
 		for _, sw := range switches {
 			tables[sw] = newTable(r.g, sw)
 		}
-		for lid, c := range r.columns {
-			if c == nil {
-				continue
+		var square [side][side]uint8
+		for lid := 0; lid < len(r.columns); lid += side {
+			columns := r.columns[lid:min(lid+side, len(r.columns))]
+			for i, c := range columns {
+				if c == nil {
+					graph.Fill(square[i][:], noLink)
+				} else {
+					copy(square[i][:], c[first:])
+				}
 			}
 			for i, sw := range switches {
-				if c[first+i] != noLink {
-					tables[sw][lid] = r.links[r.linkOf(c, int32(first+i))].port
+				links, row := r.links[r.first[first+i]:], tables[sw][lid:][:len(columns)]
+				for k := range row {
+					if entry := square[k%side][i%side]; entry != noLink {
+						row[k] = links[entry].port
+					}
 				}
 			}
 		}
