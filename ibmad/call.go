@@ -36,7 +36,8 @@ type call struct {
 	firstTID, lastTID uint32
 	epoch             int // of the SMP window, at the first attempt
 
-	sending  int // how many of its packets a plain transport's Send has yet to return from
+	sending  bool // a plain transport's Send has yet to return
+	overdue  bool
 	finished bool
 	reply    Reply
 	err      error
@@ -83,8 +84,9 @@ func (c *call) attempt() {
 func (c *call) post(window *gate) {
 	client := c.client
 	c.window = window
-	if c.pipeline.ended() != nil {
-		signal(c.pipeline.wake) // to end its calls
+	if err := c.pipeline.ended(); err != nil {
+		// Not at once, since that lets in the next, and a long queue would be as deep a stack.
+		client.clock.set(c, 0, func(c *call) { c.finish(err) })
 		return
 	}
 	client.lastTID++
@@ -119,6 +121,7 @@ func (c *call) makeWay() {
 	n := c.attempts - 1
 	c.client.clock.set(c, c.schedule.wait(n)-c.schedule.overdue(n), (*call).retry)
 	c.leaveWindow()
+	c.pipeline.waitsLong(c)
 }
 
 // retry follows an attempt that got no reply.
@@ -164,6 +167,7 @@ func (c *call) answered(tid uint32, header *Header, mad []byte) {
 		// The jitter keeps hosts that started together from returning together.
 		c.endExchange()
 		c.pause = pause
+		c.pipeline.waitsLong(c)
 		c.client.clock.set(c, pause/2+rand.N(pause), func(c *call) { c.exchange(c.agent) })
 		return
 	case reply.Status&StatusRedirect == 0 || isSMP || c.redirections == maxRedirections:
@@ -191,19 +195,22 @@ func (c *call) redirect(to Endpoint) {
 
 // finish gives back all that the call holds, and hands it to its pipeline.
 func (c *call) finish(err error) {
+	if c.finished {
+		return
+	}
 	c.endExchange()
 	c.leaveAgent()
 	c.finished, c.err = true, err
-	if c.sending == 0 {
+	if !c.sending {
 		c.pipeline.takeBack(c)
 	}
 }
 
 // sent follows a plain transport's Send. However long that took, it was not the agent's time.
 func (c *call) sent(tid uint32) {
-	c.sending--
+	c.sending = false
 	switch {
-	case c.finished && c.sending == 0:
+	case c.finished:
 		c.pipeline.takeBack(c)
 	case tid == c.lastTID && len(c.open) > 0:
 		c.awaitReply()

@@ -202,7 +202,7 @@ func (c *Client) receive() {
 	}
 }
 
-// fail has each pipeline end its calls, and each one to come.
+// fail ends each call under way, and each one to come.
 func (c *Client) fail(err error) {
 	if !errors.Is(err, ErrClosed) {
 		err = fmt.Errorf("%w: %w", ErrClosed, err)
@@ -210,10 +210,9 @@ func (c *Client) fail(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.err = err
-	c.clock.timer.Stop()
 	// As these leave, they let in those that queue.
 	for _, call := range slices.AppendSeq(slices.Clone(c.clock.alarms), maps.Values(c.pending)) {
-		signal(call.pipeline.wake)
+		call.finish(err)
 	}
 }
 

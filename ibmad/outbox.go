@@ -13,9 +13,9 @@ type outbox struct {
 	waiting []uint32      // their TIDs; guarded by the client's mutex
 
 	// The sender's own: the batch that it has taken.
+	taken   []uint32
 	packets []Packet
 	mads    []byte
-	calls   []*call // kept only for a plain transport
 
 	untilYield int // packets; the receiver's own
 }
@@ -56,63 +56,79 @@ func (c *Client) send() {
 		}
 		// A batch of replies wakes many callers. Let them all add their next request.
 		runtime.Gosched()
-		if packets := c.takeBatch(); c.outbox.batches != nil {
-			c.outbox.batches.SendBatch(packets, refused)
+		if batches := c.outbox.batches; batches != nil {
+			batches.SendBatch(c.takeBatch(), refused)
 		} else {
-			c.sendEach(packets)
+			c.sendEach()
 		}
 	}
 }
 
-// takeBatch returns copies of the packets whose calls still wait for a reply.
+// take empties the outbox. The caller holds the client's mutex.
+func (o *outbox) take() []uint32 {
+	o.taken, o.waiting = o.waiting, o.taken[:0]
+	return o.taken
+}
+
+// pack returns the call of an attempt and a copy of its packet, or nil if that is no longer
+// to be sent. The caller holds the client's mutex.
+func (c *Client) pack(tid uint32) (*call, Packet) {
+	call, o := c.pending[tid], &c.outbox
+	if call == nil {
+		return nil, Packet{}
+	}
+	if err := call.pipeline.ended(); err != nil {
+		call.finish(err)
+		return nil, Packet{}
+	}
+	packet := call.packet()
+	o.mads = append(o.mads, packet.Data...)
+	packet.Data = o.mads[len(o.mads)-Size:]
+	binary.BigEndian.PutUint64(packet.Data[tidOffset:], uint64(tid))
+	return call, packet
+}
+
 func (c *Client) takeBatch() []Packet {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	o := &c.outbox
-	o.packets, o.mads, o.calls = o.packets[:0], o.mads[:0], o.calls[:0]
-	for _, tid := range o.waiting {
-		call := c.pending[tid]
-		if call == nil {
-			continue
-		}
-		packet := call.packet()
-		o.mads = append(o.mads, packet.Data...)
-		packet.Data = o.mads[len(o.mads)-Size:]
-		binary.BigEndian.PutUint64(packet.Data[tidOffset:], uint64(tid))
-		o.packets = append(o.packets, packet)
-		if o.batches == nil {
-			call.sending++
-			o.calls = append(o.calls, call)
+	o.packets, o.mads = o.packets[:0], o.mads[:0]
+	for _, tid := range o.take() {
+		if call, packet := c.pack(tid); call != nil {
+			o.packets = append(o.packets, packet)
 		}
 	}
-	o.waiting = o.waiting[:0]
 	return o.packets
 }
 
-// sendEach sends a batch through a plain transport. That may do the agent's work in its
+// sendEach empties the outbox into a plain transport. That may do the agent's work in its
 // Send, as a simulator does, so until then a call neither times out nor returns.
-func (c *Client) sendEach(packets []Packet) {
-	for _, packet := range packets {
+func (c *Client) sendEach() {
+	c.mu.Lock()
+	for _, tid := range c.outbox.take() {
+		c.outbox.mads = c.outbox.mads[:0]
+		call, packet := c.pack(tid)
+		if call == nil {
+			continue
+		}
+		call.sending = true
+		c.mu.Unlock()
 		if err := c.transport.Send(packet); err != nil {
 			c.refused(packet, err)
 		}
+		c.mu.Lock()
+		call.sent(tid)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for i, call := range c.outbox.calls {
-		call.sent(tidOf(packets[i]))
-	}
+	c.mu.Unlock()
 }
 
 // refused ends the call whose packet the transport would not send.
 func (c *Client) refused(packet Packet, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if call := c.pending[tidOf(packet)]; call != nil {
+	if call := c.pending[uint32(binary.BigEndian.Uint64(packet.Data[tidOffset:]))]; call != nil {
 		call.finish(err)
 	}
 }
 
 const tidOffset = 8
-
-func tidOf(packet Packet) uint32 { return uint32(binary.BigEndian.Uint64(packet.Data[tidOffset:])) }

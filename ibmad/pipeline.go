@@ -1,6 +1,7 @@
 package ibmad
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,16 +13,20 @@ import (
 //
 // A pipeline is not safe for concurrent use, but a client may have any number of them.
 type Pipeline struct {
-	client             *Client
-	added              []*call // not yet handed to the client
-	taken              []*call // finished, and about to be reported
-	length             int
-	running, abandoned bool
-	ctx                context.Context // of Run
-	wake               chan struct{}   // signals that a call has finished, or that the client has failed
+	client    *Client
+	added     []*call // not yet handed to the client
+	taken     []*call // finished, and reported up to next
+	next      int
+	length    int
+	late      int // what overdue was at the last trade
+	running   bool
+	abandoned bool          // this run has ended its calls
+	wake      chan struct{} // signals that a call has finished, or become overdue
 
 	// The client's mutex guards these.
+	ctx                context.Context // of the run
 	underWay, finished []*call
+	overdue            int // of those under way
 }
 
 // Pipeline returns an empty pipeline. It needs no closing.
@@ -32,8 +37,8 @@ func (c *Client) Pipeline() *Pipeline {
 // Add adds a copy of a request, for [Pipeline.Run] to send. Run calls then exactly once,
 // with what [Client.Do] would return. The reply's bytes are good only during that call.
 //
-// Requests to one address are sent in the order in which they were added. Each takes
-// about 600 bytes until it is done, so in a large job let each reply add the next.
+// Two to one address are in flight at once, and one that is lost is sent again. So add a
+// request that depends on another only when that has been answered.
 func (p *Pipeline) Add(request *Request, then func(Reply, error)) {
 	c, err := p.newCall(request)
 	c.pipeline, c.then, c.err = p, then, err
@@ -57,35 +62,52 @@ func (p *Pipeline) Len() int { return p.length }
 
 // Run sends the requests, and calls their functions as the replies come, one at a
 // time and on the caller's goroutine. Those may add more. It returns when none is left.
+// Called from one of them, it does nothing.
 //
 // Once ctx ends or the client is closed, each request that is left gets that error.
-func (p *Pipeline) Run(ctx context.Context) {
-	if p.running { // called by one of the functions
+func (p *Pipeline) Run(ctx context.Context) { p.Feed(ctx, 0, nil) }
+
+// Feed is [Pipeline.Run] for a job that is too large to add at once. While fewer than n
+// requests are under way, it calls more, which adds some or reports false if it has none
+// now. Those that are overdue do not count, so dead devices do not hold up the job.
+func (p *Pipeline) Feed(ctx context.Context, n int, more func() bool) {
+	if p.running {
 		return
 	}
-	p.running, p.abandoned, p.ctx = true, false, ctx
-	for p.length > 0 {
-		if p.trade(); len(p.taken) == 0 {
-			p.wait()
+	p.running, p.abandoned = true, false
+	defer func() { p.running = false }()
+	for {
+		for p.next < len(p.taken) {
+			p.next++
+			p.report(p.taken[p.next-1])
 		}
-		for _, c := range p.taken {
-			p.report(c)
+		p.taken, p.next = p.taken[:0], 0
+		for has := more != nil && !p.abandoned; has && p.length-p.late < n; {
+			has = more()
 		}
-		p.taken = p.taken[:0]
+		if p.length == 0 {
+			p.ctx = nil
+			return
+		}
+		late := p.late
+		if p.trade(ctx); len(p.taken) == 0 && p.late == late {
+			p.wait(ctx)
+		}
 	}
-	p.running, p.ctx = false, nil
 }
 
 // trade hands the client the calls that were added, and takes those that have finished.
-func (p *Pipeline) trade() {
+func (p *Pipeline) trade(ctx context.Context) {
 	if !p.client.works() {
-		p.added, p.taken = p.taken, p.added
+		p.added, p.taken, p.abandoned = p.taken, p.added, true
 		return
 	}
 	p.client.mu.Lock()
 	defer p.client.mu.Unlock()
+	p.ctx = ctx
+	ended := p.ended()
 	for _, c := range p.added {
-		if c.err != nil {
+		if c.err = cmp.Or(c.err, ended); c.err != nil {
 			p.finished = append(p.finished, c)
 			continue
 		}
@@ -93,16 +115,15 @@ func (p *Pipeline) trade() {
 		c.ask()
 	}
 	p.added = p.added[:0]
-	if err := p.ended(); err != nil {
-		p.abandon(err)
+	if ended != nil {
+		p.abandon(ended)
 	}
-	p.finished, p.taken = p.taken, p.finished
+	p.finished, p.taken, p.late = p.taken, p.finished, p.overdue
 	drain(p.wake)
 }
 
-// wait returns when a call has finished, or there is a reason to end them all.
-func (p *Pipeline) wait() {
-	done := p.ctx.Done()
+func (p *Pipeline) wait(ctx context.Context) {
+	done := ctx.Done()
 	if p.abandoned { // what is left is in a transport's Send
 		done = nil
 	}
@@ -137,14 +158,25 @@ func (p *Pipeline) ended() error {
 func (p *Pipeline) abandon(err error) {
 	p.abandoned = true
 	for _, c := range slices.Clone(p.underWay) {
-		if !c.finished {
-			c.finish(err)
-		}
+		c.finish(err)
+	}
+}
+
+// waitsLong notes that a call is not going to finish soon.
+func (p *Pipeline) waitsLong(c *call) {
+	if !c.overdue {
+		c.overdue = true
+		p.overdue++
+		signal(p.wake)
 	}
 }
 
 // takeBack takes a call that has finished.
 func (p *Pipeline) takeBack(c *call) {
+	if c.overdue {
+		c.overdue = false
+		p.overdue--
+	}
 	last := p.underWay[len(p.underWay)-1]
 	last.index, p.underWay[c.index] = c.index, last
 	p.underWay = p.underWay[:len(p.underWay)-1]

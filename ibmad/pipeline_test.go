@@ -249,3 +249,73 @@ func TestALossReportedDuringSendDoesNotStopTheClock(t *testing.T) {
 		}
 	})
 }
+
+// A pipeline whose goroutine is elsewhere must not keep others from the gates.
+func TestAnEndedPipelineHoldsNobodyUp(t *testing.T) {
+	for _, tc := range []struct {
+		name string
+		end  func(*ibmad.Client, context.CancelFunc)
+		want error
+	}{
+		{"cancelled", func(_ *ibmad.Client, cancel context.CancelFunc) { cancel() }, nil},
+		{"closed", func(client *ibmad.Client, _ context.CancelFunc) { time.AfterFunc(ms, func() { _ = client.Close() }) }, ibmad.ErrClosed},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, _ := start(t, answerIn1ms)
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			pipeline, began := client.Pipeline(), time.Now()
+			first := sync.OnceFunc(func() {
+				tc.end(client, cancel)
+				if _, err := client.Do(t.Context(), get(ibmad.ClassSMP, 1, 0)); !errors.Is(err, tc.want) || time.Since(began) > 5*ms {
+					t.Errorf("%s: %v after %v", tc.name, err, time.Since(began))
+				}
+			})
+			for i := range ibmad.LID(1000) {
+				pipeline.Add(get(ibmad.ClassSMP, 1+i%100, 0), func(ibmad.Reply, error) { first() })
+			}
+			pipeline.Run(ctx)
+		})
+	}
+}
+
+func TestNothingIsSentAfterACancel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		client, f := start(t, func(*fake, query) { cancel() })
+		pipeline := client.Pipeline()
+		for lid := range ibmad.LID(100) {
+			pipeline.Add(get(ibmad.ClassPMA, 1+lid, 0), nil)
+		}
+		if pipeline.Run(ctx); len(f.queries()) != 1 {
+			t.Errorf("sent %d", len(f.queries()))
+		}
+	})
+}
+
+func TestFeed(t *testing.T) {
+	for _, tc := range []struct {
+		name  string
+		agent func(*fake, query)
+		took  time.Duration
+	}{
+		{"live devices", answerIn1ms, 10 * ms},
+		{"dead ones cost one timeout in all", neverAnswer, 9*50*ms + 2637500*time.Microsecond},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, _ := start(t, tc.agent)
+			pipeline, began := client.Pipeline(), time.Now()
+			var lid, reported ibmad.LID
+			pipeline.Feed(t.Context(), 10, func() bool {
+				if lid++; lid <= 100 {
+					pipeline.Add(get(ibmad.ClassPMA, lid, 0), func(ibmad.Reply, error) { reported++ })
+				}
+				return lid <= 100
+			})
+			if took := time.Since(began); reported != 100 || took != tc.took {
+				t.Errorf("%s: %d after %v, want %v", tc.name, reported, took, tc.took)
+			}
+		})
+	}
+}

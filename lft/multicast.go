@@ -45,13 +45,10 @@ func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet
 		last = min(last, max(highest, firstMLID)|(mlidsPerBlock-1))
 	}
 	m, visit := &Multicast{g, make([]*dump.MFT, len(g.Switches))}, visitSwitches(client, g)
-	infos, err := visit.switchInfos(ctx, everySwitch)
-	read := make([]mftBlocks, len(infos))
-	if err == nil {
-		err = smp.GetEach(ctx, visit.Visit, func(d *smp.Device) smp.Series[smp.MFTBlock] {
-			return read[d.Index].series(d.End.Node, &infos[d.Index], last)
-		})
-	}
+	read := make([]mftBlocks, len(g.Switches))
+	err = readBlocks(ctx, visit, everySwitch, func(d *smp.Device, info *smp.SwitchInfo) smp.Series[smp.MFTBlock] {
+		return read[d.Index].series(d.End.Node, info, last)
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}

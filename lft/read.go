@@ -64,17 +64,9 @@ type liveTable struct {
 // readTables reads the tables of the wanted switches. One that fails is given up on, and
 // gets none.
 func (v switchVisit) readTables(ctx context.Context, wanted func(sw int) bool) ([]liveTable, error) {
-	infos, err := v.switchInfos(ctx, wanted)
-	if err != nil {
-		return nil, err
-	}
-	tables := make([]liveTable, len(infos))
-	err = smp.GetEach(ctx, v.Visit, func(d *smp.Device) (blocks smp.Series[smp.LFTBlock]) {
-		if !wanted(d.Index) {
-			return blocks
-		}
+	tables := make([]liveTable, v.switches)
+	err := readBlocks(ctx, v, wanted, func(d *smp.Device, info *smp.SwitchInfo) (blocks smp.Series[smp.LFTBlock]) {
 		// A switch that no subnet manager has set up may report any top.
-		info := &infos[d.Index]
 		size := min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))
 		table := make(Table, max(size, 1))
 		tables[d.Index] = liveTable{table, info.LinearFDBCap}

@@ -23,10 +23,13 @@ func visitSwitches(client *ibmad.Client, g *graph.Graph) switchVisit {
 	return switchVisit{smp.NewVisit(client, g.Subnet, ends), client, len(ends), make(chan struct{}, ibmad.DefaultMaxSMPs)}
 }
 
-// switchInfos makes sure that each wanted switch's address leads to it, and asks it.
-func (v switchVisit) switchInfos(ctx context.Context, wanted func(sw int) bool) ([]smp.SwitchInfo, error) {
+// readBlocks reads a series from each wanted switch, given its SwitchInfo. Before and after,
+// it makes sure that the switch's address leads to it, since cables may be moved meanwhile.
+func readBlocks[A any, P smp.Attribute[A]](
+	ctx context.Context, v switchVisit, wanted func(sw int) bool, of func(*smp.Device, *smp.SwitchInfo) smp.Series[A],
+) error {
 	infos := make([]smp.SwitchInfo, v.switches)
-	return infos, v.Each(ctx, func(ctx context.Context, d *smp.Device) (err error) {
+	err := v.Each(ctx, func(ctx context.Context, d *smp.Device) (err error) {
 		if !wanted(d.Index) {
 			return nil
 		}
@@ -34,6 +37,26 @@ func (v switchVisit) switchInfos(ctx context.Context, wanted func(sw int) bool) 
 			infos[d.Index], err = smp.Get[smp.SwitchInfo](ctx, v.client, d.Address, 0)
 		}
 		return err
+	})
+	if err != nil {
+		return err
+	}
+	asked := make([]bool, v.switches)
+	err = smp.GetEach[A, P](ctx, v.Visit, func(d *smp.Device) (series smp.Series[A]) {
+		if wanted(d.Index) {
+			series = of(d, &infos[d.Index])
+		}
+		asked[d.Index] = series.Len > 0
+		return series
+	})
+	if err != nil {
+		return err
+	}
+	return v.Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		if !asked[d.Index] {
+			return nil
+		}
+		return smp.Verify(ctx, v.client, d.Address, d.End)
 	})
 }
 

@@ -21,17 +21,14 @@ type Series[A any] struct {
 // all functions on the caller's goroutine. A request that fails gives its device up.
 // GetEach itself fails if ctx ends or the client is closed.
 //
-// It works on 64 devices at a time, and a dead one keeps its place until it is given up on.
-// So find those in an earlier pass, with [Device.Verify].
+// On a large subnet a device's turn can come long after an earlier pass has verified it.
+// To be sure whose values they are, call [Verify] in a later one.
 func GetEach[A any, P Attribute[A]](ctx context.Context, v *Visit, of func(*Device) Series[A]) error {
 	if v == nil || of == nil {
 		return errors.New("GetEach needs a visit and a function")
 	}
 	pass := &seriesPass[A, P]{ctx: ctx, pipeline: newPipeline(v.client), waiting: v.devices, of: of}
-	for range switchesAtOnce {
-		pass.startNext()
-	}
-	pass.pipeline.Run(ctx)
+	pass.pipeline.Feed(ctx, underWay, pass.startNext)
 	return cmp.Or(ctx.Err(), pass.fatal)
 }
 
@@ -45,23 +42,21 @@ type seriesPass[A any, P Attribute[A]] struct {
 	fatal    error
 }
 
-// startNext starts on the next device that has anything to read.
-func (p *seriesPass[A, P]) startNext() {
-	for len(p.waiting) > 0 && p.fatal == nil {
-		d := &p.waiting[0]
-		if p.waiting = p.waiting[1:]; d.err != nil {
-			continue
-		}
-		switch series := p.of(d); {
-		case series.Len <= 0:
-		case series.Modifier == nil || series.Take == nil:
-			p.fatal = errors.New("a series needs its Modifier and Take")
-		default:
-			r := &seriesReader[A, P]{pass: p, device: d, Series: series}
-			r.proceed()
-			return
-		}
+// startNext starts on the next device, and reports whether there is one.
+func (p *seriesPass[A, P]) startNext() bool {
+	if len(p.waiting) == 0 || p.fatal != nil {
+		return false
 	}
+	d := &p.waiting[0]
+	if p.waiting = p.waiting[1:]; d.err != nil {
+		return true
+	}
+	r := &seriesReader[A, P]{pass: p, device: d, Series: p.of(d)}
+	if r.Len > 0 && (r.Modifier == nil || r.Take == nil) {
+		p.fatal = errors.New("a series needs its Modifier and Take")
+	}
+	r.proceed()
+	return true
 }
 
 // seriesReader reads the series of one device.
@@ -92,7 +87,5 @@ func (r *seriesReader[A, P]) answered(i int, err error) {
 		r.device.err = cmp.Or(r.device.err, err)
 	}
 	r.asked--
-	if r.proceed(); r.asked == 0 {
-		r.pass.startNext()
-	}
+	r.proceed()
 }

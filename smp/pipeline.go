@@ -2,9 +2,9 @@ package smp
 
 import "github.com/ibkit/ibkit/ibmad"
 
-// switchesAtOnce is how many devices with many SMPs a pipeline works on. They fill the
-// client's window, and the state of thousands would not stay in the CPU's cache.
-const switchesAtOnce = ibmad.DefaultMaxSMPs
+// underWay is the number of requests above which a job starts on no further switch. They
+// fill the client's window, and the state of thousands would not stay in the CPU's cache.
+const underWay = 3 * ibmad.DefaultMaxSMPs / 2
 
 // tasksPerDevice is one while other work waits. A device answers one SMP at a time,
 // so a second spends most of its place in the client's window waiting there.

@@ -51,7 +51,7 @@ func (w *walk) sortOutStalled() (retry []failure) {
 			w.ping(s)
 		}
 	}
-	w.pipeline.Run(w.ctx)
+	w.await()
 
 	for _, f := range w.stalled {
 		// Behind a dead switch all are silent, so the first on the route is to blame.

@@ -24,8 +24,7 @@ type walk struct {
 	origin   *site
 	nodes    map[ibmad.GUID]*Node
 	sites    map[*Port]*site
-	inLine   []*site // switches that have tasks, and wait for a turn
-	turns    int     // switches that have one
+	inLine   []*site // switches whose first task has yet to be sent
 	found    Progress
 	stalled  []failure // timed out; worth another try on another route
 	stranded []failure // has no other route, unless a later round finds one
@@ -42,7 +41,6 @@ type site struct {
 
 	todo    []task
 	asked   int   // tasks that have left todo, and await their reply
-	hasTurn bool  // see giveTurns
 	silence error // a request timed out, so the rest are not sent
 	dead    bool  // no route may lead through it
 
@@ -108,7 +106,7 @@ func (w *walk) run(first NodeInfo, route ibmad.Route) error {
 	}
 	w.origin = w.settle(port, route, nil)
 	for more := true; more; more = w.nextRound() {
-		w.pipeline.Run(w.ctx)
+		w.await()
 		if w.fatal != nil {
 			break
 		}
@@ -226,23 +224,24 @@ func (w *walk) start(t task) {
 	}
 	s := t.at
 	s.todo = append(s.todo, t)
-	switch {
-	case s.port.Node.Type != Switch || s.hasTurn:
+	if s.port.Node.Type != Switch {
 		w.proceed(s)
-	case len(s.todo) == 1:
+	} else if len(s.todo) == 1 {
 		w.inLine = append(w.inLine, s)
-		w.giveTurns()
 	}
 }
 
-// giveTurns starts on the switches that are next in line.
-func (w *walk) giveTurns() {
-	for len(w.inLine) > 0 && w.turns < switchesAtOnce {
+// await does the tasks that have been started, and those that follow from them.
+func (w *walk) await() {
+	w.pipeline.Feed(w.ctx, underWay, func() bool {
+		if len(w.inLine) == 0 {
+			return false
+		}
 		s := w.inLine[0]
-		w.inLine, s.hasTurn = w.inLine[1:], true
-		w.turns++
+		w.inLine = w.inLine[1:]
 		w.proceed(s)
-	}
+		return true
+	})
 }
 
 // proceed sends as many of a site's tasks as it may have under way.
@@ -256,12 +255,8 @@ func (w *walk) proceed(s *site) {
 			w.read(t)
 		}
 	}
-	if len(s.todo) > 0 {
-		return
-	}
-	if s.todo = nil; s.hasTurn && s.asked == 0 {
-		s.hasTurn = false
-		w.turns--
+	if len(s.todo) == 0 {
+		s.todo = nil
 	}
 }
 
@@ -276,15 +271,15 @@ func (w *walk) read(t task) {
 	w.ask(t.port.Address(), modifier, value, func(err error) {
 		t.at.asked--
 		w.file(t, err)
-		if err == nil {
+		cameFromThere := t.port == t.at.entry && t.at != w.origin
+		switch {
+		case err != nil:
+		case t.kind != readPortInfo:
 			t.port.store(value)
-			cameFromThere := t.port == t.at.entry && t.at != w.origin
-			if t.kind == readPortInfo && t.at.opened && t.port.Num != 0 && t.port.isUp() && !cameFromThere {
-				w.start(task{probe, t.at, t.port})
-			}
+		case t.at.opened && t.port.Num != 0 && t.port.isUp() && !cameFromThere:
+			w.start(task{probe, t.at, t.port})
 		}
 		w.proceed(t.at)
-		w.giveTurns()
 	})
 }
 
