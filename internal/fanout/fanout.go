@@ -13,18 +13,22 @@ const Devices = 512
 
 // Each calls do(0) to do(n-1), started in that order, on at most the given
 // number of goroutines, and waits for the calls. Once one fails or ctx ends it
-// starts no more, and returns that first error. With [Devices], the goroutines
-// are those of a [Pool].
+// starts no more, and returns that first error.
 func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
-	return each(ctx, n, goroutines, nil, do)
+	return each(ctx, n, do, func(step func() bool) { inParallel(min(n, goroutines), step) })
 }
 
-// EachDevice is [Each] with [Devices], for jobs whose requests sent counts: see [Pool.Sent].
+// EachDevice is [Each] for calls that talk to a device each. It uses more goroutines while
+// slow or dead devices hold them up. If sent is not nil, it counts the calls' requests,
+// which tells long calls from held-up ones.
 func EachDevice(ctx context.Context, n int, sent func() uint64, do func(i int) error) error {
-	return each(ctx, n, Devices, sent, do)
+	if sent == nil {
+		sent = func() uint64 { return 0 }
+	}
+	return each(ctx, n, do, func(step func() bool) { inPool(n, sent, step) })
 }
 
-func each(ctx context.Context, n, goroutines int, sent func() uint64, do func(i int) error) error {
+func each(ctx context.Context, n int, do func(i int) error, run func(step func() bool)) error {
 	var (
 		next  atomic.Int64
 		first atomic.Pointer[error]
@@ -45,24 +49,11 @@ func each(ctx context.Context, n, goroutines int, sent func() uint64, do func(i 
 		}
 		return true
 	}
-	if goroutines >= Devices {
-		inPool(n, sent, step)
-	} else {
-		inParallel(min(n, goroutines), step)
-	}
+	run(step)
 	if err := first.Load(); err != nil {
 		return *err
 	}
 	return nil
-}
-
-func inPool(steps int, sent func() uint64, step func() bool) {
-	pool := Pool{Sent: sent}
-	job := func() { step() }
-	for range steps {
-		pool.Go(job)
-	}
-	pool.Wait()
 }
 
 // inParallel takes steps on a fixed number of goroutines, of which the caller's is one.

@@ -28,39 +28,44 @@ func TestEach(t *testing.T) {
 		{"cancelled", cancelled, 100, 7, -1, 0, context.Canceled},
 	} {
 		var calls atomic.Int64
-		err := Each(tc.ctx, tc.n, tc.goroutines, func(i int) error {
+		do := func(i int) error {
 			if calls.Add(1); i == tc.failAt {
 				return io.EOF
 			}
 			return nil
-		})
+		}
+		var err error
+		if tc.goroutines == Devices {
+			err = EachDevice(tc.ctx, tc.n, nil, do)
+		} else {
+			err = Each(tc.ctx, tc.n, tc.goroutines, do)
+		}
 		if !errors.Is(err, tc.want) || calls.Load() != tc.calls {
 			t.Errorf("%s: %v after %d calls", tc.name, err, calls.Load())
 		}
 	}
 }
 
-func TestPoolGrowsWhileHeldUpAndWaitsForOffspring(t *testing.T) {
+func TestPoolGrowsWhileHeldUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var pool Pool
-		var started, offspring atomic.Int64
+		var started atomic.Int64
 		gate := make(chan struct{})
-		for range 2 * Devices {
-			pool.Go(func() {
-				started.Add(1)
-				<-gate
-				pool.Go(func() { offspring.Add(1) })
-			})
-		}
-		for _, want := range []int64{64, 128, 256, Devices, Devices} {
-			if synctest.Wait(); started.Load() != want {
-				t.Errorf("%d jobs at once, want %d", started.Load(), want)
+		go func() {
+			defer close(gate)
+			for _, want := range []int64{64, 128, 256, Devices, Devices} {
+				if synctest.Wait(); started.Load() != want {
+					t.Errorf("%d jobs at once, want %d", started.Load(), want)
+				}
+				<-time.After(patience)
 			}
-			<-time.After(patience)
-		}
-		close(gate)
-		if pool.Wait(); offspring.Load() != 2*Devices {
-			t.Errorf("%d offspring", offspring.Load())
+		}()
+		err := EachDevice(t.Context(), 2*Devices, nil, func(int) error {
+			started.Add(1)
+			<-gate
+			return nil
+		})
+		if err != nil || started.Load() != 2*Devices {
+			t.Errorf("%d jobs in all: %v", started.Load(), err)
 		}
 	})
 }
@@ -69,7 +74,7 @@ func TestPoolStaysSmallForQuickJobs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const rounds = 100
 		began := time.Now()
-		_ = Each(t.Context(), rounds*firstGoroutines, Devices, func(int) error {
+		_ = EachDevice(t.Context(), rounds*firstGoroutines, nil, func(int) error {
 			<-time.After(patience / 4)
 			return nil
 		})

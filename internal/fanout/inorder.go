@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 )
 
-// InOrder runs do(0) to do(n-1) as [Each] does for [Devices], and yields each number
+// InOrder runs do(0) to do(n-1) as [EachDevice] does, and yields each number
 // once that call and all before it have returned. The first error, or the end of ctx,
 // is the last turn. When the loop ends, no call is running.
 func InOrder(ctx context.Context, n int, do func(ctx context.Context, i int) error) iter.Seq2[int, error] {
@@ -20,7 +20,7 @@ func InOrder(ctx context.Context, n int, do func(ctx context.Context, i int) err
 		ctx, cancel := context.WithCancelCause(ctx)
 		go func() {
 			defer close(stopped)
-			_ = Each(ctx, n, Devices, func(i int) error { // the loop gets the error from ctx
+			_ = EachDevice(ctx, n, nil, func(i int) error { // the loop gets the error from ctx
 				if err := do(ctx, i); err != nil {
 					cancel(err)
 					return err
