@@ -21,12 +21,18 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-var execCommand = pflag.String("exec", "", "follow: shell `COMMAND` that makes the subnet manager load FILE, such as a SIGHUP to it")
+var (
+	execCommand = pflag.String("exec", "", "follow: shell `COMMAND` that makes the subnet manager load FILE, such as a SIGHUP to it")
+	execTimeout = pflag.Duration("exec-timeout", time.Minute, "follow: `TIME` after which COMMAND counts as failed")
+)
 
 // follow keeps a routing file right until it is interrupted.
 func follow(ctx context.Context, args []string) error {
 	if *execCommand == "" || args[0] == "-" || live.JSON {
 		return cli.Usagef("follow needs a file and --exec, and prints no JSON")
+	}
+	if *execTimeout <= 0 {
+		return cli.Usagef("--exec-timeout must be above zero")
 	}
 	client, err := live.Client()
 	if err != nil {
@@ -78,6 +84,10 @@ func (f *follower) update(subnet *smp.Subnet) error {
 		cli.Warn("%s stays as it is until a switch with a LID is within reach", f.file)
 		return nil
 	}
+	if isCutOffFromManager(subnet) {
+		cli.Warn("%s stays as it is until the subnet manager is within reach: the rest of the subnet may be with it", f.file)
+		return nil
+	}
 	old, err := f.load(subnet)
 	if err != nil {
 		return err
@@ -107,6 +117,17 @@ func (f *follower) update(subnet *smp.Subnet) error {
 	return nil
 }
 
+// isCutOffFromManager reports whether a manager has set our port up, and none can be reached.
+func isCutOffFromManager(subnet *smp.Subnet) bool {
+	for end := range subnet.EndPorts() {
+		if end.Info.Capabilities.Has(smp.CapIsSM) {
+			return false
+		}
+	}
+	lid := subnet.Origin.EndPort().Info.SMLID
+	return lid.IsUnicast() && subnet.PortByLID(lid) == nil
+}
+
 // runCommand runs the command whenever the file is ready, and again until it
 // succeeds: until then the subnet manager has stale tables.
 func (f *follower) runCommand(ctx context.Context) {
@@ -121,9 +142,7 @@ func (f *follower) runCommand(ctx context.Context) {
 		case <-retry:
 		}
 		entries := f.entries.Load()
-		cmd := exec.CommandContext(ctx, "sh", "-c", *execCommand)
-		cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
-		if err := cmd.Run(); err == nil {
+		if err := runOnce(ctx); err == nil {
 			f.entries.Add(-entries)
 			fmt.Printf("%s published %s; entries that changed: %d\n", time.Now().Format(time.DateTime), f.file, entries)
 			retry, pause = nil, firstPause
@@ -132,6 +151,18 @@ func (f *follower) runCommand(ctx context.Context) {
 			retry, pause = time.After(pause), min(2*pause, longestPause)
 		}
 	}
+}
+
+func runOnce(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, *execTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-c", *execCommand)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	err := cmd.Run()
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("not done after %v", *execTimeout)
+	}
+	return err
 }
 
 // load returns the tables in the file, at today's LIDs. Any other kind of file is an

@@ -23,9 +23,9 @@ type following struct {
 	stop  func()
 }
 
-func startFollow(t *testing.T, fabric testutil.Fabric, file, command string) following {
+func startFollow(t *testing.T, fabric testutil.Fabric, file, command string, flags ...string) following {
 	t.Helper()
-	cmd := fabric.Example(t, "route", "follow", file, "--exec", command, "-t", "100")
+	cmd := fabric.Example(t, "route", append([]string{"follow", file, "--exec", command, "-t", "100"}, flags...)...)
 	output, w := io.Pipe()
 	cmd.Stdout, cmd.Stderr = w, w
 	if err := cmd.Start(); err != nil {
@@ -151,4 +151,29 @@ func TestFollowReplacesNoOtherFile(t *testing.T) {
 	if text, _ := os.ReadFile(file); got.Exit != 2 || string(text) != "my notes\n" || !strings.Contains(got.Stderr, "wrong kind") {
 		t.Errorf("%+v", got)
 	}
+}
+
+func TestFollowPublishesNothingWhileCutOffFromTheManager(t *testing.T) {
+	fabric, file := sim.New(sim.FatTree(8, 4)), filepath.Join(t.TempDir(), "routes")
+	fabric.MoveSM(fabric.Node("host-008 mlx5_0").Port(1))
+	for port := range fabric.Node("leaf-01").Ports() {
+		if port.Peer != nil && port.Peer.Node.Type == smp.Switch {
+			fabric.Disconnect(port)
+		}
+	}
+	f := startFollow(t, testutil.Serve(t, fabric), file, "true")
+	defer f.stop()
+	f.await("until the subnet manager is within reach")
+	if _, err := os.Stat(file); err == nil {
+		t.Error("it wrote tables for its own leaf")
+	}
+}
+
+func TestFollowRunsAHungCommandAgain(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "routes")
+	hangsOnce := "test -e " + file + ".ran || { touch " + file + ".ran; exec tail -f " + file + ".ran; }"
+	f := startFollow(t, testutil.Serve(t, sim.New(sim.FatTree(8, 4))), file, hangsOnce, "--exec-timeout", "500ms")
+	defer f.stop()
+	f.await("not done after 500ms")
+	f.await("published")
 }
