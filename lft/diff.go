@@ -1,9 +1,9 @@
 package lft
 
 import (
-	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -19,7 +19,11 @@ type Difference struct {
 
 // String returns the form "leaf-1 (LID 17): to LID 7: port 3 -> no route".
 func (d Difference) String() string {
-	return fmt.Sprintf("%s: to LID %d: %s -> %s", nodeText(d.Switch), d.LID, entryText(d.Old), entryText(d.New))
+	// Without fmt, since two routings can differ in a hundred million entries.
+	text := appendNode(make([]byte, 0, 128), d.Switch)
+	text = strconv.AppendUint(append(text, ": to LID "...), uint64(d.LID), 10)
+	text = appendEntry(append(text, ": "...), d.Old)
+	return string(appendEntry(append(text, " -> "...), d.New))
 }
 
 // Diff yields the entries that differ, by switch and then by LID. Switches are

@@ -2,6 +2,7 @@ package lft
 
 import (
 	"fmt"
+	"strconv"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -9,11 +10,14 @@ import (
 
 // nodeText names a switch with its LID, since on many fabrics all switches still
 // have the one description that their maker gave them.
-func nodeText(n *smp.Node) string {
+func nodeText(n *smp.Node) string { return string(appendNode(nil, n)) }
+
+func appendNode(text []byte, n *smp.Node) []byte {
+	text = append(text, n.Name()...)
 	if n == nil || n.Type != smp.Switch {
-		return fmt.Sprint(n)
+		return text
 	}
-	return fmt.Sprintf("%v (LID %d)", n, n.Port(0).LID())
+	return append(strconv.AppendUint(append(text, " (LID "...), uint64(n.Port(0).LID()), 10), ')')
 }
 
 // linkText returns the form "leaf-1[5] -> spine-1[1] (LID 17 -> 21)".
@@ -24,9 +28,11 @@ func linkText(out *smp.Port) string {
 	return fmt.Sprintf("%v -> %v (LID %d -> %d)", out, out.Peer, out.LID(), out.Peer.LID())
 }
 
-func entryText(port ibmad.PortNum) string {
+func entryText(port ibmad.PortNum) string { return string(appendEntry(nil, port)) }
+
+func appendEntry(text []byte, port ibmad.PortNum) []byte {
 	if port == smp.NoRoute {
-		return "no route"
+		return append(text, "no route"...)
 	}
-	return fmt.Sprintf("port %d", port)
+	return strconv.AppendUint(append(text, "port "...), uint64(port), 10)
 }

@@ -21,7 +21,7 @@ func diff(before *lft.Tables, args []string) error {
 	for difference := range lft.Diff(before, after) {
 		found = cli.ErrFound
 		if !live.JSON {
-			fmt.Fprintln(cli.Stdout, difference)
+			_, _ = cli.Stdout.WriteString(difference.String() + "\n")
 		} else if err := cli.PrintJSON(difference); err != nil {
 			return err
 		}

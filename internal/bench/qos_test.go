@@ -116,22 +116,25 @@ func BenchmarkQoSApply(b *testing.B) {
 	b.ReportMetric(float64(ourMADs), "MADs")
 }
 
-// BenchmarkQoSSimulated reads, plans and applies for 8,192 hosts whose switches
-// have the optimized SL2VL forms, and answer at once.
+// BenchmarkQoSSimulated reads, plans and applies on switches that have the optimized SL2VL
+// forms, and answer at once. The growth is the cost of a MAD for 8,192 hosts over that for 820.
 func BenchmarkQoSSimulated(b *testing.B) {
+	var took [2]time.Duration
+	var mads [2]uint64
 	for b.Loop() {
-		b.StopTimer()
-		client := ibmad.NewClient(sim.New(sim.FatTree(8192, 32)).Attach())
-		subnet, err := smp.Discover(b.Context(), client)
-		if err != nil {
-			b.Fatal(err)
+		for i, hosts := range []int{820, 8192} {
+			client := ibmad.NewClient(sim.New(sim.FatTree(hosts, 32)).Attach())
+			subnet, err := smp.Discover(b.Context(), client)
+			must(b, err)
+			before := client.Stats().Sent
+			took[i] += timed(func() { _, err = qosPlan(b, qosRead(b, client, subnet)).Apply(b.Context(), client) })
+			must(b, err)
+			mads[i] = client.Stats().Sent - before
+			must(b, client.Close())
 		}
-		before := client.Stats().Sent
-		b.StartTimer()
-		if _, err := qosPlan(b, qosRead(b, client, subnet)).Apply(b.Context(), client); err != nil {
-			b.Fatal(err)
-		}
-		b.ReportMetric(float64(client.Stats().Sent-before), "MADs")
-		client.Close()
 	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(took[1].Seconds()/float64(b.N), "s")
+	b.ReportMetric(float64(mads[1]), "MADs")
+	b.ReportMetric(took[1].Seconds()/float64(mads[1])/(took[0].Seconds()/float64(mads[0])), "time-growth")
 }

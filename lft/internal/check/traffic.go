@@ -20,14 +20,30 @@ func Traffic(g *graph.Graph, tables graph.Tables, hosts []graph.EndPort, rounds 
 		first[sw+1] = v.First + v.Ports
 	}
 	results := make([]Round, rounds)
-	graph.InParallel(rounds, func() *player {
-		return &player{g: g, tables: tables, hosts: hosts, first: first, to: make([]int32, len(hosts)), flows: make([]int32, len(g.Peer)+1)}
-	}, func(p *player, round int) {
-		partners(round, p.to)
-		results[round] = p.play()
+	graph.InParallel((rounds+together-1)/together, func() *player {
+		p := &player{g: g, tables: tables, hosts: hosts, first: first, flows: make([]int32, len(g.Peer)+1)}
+		for i := range min(together, rounds) {
+			const usualLength = 5 // across a tree of three levels
+			p.games[i] = game{to: make([]int32, len(hosts)), paths: make([]int32, 0, usualLength*len(hosts))}
+		}
+		return p
+	}, func(p *player, job int) {
+		start := job * together
+		games := p.games[:min(together, rounds-start)]
+		for i := range games {
+			partners(start+i, games[i].to)
+		}
+		p.followAll(games)
+		for i := range games {
+			results[start+i] = p.score(&games[i])
+		}
 	})
 	return results
 }
+
+// together is how many rounds are followed side by side. Shifts that are near each other
+// read much the same entries, and those of a whole round do not stay in the CPU's cache.
+const together = 16
 
 type player struct {
 	g      *graph.Graph
@@ -35,30 +51,43 @@ type player struct {
 	hosts  []graph.EndPort
 	first  []int32 // by switch, and one more: its port 0
 
-	to    []int32 // by host
+	games [together]game
 	flows []int32 // by port
+}
+
+// game is one round.
+type game struct {
+	to    []int32 // by host
 	paths []int32 // the ports of each flow that arrives, and then endOfPath
+	lost  int
 }
 
 // endOfPath is a port 0, which no link leaves by.
 const endOfPath = 0
 
-func (p *player) play() Round {
-	r := Round{Busiest: -1, Flows: 1}
-	p.paths = p.paths[:0]
-	for i := range p.hosts {
-		if !p.follow(&p.hosts[i], &p.hosts[p.to[i]]) {
-			r.Lost++
+func (p *player) followAll(games []game) {
+	for i := range games {
+		games[i].paths, games[i].lost = games[i].paths[:0], 0
+	}
+	for host := range p.hosts {
+		for i := range games {
+			if g := &games[i]; !p.follow(g, &p.hosts[host], &p.hosts[g.to[host]]) {
+				g.lost++
+			}
 		}
 	}
+}
+
+func (p *player) score(g *game) Round {
+	r := Round{Busiest: -1, Flows: 1, Lost: g.lost}
 	flows := p.flows
 	clear(flows)
-	for _, port := range p.paths {
+	for _, port := range g.paths {
 		flows[port]++
 	}
 	flows[endOfPath] = 0
 	most := int32(1)
-	for _, port := range p.paths {
+	for _, port := range g.paths {
 		most = max(most, flows[port])
 		if port == endOfPath {
 			r.Bandwidth, most = r.Bandwidth+1/float64(most), 1
@@ -70,14 +99,14 @@ func (p *player) play() Round {
 }
 
 // follow adds a flow to the paths, if it arrives.
-func (p *player) follow(source, dest *graph.EndPort) bool {
+func (p *player) follow(g *game, source, dest *graph.EndPort) bool {
 	if source.Home == graph.NoSwitch {
 		if source.Port.Peer == dest.Port {
-			p.paths = append(p.paths, endOfPath)
+			g.paths = append(g.paths, endOfPath)
 		}
 		return source.Port.Peer == dest.Port
 	}
-	paths, first, peer, sw := p.paths, p.first, p.g.Peer, source.Home
+	paths, first, peer, sw := g.paths, p.first, p.g.Peer, source.Home
 	for range first { // a longer path is a loop
 		out := p.tables.Port(sw, dest.Base)
 		port := first[sw] + int32(out)
@@ -89,7 +118,7 @@ func (p *player) follow(source, dest *graph.EndPort) bool {
 				return false
 			}
 			paths = append(paths, endOfPath)
-			p.paths = paths
+			g.paths = paths
 			return true
 		}
 		paths, sw = append(paths, port), peer[port]
