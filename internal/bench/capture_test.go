@@ -58,19 +58,21 @@ func BenchmarkRecording(b *testing.B) {
 			recordedSweep(b, open(), filepath.Join(dir, fmt.Sprint(runs)))
 		}})
 	}
-	for _, way := range []string{"relay", "ibsim"} {
+	for _, way := range []string{"simulate", "relay", "ibsim"} {
 		b.Run(way, func(b *testing.B) {
-			direct := testutil.StartIBSim(b, topology)
-			direct.StartOpenSM(b)
-			socket := direct.Socket
-			if way == "relay" {
-				socket = direct.Relay(b, testutil.DeviceTime).Socket
+			var socket string
+			if way == "simulate" {
+				socket = testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(), testutil.WriteTopology(b, topology)).Socket
+			} else {
+				direct := testutil.StartIBSim(b, topology)
+				direct.StartOpenSM(b)
+				if socket = direct.Socket; way == "relay" {
+					socket = direct.Relay(b, testutil.DeviceTime).Socket
+				}
 			}
 			compare(b, func() ibmad.Transport {
 				port, err := ibsim.Dial(socket, "")
-				if err != nil {
-					b.Fatal(err)
-				}
+				must(b, err)
 				return port
 			})
 		})
