@@ -342,6 +342,10 @@ func TestWholeSubnets(t *testing.T) {
 		{"no PM_Key", tree, func(f *fabric) { f.SetPMKeys(smp.Keys{Default: 7}) }, "", noFiles + " counter"},
 		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "", noFiles + " down-link bit-errors light temperature firmware"},
 		{"two hosts with one GUID", withTwin("host-020", "host-010"), func(*fabric) {}, "error duplicate-guid host-010 mlx5_0", noFiles},
+		{
+			"two switches with one GUID", withTwin("leaf-05", "leaf-03"), func(*fabric) {}, "error duplicate-guid leaf-03",
+			"unreachable forwarding-loop credit-loop balance multicast " + noFiles,
+		},
 		{"an SA that hangs", tree, func(f *fabric) { f.drop(func(r sim.Request) bool { return r.Class == ibmad.ClassSA }) }, "error subnet-manager host-001 mlx5_0[1]", noFiles + noDevices},
 		{"a manager that hangs", tree, func(f *fabric) {
 			f.drop(func(r sim.Request) bool {

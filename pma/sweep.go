@@ -14,8 +14,8 @@ import (
 // Reading is the counters of one port, as a [Sweep] found them.
 type Reading struct {
 	Port *smp.Port
-	// Sum marks a switch's own sum over its ports, which comes before them, and only
-	// [WithSums]. Port is then its port 0. Some switches get the sum wrong.
+	// Sum marks a switch's own sum over its ports, which [WithSums] asks for. It comes
+	// before them, and Port is then port 0. Some switches get the sum wrong.
 	Sum bool
 
 	Time         time.Time    // when the counters arrived
