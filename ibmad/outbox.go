@@ -31,7 +31,7 @@ func (o *outbox) add(tid uint32) {
 // callers send again. Otherwise the whole window would move as one convoy, for which
 // the devices and the client would wait in turns.
 func (o *outbox) makeWay() {
-	const few, many = 12, 256
+	const few, many = 6, 256
 
 	o.untilYield--
 	if o.untilYield > 0 {
