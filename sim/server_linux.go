@@ -151,6 +151,9 @@ func (c *client) post(m *message, delay time.Duration) {
 	if mad := m.data(); len(c.waiting) > 0 && len(mad) >= ibmad.HeaderSize && isAnswer(mad) {
 		delete(c.waiting, transactionOf(mad))
 	}
+	// A client takes about this long to wake, and would see that as a slower device.
+	const wakingTime = 20 * time.Microsecond
+	delay -= min(wakingTime, delay/10)
 	c.slot.Hold(time.Now().Add(delay), m.counted).Set(m.from, m.to, m.data())
 }
 
