@@ -9,7 +9,8 @@ import (
 )
 
 // SetResponseTime makes each device take d for a MAD, one at a time. At first they
-// take no time.
+// take no time. A [Server] sends each reply up to 20 µs early, and a tenth at most, for
+// the time that its client needs to wake.
 func (s *Subnet) SetResponseTime(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

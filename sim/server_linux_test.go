@@ -149,15 +149,21 @@ func TestBadClientsCostOnlyThemselves(t *testing.T) {
 	equal(t, "the others", answering(t, good), "++++++++++++++")
 }
 
-func TestServerIsNeverEarly(t *testing.T) {
-	s := sim.New(small())
-	s.SetResponseTime(200 * time.Microsecond)
-	client := testutil.Serve(t, s).Client(t)
-	for range 50 {
-		start := time.Now()
-		check(t, ping(t, client, toLeaf1))
-		if took := time.Since(start); took < 200*time.Microsecond {
-			t.Fatalf("a reply came after %v", took)
+func TestServerIsAtMostATenthEarly(t *testing.T) {
+	const requests = 50
+	for _, delay := range []time.Duration{50 * time.Microsecond, 200 * time.Microsecond} {
+		s := sim.New(small())
+		s.SetResponseTime(delay)
+		client, began := testutil.Serve(t, s).Client(t), time.Now()
+		for range requests {
+			start := time.Now()
+			check(t, ping(t, client, toLeaf1))
+			if took := time.Since(start); took < delay-delay/10 {
+				t.Fatalf("a reply came after %v of %v", took, delay)
+			}
+		}
+		if took := time.Since(began); took < requests*delay-delay/10 {
+			t.Errorf("the device did %d requests of %v in %v", requests, delay, took)
 		}
 	}
 }
