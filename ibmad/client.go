@@ -80,11 +80,11 @@ func NewClient(t Transport, options ...Option) *Client {
 	c.close = sync.OnceValue(c.shutDown)
 	c.calls.New = func() any { return &call{client: c} }
 	c.singles.New = func() any { return newSingle(c) }
-	c.clock = clock{started: time.Now(), timer: time.AfterFunc(forever, func() {
+	c.clock = clock{started: time.Now(), onTimer: func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.clock.ring()
-	})}
+	}}
 	c.outbox.filled = make(chan struct{}, 1)
 	if batches, ok := t.(BatchSender); ok && batches.Is(t) {
 		c.outbox.batches = batches

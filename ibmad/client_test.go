@@ -5,12 +5,14 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -415,4 +417,16 @@ func BenchmarkClient(b *testing.B) {
 			wg.Wait()
 		})
 	}
+}
+
+func TestAClosedClientIsCollected(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := ibmad.NewClient(newFake(answerAtOnce))
+		left := weak.Make(client)
+		_ = client.Close()
+		synctest.Wait()
+		if runtime.GC(); left.Value() != nil {
+			t.Error("something still holds it")
+		}
+	})
 }

@@ -10,8 +10,9 @@ import (
 type clock struct {
 	started time.Time
 	alarms  alarms
-	timer   *time.Timer   // calls ring
-	due     time.Duration // when it does, or 0 if it is not set
+	onTimer func()        // calls ring
+	timer   *time.Timer   // nil until there is an alarm: one that is set keeps the client in memory
+	due     time.Duration // when it fires, or 0 if it is not set
 }
 
 // alarm is a call's entry in the clock.
@@ -38,9 +39,14 @@ func (k *clock) unset(c *call) {
 
 // wind makes sure that the timer fires no later than the first alarm is due.
 func (k *clock) wind() {
-	if len(k.alarms) > 0 && (k.due == 0 || k.alarms[0].due < k.due) {
-		k.due = k.alarms[0].due
-		k.timer.Reset(k.due - time.Since(k.started))
+	if len(k.alarms) == 0 || k.due != 0 && k.due <= k.alarms[0].due {
+		return
+	}
+	k.due = k.alarms[0].due
+	if left := k.due - time.Since(k.started); k.timer == nil {
+		k.timer = time.AfterFunc(left, k.onTimer)
+	} else {
+		k.timer.Reset(left)
 	}
 }
 
