@@ -86,15 +86,16 @@ func (b *mftBlocks) series(sw *smp.Node, info *smp.SwitchInfo, last ibmad.LID) s
 
 func (b *mftBlocks) table(sw *smp.Node) *dump.MFT {
 	table := &dump.MFT{Switch: sw.GUID}
-	blocks := make([]smp.MFTBlock, b.positions)
+	row := make([]smp.MFTBlock, b.positions) // the blocks that have the MLID at hand
 	for i := range b.mlids {
-		for position := 0; i%mlidsPerBlock == 0 && position < b.positions; position++ {
-			blocks[position] = b.blocks[i/mlidsPerBlock*b.positions+position]
+		if i%mlidsPerBlock == 0 {
+			for position := range row {
+				row[position] = b.blocks[i/mlidsPerBlock*b.positions+position]
+			}
 		}
 		var ports []ibmad.PortNum
-		for position := range blocks {
-			block := &blocks[position]
-			for mask := block.PortMasks[i%mlidsPerBlock]; mask != 0; mask &= mask - 1 {
+		for position := range row {
+			for mask := row[position].PortMasks[i%mlidsPerBlock]; mask != 0; mask &= mask - 1 {
 				if port := position*portsPerMask + bits.TrailingZeros16(mask); port <= int(sw.NumPorts()) {
 					ports = append(ports, ibmad.PortNum(port))
 				}

@@ -3,6 +3,7 @@ package sim
 import (
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -134,7 +135,11 @@ func serveVLArb(x *exchange, block *smp.VLArbBlock) ibmad.Status {
 }
 
 // defaultPKeys is the longest partition table, as it is at first.
-var defaultPKeys = append([]ibmad.PKey{ibmad.DefaultPKey}, make([]ibmad.PKey, math.MaxUint16)...)
+var defaultPKeys = sync.OnceValue(func() []ibmad.PKey {
+	keys := make([]ibmad.PKey, math.MaxUint16)
+	keys[0] = ibmad.DefaultPKey
+	return keys
+})
 
 // pkeys returns the partition table, which is not to be written to.
 func (p *port) pkeys() []ibmad.PKey {
@@ -142,9 +147,9 @@ func (p *port) pkeys() []ibmad.PKey {
 	case p.tables != nil && p.tables.pkeys != nil:
 		return p.tables.pkeys
 	case p.spec.IsEndPort():
-		return defaultPKeys[:p.nodeInfo().PartitionCap]
+		return defaultPKeys()[:p.nodeInfo().PartitionCap]
 	}
-	return defaultPKeys[:p.node.switchInfo.PartitionEnforcementCap]
+	return defaultPKeys()[:p.node.switchInfo.PartitionEnforcementCap]
 }
 
 func servePKeys(x *exchange, block *smp.PKeyBlock) ibmad.Status {

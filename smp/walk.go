@@ -80,15 +80,13 @@ func (k taskKind) request(p *Port) (_ ibmad.Attribute, modifier ibmad.PortNum) {
 	return new(NodeInfo), 0
 }
 
-// store keeps the answer to any request but a probe.
+// store keeps the answer to any request but a probe or one for a PortInfo.
 func (p *Port) store(answer ibmad.Attribute) {
 	switch value := answer.(type) {
 	case *NodeDescription:
 		p.Node.Description = value.Text
 	case *SwitchInfo:
 		p.Node.Switch = *value
-	case *PortInfo:
-		p.Info = *value
 	case *MellanoxPortInfo:
 		p.Mellanox = value
 	}
