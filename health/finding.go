@@ -33,6 +33,12 @@ const (
 	Counter        Kind = "counter"
 	Temperature    Kind = "temperature"
 	Firmware       Kind = "firmware"
+	MissingLink    Kind = "missing-link"
+	MissingAdapter Kind = "missing-adapter"
+	Rail           Kind = "rail"
+	Fan            Kind = "fan"
+	Congestion     Kind = "congestion"
+	QoS            Kind = "qos"
 )
 
 // Severity says how bad a [Finding] is. Worse is greater.
@@ -65,7 +71,12 @@ type Finding struct {
 	Others []*smp.Port
 
 	Message, Advice string
+	// Figures has each number that the message gives.
+	Figures Figures
 }
+
+// Figures is the numbers of a [Finding], by names such as "lost_percent". Each must be finite.
+type Figures map[string]float64
 
 // Where returns the name of the node, of the port or of the cable.
 func (f Finding) Where() string {
@@ -86,7 +97,7 @@ func (f Finding) String() string {
 }
 
 // MarshalJSON returns kind, severity, message and advice, and where there are any the
-// node's guid and name, the port's number, its peer, and the others.
+// node's guid and name, the port's number, its peer, the others and the figures.
 func (f Finding) MarshalJSON() ([]byte, error) {
 	out := struct {
 		Kind     Kind          `json:"kind"`
@@ -98,7 +109,8 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 		Others   []*smp.Port   `json:"others,omitempty"`
 		Message  string        `json:"message"`
 		Advice   string        `json:"advice"`
-	}{Kind: f.Kind, Severity: f.Severity, Others: f.Others, Message: f.Message, Advice: f.Advice}
+		Figures  Figures       `json:"figures,omitempty"`
+	}{Kind: f.Kind, Severity: f.Severity, Others: f.Others, Message: f.Message, Advice: f.Advice, Figures: f.Figures}
 	if f.Node != nil {
 		out.GUID, out.Node = f.Node.GUID, f.Node.Name()
 	}
