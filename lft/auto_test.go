@@ -82,9 +82,6 @@ func TestAutoOnDamagedSubnets(t *testing.T) {
 				tables := routed(t, subnet, lft.WithAuto())
 				took[tables.Engine()]++
 				holdsItsPromises(t, tables)
-				if plain := routed(t, subnet); (plain.Engine() == lft.MinHop) != (len(must(routed(t, subnet, lft.WithMinHop()).Check())(t).CreditLoops) == 0) {
-					t.Fatalf("the default took %s", plain.Engine())
-				}
 				if i%4 > 0 {
 					continue
 				}
@@ -232,7 +229,7 @@ func TestOpenSMRunsAuto(t *testing.T) {
 func TestPublishedTrees(t *testing.T) {
 	for _, name := range []string{"topology/topograph-example.topo", "topology/loginoff.topo", "topology-ports/hwloc-avakas.ports", "topology-ports/hwloc-plafrim2.ports"} {
 		subnet := must(dump.ReadTopology(open(t, testutil.Shared(t, "public/"+name))))(t)
-		plain, auto := must(lft.Route(subnet))(t), must(lft.Route(subnet, lft.WithAuto()))(t)
+		plain, auto := must(lft.Route(subnet, lft.WithMinHop()))(t), must(lft.Route(subnet))(t)
 		holdsItsPromises(t, auto)
 		before, after := must(plain.Check())(t), must(auto.Check())(t)
 		if plain.Engine() != lft.MinHop || !before.OK() || auto.Engine() != lft.AutoTree || after.Longer > 0 || after.Busiest().Paths > before.Busiest().Paths {

@@ -35,7 +35,7 @@ func TestCheckFindsPlantedFaults(t *testing.T) {
 		{"leaf-03", 2, 1, "bad port: host-005 mlx5_0[1] to host-003 mlx5_0[1] (LID 3): leaf-03 (LID 8) has no link on port 2"},
 	} {
 		subnet := sim.FatTree(5, 4)
-		tables := must(lft.Route(subnet))(t)
+		tables := must(lft.Route(subnet, lft.WithMinHop()))(t)
 		tables.Of(node(subnet, c.sw))[3] = c.port
 		result := must(tables.Check())(t)
 		if result.OK() || len(result.Faults) != 1 || result.Faults[0].Error() != c.want || result.Faults[0].Paths != c.paths ||
@@ -268,7 +268,7 @@ func TestDiversity(t *testing.T) {
 		if c.oneSystem {
 			node(subnet, "C").SystemGUID = node(subnet, "B").SystemGUID
 		}
-		tables := must(lft.Route(subnet))(t)
+		tables := must(lft.Route(subnet, lft.WithMinHop()))(t)
 		set(t, tables, "A", 100, 2)
 		set(t, tables, "A", 101, c.second)
 		if got := fmt.Sprint(must(tables.Check())(t).Diversity); got != c.want {
@@ -334,7 +334,7 @@ func TestSLsAndVLsAreNeverGuessed(t *testing.T) {
 
 func TestPortsOfAnotherSnapshot(t *testing.T) {
 	subnet, again := sim.FatTree(8, 4), sim.FatTree(8, 4)
-	tables, hops := must(lft.Route(subnet))(t), minHops(subnet)
+	tables, hops := must(lft.Route(subnet, lft.WithMinHop()))(t), minHops(subnet)
 	answers := func(s *smp.Subnet) string {
 		leaf := node(s, "leaf-01")
 		count, _ := hops.Count(leaf, s.PortByLID(3))

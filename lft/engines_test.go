@@ -21,7 +21,6 @@ var engines = []struct {
 	option                 func(t failer, subnet *smp.Subnet) lft.RouteOption
 	shortest, noCreditLoop bool
 }{
-	{"default", always(lft.WithKeep(nil)), false, true},
 	{"minhop", always(lft.WithMinHop()), true, false},
 	{"dor", always(lft.WithDOR()), true, false},
 	{"auto", always(lft.WithAuto()), false, true},
@@ -59,9 +58,7 @@ func TestEveryEngineOnEveryShape(t *testing.T) {
 				if hosts.Paths == 0 || all.Unreachable > 0 || e.shortest && all.Longer > 0 || e.noCreditLoop && !hosts.OK() {
 					t.Fatalf("%v\nwith switches:\n%v", hosts, all)
 				}
-				if e.name != "default" {
-					sameTables(t, route(subnet, lft.WithKeep(tables)), tables)
-				}
+				sameTables(t, route(subnet, lft.WithKeep(tables)), tables)
 
 				// Neither the CPUs nor the order of the nodes mean anything.
 				runtime.GOMAXPROCS(1)
@@ -74,16 +71,16 @@ func TestEveryEngineOnEveryShape(t *testing.T) {
 }
 
 func TestDefaultEngine(t *testing.T) {
-	for want, subnet := range map[lft.Engine]*smp.Subnet{
-		lft.MinHop: sim.FatTree(16, 4), lft.AutoGeneral: sim.Torus([]int{5, 5}, 1), lft.AutoTree: sim.Worn(sim.FatTree(128, 8), 3, 0.2),
-	} {
-		tables, option := routed(t, subnet), lft.WithAuto()
-		if want == lft.MinHop {
-			option = lft.WithMinHop()
-		}
-		sameTables(t, tables, routed(t, subnet, option))
+	for want, subnet := range map[lft.Engine]*smp.Subnet{lft.AutoTree: sim.FatTree(16, 4), lft.AutoGeneral: sim.Torus([]int{5, 5}, 1)} {
+		tables := routed(t, subnet)
+		sameTables(t, tables, routed(t, subnet, lft.WithAuto()))
 		if tables.Engine() != want {
 			t.Errorf("took %q, want %q", tables.Engine(), want)
+		}
+		for _, option := range []lft.RouteOption{lft.WithSwitchLoad(), lft.WithHops(minHops(subnet))} {
+			if got := routed(t, subnet, option).Engine(); got != lft.MinHop {
+				t.Errorf("an option of OpenSM's engines took %q", got)
+			}
 		}
 	}
 }
@@ -134,7 +131,7 @@ func TestNilAndZeroValues(t *testing.T) {
 	if text := fmt.Sprint(new(lft.Result), new(lft.Fault), new(lft.Congestion), lft.Difference{}, lft.Pair{}, lft.Path{nil}, lft.CreditLoop{{}}); strings.Contains(text, "PANIC") {
 		t.Error(text)
 	}
-	for _, e := range engines[:4] {
+	for _, e := range engines[:3] {
 		if result := must(routed(t, new(smp.Subnet), e.option(t, nil)).Check())(t); !result.OK() {
 			t.Error(e.name, result)
 		}

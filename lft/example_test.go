@@ -11,7 +11,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// On a ring, the shortest paths can deadlock. Route sees that, and takes others.
+// On a ring, the shortest paths can deadlock. Route takes others.
 func Example() {
 	ring := sim.Torus([]int{5}, 1) // or dump.ReadTopology, or smp.Discover
 	tables, err := lft.Route(ring)

@@ -15,7 +15,7 @@ func TestUnknownLMC(t *testing.T) {
 	const dir = "testdata/tree-lmc2/"
 	unknown := must(dump.ReadTopology(open(t, dir+"opensm-subnet.lst")))(t)
 	known := must(unknown.WithLMC(2))(t)
-	want := must(lft.Route(known))(t)
+	want := must(lft.Route(known, lft.WithMinHop()))(t)
 	for _, file := range []string{"opensm-lfts.dump", "opensm.fdbs", "dump_fts.txt"} {
 		tables := loaded(t, fileText(t, dir+file), unknown)
 		sameTables(t, tables, want)

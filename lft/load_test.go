@@ -101,7 +101,7 @@ func TestLoadedPathsCountInTheLoad(t *testing.T) {
 	if got := old.Of(a).NumLIDs(1); got != 2 {
 		t.Errorf("port 1 has a load of %d", got)
 	}
-	if got := fmt.Sprintf("%d", must(lft.Route(subnet, lft.WithKeep(old)))(t).Of(a)[3:]); got != "[1 1 2 2]" {
+	if got := fmt.Sprintf("%d", must(lft.Route(subnet, lft.WithMinHop(), lft.WithKeep(old)))(t).Of(a)[3:]); got != "[1 1 2 2]" {
 		t.Errorf("got %s, want the new hosts on the port that is free", got)
 	}
 }

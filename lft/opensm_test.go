@@ -172,7 +172,7 @@ func TestKeepEqualsOpenSM(t *testing.T) {
 				old := m.tables(t)
 				m.sm.SweepAfter(t, func() { m.Console(t, `Unlink "%s"[5]`, testutil.NodeID(node(m.subnet, "leaf-03"))) })
 				m.subnet = m.Discover(t)
-				var options []lft.RouteOption
+				options := []lft.RouteOption{lft.WithMinHop()}
 				if engine == "dor" {
 					options = append(options, lft.WithDOR())
 				}

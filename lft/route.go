@@ -70,21 +70,21 @@ func WithDOR() RouteOption { return func(s *routeSettings) { s.dor = true } }
 func WithKeep(old *Tables) RouteOption { return func(s *routeSettings) { s.keep = old } }
 
 // WithSwitchLoad makes OpenSM's engines count the LIDs of switches in the load on
-// a port, as its port_profile_switch_nodes does.
+// a port, as its port_profile_switch_nodes does. By itself it selects [WithMinHop].
 func WithSwitchLoad() RouteOption { return func(s *routeSettings) { s.switchLoad = true } }
 
-// Route computes tables. If no option names an engine, they are free of credit
-// loops: those of [WithMinHop] if they have none, and else those of [WithAuto].
-// [Tables.Engine] says which.
+// Route computes tables. The default engine is that of [WithAuto], whose tables are
+// free of credit loops. [WithHops] and [WithSwitchLoad] select min-hop, unless
+// another option names one of OpenSM's engines. [Tables.Engine] says which ran.
 //
 // If some ports have no LID or share one, or some hosts have no path between
 // them, it routes the rest and returns the tables with a [*smp.PartialError].
 // With any other error the tables are nil.
 func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 	s := settingsOf(options)
-	named := s.minHop || s.dor || s.hops != nil
+	likeOpenSM := s.minHop || s.dor || s.hops != nil || s.switchLoad
 	switch {
-	case s.auto && (named || s.switchLoad):
+	case s.auto && likeOpenSM:
 		return nil, errors.New("the auto engine takes no option of OpenSM's engines")
 	case s.hops != nil && subnet != nil && (s.hops.g == nil || s.hops.g.Subnet != subnet):
 		return nil, errors.New("the hop counts are of another subnet")
@@ -93,13 +93,9 @@ func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 	if err := t.g.Routable(); err != nil {
 		return nil, err
 	}
-	if !s.auto {
-		if s.hops == nil {
-			s.hops = &Hops{counts: t.g.MinHops()}
-		}
+	if likeOpenSM {
 		t.compute(s.openSMEngine(t.g))
-	}
-	if s.auto || !named && engine.HasCreditLoop(t.g, s.hops.counts, t.flat()) {
+	} else {
 		t.compute(s.autoEngine(t.g))
 	}
 	return t, smp.Partial("compute routes", slices.Concat(t.g.Unfit, t.cutOff()))
@@ -110,6 +106,9 @@ func (t *Tables) compute(name Engine, e engine.Engine) {
 }
 
 func (s routeSettings) openSMEngine(g *graph.Graph) (Engine, engine.Engine) {
+	if s.hops == nil {
+		s.hops = &Hops{counts: g.MinHops()}
+	}
 	balance := engine.Balance{Hops: s.hops.counts, Keep: s.kept(g), SwitchLoad: s.switchLoad}
 	switch {
 	case s.dor:

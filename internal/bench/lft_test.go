@@ -62,11 +62,11 @@ func BenchmarkLFTCompute(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			for d := range lft.Diff(live, lftRoute(b, subnet)) {
+			for d := range lft.Diff(live, lftRoute(b, subnet, lft.WithMinHop())) {
 				b.Fatalf("not OpenSM's tables: %v", d)
 			}
 			for b.Loop() {
-				lftRoute(b, subnet)
+				lftRoute(b, subnet, lft.WithMinHop())
 			}
 			b.ReportMetric(float64(len(subnet.Nodes)-size.hosts), "switches")
 			b.ReportMetric(peer.Seconds(), "s-opensm")
@@ -166,7 +166,6 @@ func BenchmarkLFTScale(b *testing.B) {
 				})
 			}
 			run("minhop", func() error { _, err := lft.Route(subnet, lft.WithMinHop()); return err })
-			run("default", func() error { _, err := lft.Route(subnet); return err })
 			run("auto", func() error { _, err := lft.Route(subnet, lft.WithAuto()); return err })
 			run("dor", func() error { _, err := lft.Route(subnet, lft.WithDOR()); return err })
 			run("keep", func() error { _, err := lft.Route(subnet, lft.WithMinHop(), lft.WithKeep(tables)); return err })

@@ -25,7 +25,7 @@ import (
 // tablesFiles routes a subnet, and writes its tables and its lid matrix.
 func tablesFiles(b *testing.B, subnet *smp.Subnet) (lfts, matrix string) {
 	b.Helper()
-	tables, err := lft.Route(subnet)
+	tables, err := lft.Route(subnet, lft.WithMinHop())
 	must(b, err)
 	return createFile(b, "opensm-lfts.dump", func(w io.Writer) error { return lft.WriteTables(w, tables) }),
 		createFile(b, "opensm-lid-matrix.dump", func(w io.Writer) error {
