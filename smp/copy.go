@@ -1,16 +1,13 @@
 package smp
 
-import (
-	"errors"
-	"slices"
-)
+import "slices"
 
 // Without returns a copy of the subnet as if some parts were gone. Port 0 of a
 // switch stands for the whole switch, and any other port for its cable. A host that
 // loses its last cable goes too. What is cut off from the rest stays in the copy.
 //
-// The ports must be of this Subnet value, as those from [Subnet.FindPort] are.
-// The copy keeps the LIDs and the directed routes, even those that are now broken.
+// The ports may be of any discovery. The copy keeps the LIDs and the directed routes,
+// even those that are broken in it.
 func (s *Subnet) Without(ports ...*Port) (*Subnet, error) {
 	if s == nil {
 		return nil, ErrNoSubnet
@@ -18,11 +15,11 @@ func (s *Subnet) Without(ports ...*Port) (*Subnet, error) {
 	c := s.copyNodes()
 	var cables []*Port
 	gone := map[*Node]bool{}
-	for _, original := range ports {
-		p := c.port(original)
-		switch {
-		case p == nil:
-			return nil, errors.New("no such port in the subnet: " + original.String())
+	for _, given := range ports {
+		original, err := s.Own(given)
+		switch p := c.port(original); {
+		case err != nil:
+			return nil, err
 		case p.Num != 0 && original.Peer == nil:
 			return nil, original.Errorf("it has no cable")
 		case p.Num == 0:

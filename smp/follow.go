@@ -105,9 +105,9 @@ func (f *Follower) note(changes []Change) {
 		if f.status.Downs == nil {
 			f.status.Downs = map[PortID]uint64{}
 		}
-		f.status.Downs[PortID{c.Port.GUID, c.Port.Num}]++
+		f.status.Downs[c.Port.ID()]++
 		if c.Peer != nil {
-			f.status.Downs[PortID{c.Peer.GUID, c.Peer.Num}]++
+			f.status.Downs[c.Peer.ID()]++
 		}
 	}
 }

@@ -18,12 +18,6 @@ type Keys struct {
 	Neighbors map[PortID]PortID
 }
 
-// PortID names a port without a [Subnet].
-type PortID struct {
-	GUID ibmad.GUID // the port GUID
-	Num  ibmad.PortNum
-}
-
 // Of returns the key of the port with this port GUID.
 func (k Keys) Of(port ibmad.GUID) ibmad.Key {
 	if key, ok := k.ByPort[port]; ok {

@@ -99,7 +99,7 @@ func TestWithout(t *testing.T) {
 		}
 	}
 	idle := sim.FatTree(1, 4)
-	for _, p := range []*smp.Port{nil, subnet.Origin, idle.Origin.Peer.Node.Port(2)} {
+	for _, p := range []*smp.Port{nil, portsCalled(t, subnet, "host-008")[0], idle.Origin.Peer.Node.Port(2)} {
 		if _, err := idle.Without(p); err == nil {
 			t.Errorf("took %v", p)
 		}

@@ -167,10 +167,30 @@ func (t PKeyTables) Ports() []*Port {
 	return ports
 }
 
+// Of returns the table of a port of any discovery, and false if it was not read.
+func (t PKeyTables) Of(port *Port) (PKeyTable, bool) {
+	port, ok := t.own(port)
+	return t[port], ok
+}
+
+// own returns the key of the map for a port of any discovery, or else the port and false.
+func (t PKeyTables) own(port *Port) (*Port, bool) {
+	if _, ok := t[port]; ok || port == nil {
+		return port, ok
+	}
+	for known := range t {
+		if known.ID() == port.ID() {
+			return known, true
+		}
+	}
+	return port, false
+}
+
 // Shared returns, in order, the partitions in which two end ports can talk both ways.
 // With none, they cannot. One of them must be a full member, and the switch ports that
 // they are cabled to must let the packets pass. Links between switches are not looked
 // at: OpenSM enforces nothing there. It is an error if a table that matters was not read.
+// The ports may be of any discovery.
 func (t PKeyTables) Shared(a, b *Port) ([]ibmad.PKey, error) {
 	one, err := t.side(a)
 	if err != nil {
@@ -200,12 +220,11 @@ func (t PKeyTables) side(port *Port) (pkeySide, error) {
 	if port == nil || port.Node == nil {
 		return pkeySide{}, errors.New("there is no port")
 	}
-	port = port.EndPort()
-	table, ok := t[port]
+	port, ok := t.own(port.EndPort())
 	if !ok {
 		return pkeySide{}, port.Errorf("its P_Key table was not read")
 	}
-	side := pkeySide{own: table.Memberships()}
+	side := pkeySide{own: t[port].Memberships()}
 	if port.Peer == nil || port.Peer.IsEndPort() {
 		return side, nil
 	}
