@@ -12,7 +12,8 @@ import (
 // applyJob is one run of [Plan.Apply].
 type applyJob struct {
 	wanted  *Tables
-	visit   switchVisit
+	client  *ibmad.Client
+	visit   *smp.Visit
 	pending entrySet // not confirmed to be as wanted
 	writers []writer // by switch
 }
@@ -20,11 +21,11 @@ type applyJob struct {
 func (p *Plan) newJob(client *ibmad.Client) *applyJob {
 	switches := len(p.new.rows)
 	j := &applyJob{
-		wanted: p.new, visit: visitSwitches(client, p.new.g),
+		wanted: p.new, client: client, visit: visitSwitches(client, p.new.g),
 		pending: graph.Rows[uint64](blocksFor(p.new.longest()), switches, 0), writers: make([]writer, switches),
 	}
 	graph.Each(switches, func(sw int) {
-		j.writers[sw] = writer{visit: j.visit, sw: sw, node: p.new.g.Switches[sw].Node, wanted: p.new.rows[sw], pending: j.pending}
+		j.writers[sw] = writer{sw: sw, node: p.new.g.Switches[sw].Node, wanted: p.new.rows[sw], pending: j.pending}
 		j.writers[sw].startFrom(p.old.rows[sw])
 	})
 	return j
@@ -33,10 +34,7 @@ func (p *Plan) newJob(client *ibmad.Client) *applyJob {
 // verify makes sure that the tables and the cables between switches are those that
 // the plan knows. It returns the errors of cables, and leaves those of switches in the visit.
 func (j *applyJob) verify(ctx context.Context) ([]*smp.NodeError, error) {
-	now, err := j.visit.readTables(ctx, func(sw int) bool { return j.writers[sw].wanted != nil })
-	if err == nil {
-		err = j.visit.Each(ctx, func(_ context.Context, d *smp.Device) error { return j.writers[d.Index].reread(now[d.Index].Table) })
-	}
+	err := j.visit.Pipe(ctx, func(s *smp.Sender) error { return j.writers[s.Device.Index].reread(s) })
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +47,7 @@ func (j *applyJob) verify(ctx context.Context) ([]*smp.NodeError, error) {
 		v := &j.wanted.g.Switches[d.Index]
 		return d.Each(ctx, len(v.Links), func(i int) error {
 			if l := v.Links[i]; int(l.To) > d.Index && answers[d.Index] && answers[l.To] {
-				failed[v.First+int32(l.Port)] = verifyCable(ctx, j.visit.client, d.Address, v.Node.Port(l.Port))
+				failed[v.First+int32(l.Port)] = verifyCable(ctx, j.client, d.Address, v.Node.Port(l.Port))
 			}
 			return nil
 		})
@@ -79,7 +77,7 @@ func (j *applyJob) writeAll(ctx context.Context) error {
 		}
 		round, found := j.nextRound(s)
 		if found || s == wholeBlocks { // in the first round, tops may have to grow all the same
-			err := j.visit.Each(ctx, func(ctx context.Context, d *smp.Device) error { return j.writers[d.Index].write(ctx, d, round) })
+			err := j.visit.Pipe(ctx, func(to *smp.Sender) error { return j.writers[to.Device.Index].write(to, round) })
 			if err != nil {
 				return err
 			}
@@ -95,12 +93,14 @@ func (j *applyJob) writeAll(ctx context.Context) error {
 // again that it is unsure of, and returns the switches at which that fails too.
 func (j *applyJob) checkNow(ctx context.Context, s checkSettings) (_ *Result, unsure []*smp.Node) {
 	// The errors add nothing to those of the writing.
-	tables, _ := visitSwitches(j.visit.client, j.wanted.g).readTables(ctx, func(sw int) bool { return j.writers[sw].unsure })
-	for sw, read := range tables {
-		if read.Table != nil {
-			j.writers[sw].now, j.writers[sw].unsure = read.Table, false
+	_ = visitSwitches(j.client, j.wanted.g).Pipe(ctx, func(to *smp.Sender) error {
+		if w := &j.writers[to.Device.Index]; w.unsure {
+			if table, _, err := readTable(to); err == nil {
+				w.now, w.unsure = table, false
+			}
 		}
-	}
+		return nil
+	})
 	now := newTables(j.wanted.g)
 	for sw, w := range j.writers {
 		now.rows[sw] = w.now

@@ -45,17 +45,16 @@ func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet
 		last = min(last, max(highest, firstMLID)|(mlidsPerBlock-1))
 	}
 	m, visit := &Multicast{g, make([]*dump.MFT, len(g.Switches))}, visitSwitches(client, g)
-	read := make([]mftBlocks, len(g.Switches))
-	err = readBlocks(ctx, visit, everySwitch, func(d *smp.Device, info *smp.SwitchInfo) smp.Series[smp.MFTBlock] {
-		return read[d.Index].series(d.End.Node, info, last)
+	err = visit.Pipe(ctx, func(s *smp.Sender) error {
+		var blocks mftBlocks
+		err := readVerified(s, func(info *smp.SwitchInfo) error { return blocks.read(s, info, last) })
+		if err == nil {
+			m.rows[s.Device.Index] = blocks.table(s.Device.End.Node)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
-	}
-	for sw, v := range g.Switches {
-		if visit.Device(sw).Err() == nil {
-			m.rows[sw] = read[sw].table(v.Node)
-		}
 	}
 	return m, smp.Partial(op, visit.Holes())
 }
@@ -66,22 +65,23 @@ type mftBlocks struct {
 	blocks           map[int]smp.MFTBlock // those that have an entry
 }
 
-// series reads the table up to its top or, if it has none, up to the last MLID.
-func (b *mftBlocks) series(sw *smp.Node, info *smp.SwitchInfo, last ibmad.LID) smp.Series[smp.MFTBlock] {
+// read reads the table up to its top or, if it has none, up to the last MLID.
+func (b *mftBlocks) read(s *smp.Sender, info *smp.SwitchInfo, last ibmad.LID) error {
 	if top := info.MulticastFDBTop; top >= firstMLID-1 { // a switch that has no top shows 0
 		last = min(top, ibmad.PermissiveLID-1)
 	}
 	b.mlids = min(int(info.MulticastFDBCap), int(last)-int(firstMLID)+1)
-	b.positions, b.blocks = int(sw.NumPorts())/portsPerMask+1, map[int]smp.MFTBlock{}
-	return smp.Series[smp.MFTBlock]{
-		Len:      (b.mlids + mlidsPerBlock - 1) / mlidsPerBlock * b.positions,
-		Modifier: func(i int) ibmad.Modifier { return smp.MFTModifier(uint16(i/b.positions), uint8(i%b.positions)) },
-		Take: func(i int, block *smp.MFTBlock) {
-			if *block != (smp.MFTBlock{}) {
-				b.blocks[i] = *block
-			}
-		},
+	b.positions, b.blocks = int(s.Device.End.Node.NumPorts())/portsPerMask+1, map[int]smp.MFTBlock{}
+	var block smp.MFTBlock
+	request := func(i int) smp.Request {
+		return smp.Request{Modifier: smp.MFTModifier(uint16(i/b.positions), uint8(i%b.positions)), Reply: &block}
 	}
+	return s.Send((b.mlids+mlidsPerBlock-1)/mlidsPerBlock*b.positions, request, func(i int, err error) error {
+		if block != (smp.MFTBlock{}) {
+			b.blocks[i] = block
+		}
+		return err
+	})
 }
 
 func (b *mftBlocks) table(sw *smp.Node) *dump.MFT {

@@ -28,16 +28,17 @@ func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*Table
 	}
 	t, visit := newTables(g), visitSwitches(client, g)
 	t.live = make([]liveSwitch, len(g.Switches))
-	tables, err := visit.readTables(ctx, everySwitch)
-	if err == nil {
-		err = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
-			adaptive, err := smp.RoutesAdaptively(ctx, client, d.Address, d.End.Node)
-			if read := tables[d.Index]; err == nil {
-				t.rows[d.Index], t.live[d.Index] = read.Table, liveSwitch{read.capacity, adaptive}
-			}
+	err = visit.Pipe(ctx, func(s *smp.Sender) error {
+		table, capacity, err := readTable(s)
+		if err != nil {
 			return err
-		})
-	}
+		}
+		adaptive, err := s.RoutesAdaptively()
+		if sw := s.Device.Index; err == nil {
+			t.rows[sw], t.live[sw] = table, liveSwitch{capacity, adaptive}
+		}
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
@@ -55,31 +56,27 @@ func (t *Tables) Adaptive() (switches []*smp.Node) {
 	return switches
 }
 
-// liveTable is a table as a switch has it.
-type liveTable struct {
-	Table
-	capacity uint16 // the switch's LinearFDBCap
+// readTable returns a switch's table and its LinearFDBCap.
+func readTable(s *smp.Sender) (table Table, capacity uint16, err error) {
+	err = readVerified(s, func(info *smp.SwitchInfo) error {
+		size := tableSize(info)
+		table, capacity = make(Table, max(size, 1)), info.LinearFDBCap
+		var block smp.LFTBlock
+		request := func(i int) smp.Request { return smp.Request{Modifier: ibmad.Modifier(i), Reply: &block} }
+		return s.Send(blocksFor(size), request, func(i int, err error) error {
+			copy(table[i*blockSize:], block.Ports[:])
+			return err
+		})
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	table[0] = smp.NoRoute // LID 0 is reserved, and its entry means nothing
+	return table, capacity, nil
 }
 
-// readTables reads the tables of the wanted switches. One that fails is given up on, and
-// gets none.
-func (v switchVisit) readTables(ctx context.Context, wanted func(sw int) bool) ([]liveTable, error) {
-	tables := make([]liveTable, v.switches)
-	err := readBlocks(ctx, v, wanted, func(d *smp.Device, info *smp.SwitchInfo) (blocks smp.Series[smp.LFTBlock]) {
-		// A switch that no subnet manager has set up may report any top.
-		size := min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))
-		table := make(Table, max(size, 1))
-		tables[d.Index] = liveTable{table, info.LinearFDBCap}
-		blocks.Len, blocks.Modifier = blocksFor(size), func(i int) ibmad.Modifier { return ibmad.Modifier(i) }
-		blocks.Take = func(i int, block *smp.LFTBlock) { copy(table[i*blockSize:], block.Ports[:]) }
-		return blocks
-	})
-	for sw, read := range tables {
-		if v.Device(sw).Err() != nil || err != nil {
-			tables[sw] = liveTable{}
-		} else if read.Table != nil {
-			read.Table[0] = smp.NoRoute // LID 0 is reserved, and its entry means nothing
-		}
-	}
-	return tables, err
+// tableSize returns the number of entries in use. A switch that no subnet manager has
+// set up may report any top.
+func tableSize(info *smp.SwitchInfo) int {
+	return min(int(min(info.LinearFDBTop, ibmad.MaxUnicastLID))+1, int(info.LinearFDBCap))
 }

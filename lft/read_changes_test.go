@@ -62,3 +62,24 @@ func TestReadWaitsOnceForSwitchesThatFallSilent(t *testing.T) {
 		}
 	})
 }
+
+func TestReadOverlapsTheWaitForADeadSwitch(t *testing.T) {
+	onSubnet(t, sim.FatTree(1024, 16), func(b *bench) {
+		b.fabric.SetResponseTime(25 * time.Millisecond) // so that the read takes about as long as a timeout
+		timed := func() (time.Duration, error) {
+			began := time.Now()
+			_, err := lft.Read(b.Context(), b.client, b.subnet)
+			return time.Since(began), err
+		}
+		sound, _ := timed()
+		var last *smp.Node
+		for sw := range b.read().All() {
+			last = sw
+		}
+		b.fabric.Kill(last)
+		took, err := timed()
+		if wait := 2700 * time.Millisecond; !errors.Is(err, ibmad.ErrTimeout) || sound < wait/2 || took > max(sound, wait)+wait/10 {
+			b.Errorf("%v after %v; with no dead switch it takes %v", err, took, sound)
+		}
+	})
+}

@@ -1,7 +1,6 @@
 package lft
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -11,7 +10,6 @@ import (
 
 // writer carries out the change of one switch, a round at a time.
 type writer struct {
-	visit   switchVisit
 	sw      int
 	node    *smp.Node
 	wanted  Table
@@ -33,10 +31,14 @@ func (w *writer) startFrom(now Table) {
 
 // reread makes sure that what the switch has now is the old table, or what an earlier Apply made
 // of it. From then on the writer has a table of its own to change.
-func (w *writer) reread(now Table) error {
-	switch {
-	case w.wanted == nil:
+func (w *writer) reread(s *smp.Sender) error {
+	if w.wanted == nil {
 		return nil
+	}
+	now, _, err := readTable(s)
+	switch {
+	case err != nil:
+		return err
 	case slices.Equal(now, w.now):
 		w.now = now
 		return nil
@@ -54,7 +56,7 @@ func (w *writer) reread(now Table) error {
 
 // write writes the switch's entries of a round. If its top must grow, it also writes
 // every block that this uncovers, and only then the top.
-func (w *writer) write(ctx context.Context, d *smp.Device, round entrySet) error {
+func (w *writer) write(s *smp.Sender, round entrySet) error {
 	grows := len(w.now) < len(w.wanted)
 	blocks := slices.DeleteFunc(slices.Clone(w.todo.Blocks), func(i int) bool {
 		return round[i][w.sw] == 0 && (!grows || i < len(w.now)/blockSize)
@@ -62,23 +64,33 @@ func (w *writer) write(ctx context.Context, d *smp.Device, round entrySet) error
 	if len(blocks) == 0 {
 		return nil
 	}
-	if err := d.Verify(ctx); err != nil {
+	if err := s.Verify(); err != nil {
 		return err
 	}
 	next := w.now.grown(len(w.wanted))
-	err := w.visit.eachBlock(ctx, d, len(blocks), func(i int) error {
-		number := blocks[i]
+	toSend := func(number int) block {
 		entries, wanted := next.block(number), w.wanted.block(number)
 		entries.take(&wanted, round[number][w.sw])
-		err := writeBlock(ctx, w.visit.client, d.Address, number, entries, len(w.wanted))
+		return entries
+	}
+	var set, reply smp.LFTBlock
+	request := func(i int) smp.Request {
+		set.Ports = toSend(blocks[i])
+		return smp.Request{Modifier: ibmad.Modifier(blocks[i]), Set: &set, Reply: &reply}
+	}
+	err := s.Send(len(blocks), request, func(i int, err error) error {
+		number, sent := blocks[i], toSend(blocks[i])
+		if err == nil && reply.Ports != sent {
+			err = notTaken(number, sent, reply.Ports, len(w.wanted))
+		}
 		if err == nil {
-			copy(next[number*blockSize:], entries[:])
-			w.finished[number] = entries == wanted
+			copy(next[number*blockSize:], sent[:])
+			w.finished[number] = sent == w.wanted.block(number)
 		}
 		return err
 	})
 	if err == nil && grows {
-		err = raiseTop(ctx, w.visit.client, d.Address, w.todo.Top)
+		err = raiseTop(s, w.todo.Top)
 	}
 	if err != nil {
 		w.now, w.unsure = next[:len(w.now)], true
@@ -107,29 +119,26 @@ func (w *writer) progress() (done, left Change) {
 	return done, left
 }
 
-// writeBlock sets a block, and compares the reply as far as the table's size goes.
-func writeBlock(ctx context.Context, client *ibmad.Client, to smp.Address, number int, entries block, size int) error {
-	reply, err := smp.Set(ctx, client, to, number, smp.LFTBlock{Ports: entries})
-	if err != nil || reply.Ports == entries {
-		return err
-	}
-	for i, port := range entries {
-		if lid := number*blockSize + i; reply.Ports[i] != port && lid != 0 && lid < size {
-			return fmt.Errorf("block %d was %w: LID %d has %s, and should have %s", number, ErrNotTaken, lid, entryText(reply.Ports[i]), entryText(port))
+// notTaken returns an error if the reply to a block differs from what was sent, within the table's size.
+func notTaken(number int, sent, reply block, size int) error {
+	for i, port := range sent {
+		if lid := number*blockSize + i; reply[i] != port && lid != 0 && lid < size {
+			return fmt.Errorf("block %d was %w: LID %d has %s, and should have %s",
+				number, ErrNotTaken, lid, entryText(reply[i]), entryText(port))
 		}
 	}
 	return nil
 }
 
-func raiseTop(ctx context.Context, client *ibmad.Client, to smp.Address, top ibmad.LID) error {
-	info, err := smp.Get[smp.SwitchInfo](ctx, client, to, 0)
-	if err != nil || info.LinearFDBTop >= top {
+func raiseTop(s *smp.Sender, top ibmad.LID) error {
+	var info smp.SwitchInfo
+	if err := s.Get(0, &info); err != nil || info.LinearFDBTop >= top {
 		return err
 	}
 	// Sent back as true, PortStateChange would be cleared, and the subnet manager
 	// would miss that a link went up or down.
 	info.LinearFDBTop, info.PortStateChange = top, false
-	info, err = smp.Set(ctx, client, to, 0, info)
+	err := s.Set(0, &info)
 	if err == nil && info.LinearFDBTop != top {
 		return fmt.Errorf("LinearFDBTop %d was %w: it is %d", top, ErrNotTaken, info.LinearFDBTop)
 	}

@@ -21,26 +21,28 @@ type AdaptiveRoutingInfo struct {
 // take. Only NVIDIA's switches are asked, since others may use the attribute's ID
 // for something else.
 func RoutesAdaptively(ctx context.Context, client *ibmad.Client, to Address, sw *Node) (bool, error) {
+	return routesAdaptively(getterOf(ctx, client), to, sw)
+}
+
+func routesAdaptively(get getter, to Address, sw *Node) (bool, error) {
 	if sw == nil || sw.Type != Switch {
 		return false, nil
 	}
-	vendor := sw.VendorID
-	if vendor == 0 { // some files do not say
-		info, err := Get[NodeInfo](ctx, client, to, 0)
-		if err != nil {
+	node := NodeInfo{VendorID: sw.VendorID}
+	if node.VendorID == 0 { // some files do not say
+		if err := get(to, 0, &node); err != nil {
 			return false, err
 		}
-		vendor = info.VendorID
 	}
-	if vendor != mellanox && vendor != bull {
+	if node.VendorID != mellanox && node.VendorID != bull {
 		return false, nil
 	}
-	info, err := Get[AdaptiveRoutingInfo](ctx, client, to, 0)
+	var info AdaptiveRoutingInfo
+	err := get(to, 0, &info)
 	switch {
 	case errors.Is(err, ibmad.ErrTimeout):
 		// A switch that answers other requests does not know this one: ibsim's drop it.
-		_, err = Get[NodeInfo](ctx, client, to, 0)
-		return false, err
+		return false, get(to, 0, &node)
 	case errors.As(err, new(ibmad.Status)) && !isSilence(err):
 		return false, nil
 	}

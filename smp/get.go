@@ -70,6 +70,15 @@ func GetInto[M Modifier](ctx context.Context, client *ibmad.Client, to Address, 
 	return q.do(ctx, client)
 }
 
+// getter is [GetInto] by way of a client or of a [Sender].
+type getter func(to Address, modifier ibmad.Modifier, into ibmad.Attribute) error
+
+func getterOf(ctx context.Context, client *ibmad.Client) getter {
+	return func(to Address, modifier ibmad.Modifier, into ibmad.Attribute) error {
+		return GetInto(ctx, client, to, modifier, into)
+	}
+}
+
 // Set writes one attribute, and returns it as the node has it afterwards. That
 // can differ from what was sent. Start from a value that [Get] returned: it keeps
 // the bits that have no field here. An attribute of another class gives

@@ -1,6 +1,10 @@
 package smp
 
-import "github.com/ibkit/ibkit/ibmad"
+import (
+	"cmp"
+
+	"github.com/ibkit/ibkit/ibmad"
+)
 
 // underWay is the number of requests above which a job starts on no further switch. They
 // fill the client's window, and the state of thousands would not stay in the CPU's cache.
@@ -27,12 +31,18 @@ type piped struct {
 	pipeline *pipeline
 	then     func(error)
 	onReply  func(ibmad.Reply, error) // its method answered
+	room     [dataSize]byte           // for the data of a Set
 }
 
 func newPipeline(client *ibmad.Client) *pipeline { return &pipeline{Pipeline: client.Pipeline()} }
 
 // get adds a Get. The reply is decoded just before then is called.
 func (p *pipeline) get(to Address, modifier int64, into ibmad.Attribute, then func(error)) {
+	p.add(to, modifier, nil, into, then)
+}
+
+// add is get that sends a Set if it is given a value.
+func (p *pipeline) add(to Address, modifier int64, value, into ibmad.Attribute, then func(error)) {
 	var q *piped
 	if last := len(p.spare) - 1; last >= 0 {
 		q, p.spare = p.spare[last], p.spare[:last]
@@ -41,11 +51,18 @@ func (p *pipeline) get(to Address, modifier int64, into ibmad.Attribute, then fu
 		q.onReply = q.answered
 	}
 	q.query, q.then = query{method: ibmad.MethodGet, to: to, modifier: modifier, into: into}, then
-	q.send()
+	var err error
+	if value != nil {
+		q.method = ibmad.MethodSet
+		q.data, err = value.AppendBinary(q.room[:0])
+	}
+	q.send(err)
 }
 
-func (q *piped) send() {
-	if request, err := q.request(); err != nil {
+// send adds the query to the pipeline, unless it has failed already.
+func (q *piped) send(failure error) {
+	request, err := q.request()
+	if err := cmp.Or(failure, err); err != nil {
 		q.pipeline.Add(nil, func(ibmad.Reply, error) { q.finish(err) }) // in its turn, as any other error
 	} else {
 		q.pipeline.Add(&request, q.onReply)
@@ -54,7 +71,7 @@ func (q *piped) send() {
 
 func (q *piped) answered(reply ibmad.Reply, err error) {
 	if q.fallBack(err) {
-		q.send()
+		q.send(nil)
 	} else {
 		q.finish(q.take(&reply, err))
 	}

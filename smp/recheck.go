@@ -12,8 +12,12 @@ import (
 // that is a switch, to that very port. If not, the error matches [ErrWrongNode].
 // Use it before trusting a LID or a route that may have grown old.
 func Verify(ctx context.Context, client *ibmad.Client, to Address, port *Port) error {
-	info, err := Get[NodeInfo](ctx, client, to, 0)
-	switch {
+	return verify(getterOf(ctx, client), to, port)
+}
+
+func verify(get getter, to Address, port *Port) error {
+	var info NodeInfo
+	switch err := get(to, 0, &info); {
 	case err != nil:
 		return err
 	// Some files, such as those of ibnetdiscover -p, know a host by its port GUID alone.
