@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// deviceWatcher reads NVIDIA's devices now and then, beside the sweeps of the
+// counters. With an interval of zero it reads nothing.
+type deviceWatcher struct {
+	interval time.Duration
+	options  []mlx.Option
+
+	reading sync.WaitGroup
+	refused map[ibmad.GUID]bool // only the reading under way touches it, and fault
+	fault   cli.Fault
+
+	mu      sync.Mutex
+	client  *ibmad.Client
+	sls     mlx.SLSource
+	busy    bool
+	started time.Time
+	last    *deviceReading
+}
+
+// deviceReading is never changed once it is made.
+type deviceReading struct {
+	devices    []*mlx.Device
+	unanswered int
+	time       time.Time
+}
+
+// use names the monitor's client, whose limits on the fabric so hold for both.
+func (w *deviceWatcher) use(client *ibmad.Client, sls mlx.SLSource) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.client, w.sls = client, sls
+}
+
+// startIfDue returns at once.
+func (w *deviceWatcher) startIfDue(ctx context.Context, subnet *smp.Subnet) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.interval == 0 || w.busy || time.Since(w.started) < w.interval {
+		return
+	}
+	w.busy, w.started = true, time.Now()
+	client, sls := w.client, w.sls
+	w.reading.Go(func() {
+		reading := w.read(ctx, client, sls, subnet)
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.busy, w.last = false, cmp.Or(reading, w.last)
+	})
+}
+
+func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.SLSource, subnet *smp.Subnet) *deviceReading {
+	const requestsAtOnce = 32 // leaves three quarters of the client's window to the counters
+
+	devices, err := mlx.Sweep(ctx, client, subnet, sls, append([]mlx.Option{
+		mlx.WithFacts(mlx.AllFacts &^ mlx.FactLinkStatus), mlx.WithMaxRequests(requestsAtOnce),
+		mlx.WithNodes(func(n *smp.Node) bool { return !w.refused[n.GUID] }),
+		mlx.WithPorts(func(p *smp.Port) bool { return p.Peer != nil }),
+	}, w.options...)...)
+	if ctx.Err() == nil {
+		w.fault.Tell(err)
+	}
+	if err != nil && !smp.IsPartial(err) {
+		return nil
+	}
+	unanswered := map[ibmad.GUID]bool{}
+	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
+		for _, hole := range partial.Nodes {
+			unanswered[hole.Node.GUID] = true
+		}
+	}
+	// What is neither a device nor a hole has nothing to tell, and is not asked again.
+	w.refused = map[ibmad.GUID]bool{}
+	for _, n := range subnet.Nodes {
+		w.refused[n.GUID] = !unanswered[n.GUID]
+	}
+	for _, d := range devices {
+		delete(w.refused, d.GUID)
+	}
+	return &deviceReading{devices, len(unanswered), time.Now()}
+}
+
+// latest returns nil before the first reading has ended.
+func (w *deviceWatcher) latest() *deviceReading {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.last
+}

@@ -1,0 +1,128 @@
+// Paths lists the paths from one port in a dump of OpenSM's path records. It
+// shows how to preload a path cache, here with no fabric at all. With --dump it
+// writes such a file from the SA.
+package paths
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/sa"
+)
+
+const usage = `Usage: paths DUMP --port GUID [DEST...]
+       paths --dump [DUMP]
+
+Prints the paths from one port in opensm-path-records.dump: to each DEST, which
+is a LID or a GID, or else to every LID.
+
+With --dump, asks the SA for all paths of the live subnet, and writes such a file
+to the standard output, or to DUMP, which is replaced only once the new one is whole.`
+
+var (
+	port   = pflag.String("port", "", "the port `GUID` from which the paths start")
+	lid    = pflag.String("lid", "0", "that port's base `LID` today; a dump that has another is stale")
+	prefix = pflag.String("prefix", "fe80::", "the subnet `PREFIX`, such as fec0:: or 0xfec0000000000000")
+	write  = pflag.Bool("dump", false, "write a dump from the SA")
+	live   = cli.LiveFlags()
+)
+
+func main() {
+	live.SAFlag()
+	live.TopologyFlag()
+	cli.Main(usage, run)
+}
+
+func run(ctx context.Context, args []string) error {
+	if err := checkFlags(); err != nil {
+		return err
+	} else if *write {
+		return writeDump(ctx, args)
+	} else if len(args) == 0 || *port == "" {
+		return cli.Usagef("want a DUMP and --port, or --dump")
+	}
+	guid, guidErr := ibmad.ParseGUID(*port)
+	baseLID, lidErr := ibmad.ParseLID(*lid)
+	subnet, prefixErr := parsePrefix(*prefix)
+	if err := errors.Join(guidErr, lidErr, prefixErr); err != nil {
+		return err
+	}
+
+	// With a client, the cache would find its own port, and ask the SA after a miss.
+	cache := sa.NewCache(nil)
+	warnings, err := cli.Read(args[0], func(r io.Reader) ([]*dump.Error, error) {
+		return cache.Preload(ctx, r, sa.WithPort(guid, baseLID), sa.WithPrefix(subnet))
+	})
+	if err != nil {
+		return err
+	}
+	for _, warning := range warnings {
+		cli.Warn("%v", warning)
+	}
+
+	var errs []error
+	if len(args) == 1 {
+		for path := range cache.Paths() {
+			errs = append(errs, show(path))
+		}
+	}
+	for _, dest := range args[1:] {
+		path, err := lookUp(ctx, cache, dest)
+		if err == nil {
+			err = show(path)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// checkFlags refuses the flags that would do nothing.
+func checkFlags() (err error) {
+	pflag.Visit(func(f *pflag.Flag) {
+		forReading := slices.Contains([]string{"port", "lid", "prefix", "json"}, f.Name)
+		if forReading && *write {
+			err = cli.Usagef("--%s does not go with --dump", f.Name)
+		} else if !forReading && !*write && f.Name != "dump" {
+			err = cli.Usagef("--%s goes only with --dump", f.Name)
+		}
+	})
+	return err
+}
+
+func lookUp(ctx context.Context, cache *sa.Cache, dest string) (sa.PathRecord, error) {
+	if gid, err := ibmad.ParseGID(dest); err == nil {
+		return cache.PathToGID(ctx, gid)
+	}
+	if lid, err := ibmad.ParseLID(dest); err == nil {
+		return cache.PathToLID(ctx, lid)
+	}
+	return sa.PathRecord{}, fmt.Errorf("%q is neither a LID nor a GID", dest)
+}
+
+func show(p sa.PathRecord) error {
+	if live.JSON {
+		return cli.PrintJSON(p)
+	}
+	fmt.Fprintf(cli.Stdout, "dlid=%d dgid=%v sl=%d mtu=%v rate=%v\n", p.DLID, p.DGID, p.SL, p.MTU, p.Rate)
+	return nil
+}
+
+// parsePrefix takes the form of a GID, or that of opensm.conf.
+func parsePrefix(s string) (ibmad.SubnetPrefix, error) {
+	if gid, err := ibmad.ParseGID(strings.TrimSuffix(s, "/64")); err == nil && gid.GUID() == 0 {
+		return gid.Prefix(), nil
+	}
+	if n, err := ibmad.ParseGUID(s); err == nil && n>>48 != 0 {
+		return ibmad.SubnetPrefix(n), nil
+	}
+	return 0, fmt.Errorf("%q is no subnet prefix: want the form fe80:: or 0xfe80000000000000", s)
+}

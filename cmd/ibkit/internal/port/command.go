@@ -1,0 +1,72 @@
+// Port disables, enables or resets a link, as ibportstate does, but from the end of
+// the cable that stays within reach.
+package port
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/smp"
+)
+
+const usage = `Usage: port [flags] PORT disable|enable|reset
+
+Shows what that would do to the link in a port, and what it would cut off.
+Nothing is written without --write. PORT is NODE[NUMBER], or a host; NODE is a
+name, a LID or a GUID.
+
+Exit status: 0 done or nothing to do, 1 the plan was only shown, 2 the plan was
+refused or failed.`
+
+var (
+	writing = cli.WritingFlags("", smp.HazardOwnLink, smp.HazardManagerCutOff, smp.HazardNodesCutOff, smp.HazardUnknownPeer)
+	live    = cli.LiveFlags()
+)
+
+func main() { cli.Main(usage, run) }
+
+func run(ctx context.Context, args []string) error {
+	if len(args) != 2 {
+		return cli.Usagef("name a port, and disable, enable or reset")
+	}
+	client, err := live.Client()
+	if err != nil {
+		return err
+	}
+	subnet, err := live.Subnet(ctx)
+	if smp.IsPartial(err) {
+		cli.Warn("%v", err) // the plan has a hazard for any that matters to it
+	} else if err != nil {
+		return err
+	}
+	action := smp.PortAction(strings.ToLower(args[1]))
+	port, err := subnet.FindPort(args[0])
+	if err != nil && action == smp.Enable {
+		err = fmt.Errorf("%w; a node whose link is down cannot be seen, so name the switch's port", err)
+	}
+	if err != nil {
+		return err
+	}
+	plan, err := smp.NewPortPlan(subnet, port, action)
+	if err != nil {
+		return err
+	}
+	change := cli.Change{Shown: plan, Needed: plan.Needed, Hazards: plan.Hazards, Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) {
+		err := plan.Apply(ctx, client, options...)
+		return report{plan.Needed && err == nil}, err
+	}}
+	return writing.CarryOut(live, change)
+}
+
+type report struct {
+	Written bool `json:"written"`
+}
+
+func (r report) String() string {
+	if r.Written {
+		return "written\n"
+	}
+	return ""
+}

@@ -1,0 +1,145 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"strings"
+
+	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// target is the port that the arguments ADDRESS [PORT] name.
+type target struct {
+	client     *ibmad.Client
+	sls        pma.SLSource
+	vendorKeys smp.Keys
+	address    smp.Address
+	node       sa.NodeRecord // zero for a route, and only the LID if nothing needed more
+	port       ibmad.PortNum
+	modifier   ibmad.Modifier // the same argument, in its full width
+}
+
+type reader func(context.Context, *target) error
+
+const noPort, withPort = "ADDRESS", "ADDRESS [PORT]"
+
+// targeted makes a query of one device, in one class.
+func targeted(arguments string, class ibmad.Class, read reader) query {
+	most, isAgent := len(strings.Fields(arguments)), class == ibmad.ClassPMA
+	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
+		switch {
+		case len(args) == 0 || len(args) > most:
+			return cli.Usagef("this query takes %s", arguments)
+		case *byRoute && (*byGUID || !class.IsSMP()):
+			return cli.Usagef("-D is for SMPs only, and not with -G")
+		}
+		t := &target{client: client, sls: sa.NewCache(client)}
+		if *skipSL {
+			t.sls = pma.FixedSL(0)
+		}
+		pm, pmErr := pmKeys.Read()
+		vendor, vendorErr := vendorKeys.Read()
+		if err := errors.Join(pmErr, vendorErr); err != nil {
+			return err
+		}
+		t.sls, t.vendorKeys = pma.Keyed(t.sls, pm), vendor
+		// An SMP for port 0 of a host is about the port that it enters by. A
+		// performance agent has to be told that port's number.
+		if err := t.find(ctx, args[0], class == mlx.Class || isAgent && len(args) == 1); err != nil {
+			return err
+		}
+		if len(args) == 2 {
+			n, err := ibmad.ParseKey(args[1]) // it reads any number
+			switch {
+			case arguments == withPort && (err != nil || n > math.MaxUint8):
+				return cli.Usagef("%q is no port number", args[1])
+			case err != nil || n > math.MaxUint32:
+				return cli.Usagef("%q is no modifier", args[1])
+			}
+			t.port, t.modifier = ibmad.PortNum(n), ibmad.Modifier(n)
+		} else if isAgent && t.node.Type != smp.Switch {
+			t.port = t.node.LocalPort
+		}
+		return read(ctx, t)
+	}}
+}
+
+// checkPort refuses a port that the address does not lead to. A host would answer for
+// the one that it does lead to.
+func (t *target) checkPort() error {
+	if t.node.Type == smp.Switch && t.port > t.node.NumPorts || t.node.Type != smp.Switch && t.port != 0 && t.port != t.node.LocalPort {
+		return fmt.Errorf("%v is not the address of a port %d", t.address, t.port)
+	}
+	return nil
+}
+
+// find works out an address. A LID or a route needs no SA, unless the node's
+// record is wanted or its M_Key depends on its GUID.
+func (t *target) find(ctx context.Context, address string, wantNode bool) error {
+	keys, err := live.Keys()
+	if err != nil {
+		return err
+	}
+	if *byRoute {
+		route, err := ibmad.ParseRoute(address)
+		if err != nil {
+			return err
+		}
+		local, err := t.client.LocalPort()
+		t.address = smp.ByRoute(route).WithKey(keys.Along(local.GID.GUID(), route))
+		return err
+	}
+	lid, notLID := ibmad.ParseLID(address)
+	switch {
+	case *byGUID:
+		if t.node.PortGUID, err = ibmad.ParseGUID(address); err == nil {
+			t.node, err = sa.Get(ctx, t.client, &t.node, sa.WithZero(&t.node.PortGUID))
+		}
+	case notLID != nil:
+		t.node, err = byName(ctx, t.client, address)
+	case !lid.IsUnicast():
+		err = fmt.Errorf("no port can have LID %d", lid)
+	case wantNode || len(keys.ByPort) > 0:
+		t.node, err = sa.Get(ctx, t.client, &sa.NodeRecord{LID: lid})
+		fallthrough
+	default:
+		t.node.LID = lid
+	}
+	t.address = smp.ByLID(t.node.LID).WithKey(keys.Of(t.node.PortGUID))
+	return err
+}
+
+// byName finds a node by its name in the name map, or else by its description.
+func byName(ctx context.Context, client *ibmad.Client, name string) (sa.NodeRecord, error) {
+	names, err := live.Names()
+	if err != nil {
+		return sa.NodeRecord{}, err
+	}
+	maps.DeleteFunc(names, func(_ ibmad.GUID, alias string) bool { return alias != name })
+	var found []sa.NodeRecord
+	for guid := range names {
+		filter := &sa.NodeRecord{NodeInfo: smp.NodeInfo{NodeGUID: guid}}
+		ports, err := sa.GetTable(ctx, client, filter, sa.WithZero(&filter.NodeGUID))
+		if err != nil {
+			return sa.NodeRecord{}, err
+		}
+		found = append(found, ports...)
+	}
+	if len(found) == 0 {
+		if found, err = sa.Resolve(ctx, client, name); err != nil {
+			return sa.NodeRecord{}, err
+		}
+	}
+	if len(found) > 1 {
+		return sa.NodeRecord{}, fmt.Errorf("%d ports are called %q, such as LIDs %d and %d: give a LID", len(found), name, found[0].LID, found[1].LID)
+	}
+	return found[0], nil
+}

@@ -1,0 +1,140 @@
+package queryerrors
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/smp"
+)
+
+const defaultThresholdFile = "/etc/infiniband-diags/error_thresholds"
+
+// errorCounters are the ones that ibqueryerrors knows.
+var errorCounters = pma.ErrorCounters &^ pma.SetOf(pma.QP1Dropped)
+
+type flags struct {
+	*cli.Live
+	pmKeys *cli.ClassKeys
+
+	suppressed               []pma.Counter
+	guid                     *ibmad.GUID
+	route                    *ibmad.Route
+	switches, hosts, routers bool
+	data, details, counters  bool
+	clearErrors, clearCounts bool
+	links, skipSL            bool
+	thresholdFile, cache     string
+}
+
+func newFlags() *flags {
+	f := new(flags)
+	setGUID := func(s string) error { f.guid = new(ibmad.GUID); return f.guid.UnmarshalText([]byte(s)) }
+	setRoute := func(s string) error { f.route = new(ibmad.Route); return f.route.UnmarshalText([]byte(s)) }
+	suppressCommon := func(string) error { return f.suppress(pma.PortRcvSwitchRelayErrors.String()) }
+
+	pflag.FuncP("suppress", "s", "do not report these `COUNTERS`, separated by commas", f.suppress)
+	pflag.BoolFuncP("suppress-common", "c", "do not report PortRcvSwitchRelayErrors", suppressCommon)
+	pflag.FuncP("port-guid", "G", "only the node that has this port `GUID`", setGUID)
+	pflag.FuncP("guid", "S", "the same as -G `GUID`", setGUID)
+	pflag.FuncP("Direct", "D", "only the node at the end of this directed `ROUTE`, such as 0,1,7", setRoute)
+	pflag.BoolVar(&f.switches, "switch", false, "only switches")
+	pflag.BoolVar(&f.hosts, "ca", false, "only hosts")
+	pflag.BoolVar(&f.routers, "router", false, "only routers")
+	pflag.BoolVarP(&f.links, "report-port", "r", false, "show each reported port's link")
+	pflag.BoolVar(&f.data, "data", false, "show the data counters of ports with errors")
+	pflag.BoolVar(&f.details, "details", false, "show the causes of receive errors and discards")
+	pflag.BoolVar(&f.counters, "counters", false, "show every port's data counters, and no errors")
+	pflag.StringVar(&f.thresholdFile, "threshold-file", "", "`FILE` of thresholds (default "+defaultThresholdFile+")")
+	pflag.BoolVarP(&f.clearErrors, "clear-errors", "k", false, "clear the error counters after reading them")
+	pflag.BoolVarP(&f.clearCounts, "clear-counts", "K", false, "clear the data counters after reading them")
+	pflag.BoolVar(&f.skipSL, "skip-sl", false, "send on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
+
+	pflag.StringVar(&f.cache, "load-cache", "", "refused")
+	pflag.BoolP("GNDN", "R", false, "does nothing, as in ibqueryerrors")
+	pflag.Lookup("load-cache").Hidden, pflag.Lookup("GNDN").Hidden = true, true
+
+	f.Live = cli.LiveFlags()
+	f.pmKeys = cli.PMKeyFlags()
+	f.TopologyFlag()
+	f.SAFlag()
+	return f
+}
+
+func (f *flags) suppress(names string) error {
+	for _, name := range strings.FieldsFunc(names, func(r rune) bool { return r == ',' || r == ' ' }) {
+		counter, err := pma.ParseCounter(name)
+		if err != nil {
+			return err
+		}
+		f.suppressed = append(f.suppressed, counter)
+	}
+	return nil
+}
+
+func (f *flags) check(args []string) error {
+	switch {
+	case len(args) > 0:
+		return cli.Usagef("unexpected argument %q", args[0])
+	case pflag.Lookup("load-cache").Changed:
+		return errors.New("--load-cache reads a private format of the C tools: save the output of discover or ibnetdiscover, and use --topology FILE")
+	case f.route != nil && (f.guid != nil || f.Topology != "" || f.SA):
+		return cli.Usagef("-D follows a route on the fabric, so it takes no -G, --topology or --sa")
+	case f.Topology != "" && f.SA:
+		return cli.Usagef("give --topology or --sa, not both")
+	}
+	return nil
+}
+
+func (f *flags) readThresholds() (pma.Thresholds, error) {
+	if f.thresholdFile != "" {
+		return cli.Read(f.thresholdFile, pma.ReadThresholds)
+	}
+	thresholds, err := cli.Read(defaultThresholdFile, pma.ReadThresholds)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return thresholds, err
+}
+
+// sweepOptions turns the flags into a sweep: of one node, unless only is nil.
+func (f *flags) sweepOptions(thresholds pma.Thresholds, only *smp.Node) []pma.Option {
+	thresholds = slices.Clone(thresholds)
+	for _, counter := range f.suppressed {
+		thresholds = append(thresholds, pma.Threshold{Counter: counter, Limit: pma.NoLimit})
+	}
+	when := func(flag bool, set pma.CounterSet) pma.CounterSet {
+		if flag {
+			return set
+		}
+		return 0
+	}
+	details := when(f.details, pma.DetailCounters)
+	options := []pma.Option{
+		pma.WithThresholds(thresholds),
+		pma.WithClear(when(f.clearErrors, errorCounters|details) | when(f.clearCounts, pma.TrafficCounters)),
+		pma.WithPorts(func(p *smp.Port) bool { return (only == nil || p.Node == only) && f.wants(p.Node.Type) }),
+	}
+	if f.route != nil {
+		// Too little was discovered to show whether another node has the same LID.
+		options = append(options, pma.WithVerify(true))
+	}
+	if f.counters {
+		return append(options, pma.WithCounters(pma.TrafficCounters))
+	}
+	if !f.JSON {
+		options = append(options, pma.WithSums()) // for the "port ALL" rows
+	}
+	return append(options, pma.WithCounters(errorCounters), pma.WithCountersOnError(when(f.data, pma.TrafficCounters)|details))
+}
+
+func (f *flags) wants(t smp.NodeType) bool {
+	all := !f.switches && !f.hosts && !f.routers
+	return all || f.switches && t == smp.Switch || f.hosts && t == smp.CA || f.routers && t == smp.Router
+}

@@ -1,0 +1,107 @@
+package queryerrors
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// scope returns as much of the subnet as the flags ask about and, if that is one
+// node, the node. A subnet that is not nil may come with an error that lists its holes.
+func scope(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache) (*smp.Subnet, *smp.Node, error) {
+	switch {
+	case f.route != nil:
+		subnet, holes := around(ctx, f, smp.ByRoute(*f.route))
+		if subnet == nil {
+			return nil, nil, holes
+		}
+		return subnet, subnet.Origin.Node, holes
+	case f.guid != nil:
+		subnet, holes := withGUID(ctx, f, client, paths)
+		if subnet == nil {
+			return nil, nil, holes
+		}
+		if port := subnet.PortByGUID(*f.guid); port != nil {
+			return subnet, port.Node, holes
+		}
+		return nil, nil, errors.Join(holes, fmt.Errorf("found no port with the GUID %v", *f.guid))
+	}
+	subnet, holes := whole(ctx, f, client, paths)
+	return subnet, nil, holes
+}
+
+// whole finds the subnet, and meanwhile the SL to each of its ports.
+func whole(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache) (*smp.Subnet, error) {
+	if f.skipSL {
+		return f.Subnet(ctx)
+	}
+	subnet, err := paths.FillDuring(ctx, func(ctx context.Context) (*smp.Subnet, error) { return f.Subnet(ctx) })
+	if errors.Is(err, sa.ErrNotFilled) && !answers(ctx, client, paths) {
+		return nil, fmt.Errorf("%w\n(--skip-sl does without, where SL 0 is safe for all)", err)
+	}
+	return subnet, err
+}
+
+// answers reports whether the SA gives single paths, which is all that a sweep needs.
+func answers(ctx context.Context, client *ibmad.Client, paths *sa.Cache) bool {
+	local, err := client.LocalPort()
+	if err == nil {
+		_, err = paths.SL(ctx, local.LID)
+	}
+	return err == nil
+}
+
+// around discovers one node and, if its links are to be shown, its neighbours.
+func around(ctx context.Context, f *flags, node smp.Address) (*smp.Subnet, error) {
+	hops := 0
+	if f.links {
+		hops = 1
+	}
+	return f.Subnet(ctx, smp.WithStart(node), smp.WithMaxHops(hops))
+}
+
+// withGUID returns a part of the subnet that holds the port of -G, if there is one.
+// It never scans: all hosts may ask at once, and do so when the SA is down too.
+func withGUID(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache) (*smp.Subnet, error) {
+	switch {
+	case *f.guid == 0:
+		return nil, cli.Usagef("no port has the GUID 0")
+	case f.SA:
+		return fromSA(ctx, f, client)
+	case f.Topology != "":
+		return f.Subnet(ctx)
+	}
+	if local, err := client.LocalPort(); err == nil && local.GID.GUID() == *f.guid {
+		return around(ctx, f, smp.ByRoute(ibmad.Route{}))
+	}
+	path, err := paths.PathToGUID(ctx, *f.guid)
+	if errors.Is(err, ibmad.ErrTimeout) {
+		err = fmt.Errorf("%w\n(with --skip-sl, -D and --topology need no SA)", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("find port %v: %w", *f.guid, err)
+	}
+	return around(ctx, f, smp.ByLID(path.DLID))
+}
+
+// fromSA asks the SA for the node of -G and, if its links are to be shown, its neighbours.
+func fromSA(ctx context.Context, f *flags, client *ibmad.Client) (*smp.Subnet, error) {
+	names, err := f.Names()
+	if err != nil {
+		return nil, err
+	}
+	read := sa.ReadNode
+	if f.links {
+		read = sa.ReadNeighborhood
+	}
+	subnet, holes := read(ctx, client, *f.guid)
+	if subnet != nil {
+		names.Apply(subnet)
+	}
+	return subnet, holes
+}
