@@ -132,7 +132,7 @@ linters:
             - github.com/ibkit/ibkit/internal/
         health:
           list-mode: lax
-          files: ["**/health/*.go", "!$test", "!**/examples/**"]
+          files: ["**/health/*.go", "!$test", "!**/cmd/**"]
           deny:
             - pkg: github.com/ibkit/ibkit/sim
               desc: a check must not depend on the simulator
@@ -144,7 +144,7 @@ linters:
               desc: health is tested on sim
         qos:
           list-mode: strict
-          files: ["**/qos/*.go", "!$test", "!**/examples/**"]
+          files: ["**/qos/*.go", "!$test", "!**/cmd/**"]
           allow:
             - $gostd
             - github.com/ibkit/ibkit/ibmad$
@@ -160,7 +160,7 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: (_test\.go$|^examples/|^internal/(codecgen|testutil)/)
+        path: (_test\.go$|^(cmd|examples)/|^internal/(codecgen|testutil)/)
       - linters: [funlen]
         path: _test\.go$
 

@@ -230,8 +230,8 @@ func TestGzipScrapesAtOnceWhetherExpectedOrNot(t *testing.T) {
 }
 
 func TestRulesAndConfiguration(t *testing.T) {
-	promtool(t, "", "check", "config", "prometheus.yml")
-	promtool(t, "", "check", "rules", "alerts.yml")
+	promtool(t, "", "check", "config", "../../deploy/prometheus.yml")
+	promtool(t, "", "check", "rules", "../../deploy/alerts.yml")
 	promtool(t, "", "test", "rules", "testdata/alerts_test.yml")
 }
 
@@ -239,7 +239,7 @@ func TestRulesAndDocsNameRealMetrics(t *testing.T) {
 	h, sweep := exporting(t, sim.Demo())
 	sweep()
 	text := get(h, "").Body.String()
-	for _, file := range []string{"alerts.yml", "../../docs/exporter.md"} {
+	for _, file := range []string{"../../deploy/alerts.yml", "../../docs/exporter.md"} {
 		content, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)

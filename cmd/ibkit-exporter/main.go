@@ -1,4 +1,4 @@
-// Exporter serves the counters of a whole subnet to Prometheus. It sweeps in the
+// Ibkit-exporter serves the counters of a whole subnet to Prometheus. It sweeps in the
 // background, and each scrape gets the last sweep that has finished.
 package main
 
@@ -11,7 +11,7 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
@@ -20,11 +20,6 @@ import (
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
-
-const usage = `Usage: exporter [flags]
-
-Sweeps the subnet's counters at an interval, and serves them at /metrics until it
-is stopped. With --json it prints a line about each sweep.`
 
 type flags struct {
 	*cli.Live
@@ -37,19 +32,31 @@ type flags struct {
 	devices             deviceWatcher
 }
 
-func main() {
-	var f flags
-	pflag.StringVar(&f.listen, "listen", "127.0.0.1:9315", "serve at this `ADDRESS`")
-	pflag.DurationVar(&f.interval, "interval", 15*time.Second, "`TIME` from one sweep to the next")
-	pflag.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two looks at the nodes, links and SLs")
-	pflag.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute, "`TIME` between two readings of firmware, temperatures, modules and bit errors; 0 for none")
-	pflag.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
-	pflag.BoolVar(&f.noSubscribe, "no-subscribe", false, "leave the port's notices to another process")
-	f.Live = cli.LiveFlags()
-	f.pmKeys = cli.PMKeyFlags()
-	f.vendorKeys = cli.VendorKeyFlags()
+func main() { cli.Main(newCommand()) }
+
+func newCommand() *cobra.Command {
+	f := new(flags)
+	cmd := &cobra.Command{
+		Use:   "ibkit-exporter",
+		Short: "Serve the metrics of an InfiniBand subnet to Prometheus",
+		Long: `Sweeps the subnet's counters at an interval, and serves them at /metrics until it
+is stopped. With --json it prints a line about each sweep.`,
+		Example: `ibkit-exporter --demo
+ibkit-exporter --listen :9315 -C mlx5_0`,
+		RunE: cli.Run(f.run),
+	}
+	set := cmd.Flags()
+	set.StringVar(&f.listen, "listen", "127.0.0.1:9315", "serve at this `ADDRESS`")
+	set.DurationVar(&f.interval, "interval", 15*time.Second, "`TIME` from one sweep to the next")
+	set.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two looks at the nodes, links and SLs")
+	set.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute, "`TIME` between two readings of firmware, temperatures, modules and bit errors; 0 for none")
+	set.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
+	set.BoolVar(&f.noSubscribe, "no-subscribe", false, "leave the port's notices to another process")
+	f.Live = cli.LiveFlags(set)
+	f.pmKeys = cli.PMKeyFlags(set)
+	f.vendorKeys = cli.VendorKeyFlags(set)
 	f.SAFlag()
-	cli.Main(usage, f.run)
+	return cmd
 }
 
 func (f *flags) run(ctx context.Context, args []string) error {

@@ -195,7 +195,7 @@ func TestRefusals(t *testing.T) {
 func TestUnit(t *testing.T) {
 	const name = "ibkit-exporter.service"
 	analyze := testutil.Need(t, "systemd-analyze", "systemd")
-	unit, err := os.ReadFile(name)
+	unit, err := os.ReadFile("../../deploy/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -189,7 +189,7 @@ func BenchmarkPreload(b *testing.B) {
 				var peakKB float64
 				tablesAgainstWC(b, func() {
 					// A child of this process would inherit its peak of memory.
-					result := testutil.Run(b, exec.Command(timer, "-f", "%M", program, file, "--port", ours.String()))
+					result := testutil.Run(b, exec.Command(timer, "-f", "%M", program, "paths", file, "--port", ours.String()))
 					kb, err := strconv.ParseFloat(strings.TrimSpace(result.Stderr), 64)
 					if err != nil || len(result.Lines()) != ports {
 						b.Fatalf("%d paths: %s", len(result.Lines()), result.Stderr)

@@ -108,13 +108,20 @@ func Run(tb testing.TB, cmd *exec.Cmd) Result {
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
-var examples sync.Map // name to func() (string, error)
+var programs sync.Map // folder to func() (string, error)
 
-// Example returns the command that runs one of our examples, which is built on
-// first use. It does not see an ibsim that the environment names.
+// Example returns the command line "ibkit name args". The name "exporter" stands for
+// ibkit-exporter, and that of a folder in examples for that example. The program is
+// built on first use. It does not see an ibsim that the environment names.
 func Example(tb testing.TB, name string, args ...string) *exec.Cmd {
 	tb.Helper()
-	once, _ := examples.LoadOrStore(name, sync.OnceValues(func() (string, error) { return buildExample(name) }))
+	folder := filepath.Join("examples", name)
+	if name == "exporter" {
+		folder = filepath.Join("cmd", "ibkit-exporter")
+	} else if _, err := os.Stat(filepath.Join(Root(), folder, "main.go")); err != nil {
+		folder, args = filepath.Join("cmd", "ibkit"), append([]string{name}, args...)
+	}
+	once, _ := programs.LoadOrStore(folder, sync.OnceValues(func() (string, error) { return build(folder) }))
 	path, err := once.(func() (string, error))()
 	must(tb, err)
 	cmd := exec.CommandContext(tb.Context(), path, args...)
@@ -128,9 +135,10 @@ func RunExample(tb testing.TB, name string, args ...string) Result {
 	return Run(tb, Example(tb, name, args...))
 }
 
-// buildExample builds into a folder that lasts, so that the next run has nothing
+// build builds into a folder that lasts, so that the next run has nothing
 // to link. Each package under test has its own, since they run at the same time.
-func buildExample(name string) (string, error) {
+func build(folder string) (string, error) {
+	name := filepath.Base(folder)
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		cache = os.TempDir()
@@ -141,9 +149,9 @@ func buildExample(name string) (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
-	build := exec.Command("go", "build", "-o", path, ".")
-	build.Dir = filepath.Join(Root(), "examples", name)
-	if out, err := build.CombinedOutput(); err != nil {
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, ".")
+	cmd.Dir = filepath.Join(Root(), folder)
+	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", name, err, out)
 	}
 	return path, nil

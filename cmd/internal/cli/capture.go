@@ -7,10 +7,10 @@ import (
 	"os"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/recording" //nolint:depguard // capture.Record gives the same, but its package adds 2.5 ms to every start
+	"github.com/ibkit/ibkit/ibmad/capture"
 )
 
-// record wraps a port in a capture, as capture.Record does. A port that is opened
+// record wraps a port in a capture. A port that is opened
 // again gets a file of its own, with the first free number after the name.
 func (l *Live) record(port ibmad.Transport) (ibmad.Transport, error) {
 	name := l.captureFile
@@ -22,7 +22,7 @@ func (l *Live) record(port ibmad.Transport) (ibmad.Transport, error) {
 		return nil, errors.Join(err, port.Close())
 	}
 	l.captured = true
-	return captureFile{recording.Start(port, file), file}, nil
+	return captureFile{capture.Record(port, file), file}, nil
 }
 
 func exists(name string) bool {
@@ -48,7 +48,7 @@ func createCapture(name string) (*os.File, error) {
 
 // captureFile is a recorder that owns its file.
 type captureFile struct {
-	*recording.Recorder
+	*capture.Recorder
 	file *os.File
 }
 

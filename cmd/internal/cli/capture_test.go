@@ -2,7 +2,6 @@ package cli_test
 
 import (
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -20,13 +19,5 @@ func TestCaptureOverwritesNothing(t *testing.T) {
 		if got := testutil.RunExample(t, "discover", "--demo", "--capture", empty); got.Exit != exit {
 			t.Errorf("want exit status %d: %+v", exit, got)
 		}
-	}
-}
-
-// Its tables take longer to set up than a query takes.
-func TestLiveProgramsLinkNoGopacket(t *testing.T) {
-	got := testutil.Run(t, exec.Command("go", "list", "-deps", "."))
-	if got.Exit != 0 || strings.Contains(got.Stdout, "gopacket") {
-		t.Errorf("%+v", got)
 	}
 }

@@ -60,7 +60,7 @@ func TestASignalGivesTheSlotBack(t *testing.T) {
 		stderr := startStalled(t, fabric, cmd)
 		_ = cmd.Process.Signal(sent)
 		_ = cmd.Wait()
-		if cmd.ProcessState.ExitCode() != 2 || stderr.String() != "discover: interrupted\n" || attached(t, fabric) {
+		if cmd.ProcessState.ExitCode() != 2 || stderr.String() != "ibkit discover: interrupted\n" || attached(t, fabric) {
 			t.Errorf("%v: %v, %q, attached: %v", sent, cmd.ProcessState, stderr, attached(t, fabric))
 		}
 	}
@@ -104,7 +104,7 @@ func TestCommandLine(t *testing.T) {
 		stdout, stderr string
 	}{
 		{"--help", 0, "--mkey-file FILE", ""},
-		{"--nonsense", 2, "", "unknown flag: --nonsense (see discover --help)"},
+		{"--nonsense", 2, "", "unknown flag: --nonsense (see ibkit discover --help)"},
 		{"--demo -C mlx5_0", 2, "", "no -C or -P"},
 		{"--demo -y 12x", 2, "", "-y: a key is a 64-bit number"},
 		{"--demo --sa --topology x", 2, "", "not both"},

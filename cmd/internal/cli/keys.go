@@ -18,24 +18,24 @@ type ClassKeys struct {
 }
 
 // PMKeyFlags adds --pm-key and --pm-key-file, for pma.Keyed.
-func PMKeyFlags() *ClassKeys {
-	return keyFlags("pm-key", "", "the `PM_KEY` that guards the counters",
+func PMKeyFlags(flags *pflag.FlagSet) *ClassKeys {
+	return keyFlags(flags, "pm-key", "", "the `PM_KEY` that guards the counters",
 		"pm-key-file", "the subnet manager's guid2pmkey `FILE`", readPortKeys)
 }
 
 // VendorKeyFlags adds --vs-key and --vs-key-file, for mlx.WithKeys.
-func VendorKeyFlags() *ClassKeys {
-	return keyFlags("vs-key", "", "the `VS_KEY` that guards NVIDIA's attributes",
+func VendorKeyFlags(flags *pflag.FlagSet) *ClassKeys {
+	return keyFlags(flags, "vs-key", "", "the `VS_KEY` that guards NVIDIA's attributes",
 		"vs-key-file", "the subnet manager's guid2vskey `FILE`", readPortKeys)
 }
 
-func keyFlags(flag, short, usage, fileFlag, fileUsage string, readFile func(string) (smp.Keys, error)) *ClassKeys {
+func keyFlags(flags *pflag.FlagSet, flag, short, usage, fileFlag, fileUsage string, readFile func(string) (smp.Keys, error)) *ClassKeys {
 	k := &ClassKeys{flag: "--" + flag, readFile: readFile}
 	if short != "" {
 		k.flag = "-" + short
 	}
-	pflag.StringVarP(&k.key, flag, short, "", usage)
-	pflag.StringVar(&k.file, fileFlag, "", fileUsage)
+	flags.StringVarP(&k.key, flag, short, "", usage)
+	flags.StringVar(&k.file, fileFlag, "", fileUsage)
 	return k
 }
 
@@ -62,8 +62,8 @@ func readPortKeys(name string) (smp.Keys, error) {
 	return smp.Keys{ByPort: byPort}, err
 }
 
-func saKeyFlags() (k *ClassKeys) {
-	return keyFlags("sa-key", "", "the `KEY` that makes the SA trust us",
+func saKeyFlags(flags *pflag.FlagSet) (k *ClassKeys) {
+	return keyFlags(flags, "sa-key", "", "the `KEY` that makes the SA trust us",
 		"sa-key-file", "take that key from a `FILE`: ibdiag.conf, opensm.conf, or one with only the key",
 		func(name string) (smp.Keys, error) {
 			if k.key != "" {

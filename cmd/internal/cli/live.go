@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
 	"sync"
 	"time"
 
@@ -20,43 +18,38 @@ import (
 
 // Live holds the flags of a program that talks to a fabric.
 type Live struct {
-	JSON     bool   // --json
+	Common
 	Topology string // --topology, after [Live.TopologyFlag]
 	SA       bool   // --sa, after [Live.SAFlag]
 
-	demo, oneCore        bool
-	device               string
-	port                 uint8
-	timeoutMS, maxSMPs   uint16
-	nameMap, captureFile string
-	mKeys                *ClassKeys
-	saKey                func() (smp.Keys, error) // reads its file only once
+	flags              *pflag.FlagSet
+	demo               bool
+	device             string
+	port               uint8
+	timeoutMS, maxSMPs uint16
+	captureFile        string
+	mKeys              *ClassKeys
+	saKey              func() (smp.Keys, error) // reads its file only once
 
 	fabric   *sim.Subnet
 	opener   func() (ibmad.Transport, error)
 	captured bool // the file that --capture names has been made
 }
 
-// LiveFlags adds the flags that all live programs share to [pflag.CommandLine].
-func LiveFlags() *Live {
-	l := new(Live)
-	pflag.BoolVar(&l.demo, "demo", false, "use a small simulated subnet")
-	pflag.StringVarP(&l.device, "Ca", "C", "", "local `DEVICE`, such as mlx5_0 (default: the first that is active)")
-	pflag.Uint8VarP(&l.port, "Port", "P", 0, "local port `NUMBER`")
-	pflag.Uint16VarP(&l.timeoutMS, "timeout", "t", uint16(ibmad.DefaultTimeout.Milliseconds()), "`MS` to wait for a reply; each retry waits longer")
-	l.mKeys = keyFlags("m_key", "y", "the subnet's `M_KEY`", "mkey-file", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it", dump.ReadKeyFiles)
-	l.saKey = sync.OnceValues(saKeyFlags().Read)
-	pflag.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
-	pflag.StringVar(&l.nameMap, "node-name-map", "", "`FILE` of names for nodes (default "+dump.DefaultNameMapFile+")")
-	pflag.StringVar(&l.captureFile, "capture", "", "record the MADs in a new pcap `FILE`")
-	pflag.BoolVar(&l.JSON, "json", false, "print JSON")
+// LiveFlags adds the flags that all commands on a live fabric share.
+func LiveFlags(flags *pflag.FlagSet) *Live {
+	l := &Live{flags: flags}
+	flags.BoolVar(&l.demo, "demo", false, "use a small simulated subnet")
+	flags.StringVarP(&l.device, "Ca", "C", "", "local `DEVICE`, such as mlx5_0 (default: the first that is active)")
+	flags.Uint8VarP(&l.port, "Port", "P", 0, "local port `NUMBER`")
+	flags.Uint16VarP(&l.timeoutMS, "timeout", "t", uint16(ibmad.DefaultTimeout.Milliseconds()), "`MS` to wait for a reply; each retry waits longer")
+	l.mKeys = keyFlags(flags, "m_key", "y", "the subnet's `M_KEY`", "mkey-file", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it", dump.ReadKeyFiles)
+	l.saKey = sync.OnceValues(saKeyFlags(flags).Read)
+	flags.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
+	flags.StringVar(&l.captureFile, "capture", "", "record the MADs in a new pcap `FILE`")
+	l.AddFlags(flags)
 	return l
 }
-
-// OneCore keeps the program on one core once its port is open, unless $GOMAXPROCS is
-// set. It is for a program that does little but pass MADs: each is a few microseconds
-// of work, and to wake another core for it costs more than that.
-func (l *Live) OneCore() { l.oneCore = os.Getenv("GOMAXPROCS") == "" }
 
 // Client returns the program's client, and opens it on the first call. [Main]
 // closes it.
@@ -92,9 +85,6 @@ func (l *Live) Reopen() (*ibmad.Client, error) {
 			return nil, err
 		}
 	}
-	if l.oneCore {
-		runtime.GOMAXPROCS(1)
-	}
 	opened.client = ibmad.NewClient(port, ibmad.WithSAKey(saKey.Default),
 		ibmad.WithTimeout(time.Duration(l.timeoutMS)*time.Millisecond), ibmad.WithMaxSMPs(int(l.maxSMPs)))
 	return opened.client, nil
@@ -121,11 +111,3 @@ func (l *Live) open() (ibmad.Transport, error) {
 
 // Keys returns the M_Keys from -y and --mkey-file.
 func (l *Live) Keys() (smp.Keys, error) { return l.mKeys.Read() }
-
-// Names returns the map from --node-name-map, or from the default file.
-func (l *Live) Names() (dump.NameMap, error) {
-	if l.nameMap == "" {
-		return dump.ReadNameMapFile("")
-	}
-	return Read(l.nameMap, dump.ReadNameMap)
-}

@@ -1,5 +1,5 @@
-// Package cli is what the example programs share: their common flags, the way
-// they open a port and files, and their exit statuses.
+// Package cli is what the commands share: their common flags, the way they open a
+// port and files, and their exit statuses.
 package cli
 
 import (
@@ -10,14 +10,14 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -31,42 +31,59 @@ var ErrFound = errors.New("found something")
 // write, so printing to it needs no checks.
 var Stdout = bufio.NewWriterSize(os.Stdout, 64<<10)
 
-var program = filepath.Base(os.Args[0])
+// running is the command that the command line names, such as "ibkit route check".
+var running string
 
-// Main parses the flags of [pflag.CommandLine], calls run with the other
-// arguments, closes what was opened, and exits: with 0 if run returns nil, with
-// 1 for [ErrFound] alone, and otherwise with 2, after printing the error. Errors
-// may be joined with [errors.Join]. An interrupt ends run's context.
-func Main(usage string, run func(ctx context.Context, args []string) error) {
-	const boolSyntax = "[=true|false]" // pflag shows it on every switch
+// Job is the work of a command. It gets the arguments that are not flags.
+type Job func(ctx context.Context, args []string) error
 
-	flags := pflag.CommandLine
-	flags.Init(program, pflag.ContinueOnError)
-	flags.SortFlags = false
-	pflag.Usage = func() {}
-	err := flags.Parse(os.Args[1:])
-	switch {
-	case errors.Is(err, pflag.ErrHelp):
-		fmt.Fprintf(Stdout, "%s\n\nFlags:\n%s", usage, strings.ReplaceAll(flags.FlagUsages(), boolSyntax, strings.Repeat(" ", len(boolSyntax))))
-		err = nil
-	case err != nil:
-		err = Usagef("%w", err)
-	default:
-		err = run(untilInterrupted(), flags.Args())
+// jobError marks the outcome of a [Job]. Any other error is about the command line.
+type jobError struct{ error }
+
+// Run turns a job into a command's RunE. A signal ends the job's context.
+func Run(job Job) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		running = cmd.CommandPath()
+		return jobError{job(untilInterrupted(), args)}
 	}
-	if failure := Stdout.Flush(); !errors.Is(err, failure) { // run may have met it already
+}
+
+// Main runs the command that the command line names, closes what it opened, and exits.
+// The status is 0 if the job returns nil, and 1 for [ErrFound] alone. Any other error is
+// printed, and gives 2. A job may join errors with [errors.Join].
+func Main(root *cobra.Command) {
+	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
+	root.SetOut(Stdout)
+	root.SetHelpFunc(printHelp)
+	cmd, err := root.ExecuteC()
+	if outcome, ran := errors.AsType[jobError](err); ran {
+		err = outcome.error
+	} else if running = cmd.CommandPath(); err != nil {
+		err = Usagef("%s", strings.Join(strings.Fields(err.Error()), " "))
+	}
+	if failure := Stdout.Flush(); !errors.Is(err, failure) { // the job may have met it already
 		err = errors.Join(err, failure)
 	}
 	os.Exit(report(errors.Join(err, openClient().Close())))
 }
 
+// version returns the version of the module that the program was built from.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "unknown"
+}
+
 // Usagef returns the error for a wrong command line.
 func Usagef(format string, args ...any) error {
-	return fmt.Errorf(format+" (see %s --help)", append(args, program)...)
+	return fmt.Errorf(format+" (see %s --help)", append(args, running)...)
 }
 
 // Warn prints to the standard error what does not change the exit status.
 func Warn(format string, args ...any) {
+	words := strings.Fields(running)
+	program := strings.Join(words[:min(len(words), 2)], " ")
 	fmt.Fprintf(os.Stderr, "%s: %s\n", program, fmt.Sprintf(format, args...))
 }
 

@@ -21,16 +21,15 @@ type Writing struct {
 
 	write, force      bool
 	allowed           []smp.HazardKind
-	prefix            string
+	flags             *pflag.FlagSet
 	save, defaultName string
 }
 
-// WritingFlags adds --write, --force and --allow, which takes the given kinds. The
-// help of each starts with prefix.
-func WritingFlags(prefix string, kinds ...smp.HazardKind) *Writing {
-	w := &Writing{prefix: prefix}
-	pflag.BoolVar(&w.write, "write", false, prefix+"carry out the plan")
-	pflag.Func("allow", prefix+"accept a `KIND` of hazard, which the refusal names; may be repeated", func(list string) error {
+// WritingFlags adds --write, --force and --allow, which takes the given kinds.
+func WritingFlags(flags *pflag.FlagSet, kinds ...smp.HazardKind) *Writing {
+	w := &Writing{flags: flags}
+	flags.BoolVar(&w.write, "write", false, "carry out the plan")
+	flags.Func("allow", "accept a `KIND` of hazard, which the refusal names; may be repeated", func(list string) error {
 		for name := range strings.SplitSeq(list, ",") {
 			kind := smp.HazardKind(strings.ToLower(strings.TrimSpace(name)))
 			if !slices.Contains(kinds, kind) {
@@ -40,7 +39,7 @@ func WritingFlags(prefix string, kinds ...smp.HazardKind) *Writing {
 		}
 		return nil
 	})
-	pflag.BoolVar(&w.force, "force", false, prefix+"accept every hazard")
+	flags.BoolVar(&w.force, "force", false, "accept every hazard")
 	return w
 }
 
@@ -48,8 +47,8 @@ func WritingFlags(prefix string, kinds ...smp.HazardKind) *Writing {
 // with a name such as "lfts-before-TIME.dump", in which TIME is replaced.
 func (w *Writing) UndoFlags(name string) *Writing {
 	w.defaultName = name
-	pflag.StringVar(&w.save, "save", "", w.prefix+"new `FILE` for the old state (default "+name+")")
-	pflag.StringVar(&w.Undo, "undo", "", w.prefix+"go back to the state that was saved in `FILE`")
+	w.flags.StringVar(&w.save, "save", "", "new `FILE` for the old state (default "+name+")")
+	w.flags.StringVar(&w.Undo, "undo", "", "go back to the state that was saved in `FILE`")
 	return w
 }
 

@@ -3,8 +3,6 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/pflag"
-
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
@@ -12,12 +10,12 @@ import (
 
 // TopologyFlag adds --topology, with which [Live.Subnet] reads a file.
 func (l *Live) TopologyFlag() {
-	pflag.StringVar(&l.Topology, "topology", "", "take the subnet from a topology `FILE`, and skip discovery")
+	l.flags.StringVar(&l.Topology, "topology", "", "take the subnet from a topology `FILE`, and skip discovery")
 }
 
 // SAFlag adds --sa, with which [Live.Subnet] asks the SA.
 func (l *Live) SAFlag() {
-	pflag.BoolVar(&l.SA, "sa", false, "get the subnet from the SA, and send no SMPs")
+	l.flags.BoolVar(&l.SA, "sa", false, "get the subnet from the SA, and send no SMPs")
 }
 
 // Subnet returns the subnet with its names and keys: from --topology, from the

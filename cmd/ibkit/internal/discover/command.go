@@ -1,11 +1,4 @@
-// Discover prints a subnet as ibnetdiscover or iblinkinfo does, draws it, writes it
-// for Slurm, or shows how it differs from an earlier one or from a cabling plan.
-//
-//	discover > today.topo
-//	discover --diff today.topo
-//	discover --plan cables.csv
-//	discover --slurm > topology.conf
-//	discover --topology today.topo --dot | dot -Tsvg > subnet.svg
+// Package discover is "ibkit discover", which prints, draws and compares a subnet.
 package discover
 
 import (
@@ -15,65 +8,80 @@ import (
 	"io"
 	"slices"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/smp"
 )
 
-const usage = `discover [flags]
-
-Prints the subnet as ibnetdiscover does. Exits with 1 if --diff or --plan finds
-differences, and with 2 if part of the subnet is missing, GUIDs or LIDs are
-duplicates, or --slurm has to leave an adapter out.`
-
-var (
-	live    = cli.LiveFlags()
-	ports   = pflag.BoolP("ports", "p", false, "print a line for each port")
-	links   = pflag.Bool("links", false, "print each port's state and peer, as iblinkinfo does")
-	slurm   = pflag.Bool("slurm", false, "print Slurm's topology.conf")
-	dot     = pflag.Bool("dot", false, "draw the subnet, for Graphviz")
-	earlier = pflag.String("diff", "", "show what was recabled, lost, added or slowed since the topology in `FILE`")
-	planned = pflag.String("plan", "", "compare the cabling, by name, with the spreadsheet's CSV or the topology in `FILE`")
-)
-
-func main() {
-	live.TopologyFlag()
-	live.SAFlag()
-	live.OneCore()
-	cli.Main(usage, run)
+type command struct {
+	live                     *cli.Live
+	flags                    *pflag.FlagSet
+	ports, links, slurm, dot bool
+	earlier, planned         string
 }
 
-func run(ctx context.Context, args []string) error {
-	diff, plan := pflag.CommandLine.Changed("diff"), pflag.CommandLine.Changed("plan")
-	forms := slices.DeleteFunc([]bool{*ports, *links, *slurm, *dot, diff, plan, live.JSON && !diff && !plan}, func(asked bool) bool { return !asked })
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "discover",
+		Short: "Print, draw or compare the subnet",
+		Long: `Prints the subnet as ibnetdiscover does.
+
+Exit status: 0 fine, 1 --diff or --plan found differences, 2 part of the subnet could not
+be read, GUIDs or LIDs are duplicates, or --slurm had to leave an adapter out.`,
+		Example: `ibkit discover > today.topo
+ibkit discover --diff today.topo
+ibkit discover --plan cables.csv
+ibkit discover --slurm > topology.conf
+ibkit discover --topology today.topo --dot | dot -Tsvg > subnet.svg`,
+		RunE: cli.Run(c.run),
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&c.ports, "ports", "p", false, "print a line for each port")
+	flags.BoolVar(&c.links, "links", false, "print each port's state and peer, as iblinkinfo does")
+	flags.BoolVar(&c.slurm, "slurm", false, "print Slurm's topology.conf")
+	flags.BoolVar(&c.dot, "dot", false, "draw the subnet, for Graphviz")
+	flags.StringVar(&c.earlier, "diff", "", "show what was recabled, lost, added or slowed since the topology in `FILE`")
+	flags.StringVar(&c.planned, "plan", "", "compare the cabling, by name, with the spreadsheet's CSV or the topology in `FILE`")
+	c.flags, c.live = flags, cli.LiveFlags(flags)
+	c.live.TopologyFlag()
+	c.live.SAFlag()
+	return cmd
+}
+
+func (c *command) run(ctx context.Context, args []string) error {
+	diff, plan := c.flags.Changed("diff"), c.flags.Changed("plan")
+	forms := slices.DeleteFunc([]bool{c.ports, c.links, c.slurm, c.dot, diff, plan, c.live.JSON && !diff && !plan}, func(asked bool) bool { return !asked })
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("%q is no flag: a file is read with --topology, and written with >", args[0])
 	case len(forms) > 1:
 		return cli.Usagef("--ports, --links, --slurm, --dot, --diff and --plan go with no other form of output, but for --json with the last two")
 	case diff:
-		return compare(ctx, *earlier, dump.ReadTopology, changesSince)
+		return compare(ctx, c.live, c.earlier, dump.ReadTopology, c.changesSince)
 	case plan:
-		return compare(ctx, *planned, dump.ReadCablingPlan, (*dump.CablingPlan).Compare)
+		return compare(ctx, c.live, c.planned, dump.ReadCablingPlan, (*dump.CablingPlan).Compare)
 	}
 
-	subnet, holes := live.Subnet(ctx)
+	subnet, holes := c.live.Subnet(ctx)
 	if holes != nil && !smp.IsPartial(holes) {
 		return holes
 	}
 	var err error
 	switch {
-	case live.JSON:
+	case c.live.JSON:
 		err = printJSON(subnet)
-	case *dot:
+	case c.dot:
 		err = dump.WriteDOT(cli.Stdout, subnet)
-	case *links:
+	case c.links:
 		err = dump.WriteLinks(cli.Stdout, subnet)
-	case *slurm:
+	case c.slurm:
 		err = dump.WriteSlurmTopology(cli.Stdout, subnet)
-	case *ports:
+	case c.ports:
 		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WritePorts(cli.Stdout, subnet))
 	default:
 		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WriteTopology(cli.Stdout, subnet))
@@ -91,14 +99,14 @@ func printJSON(subnet *smp.Subnet) error {
 	return err
 }
 
-func changesSince(before, after *smp.Subnet) ([]dump.Change, error) {
-	names, err := live.Names()
+func (c *command) changesSince(before, after *smp.Subnet) ([]dump.Change, error) {
+	names, err := c.live.Names()
 	names.Apply(before)
 	return dump.Diff(before, after), err
 }
 
 // compare reads a file, and prints how the subnet differs from it.
-func compare[F any, D fmt.Stringer](ctx context.Context, name string, read func(io.Reader) (F, error), differ func(F, *smp.Subnet) ([]D, error)) error {
+func compare[F any, D fmt.Stringer](ctx context.Context, live *cli.Live, name string, read func(io.Reader) (F, error), differ func(F, *smp.Subnet) ([]D, error)) error {
 	file, fileHoles := cli.Read(name, read)
 	if fileHoles != nil && !smp.IsPartial(fileHoles) {
 		return fileHoles
@@ -108,13 +116,13 @@ func compare[F any, D fmt.Stringer](ctx context.Context, name string, read func(
 		return holes
 	}
 	differences, err := differ(file, subnet)
-	return errors.Join(fileHoles, holes, err, printDifferences(differences))
+	return errors.Join(fileHoles, holes, err, printDifferences(differences, live.JSON))
 }
 
 // printDifferences prints a line for each.
-func printDifferences[T fmt.Stringer](differences []T) error {
+func printDifferences[T fmt.Stringer](differences []T, asJSON bool) error {
 	for _, difference := range differences {
-		if !live.JSON {
+		if !asJSON {
 			fmt.Fprintln(cli.Stdout, difference)
 		} else if err := cli.PrintJSON(difference); err != nil {
 			return err

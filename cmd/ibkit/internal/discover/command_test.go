@@ -53,7 +53,7 @@ func TestCommandLines(t *testing.T) {
 		{[]string{"--demo", "--plan", swapped, "--json"}, 1, `{"kind":"swapped","port":{"node":"leaf-01"`, ""},
 		{[]string{"--demo", "--plan", names}, 2, "", "not a cabling plan"},
 		{[]string{"--demo", "--plan", saved, "--diff", saved}, 2, "", "no other form"},
-		{[]string{"--topology", "../../dump/testdata/topology/ibdiagnet2.db_csv"}, 0, `# lid 8 lmc 2 "elm-leaf" lid 1 4xNDR`, ""},
+		{[]string{"--topology", "../../../../dump/testdata/topology/ibdiagnet2.db_csv"}, 0, `# lid 8 lmc 2 "elm-leaf" lid 1 4xNDR`, ""},
 		{[]string{"--demo", "--dot", "--json"}, 2, "", "no other form"},
 		{[]string{"--topology", "-", "--diff", "-"}, 2, "", "standard input"},
 		{[]string{"--demo", saved}, 2, "", "read with --topology"},

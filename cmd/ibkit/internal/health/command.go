@@ -1,70 +1,75 @@
-// Health says what is wrong with a fabric: the live one, or one in a file. It only reads.
+// Package health is "ibkit health", which says what is wrong with a fabric.
 package health
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/health"
 )
 
-const usage = `Usage: health [flags]
+type command struct {
+	live                               *cli.Live
+	pmKeys, vendorKeys                 *cli.ClassKeys
+	planFile, partitionsFile, htmlFile string
+	wait                               time.Duration
+}
 
-Checks the subnet's nodes, links, counters, routing and devices, and lists what is
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "health",
+		Short: "Say what is wrong with the fabric",
+		Long: `Checks the subnet's nodes, links, counters, routing and devices, and lists what is
 wrong, the worst first. It only reads. With --topology it checks a file instead,
 which may be an ibdiagnet2.db_csv.
 
-Exit status: 0 no error or warning, 1 there are some, 2 there was nothing to check.`
-
-var (
-	planFile       = pflag.String("plan", "", "compare the cabling with the plan in `FILE`")
-	partitionsFile = pflag.String("partitions", "", "compare the P_Key tables with this partitions.conf `FILE`")
-	wait           = pflag.Duration("wait", health.DefaultWait, "least `TIME` between the two readings of the counters")
-	htmlFile       = pflag.String("html", "", "also write the report as one page, to a `FILE`")
-
-	live       = cli.LiveFlags()
-	pmKeys     = cli.PMKeyFlags()
-	vendorKeys = cli.VendorKeyFlags()
-)
-
-func main() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // the facts of a large subnet are most of the heap, and stay
+Exit status: 0 no error or warning, 1 there are some, 2 there was nothing to check.`,
+		Example: `ibkit health --demo
+ibkit health --plan cables.csv --html report.html
+ibkit health --topology ibdiagnet2.db_csv`,
+		RunE: cli.Run(c.run),
 	}
-	live.TopologyFlag()
-	cli.Main(usage, run)
+	flags := cmd.Flags()
+	flags.StringVar(&c.planFile, "plan", "", "compare the cabling with the plan in `FILE`")
+	flags.StringVar(&c.partitionsFile, "partitions", "", "compare the P_Key tables with this partitions.conf `FILE`")
+	flags.DurationVar(&c.wait, "wait", health.DefaultWait, "least `TIME` between the two readings of the counters")
+	flags.StringVar(&c.htmlFile, "html", "", "also write the report as one page, to a `FILE`")
+	c.live, c.pmKeys, c.vendorKeys = cli.LiveFlags(flags), cli.PMKeyFlags(flags), cli.VendorKeyFlags(flags)
+	c.live.TopologyFlag()
+	return cmd
 }
 
-func run(ctx context.Context, args []string) error {
+func (c *command) run(ctx context.Context, args []string) error {
 	if len(args) > 0 {
 		return cli.Usagef("to check a file, give --topology %s", args[0])
 	}
-	options, err := readOptions()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50) // the facts of a large subnet are most of the heap, and stay
+	}
+	options, err := c.readOptions()
 	if err != nil {
 		return err
 	}
-	facts, err := gather(ctx, options)
+	facts, err := c.gather(ctx, options)
 	if err != nil {
 		return err
 	}
 	report := health.Judge(facts)
-	if live.JSON {
-		err = cli.PrintJSON(report)
-	} else {
-		fmt.Fprint(cli.Stdout, report)
-	}
-	if *htmlFile != "" {
-		err = errors.Join(err, writePage(*htmlFile, report))
+	err = c.live.Show(report)
+	if c.htmlFile != "" {
+		err = errors.Join(err, writePage(c.htmlFile, report))
 	}
 	if !report.OK() {
 		err = errors.Join(err, cli.ErrFound)
@@ -72,11 +77,11 @@ func run(ctx context.Context, args []string) error {
 	return err
 }
 
-func gather(ctx context.Context, options []health.Option) (*health.Facts, error) {
-	if live.Topology != "" {
-		return cli.Read(live.Topology, func(r io.Reader) (*health.Facts, error) { return health.Load(r, options...) })
+func (c *command) gather(ctx context.Context, options []health.Option) (*health.Facts, error) {
+	if c.live.Topology != "" {
+		return cli.Read(c.live.Topology, func(r io.Reader) (*health.Facts, error) { return health.Load(r, options...) })
 	}
-	client, err := live.Client()
+	client, err := c.live.Client()
 	if err != nil {
 		return nil, err
 	}
@@ -85,27 +90,27 @@ func gather(ctx context.Context, options []health.Option) (*health.Facts, error)
 }
 
 // readOptions reads every file that the flags name, before anything is sent.
-func readOptions() ([]health.Option, error) {
-	mKeys, mErr := live.Keys()
-	pm, pmErr := pmKeys.Read()
-	vendor, vendorErr := vendorKeys.Read()
-	names, err := live.Names()
+func (c *command) readOptions() ([]health.Option, error) {
+	mKeys, mErr := c.live.Keys()
+	pm, pmErr := c.pmKeys.Read()
+	vendor, vendorErr := c.vendorKeys.Read()
+	names, err := c.live.Names()
 	if err := errors.Join(mErr, pmErr, vendorErr, err); err != nil {
 		return nil, err
 	}
 	options := []health.Option{
-		health.WithWait(*wait), health.WithNames(names),
+		health.WithWait(c.wait), health.WithNames(names),
 		health.WithKeys(mKeys), health.WithPMKeys(pm), health.WithVendorKeys(vendor),
 	}
-	if *planFile != "" {
-		plan, err := cli.Read(*planFile, dump.ReadCablingPlan)
+	if c.planFile != "" {
+		plan, err := cli.Read(c.planFile, dump.ReadCablingPlan)
 		if err != nil {
 			return nil, err
 		}
 		options = append(options, health.WithPlan(plan))
 	}
-	if *partitionsFile != "" {
-		conf, err := cli.Read(*partitionsFile, readPartitions)
+	if c.partitionsFile != "" {
+		conf, err := cli.Read(c.partitionsFile, readPartitions)
 		if err != nil {
 			return nil, err
 		}

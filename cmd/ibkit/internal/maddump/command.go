@@ -1,9 +1,4 @@
-// Maddump lists the MADs in a capture, decoded. It reads what --capture writes,
-// and the files of ibdump.
-//
-//	queryerrors --demo --capture sweep.pcap
-//	maddump sweep.pcap
-//	maddump --json sweep.pcap | jq 'select(.status != 0)'
+// Package maddump is "ibkit maddump", which lists the MADs in a capture.
 package maddump
 
 import (
@@ -16,7 +11,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
@@ -25,23 +20,35 @@ import (
 	"github.com/ibkit/ibkit/sa"
 )
 
-const usage = `maddump [flags] FILE
+type command struct {
+	asJSON, brief bool
+}
 
-Lists the MADs in a pcap file, decoded. Keys are never shown. Exits with 2 if
-the file is damaged, or lacks part of a MAD.`
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "maddump FILE",
+		Short: "List the MADs in a capture",
+		Long: `Lists the MADs in a pcap file, decoded. It reads what --capture writes, and the files
+of ibdump. Keys are never shown.
 
-var (
-	asJSON = pflag.Bool("json", false, "print a JSON object for each MAD")
-	brief  = pflag.BoolP("brief", "b", false, "leave out the attributes' fields")
-)
+Exit status: 0 fine, 2 the file is damaged, or lacks part of a MAD.`,
+		Example: `ibkit maddump sweep.pcap
+ibkit maddump --json sweep.pcap | jq 'select(.status != 0)'`,
+		RunE: cli.Run(c.run),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&c.asJSON, "json", false, "print a JSON object for each MAD")
+	flags.BoolVarP(&c.brief, "brief", "b", false, "leave out the attributes' fields")
+	return cmd
+}
 
-func main() { cli.Main(usage, run) }
-
-func run(_ context.Context, args []string) error {
+func (c *command) run(_ context.Context, args []string) error {
 	if len(args) != 1 {
 		return cli.Usagef("name one capture, or - for the standard input")
 	}
-	incomplete, err := cli.Read(args[0], list)
+	incomplete, err := cli.Read(args[0], c.list)
 	if incomplete > 0 {
 		err = errors.Join(err, fmt.Errorf("%s: MADs that are not shown in full: %d", args[0], incomplete))
 	}
@@ -49,7 +56,7 @@ func run(_ context.Context, args []string) error {
 }
 
 // list prints each MAD of a capture, and counts those that have a problem.
-func list(r io.Reader) (incomplete int, damage error) {
+func (c *command) list(r io.Reader) (incomplete int, damage error) {
 	text, e := printer{fields: map[reflect.Type][]field{}}, new(entry)
 	for message, err := range capture.ReadMADs(r) {
 		if err != nil {
@@ -63,10 +70,10 @@ func list(r io.Reader) (incomplete int, damage error) {
 		if e.Problem != "" {
 			incomplete++
 		}
-		if *brief {
+		if c.brief {
 			e.Values, e.Data = nil, ""
 		}
-		if *asJSON {
+		if c.asJSON {
 			err = cli.PrintJSON(e)
 		} else {
 			err = text.print(cli.Stdout, e)

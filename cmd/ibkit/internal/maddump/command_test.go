@@ -152,7 +152,7 @@ func TestAFilterShowsWhatCounts(t *testing.T) {
 		_, err := sa.Get(t.Context(), client, &sa.PathRecord{SLID: 1, DLID: 2, MTUSelector: sa.GreaterThan, MTU: ibmad.MTU256})
 		return err
 	}))
-	given := filepath.Join(testutil.Root(), "examples", "maddump", "testdata", "path-get.pcap")
+	given := filepath.Join("testdata", "path-get.pcap")
 	for _, tc := range []struct {
 		args []string
 		want string

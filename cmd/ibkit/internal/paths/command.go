@@ -1,6 +1,4 @@
-// Paths lists the paths from one port in a dump of OpenSM's path records. It
-// shows how to preload a path cache, here with no fabric at all. With --dump it
-// writes such a file from the SA.
+// Package paths is "ibkit paths", which writes a dump of path records, and looks paths up in one.
 package paths
 
 import (
@@ -11,48 +9,59 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/sa"
 )
 
-const usage = `Usage: paths DUMP --port GUID [DEST...]
-       paths --dump [DUMP]
-
-Prints the paths from one port in opensm-path-records.dump: to each DEST, which
-is a LID or a GID, or else to every LID.
-
-With --dump, asks the SA for all paths of the live subnet, and writes such a file
-to the standard output, or to DUMP, which is replaced only once the new one is whole.`
-
-var (
-	port   = pflag.String("port", "", "the port `GUID` from which the paths start")
-	lid    = pflag.String("lid", "0", "that port's base `LID` today; a dump that has another is stale")
-	prefix = pflag.String("prefix", "fe80::", "the subnet `PREFIX`, such as fec0:: or 0xfec0000000000000")
-	write  = pflag.Bool("dump", false, "write a dump from the SA")
-	live   = cli.LiveFlags()
-)
-
-func main() {
-	live.SAFlag()
-	live.TopologyFlag()
-	cli.Main(usage, run)
+type command struct {
+	live              *cli.Live
+	flags             *pflag.FlagSet
+	port, lid, prefix string
+	write             bool
 }
 
-func run(ctx context.Context, args []string) error {
-	if err := checkFlags(); err != nil {
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "paths DUMP [DEST...]",
+		Short: "Write a dump of all paths, or look paths up in one",
+		Long: `Prints the paths from the port of --port in an opensm-path-records.dump: to each DEST,
+which is a LID or a GID, or else to every LID.
+
+With --dump, asks the SA for all paths of the live subnet, and writes such a file to
+the standard output, or to DUMP. DUMP is replaced only once the new one is whole.`,
+		Example: `ibkit paths --dump paths.dump
+ibkit paths paths.dump --port 0x0002c90300100001 7`,
+		RunE: cli.Run(c.run),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.port, "port", "", "the port `GUID` from which the paths start")
+	flags.StringVar(&c.lid, "lid", "0", "that port's base `LID` today; a dump that has another is stale")
+	flags.StringVar(&c.prefix, "prefix", "fe80::", "the subnet `PREFIX`, such as fec0:: or 0xfec0000000000000")
+	flags.BoolVar(&c.write, "dump", false, "write a dump from the SA")
+	c.flags, c.live = flags, cli.LiveFlags(flags)
+	c.live.SAFlag()
+	c.live.TopologyFlag()
+	return cmd
+}
+
+func (c *command) run(ctx context.Context, args []string) error {
+	if err := c.checkFlags(); err != nil {
 		return err
-	} else if *write {
-		return writeDump(ctx, args)
-	} else if len(args) == 0 || *port == "" {
+	} else if c.write {
+		return c.writeDump(ctx, args)
+	} else if len(args) == 0 || c.port == "" {
 		return cli.Usagef("want a DUMP and --port, or --dump")
 	}
-	guid, guidErr := ibmad.ParseGUID(*port)
-	baseLID, lidErr := ibmad.ParseLID(*lid)
-	subnet, prefixErr := parsePrefix(*prefix)
+	guid, guidErr := ibmad.ParseGUID(c.port)
+	baseLID, lidErr := ibmad.ParseLID(c.lid)
+	subnet, prefixErr := parsePrefix(c.prefix)
 	if err := errors.Join(guidErr, lidErr, prefixErr); err != nil {
 		return err
 	}
@@ -72,13 +81,13 @@ func run(ctx context.Context, args []string) error {
 	var errs []error
 	if len(args) == 1 {
 		for path := range cache.Paths() {
-			errs = append(errs, show(path))
+			errs = append(errs, c.show(path))
 		}
 	}
 	for _, dest := range args[1:] {
 		path, err := lookUp(ctx, cache, dest)
 		if err == nil {
-			err = show(path)
+			err = c.show(path)
 		}
 		errs = append(errs, err)
 	}
@@ -86,12 +95,12 @@ func run(ctx context.Context, args []string) error {
 }
 
 // checkFlags refuses the flags that would do nothing.
-func checkFlags() (err error) {
-	pflag.Visit(func(f *pflag.Flag) {
+func (c *command) checkFlags() (err error) {
+	c.flags.Visit(func(f *pflag.Flag) {
 		forReading := slices.Contains([]string{"port", "lid", "prefix", "json"}, f.Name)
-		if forReading && *write {
+		if forReading && c.write {
 			err = cli.Usagef("--%s does not go with --dump", f.Name)
-		} else if !forReading && !*write && f.Name != "dump" {
+		} else if !forReading && !c.write && f.Name != "dump" {
 			err = cli.Usagef("--%s goes only with --dump", f.Name)
 		}
 	})
@@ -108,8 +117,8 @@ func lookUp(ctx context.Context, cache *sa.Cache, dest string) (sa.PathRecord, e
 	return sa.PathRecord{}, fmt.Errorf("%q is neither a LID nor a GID", dest)
 }
 
-func show(p sa.PathRecord) error {
-	if live.JSON {
+func (c *command) show(p sa.PathRecord) error {
+	if c.live.JSON {
 		return cli.PrintJSON(p)
 	}
 	fmt.Fprintf(cli.Stdout, "dlid=%d dgid=%v sl=%d mtu=%v rate=%v\n", p.DLID, p.DGID, p.SL, p.MTU, p.Rate)

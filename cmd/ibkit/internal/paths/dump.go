@@ -7,14 +7,14 @@ import (
 	"io"
 	"os"
 
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // writeDump writes all paths of the live subnet, to a file if args names one.
-func writeDump(ctx context.Context, args []string) error {
+func (c *command) writeDump(ctx context.Context, args []string) error {
 	if len(args) > 1 {
 		return cli.Usagef("--dump takes one file at most")
 	}
@@ -22,11 +22,11 @@ func writeDump(ctx context.Context, args []string) error {
 	if toFile && holdsSomethingElse(args[0]) {
 		return fmt.Errorf("%s is no dump of paths, and is not replaced", args[0])
 	}
-	client, err := live.Client()
+	client, err := c.live.Client()
 	if err != nil {
 		return err
 	}
-	subnet, err := live.Subnet(ctx)
+	subnet, err := c.live.Subnet(ctx)
 	if smp.IsPartial(err) {
 		return errors.Join(err, errors.New("wrote nothing: a dump of a part of the subnet would pass for all of it"))
 	} else if err != nil {

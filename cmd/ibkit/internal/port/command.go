@@ -1,5 +1,4 @@
-// Port disables, enables or resets a link, as ibportstate does, but from the end of
-// the cable that stays within reach.
+// Package port is "ibkit port", which disables, enables or resets a link.
 package port
 
 import (
@@ -7,35 +6,48 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/spf13/cobra"
+
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/smp"
 )
 
-const usage = `Usage: port [flags] PORT disable|enable|reset
+type command struct {
+	live    *cli.Live
+	writing *cli.Writing
+}
 
-Shows what that would do to the link in a port, and what it would cut off.
-Nothing is written without --write. PORT is NODE[NUMBER], or a host; NODE is a
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "port PORT disable|enable|reset",
+		Short: "Disable, enable or reset a link, and cut nothing off",
+		Long: `Shows what the action would do to the link in a port, and what it would cut off.
+Nothing is written without --write. PORT is NODE[NUMBER], or a host. NODE is a
 name, a LID or a GUID.
 
 Exit status: 0 done or nothing to do, 1 the plan was only shown, 2 the plan was
-refused or failed.`
+refused or failed.`,
+		Example: `ibkit port 'leaf-03[6]' reset --write
+ibkit port --demo host-007 disable`,
+		RunE: cli.Run(c.run),
+	}
+	flags := cmd.Flags()
+	c.writing = cli.WritingFlags(flags, smp.HazardOwnLink, smp.HazardManagerCutOff, smp.HazardNodesCutOff, smp.HazardUnknownPeer)
+	c.live = cli.LiveFlags(flags)
+	return cmd
+}
 
-var (
-	writing = cli.WritingFlags("", smp.HazardOwnLink, smp.HazardManagerCutOff, smp.HazardNodesCutOff, smp.HazardUnknownPeer)
-	live    = cli.LiveFlags()
-)
-
-func main() { cli.Main(usage, run) }
-
-func run(ctx context.Context, args []string) error {
+func (c *command) run(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return cli.Usagef("name a port, and disable, enable or reset")
 	}
-	client, err := live.Client()
+	client, err := c.live.Client()
 	if err != nil {
 		return err
 	}
-	subnet, err := live.Subnet(ctx)
+	subnet, err := c.live.Subnet(ctx)
 	if smp.IsPartial(err) {
 		cli.Warn("%v", err) // the plan has a hazard for any that matters to it
 	} else if err != nil {
@@ -57,7 +69,7 @@ func run(ctx context.Context, args []string) error {
 		err := plan.Apply(ctx, client, options...)
 		return report{plan.Needed && err == nil}, err
 	}}
-	return writing.CarryOut(live, change)
+	return c.writing.CarryOut(c.live, change)
 }
 
 type report struct {

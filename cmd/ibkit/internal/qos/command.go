@@ -1,5 +1,4 @@
-// Qos shows what the QoS options of an opensm.conf would do to each port of the
-// subnet, and what is wrong with that. With --write it carries the plan out.
+// Package qos is "ibkit qos", which shows and applies the QoS tables of an opensm.conf.
 package qos
 
 import (
@@ -9,7 +8,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
@@ -18,46 +17,53 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-const usage = `Usage: qos [flags] CONF
-       qos [flags] --undo FILE
-
-Shows the VL arbitration and SL2VL tables that an opensm.conf gives each port,
-and what is wrong with them. Nothing is written without --write, which first
-saves the old tables for --undo.
-
-Exit status: 0 the ports have these tables, 1 they differ, 2 the plan was refused
-or the job was not finished.`
-
-var (
-	given   qos.SLSet
-	writing *cli.Writing
+type command struct {
 	live    *cli.Live
-)
-
-func main() {
-	writing = cli.WritingFlags("", qos.Dropped, qos.Starved, qos.Preempted, qos.Merged, qos.Routed).UndoFlags("qos-before-TIME.json")
-	pflag.TextVar(&given, "sls", given, "the `LIST` of all SLs in use, such as 0-2,8 (default: protect every SL that works)")
-	live = cli.LiveFlags()
-	cli.Main(usage, run)
+	writing *cli.Writing
+	given   qos.SLSet
 }
 
-func run(ctx context.Context, args []string) (err error) {
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "qos CONF",
+		Short: "Show what an opensm.conf does to each port, and apply it",
+		Long: `Shows the VL arbitration and SL2VL tables that an opensm.conf gives each port,
+and what is wrong with them. Nothing is written without --write, which first
+saves the old tables for --undo. With --undo there is no CONF.
+
+Exit status: 0 the ports have these tables, 1 they differ, 2 the plan was refused
+or the job was not finished.`,
+		Example: `ibkit qos /etc/opensm/opensm.conf
+ibkit qos /etc/opensm/opensm.conf --write --save before.json
+ibkit qos --undo before.json --write`,
+		RunE: cli.Run(c.run),
+	}
+	flags := cmd.Flags()
+	c.writing = cli.WritingFlags(flags, qos.Dropped, qos.Starved, qos.Preempted, qos.Merged, qos.Routed).UndoFlags("qos-before-TIME.json")
+	flags.TextVar(&c.given, "sls", c.given, "the `LIST` of all SLs in use, such as 0-2,8 (default: protect every SL that works)")
+	c.live = cli.LiveFlags(flags)
+	return cmd
+}
+
+func (c *command) run(ctx context.Context, args []string) (err error) {
 	var config *qos.Config
 	switch {
-	case len(args) == 1 && writing.Undo == "":
+	case len(args) == 1 && c.writing.Undo == "":
 		if config, err = cli.Read(args[0], qos.ReadConfig); err != nil {
 			return err
 		}
-	case len(args) > 0 || writing.Undo == "":
+	case len(args) > 0 || c.writing.Undo == "":
 		return cli.Usagef("name one opensm.conf, or give --undo")
-	case given != 0:
+	case c.given != 0:
 		return cli.Usagef("--undo puts back the tables of all SLs, so --sls has no meaning with it")
 	}
-	client, err := live.Client()
+	client, err := c.live.Client()
 	if err != nil {
 		return err
 	}
-	subnet, holes := live.Subnet(ctx)
+	subnet, holes := c.live.Subnet(ctx)
 	if subnet == nil {
 		return holes
 	}
@@ -69,20 +75,20 @@ func run(ctx context.Context, args []string) (err error) {
 	var warnings []string
 	switch {
 	case config == nil:
-		plan, err = planUndo(state)
-	case given != 0:
-		plan, err = qos.NewPlan(state, config, given, qos.WithNoOtherSLs())
+		plan, err = c.planUndo(state)
+	case c.given != 0:
+		plan, err = qos.NewPlan(state, config, c.given, qos.WithNoOtherSLs())
 	default:
 		plan, warnings, err = planWithSA(ctx, client, state, config)
 	}
 	if plan == nil {
 		return errors.Join(holes, unread, err)
 	}
-	return errors.Join(holes, unread, err, carryOut(ctx, client, state, plan, warnings))
+	return errors.Join(holes, unread, err, c.carryOut(ctx, client, state, plan, warnings))
 }
 
-func planUndo(state *qos.State) (*qos.Plan, error) {
-	saved, err := cli.Read(writing.Undo, func(r io.Reader) (*qos.State, error) { return qos.LoadState(r, state.Subnet) })
+func (c *command) planUndo(state *qos.State) (*qos.Plan, error) {
+	saved, err := cli.Read(c.writing.Undo, func(r io.Reader) (*qos.State, error) { return qos.LoadState(r, state.Subnet) })
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +116,7 @@ func planWithSA(ctx context.Context, client *ibmad.Client, state *qos.State, con
 }
 
 // carryOut prints the plan and, with --write, applies it.
-func carryOut(ctx context.Context, client *ibmad.Client, state *qos.State, plan *qos.Plan, warnings []string) error {
+func (c *command) carryOut(ctx context.Context, client *ibmad.Client, state *qos.State, plan *qos.Plan, warnings []string) error {
 	if len(plan.Changes) > 0 {
 		warnings = append(warnings, "a running subnet manager may write its own tables back: give it the same options")
 	}
@@ -122,5 +128,5 @@ func carryOut(ctx context.Context, client *ibmad.Client, state *qos.State, plan 
 	for _, f := range plan.Hazards {
 		change.Hazards = append(change.Hazards, smp.Hazard{Kind: f.Kind, Text: f.Text})
 	}
-	return writing.CarryOut(live, change)
+	return c.writing.CarryOut(c.live, change)
 }

@@ -17,6 +17,8 @@ import (
 )
 
 // save returns the flag that keeps a run's old state out of the source tree.
+var storageConf = filepath.Join(testutil.Root(), "deploy", "storage.conf")
+
 func save(t *testing.T) string {
 	t.Helper()
 	return "--save=" + filepath.Join(t.TempDir(), "before.json")
@@ -31,8 +33,8 @@ func TestDemo(t *testing.T) {
 		exit           int
 		stdout, stderr string
 	}{
-		{[]string{"storage.conf"}, 1, "75%", "nothing was written"},
-		{[]string{"storage.conf", "--write"}, 0, "Written: high limit on", "subnet manager may write its own tables back"},
+		{[]string{storageConf}, 1, "75%", "nothing was written"},
+		{[]string{storageConf, "--write"}, 0, "Written: high limit on", "subnet manager may write its own tables back"},
 		{[]string{conf("qos_vlarb_high 0:0\nqos_vlarb_low 0:4,1:4,2:4,3:4,4:4,5:4,6:4,7:4")}, 0, "Nothing to change", ""},
 		{[]string{dropsSL1}, 1, "UNSAFE", ""},
 		{[]string{dropsSL1, "--write"}, 2, "Written: nothing", "drops SL 1"},
@@ -40,8 +42,8 @@ func TestDemo(t *testing.T) {
 		{[]string{dropsSL1, "--write", "--allow", "dropped"}, 0, "SL2VL on", "the old state is saved"},
 		{[]string{dropsSL7, "--write"}, 2, "drops SL 7 (working today)", "--sls 0-3"},
 		{[]string{dropsSL7, "--write", "--sls", "0-3"}, 0, "SL2VL on", ""},
-		{[]string{"--undo", "storage.conf"}, 2, "", "storage.conf: not a whole saved QoS state"},
-		{[]string{"--undo", "storage.conf", "--sls", "0"}, 2, "", "--sls has no meaning"},
+		{[]string{"--undo", storageConf}, 2, "", "storage.conf: not a whole saved QoS state"},
+		{[]string{"--undo", storageConf, "--sls", "0"}, 2, "", "--sls has no meaning"},
 		{[]string{dropsSL1, "--write", "--force"}, 0, "SL2VL on", ""},
 		{[]string{dropsSL1, "--write", "--sls", "0,2-3"}, 0, "Safe with SLs 0,2,3 in use", ""},
 		{[]string{dropsSL1, "--sls", "16"}, 2, "", "not an SL"},
@@ -120,7 +122,7 @@ qos_rtr_sl2vl 0,3,3,3,15,9
 `
 
 func TestSameTablesAsOpenSM(t *testing.T) {
-	withLimits, err := os.ReadFile("../../qos/testdata/opensm.conf")
+	withLimits, err := os.ReadFile("../../../../qos/testdata/opensm.conf")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -145,7 +145,8 @@ func demo(t *testing.T, args ...string) testutil.Result {
 }
 
 func TestEveryQueryAnswersInTextAndJSON(t *testing.T) {
-	listed := regexp.MustCompile(`(?m)^  (\w+)(?:, (\w+))* *(ADDRESS)?( \[PORT)?`).FindAllStringSubmatch(demo(t, "--help").Stdout, -1)
+	names, _, _ := strings.Cut(demo(t, "--help").Stdout, "Examples:")
+	listed := regexp.MustCompile(`(?m)^  (\w+)(?:, (\w+))* *(ADDRESS)?( \[PORT)?`).FindAllStringSubmatch(names, -1)
 	if len(listed) < 40 {
 		t.Fatalf("the help lists %d queries", len(listed))
 	}

@@ -17,7 +17,7 @@ import (
 func attribute(of ibmad.AttributeType) query {
 	read := func(ctx context.Context, t *target) error {
 		value := of.New()
-		return show(value, smp.GetInto(ctx, t.client, t.address, t.modifier, value))
+		return t.show(value, smp.GetInto(ctx, t.client, t.address, t.modifier, value))
 	}
 	if strings.Contains(of.Name, "PortInfo") {
 		return targeted(withPort, ibmad.ClassSMP, read)
@@ -28,18 +28,18 @@ func attribute(of ibmad.AttributeType) query {
 func counters(of ibmad.AttributeType) query {
 	return targeted(withPort, ibmad.ClassPMA, func(ctx context.Context, t *target) error {
 		value := of.New()
-		return show(value, pma.GetInto(ctx, t.client, t.sls, t.node.LID, t.port, value))
+		return t.show(value, pma.GetInto(ctx, t.client, t.sls, t.node.LID, t.port, value))
 	})
 }
 
 // allCounters shows those that the port has, each in its widest form.
 func allCounters(ctx context.Context, t *target) error {
 	const all = pma.ErrorCounters | pma.TrafficCounters | pma.DetailCounters | pma.FECCounters
-	return show(pma.Read(ctx, t.client, t.sls, t.node.LID, t.port, all))
+	return t.show(pma.Read(ctx, t.client, t.sls, t.node.LID, t.port, all))
 }
 
 func extendedSpeeds(ctx context.Context, t *target) error {
-	return show(pma.GetExtendedSpeeds(ctx, t.client, t.sls, t.node.LID, t.port, t.address))
+	return t.show(pma.GetExtendedSpeeds(ctx, t.client, t.sls, t.node.LID, t.port, t.address))
 }
 
 // ofTable makes the query for a table that takes several SMPs. Each block is shown as
@@ -64,7 +64,7 @@ func guids(ctx context.Context, t *target) error {
 	for record := (sa.GUIDInfoRecord{LID: t.node.LID}); err == nil && len(all) > 0; record.Block++ {
 		clear(record.GUIDs[:])
 		all = all[copy(record.GUIDs[:], all):]
-		err = show(record, nil)
+		err = t.show(record, nil)
 	}
 	return err
 }
@@ -78,7 +78,7 @@ func pkeys(ctx context.Context, t *target) error {
 	for record := (sa.PKeyRecord{LID: t.node.LID, Port: t.port}); err == nil && len(all) > 0; record.Block++ {
 		clear(record.PKeys[:])
 		all = all[copy(record.PKeys[:], all):]
-		err = show(record, nil)
+		err = t.show(record, nil)
 	}
 	return err
 }
@@ -86,7 +86,7 @@ func pkeys(ctx context.Context, t *target) error {
 func sl2vl(ctx context.Context, t *target) (err error) {
 	for in := 0; err == nil && (in == 0 || t.node.Type == smp.Switch && in <= int(t.node.NumPorts)); in++ {
 		table, failure := smp.Get[smp.SL2VLTable](ctx, t.client, t.address, smp.SL2VLModifier(ibmad.PortNum(in), t.port))
-		err = show(sa.SL2VLRecord{LID: t.node.LID, InPort: ibmad.PortNum(in), OutPort: t.port, SL2VLTable: table}, failure)
+		err = t.show(sa.SL2VLRecord{LID: t.node.LID, InPort: ibmad.PortNum(in), OutPort: t.port, SL2VLTable: table}, failure)
 	}
 	return err
 }
@@ -99,7 +99,7 @@ func vlarb(ctx context.Context, t *target) error {
 	for i, present := range []bool{port.VLArbLowCap > 0, port.VLArbLowCap > 32, port.VLArbHighCap > 0, port.VLArbHighCap > 32} {
 		if part := smp.VLArbLowFirst + smp.VLArbPart(i); present && err == nil {
 			block, failure := smp.Get[smp.VLArbBlock](ctx, t.client, t.address, smp.VLArbModifier(t.port, part))
-			err = show(sa.VLArbRecord{LID: t.node.LID, Port: t.port, Block: part, VLArbBlock: block}, failure)
+			err = t.show(sa.VLArbRecord{LID: t.node.LID, Port: t.port, Block: part, VLArbBlock: block}, failure)
 		}
 	}
 	return err

@@ -16,16 +16,16 @@ var inHex = regexp.MustCompile(`^ID$|Capabilit|CounterSelect|Prefix|(Device|Vend
 
 // show prints a value, unless it came with an error. Keys hide themselves, in
 // text and in JSON alike.
-func show[T any](value T, err error) error {
+func (c *command) show(value any, err error) error {
 	switch {
 	case err != nil:
 		return err
-	case live.JSON:
+	case c.live.JSON:
 		return cli.PrintJSON(value)
 	}
 	v := reflect.Indirect(reflect.ValueOf(value))
 	fmt.Fprintln(cli.Stdout, "#", v.Type().Name())
-	if counters, ok := any(&value).(*pma.Counters); ok {
+	if counters, ok := value.(pma.Counters); ok {
 		for counter, count := range counters.All() {
 			printLine(counter.String(), count.String())
 		}

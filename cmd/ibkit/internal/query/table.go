@@ -15,11 +15,11 @@ import (
 	"github.com/ibkit/ibkit/sa"
 )
 
-func saClassPortInfo(ctx context.Context, client *ibmad.Client, args []string) error {
+func saClassPortInfo(ctx context.Context, s session, args []string) error {
 	if len(args) > 0 {
 		return cli.Usagef("this query takes no arguments")
 	}
-	return show(sa.Get(ctx, client, &ibmad.ClassPortInfo{}))
+	return s.show(sa.Get(ctx, s.client, &ibmad.ClassPortInfo{}))
 }
 
 // tableKeys has saquery's order of fields, where it takes more than the first.
@@ -34,7 +34,7 @@ var tableKeys = map[string]string{
 func table(t sa.Table) query {
 	keys := cmp.Or(tableKeys[t.Type().Name], t.Type().Type.Field(0).Name)
 	first, arguments := strings.Split(keys, "/"), "["+keys+"] [FIELD=VALUE]..."
-	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
+	return query{arguments, func(ctx context.Context, s session, args []string) error {
 		if len(args) > 0 && !strings.Contains(args[0], "=") {
 			values := strings.SplitN(args[0], "/", len(first))
 			args = args[1:]
@@ -46,19 +46,19 @@ func table(t sa.Table) query {
 		}
 		filter := t.Type().New()
 		mask, err := setFields(t, filter, args)
-		if err != nil || *byRoute || *byGUID {
+		if err != nil || s.byRoute || s.byGUID {
 			return cli.Usagef("%w", cmp.Or(err, errors.New("a table takes fields, not -D or -G")))
 		}
 		if path, ok := filter.(*sa.PathRecord); ok && path.SLID == 0 && path.SGID.IsZero() {
 			// From every port to every other would stall a large subnet's manager.
-			local, err := client.LocalPort()
+			local, err := s.client.LocalPort()
 			if path.SGID = local.GID; err != nil {
 				return err
 			}
 		}
-		records, err := t.Get(ctx, client, filter, sa.WithMask(mask))
+		records, err := t.Get(ctx, s.client, filter, sa.WithMask(mask))
 		for _, record := range records {
-			err = cmp.Or(show(record, nil), err)
+			err = cmp.Or(s.show(record, nil), err)
 		}
 		return err
 	}}

@@ -18,13 +18,13 @@ import (
 
 // target is the port that the arguments ADDRESS [PORT] name.
 type target struct {
-	client     *ibmad.Client
-	sls        pma.SLSource
-	vendorKeys smp.Keys
-	address    smp.Address
-	node       sa.NodeRecord // zero for a route, and only the LID if nothing needed more
-	port       ibmad.PortNum
-	modifier   ibmad.Modifier // the same argument, in its full width
+	session
+	sls      pma.SLSource
+	vsKeys   smp.Keys
+	address  smp.Address
+	node     sa.NodeRecord // zero for a route, and only the LID if nothing needed more
+	port     ibmad.PortNum
+	modifier ibmad.Modifier // the same argument, in its full width
 }
 
 type reader func(context.Context, *target) error
@@ -34,23 +34,23 @@ const noPort, withPort = "ADDRESS", "ADDRESS [PORT]"
 // targeted makes a query of one device, in one class.
 func targeted(arguments string, class ibmad.Class, read reader) query {
 	most, isAgent := len(strings.Fields(arguments)), class == ibmad.ClassPMA
-	return query{arguments, func(ctx context.Context, client *ibmad.Client, args []string) error {
+	return query{arguments, func(ctx context.Context, s session, args []string) error {
 		switch {
 		case len(args) == 0 || len(args) > most:
 			return cli.Usagef("this query takes %s", arguments)
-		case *byRoute && (*byGUID || !class.IsSMP()):
+		case s.byRoute && (s.byGUID || !class.IsSMP()):
 			return cli.Usagef("-D is for SMPs only, and not with -G")
 		}
-		t := &target{client: client, sls: sa.NewCache(client)}
-		if *skipSL {
+		t := &target{session: s, sls: sa.NewCache(s.client)}
+		if s.skipSL {
 			t.sls = pma.FixedSL(0)
 		}
-		pm, pmErr := pmKeys.Read()
-		vendor, vendorErr := vendorKeys.Read()
+		pm, pmErr := s.pmKeys.Read()
+		vendor, vendorErr := s.vendorKeys.Read()
 		if err := errors.Join(pmErr, vendorErr); err != nil {
 			return err
 		}
-		t.sls, t.vendorKeys = pma.Keyed(t.sls, pm), vendor
+		t.sls, t.vsKeys = pma.Keyed(t.sls, pm), vendor
 		// An SMP for port 0 of a host is about the port that it enters by. A
 		// performance agent has to be told that port's number.
 		if err := t.find(ctx, args[0], class == mlx.Class || isAgent && len(args) == 1); err != nil {
@@ -84,11 +84,11 @@ func (t *target) checkPort() error {
 // find works out an address. A LID or a route needs no SA, unless the node's
 // record is wanted or its M_Key depends on its GUID.
 func (t *target) find(ctx context.Context, address string, wantNode bool) error {
-	keys, err := live.Keys()
+	keys, err := t.live.Keys()
 	if err != nil {
 		return err
 	}
-	if *byRoute {
+	if t.byRoute {
 		route, err := ibmad.ParseRoute(address)
 		if err != nil {
 			return err
@@ -99,12 +99,12 @@ func (t *target) find(ctx context.Context, address string, wantNode bool) error 
 	}
 	lid, notLID := ibmad.ParseLID(address)
 	switch {
-	case *byGUID:
+	case t.byGUID:
 		if t.node.PortGUID, err = ibmad.ParseGUID(address); err == nil {
 			t.node, err = sa.Get(ctx, t.client, &t.node, sa.WithZero(&t.node.PortGUID))
 		}
 	case notLID != nil:
-		t.node, err = byName(ctx, t.client, address)
+		t.node, err = t.byName(ctx, address)
 	case !lid.IsUnicast():
 		err = fmt.Errorf("no port can have LID %d", lid)
 	case wantNode || len(keys.ByPort) > 0:
@@ -118,8 +118,8 @@ func (t *target) find(ctx context.Context, address string, wantNode bool) error 
 }
 
 // byName finds a node by its name in the name map, or else by its description.
-func byName(ctx context.Context, client *ibmad.Client, name string) (sa.NodeRecord, error) {
-	names, err := live.Names()
+func (t *target) byName(ctx context.Context, name string) (sa.NodeRecord, error) {
+	names, err := t.live.Names()
 	if err != nil {
 		return sa.NodeRecord{}, err
 	}
@@ -127,14 +127,14 @@ func byName(ctx context.Context, client *ibmad.Client, name string) (sa.NodeReco
 	var found []sa.NodeRecord
 	for guid := range names {
 		filter := &sa.NodeRecord{NodeInfo: smp.NodeInfo{NodeGUID: guid}}
-		ports, err := sa.GetTable(ctx, client, filter, sa.WithZero(&filter.NodeGUID))
+		ports, err := sa.GetTable(ctx, t.client, filter, sa.WithZero(&filter.NodeGUID))
 		if err != nil {
 			return sa.NodeRecord{}, err
 		}
 		found = append(found, ports...)
 	}
 	if len(found) == 0 {
-		if found, err = sa.Resolve(ctx, client, name); err != nil {
+		if found, err = sa.Resolve(ctx, t.client, name); err != nil {
 			return sa.NodeRecord{}, err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 func vendorAttribute(of ibmad.AttributeType) query {
 	return targeted(noPort, mlx.Class, func(ctx context.Context, t *target) error {
 		value := of.New()
-		return show(value, mlx.GetInto(ctx, t.client, t.sls, t.node.LID, t.vendorKeys.Of(t.node.PortGUID), value))
+		return t.show(value, mlx.GetInto(ctx, t.client, t.sls, t.node.LID, t.vsKeys.Of(t.node.PortGUID), value))
 	})
 }
 
@@ -25,12 +25,12 @@ func device(ctx context.Context, t *target) error {
 	if err := t.checkPort(); err != nil {
 		return err
 	}
-	d, err := mlx.Read(ctx, t.client, t.sls, t.node.LID, t.node.NodeInfo, mlx.WithKeys(t.vendorKeys),
+	d, err := mlx.Read(ctx, t.client, t.sls, t.node.LID, t.node.NodeInfo, mlx.WithKeys(t.vsKeys),
 		mlx.WithPorts(func(p *smp.Port) bool { return t.port == 0 || p.Num == t.port }))
 	switch {
 	case d == nil:
 		return err
-	case live.JSON:
+	case t.live.JSON:
 		return cmp.Or(cli.PrintJSON(d), err)
 	}
 	fmt.Fprintln(cli.Stdout, "# Device")

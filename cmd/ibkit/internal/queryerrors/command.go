@@ -1,29 +1,36 @@
-// Queryerrors reports the ports of a subnet whose error counters are above their
-// thresholds. It takes the flags of ibqueryerrors, and prints the same lines.
+// Package queryerrors is "ibkit queryerrors", which stands in for ibqueryerrors.
 package queryerrors
 
 import (
 	"context"
+
+	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
 )
 
-const usage = `Usage: queryerrors [flags]
+// New returns the command.
+func New() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "queryerrors",
+		Short: "List the ports that have counted errors, as ibqueryerrors does",
+		Long: `Reports the ports whose error counters are above their thresholds. It takes the flags
+of ibqueryerrors, and prints the same lines.
 
-Reports the ports whose error counters are above their thresholds, as ibqueryerrors
-does. Exits with 0 if there are none, 1 if there are, and 2 if any was not read.`
-
-func main() {
-	f := newFlags()
-	f.OneCore()
-	cli.Main(usage, func(ctx context.Context, args []string) error {
+Exit status: 0 there are none, 1 there are some, 2 a port could not be read.`,
+		Example: `ibkit queryerrors --demo
+ibkit queryerrors --report-port --data --switch`,
+	}
+	f := newFlags(cmd.Flags())
+	cmd.RunE = cli.Run(func(ctx context.Context, args []string) error {
 		if err := f.check(args); err != nil {
 			return err
 		}
 		return run(ctx, f)
 	})
+	return cmd
 }
 
 func run(ctx context.Context, f *flags) error {

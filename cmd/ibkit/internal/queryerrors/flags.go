@@ -30,38 +30,39 @@ type flags struct {
 	data, details, counters  bool
 	clearErrors, clearCounts bool
 	links, skipSL            bool
-	thresholdFile, cache     string
+	loadCache                bool
+	thresholdFile            string
 }
 
-func newFlags() *flags {
+func newFlags(set *pflag.FlagSet) *flags {
 	f := new(flags)
 	setGUID := func(s string) error { f.guid = new(ibmad.GUID); return f.guid.UnmarshalText([]byte(s)) }
 	setRoute := func(s string) error { f.route = new(ibmad.Route); return f.route.UnmarshalText([]byte(s)) }
 	suppressCommon := func(string) error { return f.suppress(pma.PortRcvSwitchRelayErrors.String()) }
 
-	pflag.FuncP("suppress", "s", "do not report these `COUNTERS`, separated by commas", f.suppress)
-	pflag.BoolFuncP("suppress-common", "c", "do not report PortRcvSwitchRelayErrors", suppressCommon)
-	pflag.FuncP("port-guid", "G", "only the node that has this port `GUID`", setGUID)
-	pflag.FuncP("guid", "S", "the same as -G `GUID`", setGUID)
-	pflag.FuncP("Direct", "D", "only the node at the end of this directed `ROUTE`, such as 0,1,7", setRoute)
-	pflag.BoolVar(&f.switches, "switch", false, "only switches")
-	pflag.BoolVar(&f.hosts, "ca", false, "only hosts")
-	pflag.BoolVar(&f.routers, "router", false, "only routers")
-	pflag.BoolVarP(&f.links, "report-port", "r", false, "show each reported port's link")
-	pflag.BoolVar(&f.data, "data", false, "show the data counters of ports with errors")
-	pflag.BoolVar(&f.details, "details", false, "show the causes of receive errors and discards")
-	pflag.BoolVar(&f.counters, "counters", false, "show every port's data counters, and no errors")
-	pflag.StringVar(&f.thresholdFile, "threshold-file", "", "`FILE` of thresholds (default "+defaultThresholdFile+")")
-	pflag.BoolVarP(&f.clearErrors, "clear-errors", "k", false, "clear the error counters after reading them")
-	pflag.BoolVarP(&f.clearCounts, "clear-counts", "K", false, "clear the data counters after reading them")
-	pflag.BoolVar(&f.skipSL, "skip-sl", false, "send on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
+	set.FuncP("suppress", "s", "do not report these `COUNTERS`, separated by commas", f.suppress)
+	set.BoolFuncP("suppress-common", "c", "do not report PortRcvSwitchRelayErrors", suppressCommon)
+	set.FuncP("port-guid", "G", "only the node that has this port `GUID`", setGUID)
+	set.FuncP("guid", "S", "the same as -G `GUID`", setGUID)
+	set.FuncP("Direct", "D", "only the node at the end of this directed `ROUTE`, such as 0,1,7", setRoute)
+	set.BoolVar(&f.switches, "switch", false, "only switches")
+	set.BoolVar(&f.hosts, "ca", false, "only hosts")
+	set.BoolVar(&f.routers, "router", false, "only routers")
+	set.BoolVarP(&f.links, "report-port", "r", false, "show each reported port's link")
+	set.BoolVar(&f.data, "data", false, "show the data counters of ports with errors")
+	set.BoolVar(&f.details, "details", false, "show the causes of receive errors and discards")
+	set.BoolVar(&f.counters, "counters", false, "show every port's data counters, and no errors")
+	set.StringVar(&f.thresholdFile, "threshold-file", "", "`FILE` of thresholds (default "+defaultThresholdFile+")")
+	set.BoolVarP(&f.clearErrors, "clear-errors", "k", false, "clear the error counters after reading them")
+	set.BoolVarP(&f.clearCounts, "clear-counts", "K", false, "clear the data counters after reading them")
+	set.BoolVar(&f.skipSL, "skip-sl", false, "send on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
 
-	pflag.StringVar(&f.cache, "load-cache", "", "refused")
-	pflag.BoolP("GNDN", "R", false, "does nothing, as in ibqueryerrors")
-	pflag.Lookup("load-cache").Hidden, pflag.Lookup("GNDN").Hidden = true, true
+	set.Func("load-cache", "refused", func(string) error { f.loadCache = true; return nil })
+	set.BoolP("GNDN", "R", false, "does nothing, as in ibqueryerrors")
+	set.Lookup("load-cache").Hidden, set.Lookup("GNDN").Hidden = true, true
 
-	f.Live = cli.LiveFlags()
-	f.pmKeys = cli.PMKeyFlags()
+	f.Live = cli.LiveFlags(set)
+	f.pmKeys = cli.PMKeyFlags(set)
 	f.TopologyFlag()
 	f.SAFlag()
 	return f
@@ -82,7 +83,7 @@ func (f *flags) check(args []string) error {
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("unexpected argument %q", args[0])
-	case pflag.Lookup("load-cache").Changed:
+	case f.loadCache:
 		return errors.New("--load-cache reads a private format of the C tools: save the output of discover or ibnetdiscover, and use --topology FILE")
 	case f.route != nil && (f.guid != nil || f.Topology != "" || f.SA):
 		return cli.Usagef("-D follows a route on the fabric, so it takes no -G, --topology or --sa")

@@ -117,7 +117,7 @@ func TestJSON(t *testing.T) {
 		s.SetDescription(s.Node("leaf-04"), hostile)
 		s.Kill(s.Node("host-002 mlx5_0"))
 		var stdout strings.Builder
-		_ = query(t, s, flags{Live: &cli.Live{JSON: true}}, &stdout)
+		_ = query(t, s, flags{Live: &cli.Live{Common: cli.Common{JSON: true}}}, &stdout)
 
 		var got struct {
 			Ports []struct {

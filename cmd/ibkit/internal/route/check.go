@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
@@ -13,10 +14,39 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-var (
-	pattern   = pflag.String("pattern", "", "check: show the congestion under this `TRAFFIC`: shift, ring or random")
-	hostsFile = pflag.String("hosts", "", "check: `FILE` with the hosts of a job, in order, for --pattern")
-)
+// checkFlags says which paths a check follows, and on which VLs.
+type checkFlags struct {
+	switchPaths          bool
+	pathsFile, sl2vlFile string
+
+	// Only check has these.
+	pattern, hostsFile, multicast string
+}
+
+func (f *checkFlags) add(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.switchPaths, "all", false, "add the paths from and to switches")
+	flags.StringVar(&f.pathsFile, "paths", "", "take SLs from a `DUMP` of path records")
+	flags.StringVar(&f.sl2vlFile, "sl2vl", "", "take VLs from a `DUMP` of SL2VL tables")
+}
+
+func newCheck() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "check TOPOLOGY [LFTS]",
+		Short: "Find unreachable pairs, loops and imbalance",
+		Long: `Finds unreachable pairs, loops and imbalance. With --engine it first routes the subnet,
+and keeps what it can of LFTS if they are given.`,
+		Example: `ibkit route check today.topo lfts.dump
+ibkit route check today.topo --engine auto --without spine-01 --pattern ring`,
+	}
+	flags := cmd.Flags()
+	c.engineFlags.add(flags)
+	c.checkFlags.add(flags)
+	flags.StringVar(&c.pattern, "pattern", "", "show the congestion under this `TRAFFIC`: shift, ring or random")
+	flags.StringVar(&c.hostsFile, "hosts", "", "`FILE` with the hosts of a job, in order, for --pattern")
+	flags.StringVar(&c.multicast, "multicast", "", "add the multicast tables in `FILE`")
+	return c.onFiles(cmd, c.check)
+}
 
 type checked struct {
 	*lft.Result
@@ -35,80 +65,83 @@ func (c checked) String() string {
 	return text
 }
 
-func check(ctx context.Context, args []string) error {
+func (c *command) check(ctx context.Context, args []string) error {
+	if err := c.checkEngineFlags(); err != nil {
+		return err
+	}
 	switch {
-	case *hostsFile != "" && *pattern == "":
+	case c.hostsFile != "" && c.pattern == "":
 		return cli.Usagef("--hosts needs a --pattern")
 	case len(args) == 2:
-		return withTables(checkTables)(ctx, args)
-	case *engine == "":
+		return c.withTables(c.checkTables)(ctx, args)
+	case c.engine == "":
 		return cli.Usagef("the form is: route check TOPOLOGY LFTS, or route check TOPOLOGY --engine NAME")
 	}
-	subnet, holes := readTopology(args[0])
+	subnet, holes := c.readTopology(args[0])
 	if subnet == nil {
 		return holes
 	}
-	tables, err := route(lft.New(subnet))
+	tables, err := c.route(lft.New(subnet))
 	if tables != nil { // and the check will tell of its holes
-		err = checkTables(tables, args[1:])
+		err = c.checkTables(tables, args[1:])
 	}
 	return errors.Join(holes, err)
 }
 
-func checkTables(before *lft.Tables, _ []string) error {
-	tables, err := takeOut(before)
+func (c *command) checkTables(before *lft.Tables, _ []string) error {
+	tables, err := c.takeOut(before)
 	if err != nil {
 		return err
 	}
-	if *engine != "" && (tables != before || before.Engine() == "") {
-		if tables, err = route(tables); tables == nil {
+	if c.engine != "" && (tables != before || before.Engine() == "") {
+		if tables, err = c.route(tables); tables == nil {
 			return err
 		}
 	}
-	options, err := checkOptions(tables.Subnet())
+	options, err := c.checkOptions(tables.Subnet())
 	if err != nil {
 		return err
 	}
-	more, err := multicastOptions(tables.Subnet())
+	more, err := c.multicastOptions(tables.Subnet())
 	if err != nil {
 		return err
 	}
-	end := phase("check")
+	end := c.timing.phase("check")
 	result, holes := tables.Check(append(options, more...)...)
 	if result == nil {
 		return holes
 	}
 	shown := checked{Result: result}
-	if err := shown.play(before, tables); err != nil {
+	if err := c.play(&shown, before, tables); err != nil {
 		return err
 	}
 	end()
 	if !result.OK() {
 		holes = errors.Join(holes, cli.ErrFound)
 	}
-	defer phase("write")()
-	return errors.Join(holes, show(shown))
+	defer c.timing.phase("write")()
+	return errors.Join(holes, c.Show(shown))
 }
 
-func (c *checked) play(before, after *lft.Tables) (err error) {
-	if *pattern == "" {
+func (c *command) play(shown *checked, before, after *lft.Tables) (err error) {
+	if c.pattern == "" {
 		return nil
 	}
 	var hosts []*smp.Port
-	if *hostsFile != "" {
-		hosts, err = cli.Read(*hostsFile, func(r io.Reader) ([]*smp.Port, error) { return lft.LoadHosts(r, before.Subnet()) })
+	if c.hostsFile != "" {
+		hosts, err = cli.Read(c.hostsFile, func(r io.Reader) ([]*smp.Port, error) { return lft.LoadHosts(r, before.Subnet()) })
 	}
-	if err == nil && len(*without) > 0 {
-		c.Before, err = before.Congestion(lft.Pattern(*pattern), hosts...)
+	if err == nil && len(c.without) > 0 {
+		shown.Before, err = before.Congestion(lft.Pattern(c.pattern), hosts...)
 	}
 	if err == nil {
-		c.Congestion, err = after.Congestion(lft.Pattern(*pattern), hosts...)
+		shown.Congestion, err = after.Congestion(lft.Pattern(c.pattern), hosts...)
 	}
-	if err != nil && c.Before != nil {
+	if err != nil && shown.Before != nil {
 		return fmt.Errorf("--without takes away hosts that the pattern needs: %w", err)
 	}
-	if c.Before != nil && c.Before.Lost > 0 { // the tables were made without those parts
-		c.Before = nil
+	if shown.Before != nil && shown.Before.Lost > 0 { // the tables were made without those parts
+		shown.Before = nil
 	}
 	return err
 }

@@ -7,68 +7,94 @@ import (
 	"io"
 	"slices"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
 )
 
-var (
-	engine     = pflag.String("engine", "", "compute, check: `NAME` of the routing: auto, minhop, dor or updn (default minhop, or auto if that has a credit loop)")
-	rootsFile  = pflag.String("roots", "", "compute, check: `FILE` with the GUIDs of updn's root switches")
-	without    = pflag.StringArray("without", nil, "compute, check: as if this switch, or the cable in this `PORT`, were gone; may be repeated")
-	keepFile   = pflag.String("keep", "", "compute: move few entries of `LFTS`")
-	matrixFile = pflag.String("matrix", "", "compute: take the hop counts from a lid matrix `FILE`")
-	matrixOut  = pflag.String("write-matrix", "", "compute: write the hop counts to a new `FILE`")
-	switchLoad = pflag.Bool("switch-load", false, "compute: count the LIDs of switches in the load on a port")
-)
+// engineFlags says how to route a subnet.
+type engineFlags struct {
+	engine, rootsFile string
+	without           []string
 
-func checkEngineFlags() error {
+	// Only compute has these.
+	keepFile, matrixFile, matrixOut string
+	switchLoad                      bool
+}
+
+func (f *engineFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.engine, "engine", "", "`NAME` of the routing: auto, minhop, dor or updn (default minhop, or auto if that has a credit loop)")
+	flags.StringVar(&f.rootsFile, "roots", "", "`FILE` with the GUIDs of updn's root switches")
+	flags.StringArrayVar(&f.without, "without", nil, "as if this switch, or the cable in this `PORT`, were gone; may be repeated")
+}
+
+func newCompute() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:     "compute TOPOLOGY",
+		Short:   "Route a subnet, and print opensm-lfts.dump",
+		Example: "ibkit route compute today.topo > lfts.dump",
+	}
+	flags := cmd.Flags()
+	c.engineFlags.add(flags)
+	flags.StringVar(&c.keepFile, "keep", "", "move few entries of `LFTS`")
+	flags.StringVar(&c.matrixFile, "matrix", "", "take the hop counts from a lid matrix `FILE`")
+	flags.StringVar(&c.matrixOut, "write-matrix", "", "write the hop counts to a new `FILE`")
+	flags.BoolVar(&c.switchLoad, "switch-load", false, "count the LIDs of switches in the load on a port")
+	return c.onFiles(cmd, c.compute)
+}
+
+func (c *command) checkEngineFlags() error {
 	switch {
-	case !slices.Contains([]string{"", "auto", "minhop", "dor", "updn"}, *engine):
-		return cli.Usagef("there is no engine %q: take auto, minhop, dor or updn", *engine)
-	case (*engine == "updn") != (*rootsFile != ""):
+	case !slices.Contains([]string{"", "auto", "minhop", "dor", "updn"}, c.engine):
+		return cli.Usagef("there is no engine %q: take auto, minhop, dor or updn", c.engine)
+	case (c.engine == "updn") != (c.rootsFile != ""):
 		return cli.Usagef("--engine updn and --roots go together")
-	case *engine == "updn" && *matrixFile != "":
+	case c.engine == "updn" && c.matrixFile != "":
 		return cli.Usagef("updn counts its own hops, and takes no --matrix")
-	case *engine == "auto" && (*matrixFile != "" || *matrixOut != "" || *switchLoad):
+	case c.engine == "auto" && (c.matrixFile != "" || c.matrixOut != "" || c.switchLoad):
 		return cli.Usagef("auto takes no --matrix, --write-matrix or --switch-load")
 	}
 	return nil
 }
 
-func compute(_ context.Context, args []string) error {
-	subnet, holes := readTopology(args[0])
+func (c *command) compute(_ context.Context, args []string) error {
+	if err := c.checkEngineFlags(); err != nil {
+		return err
+	}
+	subnet, holes := c.readTopology(args[0])
 	if subnet == nil {
 		return holes
 	}
 	old, err := lft.New(subnet), error(nil)
-	if *keepFile != "" {
-		old, err = loadFile(*keepFile, subnet, lft.Load)
+	if c.keepFile != "" {
+		old, err = loadFile(c, c.keepFile, subnet, lft.Load)
 	}
 	if err == nil {
-		old, err = takeOut(old)
+		old, err = c.takeOut(old)
 	}
 	if err != nil {
 		return errors.Join(holes, err)
 	}
-	tables, unrouted := route(old)
+	tables, unrouted := c.route(old)
 	if tables == nil {
 		return errors.Join(holes, unrouted)
 	}
-	return errors.Join(holes, unrouted, findCreditLoops(tables), printTables(tables))
+	return errors.Join(holes, unrouted, c.findCreditLoops(tables), c.printTables(tables))
 }
 
 // takeOut does what --without asks for.
-func takeOut(tables *lft.Tables) (*lft.Tables, error) {
-	if len(*without) == 0 {
+func (c *command) takeOut(tables *lft.Tables) (*lft.Tables, error) {
+	if len(c.without) == 0 {
 		return tables, nil
 	}
-	gone := make([]*smp.Port, len(*without))
-	for i, name := range *without {
+	gone := make([]*smp.Port, len(c.without))
+	for i, name := range c.without {
 		var err error
 		if gone[i], err = tables.Subnet().FindPort(name); err != nil {
 			return nil, fmt.Errorf("--without: %w", err)
@@ -78,31 +104,31 @@ func takeOut(tables *lft.Tables) (*lft.Tables, error) {
 }
 
 // route routes the subnet of some tables, and keeps what it can of them.
-func route(old *lft.Tables) (*lft.Tables, error) {
+func (c *command) route(old *lft.Tables) (*lft.Tables, error) {
 	subnet := old.Subnet()
-	hops, err := countHops(subnet)
+	hops, err := c.countHops(subnet)
 	if err != nil {
 		return nil, err
 	}
 	options := []lft.RouteOption{lft.WithKeep(old), lft.WithHops(hops)}
-	if option := map[string]lft.RouteOption{"auto": lft.WithAuto(), "minhop": lft.WithMinHop(), "dor": lft.WithDOR()}[*engine]; option != nil {
+	if option := map[string]lft.RouteOption{"auto": lft.WithAuto(), "minhop": lft.WithMinHop(), "dor": lft.WithDOR()}[c.engine]; option != nil {
 		options = append(options, option)
 	}
-	if *switchLoad {
+	if c.switchLoad {
 		options = append(options, lft.WithSwitchLoad())
 	}
-	end := phase("compute")
+	end := c.timing.phase("compute")
 	tables, unrouted := lft.Route(subnet, options...)
 	end()
 	if tables == nil {
 		return nil, unrouted
 	}
-	if isAuto(tables) && *engine == "" {
+	if isAuto(tables) && c.engine == "" {
 		cli.Warn("min-hop has a credit loop here, so the engine is %s", tables.Engine())
 	} else if isAuto(tables) {
 		cli.Warn("the engine is %s", tables.Engine())
 	}
-	if err := writeMatrix(tables, hops); err != nil {
+	if err := c.writeMatrix(tables, hops); err != nil {
 		return nil, err
 	}
 	return tables, unrouted
@@ -113,32 +139,32 @@ func isAuto(tables *lft.Tables) bool {
 }
 
 // countHops returns nil unless the flags ask for counts other than the least.
-func countHops(subnet *smp.Subnet) (*lft.Hops, error) {
-	if *matrixFile != "" {
-		return loadFile(*matrixFile, subnet, lft.LoadHops)
+func (c *command) countHops(subnet *smp.Subnet) (*lft.Hops, error) {
+	if c.matrixFile != "" {
+		return loadFile(c, c.matrixFile, subnet, lft.LoadHops)
 	}
-	if *engine != "updn" {
+	if c.engine != "updn" {
 		return nil, nil
 	}
-	roots, err := cli.Read(*rootsFile, dump.ReadGUIDs)
+	roots, err := cli.Read(c.rootsFile, dump.ReadGUIDs)
 	if err != nil {
 		return nil, err
 	}
-	defer phase("compute")()
+	defer c.timing.phase("compute")()
 	// As in OpenSM, a root that is down does not stop the routing.
 	return lft.UpDownHops(subnet, slices.DeleteFunc(roots, func(guid ibmad.GUID) bool {
 		node := subnet.NodeByGUID(guid)
 		if node != nil && node.Type == smp.Switch {
 			return false
 		}
-		cli.Warn("%s: root %v is no switch of the subnet", *rootsFile, guid)
+		cli.Warn("%s: root %v is no switch of the subnet", c.rootsFile, guid)
 		return true
 	}))
 }
 
-func writeMatrix(tables *lft.Tables, hops *lft.Hops) (err error) {
+func (c *command) writeMatrix(tables *lft.Tables, hops *lft.Hops) (err error) {
 	switch {
-	case *matrixOut == "":
+	case c.matrixOut == "":
 		return nil
 	case isAuto(tables):
 		return cli.Usagef("auto has no hop counts to write: name an engine")
@@ -148,15 +174,15 @@ func writeMatrix(tables *lft.Tables, hops *lft.Hops) (err error) {
 	if err != nil {
 		return err
 	}
-	return cli.Create(*matrixOut, func(w io.Writer) error { return lft.WriteHops(w, hops) })
+	return cli.Create(c.matrixOut, func(w io.Writer) error { return lft.WriteHops(w, hops) })
 }
 
 // findCreditLoops looks at the tables of those engines that can have one.
-func findCreditLoops(tables *lft.Tables) error {
-	if isAuto(tables) || *engine == "" && *matrixFile == "" {
+func (c *command) findCreditLoops(tables *lft.Tables) error {
+	if isAuto(tables) || c.engine == "" && c.matrixFile == "" {
 		return nil
 	}
-	defer phase("check")()
+	defer c.timing.phase("check")()
 	result, _ := tables.Check() // its holes are those of the routing
 	if result == nil || len(result.CreditLoops) == 0 {
 		return nil

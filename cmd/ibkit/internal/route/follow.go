@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/lft"
@@ -21,24 +21,32 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-var (
-	execCommand = pflag.String("exec", "", "follow: shell `COMMAND` that makes the subnet manager load FILE, such as a SIGHUP to it")
-	execTimeout = pflag.Duration("exec-timeout", time.Minute, "follow: `TIME` after which COMMAND counts as failed")
-)
+func newFollow() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:     "follow FILE",
+		Short:   "Keep OpenSM's routing file right as the subnet changes",
+		Example: "ibkit route follow /var/lib/ibkit/lfts.dump --exec 'pkill -HUP -x opensm'",
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.execCommand, "exec", "", "shell `COMMAND` that makes the subnet manager load FILE, such as a SIGHUP to it")
+	flags.DurationVar(&c.execTimeout, "exec-timeout", time.Minute, "`TIME` after which COMMAND counts as failed")
+	return c.onFabric(cmd, c.follow)
+}
 
 // follow keeps a routing file right until it is interrupted.
-func follow(ctx context.Context, args []string) error {
-	if *execCommand == "" || args[0] == "-" || live.JSON {
+func (c *command) follow(ctx context.Context, args []string) error {
+	if c.execCommand == "" || args[0] == "-" || c.JSON {
 		return cli.Usagef("follow needs a file and --exec, and prints no JSON")
 	}
-	if *execTimeout <= 0 {
+	if c.execTimeout <= 0 {
 		return cli.Usagef("--exec-timeout must be above zero")
 	}
-	client, err := live.Client()
+	client, err := c.live.Client()
 	if err != nil {
 		return err
 	}
-	keys, err := live.Keys()
+	keys, err := c.live.Keys()
 	if err != nil {
 		return err
 	}
@@ -47,7 +55,7 @@ func follow(ctx context.Context, args []string) error {
 	defer running.Wait()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	running.Go(func() { f.runCommand(ctx) })
+	running.Go(func() { f.runCommand(ctx, c.runOnce) })
 
 	polling := false
 	for update, err := range smp.Watch(ctx, client, sa.NewCache(client), smp.WithKeys(keys)) {
@@ -130,7 +138,7 @@ func isCutOffFromManager(subnet *smp.Subnet) bool {
 
 // runCommand runs the command whenever the file is ready, and again until it
 // succeeds: until then the subnet manager has stale tables.
-func (f *follower) runCommand(ctx context.Context) {
+func (f *follower) runCommand(ctx context.Context, runOnce func(context.Context) error) {
 	const firstPause, longestPause = time.Second, 30 * time.Second
 
 	var retry <-chan time.Time
@@ -153,14 +161,14 @@ func (f *follower) runCommand(ctx context.Context) {
 	}
 }
 
-func runOnce(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, *execTimeout)
+func (c *command) runOnce(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, c.execTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "sh", "-c", *execCommand)
+	cmd := exec.CommandContext(ctx, "sh", "-c", c.execCommand)
 	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 	err := cmd.Run()
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("not done after %v", *execTimeout)
+		return fmt.Errorf("not done after %v", c.execTimeout)
 	}
 	return err
 }

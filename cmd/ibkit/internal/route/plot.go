@@ -9,10 +9,21 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/spf13/cobra"
+
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
 )
+
+func newPlot() *cobra.Command {
+	c := new(command)
+	return c.onFiles(&cobra.Command{
+		Use:     "plot TOPOLOGY LFTS...",
+		Short:   "Draw the loads of the links, as SVG",
+		Example: "ibkit route plot today.topo live.dump lfts.dump > loads.svg",
+	}, c.plot)
+}
 
 // curve is the paths on each link between switches, the busiest first.
 type curve struct {
@@ -20,17 +31,17 @@ type curve struct {
 	paths []int64
 }
 
-func plot(_ context.Context, args []string) error {
-	if live.JSON {
+func (c *command) plot(_ context.Context, args []string) error {
+	if c.JSON {
 		return cli.Usagef("plot prints SVG: for the loads as JSON, take check --json")
 	}
-	subnet, holes := readTopology(args[0])
+	subnet, holes := c.readTopology(args[0])
 	if subnet == nil {
 		return holes
 	}
 	var curves []curve
 	for _, name := range args[1:] {
-		tables, err := loadFile(name, subnet, lft.Load)
+		tables, err := loadFile(c, name, subnet, lft.Load)
 		if err != nil {
 			return err
 		}
@@ -38,21 +49,21 @@ func plot(_ context.Context, args []string) error {
 		if result == nil {
 			return err
 		}
-		c := curve{name: filepath.Base(name)}
+		line := curve{name: filepath.Base(name)}
 		for _, load := range result.Loads {
 			if load.Port.Peer.Node.Type == smp.Switch {
-				c.paths = append(c.paths, load.Paths)
+				line.paths = append(line.paths, load.Paths)
 			}
 		}
-		if len(c.paths) == 0 {
+		if len(line.paths) == 0 {
 			return errors.New("the subnet has no links between switches")
 		}
 		if result.Unreachable > 0 {
 			err = errors.Join(err, fmt.Errorf("%s: %d paths do not arrive, and are in no load", name, result.Unreachable))
 		}
-		slices.Sort(c.paths)
-		slices.Reverse(c.paths)
-		curves, holes = append(curves, c), errors.Join(holes, err)
+		slices.Sort(line.paths)
+		slices.Reverse(line.paths)
+		curves, holes = append(curves, line), errors.Join(holes, err)
 	}
 	draw(curves)
 	return holes

@@ -7,26 +7,31 @@ import (
 	"time"
 )
 
-var (
-	spentMu sync.Mutex
-	spent   = map[string]time.Duration{}
-)
+// timing adds up how long each phase of a command takes, for --timing.
+type timing struct {
+	wanted bool
+	mu     sync.Mutex
+	spent  map[string]time.Duration
+}
 
 // phase starts a phase, or more of one, and returns the function that ends it.
-func phase(name string) (end func()) {
+func (t *timing) phase(name string) (end func()) {
 	start := time.Now()
 	return func() {
-		spentMu.Lock()
-		defer spentMu.Unlock()
-		spent[name] += time.Since(start)
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.spent == nil {
+			t.spent = map[string]time.Duration{}
+		}
+		t.spent[name] += time.Since(start)
 	}
 }
 
-func printTiming() {
-	spentMu.Lock()
-	defer spentMu.Unlock()
+func (t *timing) print() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	for _, name := range []string{"read-topology", "read-tables", "compute", "check", "write"} {
-		if d, ran := spent[name]; ran && *timing {
+		if d, ran := t.spent[name]; ran && t.wanted {
 			fmt.Fprintf(os.Stderr, "%s %.3f\n", name, d.Seconds())
 		}
 	}

@@ -1,4 +1,4 @@
-// Simulate serves a simulated subnet to other programs, as ibsim does.
+// Package simulate is "ibkit simulate", which serves a simulated subnet to other programs.
 package simulate
 
 import (
@@ -10,39 +10,50 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
+	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
 
-const usage = `Usage: simulate [flags] TOPOLOGY
+type command struct {
+	builtIn bool
+	delay   time.Duration
+}
 
-Serves the subnet in a topology file at $IBSIM_SOCKNAME, as ibsim does, until it is
-interrupted. The other examples run on it, and so does any program under ibsim's
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "simulate TOPOLOGY",
+		Short: "Serve a simulated subnet to other programs, as ibsim does",
+		Long: `Serves the subnet in a topology file at $IBSIM_SOCKNAME, as ibsim does, until it is
+interrupted. The other commands run on it, and so does any program under ibsim's
 libumad2sim.so. They attach at the file's first node, or at $SIM_HOST. The subnet
 waits for a subnet manager, such as OpenSM. The standard input takes these lines:
 
   Unlink "NODE"[PORT]
   ReLink "NODE"[PORT]
   PerformanceSet "NODE"[PORT] PortCounters.SymbolErrorCounter=7
-  Quit`
+  Quit`,
+		Example: `IBSIM_SOCKNAME=lab ibkit simulate --sm today.topo`,
+		RunE:    cli.Run(c.run),
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&c.builtIn, "sm", false, "run the built-in subnet manager, on the file's first node")
+	flags.DurationVar(&c.delay, "delay", 0, "make each device take this long for a MAD, such as 200us")
+	return cmd
+}
 
-var (
-	builtIn = pflag.Bool("sm", false, "run the built-in subnet manager, on the file's first node")
-	delay   = pflag.Duration("delay", 0, "make each device take this long for a MAD, such as 200us")
-)
-
-func main() { cli.Main(usage, run) }
-
-func run(ctx context.Context, args []string) error {
+func (c *command) run(ctx context.Context, args []string) error {
 	switch {
 	case len(args) != 1:
 		return cli.Usagef("give one topology file")
-	case *delay < 0:
+	case c.delay < 0:
 		return cli.Usagef("--delay cannot be negative")
 	}
 	topology, err := cli.Read(args[0], dump.ReadTopology)
@@ -61,8 +72,8 @@ func run(ctx context.Context, args []string) error {
 	}
 
 	fabric := sim.New(topology)
-	fabric.SetResponseTime(*delay)
-	if *builtIn {
+	fabric.SetResponseTime(c.delay)
+	if c.builtIn {
 		fabric.MoveSM(topology.Origin)
 	} else {
 		fabric.Unconfigure()

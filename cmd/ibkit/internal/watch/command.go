@@ -1,4 +1,4 @@
-// Watch prints a line for each link and node that comes, goes or changes, as it happens.
+// Package watch is "ibkit watch", which prints each change of the subnet as it happens.
 package watch
 
 import (
@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
@@ -15,42 +15,53 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-const usage = `Usage: watch [flags]
+type command struct {
+	live        *cli.Live
+	pollEvery   time.Duration
+	noSubscribe bool
+}
 
-Prints a line for each change in the subnet, until it is stopped. It subscribes to
-the subnet manager's notices. Where it cannot, it says so and polls.`
+// New returns the command.
+func New() *cobra.Command {
+	c := new(command)
+	cmd := &cobra.Command{
+		Use:   "watch",
+		Short: "Print each change of a link or node as it happens",
+		Long: `Prints a line for each change in the subnet, until it is stopped. It subscribes to
+the subnet manager's notices. Where it cannot, it says so and polls.`,
+		Example: `ibkit watch --json >> changes.log`,
+		RunE:    cli.Run(c.run),
+	}
+	flags := cmd.Flags()
+	flags.DurationVar(&c.pollEvery, "poll-every", 0, "`TIME` between two discoveries while there are no notices (default: by the subnet's size)")
+	flags.BoolVar(&c.noSubscribe, "no-subscribe", false, "poll, and leave the port's notices to another process")
+	c.live = cli.LiveFlags(flags)
+	return cmd
+}
 
-var (
-	live        = cli.LiveFlags()
-	pollEvery   = pflag.Duration("poll-every", 0, "`TIME` between two discoveries while there are no notices (default: by the subnet's size)")
-	noSubscribe = pflag.Bool("no-subscribe", false, "poll, and leave the port's notices to another process")
-)
-
-func main() { cli.Main(usage, run) }
-
-func run(ctx context.Context, args []string) error {
+func (c *command) run(ctx context.Context, args []string) error {
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("unexpected argument %q", args[0])
-	case *pollEvery < 0:
+	case c.pollEvery < 0:
 		return cli.Usagef("--poll-every must not be below zero")
 	}
-	keys, keysErr := live.Keys()
-	names, namesErr := live.Names()
+	keys, keysErr := c.live.Keys()
+	names, namesErr := c.live.Names()
 	if err := errors.Join(keysErr, namesErr); err != nil {
 		return err
 	}
-	client, err := live.Client()
+	client, err := c.live.Client()
 	if err != nil {
 		return err
 	}
 	var subscriber smp.Subscriber
-	if !*noSubscribe {
+	if !c.noSubscribe {
 		subscriber = sa.NewCache(client)
 	}
 
 	fault, how := cli.Fault{Mended: "every node answers again"}, ""
-	for update, err := range smp.Watch(ctx, client, subscriber, smp.WithKeys(keys), smp.WithAliases(names), smp.WithPollEvery(*pollEvery)) {
+	for update, err := range smp.Watch(ctx, client, subscriber, smp.WithKeys(keys), smp.WithAliases(names), smp.WithPollEvery(c.pollEvery)) {
 		if update == nil && (how == "" || errors.Is(err, ibmad.ErrClosed)) {
 			return err
 		}
@@ -58,7 +69,7 @@ func run(ctx context.Context, args []string) error {
 		if update == nil {
 			continue
 		}
-		if err := printChanges(update); err != nil {
+		if err := c.printChanges(update); err != nil {
 			return err
 		}
 		now, why := "the subnet manager's notices", ""
@@ -73,9 +84,9 @@ func run(ctx context.Context, args []string) error {
 	return nil
 }
 
-func printChanges(update *smp.Update) error {
+func (c *command) printChanges(update *smp.Update) error {
 	for _, change := range update.Changes {
-		if !live.JSON {
+		if !c.live.JSON {
 			fmt.Fprintln(cli.Stdout, update.Time.Format("2006-01-02 15:04:05.000"), change)
 			continue
 		}

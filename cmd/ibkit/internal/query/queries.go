@@ -11,24 +11,24 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// A command is one thing that can be asked for.
-type command struct {
+// namedQuery is one thing that can be asked for.
+type namedQuery struct {
 	names []string
 	query
 }
 
 type query struct {
 	arguments string
-	run       func(ctx context.Context, client *ibmad.Client, args []string) error
+	run       func(ctx context.Context, s session, args []string) error
 }
 
-// allCommands has one for each attribute and table that the library knows.
-func allCommands() (all []command) {
+// allQueries has one for each attribute and table that the library knows.
+func allQueries() (all []namedQuery) {
 	add := func(name string, q query) {
 		if own, ok := ownQueries[name]; ok {
 			q = own
 		}
-		all = append(all, command{strings.Fields(name + " " + otherNames[name]), q})
+		all = append(all, namedQuery{strings.Fields(name + " " + otherNames[name]), q})
 	}
 	for _, t := range smp.Attributes() {
 		add(t.Name, attribute(t))
