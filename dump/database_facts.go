@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/counterfield"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -48,7 +49,7 @@ type Module struct {
 // Counters is a table with a column for each counter, and a row for each port.
 type Counters struct {
 	// Names are ibdiagnet's, such as SymbolErrorCounter. Where it has a second column
-	// for a counter, ending in Ext or Extended, that one's 64 bits count if they were read.
+	// for a counter's 64-bit form, ending in Ext or Extended, the higher count is taken.
 	Names []string
 	Rows  []CounterRow
 }
@@ -57,6 +58,12 @@ type Counters struct {
 type CounterRow struct {
 	Port   *smp.Port
 	Values []uint64
+	// Narrow lists the columns where only the narrow form reaches the count, which may
+	// therefore be stuck at that form's maximum.
+	Narrow []int
+	// Invalid lists the columns where the file has a value just under 2^64, which is no
+	// count. Values then has the other form's count, or Absent.
+	Invalid []int
 }
 
 // Column returns the index of a counter in [CounterRow.Values], or -1. Letter case
@@ -99,7 +106,8 @@ type counterColumn struct {
 	reported       bool // as damaged
 }
 
-func (c *Counters) addColumns(names []string) (columns []counterColumn) {
+func (c *Counters) addColumns(names []string) []counterColumn {
+	var wide, narrow []counterColumn
 	for field, name := range names {
 		if slices.Contains([]string{"nodeguid", "portguid", "portnumber"}, strings.ToLower(name)) {
 			continue
@@ -113,9 +121,14 @@ func (c *Counters) addColumns(names []string) (columns []counterColumn) {
 		if c.Column(short) < 0 {
 			c.Names = append(c.Names, short)
 		}
-		columns = append(columns, counterColumn{field: field, counter: c.Column(short), wide: short != name})
+		if column := (counterColumn{field: field, counter: c.Column(short), wide: short != name}); column.wide {
+			wide = append(wide, column)
+		} else {
+			narrow = append(narrow, column)
+		}
 	}
-	return columns
+	// With the wide forms first, a narrow form counts only where it is higher.
+	return append(wide, narrow...)
 }
 
 func (d *databaseReader) readCounts(r *record, c *Counters) {
@@ -126,18 +139,24 @@ func (d *databaseReader) readCounts(r *record, c *Counters) {
 	if p == nil {
 		return
 	}
-	values := slices.Repeat([]uint64{Absent}, len(c.Names))
+	row := CounterRow{Port: p, Values: slices.Repeat([]uint64{Absent}, len(c.Names))}
 	for i := range d.counterColumns {
 		column := &d.counterColumns[i]
 		switch n, ok := parseField(r.Fields[column.field]); {
 		case !ok && !column.reported:
 			column.reported = true
 			d.damaged.add(d.s.ErrorAt(r.Line, "%s: %q is no number, here and perhaps below", r.section.Name, r.section.Columns[column.field]))
-		case ok && n != Absent && (column.wide || values[column.counter] == Absent):
-			values[column.counter] = n
+		case !ok || n == Absent:
+		case !counterfield.IsCount(n):
+			row.Invalid = append(row.Invalid, column.counter)
+		case row.Values[column.counter] == Absent || n > row.Values[column.counter]:
+			row.Values[column.counter] = n
+			if !column.wide && n > 0 {
+				row.Narrow = append(row.Narrow, column.counter)
+			}
 		}
 	}
-	c.Rows = append(c.Rows, CounterRow{p, values})
+	c.Rows = append(c.Rows, row)
 }
 
 func (d *databaseReader) readFirmware(r *record) {

@@ -66,16 +66,17 @@ func countersOf(db *dump.Database) []PortCounters {
 		}
 		return &all[i]
 	}
-	for port, counters := range errorCounters(db.Counters) {
+	for port, counters := range errorCounters(db.Counters, true) {
 		of(port).Total = counters
 	}
-	for port, counters := range errorCounters(db.Deltas) {
+	for port, counters := range errorCounters(db.Deltas, false) {
 		of(port).Growth = counters
 	}
 	return all
 }
 
-func errorCounters(table dump.Counters) iter.Seq2[*smp.Port, *pma.Counters] {
+// errorCounters yields the rows of a table. Totals can be stuck, and growths cannot.
+func errorCounters(table dump.Counters, totals bool) iter.Seq2[*smp.Port, *pma.Counters] {
 	kinds := slices.Collect(pma.ErrorCounters.All())
 	columns := make([]int, len(kinds))
 	for i, counter := range kinds {
@@ -86,8 +87,15 @@ func errorCounters(table dump.Counters) iter.Seq2[*smp.Port, *pma.Counters] {
 		for _, row := range table.Rows {
 			var counters pma.Counters
 			for i, column := range columns {
-				if column >= 0 && row.Values[column] != dump.Absent {
-					counters.Put(kinds[i], pma.Value{Count: row.Values[column]})
+				if column < 0 {
+					continue
+				}
+				count, invalid := row.Values[column], slices.Contains(row.Invalid, column)
+				if count != dump.Absent {
+					stuck := totals && slices.Contains(row.Narrow, column) && count == kinds[i].NarrowMax()
+					counters.Put(kinds[i], pma.Value{Count: count, Stuck: stuck, Invalid: invalid})
+				} else if invalid {
+					counters.Put(kinds[i], pma.Value{Invalid: true})
 				}
 			}
 			if !yield(row.Port, pool.share(counters)) {

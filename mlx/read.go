@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/mlxreg"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -107,8 +107,8 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 // mayAnswer reports whether a node is worth asking. To another vendor's device the
 // same request could mean something else.
 func mayAnswer(n *smp.Node) bool {
-	const notKnown, mellanox, bull = 0, 0x02c9, 0x119f // Bull's are built on Mellanox's chips
-	return slices.Contains([]uint32{notKnown, mellanox, bull}, n.VendorID) && !n.IsAggregationNode()
+	const notKnown = 0
+	return (n.VendorID == notKnown || mlxreg.IsVendor(n.VendorID)) && !n.IsAggregationNode()
 }
 
 // bestEnd returns the one port through which to ask a node: an active one, if there is any.

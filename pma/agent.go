@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // shortWait is long enough for one attempt, where an answer is unlikely.
@@ -22,6 +23,10 @@ type agent struct {
 	probed  bool // caps is known
 	caps    Capabilities
 	refused atomic.Uint64 // a CounterSet, of the optional attributes that it lacks
+
+	tickCode    uint8 // the Tick of its PortSamplesControl, or 0
+	askedTick   bool
+	tickSettled bool // the agent gave its Tick, or refused to
 }
 
 // reach finds the way to the agent, and learns its capabilities unless they are known.
@@ -33,20 +38,31 @@ func (a *agent) reach(ctx context.Context, client *ibmad.Client, sls SLSource, l
 	var info ibmad.ClassPortInfo
 	err = a.get(ctx, 0, &info)
 	a.caps, a.probed = CapabilitiesOf(info), err == nil
+	a.askedTick = false
 	return err
 }
 
-// read adds the wanted counters of one port to c. It asks only for the attributes
-// that it needs, and for the widest form of each counter.
-func (a *agent) read(ctx context.Context, port ibmad.PortNum, want CounterSet, c *Counters) error {
+// bothForms returns the counters that must be read in the narrow form as well as in the
+// wide one. ConnectX-7 adapters leave 64-bit error counters at 0 while the narrow ones count.
+// On switches the two forms agree, so a switch's port costs one request.
+func bothForms(node *smp.Node) CounterSet {
+	if node.Type == smp.Switch {
+		return 0
+	}
+	return ErrorCounters
+}
+
+// read adds the wanted counters of one port to c. It reads the widest form of each, and
+// also the narrow form of those in both, and of those whose wide form is no count.
+func (a *agent) read(ctx context.Context, port ibmad.PortNum, want, both CounterSet, c *Counters) error {
 	want &= ^(c.present | CounterSet(a.refused.Load()))
 	for _, source := range sources {
 		part := want & source.holds(a.caps)
 		if part == 0 {
 			continue
 		}
-		want &^= part
 		err := source.read(ctx, a.target, port, part, c)
+		want &^= part &^ (both | c.invalid)
 		switch {
 		case err == nil:
 		case source.optional && errors.Is(err, errors.ErrUnsupported):

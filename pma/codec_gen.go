@@ -1066,6 +1066,104 @@ func (v *PortXmitDiscardDetails) AppendBinary(b []byte) ([]byte, error) {
 	return b, nil
 }
 
+// AttributeID returns 0x0010.
+func (*PortSamplesControl) AttributeID() ibmad.AttributeID { return 0x0010 }
+
+// AttributeType returns the attribute's class, ID, name and type.
+func (*PortSamplesControl) AttributeType() ibmad.AttributeType {
+	return ibmad.AttributeType{Class: ibmad.ClassPMA, ID: 0x0010, Name: "PortSamplesControl", Type: reflect.TypeFor[PortSamplesControl]()}
+}
+
+// UnmarshalBinary decodes the first 80 bytes of b.
+func (v *PortSamplesControl) UnmarshalBinary(b []byte) error {
+	if len(b) < 80 {
+		return wire.Short("PortSamplesControl", len(b), 80)
+	}
+	p := (*[80]byte)(b)
+	v.reserved[0] = p[3] & 0xf8
+	v.reserved[1] = p[4] & 0xc0
+	v.reserved[2] = p[8] & 0x80
+	v.reserved[3] = p[11] & 0xfc
+	v.reserved[4] = p[68]
+	v.reserved[5] = p[69]
+	v.reserved[6] = p[70]
+	v.reserved[7] = p[71]
+	v.OpCode = uint8(p[0])
+	v.PortSelect = ibmad.PortNum(p[1])
+	v.Tick = uint8(p[2])
+	v.CounterWidth = uint8((p[3] & 0x07))
+	v.CounterMask0 = uint8((p[4] & 0x3f) >> 3)
+	v.CounterMasks1to9 = uint32(uint64((p[4]&0x07))<<24 | uint64(p[5])<<16 | uint64(p[6])<<8 | uint64(p[7]))
+	v.CounterMasks10to14 = uint16(uint64((p[8]&0x7f))<<8 | uint64(p[9]))
+	v.SampleMechanisms = uint8(p[10])
+	v.SampleStatus = uint8((p[11] & 0x03))
+	v.OptionMask = uint64(binary.BigEndian.Uint64(p[12:]))
+	v.VendorMask = uint64(binary.BigEndian.Uint64(p[20:]))
+	v.SampleStart = uint32(binary.BigEndian.Uint32(p[28:]))
+	v.SampleInterval = uint32(binary.BigEndian.Uint32(p[32:]))
+	v.Tag = uint16(binary.BigEndian.Uint16(p[36:]))
+	for i := range 15 {
+		p := p[38+i*2:]
+		v.CounterSelects[i] = uint16(binary.BigEndian.Uint16(p[0:]))
+	}
+	v.SamplesOnlyOptionMask = uint64(binary.BigEndian.Uint64(p[72:]))
+	return nil
+}
+
+// AppendBinary appends the 80 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *PortSamplesControl) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 80)
+	p := (*[80]byte)(added)
+	p[3] = v.reserved[0]
+	p[4] = v.reserved[1]
+	p[8] = v.reserved[2]
+	p[11] = v.reserved[3]
+	p[68] = v.reserved[4]
+	p[69] = v.reserved[5]
+	p[70] = v.reserved[6]
+	p[71] = v.reserved[7]
+	p[0] |= byte(v.OpCode)
+	p[1] |= byte(v.PortSelect)
+	p[2] |= byte(v.Tick)
+	if v.CounterWidth>>3 != 0 {
+		return nil, wire.TooWide("PortSamplesControl.CounterWidth", uint64(v.CounterWidth), 3)
+	}
+	p[3] |= byte(v.CounterWidth)
+	if v.CounterMask0>>3 != 0 {
+		return nil, wire.TooWide("PortSamplesControl.CounterMask0", uint64(v.CounterMask0), 3)
+	}
+	p[4] |= byte(v.CounterMask0 << 3)
+	if v.CounterMasks1to9>>27 != 0 {
+		return nil, wire.TooWide("PortSamplesControl.CounterMasks1to9", uint64(v.CounterMasks1to9), 27)
+	}
+	p[4] |= byte(v.CounterMasks1to9 >> 24)
+	p[5] |= byte(v.CounterMasks1to9 >> 16)
+	p[6] |= byte(v.CounterMasks1to9 >> 8)
+	p[7] |= byte(v.CounterMasks1to9)
+	if v.CounterMasks10to14>>15 != 0 {
+		return nil, wire.TooWide("PortSamplesControl.CounterMasks10to14", uint64(v.CounterMasks10to14), 15)
+	}
+	p[8] |= byte(v.CounterMasks10to14 >> 8)
+	p[9] |= byte(v.CounterMasks10to14)
+	p[10] |= byte(v.SampleMechanisms)
+	if v.SampleStatus>>2 != 0 {
+		return nil, wire.TooWide("PortSamplesControl.SampleStatus", uint64(v.SampleStatus), 2)
+	}
+	p[11] |= byte(v.SampleStatus)
+	binary.BigEndian.PutUint64(p[12:], uint64(v.OptionMask))
+	binary.BigEndian.PutUint64(p[20:], uint64(v.VendorMask))
+	binary.BigEndian.PutUint32(p[28:], uint32(v.SampleStart))
+	binary.BigEndian.PutUint32(p[32:], uint32(v.SampleInterval))
+	binary.BigEndian.PutUint16(p[36:], uint16(v.Tag))
+	for i := range 15 {
+		p := p[38+i*2:]
+		binary.BigEndian.PutUint16(p[0:], uint16(v.CounterSelects[i]))
+	}
+	binary.BigEndian.PutUint64(p[72:], uint64(v.SamplesOnlyOptionMask))
+	return b, nil
+}
+
 // Attributes lists the attribute types of this package.
 func Attributes() []ibmad.AttributeType {
 	return []ibmad.AttributeType{
@@ -1089,5 +1187,6 @@ func Attributes() []ibmad.AttributeType {
 		(*PortCountersExtended)(nil).AttributeType(),
 		(*PortRcvErrorDetails)(nil).AttributeType(),
 		(*PortXmitDiscardDetails)(nil).AttributeType(),
+		(*PortSamplesControl)(nil).AttributeType(),
 	}
 }

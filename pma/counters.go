@@ -5,6 +5,8 @@ import (
 	"iter"
 	"maps"
 	"strconv"
+
+	"github.com/ibkit/ibkit/internal/counterfield"
 )
 
 // Value is what one counter held.
@@ -13,21 +15,29 @@ type Value struct {
 	// Stuck means that the counter is at its maximum, where it stays until it is
 	// cleared. Count is then a lower bound.
 	Stuck bool `json:"stuck,omitempty"`
+	// Invalid means that the counter's 64-bit form is just under 2^64, which is no count.
+	// Count is then what the narrow form shows, or 0 if the counter has no such form.
+	Invalid bool `json:"invalid,omitempty"`
 }
 
-// String returns the count in decimal, in the form ">=255" if it is stuck.
+// String returns the count in decimal, in the form ">=255" if it is stuck, and
+// with a remark if it is invalid.
 func (v Value) String() string {
+	text := strconv.FormatUint(v.Count, 10)
 	if v.Stuck {
-		return ">=" + strconv.FormatUint(v.Count, 10)
+		text = ">=" + text
 	}
-	return strconv.FormatUint(v.Count, 10)
+	if v.Invalid {
+		text += " (the 64-bit form is just under 2^64, which is no count)"
+	}
+	return text
 }
 
 // Counters holds the counters of one port. A counter that the device lacks, or
 // that was not asked for, is absent rather than zero. The zero Counters is empty.
 type Counters struct {
-	present, stuck CounterSet
-	counts         [numCounters]uint64
+	present, stuck, invalid CounterSet
+	counts                  [numCounters]uint64
 }
 
 // Get returns a counter's value, and false if it is absent.
@@ -35,7 +45,7 @@ func (c *Counters) Get(counter Counter) (Value, bool) {
 	if !c.present.Has(counter) {
 		return Value{}, false
 	}
-	return Value{Count: c.counts[counter], Stuck: c.stuck.Has(counter)}, true
+	return Value{Count: c.counts[counter], Stuck: c.stuck.Has(counter), Invalid: c.invalid.Has(counter)}, true
 }
 
 // Put stores a counter's value. It ignores a Counter that has no name.
@@ -46,8 +56,23 @@ func (c *Counters) Put(counter Counter, v Value) {
 	c.counts[counter] = v.Count
 	c.present |= 1 << counter
 	c.stuck &^= 1 << counter
+	c.invalid &^= 1 << counter
 	if v.Stuck {
 		c.stuck |= 1 << counter
+	}
+	if v.Invalid {
+		c.invalid |= 1 << counter
+	}
+}
+
+// merge takes in what one form of a counter shows, and keeps the higher count. The wide
+// form must come first: if both show the same count, the counter is not stuck.
+func (c *Counters) merge(counter Counter, count, maximum uint64) {
+	switch {
+	case !counterfield.IsCount(count):
+		c.Put(counter, Value{Invalid: true})
+	case !c.present.Has(counter) || count > c.counts[counter]:
+		c.Put(counter, Value{Count: count, Stuck: count == maximum, Invalid: c.invalid.Has(counter)})
 	}
 }
 

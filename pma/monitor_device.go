@@ -95,7 +95,7 @@ func (d *device) readFEC(ctx context.Context, at *smp.Device, fec CounterSet) {
 	err := at.Each(ctx, len(d.results), func(i int) error {
 		// A link that is down has no speed, and keeps its counts.
 		if h, r := d.ports[i], &d.results[i].reading; r.Port != nil && (h.Link.Speed >= smp.FDR || h.present&fec != 0) {
-			return d.agent.read(ctx, r.Port.Num, fec, &r.Counters)
+			return d.agent.read(ctx, r.Port.Num, fec, 0, &r.Counters)
 		}
 		return nil
 	})
@@ -105,6 +105,14 @@ func (d *device) readFEC(ctx context.Context, at *smp.Device, fec CounterSet) {
 	case ctx.Err() == nil:
 		d.noFECTill = time.Now().Add(firstPause << min(d.fecMisses, maxDoublings))
 		d.fecMisses++
+	}
+}
+
+// readTicks adds the ticks to the readings. An agent that gave no answer is asked again in the next sweep.
+func (d *device) readTicks(ctx context.Context) {
+	d.agent.askedTick = d.agent.askedTick && d.agent.tickSettled
+	for h, r := range d.readings() {
+		r.Tick = d.agent.tick(ctx, r, h.Link)
 	}
 }
 

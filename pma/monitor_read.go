@@ -73,6 +73,7 @@ func (m *Monitor) readDevice(ctx context.Context, d *device, at *smp.Device) (er
 		d.results, err = d.readCounters(ctx, at, m.counters&^FECCounters)
 	}
 	if err == nil {
+		d.readTicks(ctx)
 		d.readFEC(ctx, at, m.counters&FECCounters)
 	}
 	return err
@@ -166,7 +167,7 @@ func (m *Monitor) clearStuck(ctx context.Context) error {
 			}
 			var after Counters // some agents accept a clear and ignore it
 			if err == nil {
-				err = d.agent.read(ctx, h.Port.Num, set, &after)
+				err = d.agent.read(ctx, h.Port.Num, set, bothForms(h.Port.Node), &after)
 			}
 			if err != nil {
 				return fmt.Errorf("port %d: %w", h.Port.Num, err)

@@ -44,6 +44,8 @@ type Total struct {
 	Accuracy Accuracy
 	// Stuck means that the counter is at its maximum now, and counts nothing.
 	Stuck bool
+	// Invalid means that the counter's 64-bit form is no count now: see [Value].
+	Invalid bool
 
 	// Rate is the growth per second between the last two readings. HasRate is false
 	// if that is not known: in the first sweep, if the port was not read, and if
@@ -71,9 +73,12 @@ type PortTotals struct {
 	// LinkDownedCounter, the notices or the looks have shown, whichever saw most.
 	Flaps uint64
 
-	followed                                CounterSet // has an entry in totals for each
-	present, stuck, rated, lower, uncertain CounterSet
-	totals                                  []tally
+	followed                                         CounterSet // has an entry in totals for each
+	present, stuck, invalid, rated, lower, uncertain CounterSet
+	totals                                           []tally
+
+	stalled      float64 // seconds
+	stalledTicks uint64  // how much of PortXmitWait's total is in stalled
 }
 
 type tally struct {
@@ -87,7 +92,7 @@ func (p *PortTotals) Get(counter Counter) (Total, bool) {
 		return Total{}, false
 	}
 	kept := p.totals[p.index(counter)]
-	t := Total{Count: kept.count, Stuck: p.stuck.Has(counter), HasRate: p.rated.Has(counter)}
+	t := Total{Count: kept.count, Stuck: p.stuck.Has(counter), Invalid: p.invalid.Has(counter), HasRate: p.rated.Has(counter)}
 	if t.HasRate {
 		t.Rate = kept.rate
 	}
@@ -113,6 +118,15 @@ func (p *PortTotals) All() iter.Seq2[Counter, Total] {
 			}
 		}
 	}
+}
+
+// Stalled returns the total of PortXmitWait in seconds: the time for which the port had
+// data to send and could not. It reports false if the port lacks the counter, or has
+// waited and its [Tick] is not known. Each tick is timed at the speed that the link had
+// when the monitor read it.
+func (p *PortTotals) Stalled() (seconds float64, known bool) {
+	wait, ok := p.Get(PortXmitWait)
+	return p.stalled, ok && (wait.Count == 0 || p.stalledTicks > 0)
 }
 
 func (p *PortTotals) index(counter Counter) int {
@@ -162,12 +176,19 @@ type movement struct {
 	impossible CounterSet // more than the link can have counted since, or since a reset
 }
 
+// saysNothing reports whether a counter seems to have fallen only because its wide form
+// has failed or was cleared, which leaves a narrow form that is stuck, or none.
+func (h *history) saysNothing(r *Reading, counter Counter) bool {
+	v, _ := r.Counters.Get(counter)
+	return v.Count < h.last[h.index(counter)] && (v.Stuck || v.Invalid && v.Count == 0)
+}
+
 func (h *history) compare(r *Reading) (m movement) {
 	words := h.mostWords(r.Time)
 	for counter := range (r.Counters.present & h.present).All() {
 		now, last, bit := r.Counters.counts[counter], h.last[h.index(counter)], CounterSet(1)<<counter
 		switch {
-		case now == last || now == math.MaxUint64:
+		case now == last || h.saysNothing(r, counter):
 			continue
 		case now < last:
 			m.fell |= bit
@@ -233,7 +254,7 @@ func (h *history) add(r *Reading) {
 		i, now := h.index(counter), c.counts[counter]
 		t, grown := &h.totals[i], now
 		switch {
-		case now == math.MaxUint64: // no link gets there: the device has no value to give
+		case h.saysNothing(r, counter):
 			continue
 		case foreign.Has(counter):
 			grown = 0
@@ -249,8 +270,14 @@ func (h *history) add(r *Reading) {
 		}
 	}
 
+	if r.Tick > 0 {
+		ticks := h.totals[h.index(PortXmitWait)].count
+		h.stalled += float64(ticks-h.stalledTicks) * float64(r.Tick)
+		h.stalledTicks = ticks
+	}
+
 	h.uncertain |= foreign
-	h.lower |= c.stuck
+	h.lower |= c.stuck | c.invalid
 	// A clear shows only in the counters that have not caught up again.
 	if m.fell != 0 || h.moved || h.missed && !h.outlasts(r) {
 		h.lower |= h.present
@@ -258,11 +285,12 @@ func (h *history) add(r *Reading) {
 	if m.fell != 0 {
 		h.Resets++
 	}
-	h.rated = c.present & h.recent &^ (c.stuck | h.stuck | m.fell | m.impossible)
+	h.rated = c.present & h.recent &^ (c.stuck | h.stuck | c.invalid | h.invalid | m.fell | m.impossible)
 	if h.moved || seconds <= 0 {
 		h.rated = 0
 	}
 	h.stuck = h.stuck&^c.present | c.stuck
+	h.invalid = h.invalid&^c.present | c.invalid
 	h.present, h.recent = h.present|c.present, c.present
 	h.Time, h.Err, h.missed, h.moved = r.Time, nil, false, false
 }

@@ -9,7 +9,7 @@ type settings struct {
 	counters, onError, clear CounterSet
 	thresholds               Thresholds
 	keep                     func(*smp.Port) bool
-	sums                     bool
+	sums, ticks              bool
 	verify                   *bool // nil leaves it to the subnet's age
 }
 
@@ -40,6 +40,10 @@ func WithPorts(keep func(*smp.Port) bool) Option { return func(s *settings) { s.
 // WithSums also asks a switch for its own sum over its ports, if it keeps one and
 // its ports' counts add up to more than a threshold. See [Reading.Sum].
 func WithSums() Option { return func(s *settings) { s.sums = true } }
+
+// WithTicks sets each [Reading.Tick], so that [Reading.StallSince] can give time. It costs
+// one more request to each of NVIDIA's devices that has a PortXmitWait above 0.
+func WithTicks() Option { return func(s *settings) { s.ticks = true } }
 
 // WithClear reads a set of counters and then clears them, which blinds every other
 // monitor. A port is cleared only after its reading has been through the body of

@@ -7,8 +7,8 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// Read reads those counters of a set that one port has, each in its widest form.
-// The LID and the port are as for [Get].
+// Read reads those counters of a set that one port has. It reads both forms of the
+// [ErrorCounters], and gives the higher count. The LID and the port are as for [Get].
 //
 //	counters, err := pma.Read(ctx, client, paths, 7, 1, pma.ErrorCounters|pma.TrafficCounters)
 func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
@@ -39,7 +39,7 @@ func (a *agent) readOnce(ctx context.Context, client *ibmad.Client, sls SLSource
 	if err := a.reach(ctx, client, sls, lid, 0); err != nil {
 		return Counters{}, err
 	}
-	if err := a.read(ctx, port, set, &c); err != nil {
+	if err := a.read(ctx, port, set, ErrorCounters, &c); err != nil {
 		return Counters{}, err
 	}
 	return c, nil

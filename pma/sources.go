@@ -2,6 +2,7 @@ package pma
 
 import (
 	"context"
+	"math"
 	"reflect"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -19,6 +20,20 @@ var sources = []*source{
 	// The port's totals are reserved bits in the attribute's other layout, so they
 	// are zero without Reed-Solomon, and no SMP is needed to learn the link's mode.
 	newSource[PortExtendedSpeedsCountersRSFEC](source{optional: true, has: func(c Capabilities) CounterSet { return ^c.unless(CapRSFEC, FECCounters) }}),
+}
+
+// NarrowMax returns the count at which the narrowest form of a counter sticks, such as
+// 65535 for SymbolErrorCounter.
+func (c Counter) NarrowMax() uint64 {
+	most := uint64(math.MaxUint64)
+	for _, source := range sources {
+		for _, f := range source.fields {
+			if f.Counter == c {
+				most = min(most, f.Max())
+			}
+		}
+	}
+	return most
 }
 
 // source is an attribute that holds counters.
@@ -51,8 +66,7 @@ func (s *source) read(ctx context.Context, to target, port ibmad.PortNum, want C
 	return to.exchange(ctx, ibmad.MethodGet, s.attribute, selecting(port), func(reply []byte) error { // the client gives only whole MADs
 		for _, f := range s.fields {
 			if want.Has(f.Counter) {
-				count := f.Get(reply)
-				into.Put(f.Counter, Value{Count: count, Stuck: count == f.Max()})
+				into.merge(f.Counter, f.Get(reply), f.Max())
 			}
 		}
 		return nil

@@ -21,11 +21,12 @@ type Reading struct {
 	Time         time.Time    // when the counters arrived
 	Capabilities Capabilities // of the node's agent
 	Counters     Counters
+	Tick         Tick // with [WithTicks], if the port has a link and has waited
 
 	thresholds Thresholds
 }
 
-// Errors yields the [ErrorCounters] that are above their thresholds, or stuck.
+// Errors yields the [ErrorCounters] that are above their thresholds, stuck or invalid.
 func (r *Reading) Errors() iter.Seq2[Counter, Value] {
 	return r.Counters.In(r.thresholds.Exceeded(&r.Counters))
 }
@@ -35,7 +36,8 @@ func (r *Reading) HasErrors() bool { return r.thresholds.Exceeded(&r.Counters) !
 
 // Sweep reads the counters of every port of a subnet, of many nodes at once, and
 // yields them in the subnet's order. It reads each port of a switch itself, those
-// that are down too, and port 0 if that is an enhanced one. It writes nothing
+// that are down too, and port 0 if that is an enhanced one. On an adapter it reads
+// both forms of the [ErrorCounters], and gives the higher count. It writes nothing
 // unless given [WithClear].
 //
 // Each turn of the loop has either a reading, which is the caller's to keep, or an

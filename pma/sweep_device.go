@@ -91,6 +91,11 @@ func (s *sweep) read(ctx context.Context, d *smp.Device, j *job) error {
 		j.toClear = nil
 		return fmt.Errorf("given up on: %w", err)
 	}
+	for i := range ofPorts {
+		if r := &ofPorts[i]; s.ticks && r.Port != nil && r.Port.Peer != nil {
+			r.Tick = j.agent.tick(ctx, r, r.Port.Link())
+		}
+	}
 	if !s.wantsSum(j) {
 		return nil
 	}
@@ -131,7 +136,7 @@ func (s *settings) readPort(ctx context.Context, a *agent, port *smp.Port, sum b
 	if (s.counters|s.onError)&FECCounters != 0 && (port.Peer == nil || port.Link().Speed < smp.FDR) {
 		possible = ^FECCounters
 	}
-	if err := a.read(ctx, num, s.counters&possible, &r.Counters); err != nil {
+	if err := a.read(ctx, num, s.counters&possible, bothForms(port.Node), &r.Counters); err != nil {
 		return err
 	}
 	r.Port, r.Sum, r.Time, r.Capabilities, r.thresholds = port, sum, time.Now(), a.caps, s.thresholds
@@ -142,7 +147,7 @@ func (s *settings) readPort(ctx context.Context, a *agent, port *smp.Port, sum b
 	for counter := range r.Errors() {
 		more |= s.onError & counter.Details()
 	}
-	return a.read(ctx, num, more&possible, &r.Counters)
+	return a.read(ctx, num, more&possible, bothForms(port.Node), &r.Counters)
 }
 
 // wantsSum reports whether a sum is asked for, and a true one would have errors.
@@ -154,7 +159,7 @@ func (s *sweep) wantsSum(j *job) bool {
 	for i := range j.readings {
 		for counter, value := range j.readings[i].Counters.In(ErrorCounters) {
 			sum := total.counts[counter]
-			total.Put(counter, Value{Count: sum + min(value.Count, math.MaxUint64-sum)})
+			total.Put(counter, Value{Count: sum + min(value.Count, math.MaxUint64-sum), Invalid: value.Invalid || total.invalid.Has(counter)})
 		}
 	}
 	return s.thresholds.Exceeded(&total) != 0

@@ -35,14 +35,16 @@ func (t Thresholds) Limit(counter Counter) uint64 {
 }
 
 // Exceeded returns those of the [ErrorCounters] that are above their limits, or
-// may be: one that is stuck has stopped counting, so only [NoLimit] excuses it.
+// may be. The true count of one that is stuck or invalid is not known, so only
+// [NoLimit] excuses it.
 func (t Thresholds) Exceeded(c *Counters) CounterSet {
 	var set CounterSet
+	unknown := c.stuck | c.invalid
 	for counter := range (ErrorCounters & c.present).All() {
-		if c.counts[counter] == 0 {
+		if c.counts[counter] == 0 && !c.invalid.Has(counter) {
 			continue
 		}
-		if limit := t.Limit(counter); c.counts[counter] > limit || c.stuck.Has(counter) && limit != NoLimit {
+		if limit := t.Limit(counter); c.counts[counter] > limit || unknown.Has(counter) && limit != NoLimit {
 			set |= 1 << counter
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/counterfield"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -29,6 +30,8 @@ func servePMA(x *exchange) ibmad.Status {
 			info.CapabilityMask2 |= hasPMKey
 		}
 		return encoded(info.AppendBinary(x.out()))
+	case x.Attribute == samplesControl.id:
+		return samplesControl.serve(x)
 	case !n.hasCounters(x.Attribute):
 		return ibmad.StatusUnsupportedAttribute
 	}
@@ -38,7 +41,7 @@ func servePMA(x *exchange) ibmad.Status {
 	}
 	l, shown := layouts[x.Attribute], shownCounters(n.pma, x.Attribute)
 	if x.isSet() {
-		clears := l.selected(x) & shown
+		clears := l.selected(x) & shown &^ x.uncounted()
 		for i := range ports {
 			ports[i].clear(x, clears)
 		}
@@ -136,6 +139,11 @@ func (x *exchange) putCounters(ports []port, shown pma.CounterSet) {
 	default:
 		c = ports[0].counts()
 		_ = append(x.out(), ports[0].counters.others[x.Attribute]...)
+	}
+	for counter := range x.uncounted().All() {
+		if counterfield.IsCount(c[counter]) {
+			c[counter] = 0
+		}
 	}
 	layouts[x.Attribute].put(x, &c, shown)
 }

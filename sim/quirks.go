@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -23,8 +24,12 @@ const (
 	SlowOptimizedSL2VL
 	// AdaptiveRouting makes NVIDIA's switches say that they route adaptively.
 	AdaptiveRouting
+	// UncountedWideErrors leaves adapters' 64-bit error counters at 0 while the narrow ones
+	// count, as on ConnectX-7. PortXmitWait still counts, and a value just under 2^64 still shows.
+	UncountedWideErrors
 
-	AllQuirks = NoSMPsByLID | UncountedLinkDowns | HiddenExtendedSpeeds | SlowOptimizedSL2VL | AdaptiveRouting
+	AllQuirks = NoSMPsByLID | UncountedLinkDowns | HiddenExtendedSpeeds | SlowOptimizedSL2VL | AdaptiveRouting |
+		UncountedWideErrors
 )
 
 const slowSL2VLTime = 400 * time.Millisecond
@@ -41,6 +46,14 @@ func (s *Subnet) has(quirk Quirks) bool { return s.quirks&quirk != 0 }
 // hidesExtendedSpeeds reports whether a request for PortInfo does not reach those fields.
 func (x *exchange) hidesExtendedSpeeds() bool {
 	return x.subnet.has(HiddenExtendedSpeeds) && x.Modifier&(1<<31) == 0
+}
+
+// uncounted returns the counters that the requested attribute has, but does not count in.
+func (x *exchange) uncounted() pma.CounterSet {
+	if !x.subnet.has(UncountedWideErrors) || x.entry.node.isSwitch() || x.Attribute != idOf[pma.PortCountersExtended]() {
+		return 0
+	}
+	return pma.ErrorCounters &^ pma.SetOf(pma.PortXmitWait)
 }
 
 func clearExtendedSpeeds(v *smp.PortInfo) {

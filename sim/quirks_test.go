@@ -47,6 +47,15 @@ func TestQuirks(t *testing.T) {
 			check(t, failure(smp.Set(t.Context(), client, toLeaf1, 0x30000, smp.SL2VLTable{})))
 			return time.Since(start) == 400*time.Millisecond
 		},
+		sim.UncountedWideErrors: func(t *testing.T, s *sim.Subnet, client *ibmad.Client) bool {
+			s.SetCounter(s.Topology().PortByLID(8), pma.SymbolErrorCounter, 5)
+			narrow, err := pma.Get[pma.PortCounters](t.Context(), client, pma.FixedSL(0), 8, 1)
+			check(t, err)
+			equal(t, "the narrow form", narrow.SymbolErrorCounter, 5)
+			wide, err := pma.Get[pma.PortCountersExtended](t.Context(), client, pma.FixedSL(0), 8, 1)
+			check(t, err)
+			return wide.SymbolErrorCounter == 0
+		},
 		sim.AdaptiveRouting: func(t *testing.T, _ *sim.Subnet, client *ibmad.Client) bool {
 			return askLeaf1(t, client, 0xff20, 0)[3]&1 != 0
 		},

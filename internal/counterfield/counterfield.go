@@ -10,6 +10,10 @@ import (
 	"strconv"
 )
 
+// IsCount reports whether a port can have counted this far. A value just under 2^64 is
+// a small negative number: the fastest counter would take 20 years to get there.
+func IsCount(value uint64) bool { return value < 1<<64-1<<60 }
+
 // Bits is the place of a field that lies within eight bytes.
 type Bits struct{ Offset, Width uint }
 

@@ -178,3 +178,9 @@ type BitErrorsPage struct {
 	EffectiveErrors   uint64 `ib:"992,64" prm:"phy_effective_errors_high..phy_effective_errors_low"`
 	reserved          [89]byte
 }
+
+// IsVendor reports whether a VendorID is that of devices built on NVIDIA's chips.
+func IsVendor(id uint32) bool {
+	const mellanox, bull = 0x02c9, 0x119f
+	return id == mellanox || id == bull
+}

@@ -119,6 +119,24 @@ static void pma(uint8_t *b)
 	COUNTERS(PortSLRcvBECN, PORT_SL_RCV_BECN);
 	MADS(BySL, 16, PC_SL_RCV_BECN0);
 
+	TYPE(pma.PortSamplesControl, IB_GSI_PORT_SAMPLES_CONTROL);
+	MAD(OpCode, PSC_OPCODE);
+	MAD(PortSelect, PSC_PORT_SELECT);
+	MAD(Tick, PSC_TICK);
+	MAD(CounterWidth, PSC_COUNTER_WIDTH);
+	MAD(CounterMask0, PSC_COUNTER_MASK0);
+	MAD(CounterMasks1to9, PSC_COUNTER_MASKS1TO9);
+	MAD(CounterMasks10to14, PSC_COUNTER_MASKS10TO14);
+	MAD(SampleMechanisms, PSC_SAMPLE_MECHS);
+	MAD(SampleStatus, PSC_SAMPLE_STATUS);
+	MAD(OptionMask, PSC_OPTION_MASK);
+	MAD(VendorMask, PSC_VENDOR_MASK);
+	MAD(SampleStart, PSC_SAMPLE_START);
+	MAD(SampleInterval, PSC_SAMPLE_INTVL);
+	MAD(Tag, PSC_TAG);
+	MAD(SamplesOnlyOptionMask, PSC_SAMPLES_ONLY_OPT_MASK);
+	MADS(CounterSelects, 15, PSC_COUNTER_SEL0);
+
 	COUNTERS(PortXmitConCtrl, PORT_XMIT_CON_CTRL);
 	MAD(PortXmitTimeCong, PC_XMIT_CON_CTRL_TIME_CONG);
 
