@@ -16,8 +16,8 @@ import (
 const elmDatabase = "testdata/topology/ibdiagnet2.db_csv"
 
 const elmDatabaseFacts = `managers [{oak mlx5_0[1] master 15}]
-counters {[LinkDownedCounter SymbolErrorCounter PortXmitData PortXmitWait] [{oak mlx5_0[1] [3 70000 1099511627776 absent]} {elm-leaf[65] [0 7 9 absent]}]}
-deltas {[LinkDownedCounter SymbolErrorCounter] [{oak mlx5_0[1] [0 12]}]}
+counters {[LinkDownedCounter SymbolErrorCounter PortXmitData PortXmitWait] [{oak mlx5_0[1] [3 70000 1099511627776 absent] [0] []} {elm-leaf[65] [0 7 9 absent] [1 2] []}]}
+deltas {[LinkDownedCounter SymbolErrorCounter] [{oak mlx5_0[1] [0 12] [] []}]}
 firmware [{elm-leaf 54002 MT_0000000001 31 2012 1024} {ash mlx5_0 4099 MT_0000000002 2 42 5}]
 temperatures [{elm-leaf 62}]
 P_Keys map[oak mlx5_0[1]:[0xffff 0x0012]]

@@ -11,6 +11,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+// ErrNoMatch means that the filter of [WithNodes] or [WithPorts] accepts nothing in the subnet.
+var ErrNoMatch = errors.New("the filter accepts no node or port of the subnet")
+
 // Read returns the facts of the device at a LID: of all ports of a switch, and of the
 // one port of an adapter. The node is its NodeInfo, as from [smp.Port.NodeInfo] or the
 // SA's NodeRecord.
@@ -50,12 +53,16 @@ func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID
 // Other vendors' devices and aggregation nodes are not asked, and a device that refuses
 // the class is asked once; they are left out, with no error. A device that does not
 // answer, or only in part, or whose LID another port has too, is named in a [*smp.PartialError].
+// Filters that accept nothing give [ErrNoMatch].
 func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) ([]*Device, error) {
 	if subnet == nil {
 		return nil, smp.ErrNoSubnet
 	}
 	s := newSettings(options)
 	turns := make(chan struct{}, s.maxRequests) // a device has one request in flight
+	if !s.acceptsAny(subnet) {
+		return nil, ErrNoMatch
+	}
 	var ends []*smp.Port
 	for _, n := range subnet.Nodes {
 		if end := bestEnd(n); end != nil && mayAnswer(n) && (s.nodes == nil || s.nodes(n)) {
@@ -102,6 +109,21 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 		holes = append(append(holes, readers[i].holes...), visit.Device(i).Holes()...)
 	}
 	return devices, smp.Partial("read devices", holes)
+}
+
+// acceptsAny reports whether the filters leave anything to read.
+func (s *settings) acceptsAny(subnet *smp.Subnet) bool {
+	for _, n := range subnet.Nodes {
+		if s.nodes != nil && !s.nodes(n) {
+			continue
+		}
+		for p := range n.Ports() {
+			if s.ports == nil || s.ports(p) {
+				return true
+			}
+		}
+	}
+	return s.nodes == nil && s.ports == nil
 }
 
 // mayAnswer reports whether a node is worth asking. To another vendor's device the

@@ -1,6 +1,7 @@
 package pma_test
 
 import (
+	"errors"
 	"math"
 	"testing"
 	"testing/synctest"
@@ -83,4 +84,13 @@ func TestMonitorFollowsBothForms(t *testing.T) {
 			w.t.Errorf("%d resets", resets)
 		}
 	})
+}
+
+func TestAFilterThatAcceptsNothingIsAnError(t *testing.T) {
+	r := newRig(t, sim.FatTree(2, 4))
+	ofAnotherSubnet := r.Node("leaf-01").Port(1)
+	_, errs := r.collect(pma.WithPorts(func(p *smp.Port) bool { return p == ofAnotherSubnet }))
+	if len(errs) != 1 || !errors.Is(errs[0], pma.ErrNoPorts) {
+		t.Errorf("got %v", errs)
+	}
 }

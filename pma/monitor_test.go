@@ -35,8 +35,8 @@ func TestMonitorSendsOnlyCounterReads(t *testing.T) {
 			w.want(p, pma.PortXmitData, pma.Total{Count: 4600 + 600*i, Rate: 40, HasRate: true})
 			if w.others() > 0 {
 				looks++
-			} else if w.last.MADs.Sent > 2*linkedPorts+1 { // and perhaps the subscription's check
-				w.t.Errorf("sent %d MADs, want two for each port", w.last.MADs.Sent)
+			} else if w.last.MADs.Sent > 2*linkedPorts+15+1 { // and perhaps the subscription's check
+				w.t.Errorf("sent %d MADs, want two for each port and a third for each host", w.last.MADs.Sent)
 			}
 		}
 		if looks != 3 || len(w.last.Ports) != linkedPorts {
@@ -70,7 +70,7 @@ func TestMonitorTellsAResetFromACount(t *testing.T) {
 		{"errors beyond it", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{7, huge, huge + 30}, exact(huge+30, 2), true},
 		{"a fall that is no reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, huge / 2}, pma.Total{Count: huge, Accuracy: pma.Uncertain}, true},
 		{"a false zero", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, 0, huge}, pma.Total{Count: huge, Accuracy: pma.LowerBound}, true},
-		{"all ones", sim.ModernPMA, pma.PortRcvErrors, []uint64{7, math.MaxUint64, 7}, pma.Total{Count: 7, Accuracy: pma.LowerBound}, false},
+		{"all ones", sim.ModernPMA, pma.PortUnicastRcvPkts, []uint64{7, math.MaxUint64, 7}, pma.Total{Count: 7, Accuracy: pma.LowerBound}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			bothWays(t, func(w *watched) {

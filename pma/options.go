@@ -34,7 +34,8 @@ func WithCountersOnError(set CounterSet) Option { return func(s *settings) { s.o
 func WithThresholds(t Thresholds) Option { return func(s *settings) { s.thresholds = t } }
 
 // WithPorts reads only the ports for which keep returns true. Nothing is sent to
-// a node that has none, and its SL is not looked up.
+// a node that has none, and its SL is not looked up. If keep accepts no port at all, the
+// sweep yields [ErrNoPorts].
 func WithPorts(keep func(*smp.Port) bool) Option { return func(s *settings) { s.keep = keep } }
 
 // WithSums also asks a switch for its own sum over its ports, if it keeps one and

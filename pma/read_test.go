@@ -41,7 +41,8 @@ func TestRead(t *testing.T) {
 		{pma.CapExtendedWidth | pma.CapExtendedErrors, pma.PortXmitWait, 1, nil},
 		{pma.CapExtendedErrors, pma.SymbolErrorCounter, large, stuck(16)},
 		{sim.ModernPMA, pma.SymbolErrorCounter, 65535, &pma.Value{Count: 65535}},
-		{sim.ModernPMA, pma.SymbolErrorCounter, math.MaxUint64, stuck(64)},
+		{sim.ModernPMA, pma.SymbolErrorCounter, math.MaxUint64, &pma.Value{Count: 65535, Stuck: true, Invalid: true}},
+		{sim.ModernPMA, pma.PortUnicastRcvPkts, noCount, &pma.Value{Invalid: true}},
 		{sim.ModernPMA, pma.PortFECCorrectedSymbolCounter, large, stuck(32)},
 	} {
 		r := newRig(t, sim.FatTree(1, 4))

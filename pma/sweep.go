@@ -3,6 +3,7 @@ package pma
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"slices"
 	"time"
@@ -10,6 +11,9 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
+
+// ErrNoPorts means that a filter, such as that of [WithPorts], accepts none of the subnet's ports.
+var ErrNoPorts = errors.New("the filter accepts no port of the subnet")
 
 // Reading is the counters of one port, as a [Sweep] found them.
 type Reading struct {
@@ -60,10 +64,13 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 			yield(nil, errNoClient)
 		default:
 			s := &sweep{client: client, sls: sls, settings: settings, subnet: subnet, fresh: time.Since(subnet.Seen) < smp.FreshFor}
-			if s.clear == 0 {
-				s.pass(ctx, s.plan(), s.read, yield)
-			} else {
-				s.readAndClear(ctx, s.plan(), yield)
+			switch jobs := s.plan(); {
+			case len(jobs) == 0 && s.keep != nil:
+				yield(nil, ErrNoPorts)
+			case s.clear == 0:
+				s.pass(ctx, jobs, s.read, yield)
+			default:
+				s.readAndClear(ctx, jobs, yield)
 			}
 		}
 	}

@@ -137,7 +137,7 @@ func TestSweepSendsOnlyWhatItNeeds(t *testing.T) {
 		options []pma.Option
 		want    map[string]int
 	}{
-		{"modern", sim.ModernPMA, []pma.Option{both}, map[string]int{info: ends, extended: ports}},
+		{"modern", sim.ModernPMA, []pma.Option{both}, map[string]int{info: ends, extended: ports, basic: 2}}, // one for each host
 		{"old, errors", old, nil, map[string]int{info: ends, basic: ports}},
 		{"old, traffic", old, []pma.Option{pma.WithCounters(pma.TrafficCounters)}, map[string]int{info: ends, extended: ports}},
 		{"old, both", old, []pma.Option{both}, map[string]int{info: ends, basic: ports, extended: ports}},
@@ -252,7 +252,7 @@ func TestUnknownSLIsNotGuessed(t *testing.T) {
 	r.sls = known
 	readings, errs := r.collect()
 	wantErrors(t, errs, pma.ErrUnknownSL, r.subnet.Nodes[1:]...)
-	if len(readings) != 1 || len(r.log.Requests()) != 2 {
+	if len(readings) != 1 || len(r.log.Requests()) != 3 {
 		t.Errorf("read %v with %v", portsOf(readings), r.sent())
 	}
 

@@ -37,7 +37,7 @@ func TestDemo(t *testing.T) {
 			"host-007 mlx5_0[1] 4xHDR of 4xHDR LinkDownedCounter 3",
 		})
 		equal(t, "on a wrong SL", log.Count(func(r sim.Request) bool { return r.WrongSL }), 0)
-		equal(t, "hosts on SL 3", log.Count(func(r sim.Request) bool { return r.To.SL == 3 && r.Node.Type == smp.CA }), 3*2)
+		equal(t, "hosts on SL 3", log.Count(func(r sim.Request) bool { return r.To.SL == 3 && r.Node.Type == smp.CA }), 3*3)
 
 		before := s.Counter(subnet.Origin, pma.PortXmitData)
 		time.Sleep(2 * time.Second)
