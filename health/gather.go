@@ -240,6 +240,9 @@ func (g *gatherer) readDevices(ctx context.Context) {
 	again, err := sweep(mlx.FactLinkStatus, isDown, func(n *smp.Node) bool {
 		return answered[n.GUID] != nil && slices.ContainsFunc(slices.Collect(n.Ports()), isDown)
 	})
+	if errors.Is(err, mlx.ErrNoMatch) {
+		return
+	}
 	for _, d := range again {
 		first := answered[d.GUID]
 		first.Ports = append(first.Ports, d.Ports...)

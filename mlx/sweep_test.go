@@ -205,3 +205,15 @@ func TestMaxRequests(t *testing.T) {
 		}
 	})
 }
+
+func TestFiltersThatAcceptNothingAreAnError(t *testing.T) {
+	fabric := sim.Demo()
+	for name, option := range map[string]mlx.Option{
+		"nodes": mlx.WithNodes(func(*smp.Node) bool { return false }),
+		"ports": mlx.WithPorts(func(*smp.Port) bool { return false }),
+	} {
+		if _, err := mlx.Sweep(t.Context(), attach(t, fabric), fabric.Topology(), sl0, option); !errors.Is(err, mlx.ErrNoMatch) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

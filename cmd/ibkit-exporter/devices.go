@@ -70,6 +70,9 @@ func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.
 		mlx.WithNodes(func(n *smp.Node) bool { return !w.refused[n.GUID] }),
 		mlx.WithPorts(func(p *smp.Port) bool { return p.Peer != nil }),
 	}, w.options...)...)
+	if errors.Is(err, mlx.ErrNoMatch) { // every node has refused
+		err = nil
+	}
 	if ctx.Err() == nil {
 		w.fault.Tell(err)
 	}

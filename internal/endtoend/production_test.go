@@ -62,7 +62,11 @@ func everythingAtOnce(t *testing.T, name string, topology *smp.Subnet, saKey ibm
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if got, _ := r.Counters.Get(pma.SymbolErrorCounter); got.Count == countOf(r.Port) {
+		want := pma.Value{Count: countOf(r.Port)}
+		if most := pma.SymbolErrorCounter.NarrowMax(); r.Port.Node.Type != smp.Switch && want.Count >= most {
+			want = pma.Value{Count: most, Stuck: true} // an adapter counts only in the narrow form
+		}
+		if got, _ := r.Counters.Get(pma.SymbolErrorCounter); got == want {
 			delete(unread, r.Port)
 		}
 	}

@@ -52,6 +52,16 @@ func TestDeliberateDifferences(t *testing.T) {
 		stdout: leaf + "port 1: [SymbolErrorCounter == 65535]\n   GUID 0x2c90300200010 port 4: [SymbolErrorCounter == 65535]\n\n",
 		found:  true,
 	}, {
+		name: "an adapter counts only in the narrow form",
+		spoil: func(s *sim.Subnet, leaf *smp.Node) {
+			s.SetQuirks(sim.UncountedWideErrors)
+			s.SetCounter(leaf.Port(1).Peer, pma.LinkDownedCounter, 55)
+			s.SetCounter(leaf.Port(1).Peer, pma.PortRcvErrors, 1<<64-40)
+		},
+		stdout: "Errors for \"host-003 mlx5_0\"\n   GUID 0x2c90300100021 port 1: " +
+			"[LinkDownedCounter == 55 (55.000)] [PortRcvErrors == 65535 (63.999K)]\n",
+		found:  true,
+	}, {
 		name:  "details are those of their counter",
 		flags: flags{details: true},
 		spoil: func(s *sim.Subnet, leaf *smp.Node) {

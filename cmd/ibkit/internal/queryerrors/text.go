@@ -43,6 +43,9 @@ func (t textFormat) row(r *pma.Reading, shown []pma.Counter, link *smp.Port, fir
 		if value.Stuck {
 			stuck = append(stuck, counter.String())
 		}
+		if value.Invalid && !r.Sum {
+			cli.Warn("%v: the 64-bit %v is just under 2^64, which is no count, so the narrow counter is shown", r.Port, counter)
+		}
 	}
 	fmt.Fprintln(cli.Stdout)
 	if r.Sum {
