@@ -197,7 +197,7 @@ var (
 
 // sheetPort returns the port in a cell, as for [PlannedEnd], and whether it is one.
 func sheetPort(cell string) (string, bool) {
-	if prefix, digits := cutNumber(cell); prefix == "" && 0 < len(digits) && len(digits) <= 3 {
+	if prefix, digits := words.CutNumber(cell); prefix == "" && 0 < len(digits) && len(digits) <= 3 {
 		return cell, true
 	}
 	if m := portCell().FindStringSubmatch(cell); m != nil {

@@ -117,7 +117,7 @@ func isSlurmRune(r rune) bool {
 // isSlurmName reports whether Slurm reads a name as it is. It takes the digits at
 // the end for a 64-bit number.
 func isSlurmName(name string) bool {
-	_, digits := cutNumber(name)
+	_, digits := words.CutNumber(name)
 	return name != "" && len(digits) <= 18 && !strings.ContainsFunc(name, func(r rune) bool { return !isSlurmRune(r) })
 }
 
@@ -170,7 +170,7 @@ func (t *slurmTree) add(name string, hosts []string, below []*slurmSwitch) *slur
 		sw.name = name + "-" + strconv.Itoa(i)
 	}
 	t.taken[sw.name], t.switches = true, append(t.switches, sw)
-	fmt.Fprintf(t.out, "SwitchName=%s %s=%s\n", sw.name, key, hostList(members))
+	fmt.Fprintf(t.out, "SwitchName=%s %s=%s\n", sw.name, key, smp.FormatHostList(members))
 	return sw
 }
 
@@ -187,38 +187,4 @@ func (t *slurmTree) addRoot() {
 	if !slices.ContainsFunc(tops, func(sw *slurmSwitch) bool { return sw.leaves.Cmp(&all) == 0 }) {
 		t.add("root", nil, tops)
 	}
-}
-
-// hostList joins sorted names as Slurm does: "oak[01-03,07],elm".
-func hostList(names []string) string {
-	var parts []string
-	for len(names) > 0 {
-		prefix, digits := cutNumber(names[0])
-		var ranges []string
-		count := 0
-		for first, previous := digits, uint64(0); prefix != "" && digits != "" && count < len(names); count++ {
-			start, number := cutNumber(names[count])
-			if start != prefix || len(number) != len(digits) {
-				break
-			}
-			value, _ := strconv.ParseUint(number, 10, 64)
-			if count > 0 && value == previous+1 {
-				ranges[len(ranges)-1] = first + "-" + number
-			} else {
-				first, ranges = number, append(ranges, number)
-			}
-			previous = value
-		}
-		if count < 2 {
-			parts, names = append(parts, names[0]), names[1:]
-		} else {
-			parts, names = append(parts, prefix+"["+strings.Join(ranges, ",")+"]"), names[count:]
-		}
-	}
-	return strings.Join(parts, ",")
-}
-
-func cutNumber(name string) (prefix, digits string) {
-	prefix = strings.TrimRight(name, "0123456789")
-	return prefix, name[len(prefix):]
 }

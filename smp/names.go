@@ -1,12 +1,11 @@
 package smp
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+	"unicode"
 
-	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 // HasFactoryDescription reports whether nobody has named the node, so that it
@@ -16,15 +15,14 @@ func (n *Node) HasFactoryDescription() bool { return isFactoryName(n.Description
 
 func isFactoryName(name string) bool {
 	first, rest := firstWord(name)
-	model, isModel := strings.CutPrefix(first, "MT")
 	switch {
-	case first == "" || first == "(none)" || first == "localhost" || strings.HasPrefix(first, "localhost."):
+	case first == "" || isUnsetHostName(first) || isProductName(first):
 		return true
 	case rest == "":
 		return isDeviceName(first)
 	}
 	return strings.Contains(name, "Mellanox Technologies") || strings.EqualFold(rest, "InfiniBand HCA") ||
-		isModel && isNumber(model) && strings.Contains(rest, " ")
+		isModelNumber(first) && (strings.Contains(rest, " ") || isProductName(rest))
 }
 
 func firstWord(text string) (first, rest string) {
@@ -32,14 +30,40 @@ func firstWord(text string) (first, rest string) {
 	return first, strings.TrimSpace(rest)
 }
 
-func isNumber(text string) bool { return text != "" && strings.TrimLeft(text, "0123456789") == "" }
+const digits = "0123456789"
 
-// isDeviceName knows the names that drivers and their start-up scripts give.
+func isNumber(text string) bool { return text != "" && strings.TrimLeft(text, digits) == "" }
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
+}
+
+func isUnsetHostName(word string) bool {
+	return word == "(none)" || word == "0" || word == "localhost" || strings.HasPrefix(word, "localhost.")
+}
+
+func isModelNumber(word string) bool { return strings.HasPrefix(word, "MT") && isNumber(word[2:]) }
+
+// isProductName knows "ConnectX-6", "ConnectX7" and the like. Letter case counts,
+// because a host may well be called bluefield2.
+func isProductName(word string) bool {
+	return slices.ContainsFunc([]string{"ConnectX", "ConnectIB", "Connect-IB", "BlueField", "InfiniHost"},
+		func(product string) bool { return strings.HasPrefix(word, product) })
+}
+
+// devicePrefixes are what drivers and their start-up scripts put before a device's number.
+var devicePrefixes = []string{"HCA-", "mlx5_", "mlx4_", "mlx5_ib", "mlx5_bond_", "hfi1_", "mthca", "qib"}
+
+// isDeviceName knows the names that drivers give, and udev's, such as ibp59s0f1.
 func isDeviceName(word string) bool {
-	return slices.ContainsFunc([]string{"HCA-", "mlx4_", "mlx5_", "mlx5_ib", "mlx5_bond_", "hfi1_", "mthca", "qib"}, func(driver string) bool {
-		number, ok := strings.CutPrefix(word, driver)
-		return ok && isNumber(number)
-	})
+	prefix, number := words.CutNumber(word)
+	if number == "" {
+		return false
+	}
+	if hasPrefixFold(word, "ibp") {
+		return strings.Contains(word, "s") && strings.Trim(word[len("ibp"):], digits+"psf") == ""
+	}
+	return slices.ContainsFunc(devicePrefixes, func(driver string) bool { return strings.EqualFold(prefix, driver) })
 }
 
 // hostAndDevice splits a name of the form "HOSTNAME DEVICE".
@@ -48,10 +72,12 @@ func (n *Node) hostAndDevice() (host, device string) {
 	if n.Alias == "" && n.Description == "" || isFactoryName(name) || !n.IsHost() {
 		return "", ""
 	}
-	host, rest := firstWord(name)
-	device, remark := firstWord(rest)
-	if remark != "" && !isDeviceName(device) {
-		return "", "" // some sentence
+	host, device = splitDescription(name)
+	switch {
+	case isUnsetHostName(host) || strings.ContainsAny(host, ";:"):
+		return "", ""
+	case (isNumber(host) || isDeviceName(host)) && !isDeviceName(device):
+		return "", ""
 	}
 	if short, _, _ := strings.Cut(host, "."); !isNumber(short) {
 		host = short
@@ -59,9 +85,51 @@ func (n *Node) hostAndDevice() (host, device string) {
 	return host, device
 }
 
+// splitDescription finds the two words for the host and the device. Both are empty
+// if the name is some sentence.
+func splitDescription(name string) (host, device string) {
+	first, rest := firstWord(name)
+	second, remark := firstWord(rest)
+	last := remark[strings.LastIndexByte(remark, ' ')+1:]
+	switch {
+	case rest == "":
+		return splitJoined(first)
+	case isDeviceName(second): // oak HCA-1 (storage)
+		return first, second
+	case isDeviceName(first) && remark == "": // HCA-1 oak
+		return second, first
+	case isDeviceName(last): // oak S 192.168.10.1 HCA-1
+		return first, last
+	case first == "Mellanox" || first == "NVIDIA":
+		return "", ""
+	case isModelNumber(second) || isProductName(second): // oak MT4119 ConnectX5
+		return first, ""
+	case remark != "" || isCapitalized(second): // Windows Host
+		return "", ""
+	}
+	return first, second
+}
+
+func isCapitalized(word string) bool {
+	return len(word) > 1 && unicode.IsUpper(rune(word[0])) && !strings.ContainsFunc(word[1:], func(r rune) bool {
+		return !unicode.IsLower(r)
+	})
+}
+
+// splitJoined splits "oak:mlx5_0" and "oak_mlx5_0". Any other word is a host's name.
+func splitJoined(word string) (host, device string) {
+	for i, r := range word {
+		if i > 0 && strings.ContainsRune(":/_-", r) && isDeviceName(word[i+1:]) {
+			return word[:i], word[i+1:]
+		}
+	}
+	return word, ""
+}
+
 // HostName returns the name of the host that an adapter is in, without any domain:
-// "oak" for a [Node.Name] of "oak mlx5_0". It is empty if n is no host's adapter,
-// or if its name does not tell, as a factory description does not.
+// "oak" for a [Node.Name] of "oak mlx5_0", "mlx5_0 oak" or "oak:mlx5_0". It is empty
+// if n is no host's adapter, or if the name has no host in it, such as "ConnectX-6",
+// "HCA-1" or "0 HCA-1".
 func (n *Node) HostName() string {
 	host, _ := n.hostAndDevice()
 	return host
@@ -96,53 +164,4 @@ func shortSwitchName(name string) string {
 		return short + "/" + slot
 	}
 	return short
-}
-
-// A Quantum-2 switch has cages with two ports each.
-const (
-	quantum2      = 0xd2f2
-	quantum2Cages = 32
-)
-
-// portParts returns into how many parts each port of a Quantum-2 switch is split.
-func (n *Node) portParts() int { return max(int(n.NumPorts())/(2*quantum2Cages), 1) }
-
-// Label returns what the port is called on the front of its device. On a Quantum-2
-// switch that is ASIC/cage/port, such as "1/2/1" for port 3, with a fourth part if
-// the ports are split. Elsewhere it is the port's number.
-func (p *Port) Label() string {
-	if !p.onSwitch() || p.Node.DeviceID != quantum2 || p.Num == 0 || int(p.Num) > 2*quantum2Cages*p.Node.portParts() {
-		return strconv.Itoa(int(p.Num))
-	}
-	i, parts := int(p.Num)-1, p.Node.portParts()
-	label := fmt.Sprintf("1/%d/%d", i/parts/2+1, i/parts%2+1)
-	if parts > 1 {
-		label += "/" + strconv.Itoa(i%parts+1)
-	}
-	return label
-}
-
-// PortNumber returns the number of the port that has a [Port.Label], or a number
-// in decimal. It reports false if the node can have no such port. A switch whose
-// device is not known, as in some files, takes the labels of Quantum-2.
-func (n *Node) PortNumber(label string) (ibmad.PortNum, bool) {
-	if !strings.Contains(label, "/") {
-		num, err := strconv.ParseUint(label, 10, 8)
-		return ibmad.PortNum(num), err == nil && num <= uint64(n.NumPorts()) && (num > 0 || n.Type == Switch)
-	}
-	parts := n.portParts()
-	fields, counts := strings.Split(label, "/"), [...]int{1, quantum2Cages, 2, parts}
-	if n.Type != Switch || n.DeviceID != quantum2 && n.DeviceID != 0 || len(fields) < 3 || len(fields) > 2+min(parts, 2) {
-		return 0, false
-	}
-	fields = append(fields, "1") // a port that could be split, but is not, has its first part's number
-	index := 0
-	for i, count := range counts {
-		value, err := strconv.Atoi(fields[i])
-		if err != nil || value < 1 || value > count {
-			return 0, false
-		}
-		index = index*count + value - 1
-	}
-	return ibmad.PortNum(index + 1), index < int(n.NumPorts())
 }

@@ -54,40 +54,6 @@ func (h Host) isSeveral() bool {
 	return false
 }
 
-// Rail is the adapters that have the same device name in their hosts. In a subnet
-// that is built for GPUs, each rail has leaves of its own.
-type Rail struct {
-	Device   string
-	Adapters []*Node // in the order of their hosts' names
-	Leaves   []*Node // the switches that they are cabled to
-}
-
-// Rails returns a rail for each [Node.DeviceName], in the order of those names.
-func (s *Subnet) Rails() []Rail {
-	var all []*Node
-	hosts, _ := s.GroupByHost()
-	for _, host := range hosts {
-		all = append(all, host.Adapters...)
-	}
-	var rails []Rail
-	for _, adapters := range lists.Group(all, (*Node).DeviceName) {
-		rail, listed := Rail{Device: adapters[0].DeviceName(), Adapters: adapters}, map[*Node]bool{}
-		if rail.Device == "" {
-			continue
-		}
-		for _, n := range adapters {
-			for leaf := range n.Neighbors() {
-				if leaf.Type == Switch && !listed[leaf] {
-					rail.Leaves, listed[leaf] = append(rail.Leaves, leaf), true
-				}
-			}
-		}
-		rails = append(rails, rail)
-	}
-	slices.SortFunc(rails, func(a, b Rail) int { return words.CompareNatural(a.Device, b.Device) })
-	return rails
-}
-
 // Cable joins two ports. If only one of them is a switch's, that is B.
 type Cable struct{ A, B *Port }
 

@@ -30,6 +30,7 @@ const (
 	CablingPlan   Kind = "a cabling plan"
 	Partitions    Kind = "a partitions.conf"
 	GUIDList      Kind = "a list of GUIDs"
+	HostList      Kind = "a list of hosts"
 	linkInfo      Kind = "the output of iblinkinfo"
 	nodeList      Kind = "a list of nodes, as from ibnodes"
 	Database      Kind = "ibdiagnet's db_csv file"

@@ -27,3 +27,9 @@ func CompareNatural(a, b string) int {
 }
 
 func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+// CutNumber splits off the digits at the end of a name.
+func CutNumber(name string) (prefix, number string) {
+	prefix = strings.TrimRightFunc(name, isDigit)
+	return prefix, name[len(prefix):]
+}

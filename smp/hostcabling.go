@@ -1,0 +1,170 @@
+package smp
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/words"
+)
+
+// hostCabling is how each named host is cabled, in a form that makes hosts easy to
+// compare. Rails, and what hosts lack, are both found from it.
+type hostCabling struct {
+	hosts   []*cabledHost // in the order of their names
+	kinds   []*hostKind   // the kind with the most ports in the subnet first
+	onLeaf  map[*Node][]*hostLayout
+	unnamed []*Node // the adapters whose host cannot be told
+}
+
+// slot says which of a host's ports is meant, in a way that holds from host to host.
+type slot struct {
+	device string // see deviceKey
+	port   ibmad.PortNum
+}
+
+// hostKind is the hosts that have the same slots.
+type hostKind struct {
+	slots   []slot
+	hosts   []*cabledHost
+	layouts []*hostLayout
+	stems   map[string]int // how many of the hosts have each stem
+	rank    int            // its index in hostCabling.kinds
+}
+
+// hostLayout is the hosts of one kind that have each slot on the same leaf.
+type hostLayout struct {
+	kind   *hostKind
+	leaves []*Node // by slot
+	hosts  []*cabledHost
+}
+
+type cabledHost struct {
+	Host
+	*hostLayout
+	ports []*Port // by slot
+	stem  string  // the name without its digits, which hosts of one purpose tend to share
+}
+
+// maxHostPorts bounds the cost of comparing two hosts. A name that more ports have is no one computer's.
+const maxHostPorts = 128
+
+func newHostCabling(s *Subnet) *hostCabling {
+	hosts, unnamed := s.GroupByHost()
+	c := &hostCabling{onLeaf: map[*Node][]*hostLayout{}, unnamed: unnamed}
+	kinds, layouts, leafNumbers := map[string]*hostKind{}, map[string]*hostLayout{}, map[*Node]uint32{}
+	var key []byte
+	for _, host := range hosts {
+		ports, slots := portsOnSwitches(host)
+		if len(ports) == 0 || len(ports) > maxHostPorts {
+			continue
+		}
+		key = key[:0]
+		for _, slot := range slots {
+			key = append(append(key, slot.device...), 0, byte(slot.port))
+		}
+		kind := kinds[string(key)]
+		if kind == nil {
+			kind = &hostKind{slots: slots, stems: map[string]int{}}
+			kinds[string(key)], c.kinds = kind, append(c.kinds, kind)
+		}
+		for _, p := range ports {
+			if leafNumbers[p.Peer.Node] == 0 {
+				leafNumbers[p.Peer.Node] = uint32(len(leafNumbers) + 1)
+			}
+			key = binary.BigEndian.AppendUint32(key, leafNumbers[p.Peer.Node])
+		}
+		layout := layouts[string(key)]
+		if layout == nil {
+			layout = c.addLayout(kind, ports)
+			layouts[string(key)] = layout
+		}
+		h := &cabledHost{host, layout, ports, stemOf(host.Name)}
+		c.hosts, kind.hosts, layout.hosts = append(c.hosts, h), append(kind.hosts, h), append(layout.hosts, h)
+		kind.stems[h.stem]++
+	}
+	slices.SortStableFunc(c.kinds, func(a, b *hostKind) int {
+		return cmp.Compare(len(b.hosts)*len(b.slots), len(a.hosts)*len(a.slots))
+	})
+	for rank, kind := range c.kinds {
+		kind.rank = rank
+	}
+	return c
+}
+
+func (c *hostCabling) addLayout(kind *hostKind, ports []*Port) *hostLayout {
+	layout := &hostLayout{kind: kind}
+	for _, p := range ports {
+		leaf := p.Peer.Node
+		if !slices.Contains(layout.leaves, leaf) {
+			c.onLeaf[leaf] = append(c.onLeaf[leaf], layout)
+		}
+		layout.leaves = append(layout.leaves, leaf)
+	}
+	kind.layouts = append(kind.layouts, layout)
+	return layout
+}
+
+func portsOnSwitches(host Host) (ports []*Port, slots []slot) {
+	for _, adapter := range host.Adapters {
+		device := deviceKey(adapter.DeviceName())
+		for p := range adapter.Ports() {
+			if p.Peer != nil && p.Peer.onSwitch() {
+				ports, slots = append(ports, p), append(slots, slot{device, p.Num})
+			}
+		}
+	}
+	return ports, slots
+}
+
+// deviceKey is the same for mlx5_0 and HCA-1. Drivers count a host's devices from 0,
+// and the start-up script of MLNX_OFED counts the same devices from 1.
+func deviceKey(device string) string {
+	prefix, number := words.CutNumber(device)
+	switch strings.ToLower(prefix) {
+	case "mlx5_", "mlx4_":
+		return number
+	case "hca-":
+		if value, err := strconv.Atoi(number); err == nil {
+			return strconv.Itoa(value - 1)
+		}
+	}
+	return device
+}
+
+func stemOf(name string) string {
+	return strings.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}
+
+// includes reports whether k has every slot that another kind has.
+func (k *hostKind) includes(other *hostKind) bool {
+	return len(k.slots) >= len(other.slots) &&
+		!slices.ContainsFunc(other.slots, func(s slot) bool { return !slices.Contains(k.slots, s) })
+}
+
+// leafUse is how many hosts of one kind have each slot on one leaf.
+type leafUse struct {
+	bySlot      []int
+	most, total int
+}
+
+func (c *hostCabling) useOf(leaf *Node, kind *hostKind) leafUse {
+	use := leafUse{bySlot: make([]int, len(kind.slots))}
+	for _, layout := range c.onLeaf[leaf] {
+		for i := range layout.leaves {
+			if layout.kind == kind && layout.leaves[i] == leaf {
+				use.bySlot[i] += len(layout.hosts)
+				use.most, use.total = max(use.most, use.bySlot[i]), use.total+len(layout.hosts)
+			}
+		}
+	}
+	return use
+}
