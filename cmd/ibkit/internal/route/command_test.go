@@ -37,7 +37,7 @@ func routed(t *testing.T, subnet *smp.Subnet, options ...lft.RouteOption) string
 
 func TestCommands(t *testing.T) {
 	tree, ring, demo := sim.FatTree(8, 4), sim.Torus([]int{5}, 1), sim.Demo().Topology()
-	minhop, dor, root := routed(t, tree), routed(t, tree, lft.WithDOR()), ring.Origin.Peer.Node.GUID
+	auto, minhop, dor, root := routed(t, tree), routed(t, tree, lft.WithMinHop()), routed(t, tree, lft.WithDOR()), ring.Origin.Peer.Node.GUID
 	files := map[string]string{
 		"tree": written(t, dump.WriteTopology, tree), "minhop": minhop, "dor": dor,
 		"hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(minhop, ""),
@@ -58,20 +58,22 @@ func TestCommands(t *testing.T) {
 		exit           int
 		stdout, stderr string // patterns
 	}{
-		{"compute tree", 0, exactly(minhop), "^$"},
+		{"compute tree", 0, exactly(auto), "^ibkit route: the engine is auto, as a tree\n$"},
+		{"compute tree --engine minhop", 0, exactly(minhop), "^$"},
+		{"compute tree --switch-load", 0, exactly(routed(t, tree, lft.WithMinHop(), lft.WithSwitchLoad())), "^$"},
 		{"compute - --engine dor", 0, exactly(dor), "^$"},
 		{"compute tree --keep dor --write-matrix new", 0, "lids dumped", "^$"},
 		{"compute tree --matrix new", 0, exactly(minhop), "^$"},
 		{"compute tree --write-matrix new", 2, "^$", "exists"},
-		{"compute tree --timing", 0, exactly(minhop), `^read-topology \d+\.\d{3}\ncompute \d+\.\d{3}\nwrite \d+\.\d{3}\n$`},
-		{"compute tree --json", 0, `^\[{"switch":{"name":"leaf-01".*"ports":\[255,1,2,3,4,`, "^$"},
+		{"compute tree --timing", 0, exactly(auto), `a tree\nread-topology \d+\.\d{3}\ncompute \d+\.\d{3}\nwrite \d+\.\d{3}\n$`},
+		{"compute tree --engine minhop --json", 0, `^\[{"switch":{"name":"leaf-01".*"ports":\[255,1,2,3,4,`, "^$"},
 		{"compute ring --engine updn --roots roots", 0, "lids dumped", "root 0x0000000000001234 is no switch"},
-		{"compute ring", 0, exactly(routed(t, ring, lft.WithAuto())), "min-hop has a credit loop here, so the engine is auto, as a general subnet"},
-		{"compute ring --write-matrix none", 2, "^$", "name an engine"},
+		{"compute ring", 0, exactly(routed(t, ring, lft.WithAuto())), "the engine is auto, as a general subnet"},
+		{"compute ring --write-matrix ring.matrix", 1, exactly(files["ring.lfts"]), "have a credit loop"},
 		{"compute ring --engine minhop", 1, exactly(files["ring.lfts"]), "have a credit loop"},
 		{"compute ring --engine dor", 1, "lids dumped", "have a credit loop"},
-		{"compute ring --without switch-0[1]", 0, "lids dumped", "^$"},
-		{"compute tree --engine auto", 0, exactly(routed(t, tree, lft.WithAuto())), "^ibkit route: the engine is auto, as a tree\n$"},
+		{"compute ring --engine minhop --without switch-0[1]", 0, "lids dumped", "^$"},
+		{"compute tree --engine auto", 0, exactly(auto), "^ibkit route: the engine is auto, as a tree\n$"},
 		{"compute tree --engine auto --keep minhop --without spine-01", 0, "lids dumped", "^ibkit route: the engine is auto, as a tree\n$"},
 		{"compute tree --engine auto --switch-load", 2, "^$", "auto takes no"},
 		{"compute tree --without spine-09", 2, "^$", "--without: .*spine-09"},
@@ -105,7 +107,7 @@ func TestCommands(t *testing.T) {
 		{"trace tree minhop 1 nobody", 2, "^$", "nobody"},
 		{"diff tree minhop minhop", 0, "^$", "^$"},
 		{"diff tree minhop dor", 1, `leaf-01 \(LID 9\): to LID 4: port 4 -> port 3\n`, "^$"},
-		{"read --demo", 0, exactly(routed(t, demo)), "^$"},
+		{"read --demo", 0, exactly(routed(t, demo, lft.WithMinHop())), "^$"},
 		{"", 2, "^$", "name a command"},
 	} {
 		cmd := testutil.Example(t, "route", strings.Fields(c.args)...)
@@ -127,9 +129,9 @@ func TestTraps(t *testing.T) {
 		stdout, stderr string
 	}{
 		{"compute tree-lmc2/opensm-subnet.lst", 2, "", "the LMC is unknown: the topology does not say, and its LIDs allow 0 to 2: give --lmc"},
-		{"compute tree-lmc2/opensm-subnet.lst --lmc 2", 0, "\n0x0007 ", ""},
+		{"compute tree-lmc2/opensm-subnet.lst --lmc 2", 0, "\n0x0007 ", "as a tree"},
 		{"compute tree-lmc2/opensm-subnet.lst --lmc 3", 2, "", "room for 2 at most"},
-		{"compute tree-lmc2/opensm-subnet.lst --keep tree-lmc2/opensm.fdbs", 0, "\n0x0007 ", ""},
+		{"compute tree-lmc2/opensm-subnet.lst --keep tree-lmc2/opensm.fdbs", 0, "\n0x0007 ", "as a tree"},
 		{"check tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs", 0, "paths: 48\n", ""},
 		{"check tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs --lmc 1", 0, "paths: 24\n", "more LIDs to most hosts than --lmc 1"},
 		{"trace tree-lmc2/opensm-subnet.lst tree-lmc2/opensm.fdbs host-004 5", 0, "leaf-02[4] -> spine-01", ""},

@@ -28,7 +28,7 @@ type engineFlags struct {
 }
 
 func (f *engineFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.engine, "engine", "", "`NAME` of the routing: auto, minhop, dor or updn (default minhop, or auto if that has a credit loop)")
+	flags.StringVar(&f.engine, "engine", "", "`NAME` of the routing: auto, minhop, dor or updn (default for compute: auto)")
 	flags.StringVar(&f.rootsFile, "roots", "", "`FILE` with the GUIDs of updn's root switches")
 	flags.StringArrayVar(&f.without, "without", nil, "as if this switch, or the cable in this `PORT`, were gone; may be repeated")
 }
@@ -43,9 +43,9 @@ func newCompute() *cobra.Command {
 	flags := cmd.Flags()
 	c.engineFlags.add(flags)
 	flags.StringVar(&c.keepFile, "keep", "", "move few entries of `LFTS`")
-	flags.StringVar(&c.matrixFile, "matrix", "", "take the hop counts from a lid matrix `FILE`")
-	flags.StringVar(&c.matrixOut, "write-matrix", "", "write the hop counts to a new `FILE`")
-	flags.BoolVar(&c.switchLoad, "switch-load", false, "count the LIDs of switches in the load on a port")
+	flags.StringVar(&c.matrixFile, "matrix", "", "take the hop counts from a lid matrix `FILE`; selects minhop")
+	flags.StringVar(&c.matrixOut, "write-matrix", "", "write the hop counts to a new `FILE`; selects minhop")
+	flags.BoolVar(&c.switchLoad, "switch-load", false, "count the LIDs of switches in the load on a port; selects minhop")
 	return c.onFiles(cmd, c.compute)
 }
 
@@ -57,15 +57,22 @@ func (c *command) checkEngineFlags() error {
 		return cli.Usagef("--engine updn and --roots go together")
 	case c.engine == "updn" && c.matrixFile != "":
 		return cli.Usagef("updn counts its own hops, and takes no --matrix")
-	case c.engine == "auto" && (c.matrixFile != "" || c.matrixOut != "" || c.switchLoad):
+	case c.engine == "auto" && c.needsOpenSMEngine():
 		return cli.Usagef("auto takes no --matrix, --write-matrix or --switch-load")
 	}
 	return nil
 }
 
+func (f *engineFlags) needsOpenSMEngine() bool {
+	return f.matrixFile != "" || f.matrixOut != "" || f.switchLoad
+}
+
 func (c *command) compute(_ context.Context, args []string) error {
 	if err := c.checkEngineFlags(); err != nil {
 		return err
+	}
+	if c.engine == "" && c.needsOpenSMEngine() {
+		c.engine = "minhop"
 	}
 	subnet, holes := c.readTopology(args[0])
 	if subnet == nil {
@@ -123,9 +130,7 @@ func (c *command) route(old *lft.Tables) (*lft.Tables, error) {
 	if tables == nil {
 		return nil, unrouted
 	}
-	if isAuto(tables) && c.engine == "" {
-		cli.Warn("min-hop has a credit loop here, so the engine is %s", tables.Engine())
-	} else if isAuto(tables) {
+	if isAuto(tables) {
 		cli.Warn("the engine is %s", tables.Engine())
 	}
 	if err := c.writeMatrix(tables, hops); err != nil {
@@ -163,23 +168,20 @@ func (c *command) countHops(subnet *smp.Subnet) (*lft.Hops, error) {
 }
 
 func (c *command) writeMatrix(tables *lft.Tables, hops *lft.Hops) (err error) {
-	switch {
-	case c.matrixOut == "":
+	if c.matrixOut == "" {
 		return nil
-	case isAuto(tables):
-		return cli.Usagef("auto has no hop counts to write: name an engine")
-	case hops == nil:
-		hops, err = lft.MinHops(tables.Subnet())
 	}
-	if err != nil {
-		return err
+	if hops == nil {
+		if hops, err = lft.MinHops(tables.Subnet()); err != nil {
+			return err
+		}
 	}
 	return cli.Create(c.matrixOut, func(w io.Writer) error { return lft.WriteHops(w, hops) })
 }
 
-// findCreditLoops looks at the tables of those engines that can have one.
+// findCreditLoops checks the tables of OpenSM's engines. Those of auto never have a loop.
 func (c *command) findCreditLoops(tables *lft.Tables) error {
-	if isAuto(tables) || c.engine == "" && c.matrixFile == "" {
+	if isAuto(tables) {
 		return nil
 	}
 	defer c.timing.phase("check")()
