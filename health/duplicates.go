@@ -12,7 +12,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// conflicts returns the holes and the subnet's own conflicts, each once.
+// conflicts returns the errors of discovery and the subnet's own conflicts.
 func (f *Facts) conflicts() []*smp.NodeError {
 	all := slices.Clone(f.Holes)
 	if partial, ok := errors.AsType[*smp.PartialError](f.Subnet.Conflicts()); ok {
@@ -55,7 +55,8 @@ func duplicateLIDs(f *Facts) (found []Finding, _ error) {
 		if ports := owners[lid]; !slices.Equal(ports, owners[lid-1]) {
 			found = append(found, Finding{
 				Severity: Error, Port: ports[0], Others: ports[1:], Message: fmt.Sprintf("its LID %d is also that of %s", lid, listed(ports[1:])),
-				Advice: "make sure that only one subnet manager is master, and have it sweep",
+				Advice:  "make sure that only one subnet manager is master, and have it sweep",
+				Figures: Figures{"lid": float64(lid), "ports": float64(len(ports))},
 			})
 		}
 	}
@@ -79,7 +80,7 @@ func duplicateNames(f *Facts) (found []Finding, _ error) {
 		nodes = slices.DeleteFunc(nodes, func(n *smp.Node) bool { return n != first && n.SystemGUID != 0 && n.SystemGUID == first.SystemGUID })
 		if len(nodes) > 1 {
 			found = append(found, Finding{
-				Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]),
+				Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]), Figures: Figures{"nodes": float64(len(nodes))},
 				Message: fmt.Sprintf("%d nodes have this name: %s", len(nodes), listed(guids(nodes))),
 				Advice:  "give each its own description, or a name in the node name map",
 			})
@@ -87,7 +88,7 @@ func duplicateNames(f *Facts) (found []Finding, _ error) {
 	}
 	if len(factory) > 0 {
 		found = append(found, Finding{
-			Node: factory[0], Others: firstPorts(factory[1:]),
+			Node: factory[0], Others: firstPorts(factory[1:]), Figures: Figures{"nodes": float64(len(factory))},
 			Message: fmt.Sprintf("%s a factory description: %s", words.Count(len(factory), "node has", "nodes have"), listed(guids(factory))),
 			Advice:  "run rdma-ndd on hosts, and name switches in the node name map",
 		})

@@ -15,9 +15,13 @@ import (
 // Facts is what is known of a subnet. What could not be read is absent, and Gaps
 // says why.
 type Facts struct {
+	// Taken is when [Gather] last read the counters. It is zero for the facts of a
+	// topology file or a db_csv.
+	Taken time.Time
+
 	Subnet *smp.Subnet
-	// Holes is what discovery, or the file, could not make out. They are no Gaps: a
-	// node that does not answer is a finding.
+	// Holes has the nodes and ports that discovery, or the file, could not read. They
+	// are not among the Gaps, since a node that does not answer is a finding.
 	Holes []*smp.NodeError
 	// Lost has the node that the SA remembers behind some ports that lead nowhere: those
 	// of Holes, and those that have no link and are still routed to.
@@ -27,6 +31,9 @@ type Facts struct {
 
 	Counters []PortCounters
 	Interval time.Duration // between their two readings; 0 if it is not known
+	// WentDown has the switch ports that lost their link while the facts were gathered,
+	// and so cut off the node that Subnet still has at their other end.
+	WentDown []*smp.Port
 
 	Tables    *lft.Tables
 	Multicast *lft.Multicast
@@ -42,7 +49,7 @@ type Facts struct {
 	Partitions *dump.PartitionConf
 
 	// Gaps has an error for each topic that is not wholly known. With a
-	// [*smp.PartialError] the facts have holes, and with any other they are absent.
+	// [*smp.PartialError] some of its facts are there, and with any other none is.
 	Gaps map[Topic]error
 }
 
@@ -61,6 +68,7 @@ const (
 	TopicMulticast   Topic = "multicast"    // Multicast and Groups
 	TopicDevices     Topic = "devices"      // Devices
 	TopicPKeys       Topic = "P_Keys"       // PKeys
+	TopicPlan        Topic = "plan"         // that Plan can be compared with Subnet
 )
 
 // PortCounters is the error counters of one port. Ports that have the same counts
@@ -80,6 +88,9 @@ func (p *counterPool) share(counters pma.Counters) *pma.Counters {
 	}
 	return p.last
 }
+
+// isLive reports whether the facts were read from a fabric, now or for a snapshot.
+func (f *Facts) isLive() bool { return !f.Taken.IsZero() }
 
 // gap returns why a check of these topics cannot run, or else what it will miss.
 func (f *Facts) gap(topics ...Topic) (absent, partial error) {
@@ -104,7 +115,7 @@ func (f *Facts) setSubnet(subnet *smp.Subnet, err error) {
 	}
 }
 
-// incomplete labels a cause as one that leaves holes.
+// incomplete labels a cause as one that leaves a part of the result.
 func incomplete(cause error) error {
 	if cause == nil || smp.IsPartial(cause) {
 		return cause

@@ -161,6 +161,14 @@ var faults = map[string]func(f *fabric, leaf *smp.Node) string{
 		f.SetState(leaf.Port(2), smp.StateInit)
 		return "error inactive-link " + leaf.Port(2).Peer.String()
 	},
+	"a port that stays Armed": func(f *fabric, leaf *smp.Node) string {
+		f.SetState(leaf.Port(2), smp.StateArmed)
+		return "error inactive-link " + leaf.Port(2).Peer.String()
+	},
+	"many discards": func(f *fabric, leaf *smp.Node) string {
+		f.SetRate(leaf.Port(2), pma.PortXmitDiscards, 60000)
+		return "warning counter " + leaf.Port(2).String()
+	},
 	"errors at both ends": func(f *fabric, leaf *smp.Node) string {
 		f.SetRate(leaf.Port(2), pma.SymbolErrorCounter, 50)
 		f.SetRate(leaf.Port(2).Peer, pma.PortRcvErrors, 50)

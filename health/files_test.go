@@ -49,7 +49,8 @@ func database(tb testing.TB) string {
 
 func TestDatabase(t *testing.T) {
 	const (
-		grows    = "warning counter oak mlx5_0[1]"
+		slow     = "warning slow-link ash mlx5_0[2]"
+		grows    = "warning counter oak mlx5_0[1]; " + slow
 		inactive = "error inactive-link ash mlx5_0[2]; "
 		noTables = "unreachable forwarding-loop credit-loop balance multicast cabling down-link bit-errors light"
 	)
@@ -57,12 +58,12 @@ func TestDatabase(t *testing.T) {
 		{"as it is, with a warning of its own", "", "", inactive + grows, noTables},
 		{"a hot switch", "a00,62", "a00,107", inactive + "error temperature elm-leaf; " + grows, noTables},
 		{"a hot module", "45C", "85C", inactive + grows + "; warning temperature elm-leaf[1]", noTables},
-		{"no growth", ",1,0,12", ",1,0,0", "error inactive-link ash mlx5_0[2]", noTables},
+		{"no growth", ",1,0,12", ",1,0,0", inactive + slow, noTables},
 		{"no master", "4711,3", "4711,2", "error subnet-manager oak mlx5_0[1]; " + grows, "inactive-link " + noTables},
 		{"no list of managers", "_SM_INFO", "_OTHER", inactive + grows, "subnet-manager " + noTables},
 		{
 			"older firmware", "10,N/A,N/A,N/A,N/A,N/A,N/A,N/A,N/A", "10,0x1003,0x04,0x2a,0x02,MT_0000000002,0,0,0",
-			inactive + grows + "; warning firmware oak mlx5_0", noTables,
+			inactive + "warning counter oak mlx5_0[1]; warning firmware oak mlx5_0; " + slow, noTables,
 		},
 	} {
 		report := load(t, strings.ReplaceAll(database(t), c.old, c.new))

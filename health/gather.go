@@ -55,7 +55,7 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 		if err := g.askSA(ctx); err != nil {
 			g.note(TopicPaths, err)
 			err = errors.New("nobody tells on which SL to ask: " + oneLine(err))
-			g.note(TopicDevices, err)
+			g.noteDevices(err)
 			g.note(TopicCounters, err)
 		} else {
 			rest := sync.OnceFunc(func() {
@@ -74,6 +74,9 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 	}
 	if err := cmp.Or(ctx.Err(), failure); err != nil {
 		return nil, fmt.Errorf("gather facts: %w", err)
+	}
+	if g.Taken.IsZero() { // no counters were read
+		g.Taken = time.Now()
 	}
 	return g.Facts, nil
 }
@@ -230,7 +233,7 @@ func (g *gatherer) readDevices(ctx context.Context) {
 		err = noneAnswers("no device tells its firmware", "vendor key", err)
 	}
 	g.Devices = devices
-	g.note(TopicDevices, err)
+	g.noteDevices(err)
 
 	// Only a port that is down is asked why.
 	answered := make(map[ibmad.GUID]*mlx.Device, len(devices))
@@ -248,10 +251,19 @@ func (g *gatherer) readDevices(ctx context.Context) {
 		first.Ports = append(first.Ports, d.Ports...)
 		slices.SortFunc(first.Ports, func(a, b mlx.Port) int { return cmp.Compare(a.Num, b.Num) })
 	}
+	g.noteDevices(err)
+}
+
+// noteDevices records a gap in the devices' facts. Many fabrics give no answer to vendor
+// MADs, so that is a failure only if we were given a key for them.
+func (g *gatherer) noteDevices(err error) {
+	if g.vendorKeys.Default == 0 && len(g.vendorKeys.ByPort) == 0 {
+		err = excuse(err)
+	}
 	g.note(TopicDevices, err)
 }
 
-// noneAnswers makes one cause of the holes of a job that has no result.
+// noneAnswers makes one cause of the errors of a job that has no result.
 func noneAnswers(what, key string, holes error) error {
 	if partial, ok := errors.AsType[*smp.PartialError](holes); ok && len(partial.Nodes) > 1 && isSilence(partial.Nodes[0]) {
 		what += ", as with a missing " + key

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -58,7 +60,7 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 	case <-ctx.Done():
 	}
 	g.progress("reading the counters again")
-	g.Interval = time.Since(began)
+	g.Taken, g.Interval = time.Now(), time.Since(began)
 	wasRead := func(p *smp.Port) bool {
 		_, ok := index[p]
 		return ok
@@ -67,18 +69,44 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 		c := &g.Counters[index[r.Port]]
 		c.Total, c.Growth = totals.share(r.Counters), growths.share(growth(c.Total, &r.Counters))
 	})
-	g.note(TopicCounters, cmp.Or(err, smp.Partial("read counters", append(holes, more...))))
+	holes = append(holes, more...)
+	g.note(TopicCounters, cmp.Or(err, smp.Partial("read counters", holes)))
+	g.findWentDown(ctx, holes)
 }
 
-func growth(first, second *pma.Counters) (grown pma.Counters) {
-	for counter, now := range second.All() {
-		before, known := first.Get(counter)
-		if now.Count >= before.Count { // else it was cleared, and all of it is new
-			now.Count -= before.Count
-		}
-		if known {
-			grown.Put(counter, pma.Value{Count: now.Count})
+// findWentDown asks the switches next to the nodes that gave no counters whether their
+// links to those nodes are still up.
+func (g *gatherer) findWentDown(ctx context.Context, holes []*smp.NodeError) {
+	if g.noSMPs != nil {
+		return
+	}
+	silent := map[*smp.Node]bool{}
+	var ports []*smp.Port
+	for _, hole := range holes {
+		if !silent[hole.Node] {
+			silent[hole.Node], ports = true, slices.AppendSeq(ports, hole.Node.Ports())
 		}
 	}
-	return grown
+	ports = slices.DeleteFunc(lists.Map(ports, func(p *smp.Port) *smp.Port { return p.Peer }), func(p *smp.Port) bool {
+		return p == nil || p.Node.Type != smp.Switch || silent[p.Node]
+	})
+	bySwitch := lists.Group(ports, (*smp.Port).EndPort)
+	down := make([][]*smp.Port, len(bySwitch))
+	visit := smp.NewVisit(g.client, g.Subnet, lists.Map(bySwitch, func(own []*smp.Port) *smp.Port { return own[0].EndPort() }))
+	_ = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error { // without an answer, the node is only known to be silent
+		if err := d.Verify(ctx); err != nil {
+			return err
+		}
+		for _, p := range bySwitch[d.Index] {
+			info, err := smp.Get[smp.PortInfo](ctx, g.client, d.Address, p.Num)
+			if err != nil {
+				return err
+			}
+			if info.State == smp.StateDown {
+				down[d.Index] = append(down[d.Index], p)
+			}
+		}
+		return nil
+	})
+	g.WentDown = slices.Concat(down...)
 }

@@ -40,7 +40,7 @@ func (g *gatherer) readRouting(ctx context.Context) {
 	g.note(TopicTables, err)
 	switch r := g.Routing; {
 	case len(tables.Adaptive()) > 0:
-		g.note(TopicCreditLoops, errAdaptive)
+		g.note(TopicCreditLoops, excuse(errAdaptive))
 	case r != nil && (len(r.CreditLoops) > 0 || r.Multicast != nil && len(r.Multicast.CreditLoops) > 0):
 		g.note(TopicCreditLoops, g.checkEachVL(ctx, options))
 	}
@@ -72,7 +72,11 @@ func (g *gatherer) readMulticast(ctx context.Context) {
 	g.Multicast = tables
 	g.note(TopicMulticast, err)
 	if tables != nil && len(tables.MLIDs()) > 0 && noMembers != nil {
-		g.note(TopicMulticast, incomplete(fmt.Errorf("a tree that lacks a member would pass: %s", oneLine(noMembers))))
+		gap := incomplete(fmt.Errorf("a tree that lacks a member would pass: %s", oneLine(noMembers)))
+		if g.client.SAKey() == 0 {
+			gap = excuse(gap)
+		}
+		g.note(TopicMulticast, gap)
 	}
 }
 

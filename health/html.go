@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lists"
@@ -35,6 +36,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	page := struct {
 		*Report
 		Subnet    *smp.Subnet
+		Taken     time.Time
 		Worst     string
 		Whole     string // the checks that saw everything
 		Numbered  []numbered
@@ -52,8 +54,13 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		}
 	}
 	page.Whole = strings.Join(whole, ", ")
-	if !r.OK() {
+	if r.Faulty() {
 		page.Worst = r.Findings[0].Severity.String()
+	} else if !r.OK() {
+		page.Worst = Warning.String()
+	}
+	if r.facts != nil {
+		page.Taken = r.facts.Taken
 	}
 	return t.Execute(w, page)
 }

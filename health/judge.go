@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,7 +30,7 @@ func Checks() []Check {
 		{DuplicateLID, nil, duplicateLIDs},
 		{DuplicateName, nil, duplicateNames},
 		{SubnetManager, needs(TopicManagers), managers},
-		{InactiveLink, needs(TopicPorts), inactiveLinks},
+		{InactiveLink, nil, inactiveLinks},
 		{SlowLink, nil, slowLinks},
 		{Unreachable, needs(TopicTables), unreachable},
 		{ForwardingLoop, needs(TopicTables), forwardingLoops},
@@ -38,7 +39,7 @@ func Checks() []Check {
 		{Multicast, needs(TopicMulticast), multicast},
 		{Partition, needs(TopicPKeys), partitions},
 		{Cabling, nil, cabling},
-		{DownLink, needs(TopicDevices), downLinks},
+		{DownLink, nil, downLinks},
 		{BitErrors, needs(TopicDevices), bitErrors},
 		{Light, needs(TopicDevices), light},
 		{Counter, needs(TopicCounters), counters},
@@ -60,8 +61,13 @@ type Outcome struct {
 type Report struct {
 	Checks   []Outcome `json:"checks"`
 	Findings []Finding `json:"findings"` // the worst first
+	// Unread has the topics that a live run failed to read, whole or in part. A report
+	// with any is not [Report.OK]. What a fabric does not have, such as vendor
+	// registers, is not among them. The Checks give the reasons.
+	Unread []Topic `json:"unread,omitempty"`
 
 	facts *Facts
+	needs []Topic // of all its checks
 }
 
 // Judge runs checks on facts: the given ones, or else all [Checks]. It sends nothing.
@@ -76,7 +82,7 @@ func Judge(facts *Facts, checks ...Check) *Report {
 		if err != nil {
 			outcome.Reason = oneLine(err)
 		}
-		r.Checks = append(r.Checks, outcome)
+		r.Checks, r.needs = append(r.Checks, outcome), append(r.needs, check.Needs...)
 		for _, f := range found {
 			f.Kind, f.Message, f.Advice = cmp.Or(f.Kind, check.Kind), words.Printable(f.Message), words.Printable(f.Advice)
 			if f.Port != nil {
@@ -89,7 +95,7 @@ func Judge(facts *Facts, checks ...Check) *Report {
 		}
 	}
 	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	r.Findings = joinCables(r.Findings)
+	r.Findings, r.Unread = joinCables(r.Findings), r.unread(nil)
 	return r
 }
 
@@ -144,12 +150,26 @@ func joinCables(findings []Finding) []Finding {
 			}
 			joined = append(joined, f)
 		case joined[i].Port == f.Port:
-			joined[i].Message += "; " + f.Message
+			joined[i].takeIn(f, "; ")
 		case len(joined[i].Others) <= 1: // a switch's many cables would each say the same
-			joined[i].Message += "; at the other end, " + f.Message
+			joined[i].takeIn(f, "; at the other end, ")
 		}
 	}
 	return joined
+}
+
+// takeIn adds the message of another finding, and its figures. Of two with one name it
+// keeps the greater.
+func (f *Finding) takeIn(other Finding, joint string) {
+	f.Message += joint + other.Message
+	figures := Figures{}
+	maps.Copy(figures, f.Figures)
+	for name, value := range other.Figures {
+		if own, has := figures[name]; !has || value > own {
+			figures[name] = value
+		}
+	}
+	f.Figures = figures
 }
 
 // Count returns the number of findings of a severity.
@@ -162,5 +182,8 @@ func (r *Report) Count(severity Severity) (n int) {
 	return n
 }
 
-// OK reports whether there is no error and no warning. See Checks for what that covers.
-func (r *Report) OK() bool { return r.Count(Error)+r.Count(Warning) == 0 }
+// Faulty reports whether there is an error or a warning.
+func (r *Report) Faulty() bool { return r.Count(Error)+r.Count(Warning) > 0 }
+
+// OK reports whether there is no error and no warning, and nothing is Unread.
+func (r *Report) OK() bool { return !r.Faulty() && len(r.Unread) == 0 }

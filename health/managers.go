@@ -26,15 +26,16 @@ func (f *Facts) unmanaged() bool {
 func managers(f *Facts) ([]Finding, error) {
 	finding := Finding{Severity: Error, Advice: "read its log, or restart it"}
 	switch masters := f.masters(); {
+	case f.isCutOff() && f.Subnet.Origin.Info.State == smp.StateDown: // even if the master runs on this very port
+		finding.Port, finding.Message = f.Subnet.Origin, "our own port has no link, so no other node can be seen"
+		finding.Advice = "check its cable, or choose another port"
 	case len(masters) > 1:
 		finding.Port, finding.Others = masters[0], masters[1:]
 		finding.Message = fmt.Sprintf("%d subnet managers are master: %s", len(masters), listed(masters))
+		finding.Figures = Figures{"masters": float64(len(masters))}
 		finding.Advice = "stop all but one, or give them the same SM_Key so that they can agree"
 	case len(f.Managers) == 0 && f.Gaps == nil: // facts that were filled in by hand
 		return nil, errors.New("no subnet manager is known")
-	case len(masters) == 0 && f.Subnet.Origin != nil && isDown(f.Subnet.Origin):
-		finding.Port, finding.Message = f.Subnet.Origin, "our own port has no link, so no subnet manager and no other node can be seen"
-		finding.Advice = "check its cable, or choose another port"
 	case len(masters) == 0:
 		finding.Message = "no subnet manager answers as master, so no link comes up and no fault is routed round"
 		if silent := f.timeouts(TopicManagers); len(silent) > 0 {

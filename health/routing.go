@@ -15,8 +15,8 @@ const reroute = "have the subnet manager write all tables anew, as by restarting
 
 var errNoTables = errors.New("no forwarding tables are known")
 
-// ownFaults returns the routing's faults, without those that only show a hole in the
-// subnet, a table that was not read, or a node that has not been set up.
+// ownFaults returns the routing's faults, without those that only show a silent
+// node, a table that was not read, or a node that has not been set up.
 func (f *Facts) ownFaults() (_ []*lft.Fault, err error) {
 	if f.Routing == nil || f.Tables == nil {
 		return nil, errNoTables
@@ -57,8 +57,10 @@ func unreachable(f *Facts) (found []Finding, _ error) {
 	for _, b := range f.breaks(f.routedDownPorts()) {
 		lost := slices.DeleteFunc(slices.Clone(faults), func(fault *lft.Fault) bool { return !slices.Contains(b.ports, downPortOf(fault)) })
 		finding := Finding{
-			Severity: Error, Port: b.ports[0], Others: b.ports[1:], Advice: "mend the link, or have the subnet manager route without it; a routing file must be computed anew",
+			Severity: Error, Port: b.ports[0], Others: b.ports[1:],
+			Advice:  "mend the link, or have the subnet manager route without it; a routing file must be computed anew",
 			Message: fmt.Sprintf("%s, as they are routed to %s, with no link", f.lostPaths(lost), listed(b.ports)),
+			Figures: pathFigures(lost),
 		}
 		if b.node != nil {
 			finding.Message += " to " + b.node.Name()
@@ -79,7 +81,7 @@ func unreachable(f *Facts) (found []Finding, _ error) {
 	}
 	for _, group := range lists.Group(faults, blame) {
 		found = append(found, Finding{
-			Severity: Error, Port: blame(group[0]), Advice: reroute,
+			Severity: Error, Port: blame(group[0]), Advice: reroute, Figures: pathFigures(group),
 			Message: fmt.Sprintf("%s; for one, %v", f.lostPaths(group), group[0]),
 		})
 	}
@@ -95,18 +97,26 @@ func forwardingLoops(f *Facts) (found []Finding, _ error) {
 		found = append(found, Finding{
 			Severity: Error, Port: first(group[0]), Others: without(loop, first(group[0])), Advice: reroute,
 			Message: fmt.Sprintf("%s, as packets for LID %d go round by %s", f.lostPaths(group), group[0].LID, listed(loop)),
+			Figures: pathFigures(group),
 		})
 	}
 	return found, err
 }
 
-// lostPaths returns the form "12 paths do not arrive".
-func (f *Facts) lostPaths(faults []*lft.Fault) string {
-	paths := 0
+func countPaths(faults []*lft.Fault) (paths int) {
 	for _, fault := range faults {
 		paths += fault.Paths
 	}
-	text := words.Count(paths, "path does", "paths do") + " not arrive"
+	return paths
+}
+
+func pathFigures(faults []*lft.Fault) Figures {
+	return Figures{"paths": float64(countPaths(faults)), "lid": float64(faults[0].LID)}
+}
+
+// lostPaths returns the form "12 paths do not arrive".
+func (f *Facts) lostPaths(faults []*lft.Fault) string {
+	text := words.Count(countPaths(faults), "path does", "paths do") + " not arrive"
 	if len(f.Routing.Faults) >= lft.MaxFaults {
 		return "at least " + text
 	}
@@ -130,7 +140,7 @@ func creditLoops(f *Facts) (found []Finding, _ error) {
 			continue
 		}
 		finding.Severity = Error
-		finding.Advice = "route free of credit loops: with route compute and opensm -R file, or with updn, ftree or nue"
+		finding.Advice = "route free of credit loops: with ibkit route compute and opensm -R file, or with updn, ftree or nue"
 		found = append(found, finding)
 	}
 	return found, nil
@@ -139,7 +149,7 @@ func creditLoops(f *Facts) (found []Finding, _ error) {
 func creditLoop(loop lft.CreditLoop) Finding {
 	ports := lists.Map(loop, func(c lft.Channel) *smp.Port { return c.Port })
 	return Finding{
-		Port: ports[0], Others: ports[1:],
+		Port: ports[0], Others: ports[1:], Figures: Figures{"links": float64(len(ports)), "vl": float64(loop[0].VL)},
 		Message: fmt.Sprintf("under load %d links can wait for each other for good, on VL %d: %s", len(ports), loop[0].VL, listed(ports)),
 	}
 }
@@ -171,9 +181,11 @@ func balance(f *Facts) ([]Finding, error) {
 	if best.Paths == 0 || now.Paths < farWorse*best.Paths {
 		return nil, nil
 	}
+	ratio := float64(now.Paths) / float64(best.Paths)
 	return []Finding{{
-		Port: now.Port, Advice: "try another routing engine, or give OpenSM the tables of route compute --engine auto",
-		Message: fmt.Sprintf("the busiest link carries %d paths, %.1f times as many as with our own routing", now.Paths, float64(now.Paths)/float64(best.Paths)),
+		Port: now.Port, Advice: "try another routing engine, or give OpenSM the tables of ibkit route compute",
+		Figures: Figures{"paths": float64(now.Paths), "usual_paths": float64(best.Paths), "ratio": ratio},
+		Message: fmt.Sprintf("the busiest link carries %d paths, %.1f times as many as with our own routing", now.Paths, ratio),
 	}}, nil
 }
 

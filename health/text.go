@@ -54,7 +54,8 @@ func (r *Report) gaps() (gaps []gap) {
 	return gaps
 }
 
-// Verdict returns one line that counts the findings, the nodes and the checks that ran.
+// Verdict returns one line that counts the findings, the nodes and the checks that ran,
+// and names what is Unread.
 func (r *Report) Verdict() string {
 	ran, hosts, switches := 0, 0, 0
 	for _, outcome := range r.Checks {
@@ -69,9 +70,14 @@ func (r *Report) Verdict() string {
 			switches++
 		}
 	}
-	return fmt.Sprintf("%s, %s and %s on %s and %s; %d of %s ran.",
+	var unread string
+	if len(r.Unread) > 0 {
+		unread = " Not fully read: " + strings.Join(words.List(r.Unread, len(r.Unread)), ", ") + "."
+	}
+	return fmt.Sprintf("%s, %s and %s on %s and %s; %d of %s ran.%s",
 		words.Count(r.Count(Error), "error", "errors"), words.Count(r.Count(Warning), "warning", "warnings"), words.Count(r.Count(Note), "note", "notes"),
-		words.Count(switches, "switch", "switches"), words.Count(hosts, "adapter", "adapters"), ran, words.Count(len(r.Checks), "check", "checks"))
+		words.Count(switches, "switch", "switches"), words.Count(hosts, "adapter", "adapters"), ran,
+		words.Count(len(r.Checks), "check", "checks"), unread)
 }
 
 func (r *Report) subnet() *smp.Subnet {

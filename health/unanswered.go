@@ -7,6 +7,7 @@ import (
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/errs"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -55,11 +56,12 @@ func (b fabricBreak) silence() Finding {
 		f.Message = "the link is up, but the node on it does not answer"
 	default:
 		f.Message = "nothing answers on " + words.Count(len(b.ports), "link", "links") + " where a switch should be: " + listed(b.ports)
+		f.Figures = Figures{"links": float64(len(b.ports))}
 	}
 	return f
 }
 
-// isLooseEnd reports whether a hole at this port is one behind its cable.
+// isLooseEnd reports whether a port's link is up, and the node at its other end is not known.
 func isLooseEnd(p *smp.Port) bool {
 	return p != nil && p.Num != 0 && p.Peer == nil && p.Info.State != smp.StateDown
 }
@@ -67,7 +69,16 @@ func isLooseEnd(p *smp.Port) bool {
 // silentAgents finds the nodes that answered discovery and then not a later request,
 // unless another fault explains that.
 func (f *Facts) silentAgents() (found []Finding) {
-	reported := f.unsoundNodes()
+	reported, gone := f.unsoundNodes(), map[*smp.Node]bool{}
+	for _, ports := range lists.Group(f.WentDown, func(p *smp.Port) *smp.Node { return p.Peer.Node }) {
+		node := ports[0].Peer.Node
+		reported[node], gone[node] = true, true
+		found = append(found, Finding{
+			Severity: Error, Node: node, Others: ports,
+			Message: "its link went down during the check, and is still down: see " + listed(ports),
+			Advice:  "nothing, if it was switched off or unplugged on purpose; otherwise check its power and its cable",
+		})
+	}
 	for _, hole := range f.timeouts(TopicTables) {
 		if !reported[hole.Node] {
 			reported[hole.Node] = true
@@ -86,20 +97,20 @@ func (f *Facts) silentAgents() (found []Finding) {
 		if reported[hole.Node] || port == nil || !f.joined(f.Subnet.Origin, port.EndPort()) {
 			continue
 		}
-		// Without SMPs, this is all that shows of a dead switch and its hosts.
-		if f.Tables == nil && port.Node.Type != smp.Switch && port.Peer != nil && silent[port.Peer.Node] {
+		// The hosts of a switch that is gone are silent too. Without SMPs, a dead switch shows only here.
+		if port.Node.Type != smp.Switch && port.Peer != nil && (gone[port.Peer.Node] || f.Tables == nil && silent[port.Peer.Node]) {
 			continue
 		}
 		reported[hole.Node] = true
 		found = append(found, Finding{
 			Severity: Warning, Node: hole.Node, Message: "it does not answer requests for its counters",
-			Advice: "check that it is in the default partition, and that you gave its PM_Key if it has one",
+			Advice: "check that it has not hung, that it is in the default partition, and that you gave its PM_Key if it has one",
 		})
 	}
 	return found
 }
 
-// timeouts returns the holes of a topic at which a node was asked and did not answer.
+// timeouts returns the errors of a topic at the nodes that were asked and did not answer.
 func (f *Facts) timeouts(topic Topic) []*smp.NodeError {
 	partial, ok := errors.AsType[*smp.PartialError](f.Gaps[topic])
 	if !ok {

@@ -29,6 +29,39 @@ func (c Cable) BestLink() Link {
 	return slices.MaxFunc([]Link{c.A.BestLink(), c.B.BestLink()}, Link.Compare)
 }
 
+// EnabledLink returns the widest and fastest link that both ends have enabled, which
+// is what the link should train to. Where that is not known, as in a topology file,
+// it is the [Cable.BestLink].
+func (c Cable) EnabledLink() Link {
+	if c.A == nil || c.B == nil {
+		return Link{}
+	}
+	aWidths, aSpeeds := c.A.enabled()
+	bWidths, both := c.B.enabled()
+	for field := range both {
+		both[field] &= aSpeeds[field]
+	}
+	link := c.Link()
+	link.Speed = max(link.Speed, both.fastest())
+	link.Width, _ = (link.Width | aWidths&bWidths).widest()
+	return link
+}
+
+// enabled returns the widths and speeds that the port supports and may use.
+func (p *Port) enabled() (Width, speedBits) {
+	info := &p.Info
+	_, allowed := p.speedBits()
+	if info.LinkSpeedEnabled != 0 { // no real port has 0, so the source did not say
+		allowed[baseSpeed] &= info.LinkSpeedEnabled
+		allowed[extSpeed] &= info.LinkSpeedExtEnabled
+		allowed[ext2Speed] &= info.LinkSpeedExt2Enabled
+		if p.Mellanox != nil {
+			allowed[mellanoxSpeed] &= p.Mellanox.LinkSpeedEnabled
+		}
+	}
+	return info.LinkWidthSupported & cmp.Or(info.LinkWidthEnabled, info.LinkWidthSupported), allowed
+}
+
 func (c Cable) joinsSwitches() bool { return c.A.Node.Type == Switch }
 
 // UsualLinks returns the commonest link to hosts, and that between switches.
@@ -48,13 +81,13 @@ func (s *Subnet) UsualLinks() (hosts, switches Link) {
 	return commonest(counts[false]), commonest(counts[true])
 }
 
-// SlowCables returns the cables that run below what both their ends support, or below
-// the [Subnet.UsualLinks]. A topology file does not say what ports support.
+// SlowCables returns the cables that run below their [Cable.EnabledLink], or below the
+// [Subnet.UsualLinks]. A topology file does not say what ports have enabled.
 func (s *Subnet) SlowCables() (slow []Cable) {
 	hosts, switches := s.UsualLinks()
 	for c := range s.Cables() {
 		link := c.Link()
-		if link.Compare(c.BestLink()) < 0 || link.Compare(hosts) < 0 || c.joinsSwitches() && link.Compare(switches) < 0 {
+		if link.Compare(c.EnabledLink()) < 0 || link.Compare(hosts) < 0 || c.joinsSwitches() && link.Compare(switches) < 0 {
 			slow = append(slow, c)
 		}
 	}

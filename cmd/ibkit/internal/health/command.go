@@ -4,6 +4,7 @@ package health
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/internal/words"
 )
 
 type command struct {
@@ -35,7 +37,8 @@ func New() *cobra.Command {
 wrong, the worst first. It only reads. With --topology it checks a file instead,
 which may be an ibdiagnet2.db_csv.
 
-Exit status: 0 no error or warning, 1 there are some, 2 there was nothing to check.`,
+Exit status: 0 no error or warning, 1 there are some, 2 there are none, but
+the subnet, its manager, the routing or the counters could not be read in full.`,
 		Example: `ibkit health --demo
 ibkit health --plan cables.csv --html report.html
 ibkit health --topology ibdiagnet2.db_csv`,
@@ -71,10 +74,18 @@ func (c *command) run(ctx context.Context, args []string) error {
 	if c.htmlFile != "" {
 		err = errors.Join(err, writePage(c.htmlFile, report))
 	}
-	if !report.OK() {
-		err = errors.Join(err, cli.ErrFound)
+	return errors.Join(err, outcome(report))
+}
+
+// outcome returns what the report means for the exit status.
+func outcome(report *health.Report) error {
+	switch {
+	case report.Faulty():
+		return cli.ErrFound
+	case !report.OK():
+		return fmt.Errorf("found no fault, but could not read all of the %s", strings.Join(words.List(report.Unread, len(report.Unread)), ", "))
 	}
-	return err
+	return nil
 }
 
 func (c *command) gather(ctx context.Context, options []health.Option) (*health.Facts, error) {

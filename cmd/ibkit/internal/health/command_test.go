@@ -201,3 +201,44 @@ func TestPageInABrowser(t *testing.T) {
 		}
 	}
 }
+
+func TestPartitionsUnderOpenSM(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		file    string
+		compare bool
+		want    string
+	}{
+		{"all-limited.conf", false, "are all limited, so none can talk"},
+		{"all-limited.conf", true, "are all limited, so none can talk"},
+		{"nine-partitions.conf", true, "full at 8 keys on 6 switches"},
+	} {
+		t.Run(c.file, func(t *testing.T) {
+			t.Parallel()
+			file, err := filepath.Abs("testdata/" + c.file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			ibsim := testutil.StartIBSim(t, sim.FatTree(16, 8))
+			ibsim.StartOpenSM(t, "-P", file)
+			var args []string
+			if c.compare {
+				args = []string{"--partitions", file}
+			}
+			if out := check(t, ibsim.Fabric, args...); len(out.faults()) != 1 || !strings.Contains(out.Findings[0].Message, c.want) {
+				t.Errorf("want %q, got %+v", c.want, out)
+			}
+		})
+	}
+}
+
+func TestOurOwnLinkIsDown(t *testing.T) {
+	t.Parallel()
+	tree := sim.FatTree(16, 8)
+	ibsim := testutil.StartIBSim(t, tree)
+	ibsim.StartOpenSM(t)
+	ibsim.Console(t, "Unlink %q[1]", testutil.NodeID(tree.Origin.Node))
+	if out := check(t, ibsim.Fabric); len(out.faults()) != 1 || !strings.Contains(out.Findings[0].Message, "our own port has no link") {
+		t.Errorf("%+v", out)
+	}
+}

@@ -1,0 +1,149 @@
+package health
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/ibkit/ibkit/internal/lists"
+	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/smp"
+)
+
+const (
+	retrain      = "reseat both plugs and reset the port; if the link stays slow, replace the cable"
+	checkEnabled = "check the widths and speeds that both ports have enabled, and reset the link"
+)
+
+// linkClass is the cables that could all run alike.
+type linkClass struct {
+	toHost    bool
+	supported smp.Link // by both ends; zero if that is not known
+}
+
+// slowLinks compares each cable with what its ends have enabled. A cable that runs at
+// that, or of which it is not known, is compared with the others of its class.
+func slowLinks(f *Facts) (found []Finding, err error) {
+	supportKnown := f.Gaps[TopicPorts] == nil
+	classOf := func(c smp.Cable) linkClass {
+		class := linkClass{toHost: c.A.Node.Type != smp.Switch}
+		if supportKnown {
+			class.supported = c.BestLink()
+		}
+		return class
+	}
+	cables := slices.Collect(f.Subnet.Cables())
+	var hosts smp.Link
+	if !supportKnown {
+		hosts, _ = f.Subnet.UsualLinks()
+		err = incomplete(errors.New("the file does not say what ports have enabled, so links were only compared with each other"))
+	}
+	fastest := fastestLink(cables)
+	for _, class := range lists.Group(cables, classOf) {
+		peers := linkPeers{size: len(class), all: len(cables), usual: usualLink(class), fastest: fastest, fromFile: !supportKnown}
+		if supportKnown {
+			peers.fastest = fastestLink(class)
+		} else if !classOf(class[0]).toHost { // a link between switches should carry what one to a host does
+			peers.usual = slices.MaxFunc([]smp.Link{peers.usual, hosts}, smp.Link.Compare)
+		}
+		for _, same := range lists.Group(class, func(c smp.Cable) [2]smp.Link { return [2]smp.Link{c.Link(), c.EnabledLink()} }) {
+			found = append(found, peers.judge(same)...)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(b.Figures["lost_percent"], a.Figures["lost_percent"]) })
+	return found, err
+}
+
+func fastestLink(cables []smp.Cable) smp.Link {
+	return slices.MaxFunc(append(lists.Map(cables, smp.Cable.Link), smp.Link{}), compareRates)
+}
+
+// compareRates is like [smp.Link.Compare], but ranks a link that is not known last.
+func compareRates(a, b smp.Link) int { return cmp.Or(cmp.Compare(a.Gbps(), b.Gbps()), a.Compare(b)) }
+
+func usualLink(cables []smp.Cable) smp.Link {
+	return slices.MaxFunc(lists.Group(cables, smp.Cable.Link), func(a, b []smp.Cable) int {
+		return cmp.Or(cmp.Compare(len(a), len(b)), compareRates(a[0].Link(), b[0].Link()))
+	})[0].Link()
+}
+
+// linkPeers is what the cables of one class are compared with.
+type linkPeers struct {
+	size, all      int // cables in the class, and in the subnet
+	usual, fastest smp.Link
+	fromFile       bool
+}
+
+// judge takes the cables of the class that run alike and have the same enabled.
+func (p linkPeers) judge(cables []smp.Cable) []Finding {
+	link, enabled := cables[0].Link(), cables[0].EnabledLink()
+	areMost := len(cables) > 1 && 2*len(cables) > p.size
+	verdict := Finding{Severity: Warning, Advice: retrain}
+	var want smp.Link
+	var comparison string
+	switch {
+	case link.Compare(enabled) < 0 && !p.fromFile:
+		want, comparison = enabled, fmt.Sprintf("though both ends have %v enabled", enabled)
+		if areMost && link.Width == enabled.Width && generation(link.Speed) >= generation(enabled.Speed)-1 {
+			verdict = Finding{Advice: "nothing, if the cables are made for no more"}
+		}
+		return verdict.atCables(cables, want, comparison, areMost)
+	case link.Compare(p.usual) < 0:
+		want, comparison = p.usual, fmt.Sprintf("where most others run at %v", p.usual)
+	case isFallback(link) && link.Compare(p.fastest) < 0:
+		want, comparison = p.fastest, fmt.Sprintf("where others run at %v", p.fastest)
+	default:
+		return nil
+	}
+	if !p.fromFile {
+		verdict.Advice = checkEnabled
+	}
+	if isRare := len(cables) <= max(1, p.all/20); !isRare && !isFallback(link) {
+		verdict = Finding{Advice: "nothing, if the devices, the cables or the ports' settings allow no more"}
+	}
+	return verdict.atCables(cables, want, comparison, areMost)
+}
+
+// isFallback reports whether a link runs as one does that failed to train. Nobody
+// builds a fabric with such links beside faster ones.
+func isFallback(link smp.Link) bool { return link.Width == smp.Width1x || link.Speed == smp.SDR }
+
+// generation numbers the speeds. FDR10 and FDR are of one generation.
+func generation(speed smp.Speed) int {
+	if speed >= smp.FDR {
+		return int(speed) - 1
+	}
+	return int(speed)
+}
+
+// atCables returns a verdict for each slow cable. A note is one for all, and so is a
+// fault that most cables have, since it is not the cables' own.
+func (verdict Finding) atCables(cables []smp.Cable, want smp.Link, comparison string, areMost bool) (found []Finding) {
+	link, ports := cables[0].Link(), lists.Map(cables, func(c smp.Cable) *smp.Port { return c.A })
+	verdict.Figures = rateFigures(link, want)
+	if verdict.Severity == Note || areMost {
+		verdict.Port, verdict.Others, verdict.Figures["links"] = ports[0], ports[1:], float64(len(ports))
+		verdict.Message = fmt.Sprintf("%s at %v, %s: %s", words.Count(len(ports), "link runs", "links run"), link, comparison, listed(ports))
+		if verdict.Severity > Note {
+			verdict.Advice = "so many share one cause: check the type of the cables, the firmware and the ports' settings"
+		}
+		return []Finding{verdict}
+	}
+	for _, port := range ports {
+		verdict.Port, verdict.Figures = port, rateFigures(link, want)
+		verdict.Message = fmt.Sprintf("it runs at %v, %s", link, comparison)
+		found = append(found, verdict)
+	}
+	return found
+}
+
+func rateFigures(link, want smp.Link) Figures {
+	figures := Figures{}
+	if link.Gbps() > 0 && want.Gbps() > 0 {
+		figures["gbps"], figures["usual_gbps"] = link.Gbps(), want.Gbps()
+		figures["lost_percent"] = math.Round(100 * (1 - link.Gbps()/want.Gbps()))
+	}
+	return figures
+}
