@@ -98,7 +98,7 @@ func splitDescription(name string) (host, device string) {
 		return first, second
 	case isDeviceName(first) && remark == "": // HCA-1 oak
 		return second, first
-	case isDeviceName(last): // oak S 192.168.10.1 HCA-1
+	case isDeviceName(last) && len(second) == 1: // oak S 192.168.10.1 HCA-1
 		return first, last
 	case first == "Mellanox" || first == "NVIDIA":
 		return "", ""

@@ -27,7 +27,7 @@ func TestHostAndDeviceNames(t *testing.T) {
 		"lime:mlx5_0":               "lime|mlx5_0|lime|false",
 		"teak/ibp59s0":              "teak|ibp59s0|teak|false",
 		"bay  MT4119 ConnectX5":     "bay||bay|false",
-		"0 HCA-1":                   "||0 HCA-1|false",
+		"0 HCA-1":                   "||0 HCA-1|true",
 		"HCA-1 localhost":           "||HCA-1 localhost|false",
 		"Windows Host":              "||Windows Host|false",
 		"MF0;gw1:SX6036G/GW":        "||gw1/GW|false",
