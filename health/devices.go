@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math"
 	"slices"
+	"strings"
 
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/mlx"
@@ -14,12 +16,9 @@ import (
 
 // Limits of our own, where a device tells none. See docs/health.md.
 const (
-	maxRawErrorRate       = 1e-5  // a twentieth of what the error correction can mend
-	maxEffectiveErrorRate = 1e-12 // what the IBA allows a link
-	badEffectiveErrorRate = 1e-8
-	maxChipCelsius        = 105
-	maxModuleCelsius      = 80
-	warmMargin            = 10 // degrees below a chip's limit
+	maxChipCelsius   = 105
+	maxModuleCelsius = 80
+	warmMargin       = 10 // degrees below a chip's limit
 )
 
 // devicePorts yields what the devices have told of each port that the subnet has.
@@ -39,20 +38,21 @@ func (f *Facts) devicePorts() iter.Seq2[*smp.Port, *mlx.Port] {
 func bitErrors(f *Facts) (found []Finding, err error) {
 	err = errors.New("no port's bit error rates are known")
 	for port, told := range f.devicePorts() {
-		rates := told.BitErrors
-		if rates == nil {
+		if told.BitErrors == nil {
 			continue
 		}
 		err = nil
-		if rates.Raw <= maxRawErrorRate && rates.Effective <= maxEffectiveErrorRate {
+		excesses := told.BitErrors.Exceeded(mlx.LimitsOf(port, told.Module))
+		if len(excesses) == 0 {
 			continue
 		}
-		finding := Finding{
-			Severity: Warning, Port: port, Advice: mendCable,
-			Message: fmt.Sprintf("its bit error rate is %.0e before correction, and %.2g after", rates.Raw, rates.Effective),
-		}
-		if rates.Effective > badEffectiveErrorRate {
-			finding.Severity = Error
+		finding := Finding{Severity: Warning, Port: port, Advice: mendCable, Figures: Figures{}}
+		finding.Message = "its " + strings.Join(lists.Map(excesses, mlx.Excess.String), "; its ")
+		for _, x := range excesses {
+			finding.Figures[string(x.Kind)+"_ber"], finding.Figures["limit_"+string(x.Kind)+"_ber"] = x.Rate, x.Limit
+			if x.IsError {
+				finding.Severity = Error
+			}
 		}
 		found = append(found, finding)
 	}
@@ -67,8 +67,52 @@ func light(f *Facts) (found []Finding, err error) {
 		}
 		alarms := slices.DeleteFunc(told.Module.Alarms(), func(a mlx.Alarm) bool { return a.Quantity == mlx.Temperature })
 		if len(alarms) > 0 {
-			found = append(found, Finding{Severity: Warning, Port: port, Message: listed(alarms), Advice: mendCable})
+			found = append(found, Finding{Severity: Warning, Port: port, Message: listed(alarms), Advice: mendCable, Figures: alarmFigures(alarms)})
 		}
+	}
+	return found, err
+}
+
+// alarmFigures gives the worst alarm of each quantity, and by how much it is beyond its limit.
+func alarmFigures(alarms []mlx.Alarm) Figures {
+	names := map[mlx.Quantity]string{mlx.Voltage: "volts", mlx.RxLight: "rx_dbm", mlx.TxLight: "tx_dbm"}
+	figures := Figures{"alarms": float64(len(alarms))}
+	for _, a := range alarms {
+		limit := min(max(a.Value, a.Low), a.High)
+		name, beyond := names[a.Quantity], math.Round(100*math.Abs(a.Value-limit))/100
+		if worst, known := figures["beyond_"+name]; !known || beyond > worst {
+			figures["beyond_"+name], figures["measured_"+name], figures["limit_"+name] = beyond, a.Value, limit
+		}
+	}
+	return figures
+}
+
+// fans makes one finding of a switch, however many of its fans are too slow.
+func fans(f *Facts) (found []Finding, err error) {
+	err = errors.New("no fan's speed is known")
+	for _, d := range f.Devices {
+		node := f.Subnet.NodeByGUID(d.GUID)
+		if node == nil || len(d.Fans) == 0 {
+			continue
+		}
+		err = nil
+		slow := slices.DeleteFunc(slices.Clone(d.Fans), func(fan mlx.Fan) bool { return !fan.TooSlow() })
+		if len(slow) == 0 {
+			continue
+		}
+		slowest := slices.MinFunc(slow, func(a, b mlx.Fan) int { return cmp.Compare(a.RPM, b.RPM) })
+		finding := Finding{
+			Severity: Warning, Node: node, Message: strings.Join(lists.Map(slow, mlx.Fan.String), "; "),
+			Advice: "reseat the fan unit, and check that nothing blocks it; if it goes on, replace the unit",
+			Figures: Figures{
+				"slow_fans": float64(len(slow)), "total_fans": float64(len(d.Fans)),
+				"measured_rpm": float64(slowest.RPM), "limit_rpm": float64(slowest.Min),
+			},
+		}
+		if len(slow) == len(d.Fans) {
+			finding.Severity = Error
+		}
+		found = append(found, finding)
 	}
 	return found, err
 }
@@ -92,6 +136,7 @@ func temperatures(f *Facts) (found []Finding, err error) {
 		finding := Finding{
 			Severity: Warning, Node: node, Advice: advice,
 			Message: fmt.Sprintf("it is at %.0f °C, and its limit is %.0f", worst.Temperature, cmp.Or(worst.Limit, maxChipCelsius)),
+			Figures: Figures{"celsius": worst.Temperature, "limit_celsius": cmp.Or(worst.Limit, maxChipCelsius)},
 		}
 		if excess(worst) >= 0 {
 			finding.Severity = Error
@@ -106,11 +151,15 @@ func temperatures(f *Facts) (found []Finding, err error) {
 		err = nil
 		now, limit := told.Module.Temperature.Value, cmp.Or(told.Module.Temperature.High, maxModuleCelsius)
 		if now > limit && !hot[port.Node] {
-			modules = append(modules, Finding{Severity: Warning, Port: port, Message: fmt.Sprintf("its module is at %.0f °C, and the limit is %.0f", now, limit), Advice: advice})
+			modules = append(modules, Finding{
+				Severity: Warning, Port: port, Advice: advice, Figures: Figures{"celsius": now, "limit_celsius": limit},
+				Message: fmt.Sprintf("its module is at %.0f °C, and the limit is %.0f", now, limit),
+			})
 		}
 	}
 	for _, group := range lists.Group(modules, func(f Finding) *smp.Node { return f.Port.Node }) {
 		group[0].Others = lists.Map(group[1:], func(f Finding) *smp.Port { return f.Port })
+		group[0].Figures["modules"] = float64(len(group))
 		if len(group) > 1 {
 			group[0].Message += "; so too in " + listed(group[0].Others)
 		}
@@ -143,14 +192,21 @@ func firmware(f *Facts) (found []Finding, _ error) {
 				continue
 			}
 			nodes := lists.Map(same, func(d *mlx.Device) *smp.Node { return f.Subnet.NodeByGUID(d.GUID) })
+			figures := func(behind int) Figures {
+				return Figures{"devices": float64(behind), "total_devices": float64(len(alike))}
+			}
 			// One spare part with newer firmware must not give a finding for every other.
 			if 2*len(same) > len(alike) {
 				message := fmt.Sprintf("%d of %d such devices have firmware %v, behind %v", len(same), len(alike), version, newest.Version)
-				found = append(found, Finding{Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]), Message: message, Advice: advice})
+				found = append(found, Finding{
+					Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]),
+					Message: message, Advice: advice, Figures: figures(len(same)),
+				})
 				continue
 			}
 			for _, node := range nodes {
-				found = append(found, Finding{Severity: Warning, Node: node, Message: fmt.Sprintf("its firmware is %v, behind %v", version, newest.Version), Advice: advice})
+				message := fmt.Sprintf("its firmware is %v, behind %v", version, newest.Version)
+				found = append(found, Finding{Severity: Warning, Node: node, Message: message, Advice: advice, Figures: figures(1)})
 			}
 		}
 	}

@@ -17,6 +17,7 @@ type Device struct {
 	Firmware Firmware
 	Product  Product  `json:",omitzero"` // zero if it is not known
 	Sensors  []Sensor `json:",omitzero"`
+	Fans     []Fan    `json:",omitzero"` // of a switch
 	Ports    []Port   `json:",omitzero"` // those of which something is known, in order
 }
 

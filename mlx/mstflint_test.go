@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/mlxreg"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/mlx"
@@ -33,18 +34,21 @@ type tableField struct {
 func eachTable(t *testing.T, check func(*testing.T, *table)) {
 	t.Helper()
 	for _, kind := range []string{"hca", "switch"} {
-		t.Run(kind, func(t *testing.T) {
-			data, err := os.ReadFile("/usr/share/mstflint/prm_dbs/" + kind + "/ext/register_access_table.adb")
-			if err != nil {
-				testutil.Missing(t, "register_access_table.adb", "mstflint")
-			}
-			var all table
-			if err := xml.Unmarshal(data, &all); err != nil {
-				t.Fatal(err)
-			}
-			check(t, &all)
-		})
+		t.Run(kind, func(t *testing.T) { check(t, readTable(t, kind)) })
 	}
+}
+
+func readTable(t *testing.T, kind string) *table {
+	t.Helper()
+	data, err := os.ReadFile("/usr/share/mstflint/prm_dbs/" + kind + "/ext/register_access_table.adb")
+	if err != nil {
+		testutil.Missing(t, "register_access_table.adb", "mstflint")
+	}
+	var all table
+	if err := xml.Unmarshal(data, &all); err != nil {
+		t.Fatal(err)
+	}
+	return &all
 }
 
 func (all *table) field(node, name string) tableField {
@@ -135,6 +139,27 @@ func checkField(t *testing.T, all *table, node string, field reflect.StructField
 		wantWidth = min(wantWidth, 8*(mlxreg.BlockSize-mlxreg.PageOffset)-wantOffset) // we read one block
 		if offset+i*width != wantOffset || width != wantWidth {
 			t.Errorf("%s %s is at %d,%d, but %q at %d,%d", node, field.Name, offset+i*width, width, path, wantOffset, wantWidth)
+		}
+	}
+}
+
+func TestFanRegistersAreMstflints(t *testing.T) {
+	all := readTable(t, "switch") // adapters have no fans
+	for name, register := range map[string]struct {
+		id    ibmad.Modifier
+		value any
+	}{
+		"MFCR": {mlxreg.IDMFCR, mlxreg.MFCR{}}, "MFSM": {mlxreg.IDMFSM, mlxreg.MFSM{}},
+		"MFSL": {mlxreg.IDMFSL, mlxreg.MFSL{}}, "FORE": {mlxreg.IDFORE, mlxreg.FORE{}},
+	} {
+		ids := "," + all.field("access_reg_summary_ctrl_ext", "id").Enum + ","
+		if !strings.Contains(ids, fmt.Sprintf(",%s=%#x,", name, register.id)) {
+			t.Errorf("%s is not register %#x", name, register.id)
+		}
+		for field := range reflect.TypeOf(register.value).Fields() {
+			if field.IsExported() {
+				checkField(t, all, strings.ToLower(name)+"_ext", field)
+			}
 		}
 	}
 }

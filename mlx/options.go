@@ -18,8 +18,9 @@ const (
 	FactLinkStatus                     // 2 for each port: Status and LastDown
 	FactModules                        // 1 for each port
 	FactBitErrors                      // 1 for each port
+	FactFans                           // 2 for a switch, and 2 for each fan
 
-	AllFacts = FactProduct | FactTemperatures | FactLinkStatus | FactModules | FactBitErrors
+	AllFacts = FactProduct | FactTemperatures | FactLinkStatus | FactModules | FactBitErrors | FactFans
 )
 
 // Option changes a [Read] or a [Sweep].

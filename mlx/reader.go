@@ -63,6 +63,9 @@ func (r *reader) read(ctx context.Context) error {
 	if r.facts&FactTemperatures != 0 {
 		r.readSensors(ctx)
 	}
+	if r.facts&FactFans != 0 && r.node.Type == smp.Switch {
+		r.readFans(ctx)
+	}
 	for p := range r.node.Ports() {
 		hasCage := p.Num != 0 && (p.Peer == nil || !p.Peer.Node.IsAggregationNode())
 		if !hasCage || r.ports != nil && !r.ports(p) {

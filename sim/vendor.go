@@ -77,6 +77,8 @@ func (d *vendorDevice) register(id ibmad.Modifier, request []byte) (encoding.Bin
 		var index mlxreg.MTMP
 		_ = index.UnmarshalBinary(request)
 		return d.sensor(&index)
+	case mlxreg.IDMFCR, mlxreg.IDMFSM, mlxreg.IDMFSL, mlxreg.IDFORE:
+		return d.fanRegister(id, request)
 	case mlxreg.IDPDDR:
 		var index mlxreg.PDDR
 		_ = index.UnmarshalBinary(request)

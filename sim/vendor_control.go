@@ -107,8 +107,8 @@ func (s *Subnet) SetModule(p *smp.Port, module *mlx.Module) {
 }
 
 // SetBitErrors sets a port's error rates, which it tells to one digit. If Bits is 0, the
-// counts follow from the rates. At first a link that is up has a raw rate of 1e-8, and
-// no error that is not corrected.
+// counts follow from the rates. At first a link at HDR or faster has a raw rate of 1e-8,
+// and no link has an error that is not corrected.
 func (s *Subnet) SetBitErrors(p *smp.Port, rates mlx.BitErrors) {
 	if rates.Bits == 0 {
 		rates = withCounts(rates)

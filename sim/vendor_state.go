@@ -19,6 +19,7 @@ type vendorDevice struct {
 	firmware mlx.Firmware
 	product  mlx.Product
 	sensors  []mlx.Sensor
+	fans     []mlx.Fan
 	ports    map[*port]vendorPort // only those that have been set
 }
 
@@ -50,6 +51,7 @@ func vendorDeviceOf(n *node) *vendorDevice {
 		d.firmware.Version = mlx.Version{Major: 27, Minor: 2012, SubMinor: 1010}
 		d.product.Name, d.product.PartNumber = "Simulated switch", "SIM-SWITCH"
 		d.sensors = append(d.sensors, mlx.Sensor{Index: 1, Name: "ambient", Temperature: 24.5 + warmth/2, Highest: 31, Limit: 50})
+		d.fans = defaultFans()
 	}
 	return d
 }
@@ -116,6 +118,8 @@ func (d *vendorDevice) bitErrors(p *port) mlx.BitErrors {
 		return *set.bitErrors
 	case !p.up:
 		return mlx.BitErrors{}
+	case p.link().Speed < smp.HDR: // only the signals with four levels are always noisy
+		return withCounts(mlx.BitErrors{})
 	}
 	return withCounts(mlx.BitErrors{Raw: 1e-8})
 }

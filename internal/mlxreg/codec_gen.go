@@ -9,6 +9,154 @@ import (
 	"github.com/ibkit/ibkit/internal/wire"
 )
 
+// UnmarshalBinary decodes the first 8 bytes of b.
+func (v *MFCR) UnmarshalBinary(b []byte) error {
+	if len(b) < 8 {
+		return wire.Short("MFCR", len(b), 8)
+	}
+	p := (*[8]byte)(b)
+	v.reserved[0] = p[0]
+	v.reserved[1] = p[1]
+	v.reserved[2] = p[2]
+	v.reserved[3] = p[3]
+	v.reserved[4] = p[6]
+	v.reserved[5] = p[7]
+	v.Active = uint16(binary.BigEndian.Uint16(p[4:]))
+	return nil
+}
+
+// AppendBinary appends the 8 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *MFCR) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 8)
+	p := (*[8]byte)(added)
+	p[0] = v.reserved[0]
+	p[1] = v.reserved[1]
+	p[2] = v.reserved[2]
+	p[3] = v.reserved[3]
+	p[6] = v.reserved[4]
+	p[7] = v.reserved[5]
+	binary.BigEndian.PutUint16(p[4:], uint16(v.Active))
+	return b, nil
+}
+
+// UnmarshalBinary decodes the first 8 bytes of b.
+func (v *MFSM) UnmarshalBinary(b []byte) error {
+	if len(b) < 8 {
+		return wire.Short("MFSM", len(b), 8)
+	}
+	p := (*[8]byte)(b)
+	v.reserved[0] = p[0] & 0xf0
+	v.reserved[1] = p[1]
+	v.reserved[2] = p[2]
+	v.reserved[3] = p[3]
+	v.reserved[4] = p[4]
+	v.reserved[5] = p[5]
+	v.Index = uint8((p[0] & 0x0f))
+	v.RPM = uint16(binary.BigEndian.Uint16(p[6:]))
+	return nil
+}
+
+// AppendBinary appends the 8 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *MFSM) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 8)
+	p := (*[8]byte)(added)
+	p[0] = v.reserved[0]
+	p[1] = v.reserved[1]
+	p[2] = v.reserved[2]
+	p[3] = v.reserved[3]
+	p[4] = v.reserved[4]
+	p[5] = v.reserved[5]
+	if v.Index>>4 != 0 {
+		return nil, wire.TooWide("MFSM.Index", uint64(v.Index), 4)
+	}
+	p[0] |= byte(v.Index)
+	binary.BigEndian.PutUint16(p[6:], uint16(v.RPM))
+	return b, nil
+}
+
+// UnmarshalBinary decodes the first 12 bytes of b.
+func (v *MFSL) UnmarshalBinary(b []byte) error {
+	if len(b) < 12 {
+		return wire.Short("MFSL", len(b), 12)
+	}
+	p := (*[12]byte)(b)
+	v.reserved[0] = p[0] & 0xf0
+	v.reserved[1] = p[1]
+	v.reserved[2] = p[2]
+	v.reserved[3] = p[3]
+	v.reserved[4] = p[4]
+	v.reserved[5] = p[5]
+	v.reserved[6] = p[8]
+	v.reserved[7] = p[9]
+	v.Index = uint8((p[0] & 0x0f))
+	v.Min = uint16(binary.BigEndian.Uint16(p[6:]))
+	v.Max = uint16(binary.BigEndian.Uint16(p[10:]))
+	return nil
+}
+
+// AppendBinary appends the 12 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *MFSL) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 12)
+	p := (*[12]byte)(added)
+	p[0] = v.reserved[0]
+	p[1] = v.reserved[1]
+	p[2] = v.reserved[2]
+	p[3] = v.reserved[3]
+	p[4] = v.reserved[4]
+	p[5] = v.reserved[5]
+	p[8] = v.reserved[6]
+	p[9] = v.reserved[7]
+	if v.Index>>4 != 0 {
+		return nil, wire.TooWide("MFSL.Index", uint64(v.Index), 4)
+	}
+	p[0] |= byte(v.Index)
+	binary.BigEndian.PutUint16(p[6:], uint16(v.Min))
+	binary.BigEndian.PutUint16(p[10:], uint16(v.Max))
+	return b, nil
+}
+
+// UnmarshalBinary decodes the first 12 bytes of b.
+func (v *FORE) UnmarshalBinary(b []byte) error {
+	if len(b) < 12 {
+		return wire.Short("FORE", len(b), 12)
+	}
+	p := (*[12]byte)(b)
+	v.reserved[0] = p[2]
+	v.reserved[1] = p[3]
+	v.reserved[2] = p[4]
+	v.reserved[3] = p[5]
+	v.reserved[4] = p[6]
+	v.reserved[5] = p[7]
+	v.reserved[6] = p[8]
+	v.reserved[7] = p[9]
+	v.reserved[8] = p[10]
+	v.reserved[9] = p[11]
+	v.Under = uint16(binary.BigEndian.Uint16(p[0:]))
+	return nil
+}
+
+// AppendBinary appends the 12 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *FORE) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 12)
+	p := (*[12]byte)(added)
+	p[2] = v.reserved[0]
+	p[3] = v.reserved[1]
+	p[4] = v.reserved[2]
+	p[5] = v.reserved[3]
+	p[6] = v.reserved[4]
+	p[7] = v.reserved[5]
+	p[8] = v.reserved[6]
+	p[9] = v.reserved[7]
+	p[10] = v.reserved[8]
+	p[11] = v.reserved[9]
+	binary.BigEndian.PutUint16(p[0:], uint16(v.Under))
+	return b, nil
+}
+
 // UnmarshalBinary decodes the first 128 bytes of b.
 func (v *MSGI) UnmarshalBinary(b []byte) error {
 	if len(b) < 128 {

@@ -26,6 +26,10 @@ const (
 const (
 	IDPPCNT ibmad.Modifier = 0x5008
 	IDPDDR  ibmad.Modifier = 0x5031
+	IDMFCR  ibmad.Modifier = 0x9001
+	IDMFSM  ibmad.Modifier = 0x9003
+	IDMFSL  ibmad.Modifier = 0x9004
+	IDFORE  ibmad.Modifier = 0x9007
 	IDMTCAP ibmad.Modifier = 0x9009
 	IDMTMP  ibmad.Modifier = 0x900a
 	IDMSGI  ibmad.Modifier = 0x9021

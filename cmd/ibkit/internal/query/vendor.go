@@ -52,6 +52,16 @@ func device(ctx context.Context, t *target) error {
 		}
 		printLine(strings.TrimSpace(fmt.Sprint("Sensor ", s.Index, " ", s.Name)), text)
 	}
+	for _, fan := range d.Fans {
+		text := fmt.Sprint(fan.RPM, " rpm")
+		if fan.Min != 0 || fan.Max != 0 {
+			text += fmt.Sprintf(" (limits %d and %d)", fan.Min, fan.Max)
+		}
+		printLine(fmt.Sprint("Fan ", fan.Index), text)
+		if fan.TooSlow() {
+			printLine("  Alarm", fan.String())
+		}
+	}
 	for _, p := range d.Ports {
 		printPort(p)
 	}
@@ -62,6 +72,9 @@ func printPort(p mlx.Port) {
 	fmt.Fprintln(cli.Stdout, "Port", p.Num)
 	if p.Status != nil {
 		printLine("  Status", p.Status.String())
+		if p.Status.Code.IsFault() {
+			printLine("  Advice", p.Status.Code.Advice())
+		}
 	}
 	if p.LastDown != nil {
 		printLine("  LastDown", p.LastDown.String())
