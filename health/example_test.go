@@ -26,8 +26,8 @@ func Example() {
 		}
 	}
 	// Output:
-	// slow-link at spine-01[6] to leaf-03[6]
 	// bit-errors at leaf-03[6] to spine-01[6]
+	// slow-link at spine-01[6] to leaf-03[6]
 	// counter at leaf-04[2] to host-014 mlx5_0[1]
 	// firmware at host-011 mlx5_0
 }

@@ -64,6 +64,9 @@ func device(ctx context.Context, t *target) error {
 	}
 	for _, p := range d.Ports {
 		printPort(p)
+		if p.Status != nil && p.Status.Code.IsFault() {
+			printLine("  Advice", p.Status.Code.Advice())
+		}
 	}
 	return err
 }
@@ -72,9 +75,6 @@ func printPort(p mlx.Port) {
 	fmt.Fprintln(cli.Stdout, "Port", p.Num)
 	if p.Status != nil {
 		printLine("  Status", p.Status.String())
-		if p.Status.Code.IsFault() {
-			printLine("  Advice", p.Status.Code.Advice())
-		}
 	}
 	if p.LastDown != nil {
 		printLine("  LastDown", p.LastDown.String())
