@@ -30,6 +30,7 @@ func (s *Subnet) unplug(p *port) {
 }
 
 func (s *Subnet) linkDown(p *port) {
+	defer s.beforeLinkDown()()
 	wasUp := false
 	for _, end := range p.bothEnds() {
 		if end.info.PhysState == smp.PhysLinkUp {

@@ -28,19 +28,26 @@ func (s *Subnet) Raise(p *smp.Port, notice smp.Notice) {
 // linkChanged tells the subnet manager that a link has gone down or come up.
 func (s *Subnet) linkChanged(p *port) {
 	s.changed()
-	s.raiseLinkChanged(p)
-	if len(s.sa.subscriptions) > 0 {
+	if heard := s.raiseLinkChanged(p); heard && len(s.sa.subscriptions) > 0 {
 		s.reportPorts()
 	}
 }
 
-// raiseLinkChanged raises trap 128 on the switches at a cable's ends.
-func (s *Subnet) raiseLinkChanged(p *port) {
+// raiseLinkChanged raises trap 128 on the switches at a cable's ends. It reports false
+// if the subnet manager drops the traps, and so does not sweep.
+func (s *Subnet) raiseLinkChanged(p *port) (heard bool) {
+	muted := false
 	for _, end := range p.bothEnds() {
-		if sw := end.end(); end.node.isSwitch() {
+		switch sw := end.end(); {
+		case !end.node.isSwitch():
+		case s.mutes(end.node):
+			muted = true
+		default:
+			heard = true
 			s.raise(sw, sa.NewNotice(smp.Notice{Trap: smp.TrapLinkChanged, LID: sw.info.LID}))
 		}
 	}
+	return heard || !muted
 }
 
 // raisePortChanged raises trap 144, for an end port's capabilities or its node's description.
@@ -108,7 +115,7 @@ func (s *Subnet) reportGID(trap smp.Trap, gid ibmad.GID) {
 func (s *Subnet) report(notice *sa.Notice) {
 	const attempts = 4 // as OpenSM makes
 	for _, sub := range s.sa.subscriptions {
-		if sub.wants(notice) {
+		if sub.wants(notice) && s.mayHear(sub.port, notice) && !s.isLostOnOldRoutes(sub.port) {
 			header := ibmad.Header{Class: ibmad.ClassSA, ClassVersion: sa.ClassVersion, Method: ibmad.MethodReport}
 			m := s.newNotice(header, notice)
 			m.from, m.to = ibmad.Endpoint{LID: s.sm.info.LID, QP: ibmad.QP1}, ibmad.Endpoint{LID: sub.port.info.LID, QP: sub.QP}

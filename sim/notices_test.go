@@ -91,6 +91,25 @@ func TestReports(t *testing.T) {
 	})
 }
 
+func TestALimitedMemberHearsOnlyOfFullOnes(t *testing.T) {
+	run(t, small(), func(t *testing.T, s *sim.Subnet, _ *ibmad.Client) {
+		limited, us, host := ibmad.DefaultPKey.Partition(), s.Topology().PortByLID(2), s.Topology().PortByLID(8)
+		s.SetPKeys(us, limited)
+		s.SetPKeys(host.Peer, limited)
+		client := ibmad.NewClient(s.AttachAt(us))
+		defer client.Close()
+		local, err := client.LocalPort()
+		check(t, err)
+		equal(t, "our key", local.PKey, limited)
+		listener := subscribe(t, client, anyTraps)
+		s.Disconnect(host)
+		equal(t, "heard", heard(t, listener, true), "65:71 ")
+		s.SetPKeys(host, limited)
+		s.Connect(host, host.Peer)
+		equal(t, "heard", heard(t, listener, true), "")
+	})
+}
+
 func TestSubscriptionsFilterRepeatAndEnd(t *testing.T) {
 	run(t, small(), func(t *testing.T, s *sim.Subnet, client *ibmad.Client) {
 		info := anyTraps

@@ -27,9 +27,15 @@ const (
 	// UncountedWideErrors leaves adapters' 64-bit error counters at 0 while the narrow ones
 	// count, as on ConnectX-7. PortXmitWait still counts, and a value just under 2^64 still shows.
 	UncountedWideErrors
+	// MutedFlaps makes the built-in subnet manager drop a switch's link traps after ten that
+	// came less than 5 s apart, as OpenSM does. It reports no more until the switch pauses.
+	MutedFlaps
+	// ReportsBeforeReroute makes it report a link that has gone down before it reroutes, as
+	// OpenSM does. The Report is lost if that link was on its path to the subscriber.
+	ReportsBeforeReroute
 
 	AllQuirks = NoSMPsByLID | UncountedLinkDowns | HiddenExtendedSpeeds | SlowOptimizedSL2VL | AdaptiveRouting |
-		UncountedWideErrors
+		UncountedWideErrors | MutedFlaps | ReportsBeforeReroute
 )
 
 const slowSL2VLTime = 400 * time.Millisecond

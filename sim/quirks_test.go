@@ -4,6 +4,7 @@ package sim_test
 import (
 	"context"
 	"encoding/binary"
+	"strings"
 	"testing"
 	"time"
 
@@ -55,6 +56,30 @@ func TestQuirks(t *testing.T) {
 			wide, err := pma.Get[pma.PortCountersExtended](t.Context(), client, pma.FixedSL(0), 8, 1)
 			check(t, err)
 			return wide.SymbolErrorCounter == 0
+		},
+		sim.MutedFlaps: func(t *testing.T, s *sim.Subnet, client *ibmad.Client) bool {
+			listener, host := subscribe(t, client, anyTraps), s.Topology().PortByLID(8)
+			for range 6 {
+				s.Disconnect(host)
+				s.Connect(host, host.Peer)
+			}
+			flaps := heard(t, listener, true)
+			time.Sleep(5 * time.Second)
+			s.Disconnect(host)
+			equal(t, "after a pause", heard(t, listener, true), "128:c 65:71 ")
+			return flaps == strings.Repeat("128:c 65:71 128:c 64:71 ", 5)
+		},
+		sim.ReportsBeforeReroute: func(t *testing.T, s *sim.Subnet, client *ibmad.Client) bool {
+			s.MoveSM(s.Topology().PortByLID(8))
+			listener, lost := subscribe(t, client, anyTraps), 0
+			for _, uplink := range []*smp.Port{s.Node("leaf-01").Port(3), s.Node("leaf-01").Port(4)} {
+				if s.Disconnect(uplink); heard(t, listener, true) == "" {
+					lost++
+				}
+				s.Connect(uplink, uplink.Peer)
+				heard(t, listener, true)
+			}
+			return lost == 1
 		},
 		sim.AdaptiveRouting: func(t *testing.T, _ *sim.Subnet, client *ibmad.Client) bool {
 			return askLeaf1(t, client, 0xff20, 0)[3]&1 != 0

@@ -21,6 +21,7 @@ type administrator struct {
 
 	subscriptions []subscription
 	unanswered    map[ibmad.TID]bool // Reports
+	onOldRoutes   bool               // see beforeLinkDown
 }
 
 // SetSAKey turns on NVIDIA's enhanced trust model, or with 0 turns it off. The key

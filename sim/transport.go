@@ -182,7 +182,7 @@ func (t *transport) LocalPort() (ibmad.LocalPort, error) {
 	info := t.port.info
 	return ibmad.LocalPort{
 		Num: t.port.num, GID: t.port.gid(), LID: info.LID, LMC: info.LMC,
-		SMLID: info.SMLID, SMSL: info.SMSL, PKey: ibmad.DefaultPKey,
+		SMLID: info.SMLID, SMSL: info.SMSL, PKey: t.port.defaultKey(),
 	}, nil
 }
 
