@@ -17,16 +17,17 @@ import (
 // is not safe for concurrent use, but the snapshots that it gives are.
 //
 // Most sweeps send only counter reads. If its [SLSource] is an [smp.Subscriber], as a
-// *sa.Cache is, the monitor follows the notices until it is closed, and reads only the
-// switches that they name: see [smp.Follower]. It looks at the whole subnet and its SLs
-// at an interval, and when a link has changed with no notice, a node has begun to fail,
-// or the local port or the subnet manager has changed.
+// *sa.Cache is, the monitor follows the subnet in the background until it is closed: it
+// reads the switches that notices name, and all cables in turn. See [smp.Follower].
+// It discovers the whole subnet and gets its SLs at an interval. It does so sooner if the
+// counters show a link change that is not yet known, if a node has begun to fail, or if
+// the local port or the subnet manager has changed.
 //
 // A counter reply names no GUID. So if a port has new errors, a counter falls or
 // outruns its link, a silent node answers, or a LID is new, the monitor asks who has
-// that LID before it believes any of the sweep. With no notices it asks each busy node
-// too. A move that shows none of this is found by the next look, and from then on those
-// totals are not [Exact].
+// that LID before it accepts any of the sweep. With no notices it asks each busy node
+// too. A LID that moves with none of these signs is found when its cable is next read,
+// and from then on those totals are not [Exact].
 type Monitor struct {
 	monitorSettings
 	connect Connect
@@ -38,13 +39,14 @@ type Monitor struct {
 
 	follower *smp.Follower // nil if there are no notices to be had
 	polling  error
+	round    time.Duration
 	filledAt time.Time // when the SLs were last asked for
 
 	roster
 	view     viewState
 	lookErr  error
 	lookedAt time.Time
-	lookGap  time.Duration // from one look to the next
+	lookGap  time.Duration // from one discovery to the next
 }
 
 // Connect opens a port for a [Monitor], at first and whenever the port has been
@@ -52,7 +54,7 @@ type Monitor struct {
 // the client.
 //
 // If the SLSource has the methods Fill and InvalidateAll, as a *sa.Cache does, the
-// monitor fills it at each look. If that fails after the subnet has changed, it
+// monitor fills it at each discovery. If that fails after the subnet has changed, it
 // empties it, and asks for each node's SL singly.
 type Connect func() (*ibmad.Client, SLSource, error)
 
@@ -61,17 +63,20 @@ type Snapshot struct {
 	// Ports is in the order of node GUIDs and port numbers.
 	Ports []PortTotals
 
-	// Subnet is what the last look to succeed found. LookErr lists its holes, or
-	// says why a later look failed.
+	// Subnet is the last discovery that succeeded, with the changes since. LookErr lists
+	// what could not be read of it, or says why a later discovery failed.
 	Subnet  *smp.Subnet
 	LookErr error
 
 	// Polling is nil while the monitor gets notices, and otherwise says why it does not.
 	Polling error
+	// Round is about how long the monitor takes to read every cable once between sweeps.
+	// It is zero while the monitor does not read them: see [smp.FollowerStatus].
+	Round time.Duration
 
 	Time     time.Time     // when the sweep ended
-	Duration time.Duration // of the sweep, with any look
-	MADs     ibmad.Stats   // of this sweep alone
+	Duration time.Duration // of the sweep, with any discovery
+	MADs     ibmad.Stats   // all that were sent during this sweep
 }
 
 // NewMonitor returns a monitor, and opens and sends nothing.
@@ -121,10 +126,10 @@ func (m *Monitor) Watch(ctx context.Context, interval time.Duration) iter.Seq2[*
 	}
 }
 
-// Sweep reads every port once. If the snapshot has a LookErr, or nodes that are there
-// but were not read, it comes with a [*smp.PartialError]. With any other error, as
-// when the local port is lost, it is nil; the totals are kept, and the next sweep
-// tries again.
+// Sweep reads every port once. The snapshot comes with a [*smp.PartialError] if it has a
+// LookErr, if some nodes are there but were not read, or if [WithWatchedPorts] accepts no
+// port. With any other error, as when the local port is lost, the snapshot is nil; the
+// totals are kept, and the next sweep tries again.
 func (m *Monitor) Sweep(ctx context.Context) (*Snapshot, error) {
 	began := time.Now()
 	if err := m.open(); err != nil {
@@ -148,8 +153,11 @@ func (m *Monitor) Sweep(ctx context.Context) (*Snapshot, error) {
 	if m.clearsStuck {
 		holes.Err = errors.Join(holes.Err, m.clearStuck(ctx))
 	}
-	s := &Snapshot{Ports: m.report(), Subnet: m.subnet, LookErr: m.lookErr, Polling: m.polling, MADs: statsSince(before, m.client.Stats())}
-	s.Time, s.Duration = time.Now(), time.Since(began)
+	s := &Snapshot{Ports: m.report(), Subnet: m.subnet, LookErr: m.lookErr, Polling: m.polling, Round: m.round}
+	if m.keep != nil && len(s.Ports) == 0 {
+		holes.Err = errors.Join(holes.Err, ErrNoPorts)
+	}
+	s.Time, s.Duration, s.MADs = time.Now(), time.Since(began), statsSince(before, m.client.Stats())
 	if holes.Err == nil && holes.Nodes == nil {
 		return s, nil
 	}
@@ -188,7 +196,7 @@ func (m *Monitor) checkLocalPort() error {
 	return nil
 }
 
-// gather leaves each device with readings that can be believed, or with an error.
+// gather leaves each device with readings that are known to be its own, or with an error.
 func (m *Monitor) gather(ctx context.Context) error {
 	if err := m.checkLocalPort(); err != nil {
 		return err
@@ -221,7 +229,7 @@ func (m *Monitor) gather(ctx context.Context) error {
 	return m.gatherAgain(ctx)
 }
 
-// gatherAgain looks, and reads the devices that have changed.
+// gatherAgain discovers the subnet, and reads the devices that have changed.
 func (m *Monitor) gatherAgain(ctx context.Context) error {
 	if err := m.look(ctx); err != nil {
 		return err
@@ -232,7 +240,7 @@ func (m *Monitor) gatherAgain(ctx context.Context) error {
 	err := m.verifyLIDs(ctx, m.suspects(m.isQuiet(m.takeNotices())))
 	for _, d := range m.devices {
 		if m.view == viewVoid && d.results != nil && !d.verified {
-			d.fail(errors.New("not believed, since LIDs are moving"))
+			d.fail(errors.New("LIDs are moving, so the counters may be another port's"))
 		}
 	}
 	return err

@@ -10,7 +10,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// linksChanged reports whether a link has gone down or come back since the last look.
+// linksChanged reports whether a link has gone down or come back since the last discovery.
 //
 // LinkDownedCounter tells, unless it is stuck or the device does not count. So a port
 // whose counter is stuck is asked for its state; and unless the subnet manager vouches
@@ -50,7 +50,7 @@ func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool,
 }
 
 // hasIdleLinkToLookAt reports whether a link has received nothing, and no SMP may ask
-// for its state. Only a look then tells whether it is down, unless the SA is silent.
+// for its state. Only a discovery then tells whether it is down, unless the SA is silent.
 func (m *Monitor) hasIdleLinkToLookAt() bool {
 	return !errors.Is(m.polling, ibmad.ErrTimeout) && slices.ContainsFunc(m.devices, func(d *device) bool {
 		return !hasRoute(d.end) && d.anyReading(func(h *history, r *Reading) bool { return m.mayBeDownUnseen(d, h) && h.receivedNothing(r) })

@@ -2,6 +2,7 @@ package pma_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -167,15 +168,67 @@ func TestMonitorLooksOnlyAtTheSwitchOfANotice(t *testing.T) {
 func (w *watched) followFlap(p *smp.Port, want smp.PortState, change func()) {
 	log := w.Record()
 	change()
+	time.Sleep(50 * time.Millisecond)
+	if n := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() }); n == 0 || n >= 200 {
+		w.t.Errorf("%v: %d SMPs", want, n)
+	}
 	for range 8 {
 		w.sweep()
 		if got := w.port(p); got.State != want || got.Flaps != 1 || w.port(p.Peer).Flaps != 1 {
 			w.t.Errorf("it is %v with %d flaps, want %v", got.State, got.Flaps, want)
 		}
 	}
-	if n := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() }); n == 0 || n >= 200 {
-		w.t.Errorf("%v: %d SMPs", want, n)
+	if n := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() && r.Attribute == new(smp.SwitchInfo).AttributeID() }); n > 0 {
+		w.t.Errorf("%v: it discovered %d switches again", want, n)
 	}
+}
+
+// The link is idle, its counter does not count, and no whole discovery is due.
+func TestMonitorSeesAChangeThatNoNoticeTellsOf(t *testing.T) {
+	for name, hide := range map[string]func(*watched, *smp.Port){
+		"a flapping cable": func(w *watched, p *smp.Port) {
+			for range 7 {
+				w.Disconnect(p)
+				time.Sleep(time.Second)
+				w.Connect(p, p.Peer)
+				time.Sleep(time.Second)
+			}
+		},
+		"a limited member": func(w *watched, _ *smp.Port) {
+			for end := range w.Topology().EndPorts() {
+				w.SetPKeys(end, ibmad.DefaultPKey.Partition())
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				w := watch(t, sim.FatTree(15, 8), false, pma.WithLookEvery(time.Hour))
+				w.SetQuirks(sim.AllQuirks)
+				p := w.Node("leaf-03").Port(5)
+				w.sweep()
+				hide(w, p)
+				w.Disconnect(p)
+				if w.sweep(); w.port(p).State != smp.StateDown || w.last.Round == 0 {
+					t.Errorf("it is %v, and a round takes %v", w.port(p).State, w.last.Round)
+				}
+			})
+		})
+	}
+}
+
+func TestMonitorReportsAFilterThatAcceptsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		topology := sim.FatTree(15, 8)
+		wanted := topology.Origin.Peer // of another Subnet than the monitor's
+		byPointer := watch(t, topology, false, pma.WithWatchedPorts(func(p *smp.Port) bool { return p == wanted }))
+		if err := byPointer.try(); !errors.Is(err, pma.ErrNoPorts) {
+			t.Errorf("by pointer: %v", err)
+		}
+		byID := watch(t, topology, false, pma.WithWatchedPorts(func(p *smp.Port) bool { return p.ID() == wanted.ID() }))
+		if byID.sweep(); len(byID.last.Ports) != 1 {
+			t.Errorf("by ID: %d ports", len(byID.last.Ports))
+		}
+	})
 }
 
 func TestMonitorLooksAfterALinkDownWhoseNoticeIsLost(t *testing.T) {

@@ -95,8 +95,8 @@ func isCutOff(s *smp.Subnet) bool {
 	return s.Origin != nil && s.Origin.Num != 0 && s.Origin.Info.State >= smp.StateDown && s.Origin.Info.State < smp.StateActive
 }
 
-// schedule sets the time of the next look. The subnet manager takes a while to
-// answer a change with new LIDs and routes, so after one the looks come sooner, and
+// schedule sets the time of the next discovery. The subnet manager takes a while to
+// answer a change with new LIDs and routes, so after one the discoveries come sooner, and
 // then ever further apart.
 func (m *Monitor) schedule(unsettled bool) {
 	const soon = 5 * time.Second

@@ -27,7 +27,7 @@ func (m *Monitor) takeNotices() smp.FollowerStatus {
 		return smp.FollowerStatus{Polling: m.polling}
 	}
 	status := m.follower.Status()
-	m.polling = status.Polling
+	m.polling, m.round = status.Polling, status.Round
 	if status.Stale {
 		m.on(changeSuspected)
 	}
@@ -36,7 +36,7 @@ func (m *Monitor) takeNotices() smp.FollowerStatus {
 }
 
 // catchUp takes in the subnet that notices have led to. That must come before the
-// reads: unlike a look it has not seen every LID, and so cannot vouch for a reading.
+// reads: unlike a discovery it has not seen every LID, and so cannot vouch for a reading.
 func (m *Monitor) catchUp(status smp.FollowerStatus) {
 	switch {
 	case status.Subnet == nil || status.Subnet == m.subnet || m.view != viewCurrent:

@@ -45,18 +45,22 @@ func newMonitorSettings(options []MonitorOption) monitorSettings {
 func WithTotals(set CounterSet) MonitorOption { return func(s *monitorSettings) { s.counters = set } }
 
 // WithWatchedPorts makes a monitor read only the ports for which keep returns true.
-// It is asked at each look, and a port once watched stays so. Looks still cover the
-// whole subnet, unless [WithSubnet] says otherwise.
+// It is asked after each discovery and change, and a port once watched stays so. Each
+// discovery makes new Port values, so compare [smp.Port.ID] and not pointers. While keep
+// accepts no port, each sweep comes with [ErrNoPorts]. Discoveries still cover the whole
+// subnet, unless [WithSubnet] says otherwise.
 func WithWatchedPorts(keep func(*smp.Port) bool) MonitorOption {
 	return func(s *monitorSettings) { s.keep = keep }
 }
 
-// WithSubnet sets how a monitor looks at the subnet, and how it makes sure that a
-// port still has its LID. Like [smp.Discover], find may return a subnet with an
-// error that lists its holes. The error of verify must match [smp.ErrWrongNode] if
-// another port has the LID; nil stands for [smp.Device.VerifyLID].
-// With sa.ReadSubnet and sa.Verify, the monitor sends no SMP at all, and looks again
-// after each notice. To name nodes that come between two looks, use [smp.WithAliases].
+// WithSubnet sets how a monitor gets the subnet, and how it makes sure that a port still
+// has its LID. Like [smp.Discover], find may return a subnet with an error that lists what
+// is missing. The error of verify must match [smp.ErrWrongNode] if another port has the
+// LID; nil stands for [smp.Device.VerifyLID].
+//
+// The options that find gives to smp.Discover also hold between two discoveries, such as
+// [smp.WithAliases] and [smp.WithScanRate]. With sa.ReadSubnet and sa.Verify, the monitor
+// sends no SMP at all, and calls find again after each notice.
 func WithSubnet(
 	find func(context.Context, *ibmad.Client) (*smp.Subnet, error),
 	verify func(context.Context, *ibmad.Client, *smp.Port) error,
@@ -64,7 +68,7 @@ func WithSubnet(
 	return func(s *monitorSettings) { s.find, s.verify = find, verify }
 }
 
-// WithLookEvery sets the longest time between two looks at the subnet and its SLs.
+// WithLookEvery sets the longest time between two discoveries of the subnet and its SLs.
 // With zero, each sweep begins with one. Keep it below the time for which the
 // [SLSource] keeps an SL.
 func WithLookEvery(d time.Duration) MonitorOption {

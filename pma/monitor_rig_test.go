@@ -77,6 +77,7 @@ func allWays(t *testing.T, test func(*watched), options ...pma.MonitorOption) {
 // try lets an interval pass, and sweeps.
 func (w *watched) try() (err error) {
 	time.Sleep(interval)
+	synctest.Wait() // for the cables whose turn it is, which are no part of the sweep
 	w.log.Reset()
 	w.last, err = w.monitor.Sweep(w.t.Context())
 	return err

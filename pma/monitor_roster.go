@@ -10,7 +10,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// roster is the devices that a monitor knows of, over all its looks.
+// roster is the devices that a monitor knows of, over all its discoveries.
 type roster struct {
 	subnet  *smp.Subnet
 	byID    map[deviceID]*device
@@ -43,7 +43,7 @@ func (r *roster) addDowns(downs map[smp.PortID]uint64) {
 	}
 }
 
-// update takes in a look, and reports whether any node, link or LID has changed.
+// update takes in a discovery, and reports whether any node, link or LID has changed.
 func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	if r.byID == nil {
 		r.byID = map[deviceID]*device{}
@@ -51,7 +51,7 @@ func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	r.subnet = subnet
 	for end := range subnet.EndPorts() {
 		if subnet.NodeByGUID(end.Node.GUID) != end.Node {
-			continue // a duplicate GUID, which the look reports
+			continue // a duplicate GUID, which the discovery reports
 		}
 		d := r.byID[idOf(end)]
 		if d != nil && d.end.Node == end.Node && d.end != end {
@@ -86,10 +86,10 @@ func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	return changed
 }
 
-// has reports whether p is of the last look.
+// has reports whether p is of the last discovery.
 func (r *roster) has(p *smp.Port) bool { return r.subnet.NodeByGUID(p.Node.GUID) == p.Node }
 
-// found takes in the device as a look has shown it, and reports whether it has changed.
+// found takes in the device as a discovery has shown it, and reports whether it has changed.
 func (d *device) found(end *smp.Port, s *monitorSettings) (changed bool) {
 	lid, event := end.LID(), foundAsBefore
 	if d.end == nil || !d.state.isListed() || lid != d.end.LID() {
@@ -155,7 +155,7 @@ func (h *history) setState(state smp.PortState) {
 	h.State = state
 }
 
-// notFound takes in a look that lacks the device, and reports whether that is news.
+// notFound takes in a discovery that lacks the device, and reports whether that is news.
 func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
 	was := d.state
 	if was != gone && subnet.PortByLID(d.lid) != nil {
@@ -180,8 +180,8 @@ func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
 	return d.state != was
 }
 
-// behindHoles returns the devices that the last look missed, and whose old cables
-// lead to a port at which the look came to a stop though the link was not down.
+// behindHoles returns the devices that the last discovery missed, and whose old cables
+// lead to a port at which the discovery came to a stop though the link was not down.
 func (r *roster) behindHoles() map[*device]bool {
 	behind := map[*device]bool{}
 	var follow func(d *device)
@@ -190,7 +190,7 @@ func (r *roster) behindHoles() map[*device]bool {
 			if h.Peer == nil || h.State == smp.StateDown {
 				continue
 			}
-			// Only what was there at the look before can be hidden now.
+			// Only what was there at the discovery before can be hidden now.
 			if far := r.byID[idOf(h.Peer)]; far != nil && far.state != gone && !r.has(far.end) && !behind[far] {
 				behind[far] = true
 				follow(far)
@@ -245,7 +245,7 @@ func (r *roster) report() []PortTotals {
 }
 
 // detached has copies of nodes without their cables. Through a cable, one port of
-// an old look would keep all of that look in memory.
+// an old discovery would keep all of that discovery in memory.
 type detached map[*smp.Node]*smp.Node
 
 func (k detached) of(p *smp.Port) *smp.Port {

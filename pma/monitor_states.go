@@ -8,9 +8,9 @@ package pma
 type viewState uint8
 
 const (
-	viewCurrent viewState = iota // looks come at their interval
-	viewDoubted                  // a look is due now; if it fails, reading goes on
-	viewVoid                     // nothing is read until a look has succeeded
+	viewCurrent viewState = iota // discoveries come at their interval
+	viewDoubted                  // a discovery is due now; if it fails, reading goes on
+	viewVoid                     // nothing is read until a discovery has succeeded
 )
 
 type viewEvent uint8
@@ -37,12 +37,12 @@ func (m *Monitor) on(event viewEvent) {
 type deviceState uint8
 
 const (
-	// The last look found it.
+	// The last discovery found it.
 	answering deviceState = iota // it is new, or answered when it was last asked
 	failing                      // it did not, and gets the whole timeout again
 	silent                       // it timed out, and gets only a short wait
 
-	// The last look had a hole where it was. Each reading is verified.
+	// The last discovery could not read past the port where it was. Each reading is verified.
 	hidden
 	hiddenSilent
 
@@ -54,11 +54,11 @@ const (
 type deviceEvent uint8
 
 const (
-	foundAsBefore deviceEvent = iota // by a look
+	foundAsBefore deviceEvent = iota // by a discovery
 	foundChanged
 	missedBehindHole
 	missed
-	lidTaken // by a look, or on verifying
+	lidTaken // by a discovery, or on verifying
 
 	answered // when it was read
 	refused
@@ -99,7 +99,7 @@ func (s deviceState) listedAfter(event deviceEvent) deviceState {
 	return failing
 }
 
-// on reports whether the event is news. What a look finds is news if a device has
+// on reports whether the event is news. What a discovery finds is news if a device has
 // come or gone. What a read finds is news if a device has begun to fail, as the
 // missing reading may be the one that shows LIDs to have moved, or if a hidden one
 // is back.

@@ -269,7 +269,10 @@ func TestMonitorBelievesNothingThatItCannotCheck(t *testing.T) {
 		a, b := w.host("005"), w.host("009")
 		w.SetCounter(a, pma.PortRcvPkts, 100)
 		w.sweep()
-		mend := w.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: r.Class != ibmad.ClassPMA} })
+		sweep := time.Now().Add(interval)
+		mend := w.Intercept(func(r sim.Request) sim.Fault {
+			return sim.Fault{Drop: r.Class != ibmad.ClassPMA && !time.Now().Before(sweep)}
+		})
 		w.SetCounter(a, pma.PortRcvPkts, 1)
 		if err := w.try(); !errors.Is(err, ibmad.ErrTimeout) || w.port(b).Err != nil {
 			w.t.Errorf("got %v, want a hole at one port", err)

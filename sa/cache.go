@@ -30,8 +30,9 @@ var ErrNoPath = errs.NoPath
 // has failed to answer, misses fail at once for 10 s, or until it has moved.
 //
 // Within a second of a change of subnet manager, the cache drops what the old one
-// said. It hears that the same one may reroute only after [Cache.Subscribe]. Entries
-// expire for that reason, and [Cache.Fill] and [Cache.InvalidateAll] get rid of them sooner.
+// said. It learns of a reroute only from [Cache.Subscribe] or from a watch, and never
+// scans the subnet, since every host may have a cache. So entries also expire, and
+// [Cache.Fill] and [Cache.InvalidateAll] get rid of them sooner.
 type Cache struct {
 	client *ibmad.Client
 	expiry time.Duration
@@ -45,6 +46,7 @@ type Cache struct {
 	entries
 	flights
 	outage outage
+	drops  []*time.Timer // see awaitReroute
 }
 
 // CacheOption changes a setting of a [Cache].

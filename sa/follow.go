@@ -3,6 +3,7 @@ package sa
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -17,35 +18,55 @@ import (
 // notices were missed, all paths are, pinned ones too, since the manager may give any
 // of them another SL. Nothing reports when it has rerouted, so they are dropped again
 // after 2, 10 and 60 s.
+//
+// The manager does not report every change, and the cache never reads the subnet itself.
+// Such a change reaches it by [Cache.TakeChanges], or when its entries expire.
 func (c *Cache) Subscribe(ctx context.Context) (smp.Subscription, error) {
-	return subscribe(ctx, c.client, &follower{cache: c})
+	return subscribe(ctx, c.client, c)
 }
 
-// follower drops from a cache what the events of a subscription make stale. The
-// subscription's mutex guards it.
-type follower struct {
-	cache  *Cache
-	timers []*time.Timer
+// TakeChanges drops the paths as a notice of a link does, unless all that has changed is
+// names. [smp.Watch] and [smp.Follower] call it on the cache that is their subscriber.
+func (c *Cache) TakeChanges(changes []smp.Change) {
+	if slices.ContainsFunc(changes, func(c smp.Change) bool { return c.Kind != smp.NodeRenamed }) {
+		c.awaitReroute()
+	}
 }
 
-func (f *follower) see(e event) {
+// takeEvent drops what an event of a subscription makes stale.
+func (c *Cache) takeEvent(e event) {
 	switch trap := e.notice.Trap; {
 	case trap == smp.TrapLinkChanged || errors.Is(e.err, smp.ErrNoticesMissed):
-		f.cache.InvalidateAll()
-		f.stop()
-		for _, delay := range [...]time.Duration{2 * time.Second, 10 * time.Second, time.Minute} {
-			f.timers = append(f.timers, time.AfterFunc(delay, f.cache.InvalidateAll))
-		}
+		c.awaitReroute()
 	case trap == smp.TrapPortUp || trap == smp.TrapPortDown:
-		f.cache.Invalidate(f.cache.lidsOf(e.notice.GID.GUID())...)
+		c.Invalidate(c.lidsOf(e.notice.GID.GUID())...)
 	}
 }
 
-func (f *follower) stop() {
-	for _, timer := range f.timers {
+// awaitReroute drops all paths, at once and again while the manager may be rerouting.
+func (c *Cache) awaitReroute() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.invalidateAll(isAny)
+	c.stopDrops()
+	for _, delay := range [...]time.Duration{2 * time.Second, 10 * time.Second, time.Minute} {
+		c.drops = append(c.drops, time.AfterFunc(delay, c.InvalidateAll))
+	}
+}
+
+// stopDrops needs the mutex.
+func (c *Cache) stopDrops() {
+	for _, timer := range c.drops {
 		timer.Stop()
 	}
-	f.timers = f.timers[:0]
+	c.drops = nil
+}
+
+// unfollow cancels the drops that are still to come.
+func (c *Cache) unfollow() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopDrops()
 }
 
 // lidsOf returns the LIDs at which the cache has a port.

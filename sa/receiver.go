@@ -28,6 +28,10 @@ type receiver struct {
 	recent  map[reportID]time.Time // when each came; the SA repeats one for about a second
 }
 
+// farewellTime is how long the end of a subscription waits for the SA. One that is dead
+// must not hold up a program that was told to stop, and one that is slow has the request.
+const farewellTime = 500 * time.Millisecond
+
 // receivers has the receiver of each client that has subscribed, until the client is closed.
 var receivers sync.Map
 
@@ -37,7 +41,7 @@ func receiverOf(client *ibmad.Client) *receiver {
 	if !known {
 		client.BeforeClose(func() {
 			receivers.Delete(client)
-			ctx, cancel := context.WithTimeout(context.Background(), time.Second) // a dead SA must not hold up the client
+			ctx, cancel := context.WithTimeout(context.Background(), farewellTime)
 			defer cancel()
 			_ = r.inTurn(ctx, func() error { return r.halt(ctx) })
 		})
@@ -87,6 +91,8 @@ func (r *receiver) halt(ctx context.Context) error {
 		return nil
 	}
 	r.stop = nil
+	ctx, cancel := context.WithTimeout(ctx, farewellTime)
+	defer cancel()
 	return stop(ctx)
 }
 

@@ -20,6 +20,9 @@ import (
 // whether the SA still knows us. If the manager has restarted or moved, the
 // subscription is renewed, and the reader gets that same error.
 //
+// The SA does not report every change: see [smp.Watch], which makes up for that.
+//
+// Close waits at most half a second for the SA to confirm.
 // Any number of subscriptions can share a client. But only one client on a port can
 // receive Reports: for a second, the error matches [ibmad.ErrClaimed]. With a
 // transport that receives no requests it matches [errors.ErrUnsupported].
@@ -35,8 +38,8 @@ type event struct {
 
 // subscription is one reader's queue of the events of a receiver.
 type subscription struct {
-	follower *follower // sees each event before the reader can; may be nil
-	close    func() error
+	cache *Cache // sees each event before the reader can; may be nil
+	close func() error
 
 	mu      sync.Mutex
 	queue   []event
@@ -44,8 +47,8 @@ type subscription struct {
 	closed  bool
 }
 
-func subscribe(ctx context.Context, client *ibmad.Client, follower *follower) (smp.Subscription, error) {
-	s := &subscription{follower: follower}
+func subscribe(ctx context.Context, client *ibmad.Client, cache *Cache) (smp.Subscription, error) {
+	s := &subscription{cache: cache}
 	s.changed.L = &s.mu
 	r := receiverOf(client)
 	if err := r.inTurn(ctx, func() error { return r.add(ctx, s) }); err != nil {
@@ -105,8 +108,8 @@ func (s *subscription) push(e event) {
 	if s.closed {
 		return
 	}
-	if s.follower != nil {
-		s.follower.see(e)
+	if s.cache != nil {
+		s.cache.takeEvent(e)
 	}
 	full := len(s.queue) >= most
 	if full {
@@ -121,8 +124,8 @@ func (s *subscription) push(e event) {
 func (s *subscription) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.follower != nil {
-		s.follower.stop()
+	if s.cache != nil {
+		s.cache.unfollow()
 	}
 	s.closed, s.queue = true, nil
 	s.changed.Broadcast()

@@ -21,10 +21,11 @@ type settings struct {
 	aliases   map[ibmad.GUID]string
 	progress  func(Progress)
 	pollEvery time.Duration
+	scanRate  int
 }
 
 func newSettings(options []Option) settings {
-	s := settings{start: ByRoute(ibmad.Route{}), maxHops: math.MaxInt}
+	s := settings{start: ByRoute(ibmad.Route{}), maxHops: math.MaxInt, scanRate: DefaultScanRate}
 	for _, option := range options {
 		option(&s)
 	}

@@ -11,9 +11,10 @@ import (
 
 // Follower keeps a subnet current in the background, as [Watch] does, for a program
 // that works at its own pace and decides itself when to discover the whole subnet.
-// It never polls. It is not safe for concurrent use.
+// While it gets notices it also reads cables in turn, as Watch does. While it gets none
+// it sends nothing, and [FollowerStatus.Polling] says so. It is not safe for concurrent use.
 type Follower struct {
-	watcher       watcher // the background's, while that runs
+	watcher       *watcher // the background's, while that runs
 	stopFollowing func()
 
 	mu     sync.Mutex
@@ -30,16 +31,22 @@ type FollowerStatus struct {
 	// Downs counts how often each port's link has gone down since the last status.
 	Downs map[PortID]uint64
 
-	Noticed time.Time // when the last notice of a change came
+	Noticed time.Time // when a change was last reported by a notice, or found
 	Busy    bool      // Subnet may not show all notices yet
 	Stale   bool      // something has changed that only a discovery can sort out
 	Polling error     // nil while notices arrive, and otherwise why they do not
+
+	// Round is about how long the follower takes to read every cable once. It is zero
+	// while the follower does not read them.
+	Round time.Duration
 }
 
 // NewFollower subscribes, and keeps trying if it cannot, until the follower is closed.
 // It returns after the first attempt, or when ctx ends.
 func NewFollower(ctx context.Context, client *ibmad.Client, subscriber Subscriber) *Follower {
-	return &Follower{watcher: watcher{client: client, inbox: listen(ctx, subscriber), neverDiscovers: true}}
+	w := newWatcher(ctx, client, subscriber)
+	w.neverDiscovers = true
+	return &Follower{watcher: w}
 }
 
 // inBackground starts run, which outlives ctx, and returns a function that cancels it
@@ -60,15 +67,15 @@ func inBackground(ctx context.Context, run func(context.Context)) (stop func()) 
 // Only a whole subnet from [Discover] can be followed. With any other, such as the
 // SA's, the follower sends nothing, and any notice makes it [FollowerStatus.Stale].
 func (f *Follower) Discover(ctx context.Context, find func(context.Context) (*Subnet, error)) (*Subnet, error) {
-	w := &f.watcher
-	if w.inbox == nil {
+	w := f.watcher
+	if w == nil {
 		return nil, errNoFollower
 	}
 	f.pause()
-	w.inbox.take() // find will see what these tell of
+	w.takeMail() // find will see what these tell of
 	w.inbox.rest()
 	subnet, err := find(ctx)
-	f.status = FollowerStatus{Downs: f.status.Downs}
+	f.status = FollowerStatus{Downs: f.status.Downs, Noticed: f.status.Noticed}
 	if subnet == nil || subnet.discovery == nil || !subnet.discovery.isWhole() || w.client == nil {
 		w.subnet = nil
 		return subnet, err
@@ -76,7 +83,7 @@ func (f *Follower) Discover(ctx context.Context, find func(context.Context) (*Su
 	w.settings, w.agenda, w.discovered = subnet.discovery.settings, agenda{}, time.Now()
 	changes := w.adopt(subnet, nil)
 	w.isNews(changes)
-	f.note(changes)
+	f.note(&Update{Subnet: subnet, Changes: changes, Round: w.scanner.roundTime(subnet)})
 	f.stopFollowing = inBackground(ctx, f.follow)
 	return subnet, err
 }
@@ -86,19 +93,24 @@ var errNoFollower = errors.New("the follower was not made by NewFollower")
 func (f *Follower) follow(ctx context.Context) {
 	update, err := f.watcher.next(ctx)
 	for ; update != nil; update, err = f.watcher.next(ctx) {
-		f.note(update.Changes)
+		f.note(update)
 	}
+	f.watcher.scanner.compareWith(nil)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.status.Stale = !errors.Is(err, context.Canceled)
 }
 
-// note puts the watcher's subnet into the status.
-func (f *Follower) note(changes []Change) {
+// note puts an update into the status.
+func (f *Follower) note(update *Update) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.status.Subnet, f.status.Holes = f.watcher.subnet, f.watcher.subnet.partial("discover")
-	for _, c := range changes {
+	f.status.Subnet, f.status.Holes = update.Subnet, update.Subnet.partial("discover")
+	f.status.Round = update.Round
+	if update.Changes != nil && update.Time.After(f.status.Noticed) {
+		f.status.Noticed = update.Time
+	}
+	for _, c := range update.Changes {
 		if c.Kind != LinkDown {
 			continue
 		}
@@ -114,7 +126,7 @@ func (f *Follower) note(changes []Change) {
 
 // Status returns at once, and sends nothing.
 func (f *Follower) Status() FollowerStatus {
-	if f.watcher.inbox == nil {
+	if f.watcher == nil {
 		return FollowerStatus{Polling: errNoFollower}
 	}
 	// First, so that a subnet which is not busy has all that came before.
@@ -123,16 +135,22 @@ func (f *Follower) Status() FollowerStatus {
 	defer f.mu.Unlock()
 	s := f.status
 	f.status.Downs = nil
-	s.Noticed, s.Busy, s.Polling = noticed, busy, lapse
+	s.Busy, s.Polling = busy, lapse
 	s.Stale = s.Stale || busy && s.Subnet == nil
+	if noticed.After(s.Noticed) {
+		s.Noticed = noticed
+	}
+	if s.Polling != nil || s.Stale {
+		s.Round = 0
+	}
 	return s
 }
 
 // Close ends the subscription. Call it before you close the client.
 func (f *Follower) Close() {
 	f.pause()
-	if f.watcher.inbox != nil {
-		f.watcher.inbox.close()
+	if f.watcher != nil {
+		f.watcher.close()
 	}
 }
 

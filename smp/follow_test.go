@@ -43,8 +43,8 @@ func TestFollowerLeavesDiscoveriesToItsCaller(t *testing.T) {
 				if got := fmt.Sprintf("%d down, stale %v, polling %v", len(s.Downs), s.Stale, s.Polling != nil); got != test.want {
 					t.Errorf("got %s, want %s", got, test.want)
 				}
-				if n := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() }); n > 50 {
-					t.Errorf("it sent %d SMPs", n)
+				if n := log.Count(func(r sim.Request) bool { return r.Attribute == new(smp.SwitchInfo).AttributeID() }); n > 0 {
+					t.Errorf("it discovered %d switches", n)
 				}
 				_, err := follower.Discover(t.Context(), find)
 				if s := follower.Status(); err != nil || s.Stale || s.Busy || s.Downs != nil {

@@ -17,6 +17,14 @@ type Subscriber interface {
 	Subscribe(ctx context.Context) (Subscription, error)
 }
 
+// ChangeTaker is a [Subscriber] that keeps something which a change makes stale, as
+// *sa.Cache does. A watch gives it each list of changes before it reports them, since
+// not every change comes with a notice.
+type ChangeTaker interface {
+	Subscriber
+	TakeChanges(changes []Change)
+}
+
 // Update is a subnet as [Watch] has just seen it. Later updates do not change it.
 type Update struct {
 	Subnet  *Subnet
@@ -25,6 +33,11 @@ type Update struct {
 
 	// Polling is nil while notices arrive, and otherwise says why they do not.
 	Polling error
+
+	// Round is about how long the watch takes to read every cable once, and so how long
+	// a change can stay unknown if no notice tells of it. While the watch polls, that is
+	// the time between two discoveries.
+	Round time.Duration
 }
 
 // WithPollEvery sets how often [Watch] discovers the whole subnet while it gets no
@@ -32,26 +45,33 @@ type Update struct {
 func WithPollEvery(d time.Duration) Option { return func(s *settings) { s.pollEvery = d } }
 
 // Watch discovers the subnet, and keeps it current until ctx ends or the client is
-// closed. It yields an update at first, and then whenever links, nodes, holes or
-// [Update.Polling] have changed. It only reads.
+// closed. It yields an update at first, and then whenever links, nodes, the list of
+// what could not be read, or [Update.Polling] have changed. It only reads.
 //
 // On a notice it reads the ports of that switch, and whatever is new behind them.
 // Notices that arrive meanwhile, or while the body of the loop runs, are merged. If
 // some may have been missed it discovers the subnet again. While it cannot subscribe,
 // or with a nil subscriber, it polls.
 //
-// An update with holes comes with a [*PartialError]. With any other error the update
-// is nil, and Watch tries again, unless that is [ibmad.ErrClosed]. It refuses
-// [WithStart] and [WithMaxHops].
+// The subnet manager does not report every change, so Watch also reads cables in turn.
+// A change is known within 10 s at a switch whose links have lately changed, and on
+// the manager's path to the local port. Any other is known within [Update.Round]: a
+// minute, or 5 s for a limited member of the default partition, or longer if
+// [WithScanRate] does not allow that.
+//
+// If some ports could not be read, the update comes with a [*PartialError]. With any
+// other error the update is nil, and Watch tries again, unless the error is
+// [ibmad.ErrClosed]. It refuses [WithStart] and [WithMaxHops].
 func Watch(ctx context.Context, client *ibmad.Client, subscriber Subscriber, options ...Option) iter.Seq2[*Update, error] {
 	return func(yield func(*Update, error) bool) {
-		w := &watcher{client: client, settings: newSettings(options)}
-		if client == nil || !w.isWhole() {
+		settings := newSettings(options)
+		if client == nil || !settings.isWhole() {
 			yield(nil, errors.New("watch: it needs a client, and takes no start and no limit of hops"))
 			return
 		}
-		w.inbox = listen(ctx, subscriber)
-		defer w.inbox.close()
+		w := newWatcher(ctx, client, subscriber)
+		defer w.close()
+		w.settings = settings
 
 		for {
 			update, err := w.next(ctx)
@@ -66,19 +86,34 @@ func Watch(ctx context.Context, client *ibmad.Client, subscriber Subscriber, opt
 type watcher struct {
 	client *ibmad.Client
 	settings
-	inbox  *inbox
-	agenda agenda
+	inbox   *inbox
+	scanner *scanner
+	taker   ChangeTaker // may be nil
+	agenda  agenda
 
 	neverDiscovers bool // it fails with errUnclear in place of that, and does not poll
 
 	subnet  *Subnet
 	polling error
-	shown   string // the holes and the polling of the last update
+	shown   string // the errors and the polling of the last update
 
 	discovered time.Time // when the last discovery ended, well or not
 
 	// No notice tells that a link has become active, or that a silent node answers.
 	pendingRetry, holeRetry backoff
+}
+
+// newWatcher subscribes, and starts what runs in the background until the watcher is closed.
+func newWatcher(ctx context.Context, client *ibmad.Client, subscriber Subscriber) *watcher {
+	w := &watcher{client: client, inbox: listen(ctx, subscriber)}
+	w.scanner = startScanner(ctx, client, w.inbox)
+	w.taker, _ = subscriber.(ChangeTaker)
+	return w
+}
+
+func (w *watcher) close() {
+	w.scanner.stop()
+	w.inbox.close()
 }
 
 // backoff says when to try again: soon at first, and then ever more rarely.
@@ -94,12 +129,10 @@ func (b *backoff) restart() {
 
 // fire reports whether it is time, and if so sets the next.
 func (b *backoff) fire() bool {
-	const longest = 5 * time.Minute
-
 	if time.Now().Before(b.at) {
 		return false
 	}
-	b.gap = min(2*b.gap, longest)
+	b.gap = min(2*b.gap, roundPeriod)
 	b.at = time.Now().Add(b.gap)
 	return true
 }
@@ -119,10 +152,43 @@ func (w *watcher) next(ctx context.Context) (*Update, error) {
 			continue
 		}
 		w.agenda.account(job, changes, w.subnet)
-		if w.isNews(changes) {
-			return &Update{Subnet: w.subnet, Changes: changes, Time: time.Now(), Polling: w.polling}, w.subnet.partial("watch")
+		if !w.isNews(changes) {
+			continue
+		}
+		if w.taker != nil && changes != nil {
+			w.taker.TakeChanges(changes)
+		}
+		w.steerScanner()
+		update := &Update{Subnet: w.subnet, Changes: changes, Time: time.Now(), Polling: w.polling, Round: w.round()}
+		return update, w.subnet.partial("watch")
+	}
+}
+
+func (w *watcher) round() time.Duration {
+	if w.polling != nil {
+		return w.pollInterval()
+	}
+	return w.scanner.roundTime(w.subnet)
+}
+
+// steerScanner gives the scanner the subnet, unless discoveries are doing its job.
+func (w *watcher) steerScanner() {
+	if w.polling != nil || w.agenda.failed {
+		w.scanner.compareWith(nil)
+	} else {
+		w.scanner.compareWith(w.subnet)
+	}
+}
+
+// takeMail empties the inbox, and tells the scanner which switches have sent notices.
+func (w *watcher) takeMail() mail {
+	mail := w.inbox.take()
+	for _, n := range mail.notices {
+		if n.Trap == TrapLinkChanged {
+			w.scanner.stir(n.LID)
 		}
 	}
+	return mail
 }
 
 // isNews reports whether anything differs from the last update. If so, what it leaves
@@ -143,13 +209,14 @@ func (w *watcher) isNews(changes []Change) bool {
 // await returns the most urgent job, as soon as there is one.
 func (w *watcher) await(ctx context.Context) (*job, error) {
 	for {
-		mail := w.inbox.take()
+		mail := w.takeMail()
 		lapseChanged := (mail.lapse == nil) != (w.polling == nil)
 		w.polling = mail.lapse
 		if errors.Is(mail.lapse, ibmad.ErrClosed) {
 			return nil, mail.lapse
 		}
 		w.agenda.enter(mail, w.subnet)
+		w.steerScanner()
 
 		wake := w.addTimedJobs()
 		if job := w.agenda.take(); job != nil || lapseChanged {
@@ -209,7 +276,7 @@ func (w *watcher) do(ctx context.Context, job *job) ([]Change, error) {
 	if job == nil {
 		return nil, nil
 	}
-	if !job.discover && !slices.ContainsFunc(w.subnet.discovery.holes, func(e *NodeError) bool { return errors.Is(e, ErrDuplicateGUID) }) {
+	if !job.discover && !w.subnet.hasTwins() {
 		if changes, err := w.refresh(ctx, job); !errors.Is(err, errUnclear) {
 			return changes, err
 		}
@@ -253,5 +320,18 @@ func (w *watcher) adopt(subnet *Subnet, read map[*Node]bool) (changes []Change) 
 		changes = changesBetween(w.subnet, subnet, func(n *Node) bool { return read == nil || read[n] })
 	}
 	w.subnet = subnet
+	for _, c := range changes {
+		for _, end := range [...]*Port{c.Port, c.Peer} {
+			if (c.Kind == LinkDown || c.Kind == LinkUp) && end != nil && end.onSwitch() {
+				w.scanner.stir(end.LID())
+			}
+		}
+	}
 	return changes
+}
+
+// hasTwins reports whether discovery met two nodes with one GUID. Only another discovery
+// can tell which of them an answer is from.
+func (s *Subnet) hasTwins() bool {
+	return slices.ContainsFunc(s.discovery.holes, func(e *NodeError) bool { return errors.Is(e, ErrDuplicateGUID) })
 }

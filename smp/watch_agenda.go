@@ -8,11 +8,12 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// agenda turns notices into jobs. Whatever is asked for twice before its job starts
-// is read once.
+// agenda turns notices and doubts into jobs. Whatever is asked for twice before its
+// job starts is read once.
 type agenda struct {
 	discover bool
 	failed   bool // the last discovery, so the subnet is out of date
+	doubted  bool // a check has failed in a subnet that no refresh can be made of
 	jobs     [numUrgencies]*job
 
 	// Notices about ports that the subnet lacks. One about their switch should bring
@@ -20,7 +21,7 @@ type agenda struct {
 	strangers map[Notice]bool
 
 	// A switch gives a notice each time a link goes down or comes up. With more
-	// notices than changes, a cable was out and in again before we looked, and may
+	// notices than changes, a cable was out and in again before it was read, and may
 	// lead elsewhere. A change that is seen before its notice counts below zero.
 	unexplained map[ibmad.GUID]int
 	accounted   time.Time
@@ -41,14 +42,8 @@ type job struct {
 	discover bool
 	urgency  urgency
 	since    time.Time
-	ports    map[portKey]reads
+	ports    map[PortID]reads
 	notices  map[ibmad.GUID]int // of each switch
-}
-
-// portKey names a port in any of a watch's subnets.
-type portKey struct {
-	node ibmad.GUID
-	num  ibmad.PortNum
 }
 
 // reads is a set of things to read about a port.
@@ -63,9 +58,9 @@ const (
 
 func (a *agenda) add(u urgency, p *Port, what reads) *job {
 	if a.jobs[u] == nil {
-		a.jobs[u] = &job{urgency: u, since: time.Now(), ports: map[portKey]reads{}, notices: map[ibmad.GUID]int{}}
+		a.jobs[u] = &job{urgency: u, since: time.Now(), ports: map[PortID]reads{}, notices: map[ibmad.GUID]int{}}
 	}
-	a.jobs[u].ports[portKey{p.Node.GUID, p.Num}] |= what
+	a.jobs[u].ports[p.ID()] |= what
 	return a.jobs[u]
 }
 
@@ -88,6 +83,25 @@ func (a *agenda) enter(m mail, subnet *Subnet) {
 	}
 	for _, n := range m.notices {
 		a.enterNotice(Notice{Trap: n.Trap, LID: n.LID, GID: n.GID}, subnet)
+	}
+	if m.doubts != nil && subnet.hasTwins() {
+		a.doubted = true
+		return
+	}
+	for id := range m.doubts {
+		if p := subnet.PortByID(id); p != nil {
+			a.enterDoubt(p)
+		}
+	}
+}
+
+// enterDoubt reads a port at which a check has failed. Its own state comes first, so
+// that a link which is down is known before a node that hangs has timed out.
+func (a *agenda) enterDoubt(p *Port) {
+	a.add(likelyToAnswer, p, portState)
+	a.add(mayBeSilent, p, itsCable|itsName)
+	if p.Peer != nil {
+		a.add(mayBeSilent, p.Peer, itsName)
 	}
 }
 
@@ -137,8 +151,8 @@ func (a *agenda) enterLoss(end *Port) {
 	}
 }
 
-// owesDiscovery reports whether the last discovery failed, or a notice is about a port
-// that is still unknown. It follows up those whose ports have turned up since.
+// owesDiscovery reports whether the last discovery failed or is in doubt, or a notice is
+// about a port that is still unknown. It follows up those whose ports have turned up since.
 func (a *agenda) owesDiscovery(subnet *Subnet) bool {
 	for n := range a.strangers {
 		if n.portIn(subnet) != nil {
@@ -146,7 +160,7 @@ func (a *agenda) owesDiscovery(subnet *Subnet) bool {
 			a.enterNotice(n, subnet)
 		}
 	}
-	return a.failed || len(a.strangers) > 0
+	return a.failed || a.doubted || len(a.strangers) > 0
 }
 
 // addPending adds the ports that wait for the subnet manager to activate them, or for
@@ -226,12 +240,11 @@ func (j *job) mayWait() bool {
 }
 
 func (j *job) plan(r *refresh) {
-	for key, what := range j.ports {
-		node := r.nodes[key.node]
-		if node == nil || node.Port(key.num) == nil {
+	for id, what := range j.ports {
+		p := r.old.port(r.old.from.PortByID(id))
+		if p == nil {
 			continue
 		}
-		p := node.Port(key.num)
 		r.want(p, readPortInfo)
 		if what&itsCable != 0 {
 			r.wantCable(p)

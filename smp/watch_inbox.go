@@ -9,7 +9,8 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// inbox takes a watch's notices as they arrive, so that none waits for a slow reader.
+// inbox takes a watch's notices and its scanner's doubts as they arrive, so that none
+// waits for a slow reader.
 type inbox struct {
 	arrived chan struct{} // has a token if there may be mail
 	close   func()        // ends the subscription
@@ -24,6 +25,7 @@ type inbox struct {
 // mail is what has arrived since it was last taken.
 type mail struct {
 	notices []Notice
+	doubts  map[PortID]bool // where a check has failed
 	missed  bool
 	lapse   error // why no notices arrive now
 }
@@ -94,8 +96,27 @@ func (in *inbox) put(notice Notice, err error) {
 	if in.interrupt != nil {
 		in.interrupt()
 	}
+	signal(in.arrived)
+}
+
+// putDoubts takes the ports at which a check has failed. Unlike a notice, a doubt
+// interrupts nothing: behind a switch that hangs, there is always another.
+func (in *inbox) putDoubts(ports []PortID) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, id := range ports {
+		if in.mail.doubts == nil {
+			in.mail.doubts = map[PortID]bool{}
+		}
+		in.mail.doubts[id], in.busy = true, true
+		signal(in.arrived)
+	}
+}
+
+// signal puts a token into a channel that has room for one, unless one is there.
+func signal(flag chan<- struct{}) {
 	select {
-	case in.arrived <- struct{}{}:
+	case flag <- struct{}{}:
 	default:
 	}
 }
@@ -116,7 +137,7 @@ func (in *inbox) take() mail {
 func (in *inbox) rest() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.busy = in.mail.hasNotices()
+	in.busy = in.mail.hasNotices() || in.mail.doubts != nil
 }
 
 func (in *inbox) state() (noticed time.Time, busy bool, lapse error) {

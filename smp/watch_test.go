@@ -23,6 +23,7 @@ type watching struct {
 	*sim.Subnet
 	t      *testing.T
 	client *ibmad.Client
+	cache  *sa.Cache
 	log    *sim.Log
 
 	// As of the last call of after.
@@ -40,11 +41,17 @@ type turn struct {
 
 func startWatch(t *testing.T, fabric *sim.Subnet, options ...smp.Option) *watching {
 	t.Helper()
+	return startWatchOn(t, fabric, func(cache *sa.Cache) smp.Subscriber { return cache }, options...)
+}
+
+func startWatchOn(t *testing.T, fabric *sim.Subnet, subscriber func(*sa.Cache) smp.Subscriber, options ...smp.Option) *watching {
+	t.Helper()
 	w := &watching{Subnet: fabric, t: t, client: ibmad.NewClient(fabric.Attach()), log: fabric.Record()}
+	w.cache = sa.NewCache(w.client)
 	w.SetResponseTime(200 * time.Microsecond)
 	var running sync.WaitGroup
 	running.Go(func() {
-		for update, err := range smp.Watch(t.Context(), w.client, sa.NewCache(w.client), options...) {
+		for update, err := range smp.Watch(t.Context(), w.client, subscriber(w.cache), options...) {
 			if update == nil {
 				t.Error(err)
 				return
@@ -168,10 +175,6 @@ func TestWatchSeesCablesSwappedBeforeItLooks(t *testing.T) {
 func TestWatchIsQuickAndSparing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := startWatch(t, sim.New(sim.FatTree(256, 64)))
-		w.want(time.Hour)
-		if n := len(w.log.Requests()); n >= 3600 || w.smps() != 0 {
-			t.Errorf("a quiet hour took %d MADs, %d of them SMPs", n, w.smps())
-		}
 
 		// The host hangs, and the manager notices, so the watch is waiting for it.
 		hung := w.port("leaf-03[1]").Peer
@@ -242,7 +245,7 @@ func TestWatchMergesAStorm(t *testing.T) {
 			w.Connect(p, p.Peer)
 		}
 		w.Disconnect(p)
-		if got := w.after(time.Minute); len(got) == 0 || w.smps() > 200 {
+		if got := w.after(time.Second); len(got) == 0 || w.smps() > 200 {
 			t.Errorf("got %q after %d SMPs", got, w.smps())
 		}
 		w.wantFreshDiscovery()

@@ -19,6 +19,7 @@ type command struct {
 	live        *cli.Live
 	pollEvery   time.Duration
 	noSubscribe bool
+	scanRate    int
 }
 
 // New returns the command.
@@ -28,13 +29,16 @@ func New() *cobra.Command {
 		Use:   "watch",
 		Short: "Print each change of a link or node as it happens",
 		Long: `Prints a line for each change in the subnet, until it is stopped. It subscribes to
-the subnet manager's notices. Where it cannot, it says so and polls.`,
+the subnet manager's notices. The manager does not report every change, so the command
+also reads all cables in turn, and says how long a round of them takes. Where it cannot
+subscribe, it says so and polls.`,
 		Example: `ibkit watch --json >> changes.log`,
 		RunE:    cli.Run(c.run),
 	}
 	flags := cmd.Flags()
 	flags.DurationVar(&c.pollEvery, "poll-every", 0, "`TIME` between two discoveries while there are no notices (default: by the subnet's size)")
 	flags.BoolVar(&c.noSubscribe, "no-subscribe", false, "poll, and leave the port's notices to another process")
+	flags.IntVar(&c.scanRate, "scan-rate", smp.DefaultScanRate, "read the cables in turn with at most `N` SMPs a second")
 	c.live = cli.LiveFlags(flags)
 	return cmd
 }
@@ -45,6 +49,8 @@ func (c *command) run(ctx context.Context, args []string) error {
 		return cli.Usagef("unexpected argument %q", args[0])
 	case c.pollEvery < 0:
 		return cli.Usagef("--poll-every must not be below zero")
+	case c.scanRate < 1:
+		return cli.Usagef("--scan-rate must be at least 1")
 	}
 	keys, keysErr := c.live.Keys()
 	names, namesErr := c.live.Names()
@@ -61,7 +67,10 @@ func (c *command) run(ctx context.Context, args []string) error {
 	}
 
 	fault, how := cli.Fault{Mended: "every node answers again"}, ""
-	for update, err := range smp.Watch(ctx, client, subscriber, smp.WithKeys(keys), smp.WithAliases(names), smp.WithPollEvery(c.pollEvery)) {
+	options := []smp.Option{
+		smp.WithKeys(keys), smp.WithAliases(names), smp.WithPollEvery(c.pollEvery), smp.WithScanRate(c.scanRate),
+	}
+	for update, err := range smp.Watch(ctx, client, subscriber, options...) {
 		if update == nil && (how == "" || errors.Is(err, ibmad.ErrClosed)) {
 			return err
 		}
@@ -72,12 +81,12 @@ func (c *command) run(ctx context.Context, args []string) error {
 		if err := c.printChanges(update); err != nil {
 			return err
 		}
-		now, why := "the subnet manager's notices", ""
+		now, detail := "the subnet manager's notices", fmt.Sprintf(", and by reading each cable every %v", update.Round)
 		if update.Polling != nil {
-			now, why = "polling", ": "+update.Polling.Error()
+			now, detail = "polling", fmt.Sprintf(" every %v: %v", update.Round.Round(time.Millisecond), update.Polling)
 		}
 		if now != how {
-			cli.Warn("watching %d nodes by %s%s", len(update.Subnet.Nodes), now, why)
+			cli.Warn("watching %d nodes by %s%s", len(update.Subnet.Nodes), now, detail)
 		}
 		how = now
 	}

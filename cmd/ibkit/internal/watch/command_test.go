@@ -158,7 +158,7 @@ func TestPollsWithoutASubnetManager(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	for _, args := range [][]string{{"leaf-01"}, {"--poll-every", "-1s"}, {"-y", "open"}} {
+	for _, args := range [][]string{{"leaf-01"}, {"--poll-every", "-1s"}, {"--scan-rate", "0"}, {"-y", "open"}} {
 		if result := testutil.RunExample(t, "watch", append(args, "--demo")...); result.Exit != 2 || result.Stderr == "" {
 			t.Errorf("%q: exit %d with %s", args, result.Exit, result.Stderr)
 		}
