@@ -115,8 +115,10 @@ func TestMetricsOfTheDemo(t *testing.T) {
 		fabric.SetRate(bad, pma.PortXmitData, 100)
 		sweep()
 		time.Sleep(10 * time.Second)
+		synctest.Wait() // for the cables whose turn it is, which are no part of the sweep
 		log := fabric.Record()
 		sweep()
+		sent := len(log.Requests())
 		time.Sleep(3 * time.Second)
 		scrape(t, h).want(t, samples{
 			at("symbol_errors_total", bad): 1274, at("symbol_errors_total", bad.Peer): 0,
