@@ -118,7 +118,7 @@ func TestMetricsOfTheDemo(t *testing.T) {
 		synctest.Wait() // for the cables whose turn it is, which are no part of the sweep
 		log := fabric.Record()
 		sweep()
-		sent := len(log.Requests())
+		sent := log.Count(func(r sim.Request) bool { return r.Class != ibmad.ClassSA })
 		time.Sleep(3 * time.Second)
 		scrape(t, h).want(t, samples{
 			at("symbol_errors_total", bad): 1274, at("symbol_errors_total", bad.Peer): 0,
@@ -129,7 +129,7 @@ func TestMetricsOfTheDemo(t *testing.T) {
 			at("accuracy", bad): 0, at("accuracy", stuck): 1, at("stuck", stuck, `,counter="link_error_recoveries"`): 1,
 			at("info", bad, `,node="leaf-03",type="switch",lid="18",link="2xHDR",peer="spine-01",peer_guid="`, bad.Peer.Node.GUID.String(), `",peer_port="6"`): 1,
 			"up": 1, "sweep_age_seconds": 3, "sweep_ports": 62, "sweeps_total": 2, "subscribed": 1, "look_complete": 1,
-			`sweep_mads{kind="sent"}`: float64(log.Count(func(r sim.Request) bool { return r.Class != ibmad.ClassSA })),
+			`sweep_mads{kind="sent"}`: float64(sent),
 		})
 	})
 }
