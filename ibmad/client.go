@@ -198,7 +198,6 @@ func (c *Client) receive() {
 			return
 		}
 		c.deliver(&packet)
-		c.outbox.makeWay()
 	}
 }
 

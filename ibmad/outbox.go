@@ -3,7 +3,6 @@ package ibmad
 import (
 	"encoding/binary"
 	"runtime"
-	"time"
 )
 
 // outbox gathers the attempts, for the one goroutine that sends them.
@@ -16,32 +15,12 @@ type outbox struct {
 	taken   []uint32
 	packets []Packet
 	mads    []byte
-
-	untilYield int // packets; the receiver's own
 }
 
 func (o *outbox) add(tid uint32) {
 	o.waiting = append(o.waiting, tid)
 	if len(o.waiting) == 1 {
 		signal(o.filled)
-	}
-}
-
-// makeWay follows each packet that is received, and after every few lets their
-// callers send again. Otherwise the whole window would move as one convoy, for which
-// the devices and the client would wait in turns.
-func (o *outbox) makeWay() {
-	const few, many = 6, 256
-
-	o.untilYield--
-	if o.untilYield > 0 {
-		return
-	}
-	began := time.Now()
-	runtime.Gosched()
-	o.untilYield = few
-	if time.Since(began) > time.Millisecond { // the program has other work, and replies must not wait for it
-		o.untilYield = many
 	}
 }
 

@@ -84,17 +84,12 @@ func (c *control) connect(id uint32, qp ibmad.QP, node string) error {
 	return err
 }
 
-// join asks for many packets in a datagram, unless the far end is ibsim itself. That
-// shows by its firmware version, which is always 1.
-func (c *control) join() bool {
+// isOurs tells package sim's server from ibsim, whose firmware version is always 1.
+func (c *control) isOurs() bool {
 	var vendor simsock.Vendor
 	reply, err := c.ask(simsock.OpVendor, nil)
 	reply.Get(&vendor)
-	if err != nil || vendor.Firmware == 1 {
-		return false
-	}
-	_, err = c.ask(simsock.OpJoin, nil)
-	return err == nil
+	return err == nil && vendor.Firmware != 1
 }
 
 // localPort picks what a transport must know from the port's NodeInfo, PortInfo

@@ -66,8 +66,7 @@ func dial(socket, node string) (ibmad.Transport, error) {
 		p.file.Close()
 		return nil, err
 	}
-	p.ours = control.join()
-	p.inbox.Joined, p.outbox.Joined = p.ours, p.ours
+	p.ours = control.isOurs()
 	if err = simsock.Connect(fd, simsock.ServerData(socket, control.slot)); err == nil {
 		p.conn, err = p.file.SyscallConn()
 	}

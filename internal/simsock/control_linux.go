@@ -42,16 +42,11 @@ func (v *Server) answer(request *Control, sender string) bool {
 	if c == nil || sender != ClientControl(v.Name, c.id) {
 		return false
 	}
-	switch request.Op {
-	case OpDisconnect:
+	if request.Op == OpDisconnect {
 		for more := true; more; { // it may have sent responses that others wait for
 			more = c.receive()
 		}
 		defer c.drop()
-	case OpJoin:
-		c.joined = true
-		return true
-	default:
 	}
 	return c.Session.Answer(request)
 }

@@ -39,10 +39,6 @@ const (
 	OpPortInfo   Op = 8
 	OpSetIsSM    Op = 9
 	OpPKeys      Op = 10
-
-	// OpJoin is our own, and ibsim does not take it. From then on a datagram of that
-	// client, in either direction, holds up to 64 packets.
-	OpJoin Op = 256
 )
 
 // Magic starts every [Control].

@@ -27,8 +27,7 @@ type Server struct {
 	clients        []*Client // by slot; nil where it is free
 	waiting        bool
 	stopped        bool
-	sent           int  // packets, since the last wait
-	sentJoined     bool // some of them to a client that has joined
+	sent           int // packets, since the last wait
 
 	in, out *Batch
 	spare   []*Packet
@@ -58,7 +57,6 @@ type Client struct {
 	socket int
 	queue  []heldPacket // the first due first
 	full   bool         // its socket took no more
-	joined bool         // see [OpJoin]
 }
 
 type heldPacket struct {
@@ -161,9 +159,7 @@ func (v *Server) appendSockets(fds []unix.PollFd) []unix.PollFd {
 //
 // A sleeping thread takes tens of microseconds to wake, which a client that waits for
 // each reply would see as a slower device. A punctual server stays awake for such a
-// client just after a reply, and just before the next. Any stays awake after a reply
-// to a client that has joined, whose next batch follows at once. For others that would
-// be slower: OpenSM's threads need the core.
+// client just after a reply, and just before the next.
 func (v *Server) wait(fds []unix.PollFd) error {
 	const few, wakingTime = 4, 80 * time.Microsecond
 	now, held := time.Now(), 0
@@ -180,10 +176,10 @@ func (v *Server) wait(fds []unix.PollFd) error {
 	if punctual {
 		awakeFrom = due.Add(-wakingTime)
 	}
-	if punctual && v.sent > 0 || v.sentJoined && held == 0 && runtime.NumCPU() > 1 {
+	if punctual && v.sent > 0 {
 		awakeUntil = now.Add(wakingTime)
 	}
-	v.waiting, v.sent, v.sentJoined = true, 0, false
+	v.waiting, v.sent = true, 0
 	v.Mutex.Unlock()
 	err := poll(fds, awakeUntil, awakeFrom, due)
 	v.Mutex.Lock()
@@ -241,7 +237,6 @@ func (c *Client) receive() bool {
 	if len(c.queue) >= maxHeld {
 		return false
 	}
-	c.server.in.Joined = c.joined
 	n, _ := c.server.in.Receive(uintptr(c.socket))
 	c.Session.Handle(c.server.in, n)
 	return n > 0
@@ -283,14 +278,13 @@ func (c *Client) flush() {
 	if n == 0 {
 		return
 	}
-	v.out.Joined = c.joined
 	sent, err := v.out.Send(uintptr(c.socket), 0, n)
 	if c.full = errors.Is(err, unix.EAGAIN); err != nil && !c.full {
 		c.drop()
 		return
 	}
 	c.release(sent)
-	v.sent, v.sentJoined = v.sent+sent, v.sentJoined || c.joined
+	v.sent += sent
 }
 
 // release takes the first n packets off the queue.

@@ -28,7 +28,6 @@ const BatchSize = 64
 // Batch moves many packets with one system call. Make one with [NewBatch].
 type Batch struct {
 	Packets [BatchSize]Packet
-	Joined  bool // the socket has had an [OpJoin]
 	vectors [BatchSize]unix.Iovec
 	headers [BatchSize]messageHeader
 }
@@ -57,9 +56,6 @@ func (b *Batch) Receive(fd uintptr) (int, error) {
 	// A few, so that the first can be worked on while the far end sends the rest.
 	const most = 8
 
-	if b.Joined {
-		return b.moveJoined(unix.SYS_READ, fd, 0, BatchSize)
-	}
 	n, err := b.move(unix.SYS_RECVMMSG, fd, 0, most)
 	for i := range n {
 		if b.headers[i].length < PacketSize {
@@ -72,18 +68,7 @@ func (b *Batch) Receive(fd uintptr) (int, error) {
 // Send writes Packets[from:to], and returns how many the socket took. If it took
 // none because it is full, the error is EAGAIN.
 func (b *Batch) Send(fd uintptr, from, to int) (int, error) {
-	if b.Joined {
-		return b.moveJoined(unix.SYS_WRITE, fd, from, to)
-	}
 	return b.move(unix.SYS_SENDMMSG, fd, from, to)
-}
-
-func (b *Batch) moveJoined(call, fd uintptr, from, to int) (int, error) {
-	n, _, errno := unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(&b.Packets[from])), uintptr((to-from)*PacketSize))
-	if errno != 0 {
-		return 0, errno
-	}
-	return int(n) / PacketSize, nil
 }
 
 func (b *Batch) move(call, fd uintptr, from, to int) (int, error) {

@@ -104,7 +104,6 @@ func (c *relayClient) Handle(batch *simsock.Batch, n int) {
 			c.asked[key] = c.admit(&batch.Packets[i], &header, now)
 		}
 	}
-	batch.Joined = false // only the client's side can be
 	sendAll(batch, c.Watched, n)
 }
 
