@@ -222,3 +222,41 @@ func (v *DETH) AppendBinary(b []byte) ([]byte, error) {
 	p[7] |= byte(v.SourceQP)
 	return b, nil
 }
+
+// UnmarshalBinary decodes the first 12 bytes of b.
+func (v *rmppHeader) UnmarshalBinary(b []byte) error {
+	if len(b) < 12 {
+		return wire.Short("rmppHeader", len(b), 12)
+	}
+	p := (*[12]byte)(b)
+	v.Version = uint8(p[0])
+	v.Type = uint8(p[1])
+	v.RespTime = uint8(p[2] >> 3)
+	v.Last = p[2]&0x04 != 0
+	v.First = p[2]&0x02 != 0
+	v.Active = p[2]&0x01 != 0
+	v.Status = uint8(p[3])
+	v.Segment = uint32(binary.BigEndian.Uint32(p[4:]))
+	v.Length = uint32(binary.BigEndian.Uint32(p[8:]))
+	return nil
+}
+
+// AppendBinary appends the 12 bytes of the wire form to b. A value too wide
+// for its field is an error.
+func (v *rmppHeader) AppendBinary(b []byte) ([]byte, error) {
+	b, added := wire.Extend(b, 12)
+	p := (*[12]byte)(added)
+	p[0] |= byte(v.Version)
+	p[1] |= byte(v.Type)
+	if v.RespTime>>5 != 0 {
+		return nil, wire.TooWide("rmppHeader.RespTime", uint64(v.RespTime), 5)
+	}
+	p[2] |= byte(v.RespTime << 3)
+	p[2] |= wire.Bit(v.Last) << 2
+	p[2] |= wire.Bit(v.First) << 1
+	p[2] |= wire.Bit(v.Active)
+	p[3] |= byte(v.Status)
+	binary.BigEndian.PutUint32(p[4:], uint32(v.Segment))
+	binary.BigEndian.PutUint32(p[8:], uint32(v.Length))
+	return b, nil
+}

@@ -7,6 +7,23 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
+// The sizes in bytes of a packet's parts, and the codes by which each names the next.
+const (
+	erfSize  = 16
+	lrhSize  = 8
+	grhSize  = 40
+	bthSize  = 12
+	dethSize = 8
+	icrcSize = 4
+	vcrcSize = 2
+
+	erfInfiniBand = 21
+	lrhNextBTH    = 2
+	lrhNextGRH    = 3
+	grhNextBTH    = 0x1b
+	opDatagram    = 0x64
+)
+
 // ERF is the header of Endace's record format, in which a pcap file of link type
 // 197 holds each packet.
 //
@@ -26,6 +43,10 @@ type ERF struct {
 func (e *ERF) Time() time.Time {
 	stamp := binary.LittleEndian.Uint64(e.Timestamp[:]) // seconds, with 32 bits after the point
 	return time.Unix(int64(stamp>>32), int64(((stamp&(1<<32-1))*1e9+1<<31)>>32)).UTC()
+}
+
+func (e *ERF) setTime(at time.Time) {
+	binary.LittleEndian.PutUint64(e.Timestamp[:], uint64(at.Unix())<<32|uint64(at.Nanosecond())<<32/1e9)
 }
 
 // LRH is the local route header, with which every packet starts (IBA 7.7).

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/recording"
 )
 
 // Past either limit, the transfers under way are given up as incomplete. All the
@@ -33,13 +32,13 @@ type joiner struct {
 // add takes a packet, and appends to done the messages that it brings to an end.
 // It keeps p's bytes, but not p.
 func (j *joiner) add(done []*draft, p *draft) []*draft {
-	h, ok := recording.RMPPOf(p.mad)
+	h, ok := rmppOf(p.mad)
 	switch {
 	case !ok || !h.Active || h.Version == 0:
 		return append(done, p)
-	case h.Type == recording.RMPPAck:
+	case h.Type == rmppAck:
 		return done
-	case h.Type != recording.RMPPData:
+	case h.Type != rmppData:
 		p.mad = p.mad[:p.Class.DataOffset()]
 		return append(done, p)
 	}
@@ -68,7 +67,7 @@ func (j *joiner) add(done []*draft, p *draft) []*draft {
 		return done
 	}
 	data := p.mad[p.Class.DataOffset():]
-	if length := int64(h.Length) - int64(p.Class.DataOffset()-recording.RMPPEnd); h.Last && length >= 0 && length < int64(len(data)) {
+	if length := int64(h.Length) - int64(p.Class.DataOffset()-rmppEnd); h.Last && length >= 0 && length < int64(len(data)) {
 		data = data[:length]
 	}
 	t.parts, j.held = append(t.parts, data), j.held+len(data)

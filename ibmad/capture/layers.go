@@ -8,7 +8,6 @@ import (
 	"github.com/google/gopacket"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/recording"
 )
 
 // The types of this package's layers. Start decoding at LayerTypeERF for a pcap
@@ -76,14 +75,14 @@ func (*ERF) CanDecode() gopacket.LayerClass { return LayerTypeERF }
 
 // NextLayerType returns [LayerTypeLRH] for an InfiniBand record.
 func (e *ERF) NextLayerType() gopacket.LayerType {
-	return nextIf(e.Type == recording.ERFInfiniBand, LayerTypeLRH)
+	return nextIf(e.Type == erfInfiniBand, LayerTypeLRH)
 }
 
 // DecodeFromBytes decodes the header, and passes over its extensions.
 func (e *ERF) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
 	const extensionSize, more = 8, 0x80
 
-	if err := e.decode(e, recording.ERFSize, data, feedback); err != nil {
+	if err := e.decode(e, erfSize, data, feedback); err != nil {
 		return err
 	}
 	for extended := e.Extended; extended; {
@@ -105,20 +104,20 @@ func (*LRH) CanDecode() gopacket.LayerClass { return LayerTypeLRH }
 
 // NextLayerType returns [LayerTypeGRH] or [LayerTypeBTH], unless the packet is raw.
 func (l *LRH) NextLayerType() gopacket.LayerType {
-	if l.NextHeader == recording.LRHNextGRH {
+	if l.NextHeader == lrhNextGRH {
 		return LayerTypeGRH
 	}
-	return nextIf(l.NextHeader == recording.LRHNextBTH, LayerTypeBTH)
+	return nextIf(l.NextHeader == lrhNextBTH, LayerTypeBTH)
 }
 
 // DecodeFromBytes decodes the header, and takes the CRCs off the payload.
 func (l *LRH) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
-	if err := l.decode(l, recording.LRHSize, data, feedback); err != nil {
+	if err := l.decode(l, lrhSize, data, feedback); err != nil {
 		return err
 	}
-	length := 4*int(l.PacketLength) - recording.LRHSize
-	if l.NextHeader >= recording.LRHNextBTH { // a raw packet has no invariant CRC
-		length -= recording.ICRCSize
+	length := 4*int(l.PacketLength) - lrhSize
+	if l.NextHeader >= lrhNextBTH { // a raw packet has no invariant CRC
+		length -= icrcSize
 	}
 	switch {
 	case length < 0:
@@ -139,12 +138,12 @@ func (*GRH) CanDecode() gopacket.LayerClass { return LayerTypeGRH }
 
 // NextLayerType returns [LayerTypeBTH] if one follows.
 func (g *GRH) NextLayerType() gopacket.LayerType {
-	return nextIf(g.NextHeader == recording.GRHNextBTH, LayerTypeBTH)
+	return nextIf(g.NextHeader == grhNextBTH, LayerTypeBTH)
 }
 
 // DecodeFromBytes decodes the header.
 func (g *GRH) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
-	return g.decode(g, recording.GRHSize, data, feedback)
+	return g.decode(g, grhSize, data, feedback)
 }
 
 // LayerType returns [LayerTypeBTH].
@@ -155,12 +154,12 @@ func (*BTH) CanDecode() gopacket.LayerClass { return LayerTypeBTH }
 
 // NextLayerType returns [LayerTypeDETH] for a datagram with no immediate data.
 func (b *BTH) NextLayerType() gopacket.LayerType {
-	return nextIf(b.Opcode == recording.OpDatagram, LayerTypeDETH)
+	return nextIf(b.Opcode == opDatagram, LayerTypeDETH)
 }
 
 // DecodeFromBytes decodes the header.
 func (b *BTH) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
-	return b.decode(b, recording.BTHSize, data, feedback)
+	return b.decode(b, bthSize, data, feedback)
 }
 
 // LayerType returns [LayerTypeDETH].
@@ -177,7 +176,7 @@ func (d *DETH) NextLayerType() gopacket.LayerType {
 
 // DecodeFromBytes decodes the header.
 func (d *DETH) DecodeFromBytes(data []byte, feedback gopacket.DecodeFeedback) error {
-	return d.decode(d, recording.DETHSize, data, feedback)
+	return d.decode(d, dethSize, data, feedback)
 }
 
 // LayerType returns [LayerTypeMAD].

@@ -10,7 +10,6 @@ import (
 	"github.com/google/gopacket"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/recording"
 )
 
 // Message is a MAD in a capture: one packet, or the segments of a multi-packet
@@ -91,7 +90,7 @@ type draft struct {
 }
 
 func (d *draft) finish() Message {
-	recording.BlankKeys(d.mad)
+	blankKeys(d.mad)
 	m := d.Message
 	if m.Class == ibmad.ClassDirectedSMP {
 		m.Status &^= ibmad.StatusReturning
@@ -137,7 +136,7 @@ func (d *dissector) dissect(f *file) (*draft, error) {
 	from := ibmad.Endpoint{SL: d.lrh.SL, QKey: d.deth.QKey, PKey: d.bth.PKey}
 	to := from
 	from.LID, from.QP, to.LID, to.QP = d.lrh.SLID, d.deth.SourceQP, d.lrh.DLID, d.bth.DestQP
-	if d.lrh.NextHeader == recording.LRHNextGRH {
+	if d.lrh.NextHeader == lrhNextGRH {
 		from.GID, to.GID = d.grh.SGID, d.grh.DGID
 	}
 	mad := slices.Clip(d.deth.payload[:min(len(d.deth.payload), ibmad.Size)])

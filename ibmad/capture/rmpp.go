@@ -1,4 +1,4 @@
-package recording
+package capture
 
 import (
 	"iter"
@@ -6,10 +6,10 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// RMPPHeader follows the common header in a class with RMPP (IBA 13.6.2.1).
+// rmppHeader follows the common header in a class with RMPP (IBA 13.6.2.1).
 //
 //ib:wire size=12
-type RMPPHeader struct {
+type rmppHeader struct {
 	Version  uint8  `ib:"0,8"`
 	Type     uint8  `ib:"8,8"`
 	RespTime uint8  `ib:"16,5"`
@@ -25,15 +25,15 @@ type RMPPHeader struct {
 
 // Where the header ends in a MAD, and two of its types.
 const (
-	RMPPEnd  = ibmad.HeaderSize + 12
-	RMPPData = 1
-	RMPPAck  = 2
+	rmppEnd  = ibmad.HeaderSize + 12
+	rmppData = 1
+	rmppAck  = 2
 )
 
-// RMPPOf returns the RMPP header of a MAD. It reports false if the class has
+// rmppOf returns the RMPP header of a MAD. It reports false if the class has
 // none, or the MAD ends within its headers.
-func RMPPOf(mad []byte) (h RMPPHeader, ok bool) {
-	if len(mad) < RMPPEnd || !ibmad.Class(mad[1]).HasRMPP() || len(mad) < ibmad.Class(mad[1]).DataOffset() {
+func rmppOf(mad []byte) (h rmppHeader, ok bool) {
+	if len(mad) < rmppEnd || !ibmad.Class(mad[1]).HasRMPP() || len(mad) < ibmad.Class(mad[1]).DataOffset() {
 		return h, false
 	}
 	return h, h.UnmarshalBinary(mad[ibmad.HeaderSize:]) == nil
@@ -42,26 +42,29 @@ func RMPPOf(mad []byte) (h RMPPHeader, ok bool) {
 // isJoined reports whether a transport's MAD is the sum of a transfer, and not a
 // packet as it was on the wire. Through ibsim, only the active flag is set.
 func isJoined(mad []byte) bool {
-	h, ok := RMPPOf(mad)
-	data := h.Active && h.Type <= RMPPData
+	h, ok := rmppOf(mad)
+	data := h.Active && h.Type <= rmppData
 	return ok && (len(mad) > ibmad.Size || data && (len(mad) < ibmad.Size || h.Version == 0))
 }
 
-// segments cuts a joined MAD into the packets that carried it. Each is good
-// until the next.
+// segments yields the packets that carried a MAD. Each is good until the next.
 func segments(mad []byte) iter.Seq[[]byte] {
 	const noRespTime = 0x1f
 
-	offset := ibmad.Class(mad[1]).DataOffset()
-	headers, data := mad[:offset], mad[offset:]
-	room, classHeader := ibmad.Size-offset, offset-RMPPEnd
-	count := max(1, (len(data)+room-1)/room)
 	return func(yield func([]byte) bool) {
+		if !isJoined(mad) {
+			yield(mad)
+			return
+		}
+		offset := ibmad.Class(mad[1]).DataOffset()
+		headers, data := mad[:offset], mad[offset:]
+		room, classHeader := ibmad.Size-offset, offset-rmppEnd
+		count := max(1, (len(data)+room-1)/room)
 		packet := make([]byte, 0, ibmad.Size)
 		for i := range count {
 			part := data[i*room : min((i+1)*room, len(data))]
-			h := RMPPHeader{
-				Version: 1, Type: RMPPData, RespTime: noRespTime,
+			h := rmppHeader{
+				Version: 1, Type: rmppData, RespTime: noRespTime,
 				Active: true, First: i == 0, Last: i == count-1, Segment: uint32(i + 1),
 			}
 			switch {
@@ -73,7 +76,7 @@ func segments(mad []byte) iter.Seq[[]byte] {
 				h.Length = uint32(classHeader + len(part))
 			}
 			packet, _ = h.AppendBinary(append(packet[:0], headers[:ibmad.HeaderSize]...)) // every field fits
-			if !yield(append(append(packet, headers[RMPPEnd:]...), part...)) {
+			if !yield(append(append(packet, headers[rmppEnd:]...), part...)) {
 				return
 			}
 		}

@@ -1,4 +1,4 @@
-package recording
+package capture
 
 import (
 	"encoding/binary"
@@ -21,9 +21,9 @@ type span struct{ from, to int }
 // blank zeroes as much of the span as b holds.
 func (s span) blank(b []byte) { clear(b[min(s.from, len(b)):min(s.to, len(b))]) }
 
-// BlankKeys zeroes every key in a MAD, which may be cut short or have many
+// blankKeys zeroes every key in a MAD, which may be cut short or have many
 // records. It goes by position, so that a MAD which does not decode is no leak.
-func BlankKeys(mad []byte) {
+func blankKeys(mad []byte) {
 	if len(mad) < ibmad.HeaderSize {
 		return
 	}
