@@ -96,7 +96,7 @@ func (r *refresh) run(ctx context.Context) (*Subnet, error) {
 	for ready := r.nextRound(); len(ready) > 0; ready = r.nextRound() {
 		answers := make([]answer, len(ready))
 		sending, stop := context.WithCancelCause(ctx)
-		_ = fanout.EachDevice(sending, len(ready), nil, func(i int) error { // fails only with sending
+		_ = fanout.Each(sending, len(ready), fanout.Devices, func(i int) error { // fails only with sending
 			answers[i] = r.send(sending, ready[i])
 			if err := answers[i].err; endsJob(sending, err) {
 				stop(err)

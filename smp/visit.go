@@ -63,8 +63,7 @@ func (v *Visit) Each(ctx context.Context, do func(context.Context, *Device) erro
 			}
 		}
 	}
-	sent := func() uint64 { return v.client.Stats().Sent }
-	if err := fanout.EachDevice(ctx, len(order), sent, func(i int) error { return order[i].run(ctx, do) }); err != nil {
+	if err := fanout.Each(ctx, len(order), fanout.Devices, func(i int) error { return order[i].run(ctx, do) }); err != nil {
 		return err
 	}
 	return ctx.Err()
@@ -74,8 +73,9 @@ func (v *Visit) Each(ctx context.Context, do func(context.Context, *Device) erro
 // it are done, those that were given up on too. An error is the last turn. When the
 // loop ends, early or not, nothing more is sent.
 func (v *Visit) InOrder(ctx context.Context, do func(context.Context, *Device) error) iter.Seq2[*Device, error] {
+	run := func(ctx context.Context, i int) error { return v.devices[i].run(ctx, do) }
 	return func(yield func(*Device, error) bool) {
-		for i, err := range fanout.InOrder(ctx, len(v.devices), func(ctx context.Context, i int) error { return v.devices[i].run(ctx, do) }) {
+		for i, err := range fanout.InOrder(ctx, len(v.devices), fanout.Devices, run) {
 			if err != nil {
 				yield(nil, err)
 				return

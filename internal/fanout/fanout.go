@@ -3,6 +3,7 @@ package fanout
 
 import (
 	"context"
+	"iter"
 	"sync"
 	"sync/atomic"
 )
@@ -15,58 +16,63 @@ const Devices = 512
 // number of goroutines, and waits for the calls. Once one fails or ctx ends it
 // starts no more, and returns that first error.
 func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
-	return each(ctx, n, do, func(step func() bool) { inParallel(min(n, goroutines), step) })
-}
-
-// EachDevice is [Each] for calls that talk to a device each. It uses more goroutines while
-// slow or dead devices hold them up. If sent is not nil, it counts the calls' requests,
-// which tells long calls from held-up ones.
-func EachDevice(ctx context.Context, n int, sent func() uint64, do func(i int) error) error {
-	if sent == nil {
-		sent = func() uint64 { return 0 }
-	}
-	return each(ctx, n, do, func(step func() bool) { inPool(n, sent, step) })
-}
-
-func each(ctx context.Context, n int, do func(i int) error, run func(step func() bool)) error {
 	var (
 		next  atomic.Int64
 		first atomic.Pointer[error]
+		wg    sync.WaitGroup
 	)
-	// step makes the next call, and reports whether there was one to make.
-	step := func() bool {
-		i := int(next.Add(1) - 1)
-		if i >= n || first.Load() != nil {
-			return false
+	work := func() {
+		for i := int(next.Add(1) - 1); i < n && first.Load() == nil; i = int(next.Add(1) - 1) {
+			err := ctx.Err()
+			if err == nil {
+				err = do(i)
+			}
+			if err != nil {
+				first.CompareAndSwap(nil, new(err))
+			}
 		}
-		err := ctx.Err()
-		if err == nil {
-			err = do(i)
-		}
-		if err != nil {
-			failure := err // a copy, so that only a failure allocates
-			first.CompareAndSwap(nil, &failure)
-		}
-		return true
 	}
-	run(step)
+	for range min(n, goroutines) - 1 {
+		wg.Go(work)
+	}
+	work()
+	wg.Wait()
 	if err := first.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// inParallel takes steps on a fixed number of goroutines, of which the caller's is one.
-func inParallel(goroutines int, step func() bool) {
-	var wg sync.WaitGroup
-	work := func() {
-		for more := true; more; {
-			more = step()
+// InOrder runs do(0) to do(n-1) as [Each] does, and yields each number once that call
+// and all before it have returned. The first error, or the end of ctx, is the last turn.
+// When the loop ends, no call is running.
+func InOrder(ctx context.Context, n, goroutines int, do func(ctx context.Context, i int) error) iter.Seq2[int, error] {
+	return func(yield func(int, error) bool) {
+		done := make([]chan struct{}, n)
+		for i := range done {
+			done[i] = make(chan struct{})
+		}
+		var running sync.WaitGroup
+		defer running.Wait()
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		running.Go(func() {
+			_ = Each(ctx, n, goroutines, func(i int) error { // the loop gets the error from ctx
+				defer close(done[i])
+				if err := do(ctx, i); err != nil {
+					cancel(err)
+				}
+				return nil
+			})
+		})
+		for i := range n {
+			select {
+			case <-done[i]:
+			case <-ctx.Done():
+			}
+			if err := context.Cause(ctx); !yield(i, err) || err != nil {
+				return
+			}
 		}
 	}
-	for range goroutines - 1 {
-		wg.Go(work)
-	}
-	work()
-	wg.Wait()
 }
