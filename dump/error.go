@@ -3,20 +3,14 @@ package dump
 import (
 	"errors"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // Error is what is wrong at one place in a file. It prints as "file:line: cause".
-// Its fields are:
-//
-//	File string // from the reader's Name method, as an *os.File has; or empty
-//	Line int    // from 1; 0 for the file as a whole
-//	Err  error  // the cause, which Unwrap returns
-//
-// The file readers of all packages return it.
-type Error = lines.Error
+type Error = ibmad.FileError
 
 var (
 	// ErrWrongKind means that a file is not of the kind that its reader takes.

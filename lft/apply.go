@@ -7,30 +7,30 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/errs"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
 var (
 	// ErrUnsafe means that a plan could stop or deadlock the fabric: see [Plan.Hazards].
-	ErrUnsafe = change.ErrUnsafe
+	ErrUnsafe = smp.ErrUnsafe
 	// ErrChanged means that a switch's table is no longer what a plan started
 	// from. Read and plan again.
 	ErrChanged = errors.New("its table has changed since it was read")
 	// ErrNotTaken means that a switch accepted a Set, but its reply shows other values.
-	ErrNotTaken = change.ErrNotTaken
+	ErrNotTaken = smp.ErrNotTaken
 )
 
 // ApplyOption changes which hazards [Plan.Apply] accepts.
-type ApplyOption = change.Option
+type ApplyOption = smp.ApplyOption
 
 // WithAllow applies a plan in spite of its [Plan.Hazards] of some kinds.
-func WithAllow(kinds ...smp.HazardKind) ApplyOption { return change.Allow(kinds...) }
+func WithAllow(kinds ...smp.HazardKind) ApplyOption { return smp.WithAllow(kinds...) }
 
 // WithForce applies a plan in spite of all its [Plan.Hazards], and even if switches
 // or cables have failed since it was made.
-func WithForce() ApplyOption { return change.Force() }
+func WithForce() ApplyOption { return smp.WithForce() }
 
 // Report says what [Plan.Apply] did. A switch that took only some of its change
 // is in both lists, each time with that part. What a switch turned out to have
@@ -72,7 +72,7 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 		return untouched, err
 	}
 	if !p.isAsJudged() {
-		return untouched, fmt.Errorf("%w: its changes or tables were replaced", change.ErrNoPlan)
+		return untouched, fmt.Errorf("%w: its changes or tables were replaced", errs.NoPlan)
 	}
 	if len(p.Changes) == 0 {
 		return Report{}, smp.Partial(op, p.unread)
@@ -83,7 +83,7 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 		return untouched, fmt.Errorf("%s: %w", op, err)
 	}
 	failed := smp.Partial(op, slices.Concat(job.visit.Holes(), cables))
-	if failed != nil && (!change.Forced(options) || errors.Is(failed, ErrChanged)) {
+	if failed != nil && (!smp.IsForced(options) || errors.Is(failed, ErrChanged)) {
 		return untouched, failed
 	}
 	err = job.writeAll(ctx)

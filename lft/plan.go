@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/lft/internal/graph"
@@ -62,7 +61,7 @@ type Plan struct {
 	// Warnings are worth a look, but stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
 
-	gate     change.Gate
+	gate     smp.Gate
 	settings checkSettings
 	old, new *Tables  // Old and New,
 	changes  []Change // and Changes, out of the user's reach
@@ -121,7 +120,7 @@ func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 	return p, nil
 }
 
-func (p *Plan) setHazards(hazards []smp.Hazard) { p.Hazards, p.gate = hazards, change.NewGate(hazards) }
+func (p *Plan) setHazards(hazards []smp.Hazard) { p.Hazards, p.gate = hazards, smp.NewGate(hazards) }
 
 // isAsJudged reports whether the plan still shows what its hazards were found for.
 func (p *Plan) isAsJudged() bool {

@@ -13,7 +13,7 @@ import (
 func nodeText(n *smp.Node) string { return string(appendNode(nil, n)) }
 
 func appendNode(text []byte, n *smp.Node) []byte {
-	text = append(text, n.Name()...)
+	text = append(text, n.String()...)
 	if n == nil || n.Type != smp.Switch {
 		return text
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/dump"
-	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/internal/errs"
 	"github.com/ibkit/ibkit/internal/lines"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
@@ -22,7 +22,7 @@ const hazardComment = "# hazard: "
 // each hazard that those tables have.
 func (p *Plan) SaveOld(w io.Writer) error {
 	if p.old == nil {
-		return change.ErrNoPlan
+		return errs.NoPlan
 	}
 	r := newReview(p.old, nil, p.settings)
 	if p.settings.sl != nil || p.settings.switchPaths { // the undo may be planned without the options

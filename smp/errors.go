@@ -55,7 +55,7 @@ func (e *NodeError) Error() string {
 		return fmt.Sprint(e.Err)
 	}
 	where := fmt.Sprintf("%v %v", e.Node.Type, e.Node.GUID)
-	if name := e.Node.Name(); name != e.Node.GUID.String() {
+	if name := e.Node.String(); name != e.Node.GUID.String() {
 		where += fmt.Sprintf(" %q", name)
 	}
 	if e.Port != 0 {

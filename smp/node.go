@@ -111,8 +111,14 @@ func (n *Node) Name() string {
 	return n.GUID.String()
 }
 
-// String returns the node's [Node.Name].
-func (n *Node) String() string { return n.Name() }
+// String returns the node's name for a message. That is its [Node.Name], except that a
+// managed switch has its [Node.ShortName].
+func (n *Node) String() string {
+	if n != nil && n.Type == Switch {
+		return n.ShortName()
+	}
+	return n.Name()
+}
 
 // Port is one port of a [Node].
 type Port struct {
@@ -228,5 +234,5 @@ func (p *Port) String() string {
 	if p == nil {
 		return "none"
 	}
-	return fmt.Sprintf("%s[%d]", p.Node.Name(), p.Num)
+	return fmt.Sprintf("%v[%d]", p.Node, p.Num)
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/internal/words"
 )
 
@@ -49,7 +48,7 @@ type PortPlan struct {
 	// Warnings are worth a look, but stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
 
-	gate change.Gate
+	gate Gate
 	job  portJob
 }
 
@@ -92,7 +91,7 @@ func NewPortPlan(subnet *Subnet, port *Port, action PortAction) (*PortPlan, erro
 	if action != Enable && p.Needed {
 		p.judge(subnet, routes)
 	}
-	p.gate = change.NewGate(p.Hazards)
+	p.gate = NewGate(p.Hazards)
 	return p, nil
 }
 

@@ -4,5 +4,12 @@ package errs
 
 import "errors"
 
-// NoPath means that there is no way from one port to another.
-var NoPath = errors.New("no path") //nolint:revive,staticcheck // it reads as errs.NoPath
+//nolint:revive,staticcheck // they read as errs.NoPath
+var (
+	// NoPath means that there is no way from one port to another.
+	NoPath = errors.New("no path")
+	// UnknownSL means that a device was not asked, for want of an SL on which to reach it.
+	UnknownSL = errors.New("no SL known")
+	// NoPlan is for a Plan that its user has put together.
+	NoPlan = errors.New("the plan was not made by NewPlan")
+)

@@ -21,6 +21,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/ibkit/ibkit/ibmad"
 )
 
 // MaxLength is the most bytes that a line can have.
@@ -181,21 +183,21 @@ func (s *Scanner) Skip(size, count int) {
 	s.number += count
 }
 
-// Err returns the [*Error] that stopped the scanner, or nil at a proper end.
+// Err returns the [*ibmad.FileError] that stopped the scanner, or nil at a proper end.
 func (s *Scanner) Err() error { return s.err }
 
 // Errorf returns an error at the current line. Its cause is made as by [fmt.Errorf].
-func (s *Scanner) Errorf(format string, args ...any) *Error {
+func (s *Scanner) Errorf(format string, args ...any) *ibmad.FileError {
 	return s.ErrorAt(s.number, format, args...)
 }
 
 // ErrorAt is like [Scanner.Errorf] for any line, or with 0 for the whole file.
-func (s *Scanner) ErrorAt(line int, format string, args ...any) *Error {
-	return &Error{File: s.name, Line: line, Err: fmt.Errorf(format, args...)}
+func (s *Scanner) ErrorAt(line int, format string, args ...any) *ibmad.FileError {
+	return &ibmad.FileError{File: s.name, Line: line, Err: fmt.Errorf(format, args...)}
 }
 
 // Missing returns the error for a file in which a reader found none of its data.
-func (s *Scanner) Missing(want Kind) *Error {
+func (s *Scanner) Missing(want Kind) *ibmad.FileError {
 	if s.number == 0 {
 		return s.ErrorAt(0, "%w: it is empty, not %v", ErrWrongKind, want)
 	}
