@@ -370,9 +370,9 @@ func TestSweepStops(t *testing.T) {
 					}
 					map[string]func(){"cancel": cancel, "close": func() { _ = r.client.Close() }}[name]()
 				}
-				sent := len(r.log.Requests())
+				sent, portsInTree := len(r.log.Requests()), len(slices.Collect(r.subnet.Ports()))
 				time.Sleep(time.Minute)
-				if after := len(r.log.Requests()); after != sent || sent > 600 {
+				if after := len(r.log.Requests()); after != sent || sent >= portsInTree {
 					t.Errorf("sent %d requests, and then %d more", sent, after-sent)
 				}
 				if _, atNode := errors.AsType[*smp.NodeError](errors.Join(errs...)); atNode || len(errs) > 1 || !errors.Is(errors.Join(errs...), want) {

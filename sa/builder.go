@@ -20,7 +20,7 @@ type tables struct {
 
 // subnet returns the graph, from the end port with this LID, and its holes.
 func (t *tables) subnet(op string, origin ibmad.LID) (*smp.Subnet, error) {
-	b := builder{byLID: map[ibmad.LID]*smp.Port{}, described: map[*smp.Port]bool{}}
+	b := newBuilder()
 	b.addNodes(t.nodes)
 	b.addPorts(t.ports)
 	b.addSwitches(t.switches)
@@ -44,6 +44,10 @@ type builder struct {
 	byLID     map[ibmad.LID]*smp.Port // end ports; nil for a LID that several have
 	described map[*smp.Port]bool      // the ports that had a PortInfoRecord
 	holes     []*smp.NodeError
+}
+
+func newBuilder() *builder {
+	return &builder{byLID: map[ibmad.LID]*smp.Port{}, described: map[*smp.Port]bool{}}
 }
 
 func (b *builder) addNodes(records []NodeRecord) {

@@ -121,14 +121,23 @@ func (f *Finder) Node(text string) (*Node, error) {
 // Port is like [Subnet.FindPort].
 func (f *Finder) Port(text string) (*Port, error) {
 	found := f.endPorts(text)
-	if open := strings.LastIndexByte(text, '['); len(found) == 0 && open > 0 && strings.HasSuffix(text, "]") {
-		for _, n := range nodesOf(f.endPorts(text[:open])) {
-			if num, ok := n.PortNumber(text[open+1 : len(text)-1]); ok && n.Port(num) != nil {
+	if node, label := CutPort(text); len(found) == 0 && node != text {
+		for _, n := range nodesOf(f.endPorts(node)) {
+			if num, ok := n.PortNumber(label); ok && n.Port(num) != nil {
 				found = append(found, n.Port(num))
 			}
 		}
 	}
 	return theOnly(f, text, "port", found, func(p *Port) ibmad.GUID { return p.GUID })
+}
+
+// CutPort splits a text of the form "leaf-01[5]" into the node and the port's label.
+// Any other text is all node.
+func CutPort(text string) (node, label string) {
+	if open := strings.LastIndexByte(text, '['); open > 0 && strings.HasSuffix(text, "]") {
+		return text[:open], text[open+1 : len(text)-1]
+	}
+	return text, ""
 }
 
 // theOnly returns the one node or port that a text fits, or says why there is none.

@@ -13,6 +13,7 @@ import (
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/queryerrors"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/route"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/simulate"
+	"github.com/ibkit/ibkit/cmd/ibkit/internal/status"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/watch"
 )
 
@@ -36,7 +37,7 @@ Exit status: 0 fine, 1 found something, 2 could not do the job, or not all of it
 		root.AddCommand(commands...)
 	}
 	group("Find what is wrong:", health.New(), queryerrors.New(), watch.New())
-	group("See what is there:", discover.New(), query.New(), paths.New())
+	group("See what is there:", status.New(), discover.New(), query.New(), paths.New())
 	group("Plan and change:", route.New(), qos.New(), port.New())
 	group("Test and debug:", simulate.New(), maddump.New())
 	return root

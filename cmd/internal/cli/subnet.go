@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/sa"
@@ -36,6 +37,29 @@ func (l *Live) Subnet(ctx context.Context, options ...smp.Option) (*smp.Subnet, 
 		names.Apply(subnet)
 	}
 	return subnet, err
+}
+
+// FindPort returns the port that a text names, with no discovery where the SA can tell.
+// Only its node's NodeInfo and description, and its LID and key, are sure to be known.
+func (l *Live) FindPort(ctx context.Context, text string) (*smp.Port, error) {
+	keys, keysErr := l.Keys()
+	names, namesErr := l.Names()
+	if err := errors.Join(keysErr, namesErr); err != nil {
+		return nil, err
+	}
+	client, err := l.Client()
+	if err != nil {
+		return nil, err
+	}
+	subnet, unread := sa.ReadNamed(ctx, client, []string{text}, keys, names)
+	if subnet == nil {
+		return nil, unread
+	}
+	port, err := subnet.FindPort(text)
+	if err != nil {
+		return nil, errors.Join(err, unread)
+	}
+	return port, nil
 }
 
 func (l *Live) find(ctx context.Context, options []smp.Option) (*smp.Subnet, error) {

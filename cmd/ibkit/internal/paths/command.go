@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -16,12 +17,14 @@ import (
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/smp"
 )
 
 type command struct {
 	live              *cli.Live
 	flags             *pflag.FlagSet
 	port, lid, prefix string
+	ports             func() (*smp.Subnet, error) // those of the dump, which is read for them once at most
 	write             bool
 }
 
@@ -32,16 +35,16 @@ func New() *cobra.Command {
 		Use:   "paths DUMP [DEST...]",
 		Short: "Write a dump of all paths, or look paths up in one",
 		Long: `Prints the paths from the port of --port in an opensm-path-records.dump: to each DEST,
-which is a LID or a GID, or else to every LID.
+which is a NODE or a GID, or else to every LID.
 
 With --dump, asks the SA for all paths of the live subnet, and writes such a file to
 the standard output, or to DUMP. DUMP is replaced only once the new one is whole.`,
 		Example: `ibkit paths --dump paths.dump
-ibkit paths paths.dump --port 0x0002c90300100001 7`,
+ibkit paths paths.dump --port host-001 host-007`,
 		RunE: cli.Run(c.run),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.port, "port", "", "the port `GUID` from which the paths start")
+	flags.StringVar(&c.port, "port", "", "the `NODE` from which the paths start")
 	flags.StringVar(&c.lid, "lid", "0", "that port's base `LID` today; a dump that has another is stale")
 	flags.StringVar(&c.prefix, "prefix", "fe80::", "the subnet `PREFIX`, such as fec0:: or 0xfec0000000000000")
 	flags.BoolVar(&c.write, "dump", false, "write a dump from the SA")
@@ -59,7 +62,8 @@ func (c *command) run(ctx context.Context, args []string) error {
 	} else if len(args) == 0 || c.port == "" {
 		return cli.Usagef("want a DUMP and --port, or --dump")
 	}
-	guid, guidErr := ibmad.ParseGUID(c.port)
+	c.ports = sync.OnceValues(func() (*smp.Subnet, error) { return portsOf(args[0]) })
+	guid, guidErr := c.source()
 	baseLID, lidErr := ibmad.ParseLID(c.lid)
 	subnet, prefixErr := parsePrefix(c.prefix)
 	if err := errors.Join(guidErr, lidErr, prefixErr); err != nil {
@@ -85,7 +89,7 @@ func (c *command) run(ctx context.Context, args []string) error {
 		}
 	}
 	for _, dest := range args[1:] {
-		path, err := lookUp(ctx, cache, dest)
+		path, err := c.lookUp(ctx, cache, dest)
 		if err == nil {
 			err = c.show(path)
 		}
@@ -107,14 +111,18 @@ func (c *command) checkFlags() (err error) {
 	return err
 }
 
-func lookUp(ctx context.Context, cache *sa.Cache, dest string) (sa.PathRecord, error) {
+func (c *command) lookUp(ctx context.Context, cache *sa.Cache, dest string) (sa.PathRecord, error) {
 	if gid, err := ibmad.ParseGID(dest); err == nil {
 		return cache.PathToGID(ctx, gid)
 	}
 	if lid, err := ibmad.ParseLID(dest); err == nil {
 		return cache.PathToLID(ctx, lid)
 	}
-	return sa.PathRecord{}, fmt.Errorf("%q is neither a LID nor a GID", dest)
+	port, err := c.find(dest)
+	if err != nil {
+		return sa.PathRecord{}, err
+	}
+	return cache.PathToLID(ctx, port.LID())
 }
 
 func (c *command) show(p sa.PathRecord) error {

@@ -29,7 +29,8 @@ func New() *cobra.Command {
 do. With "device" it prints what an NVIDIA device knows of its firmware, temperatures
 and cables. It only reads.
 
-ADDRESS is a LID or a node's description; with -G a port GUID; with -D a route.
+ADDRESS is a name, a LID or a GUID, with or without a port as in leaf-01[5]. With -D it
+is a directed route. A FIELD that no record matches gives exit status 1.
 MODIFIER picks one of several, such as a block of a table.
 FIELD is any that the record shows, as in: ibkit query pir state=active lmc=0
 

@@ -57,11 +57,27 @@ func table(t sa.Table) query {
 			}
 		}
 		records, err := t.Get(ctx, s.client, filter, sa.WithMask(mask))
+		if err == nil && len(records) == 0 {
+			return nothingFound(filter, mask)
+		}
 		for _, record := range records {
 			err = cmp.Or(s.show(record, nil), err)
 		}
 		return err
 	}}
+}
+
+// nothingFound says that the SA has no record for a filter. A whole table may well be empty.
+func nothingFound(filter ibmad.Attribute, mask sa.Mask) error {
+	if _, isPath := filter.(*sa.PathRecord); isPath {
+		cli.Warn(`the SA gives no such path; "ibkit why NODE NODE" finds the cause`)
+	} else if mask == 0 {
+		cli.Warn("the table is empty")
+		return nil
+	} else {
+		cli.Warn("the SA has no such record, or hides it from us")
+	}
+	return cli.ErrFound
 }
 
 // setFields carries out arguments of the form FIELD=VALUE, and returns the mask

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"strings"
 
@@ -56,6 +55,11 @@ func targeted(arguments string, class ibmad.Class, read reader) query {
 		if err := t.find(ctx, args[0], class == mlx.Class || isAgent && len(args) == 1); err != nil {
 			return err
 		}
+		if t.port != 0 && arguments != withPort {
+			t.modifier = 0 // the port only picked the node
+		} else if t.port != 0 && len(args) == 2 {
+			return cli.Usagef("give the port in brackets or after the node, and not both")
+		}
 		if len(args) == 2 {
 			n, err := ibmad.ParseKey(args[1]) // it reads any number
 			switch {
@@ -104,7 +108,7 @@ func (t *target) find(ctx context.Context, address string, wantNode bool) error 
 			t.node, err = sa.Get(ctx, t.client, &t.node, sa.WithZero(&t.node.PortGUID))
 		}
 	case notLID != nil:
-		t.node, err = t.byName(ctx, address)
+		return t.findByName(ctx, address)
 	case !lid.IsUnicast():
 		err = fmt.Errorf("no port can have LID %d", lid)
 	case wantNode || len(keys.ByPort) > 0:
@@ -117,29 +121,16 @@ func (t *target) find(ctx context.Context, address string, wantNode bool) error 
 	return err
 }
 
-// byName finds a node by its name in the name map, or else by its description.
-func (t *target) byName(ctx context.Context, name string) (sa.NodeRecord, error) {
-	names, err := t.live.Names()
+// findByName takes any NODE or PORT but a bare LID.
+func (t *target) findByName(ctx context.Context, text string) error {
+	port, err := t.live.FindPort(ctx, text)
 	if err != nil {
-		return sa.NodeRecord{}, err
+		return err
 	}
-	maps.DeleteFunc(names, func(_ ibmad.GUID, alias string) bool { return alias != name })
-	var found []sa.NodeRecord
-	for guid := range names {
-		filter := &sa.NodeRecord{NodeInfo: smp.NodeInfo{NodeGUID: guid}}
-		ports, err := sa.GetTable(ctx, t.client, filter, sa.WithZero(&filter.NodeGUID))
-		if err != nil {
-			return sa.NodeRecord{}, err
-		}
-		found = append(found, ports...)
+	t.node = sa.NodeRecord{LID: port.LID(), NodeInfo: port.NodeInfo(), Description: port.Node.Description}
+	t.address = port.Address()
+	if node, _ := smp.CutPort(text); node != text {
+		t.port, t.modifier = port.Num, ibmad.Modifier(port.Num)
 	}
-	if len(found) == 0 {
-		if found, err = sa.Resolve(ctx, t.client, name); err != nil {
-			return sa.NodeRecord{}, err
-		}
-	}
-	if len(found) > 1 {
-		return sa.NodeRecord{}, fmt.Errorf("%d ports are called %q, such as LIDs %d and %d: give a LID", len(found), name, found[0].LID, found[1].LID)
-	}
-	return found[0], nil
+	return nil
 }

@@ -14,13 +14,14 @@ import (
 // New returns the command.
 func New() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "queryerrors",
+		Use:   "queryerrors [NODE|PORT]",
 		Short: "List the ports that have counted errors, as ibqueryerrors does",
 		Long: `Reports the ports whose error counters are above their thresholds. It takes the flags
 of ibqueryerrors, and prints the same lines.
 
 Exit status: 0 there are none, 1 there are some, 2 a port could not be read.`,
 		Example: `ibkit queryerrors --demo
+ibkit queryerrors --demo leaf-03
 ibkit queryerrors --report-port --data --switch`,
 	}
 	f := newFlags(cmd.Flags())

@@ -30,13 +30,25 @@ func demo(t *testing.T, args ...string) testutil.Result {
 func TestSourcesAgree(t *testing.T) {
 	const leaf3, host7 = "0x2c90300200020", "0x2c90300100061"
 	saved := topologyFile(t, sim.Demo().Topology())
-	for _, args := range [][]string{nil, {"--details"}, {"-G", leaf3}, {"-G", host7}, {"-G", host7, "-r"}, {"-G", leaf3, "-r"}} {
+	for _, args := range [][]string{nil, {"--details"}, {"-G", leaf3}, {"-G", host7}, {"-G", host7, "-r"}, {"-G", leaf3, "-r"},
+		{"host-007"}, {"leaf-03[6]", "-r"}} {
 		discovered := demo(t, args...)
 		if discovered.Exit != 1 {
 			t.Errorf("%q: exit %d: %s", args, discovered.Exit, discovered.Stderr)
 		}
 		same(t, append(args, "--sa"), demo(t, append(args, "--sa")...), discovered)
 		same(t, append(args, "--topology"), demo(t, append(args, "--topology", saved)...), discovered)
+	}
+}
+
+func TestEveryNameOfANode(t *testing.T) {
+	host := sim.Demo().Node("host-007 mlx5_0")
+	want := demo(t, "-G", host.Port(1).GUID.String())
+	for _, args := range [][]string{{"host-007"}, {"-G", "host-007"}, {host.GUID.String()}, {host.Port(1).LID().String()}} {
+		same(t, args, demo(t, args...), want)
+	}
+	if got := demo(t, "leaf-03[5]"); got.Exit != 0 || !strings.Contains(got.Stdout, " 1 ports checked") {
+		t.Errorf("a sound port beside a bad one: %+v", got)
 	}
 }
 
@@ -72,7 +84,7 @@ func TestRefusals(t *testing.T) {
 		{[]string{"-G", "0x1234", "--sa"}, "0x0000000000001234"},
 		{[]string{"-D", "0,1", "--sa"}, "-D follows a route"},
 		{[]string{"-D", "0,1,99", "-t", "1"}, "0,1,99"},
-		{[]string{"leaf-01"}, "unexpected argument"},
+		{[]string{"leaf-01", "leaf-02"}, "unexpected argument"},
 		{[]string{"--pm-key", "open"}, "--pm-key"},
 		{[]string{"--pm-key-file", testutil.WriteFile(t, "guid2pmkey", "0x0002c90300100001 0x0000000000000001\n0x0002c90300100011\n")}, "guid2pmkey:2"},
 	} {

@@ -24,6 +24,8 @@ type flags struct {
 	pmKeys *cli.ClassKeys
 
 	suppressed               []pma.Counter
+	node                     string        // a NODE or a PORT
+	port                     ibmad.PortNum // of that PORT
 	guid                     *ibmad.GUID
 	route                    *ibmad.Route
 	switches, hosts, routers bool
@@ -36,7 +38,14 @@ type flags struct {
 
 func newFlags(set *pflag.FlagSet) *flags {
 	f := new(flags)
-	setGUID := func(s string) error { f.guid = new(ibmad.GUID); return f.guid.UnmarshalText([]byte(s)) }
+	setGUID := func(s string) error {
+		if guid, err := ibmad.ParseGUID(s); err == nil {
+			f.guid, f.node = &guid, ""
+		} else {
+			f.guid, f.node = nil, s
+		}
+		return nil
+	}
 	setRoute := func(s string) error { f.route = new(ibmad.Route); return f.route.UnmarshalText([]byte(s)) }
 	suppressCommon := func(string) error { return f.suppress(pma.PortRcvSwitchRelayErrors.String()) }
 
@@ -80,13 +89,16 @@ func (f *flags) suppress(names string) error {
 }
 
 func (f *flags) check(args []string) error {
+	if len(args) > 0 && f.node == "" && f.guid == nil {
+		f.node, args = args[0], args[1:]
+	}
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("unexpected argument %q", args[0])
 	case f.loadCache:
 		return errors.New("--load-cache reads a private format of the C tools: save the output of discover or ibnetdiscover, and use --topology FILE")
-	case f.route != nil && (f.guid != nil || f.Topology != "" || f.SA):
-		return cli.Usagef("-D follows a route on the fabric, so it takes no -G, --topology or --sa")
+	case f.route != nil && (f.guid != nil || f.node != "" || f.Topology != "" || f.SA):
+		return cli.Usagef("-D follows a route on the fabric, so it takes no NODE, -G, --topology or --sa")
 	case f.Topology != "" && f.SA:
 		return cli.Usagef("give --topology or --sa, not both")
 	}
@@ -120,7 +132,9 @@ func (f *flags) sweepOptions(thresholds pma.Thresholds, only *smp.Node) []pma.Op
 	options := []pma.Option{
 		pma.WithThresholds(thresholds),
 		pma.WithClear(when(f.clearErrors, errorCounters|details) | when(f.clearCounts, pma.TrafficCounters)),
-		pma.WithPorts(func(p *smp.Port) bool { return (only == nil || p.Node == only) && f.wants(p.Node.Type) }),
+		pma.WithPorts(func(p *smp.Port) bool {
+			return (only == nil || p.Node == only) && (f.port == 0 || p.Num == f.port) && f.wants(p.Node.Type)
+		}),
 	}
 	if f.route != nil {
 		// Too little was discovered to show whether another node has the same LID.
@@ -129,7 +143,7 @@ func (f *flags) sweepOptions(thresholds pma.Thresholds, only *smp.Node) []pma.Op
 	if f.counters {
 		return append(options, pma.WithCounters(pma.TrafficCounters))
 	}
-	if !f.JSON {
+	if !f.JSON && f.port == 0 {
 		options = append(options, pma.WithSums()) // for the "port ALL" rows
 	}
 	return append(options, pma.WithCounters(errorCounters), pma.WithCountersOnError(when(f.data, pma.TrafficCounters)|details))

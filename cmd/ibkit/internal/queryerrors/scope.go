@@ -21,6 +21,8 @@ func scope(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache)
 			return nil, nil, holes
 		}
 		return subnet, subnet.Origin.Node, holes
+	case f.node != "":
+		return named(ctx, f, client)
 	case f.guid != nil:
 		subnet, holes := withGUID(ctx, f, client, paths)
 		if subnet == nil {
@@ -33,6 +35,33 @@ func scope(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache)
 	}
 	subnet, holes := whole(ctx, f, client, paths)
 	return subnet, nil, holes
+}
+
+// named is scope for a NODE or a PORT.
+func named(ctx context.Context, f *flags, client *ibmad.Client) (subnet *smp.Subnet, only *smp.Node, unread error) {
+	var port *smp.Port
+	var err error
+	if f.Topology != "" {
+		if subnet, unread = f.Subnet(ctx); subnet == nil {
+			return nil, nil, unread
+		}
+		port, err = subnet.FindPort(f.node)
+	} else if port, err = f.FindPort(ctx, f.node); err == nil {
+		if f.SA {
+			subnet, unread = fromSA(ctx, f, client, port.GUID)
+		} else {
+			subnet, unread = around(ctx, f, port.Address())
+		}
+		if subnet == nil {
+			return nil, nil, unread
+		}
+		port, err = subnet.Own(port)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(unread, err)
+	}
+	f.port = port.Num
+	return subnet, port.Node, unread
 }
 
 // whole finds the subnet, and meanwhile the SL to each of its ports.
@@ -72,7 +101,7 @@ func withGUID(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cac
 	case *f.guid == 0:
 		return nil, cli.Usagef("no port has the GUID 0")
 	case f.SA:
-		return fromSA(ctx, f, client)
+		return fromSA(ctx, f, client, *f.guid)
 	case f.Topology != "":
 		return f.Subnet(ctx)
 	}
@@ -89,8 +118,8 @@ func withGUID(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cac
 	return around(ctx, f, smp.ByLID(path.DLID))
 }
 
-// fromSA asks the SA for the node of -G and, if its links are to be shown, its neighbours.
-func fromSA(ctx context.Context, f *flags, client *ibmad.Client) (*smp.Subnet, error) {
+// fromSA asks the SA for the node of a port and, if its links are to be shown, its neighbours.
+func fromSA(ctx context.Context, f *flags, client *ibmad.Client, port ibmad.GUID) (*smp.Subnet, error) {
 	names, err := f.Names()
 	if err != nil {
 		return nil, err
@@ -99,7 +128,7 @@ func fromSA(ctx context.Context, f *flags, client *ibmad.Client) (*smp.Subnet, e
 	if f.links {
 		read = sa.ReadNeighborhood
 	}
-	subnet, holes := read(ctx, client, *f.guid)
+	subnet, holes := read(ctx, client, port)
 	if subnet != nil {
 		names.Apply(subnet)
 	}

@@ -60,7 +60,7 @@ func TestDeliberateDifferences(t *testing.T) {
 		},
 		stdout: "Errors for \"host-003 mlx5_0\"\n   GUID 0x2c90300100021 port 1: " +
 			"[LinkDownedCounter == 55 (55.000)] [PortRcvErrors == 65535 (63.999K)]\n",
-		found:  true,
+		found: true,
 	}, {
 		name:  "details are those of their counter",
 		flags: flags{details: true},
