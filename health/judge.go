@@ -32,6 +32,8 @@ func Checks() []Check {
 		{SubnetManager, needs(TopicManagers), managers},
 		{InactiveLink, nil, inactiveLinks},
 		{SlowLink, nil, slowLinks},
+		{MissingAdapter, nil, missingAdapters},
+		{Rail, nil, rails},
 		{Unreachable, needs(TopicTables), unreachable},
 		{ForwardingLoop, needs(TopicTables), forwardingLoops},
 		{CreditLoop, needs(TopicTables, TopicCreditLoops), creditLoops},

@@ -14,10 +14,11 @@ import (
 // hostCabling is how each named host is cabled, in a form that makes hosts easy to
 // compare. Rails, and what hosts lack, are both found from it.
 type hostCabling struct {
-	hosts   []*cabledHost // in the order of their names
-	kinds   []*hostKind   // the kind with the most ports in the subnet first
-	onLeaf  map[*Node][]*hostLayout
-	unnamed []*Node // the adapters whose host cannot be told
+	hosts  []*cabledHost // in the order of their names
+	kinds  []*hostKind   // the kind with the most ports in the subnet first
+	onLeaf map[*Node][]*hostLayout
+
+	isUnnamed map[*Node]bool // the adapters whose host cannot be told
 }
 
 // slot says which of a host's ports is meant, in a way that holds from host to host.
@@ -54,7 +55,10 @@ const maxHostPorts = 128
 
 func newHostCabling(s *Subnet) *hostCabling {
 	hosts, unnamed := s.GroupByHost()
-	c := &hostCabling{onLeaf: map[*Node][]*hostLayout{}, unnamed: unnamed}
+	c := &hostCabling{onLeaf: map[*Node][]*hostLayout{}, isUnnamed: map[*Node]bool{}}
+	for _, adapter := range unnamed {
+		c.isUnnamed[adapter] = true
+	}
 	kinds, layouts, leafNumbers := map[string]*hostKind{}, map[string]*hostLayout{}, map[*Node]uint32{}
 	var key []byte
 	for _, host := range hosts {
@@ -167,4 +171,35 @@ func (c *hostCabling) useOf(leaf *Node, kind *hostKind) leafUse {
 		}
 	}
 	return use
+}
+
+// hasNoCommonStem reports whether the names of the hosts, such as serial numbers, say
+// nothing of what the hosts are for.
+func (k *hostKind) hasNoCommonStem() bool { return 2*len(k.stems) > len(k.hosts) }
+
+// usualNeighbor returns the cabling that is usual on a host's leaves, among some kinds
+// of host. It prefers hosts with names like the host's. It is nil if there are none.
+func (c *hostCabling) usualNeighbor(h *cabledHost, among func(*hostKind) bool) (usual *hostLayout) {
+	var best [4]int
+	var seen []*hostLayout
+	for _, leaf := range h.leaves {
+		for _, layout := range c.onLeaf[leaf] {
+			if !among(layout.kind) || slices.Contains(seen, layout) {
+				continue
+			}
+			shared := 0
+			for _, own := range h.leaves {
+				if slices.Contains(layout.leaves, own) {
+					shared++
+				}
+			}
+			// A single cable to the leaves of other hosts does not make them neighbors.
+			isNear := min(2*shared/(len(h.leaves)+1), 1)
+			score := [...]int{isNear, layout.kind.stems[h.stem], len(layout.hosts), shared}
+			if seen = append(seen, layout); slices.Compare(score[:], best[:]) > 0 {
+				usual, best = layout, score
+			}
+		}
+	}
+	return usual
 }

@@ -65,18 +65,20 @@ func (c *hostCabling) rails() ([]Rail, map[*Port]int) {
 		}
 		addByLeaf(ids, ofLeaf, h.Adapters)
 	}
-	addByLeaf(ids, ofLeaf, c.unnamed)
+	addByLeaf(ids, ofLeaf, slices.Collect(maps.Keys(c.isUnnamed)))
 	joinPlanes(ids)
 	return sortRails(named, ids)
 }
 
+// mainKinds is how many kinds of host others are compared with. The rest are the odd ones.
+const mainKinds = 16
+
 // railsByName gives each slot of each kind a rail, from the names of the devices alone.
 func (c *hostCabling) railsByName() map[*hostKind][]railID {
-	const compared = 16 // kinds beyond these are the odd ones, which no other follows
 	all := make(map[*hostKind][]railID, len(c.kinds))
 	for rank, kind := range c.kinds {
 		rails := slices.Repeat([]railID{-1}, len(kind.slots))
-		if model := kind.closestOf(c.kinds[:min(rank, compared)]); model != nil {
+		if model := kind.closestOf(c.kinds[:min(rank, mainKinds)]); model != nil {
 			for i, s := range kind.slots {
 				at := i
 				if len(model.slots) != len(kind.slots) {
