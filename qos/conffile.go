@@ -27,16 +27,6 @@ const (
 // optionLine matches the name of an option, and what follows it.
 var optionLine = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9_]*)(.*)$`)
 
-// otherOption matches the names of OpenSM's other options, which show a file with
-// no QoS option to be an opensm.conf all the same. Most are known by their first
-// or last word, so that those of vendors are too.
-var otherOption = regexp.MustCompile(`^(guid|lmc|daemon|console|perfmgr|m_key|fdr10|routing_engine|single_thread|` +
-	`allow_both_pkeys|congestion_control|connect_roots|consolidate_ipv6_snm_req|disable_multicast|do_mesh_analysis|` +
-	`exit_on_fatal|lash_start_vl|packet_life_time|port_profile_switch_nodes|port_shifting|scatter_ports|` +
-	`(sm|sminfo|sa|cc|subnet|sweep|log|force|transaction|event|part|partition|use|max|no|guid|lmc|m_key|console|perfmgr|` +
-	`nue|polling|ignore|avoid|keep|suppress|drop|fsync|enable|quasi)_\w+|` +
-	`\w+_(file|lids|dir|config|timeout|threshold|lifetime|stall_count|policy|validation|map_name))$`)
-
 var (
 	// restOfValue matches a line that holds nothing but a piece of a list or a number.
 	restOfValue = regexp.MustCompile(`^[,;:"'\s]*[\dx][\da-fA-FxX,;:"'\s\\]*$`)
@@ -44,7 +34,7 @@ var (
 	hiddenOption = regexp.MustCompile(`(?i)(_(low|high)|sl2vl|high_limit|max_vls)\s+["']?\d[\dxa-f,;:"'\s]*$|^\w+\s+\d+:\w+,[\w:,]*$|\bqos\s+(true|false)$`)
 )
 
-// ReadConfig reads the QoS options of an opensm.conf, and passes over the rest.
+// ReadConfig reads the QoS options and the [ManagerOptions] of an opensm.conf.
 // Each value falls back on its own, from qos_CLASS_x to qos_x to [Defaults].
 //
 // A value that OpenSM would bend to fit is an error, with the file and the line
@@ -58,6 +48,7 @@ func ReadConfig(r io.Reader) (*Config, error) {
 		return nil, err
 	}
 	config := NewConfig(Defaults())
+	config.Manager = file.manager
 	for class := range Class(numClasses) {
 		for f := range numFields {
 			config.origins[class][f] = statement{Source{Option: f.option(""), Default: true}, f.format(&config.Settings[class])}
@@ -90,6 +81,7 @@ type confReader struct {
 	last      map[string]statement
 	previous  string // the latest option, if it is one of QoS
 	hasOthers bool
+	manager   ManagerOptions
 }
 
 func (r *confReader) scan() error {
@@ -128,8 +120,9 @@ func (r *confReader) line(line string) error {
 	case !isQoS && hiddenOption.MatchString(text) && !otherOption.MatchString(name):
 		return fmt.Errorf("%.40q does not start with the name of a QoS option: mend it, or put # before it", text)
 	case !isQoS:
-		if spaced && value != "" && value[0] != '=' && otherOption.MatchString(name) {
+		if spaced && value != "" && value[0] != '=' && isOtherOption(name, value) {
 			r.hasOthers, r.previous = true, ""
+			r.manager.set(name, unquote(value))
 		}
 	case lower == enableOption && (name != lower || !spaced) && !isBoolean(strings.TrimLeft(value, "=: \t")):
 		// a title, such as "QoS settings"
@@ -198,8 +191,11 @@ func (c *Config) set(s statement) error {
 	case name == enableOption:
 		c.Enabled, c.enabledBy = s.Option == name && s.value == "TRUE", s
 		return nil
+	case s.Option == policyOption:
+		c.Manager.set(s.Option, s.value)
+		return nil
 	case !known:
-		if name != "qos_policy_file" && !slices.Contains([]string{null, "-1", "0", ""}, s.value) {
+		if !slices.Contains([]string{null, "-1", "0", ""}, s.value) {
 			note(Unknown, "this option is not known, and changes nothing here")
 		}
 		return nil

@@ -15,6 +15,7 @@ import (
 	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/qos"
+	"github.com/ibkit/ibkit/smp"
 )
 
 const (
@@ -211,6 +212,45 @@ func TestAnyOneOfOpenSMsOptionsIsAConf(t *testing.T) {
 	}
 	if options < 100 {
 		t.Errorf("OpenSM wrote only %d options", options)
+	}
+}
+
+func TestAnyOneOfNVIDIAsOptionsIsAConf(t *testing.T) {
+	lines := []string{"ar_sl_mask 0xFFFF", "sharp_enabled 2", "virt_enabled 2", "hm_ca_reboot_action ignore", "not_yet_invented TRUE"}
+	accepts := func(t *testing.T, line string) {
+		t.Helper()
+		if _, err := qos.ReadConfig(strings.NewReader(line)); err != nil {
+			t.Errorf("%q: %v", line, err)
+		}
+	}
+	for _, line := range lines {
+		accepts(t, line)
+	}
+	t.Run("published", func(t *testing.T) {
+		text, err := os.ReadFile(testutil.Shared(t, "public/opensm-conf/fasrc-mlnx.conf.erb"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(text)) {
+			if line[0] != '#' && len(strings.Fields(line)) > 1 {
+				accepts(t, line)
+			}
+		}
+	})
+}
+
+func TestManagerOptions(t *testing.T) {
+	got := readConfig(t, `qos_policy_file /etc/a.conf
+partition_config_file "/etc/b.conf"
+routing_engine dfsssp,minhop
+max_op_vls 3
+`).Manager
+	want := qos.ManagerOptions{PolicyFile: "/etc/a.conf", PartitionFile: "/etc/b.conf", RoutingEngine: "dfsssp,minhop", MaxVLs: smp.VLs4}
+	if got != want {
+		t.Errorf("got %+v", got)
+	}
+	if got := readConfig(t, "qos_policy_file (null)\nrouting_engine (null)\n").Manager; got != (qos.ManagerOptions{}) {
+		t.Errorf("got %+v", got)
 	}
 }
 

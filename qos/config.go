@@ -59,6 +59,9 @@ type Config struct {
 	// Settings has an entry for each [Class], with every fallback resolved.
 	Settings [numClasses]Settings
 
+	// Manager is the other options that bear on QoS. [WriteConfig] leaves them out.
+	Manager ManagerOptions
+
 	// What the file said, if there was one.
 	enabledBy statement
 	origins   [numClasses][numFields]statement
