@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"slices"
@@ -158,6 +159,41 @@ func TestLoadStateOfVersion1(t *testing.T) {
 		_, err := qos.LoadState(strings.NewReader(strings.Replace(string(file), c.old, c.new, 1)), subnet)
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.new, err, c.want)
+		}
+	}
+}
+
+// endless repeats a text for ever, and counts what was read.
+type endless struct {
+	text string
+	read int
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = e.text[(e.read+i)%len(e.text)]
+	}
+	e.read += len(p)
+	return len(p), nil
+}
+
+func TestLoadStateRefusesJunkEarly(t *testing.T) {
+	const head = `{"format":"ibkit-qos-state","version":1,"groups":[`
+	for _, c := range []struct {
+		start, repeated, want string
+		most                  int
+	}{
+		{head, "{},", "group 1: it has no ports", 1 << 16},
+		{head, `{"vls":1},`, "group 1: it has no ports", 1 << 16},
+		{"[", "{},", "not a saved QoS state", 1 << 16},
+		{"", "{},", "not a saved QoS state", 1 << 16},
+		{"{", `"version":1,`, "not a saved QoS state", 1 << 16},
+		{head + `{"sl2vl":["`, "0", "more than 16 MB", 17 << 20},
+	} {
+		junk := &endless{text: c.repeated}
+		_, err := qos.LoadState(io.MultiReader(strings.NewReader(c.start), junk), sim.FatTree(2, 4))
+		if err == nil || !strings.Contains(err.Error(), c.want) || junk.read > c.most {
+			t.Errorf("%s%s...: %v after %d bytes", c.start, c.repeated, err, junk.read)
 		}
 	}
 }
