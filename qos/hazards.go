@@ -7,7 +7,6 @@ import (
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/change"
-	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrUnsafe means that a plan could stop or deadlock the fabric: see [Plan.Hazards].
@@ -26,17 +25,13 @@ func (r *review) hazards(s portKind, inUse, protected SLSet) []Finding {
 }
 
 func (r *review) harm(from, to *Tables, inUse, protected SLSet) {
-	// A device that shows no weight at all, and yet has paths through it, has
-	// never been given tables. They do not tell how it arbitrates.
-	weighted := slices.ContainsFunc(slices.Concat(from.High, from.Low), func(e smp.VLArbEntry) bool { return e.Weight > 0 })
-
 	var dropped, starved, preempted SLSet
 	var merges []SLSet
 	var starving Mapping
 	for before, after := range mappings(from, to) {
 		dropped |= after.On(ibmad.VL15) &^ before.On(ibmad.VL15)
 		newly := to.starved(after)
-		if weighted {
+		if from.weighted() {
 			newly &^= from.starved(before)
 		}
 		for sl := range newly.All() {

@@ -98,8 +98,16 @@ func (a Arbitration) String() string {
 func (a Arbitration) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
 
 // serves reports whether the table ever gives vl a turn.
-func (a Arbitration) serves(vl ibmad.VL) bool {
-	return slices.ContainsFunc(a, func(e smp.VLArbEntry) bool { return e.VL == vl && e.Weight > 0 })
+func (a Arbitration) serves(vl ibmad.VL) bool { return a.weight(vl) > 0 }
+
+// weight returns the sum of a VL's weights.
+func (a Arbitration) weight(vl ibmad.VL) (sum int) {
+	for _, e := range a {
+		if e.VL == vl {
+			sum += int(e.Weight)
+		}
+	}
+	return sum
 }
 
 // Mapping gives the VL of each SL, as in an [smp.SL2VLTable]. An SL on
