@@ -147,6 +147,7 @@ linters:
           files: ["**/qos/*.go", "!$test", "!**/cmd/**"]
           allow:
             - $gostd
+            - github.com/ibkit/ibkit/dump$
             - github.com/ibkit/ibkit/ibmad$
             - github.com/ibkit/ibkit/smp$
             - github.com/ibkit/ibkit/internal/
