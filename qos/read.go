@@ -2,10 +2,8 @@ package qos
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -41,7 +39,7 @@ func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*State
 	if subnet == nil {
 		return nil, smp.ErrNoSubnet
 	}
-	r := &reader{client: client, State: State{Subnet: subnet, Ports: map[*smp.Port]*Tables{}, switches: map[*smp.Node]*smp.SwitchInfo{}}}
+	r := &reader{State: State{Subnet: subnet, Ports: map[*smp.Port]*Tables{}, switches: map[*smp.Node]*smp.SwitchInfo{}}}
 	// Until a port has answered, only the subnet says whether it has tables.
 	for p := range subnet.Ports() {
 		if p.Info.State != smp.StateDown && (p.Num != 0 || p.Node.Switch.EnhancedPort0) {
@@ -49,101 +47,89 @@ func Read(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) (*State
 		}
 	}
 	visit := smp.NewVisit(client, subnet, slices.Collect(subnet.EndPorts()))
-	if err := visit.Each(ctx, r.readDevice); err != nil {
+	if err := visit.Pipe(ctx, r.readDevice); err != nil {
 		return nil, fmt.Errorf("%s: %w", op, err)
 	}
 	return &r.State, smp.Partial(op, visit.Holes())
 }
 
 type reader struct {
-	client *ibmad.Client
-
-	mu sync.Mutex
 	State
 	pool pool
 }
 
-func (r *reader) readDevice(ctx context.Context, d *smp.Device) error {
-	if err := d.Verify(ctx); err != nil {
+func (r *reader) readDevice(s *smp.Sender) error {
+	if err := s.Verify(); err != nil {
 		return err
 	}
-	own, err := smp.Get[smp.PortInfo](ctx, r.client, d.Address, d.End.Num)
-	if err != nil {
+	end, ports := s.Device.End, []*smp.Port{s.Device.End}
+	var own smp.PortInfo
+	if err := s.Get(ibmad.Modifier(end.Num), &own); err != nil {
 		return err
 	}
-	node, ports := d.End.Node, []*smp.Port{d.End}
-	if node.Type == smp.Switch {
-		info, err := smp.Get[smp.SwitchInfo](ctx, r.client, d.Address, 0)
-		if err != nil {
+	if node := end.Node; node.Type == smp.Switch {
+		var info smp.SwitchInfo
+		if err := s.Get(0, &info); err != nil {
 			return err
 		}
-		ports = slices.Collect(node.Ports())
-		r.mu.Lock()
-		r.switches[node] = &info
+		r.switches[node], ports = &info, slices.Collect(node.Ports())
 		if !info.EnhancedPort0 {
 			ports = ports[1:]
-			delete(r.Ports, d.End)
+			delete(r.Ports, end)
 		}
-		r.mu.Unlock()
 	}
-	return d.EachPort(ctx, ports, func(i int) error {
-		t, err := r.readPort(ctx, d.Address, ports[i], own)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		switch {
-		case errors.Is(err, errDown):
-			delete(r.Ports, ports[i])
-			return nil
-		case err == nil:
-			t = r.pool.share(t)
-		}
-		r.Ports[ports[i]] = t
-		return err
-	})
+	return s.EachPort(ports, func(i int) error { return r.readPort(s, ports[i], own) })
 }
 
-var errDown = errors.New("the port is down")
-
 // readPort reads the tables of p, whose end port has the PortInfo own.
-func (r *reader) readPort(ctx context.Context, to smp.Address, p *smp.Port, own smp.PortInfo) (_ *Tables, err error) {
+func (r *reader) readPort(s *smp.Sender, p *smp.Port, own smp.PortInfo) error {
+	r.Ports[p] = nil
 	info := own
 	if !p.IsEndPort() {
-		if info, err = smp.Get[smp.PortInfo](ctx, r.client, to, p.Num); err != nil {
-			return nil, err
+		if err := s.Get(ibmad.Modifier(p.Num), &info); err != nil {
+			return err
 		}
 		info.Capabilities = own.Capabilities
 	}
 	if info.State == smp.StateDown {
-		return nil, errDown
+		delete(r.Ports, p)
+		return nil
 	}
-	t, err := blankTables(&info)
+	t, err := readTables(s, p, &info, 0, inputs(p))
+	if err == nil {
+		r.Ports[p] = r.pool.share(t)
+	}
+	return err
+}
+
+// readTables reads a port's arbitration tables, and the SL2VL tables of n input ports from first on.
+func readTables(s *smp.Sender, p *smp.Port, info *smp.PortInfo, first, n int) (*Tables, error) {
+	t, err := blankTables(info)
 	if err != nil {
 		return nil, err
 	}
 	t.HighLimit = info.VLHighLimit
-	for _, part := range arbitrationParts {
-		entries := t.entries(part)
-		if len(entries) == 0 {
-			continue
+	parts := slices.DeleteFunc(slices.Clone(arbitrationParts[:]), func(part smp.VLArbPart) bool { return len(t.entries(part)) == 0 })
+	byInput := make([]Mapping, n*len(t.SL2VL))
+	var block smp.VLArbBlock
+	var table smp.SL2VLTable
+	err = s.Send(len(byInput)+len(parts), func(i int) smp.Request {
+		if i < len(byInput) {
+			return smp.Request{Modifier: mappingModifier(p, first+i), Reply: &table}
 		}
-		block, err := smp.Get[smp.VLArbBlock](ctx, r.client, to, arbitrationModifier(p, part))
-		if err != nil {
-			return nil, err
+		return smp.Request{Modifier: arbitrationModifier(p, parts[i-len(byInput)]), Reply: &block}
+	}, func(i int, err error) error {
+		if i < len(byInput) {
+			byInput[i] = table.VLs
+		} else {
+			copy(t.entries(parts[i-len(byInput)]), plain(block))
 		}
-		copy(entries, plain(block))
-	}
-	if len(t.SL2VL) > 0 {
-		byInput := make([]Mapping, inputs(p))
-		for in := range byInput {
-			table, err := smp.Get[smp.SL2VLTable](ctx, r.client, to, mappingModifier(p, in))
-			if err != nil {
-				return nil, err
-			}
-			byInput[in] = table.VLs
-		}
+		return err
+	})
+	if len(byInput) > 0 {
 		t.SL2VL = compact(byInput)
 	}
-	return &t, nil
+	return &t, err
 }
 
 // plain returns a block's entries without their reserved bits, so that they compare.

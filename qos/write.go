@@ -1,7 +1,6 @@
 package qos
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
@@ -23,15 +22,13 @@ type job struct {
 
 // writer carries out the changes to one device.
 type writer struct {
-	ctx    context.Context
-	client *ibmad.Client
-	*smp.Device
+	*smp.Sender
 	plan *Plan
 	jobs []*job
 }
 
 func (w *writer) run() error {
-	if err := w.Verify(w.ctx); err != nil {
+	if err := w.Verify(); err != nil {
 		return err
 	}
 	err := w.eachJob(func(j *job) error {
@@ -58,7 +55,7 @@ func (w *writer) run() error {
 func (w *writer) eachJob(do func(*job) error) error {
 	w.jobs = slices.DeleteFunc(w.jobs, func(j *job) bool { return j.failed })
 	ports := lists.Map(w.jobs, func(j *job) *smp.Port { return j.Port })
-	return w.EachPort(w.ctx, ports, func(i int) error {
+	return w.EachPort(ports, func(i int) error {
 		err := do(w.jobs[i])
 		w.jobs[i].failed = err != nil
 		return err
@@ -143,11 +140,10 @@ func (w *writer) writeBlocks(j *job, parts ...smp.VLArbPart) error {
 			continue
 		}
 		block, _ := j.To.Block(part)
-		reply, err := smp.Set(w.ctx, w.client, w.Address, arbitrationModifier(j.Port, part), block)
-		if err != nil {
+		if err := w.Set(arbitrationModifier(j.Port, part), &block); err != nil {
 			return err
 		}
-		if got := plain(reply)[:len(want)]; !slices.Equal(got, want) {
+		if got := plain(block)[:len(want)]; !slices.Equal(got, want) {
 			return notTaken(want, got)
 		}
 	}
@@ -157,15 +153,15 @@ func (w *writer) writeBlocks(j *job, parts ...smp.VLArbPart) error {
 func (w *writer) writeHighLimit(j *job) error {
 	// All of PortInfo is written at once, and a subnet manager may have changed
 	// any of it since the plan was made.
-	now, err := smp.Get[smp.PortInfo](w.ctx, w.client, w.Address, j.Port.Num)
-	if err != nil || now.VLHighLimit == j.To.HighLimit {
+	var now smp.PortInfo
+	if err := w.Get(ibmad.Modifier(j.Port.Num), &now); err != nil || now.VLHighLimit == j.To.HighLimit {
 		return err
 	}
 	info := now.Unchanged()
 	info.VLHighLimit = j.To.HighLimit
-	reply, err := smp.Set(w.ctx, w.client, w.Address, j.Port.Num, info)
-	if err == nil && reply.VLHighLimit != info.VLHighLimit {
-		return notTaken(info.VLHighLimit, reply.VLHighLimit)
+	err := w.Set(ibmad.Modifier(j.Port.Num), &info)
+	if err == nil && info.VLHighLimit != j.To.HighLimit {
+		return notTaken(j.To.HighLimit, info.VLHighLimit)
 	}
 	return err
 }

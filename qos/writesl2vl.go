@@ -19,13 +19,14 @@ const (
 func hasShortForms(sw *smp.SwitchInfo) bool { return sw.OptimizedSL2VL&1 != 0 }
 
 func (w *writer) optimized() bool {
-	return w.End.Node.Type == smp.Switch && hasShortForms(w.plan.state.switchInfo(w.End.Node))
+	return w.Device.End.Node.Type == smp.Switch && hasShortForms(w.plan.state.switchInfo(w.Device.End.Node))
 }
 
 func (w *writer) setMapping(modifier ibmad.Modifier, m Mapping) error {
-	reply, err := smp.Set(w.ctx, w.client, w.Address, modifier, smp.SL2VLTable{VLs: m})
-	if err == nil && reply.VLs != m {
-		return notTaken(m, Mapping(reply.VLs))
+	table := smp.SL2VLTable{VLs: m}
+	err := w.Set(modifier, &table)
+	if err == nil && table.VLs != m {
+		return notTaken(m, Mapping(table.VLs))
 	}
 	return err
 }
@@ -95,7 +96,7 @@ func (w *writer) fillSwitch() error {
 	if votes[common] < 2 {
 		return nil
 	}
-	for p := range w.End.Node.Ports() {
+	for p := range w.Device.End.Node.Ports() {
 		if !w.tolerates(p, mapped[p], common) {
 			return nil
 		}

@@ -127,16 +127,18 @@ func (d *Device) Each(ctx context.Context, n int, do func(i int) error) error {
 // fails becomes one of the [Device.Holes], and the others go on. Only the device's
 // silence, or the end of the job, stops them and is returned.
 func (d *Device) EachPort(ctx context.Context, ports []*Port, do func(i int) error) error {
-	return d.Each(ctx, len(ports), func(i int) error {
-		err := do(i)
-		if err == nil || isSilence(err) || endsJob(ctx, err) {
-			return err
-		}
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.holes = append(d.holes, ports[i].Errorf("%w", err))
-		return nil
-	})
+	return d.Each(ctx, len(ports), func(i int) error { return d.notePort(ctx, ports[i], do(i)) })
+}
+
+// notePort keeps an error that is one port's own, and returns any other.
+func (d *Device) notePort(ctx context.Context, port *Port, err error) error {
+	if err == nil || isSilence(err) || endsJob(ctx, err) {
+		return err
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.holes = append(d.holes, port.Errorf("%w", err))
+	return nil
 }
 
 // Err returns why the device was given up on, or nil.

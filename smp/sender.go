@@ -121,6 +121,16 @@ func (s *Sender) Set(modifier ibmad.Modifier, value ibmad.Attribute) error {
 	return s.sendOne(s.Device.Address, Request{modifier, value, value})
 }
 
+// EachPort is [Device.EachPort] for one port after another.
+func (s *Sender) EachPort(ports []*Port, do func(i int) error) error {
+	for i, port := range ports {
+		if err := s.Device.notePort(s.pass.ctx, port, do(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // StepAside waits until the pass has started on every other device. Call it between the first
 // SMP and a long job, so that the wait for a dead device overlaps with all the work.
 func (s *Sender) StepAside() {
