@@ -1,7 +1,9 @@
 package qos
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -162,4 +164,31 @@ func arbitrationModifier(p *smp.Port, part smp.VLArbPart) ibmad.Modifier {
 
 func mappingModifier(p *smp.Port, in int) ibmad.Modifier {
 	return smp.SL2VLModifier(ibmad.PortNum(in), switchPort(p))
+}
+
+// ReadHop fetches only what [Tables.Lane] needs for packets that come in by one port and
+// leave by out: one SL2VL table and the arbitration tables, which is three SMPs on most
+// devices. The tables that it returns hold for no other input port.
+//
+// It trusts the address, and takes the high limit and the sizes from the PortInfo of out
+// and of its end port. So out must come from a discovery or from [smp.ReadPort].
+func ReadHop(ctx context.Context, client *ibmad.Client, to smp.Address, in ibmad.PortNum, out *smp.Port) (t *Tables, _ error) {
+	if out == nil || out.Node == nil || out.EndPort() == nil {
+		return nil, errors.New("a hop needs its output port")
+	}
+	info := out.Info
+	info.Capabilities = out.EndPort().Info.Capabilities
+	if out.Node.Type != smp.Switch {
+		in = 0
+	}
+	visit := smp.NewVisit(client, nil, []*smp.Port{out.EndPort()})
+	visit.Device(0).Address = to
+	err := visit.Pipe(ctx, func(s *smp.Sender) (err error) {
+		t, err = readTables(s, out, &info, int(in), 1)
+		return err
+	})
+	if err = cmp.Or(err, visit.Device(0).Err()); err != nil {
+		return nil, out.Errorf("read QoS tables: %w", err)
+	}
+	return t, nil
 }

@@ -29,6 +29,7 @@ const (
 	Thresholds    Kind = "a file of error thresholds"
 	CablingPlan   Kind = "a cabling plan"
 	Partitions    Kind = "a partitions.conf"
+	QoSPolicy     Kind = "a QoS policy"
 	GUIDList      Kind = "a list of GUIDs"
 	HostList      Kind = "a list of hosts"
 	linkInfo      Kind = "the output of iblinkinfo"
@@ -70,6 +71,7 @@ var marks = []mark{
 	newMark(NameMap, guid+`\s+[^0\s#]([^=]|=[^=])*$`),
 	newMark(GUIDList, guid+`\s*(#|$)`),
 	newMark(OpenSMConf, `(qos\w*|routing_engine|subnet_prefix|sm_priority|m_key|max_op_vls)\s+[^\s:=]`),
+	newMark(QoSPolicy, `(qos-(ulps|levels|match-rules|setup)|port-groups)\b`),
 	newMark(Partitions, `[\w.-]*\s*=\s*0x[0-9a-f]{1,4}\s*[,:]`),
 	newMark(Thresholds, `(SymbolErrorCounter|Link\w+Counter|Port(Rcv|Xmit)\w+|VL15Dropped)\s*=`),
 }
