@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -17,6 +18,7 @@ type checkSettings struct {
 	sl          SLs
 	vl          VLs
 	multicast   *multicastCheck
+	alsoLIDs    []ibmad.LID // of ports that the subnet lacks
 }
 
 // WithSwitchPaths checks the paths from and to switches and aggregation nodes too. Most routings leave
@@ -57,7 +59,7 @@ func (t *Tables) Check(options ...CheckOption) (*Result, error) {
 }
 
 func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
-	found := check.Run(t.g, t.flat(), check.Options{SwitchPaths: s.switchPaths, SLs: s.sl, VLs: s.vl})
+	found := check.Run(t.g, t.flat(), check.Options{SwitchPaths: s.switchPaths, AlsoLIDs: s.alsoLIDs, SLs: s.sl, VLs: s.vl})
 	r := &Result{
 		Paths: found.Paths, Unreachable: found.Unreachable, Looping: found.Looping, Longer: found.Longer,
 		Lengths: found.Lengths, Detour: (*Pair)(found.Detour), Faults: convert(found.Losses, t.faultOf),

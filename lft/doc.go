@@ -7,5 +7,6 @@
 // from the switches ([Read]). Whatever their source, [Tables.Check], [Tables.Trace],
 // [Tables.Crossing], [Tables.Congestion] and [Diff] examine them, [WriteTables]
 // saves them, and [NewPlan] and [Plan.Apply] put them on the switches.
+// [Follow] keeps the routing file of a running OpenSM right as the subnet changes.
 // [ReadMulticast] and [WithMulticast] read and check multicast tables.
 package lft

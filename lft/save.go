@@ -14,20 +14,23 @@ import (
 // engine and [Load] read. Like OpenSM, it leaves out the entries with a port that
 // their switch lacks: the switch drops those LIDs.
 func WriteTables(w io.Writer, t *Tables) error {
-	subnet := t.Subnet()
-	if subnet == nil {
+	if t.Subnet() == nil {
 		return smp.ErrNoSubnet
 	}
-	destinations := make([]*dump.EndPort, int(subnet.MaxLID())+1)
+	return dump.WriteLFTs(w, t.dump())
+}
+
+// dump returns the tables in the form of a file. They share their destinations.
+func (t *Tables) dump() (tables []*dump.LFT) {
+	destinations := make([]*dump.EndPort, int(t.Subnet().MaxLID())+1)
 	for _, e := range t.g.EndPorts() {
 		graph.Fill(destinations[e.Base:][:e.LIDs], &dump.EndPort{GUID: e.Port.GUID, Type: e.Port.Node.Type, Name: e.Port.Node.Name()})
 	}
-	var tables []*dump.LFT
 	for sw, table := range t.All() {
 		table = table.within(sw.NumPorts())
 		tables = append(tables, &dump.LFT{Switch: sw.GUID, LID: sw.Port(0).LID(), Name: sw.Name(), Ports: table, Destinations: destinations})
 	}
-	return dump.WriteLFTs(w, tables)
+	return tables
 }
 
 // within returns t, or a copy of it with no route in place of each port above last.

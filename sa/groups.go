@@ -47,6 +47,11 @@ func ReadGroups(ctx context.Context, client *ibmad.Client, options ...Option) ([
 	return toGroups(records), nil
 }
 
+// Groups is [ReadGroups] with the cache's client. It keeps nothing.
+func (c *Cache) Groups(ctx context.Context) ([]smp.MulticastGroup, error) {
+	return ReadGroups(ctx, c.client)
+}
+
 type groupReader struct {
 	client  *ibmad.Client
 	local   ibmad.LocalPort

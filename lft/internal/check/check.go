@@ -18,6 +18,8 @@ const MaxLosses = 1000
 // Options say which paths to follow, and how.
 type Options struct {
 	SwitchPaths bool
+	// AlsoLIDs are of ports that the graph lacks. Their paths count only toward credit loops, on one VL.
+	AlsoLIDs []ibmad.LID
 
 	// Both or neither, as lft.SLs and lft.VLs. Without them all paths share one VL.
 	SLs func(source *smp.Port, lid ibmad.LID) (ibmad.SL, error)
@@ -91,6 +93,9 @@ func Run(g *graph.Graph, tables graph.Tables, options Options) *Findings {
 	}
 	for _, w := range walkers[1:] {
 		walkers[0].absorb(w)
+	}
+	for _, lid := range options.AlsoLIDs {
+		walkers[0].addWaitsFor(lid)
 	}
 	return walkers[0].finish()
 }

@@ -40,6 +40,7 @@ type command struct {
 	wantMulticast bool
 	execCommand   string
 	execTimeout   time.Duration
+	scanRate      int
 }
 
 // New returns the command.

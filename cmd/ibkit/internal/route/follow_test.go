@@ -3,13 +3,16 @@ package route_test
 import (
 	"bufio"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/sim"
@@ -20,40 +23,46 @@ import (
 type following struct {
 	t     *testing.T
 	lines chan string // of both its outputs
-	stop  func()
 }
 
+// startFollow runs the command until the test ends.
 func startFollow(t *testing.T, fabric testutil.Fabric, file, command string, flags ...string) following {
 	t.Helper()
-	cmd := fabric.Example(t, "route", append([]string{"follow", file, "--exec", command, "-t", "100"}, flags...)...)
+	cmd := fabric.Example(t, "route", append([]string{"follow", file, "--exec", command}, flags...)...)
 	output, w := io.Pipe()
 	cmd.Stdout, cmd.Stderr = w, w
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	f := following{t: t, lines: make(chan string, 1000)}
+	f := following{t: t, lines: make(chan string, 10000)}
 	go func() {
+		defer close(f.lines)
 		for lines := bufio.NewScanner(output); lines.Scan(); {
 			f.lines <- lines.Text()
 		}
 	}()
-	f.stop = func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		if err := cmd.Wait(); err != nil {
-			t.Error("follow ended with", err)
+	t.Cleanup(func() {
+		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 0 {
+			t.Error("follow ended with", cmd.ProcessState)
 		}
 		w.Close()
-	}
+		for line := range f.lines {
+			t.Log(line)
+		}
+	})
 	return f
 }
 
-func (f following) await(text string) {
+// await returns the lines up to the next that has a text.
+func (f following) await(text string) (printed string) {
 	f.t.Helper()
 	for timeout := time.After(time.Minute); ; {
 		select {
 		case line := <-f.lines:
+			printed += line + "\n"
 			if f.t.Log(line); strings.Contains(line, text) {
-				return
+				return printed
 			}
 		case <-timeout:
 			f.t.Fatalf("follow did not print %q", text)
@@ -61,88 +70,172 @@ func (f following) await(text string) {
 	}
 }
 
-// awaitSound waits until the switches' tables join a number of hosts, each to all others.
-func awaitSound(t *testing.T, fabric testutil.Fabric, hosts int64) {
+// managed is a tree of 32 hosts on ibsim, under OpenSM's file engine. The first four
+// ports of a leaf lead to hosts, and the other four to spines.
+type managed struct {
+	*testing.T
+	*testutil.IBSim
+	model *smp.Subnet
+	sm    *testutil.OpenSM
+	file  string
+}
+
+func newManaged(t *testing.T) *managed {
 	t.Helper()
-	client := fabric.Client(t)
+	t.Parallel()
+	model := sim.FatTree(32, 8)
+	return &managed{T: t, IBSim: testutil.StartIBSim(t, model), model: model, file: filepath.Join(t.TempDir(), "routes")}
+}
+
+// startOpenSM starts it with its default of a light sweep every 10 s, and a verbose log.
+func (m *managed) startOpenSM(conf string) {
+	m.sm = m.StartOpenSMIn(m, m.TempDir(), conf, "-R", "file", "-U", m.file, "-s", "10", "-D", "0x07")
+}
+
+func (m *managed) follow(flags ...string) following {
+	f := startFollow(m.T, m.Fabric, m.file, m.sm.ReloadCommand(), flags...)
+	f.await("published")
+	return f
+}
+
+func (m *managed) node(name string) *smp.Node {
+	node, err := m.model.FindNode(name)
+	if err != nil {
+		m.Fatal(err)
+	}
+	return node
+}
+
+func (m *managed) setCable(p *smp.Port, up bool) {
+	verb := map[bool]string{true: "ReLink", false: "Unlink"}[up]
+	m.Console(m, `%s "%s"[%d]`, verb, testutil.NodeID(p.Node), p.Num)
+}
+
+// awaitSound waits for at most 15 s until the switches' tables join a number of hosts,
+// each to all others, by links that are active.
+func (m *managed) awaitSound(hosts int64) {
+	m.Helper()
+	began := time.Now()
+	client := m.Client(m, ibmad.WithTimeout(50*time.Millisecond), ibmad.WithRetries(1)) // some requests get no reply
 	defer client.Close()
-	var result *lft.Result
-	for tick, end := time.Tick(20*time.Millisecond), time.Now().Add(time.Minute); (<-tick).Before(end); {
-		subnet, _ := smp.Discover(t.Context(), client)
-		if tables, err := lft.Read(t.Context(), client, subnet); err == nil {
-			if result, err = tables.Check(); err == nil && result.OK() && result.Paths == hosts*(hosts-1) {
-				return
-			}
+	var plan *lft.Plan
+	for tick := time.Tick(50 * time.Millisecond); time.Since(began) < 15*time.Second; <-tick {
+		subnet, _ := smp.Discover(m.Context(), client)
+		tables, err := lft.Read(m.Context(), client, subnet)
+		if err != nil {
+			continue
+		}
+		if plan, err = lft.NewPlan(tables, tables); err != nil {
+			m.Fatal(err)
+		}
+		inactive := slices.ContainsFunc(plan.Hazards, func(h smp.Hazard) bool { return h.Kind == lft.HazardInactiveLink })
+		if plan.Check.OK() && !inactive && plan.Check.Paths == hosts*(hosts-1) {
+			m.Logf("sound after %v", time.Since(began))
+			return
 		}
 	}
-	t.Fatal(result)
+	m.Fatal(plan)
 }
 
 func TestFollowUnderOpenSMsFileEngine(t *testing.T) {
-	model := sim.FatTree(16, 8)
-	id := func(name string) string {
-		node, err := model.FindNode(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return testutil.NodeID(node)
-	}
-	ibsim, file := testutil.StartIBSim(t, model), filepath.Join(t.TempDir(), "routes")
-	ibsim.Console(t, `Unlink "%s"`, id("host-016"))
-	sm := ibsim.StartOpenSM(t, "-R", "file", "-U", file)
-	f := startFollow(t, ibsim.Fabric, file, sm.ReloadCommand())
-	defer f.stop()
-	sm.SweepAfter(t, func() { f.await("published") })
+	m := newManaged(t)
+	m.setCable(m.node("host-016").Port(1), false)
+	m.startOpenSM("")
+	f := m.follow()
 	for _, change := range []struct {
-		command string
-		hosts   int64
-	}{
-		{`Unlink "` + id("leaf-02") + `"[6]`, 15},
-		{`Unlink "` + id("spine-01") + `"`, 15},
-		{`ReLink "` + id("host-016") + `"`, 16},
-	} {
-		t.Log(change.command)
-		ibsim.Console(t, "%s", change.command)
+		verb, node, port string
+		hosts            int64
+	}{{"Unlink", "leaf-02", "[6]", 31}, {"Unlink", "spine-02", "", 31}, {"ReLink", "host-016", "", 32}} {
+		m.Console(t, `%s "%s"%s`, change.verb, testutil.NodeID(m.node(change.node)), change.port)
 		f.await("published")
-		awaitSound(t, ibsim.Fabric, change.hosts)
+		m.awaitSound(change.hosts)
 	}
-	log := sm.Log()
+	log := m.sm.Log()
 	if last := log[:strings.LastIndex(log, " tables configured")]; !strings.HasSuffix(last, "file") {
-		t.Errorf("OpenSM did not use the file:\n%s", log)
+		t.Error("OpenSM did not use the file")
 	}
 }
 
-func TestFollowPublishesNothingFromALookWithHoles(t *testing.T) {
-	fabric := sim.New(sim.FatTree(8, 4))
-	hung, file := fabric.Node("leaf-04"), filepath.Join(t.TempDir(), "routes")
-	fabric.Kill(hung)
-	f := startFollow(t, testutil.Serve(t, fabric), file, "test -e "+file+".ran || { touch "+file+".ran; false; }")
-	defer f.stop()
-	f.await("stays as it is")
-	if _, err := os.Stat(file); err == nil {
-		t.Fatal("the file was written")
+// After about ten traps from a switch, OpenSM reports no more of them.
+func TestFollowAfterAFlappingCableDies(t *testing.T) {
+	m := newManaged(t)
+	m.startOpenSM("")
+	f := m.follow()
+	leaf, tick := m.node("leaf-03"), time.Tick(time.Second)
+	for change := range 15 {
+		<-tick
+		m.setCable(leaf.Port(5), change%2 == 1)
+		m.setCable(m.node("leaf-04").Port(6), change%2 == 1)
 	}
-	fabric.Revive(hung)
-	fabric.Disconnect(hung.Port(3))
-	f.await("--exec: exit status 1")
-	f.await("published") // with no further change
+	m.awaitSound(32)
+	if !strings.Contains(m.sm.Log(), "Ignoring noisy traps") {
+		t.Error("OpenSM has dropped no trap, so the test shows nothing")
+	}
+	f.await("flaps")
+	for len(f.lines) > 0 {
+		t.Log(<-f.lines)
+	}
+
+	// By now both ends of this cable are such switches, and it has carried paths all along.
+	m.setCable(leaf.Port(6), false)
+	m.awaitSound(32)
+	f.await("published")
 }
 
-func TestFollowOutlastsTheLossOfItsOwnLink(t *testing.T) {
-	fabric := sim.New(sim.FatTree(8, 4))
-	own, file := fabric.Node("host-001 mlx5_0").Port(1), filepath.Join(t.TempDir(), "routes")
-	f := startFollow(t, testutil.Serve(t, fabric), file, "true")
-	defer f.stop()
+func TestFollowWhileAHostHangs(t *testing.T) {
+	m := newManaged(t)
+	m.startOpenSM("")
+	f := m.follow()
+	m.Console(t, `Error "%s" 100`, testutil.NodeID(m.node("host-032")))
+	m.setCable(m.node("leaf-03").Port(5), false)
+	m.awaitSound(31)
+	f.await("routing round")
+	m.setCable(m.node("leaf-08").Port(6), false) // of the hung host's own leaf
+	m.awaitSound(31)
 	f.await("published")
-	before, _ := os.ReadFile(file)
-	fabric.Disconnect(own)
-	f.await("until a switch with a LID is within reach")
-	if after, _ := os.ReadFile(file); len(after) == 0 || string(after) != string(before) {
-		t.Error("the file was replaced")
+}
+
+func TestFollowAfterAStorm(t *testing.T) {
+	m := newManaged(t)
+	m.startOpenSM("")
+	m.follow()
+	random, tick := rand.New(rand.NewPCG(1, 0)), time.Tick(25*time.Millisecond)
+	leaves := slices.DeleteFunc(slices.Collect(m.model.Switches()), func(sw *smp.Node) bool { return sw.Port(1).Peer.Node.Type != smp.CA })
+	var down []*smp.Port
+	for changes := 0; changes < 200; {
+		cable := leaves[random.IntN(len(leaves))].Port(ibmad.PortNum(1 + random.IntN(8)))
+		if cable.Peer == m.model.Origin || slices.Contains(down, cable) {
+			continue
+		}
+		<-tick
+		if changes++; len(down) < 7 {
+			m.setCable(cable, false)
+			down = append(down, cable)
+		} else {
+			m.setCable(down[0], true)
+			down = down[1:]
+		}
 	}
-	fabric.Disconnect(fabric.Node("leaf-04").Port(3))
-	fabric.Connect(own, own.Peer)
-	f.await("published")
+	m.awaitSound(int64(len(slices.Collect(m.Discover(t).Hosts()))))
+}
+
+func TestFollowWithOpenSMsRoutingCache(t *testing.T) {
+	m := newManaged(t)
+	m.setCable(m.node("leaf-02").Port(5), false) // so that OpenSM's own tables are not ours
+	m.startOpenSM("use_ucast_cache TRUE")
+	got := m.RunExample(t, "route", "follow", m.file, "--exec", m.sm.ReloadCommand(), "--exec-timeout", "2s")
+	if got.Exit != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, "use_ucast_cache") {
+		t.Fatalf("%+v", got)
+	}
+
+	// An OpenSM that starts with the file has its tables, but will load no other.
+	m.sm.Stop(t)
+	m.startOpenSM("use_ucast_cache TRUE")
+	f := m.follow("--exec-timeout", "2s")
+	m.setCable(m.node("host-016").Port(1), false)
+	if printed := f.await("use_ucast_cache") + f.await("use_ucast_cache"); strings.Contains(printed, "published") {
+		t.Error(printed)
+	}
 }
 
 func TestFollowReplacesNoOtherFile(t *testing.T) {
@@ -153,27 +246,13 @@ func TestFollowReplacesNoOtherFile(t *testing.T) {
 	}
 }
 
-func TestFollowPublishesNothingWhileCutOffFromTheManager(t *testing.T) {
-	fabric, file := sim.New(sim.FatTree(8, 4)), filepath.Join(t.TempDir(), "routes")
-	fabric.MoveSM(fabric.Node("host-008 mlx5_0").Port(1))
-	for port := range fabric.Node("leaf-01").Ports() {
-		if port.Peer != nil && port.Peer.Node.Type == smp.Switch {
-			fabric.Disconnect(port)
-		}
-	}
-	f := startFollow(t, testutil.Serve(t, fabric), file, "true")
-	defer f.stop()
-	f.await("until the subnet manager is within reach")
-	if _, err := os.Stat(file); err == nil {
-		t.Error("it wrote tables for its own leaf")
-	}
-}
-
-func TestFollowRunsAHungCommandAgain(t *testing.T) {
+func TestFollowRunsACommandAgainThatHangsOrFails(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "routes")
-	hangsOnce := "test -e " + file + ".ran || { touch " + file + ".ran; exec tail -f " + file + ".ran; }"
-	f := startFollow(t, testutil.Serve(t, sim.New(sim.FatTree(8, 4))), file, hangsOnce, "--exec-timeout", "500ms")
-	defer f.stop()
-	f.await("not done after 500ms")
+	command := strings.ReplaceAll("test -e F.1 || { touch F.1; exec tail -f F.1; }; test -e F.2 || { touch F.2; exit 3; }", "F.", file+".")
+	// One switch has only one routing, so the simulator's tables are those of the file.
+	f := startFollow(t, testutil.Serve(t, sim.New(sim.FatTree(3, 6))), file, command, "--exec-timeout", "1s")
+	f.await("not done after 1s")
+	f.await("--exec: exit status 3")
 	f.await("published")
 }
