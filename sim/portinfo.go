@@ -43,7 +43,7 @@ func servePortInfo(x *exchange, v *smp.PortInfo) (status ibmad.Status) {
 const allWidths, allSpeeds, allExtSpeeds, noExtSpeeds, allExt2Speeds = 0xff, 0xf, 0x1f, 0x1e, 0x7
 
 // accepts reports whether a Set of PortInfo is valid. As on a device, one that
-// repeats the port's present state is not.
+// repeats the port's present state is not, nor one that repeats an end port's LID of 0.
 func (p *port) accepts(want *smp.PortInfo) bool {
 	have := p.info
 	within := func(enabled, supported, all uint8) bool { return enabled == all || enabled&^supported == 0 }
@@ -51,7 +51,7 @@ func (p *port) accepts(want *smp.PortInfo) bool {
 		want.State <= smp.StateActive && want.PhysState <= smp.PhysDisabled && want.LinkDownDefaultState <= smp.PhysPolling &&
 		want.OperationalVLs <= have.VLCap &&
 		(want.NeighborMTU == have.NeighborMTU || want.NeighborMTU >= ibmad.MTU256 && want.NeighborMTU <= have.MTUCap) &&
-		(!p.spec.IsEndPort() || want.LID == have.LID || want.LID.IsUnicast()) &&
+		(!p.spec.IsEndPort() || want.LID.IsUnicast()) &&
 		within(uint8(want.LinkWidthEnabled), uint8(have.LinkWidthSupported), allWidths) &&
 		within(want.LinkSpeedEnabled, have.LinkSpeedSupported, allSpeeds) &&
 		(want.LinkSpeedExtEnabled == noExtSpeeds || within(want.LinkSpeedExtEnabled, have.LinkSpeedExtSupported, allExtSpeeds))

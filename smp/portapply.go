@@ -87,7 +87,7 @@ func (j portJob) verifyLinks(ctx context.Context, client *ibmad.Client, isUp boo
 	if !isUp {
 		return nil
 	}
-	// Silence is no news from a link that is to be taken out of service.
+	// A failing link may not answer, so a timeout here is not an error.
 	err := Verify(ctx, client, along(j.route.Append(j.port.Num), peer), peer)
 	if errors.Is(err, ErrWrongNode) {
 		return fmt.Errorf("%w: %w", ErrLinksChanged, err)
@@ -97,17 +97,30 @@ func (j portJob) verifyLinks(ctx context.Context, client *ibmad.Client, isUp boo
 
 // setState disables the port or lets it poll. A device may take a moment to show that.
 func (j portJob) setState(ctx context.Context, client *ibmad.Client, info PortInfo, state PhysState) error {
-	const looks, pause = 20, 100 * time.Millisecond
+	const reads, pause = 20, 100 * time.Millisecond
 
 	to, value := along(j.route, j.port), info.Unchanged()
-	value.PhysState = state
+	value.PhysState, value.LID, value.SMLID = state, acceptedLID(value.LID), acceptedLID(value.SMLID)
 	info, err := Set(ctx, client, to, j.port.Num, value)
-	for look := 0; err == nil && (info.PhysState == PhysDisabled) != (state == PhysDisabled); look++ {
-		if look == looks {
+	for n := 0; err == nil && (info.PhysState == PhysDisabled) != (state == PhysDisabled); n++ {
+		if n == reads {
 			return fmt.Errorf("%v was %w: the port is %v", state, ErrNotTaken, info.PhysState)
 		}
 		time.Sleep(pause)
 		info, err = Get[PortInfo](ctx, client, to, j.port.Num)
 	}
 	return err
+}
+
+// acceptedLID returns a LID that a Set of PortInfo may carry. A port that no manager has set
+// up shows 0 or 0xFFFF, but a device refuses to be given those. The stand-in is the one that
+// ibportstate uses. It carries no traffic: the link is not active until a manager, which gives
+// out the LIDs anew, has set the port up.
+func acceptedLID(lid ibmad.LID) ibmad.LID {
+	const standIn = 0x1234
+
+	if lid == 0 || lid == ibmad.PermissiveLID {
+		return standIn
+	}
+	return lid
 }

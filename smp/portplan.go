@@ -1,7 +1,6 @@
 package smp
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,8 +32,8 @@ const (
 // prints it for an operator, and it marshals as JSON.
 type PortPlan struct {
 	Action PortAction `json:"action"`
-	// Port is the end of the cable that is written to: the one that was asked for
-	// if it stays within reach, and otherwise its peer. It is the port to enable later.
+	// Port is the end of the cable that is written to. To take a link down, that is the
+	// end nearer to the local port, whichever was asked for. It is the port to enable later.
 	Port *Port `json:"port"`
 	// Route leads to the port's node, and does not use the cable.
 	Route ibmad.Route `json:"route"`
@@ -42,10 +41,14 @@ type PortPlan struct {
 	Needed bool `json:"needed"`
 	// CutOff has the end ports that no other way leads to.
 	CutOff []*Port `json:"cut_off,omitempty"`
+	// OtherEnds is set if the port is enabled, but has no link. It has the disabled ports
+	// that are no further from the local port. An earlier plan may have disabled one of them
+	// as the nearer end of this cable, which a discovery cannot tell while the link is down.
+	OtherEnds []*Port `json:"other_ends,omitempty"`
 
 	// Hazards are why [PortPlan.Apply] would refuse the plan.
 	Hazards []Hazard `json:"hazards,omitempty"`
-	// Warnings are worth a look, but stop nothing.
+	// Warnings are worth reading, but stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
 
 	gate Gate
@@ -55,9 +58,10 @@ type PortPlan struct {
 // NewPortPlan plans an action on the cable in a port. The subnet must come from
 // [Discover], and the port may be of any snapshot of it. It sends nothing.
 //
-// The plan works from an end of the cable that stays within reach, so the port
-// that it disables can always be enabled again. It may cut off the one host on that
-// cable. To cut off more, our own port or a subnet manager is a hazard.
+// The plan disables the end of the cable that is nearer to the local port. That end stays
+// within reach even if the node beyond later loses its other cables, so it can be enabled
+// again. The plan may cut off the one host on that cable. To cut off more, our own port or
+// a subnet manager is a hazard.
 func NewPortPlan(subnet *Subnet, port *Port, action PortAction) (*PortPlan, error) {
 	switch {
 	case subnet == nil:
@@ -67,15 +71,12 @@ func NewPortPlan(subnet *Subnet, port *Port, action PortAction) (*PortPlan, erro
 	case action != Disable && action != Enable && action != Reset:
 		return nil, fmt.Errorf("%q is no action: want disable, enable or reset", action)
 	}
-	port, err := subnet.cableEnd(port)
+	port, err := subnet.cableEnd(port, action)
 	if err != nil {
 		return nil, err
 	}
 	routes := routesAvoiding(subnet.Origin, port)
-	_, reached := routes[port.EndPort()]
-	if peer := port.Peer; peer != nil && (!reached || peer.isDisabled() || port.Node.Type != Switch && peer.reachedSwitch(routes)) {
-		port = peer
-	}
+	port = endToWrite(port, action, routes)
 	route, reached := routes[port.EndPort()]
 	if !reached {
 		return nil, port.Errorf("no directed route leads to it without its own cable")
@@ -85,8 +86,8 @@ func NewPortPlan(subnet *Subnet, port *Port, action PortAction) (*PortPlan, erro
 	if port.Peer != nil {
 		p.job.detour, p.job.hasDetour = routes[port.Peer.EndPort()]
 	}
-	if action == Enable && !p.Needed && port.Peer == nil && port.Info.State <= StateDown {
-		p.Warnings = append(p.Warnings, "the port is enabled, but has no link: the other end may be the disabled one")
+	if port.Peer == nil && port.Info.State <= StateDown && !port.isDisabled() {
+		p.findOtherEnds(subnet)
 	}
 	if action != Enable && p.Needed {
 		p.judge(subnet, routes)
@@ -100,29 +101,6 @@ func (a PortAction) isNeeded(state PhysState) bool {
 }
 
 func (p *Port) isDisabled() bool { return p.Info.PhysState == PhysDisabled }
-
-func (p *Port) reachedSwitch(routes map[*Port]ibmad.Route) bool {
-	_, reached := routes[p.EndPort()]
-	return reached && p.Node.Type == Switch
-}
-
-// cableEnd returns the subnet's own port for one that may be of another snapshot.
-// A host whose link is down is not in the subnet, so its peer stands for it.
-func (s *Subnet) cableEnd(port *Port) (*Port, error) {
-	if port == nil || port.Node == nil {
-		return nil, errors.New("port control needs a port")
-	}
-	if port.Num == 0 {
-		return nil, port.Errorf("port 0 of a switch has no cable: name another, as in %v[1]", port.Node)
-	}
-	if slices.Contains(s.Nodes, port.Node) { // its GUID may be a duplicate
-		return port, nil
-	}
-	if own := cmp.Or(s.same(port), s.same(port.Peer)); own != nil {
-		return own, nil
-	}
-	return nil, port.Errorf("it is not in the subnet")
-}
 
 // judge finds what taking the link down would cut off. routes are those without it.
 func (p *PortPlan) judge(subnet *Subnet, routes map[*Port]ibmad.Route) {
@@ -177,7 +155,11 @@ func (p *PortPlan) String() string {
 		fmt.Fprintf(&text, "that cuts off %v\n", p.CutOff[0])
 	}
 	if p.Needed && p.Action == Disable && p.Port != nil {
-		fmt.Fprintf(&text, "to undo it, enable %v[%d]\n", p.Port.Node.GUID, p.Port.Num)
+		fmt.Fprintf(&text, "to undo it, enable %v[%d]", p.Port.Node.GUID, p.Port.Num)
+		if p.Route.Len() == 0 {
+			text.WriteString(", on this host and through this same port")
+		}
+		text.WriteString("\n")
 	}
 	for _, warning := range p.Warnings {
 		fmt.Fprintf(&text, "warning: %s\n", warning)

@@ -98,17 +98,20 @@ func TestPortPlans(t *testing.T) {
 		hazards string
 		nodes   int // that answer afterwards, if it is forced
 	}{
-		"a host, from its switch":                   {nil, "host-003[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
-		"the cable that discovery took":             {nil, "leaf-02[3]", smp.Disable, "leaf-02[3]", 1, "", 14},
-		"a reset":                                   {nil, "leaf-02[3]", smp.Reset, "leaf-02[3]", 2, "", 14},
-		"enabled already":                           {nil, "leaf-02[3]", smp.Enable, "leaf-02[3]", 0, "", 14},
-		"disabled already":                          {func(r *portRig) { r.disable("leaf-02[1]") }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 0, "", 13},
-		"a host that is gone, by an older snapshot": {func(r *portRig) { r.disable("host-003[1]") }, "host-003[1]", smp.Enable, "leaf-02[1]", 1, "", 14},
-		"a link that is down":                       {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
-		"the last uplink":                           {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "nodes-cut-off", 11},
-		"a reset of the last uplink":                {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "nodes-cut-off", 14},
-		"the manager":                               {func(r *portRig) { r.fabric.MoveSM(r.port("host-003[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "manager-cut-off", 13},
-		"our own cable":                             {nil, "leaf-01[1]", smp.Disable, "host-001 mlx5_0[1]", 1, "own-link manager-cut-off nodes-cut-off", 1},
+		"a host, from its switch":                      {nil, "host-003[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
+		"the cable that discovery took":                {nil, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "", 14},
+		"an uplink of our own leaf":                    {nil, "spine-01[1]", smp.Disable, "leaf-01[3]", 1, "", 14},
+		"an uplink that is down, by an older snapshot": {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[3]")) }, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "", 14},
+		"its far end, by an older snapshot":            {func(r *portRig) { r.disable("leaf-02[3]") }, "leaf-02[3]", smp.Enable, "spine-01[2]", 1, "", 14},
+		"a reset":                                      {nil, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "", 14},
+		"enabled already":                              {nil, "leaf-02[3]", smp.Enable, "leaf-02[3]", 0, "", 14},
+		"disabled already":                             {func(r *portRig) { r.disable("leaf-02[1]") }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 0, "", 13},
+		"a host that is gone, by an older snapshot":    {func(r *portRig) { r.disable("host-003[1]") }, "host-003[1]", smp.Enable, "leaf-02[1]", 1, "", 14},
+		"a link that is down":                          {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
+		"the last uplink":                              {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "nodes-cut-off", 11},
+		"a reset of the last uplink":                   {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "nodes-cut-off", 14},
+		"the manager":                                  {func(r *portRig) { r.fabric.MoveSM(r.port("host-003[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "manager-cut-off", 13},
+		"our own cable":                                {nil, "leaf-01[1]", smp.Disable, "host-001 mlx5_0[1]", 1, "own-link manager-cut-off nodes-cut-off", 1},
 		"a host that was not read": {func(r *portRig) {
 			r.fabric.Intercept(func(q sim.Request) sim.Fault {
 				return sim.Fault{Drop: q.Node.Name() == "host-003 mlx5_0" && q.Attribute == new(smp.PortInfo).AttributeID()}
@@ -138,6 +141,37 @@ func TestPortPlans(t *testing.T) {
 					t.Fatalf("%d Sets, %d nodes, error %v", sets, len(r.discover().Nodes), err)
 				}
 			})
+		})
+	}
+}
+
+func TestADisabledUplinkOutlivesTheOther(t *testing.T) {
+	onPorts(t, func(r *portRig) {
+		plan := r.plan(r.port("leaf-02[3]"), smp.Disable)
+		if _, err := r.apply(plan); err != nil {
+			t.Fatal(err)
+		}
+		r.fabric.Disconnect(r.port("leaf-02[4]"))
+		if _, err := r.apply(r.plan(plan.Port, smp.Enable)); err != nil || len(r.discover().Nodes) != 14 {
+			t.Errorf("%d nodes, error %v", len(r.discover().Nodes), err)
+		}
+	})
+}
+
+func TestOurOwnPortIsEnabledAgainWithoutALID(t *testing.T) {
+	for _, lid := range []ibmad.LID{0, ibmad.PermissiveLID} {
+		onPorts(t, func(r *portRig) {
+			own := r.fabric.Topology().Origin
+			r.fabric.Unconfigure()
+			for _, step := range []struct {
+				action smp.PortAction
+				nodes  int
+			}{{smp.Disable, 1}, {smp.Enable, 14}} {
+				r.fabric.SetLID(own, lid)
+				if _, err := r.apply(r.plan(own, step.action), smp.WithForce()); err != nil || len(r.discover().Nodes) != step.nodes {
+					t.Errorf("LID %d: %s: %d nodes, error %v", lid, step.action, len(r.discover().Nodes), err)
+				}
+			}
 		})
 	}
 }

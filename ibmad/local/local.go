@@ -21,11 +21,21 @@ func Open(device string, num ibmad.PortNum) (ibmad.Transport, error) {
 	return Opener(device, num)()
 }
 
+// OpenEvenDown is [Open] that also takes a port that is down, in order to enable it: see
+// [umad.WithDownPorts].
+func OpenEvenDown(device string, num ibmad.PortNum) (ibmad.Transport, error) {
+	return opener(device, num, umad.WithDownPorts())()
+}
+
 // Opener returns a function that does what [Open] does, and afterwards opens the
 // same port again, by its GUID. After an adapter's reset, the first active port may
 // be on another subnet, and a name may be another device's. The function is not safe
 // for concurrent use.
 func Opener(device string, num ibmad.PortNum) func() (ibmad.Transport, error) {
+	return opener(device, num)
+}
+
+func opener(device string, num ibmad.PortNum, options ...umad.Option) func() (ibmad.Transport, error) {
 	var guid ibmad.GUID
 	return func() (ibmad.Transport, error) {
 		if os.Getenv("IBSIM_SOCKNAME") != "" {
@@ -45,7 +55,7 @@ func Opener(device string, num ibmad.PortNum) func() (ibmad.Transport, error) {
 			}
 			device, num = ports[i].Device, ports[i].Num
 		}
-		port, err := umad.Open(device, num)
+		port, err := umad.Open(device, num, options...)
 		if err != nil {
 			return nil, err
 		}

@@ -20,6 +20,7 @@ type Option func(*settings)
 type settings struct {
 	roce     bool
 	gidIndex uint8
+	evenDown bool
 }
 
 // WithRoCE makes [Open] take an Ethernet port in place of an InfiniBand one, and
@@ -29,6 +30,10 @@ type settings struct {
 func WithRoCE(gidIndex uint8) Option {
 	return func(s *settings) { s.roce, s.gidIndex = true, gidIndex }
 }
+
+// WithDownPorts lets [Open] take a port that is down, if no port that fits has a link. One
+// that is disabled comes first. Only the port itself answers then, which is enough to enable it.
+func WithDownPorts() Option { return func(s *settings) { s.evenDown = true } }
 
 // Open opens a port of the device with this name, such as "mlx5_0". An empty
 // name means any device, and num 0 any port.
@@ -123,7 +128,7 @@ func (s settings) refuse(port Info) error {
 	case !s.roce && port.LinkLayer != InfiniBand:
 		return fmt.Errorf("%w: %v is %s: choose another port or, if the adapter can do both, set its link type to InfiniBand",
 			ErrNoPort, port, port.LinkLayer)
-	case port.State == StateDown:
+	case port.State == StateDown && !s.evenDown:
 		return fmt.Errorf("%w: %v (%s): check its cable, and that the ports at both ends are enabled",
 			ErrPortDown, port, cmp.Or(port.PhysState, "no link"))
 	}
@@ -149,23 +154,34 @@ func summary(ports []Info) string {
 // else. Mostly they are one and the same. An smi whose SMI is false is none.
 type pair struct{ smi, gsi Info }
 
-// pairOf finds the other half of a port that is split into two devices.
+// pairOf finds the other half of a port that is split into two devices. The SMI device has
+// a port for each plane, and the best of those is taken.
 func pairOf(port Info, all []Info) pair {
+	best := pair{smi: port, gsi: port}
 	for _, other := range all {
 		switch {
 		case port.GID.GUID() == 0 || other.GID.GUID() != port.GID.GUID() || other.LinkLayer != InfiniBand || other.Err != nil:
 		case port.SMI && !other.SMI:
 			return pair{smi: port, gsi: other}
-		case !port.SMI && other.SMI && other.State != StateDown: // it has a port for each plane
+		case port.SMI || !other.SMI:
+		case other.State != StateDown:
 			return pair{smi: other, gsi: port}
+		case port.State == StateDown && !best.smi.SMI:
+			best.smi = other
 		}
 	}
-	return pair{smi: port, gsi: port}
+	return best
 }
 
+// rank is higher for a port that is the better choice.
 func (p pair) rank() (rank int) {
-	if p.gsi.State == StateActive {
-		rank += 2
+	switch {
+	case p.gsi.State == StateActive:
+		rank = 6
+	case p.gsi.State != StateDown:
+		rank = 4
+	case p.gsi.PhysState == "Disabled":
+		rank = 2
 	}
 	if p.smi.SMI {
 		rank++

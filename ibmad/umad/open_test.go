@@ -146,6 +146,29 @@ func TestOpenChooses(t *testing.T) {
 	}
 }
 
+func TestOpenWithDownPorts(t *testing.T) {
+	disabled := files{"phys_state": "3: Disabled"}
+	for want, setup := range map[string]func(*fakeHost){
+		"mlx5_1 port 1": func(f *fakeHost) { f.add("mlx5_0", 1, down); f.add("mlx5_1", 1, down, disabled) },
+		"mlx5_2 port 1": func(f *fakeHost) { f.add("mlx5_0", 1, down, disabled); f.add("mlx5_2", 1, noSM) },
+		"smi0 port 1": func(f *fakeHost) {
+			f.add("mlx5_0", 1, shared, virtual, down, disabled)
+			f.add("smi0", 1, shared, down, disabled)
+		},
+	} {
+		f := newFakeHost()
+		setup(f)
+		port, err := f.host().openPort("", 0, WithDownPorts())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassDirectedSMP)}); err != nil || len(f.devices[want].sent) != 1 {
+			t.Errorf("opened %v, and the SMP did not leave by %s: %v", port, want, err)
+		}
+		_ = port.Close()
+	}
+}
+
 func (f *fakeHost) checkAllClosed(t *testing.T) {
 	t.Helper()
 	for name, d := range f.devices {

@@ -21,6 +21,7 @@ type Live struct {
 	Common
 	Topology string // --topology, after [Live.TopologyFlag]
 	SA       bool   // --sa, after [Live.SAFlag]
+	EvenDown bool   // set by a command that can work through a port that is down
 
 	flags              *pflag.FlagSet
 	demo               bool
@@ -99,6 +100,8 @@ func (l *Live) open() (ibmad.Transport, error) {
 			l.fabric = sim.Demo()
 		}
 		return l.fabric.Attach(), nil
+	case l.EvenDown:
+		l.opener = func() (ibmad.Transport, error) { return local.OpenEvenDown(l.device, ibmad.PortNum(l.port)) }
 	case l.opener == nil:
 		l.opener = local.Opener(l.device, ibmad.PortNum(l.port))
 	}

@@ -3,6 +3,7 @@ package port
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -27,8 +28,11 @@ func New() *cobra.Command {
 Nothing is written without --write. PORT is NODE[NUMBER], or a host. NODE is a
 name, a LID or a GUID.
 
+A link is disabled at the end that is nearer to this host, so that it can always be
+enabled again. The plan names that port: give it to enable.
+
 Exit status: 0 done or nothing to do, 1 the plan was only shown, 2 the plan was
-refused or failed.`,
+refused or failed, or the port to enable may be the link's other end.`,
 		Example: `ibkit port 'leaf-03[6]' reset --write
 ibkit port --demo host-007 disable`,
 		RunE: cli.Run(c.run),
@@ -43,6 +47,8 @@ func (c *command) run(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return cli.Usagef("name a port, and disable, enable or reset")
 	}
+	action := smp.PortAction(strings.ToLower(args[1]))
+	c.live.EvenDown = action == smp.Enable // it may be our own port that is disabled
 	client, err := c.live.Client()
 	if err != nil {
 		return err
@@ -53,10 +59,10 @@ func (c *command) run(ctx context.Context, args []string) error {
 	} else if err != nil {
 		return err
 	}
-	action := smp.PortAction(strings.ToLower(args[1]))
 	port, err := subnet.FindPort(args[0])
 	if err != nil && action == smp.Enable {
-		err = fmt.Errorf("%w; a node whose link is down cannot be seen, so name the switch's port", err)
+		err = fmt.Errorf("%w; a node whose link is down cannot be seen, so name the switch's port; "+
+			"for a port of this host, choose it with -C and -P", err)
 	}
 	if err != nil {
 		return err
@@ -65,11 +71,15 @@ func (c *command) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	change := cli.Change{Shown: plan, Needed: plan.Needed, Hazards: plan.Hazards, Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) {
+	apply := func(options ...smp.ApplyOption) (fmt.Stringer, error) {
 		err := plan.Apply(ctx, client, options...)
 		return report{plan.Needed && err == nil}, err
-	}}
-	return c.writing.CarryOut(c.live, change)
+	}
+	err = c.writing.CarryOut(c.live, cli.Change{Shown: plan, Needed: plan.Needed, Hazards: plan.Hazards, Apply: apply})
+	if err == nil && action == smp.Enable && plan.OtherEnds != nil {
+		return errors.New("the link stays down; enable the port that was named when the link was disabled")
+	}
+	return err
 }
 
 type report struct {

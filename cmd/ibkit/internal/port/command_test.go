@@ -52,8 +52,8 @@ func TestIBPortStateConfirms(t *testing.T) {
 			{"host-003 disable", "0,1,3,2", 1, "LinkUp"},
 			{"host-003 disable --write", "0,1,3,2", 1, "Disabled"},
 			{"leaf-02[1] enable --write", "0,1,3,2", 1, c.enabled},
-			{"leaf-03[3] disable --write", "0,1,4,3", 3, "Disabled"},
-			{"leaf-03[3] enable --write", "0,1,4,3", 3, c.enabled},
+			{"leaf-03[3] disable --write", "0,1,3", 3, "Disabled"}, // at spine-01
+			{"spine-01[3] enable --write", "0,1,3", 3, c.enabled},
 			{"leaf-04[1] reset --write", "0,1,4,4", 1, c.enabled},
 		} {
 			got := c.fabric.RunExample(t, "port", strings.Fields(step.args)...)
@@ -62,5 +62,14 @@ func TestIBPortStateConfirms(t *testing.T) {
 				t.Fatalf("%s: %s: %+v\nibportstate shows\n%s", name, step.args, got, shown)
 			}
 		}
+	}
+}
+
+func TestEnableAtTheOtherEndIsNoSuccess(t *testing.T) {
+	fabric := testutil.Serve(t, sim.New(sim.FatTree(8, 4)))
+	fabric.RunExample(t, "port", "leaf-03[3]", "disable", "--write")
+	got := fabric.RunExample(t, "port", "leaf-03[3]", "enable", "--write")
+	if got.Exit != 2 || !strings.Contains(got.Stdout, "such as spine-01[3]") {
+		t.Errorf("%+v", got)
 	}
 }
