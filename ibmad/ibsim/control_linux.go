@@ -3,7 +3,9 @@ package ibsim
 import (
 	"encoding/binary"
 	"net"
+	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -19,6 +21,9 @@ type control struct {
 	mu   sync.Mutex
 	conn *net.UnixConn
 	slot uint32
+
+	stalled bool                            // the last request got no reply
+	local   atomic.Pointer[ibmad.LocalPort] // as ibsim last gave it
 }
 
 var errRefused = errors.New("ibsim refused")
@@ -34,26 +39,26 @@ func dialControl(socket string, id uint32) (*control, error) {
 
 // ask sends one request with a hello unless that is nil, and returns the reply.
 func (c *control) ask(op simsock.Op, hello *simsock.Hello) (simsock.Control, error) {
-	const patience = 10 * time.Second
-
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	message := simsock.Control{Magic: simsock.Magic, Slot: c.slot, Op: op, Length: 64}
 	if hello != nil {
 		message.Put(hello)
 	}
-	err := c.conn.SetDeadline(time.Now().Add(patience))
+	err := c.conn.SetDeadline(time.Now().Add(c.patience(op)))
 	if err == nil {
 		err = binary.Write(c.conn, binary.NativeEndian, &message)
 	}
 	for err == nil {
 		// A reply to another request came too late for its caller.
 		if err = binary.Read(c.conn, binary.NativeEndian, &message); err == nil && message.Op == op {
+			c.stalled = false
 			return message, nil
 		} else if err == nil && message.Op == simsock.OpError {
 			return message, errRefused
 		}
 	}
+	c.stalled = true
 	if errors.Is(err, net.ErrClosed) {
 		return message, ibmad.ErrClosed
 	}
@@ -64,6 +69,18 @@ func (c *control) ask(op simsock.Op, hello *simsock.Hello) (simsock.Control, err
 		return message, socketError(nil, err)
 	}
 	return message, errors.Wrap(err, "ibsim does not answer")
+}
+
+// patience returns how long to wait for a reply. It is short where the caller can do
+// without one, so that a frozen ibsim does not keep a program from ending.
+func (c *control) patience(op simsock.Op) time.Duration {
+	switch {
+	case op != simsock.OpDisconnect && c.local.Load() == nil:
+		return 10 * time.Second
+	case c.stalled:
+		return 50 * time.Millisecond
+	}
+	return time.Second
 }
 
 // connect takes a slot at a node.
@@ -92,9 +109,21 @@ func (c *control) isOurs() bool {
 	return err == nil && vendor.Firmware != 1
 }
 
-// localPort picks what a transport must know from the port's NodeInfo, PortInfo
-// and P_Key table (IBA 14.2.5), whose codecs are in a package above this one.
+// localPort returns the port's state. While ibsim does not answer, that is the last that it
+// gave, as a real host knows its own port whatever has become of the fabric.
 func (c *control) localPort() (ibmad.LocalPort, error) {
+	local, err := c.askLocalPort()
+	if last := c.local.Load(); last != nil && errors.Is(err, os.ErrDeadlineExceeded) {
+		return *last, nil
+	} else if err == nil {
+		c.local.Store(&local)
+	}
+	return local, err
+}
+
+// askLocalPort picks what a transport must know from the port's NodeInfo, PortInfo
+// and P_Key table (IBA 14.2.5), whose codecs are in a package above this one.
+func (c *control) askLocalPort() (ibmad.LocalPort, error) {
 	var replies [3]simsock.Control
 	for i, op := range [...]simsock.Op{simsock.OpNodeInfo, simsock.OpPortInfo, simsock.OpPKeys} {
 		var err error

@@ -209,7 +209,8 @@ func (p *port) disconnect() error {
 	_, err := p.control.ask(simsock.OpDisconnect, nil)
 	p.control.conn.Close()
 	p.file.Close()
-	if errors.Is(err, ibmad.ErrClosed) { // the slot went with ibsim
+	// The slot went with ibsim, or goes when a frozen one reads the request.
+	if errors.Is(err, ibmad.ErrClosed) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil
 	}
 	return err

@@ -164,3 +164,21 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestEndsAtOnceOnAFrozenFabric(t *testing.T) {
+	t.Parallel()
+	s := testutil.StartIBSim(t, sim.FatTree(8, 4))
+	s.StartOpenSM(t)
+	cmd := s.Example(t, "watch")
+	w := start(t, cmd)
+	w.says("reading each cable every 1m0s")
+	s.Freeze(t)
+	w.says("no reply")
+	began := time.Now()
+	if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	for range w.stdout { // until it ends; had it to be cut short, its exit status would be 2
+	}
+	t.Log("it ended after", time.Since(began))
+}
