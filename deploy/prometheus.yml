@@ -5,6 +5,7 @@ rule_files:
 scrape_configs:
   - job_name: infiniband
     scrape_interval: 30s
+    scrape_timeout: 25s # a large subnet has millions of series
     static_configs:
       - targets: ["ib-mgmt-1.example.com:9315"]
         labels: {subnet: compute}

@@ -35,6 +35,12 @@ func (l Level) InAlarm() bool { return l.Low < l.High && (l.Value < l.Low || l.V
 // NoLight is the level of a lane that is dark, in dBm.
 const NoLight = -40
 
+// IsDark reports whether a level of light, in dBm, is that of a lane with no light.
+func IsDark(dBm float64) bool {
+	const least = -30 // 1 µW, the least that a module reports
+	return dBm <= least
+}
+
 // Alarm is a measurement of a module that is beyond the module's own limits.
 type Alarm struct {
 	Quantity Quantity
@@ -71,13 +77,12 @@ func (a Alarm) String() string {
 // Alarms returns the measurements that are beyond their limits now; none for a nil
 // module. A dark lane is not among them: no link uses it, or that link is down.
 func (m *Module) Alarms() (alarms []Alarm) {
-	const dark = -30 // dBm: 1 µW, the least that is reported
 	if m == nil {
 		return nil
 	}
 	check := func(quantity Quantity, lane int, level *Level) {
 		isLight := quantity == RxLight || quantity == TxLight
-		if level != nil && level.InAlarm() && (!isLight || level.Value > dark) {
+		if level != nil && level.InAlarm() && (!isLight || !IsDark(level.Value)) {
 			alarms = append(alarms, Alarm{quantity, lane, *level})
 		}
 	}

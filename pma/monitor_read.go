@@ -20,7 +20,7 @@ func (m *Monitor) where(keep func(*device) bool) (devices []*device) {
 	return devices
 }
 
-// visit calls do for some devices, and returns the holes.
+// visit calls do for some devices, and returns their errors.
 func (m *Monitor) visit(ctx context.Context, devices []*device, do func(*device, *smp.Device) error) ([]*smp.NodeError, error) {
 	ends := make([]*smp.Port, len(devices))
 	for i, d := range devices {
@@ -32,7 +32,7 @@ func (m *Monitor) visit(ctx context.Context, devices []*device, do func(*device,
 }
 
 // read reads the devices that the sweep has no result for, and reports whether any
-// brought news. If it may, it stops once very many have fallen silent: a look tells
+// brought news. If it may, it stops once very many have fallen silent: a discovery tells
 // sooner which of the rest are cut off.
 func (m *Monitor) read(ctx context.Context, mayStop bool) (bool, error) {
 	const tooMany = fanout.Devices / 2
@@ -96,7 +96,7 @@ func (m *Monitor) reach(ctx context.Context, d *device) error {
 }
 
 // suspects returns the devices whose LIDs must be verified before their readings are
-// believed, or before they are sent a clear.
+// accepted, or before they are sent a clear.
 func (m *Monitor) suspects(quiet bool) []*device {
 	return m.where(func(d *device) bool {
 		return !d.verified && (d.beganToRefuse() || d.anyReading(func(h *history, r *Reading) bool {
@@ -105,7 +105,7 @@ func (m *Monitor) suspects(quiet bool) []*device {
 	})
 }
 
-// prefersLook reports whether one look is kinder to the SA than a question for each
+// prefersLook reports whether one discovery is kinder to the SA than a question for each
 // suspect, as after somebody has cleared the whole subnet.
 func (m *Monitor) prefersLook(suspects []*device) bool {
 	return m.verify != nil && len(suspects) > max(fanout.Devices, len(m.devices)/2)
@@ -141,7 +141,7 @@ func (m *Monitor) verifyLIDs(ctx context.Context, suspects []*device) error {
 		case errors.Is(err, ibmad.ErrTimeout) && unanswered.Add(1) == maxUnanswered:
 			giveUp(fmt.Errorf("%w to the checks of other LIDs", ibmad.ErrTimeout))
 		}
-		d.fail(fmt.Errorf("not believed, since LID %d could not be checked: %w", d.lid, err))
+		d.fail(fmt.Errorf("not used, since LID %d could not be checked: %w", d.lid, err))
 		return err
 	})
 	for _, d := range suspects {
@@ -161,7 +161,7 @@ func (m *Monitor) clearStuck(ctx context.Context) error {
 			if h.Err != nil || set == 0 {
 				continue
 			}
-			err := d.agent.reach(ctx, m.client, m.sls, d.lid, d.end.GUID) // a look since the reading may have brought another SL
+			err := d.agent.reach(ctx, m.client, m.sls, d.lid, d.end.GUID) // a discovery since the reading may have brought another SL
 			if err == nil {
 				err = d.agent.clear(ctx, h.Port.Num, set)
 			}

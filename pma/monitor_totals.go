@@ -12,7 +12,7 @@ import (
 )
 
 // ErrGone means that a port has left the subnet: its cable was pulled, or its node
-// switched off. A port behind a hole in a look is not gone, and is not forgotten.
+// switched off. A port behind a node that does not answer is not gone, and is not forgotten.
 var ErrGone = errors.New("no longer in the subnet")
 
 // Accuracy says how far a [Total] can be trusted.
@@ -60,17 +60,17 @@ type PortTotals struct {
 	// the last cable that it had; it is nil if that end never answered.
 	Port, Peer *smp.Port
 
-	// State is as of the last look, and zero if a hole in that hid the port. Link is
+	// State is as of the last discovery, and zero if that could not read the port. Link is
 	// zero while the port is down, and is degraded if it differs from BestLink.
 	State          smp.PortState
 	Link, BestLink smp.Link
 
-	Time   time.Time // of the last reading that was believed
+	Time   time.Time // of the last reading that was accepted
 	Err    error     // why this sweep has none; the totals are then those of Time
 	Resets uint64    // how many readings have shown a fall
 
 	// Flaps is how often the link has gone down since the monitor first saw it, as its
-	// LinkDownedCounter, the notices or the looks have shown, whichever saw most.
+	// LinkDownedCounter, the notices or the discoveries have shown, whichever saw most.
 	Flaps uint64
 
 	followed                                         CounterSet // has an entry in totals for each
@@ -100,14 +100,28 @@ func (p *PortTotals) Get(counter Counter) (Total, bool) {
 		const bytesPerWord = 4
 		t.Count, t.Rate = bytesPerWord*min(t.Count, math.MaxUint64/bytesPerWord), bytesPerWord*t.Rate
 	}
-	switch {
-	case p.uncertain.Has(counter):
-		t.Accuracy = Uncertain
-	case p.lower.Has(counter):
-		t.Accuracy = LowerBound
-	}
+	t.Accuracy = p.accuracyOf(SetOf(counter))
 	return t, true
 }
+
+// Accuracy returns that of the port's least accurate total.
+func (p *PortTotals) Accuracy() Accuracy { return p.accuracyOf(p.present) }
+
+func (p *PortTotals) accuracyOf(set CounterSet) Accuracy {
+	switch {
+	case p.uncertain&set != 0:
+		return Uncertain
+	case p.lower&set != 0:
+		return LowerBound
+	}
+	return Exact
+}
+
+// Stuck returns the counters that are at their maximum now.
+func (p *PortTotals) Stuck() CounterSet { return p.stuck }
+
+// Invalid returns the counters whose 64-bit form is no count now.
+func (p *PortTotals) Invalid() CounterSet { return p.invalid }
 
 // All yields the totals of the counters that the port has given, in order, zeros too.
 func (p *PortTotals) All() iter.Seq2[Counter, Total] {
@@ -215,7 +229,7 @@ func (h *history) mostWords(now time.Time) float64 {
 	return faster * gbps * 1e9 / 32 * (now.Sub(h.Time) + longer).Seconds()
 }
 
-// isOdd reports whether a reading is the first after a hole or at a new LID, has new
+// isOdd reports whether a reading is the first after a missed one or at a new LID, has new
 // errors, or cannot follow from the one before.
 func (h *history) isOdd(r *Reading) bool {
 	m := h.compare(r)
@@ -223,7 +237,7 @@ func (h *history) isOdd(r *Reading) bool {
 }
 
 // isBusy reports whether the port has carried more than the MADs of a sweep and a
-// look. Its readings may then resemble those of another busy port.
+// discovery. Its readings may then resemble those of another busy port.
 func (h *history) isBusy(r *Reading) bool {
 	const fewMADs, wordsPerMAD = 64, 72
 

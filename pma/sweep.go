@@ -114,7 +114,7 @@ func (s *sweep) visit(jobs []*job) *smp.Visit {
 	return smp.NewVisit(s.client, s.subnet, ends)
 }
 
-// pass takes one step of many jobs at once, and yields their readings and holes in
+// pass takes one step of many jobs at once, and yields their readings and errors in
 // order. It reports whether the sweep goes on.
 func (s *sweep) pass(ctx context.Context, jobs []*job, step func(context.Context, *smp.Device, *job) error, yield func(*Reading, error) bool) bool {
 	for d, err := range s.visit(jobs).InOrder(ctx, func(ctx context.Context, d *smp.Device) error { return step(ctx, d, jobs[d.Index]) }) {

@@ -7,13 +7,17 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // scrapes takes turns at plain and gzipped scrapes over loopback, which it does not
@@ -59,11 +63,17 @@ func BenchmarkScrape(b *testing.B) {
 	scrapes(b, address, func() { time.Sleep(130 * time.Millisecond) })
 }
 
-// BenchmarkLarge serves 16,384 hosts on sim, with traffic on every link, and scrapes
-// after each sweep, while that is being rendered. Run it by itself: the peak is that
+// BenchmarkLarge serves a large subnet on sim, with traffic on every link, and scrapes
+// after each sweep, while that is being rendered. Run one size by itself: the peak is that
 // of the whole process, with the simulator and the scraper.
 func BenchmarkLarge(b *testing.B) {
-	topology := sim.FatTree(16384, 64)
+	for _, hosts := range []int{16384, 41000} {
+		b.Run(strconv.Itoa(hosts), func(b *testing.B) { serveLarge(b, sim.FatTree(hosts, 64)) })
+	}
+}
+
+func serveLarge(b *testing.B, topology *smp.Subnet) {
+	b.Helper()
 	fabric := sim.New(topology)
 	count := uint64(1)
 	for p := range topology.Ports() {
@@ -104,4 +114,21 @@ func BenchmarkLarge(b *testing.B) {
 	b.ReportMetric(float64(quickest.ports), "ports")
 	b.ReportMetric(quickest.took.Seconds(), "s-sweep")
 	b.ReportMetric(float64(usage.Maxrss)*1024/1e6, "MB-peak")
+}
+
+// BenchmarkDevices reads and renders the devices of 41,000 hosts on sim, each of which takes 200 µs to answer.
+func BenchmarkDevices(b *testing.B) {
+	fabric := sim.New(sim.FatTree(41000, 64))
+	fabric.SetResponseTime(testutil.DeviceTime)
+	client := ibmad.NewClient(fabric.Attach())
+	defer client.Close()
+	paths := sa.NewCache(client)
+	subnet, err := paths.Discover(b.Context())
+	if err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		reading := new(deviceWatcher).read(b.Context(), client, paths, subnet)
+		b.ReportMetric(float64(newPage(reading.render).size)/1e6, "MB")
+	}
 }

@@ -28,11 +28,12 @@ type deviceWatcher struct {
 	sls     mlx.SLSource
 	busy    bool
 	started time.Time
-	last    *deviceReading
+	last    *page
 }
 
-// deviceReading is never changed once it is made.
+// deviceReading is what the devices of a subnet told at one time.
 type deviceReading struct {
+	subnet     *smp.Subnet
 	devices    []*mlx.Device
 	unanswered int
 	time       time.Time
@@ -55,10 +56,13 @@ func (w *deviceWatcher) startIfDue(ctx context.Context, subnet *smp.Subnet) {
 	w.busy, w.started = true, time.Now()
 	client, sls := w.client, w.sls
 	w.reading.Go(func() {
-		reading := w.read(ctx, client, sls, subnet)
+		var rendered *page
+		if reading := w.read(ctx, client, sls, subnet); reading != nil {
+			rendered = newPage(reading.render)
+		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		w.busy, w.last = false, cmp.Or(reading, w.last)
+		w.busy, w.last = false, cmp.Or(rendered, w.last)
 	})
 }
 
@@ -85,7 +89,7 @@ func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.
 			unanswered[hole.Node.GUID] = true
 		}
 	}
-	// What is neither a device nor a hole has nothing to tell, and is not asked again.
+	// A node that gave neither facts nor an error has nothing to tell, and is not asked again.
 	w.refused = map[ibmad.GUID]bool{}
 	for _, n := range subnet.Nodes {
 		w.refused[n.GUID] = !unanswered[n.GUID]
@@ -93,12 +97,12 @@ func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.
 	for _, d := range devices {
 		delete(w.refused, d.GUID)
 	}
-	return &deviceReading{devices, len(unanswered), time.Now()}
+	return &deviceReading{subnet, devices, len(unanswered), time.Now()}
 }
 
-// latest returns nil before the first reading has ended.
-func (w *deviceWatcher) latest() *deviceReading {
+// latest returns the metrics of the last reading. They are empty until the first has ended.
+func (w *deviceWatcher) latest() *page {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.last
+	return cmp.Or(w.last, new(page))
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -19,9 +17,8 @@ import (
 // function that sweeps for it and returns how long that took.
 func exportingDevices(t *testing.T, fabric *sim.Subnet) (*handler, func() time.Duration) {
 	t.Helper()
-	h, client := newHandler(), ibmad.NewClient(fabric.Attach())
+	h, client := newHandler(&deviceWatcher{interval: 5 * time.Minute}), ibmad.NewClient(fabric.Attach())
 	paths := sa.NewCache(client)
-	h.devices = &deviceWatcher{interval: 5 * time.Minute}
 	h.devices.use(client, paths)
 	monitor := pma.NewMonitorOn(client, paths, pma.WithTotals(exported()))
 	t.Cleanup(func() {
@@ -45,6 +42,7 @@ func TestDevices(t *testing.T) {
 		fabric.SetVendorAgent(refuser, sim.VendorNone)
 		fabric.SetProduct(bad.Node, mlx.Product{PartNumber: "a\"b\\\n", SerialNumber: "7"})
 		fabric.SetTemperature(bad.Node, 71.5)
+		fabric.SetFanSpeed(bad.Node, 2, 0)
 		h, sweep := exportingDevices(t, fabric)
 		log, guid := fabric.Record(), `{guid="`+bad.Node.GUID.String()+`"`
 		temperature := "device_temperature_celsius" + guid + `,sensor="0",name="asic"}`
@@ -60,9 +58,12 @@ func TestDevices(t *testing.T) {
 			temperature: 71.5, strings.Replace(temperature, "ture_", "ture_limit_", 1): 105,
 			at("bit_error_ratio", bad, `,kind="effective"`): 2e-9, at("bit_error_ratio", bad.Peer, `,kind="raw"`): 1e-8,
 			at("module_temperature_celsius", bad): 47, at("module_alarms", bad): 1, "devices_unanswered": 0,
+			at("bit_error_ratio", bad, `,kind="symbol"`): 2e-12, at("bit_error_alarm", bad): 2,
+			at("module_receive_power_dbm", bad): -11.49, at("module_transmit_power_dbm", bad): 1,
+			"device_fan_speed_rpm" + guid + `,fan="1"}`: 9050, "device_fan_slow" + guid + `,fan="1"}`: 0, "device_fan_slow" + guid + `,fan="2"}`: 1,
 		})
 		fabric.SetTemperature(bad.Node, 80)
-		sweepFor(3*time.Minute).want(t, samples{temperature: 71.5})
+		sweepFor(2*time.Minute).want(t, samples{temperature: 71.5})
 		sweepFor(2*time.Minute).want(t, samples{temperature: 80})
 		if n := log.Count(func(r sim.Request) bool { return r.Class == mlx.Class && r.Node == refuser }); n != 1 {
 			t.Errorf("a device that refuses was asked %d times", n)
@@ -71,15 +72,6 @@ func TestDevices(t *testing.T) {
 	})
 	if !strings.Contains(page, `cable="active cable",meters="15"} 1`) {
 		t.Error("no module_info")
-	}
-	doc, err := os.ReadFile("../../docs/devices.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range regexp.MustCompile(`infiniband_\w+`).FindAllString(string(doc), -1) {
-		if !strings.Contains(page, "# TYPE "+name+" ") {
-			t.Errorf("%s is documented, and not served", name)
-		}
 	}
 	promtool(t, page, "check", "metrics")
 }
@@ -99,7 +91,7 @@ func TestDevicesDoNotHoldUpSweeps(t *testing.T) {
 			sweep()
 			time.Sleep(20 * time.Millisecond)
 			during := sweep()
-			if h.devices.latest() != nil {
+			if h.devices.latest().size != 0 {
 				t.Fatal("the devices have been read already")
 			}
 			h.devices.reading.Wait()

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"math"
 	"net/http"
@@ -11,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -19,14 +18,15 @@ import (
 	"github.com/ibkit/ibkit/pma"
 )
 
-// handler serves the page of the last sweep, and after it the few metrics that
-// change between sweeps.
+// handler serves the pages of the last sweep and of the last reading of devices, and
+// after them the few metrics that change in between.
 type handler struct {
 	registry      *prometheus.Registry
 	up            prometheus.Gauge
 	sweeps, fails prometheus.Counter
 	mads          *prometheus.CounterVec
 	devices       *deviceWatcher
+	places        places // only publish touches it
 
 	ready    chan struct{} // closed after the first sweep
 	setReady func()
@@ -36,8 +36,8 @@ type handler struct {
 	swept time.Time
 }
 
-func newHandler() *handler {
-	h := &handler{devices: new(deviceWatcher), registry: prometheus.NewRegistry(), ready: make(chan struct{}), page: newPage(1, func(*bufio.Writer) {})}
+func newHandler(devices *deviceWatcher) *handler {
+	h := &handler{devices: devices, registry: prometheus.NewRegistry(), ready: make(chan struct{}), page: new(page)}
 	h.setReady = sync.OnceFunc(func() { close(h.ready) })
 	h.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
@@ -46,6 +46,9 @@ func newHandler() *handler {
 	h.sweeps = auto.NewCounter(prometheus.CounterOpts{Name: "infiniband_sweeps_total", Help: "Sweeps that finished."})
 	h.fails = auto.NewCounter(prometheus.CounterOpts{Name: "infiniband_sweep_failures_total", Help: "Sweeps that gave nothing."})
 	h.mads = auto.NewCounterVec(prometheus.CounterOpts{Name: "infiniband_mads_total", Help: "MADs of the sweeps that finished."}, []string{"kind"})
+	auto.NewGauge(prometheus.GaugeOpts{
+		Name: "infiniband_devices_interval_seconds", Help: "Time between two readings of devices; 0 if they are not read.",
+	}).Set(devices.interval.Seconds())
 	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "infiniband_sweep_age_seconds", Help: "Time since the end of the sweep that is served."}, func() float64 {
 		if h.swept.IsZero() {
 			return math.Inf(1)
@@ -63,11 +66,8 @@ func (h *handler) publish(s *pma.Snapshot) {
 		h.fails.Inc()
 		return
 	}
-	// Scrapers come at intervals, so this page will get as many as the last.
-	page := newPage(h.page.gzipped.Load(), func(w *bufio.Writer) {
-		render(w, s)
-		renderDevices(w, h.devices.latest())
-	})
+	h.places.update(s)
+	page := newPage(func(r *renderer) { renderSweep(r, s, &h.places) })
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -85,7 +85,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case <-h.ready:
 	case <-time.After(2 * time.Second):
 	}
-	page, end, err := h.current()
+	pages, err := h.current()
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
@@ -95,23 +95,29 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// A write fails only if the scraper has left.
 	if acceptsGzip(r) {
 		w.Header().Set("Content-Encoding", "gzip")
-		_ = page.writeGzip(r.Context(), w, end)
-	} else {
-		w.Header().Set("Content-Length", strconv.Itoa(page.packed.size+len(end)))
-		_ = page.writePlain(w, end)
+		z, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // fails only for a bad level
+		_, _ = writePages(z, pages), z.Close()
+		return
 	}
+	size := 0
+	for _, p := range pages {
+		size += p.size
+	}
+	w.Header().Set("Content-Length", strconv.Itoa(size))
+	_ = writePages(w, pages)
 }
 
-func (h *handler) current() (*page, []byte, error) {
+func (h *handler) current() ([]*page, error) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	families, err := h.registry.Gather()
-	var end bytes.Buffer
-	for _, family := range families {
-		_, writeErr := expfmt.MetricFamilyToText(&end, family)
-		err = errors.Join(err, writeErr)
-	}
-	return h.page, end.Bytes(), err
+	end := newPage(func(r *renderer) {
+		for _, family := range families {
+			_, writeErr := expfmt.MetricFamilyToText(r, family)
+			err = errors.Join(err, writeErr)
+		}
+	})
+	return []*page{h.page, h.devices.latest(), end}, err
 }
 
 func acceptsGzip(r *http.Request) bool {

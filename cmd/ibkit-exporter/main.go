@@ -26,6 +26,7 @@ type flags struct {
 	pmKeys              *cli.ClassKeys
 	listen              string
 	interval, lookEvery time.Duration
+	scanRate            int
 	noSubscribe         bool
 	clearStuck          bool
 	vendorKeys          *cli.ClassKeys
@@ -48,8 +49,9 @@ ibkit-exporter --listen :9315 -C mlx5_0`,
 	set := cmd.Flags()
 	set.StringVar(&f.listen, "listen", "127.0.0.1:9315", "serve at this `ADDRESS`")
 	set.DurationVar(&f.interval, "interval", 15*time.Second, "`TIME` from one sweep to the next")
-	set.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two looks at the nodes, links and SLs")
-	set.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute, "`TIME` between two readings of firmware, temperatures, modules and bit errors; 0 for none")
+	set.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two discoveries of the nodes, links and SLs")
+	set.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute, "`TIME` between two readings of firmware, temperatures, fans, modules and bit errors; 0 for none")
+	set.IntVar(&f.scanRate, "scan-rate", smp.DefaultScanRate, "between sweeps, read the cables in turn with at most `N` SMPs a second")
 	set.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
 	set.BoolVar(&f.noSubscribe, "no-subscribe", false, "leave the port's notices to another process")
 	f.Live = cli.LiveFlags(set)
@@ -65,6 +67,8 @@ func (f *flags) run(ctx context.Context, args []string) error {
 		return cli.Usagef("unexpected argument %q", args[0])
 	case f.interval <= 0 || f.lookEvery < 0 || f.devices.interval < 0:
 		return cli.Usagef("--interval must be above zero, and --look-every and --devices-every not below it")
+	case f.scanRate < 1:
+		return cli.Usagef("--scan-rate must be at least 1")
 	}
 	if err := f.setUpDevices(); err != nil {
 		return err
@@ -118,7 +122,7 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		// Each look renews the SLs, so they expire only while the SA does not answer.
+		// Each discovery renews the SLs, so they expire only while the SA does not answer.
 		paths := sa.NewCache(client, sa.WithExpiry(sa.DefaultExpiry+f.lookEvery+f.interval))
 		f.devices.use(client, paths)
 		return client, pma.Keyed(paths, pmKeys), nil
@@ -131,7 +135,7 @@ func (f *flags) subnetOption() (pma.MonitorOption, error) {
 	err := errors.Join(keysErr, namesErr)
 	if !f.SA {
 		return pma.WithSubnet(func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
-			return smp.Discover(ctx, client, smp.WithKeys(keys), smp.WithAliases(names))
+			return smp.Discover(ctx, client, smp.WithKeys(keys), smp.WithAliases(names), smp.WithScanRate(f.scanRate))
 		}, nil), err
 	}
 	return pma.WithSubnet(func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
@@ -149,8 +153,7 @@ func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, dev
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(30)
 	}
-	metrics := newHandler()
-	metrics.devices = devices
+	metrics := newHandler(devices)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
 	mux.Handle("GET /{$}", http.RedirectHandler("metrics", http.StatusFound))

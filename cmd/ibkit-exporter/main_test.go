@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,70 +56,41 @@ func start(tb testing.TB, cmd *exec.Cmd) string {
 	return address
 }
 
-// await fetches a URL until its text is as wanted.
-func await(tb testing.TB, address string, wanted func(text string) bool) string {
-	tb.Helper()
-	var text []byte
-	for deadline := time.After(2 * time.Minute); ; {
-		response, err := http.Get(address)
-		if err == nil {
-			text, err = io.ReadAll(response.Body)
-			response.Body.Close()
-		}
-		if err == nil && wanted(string(text)) {
-			return string(text)
-		}
-		select {
-		case <-time.After(100 * time.Millisecond):
-		case <-deadline:
-			tb.Fatalf("%s: %v: %.2000s", address, err, text)
-		}
-	}
-}
-
 func isUp(text string) bool { return strings.Contains(text, "\ninfiniband_up 1\n") }
 
 func TestPrometheusSeesAnInjectedError(t *testing.T) {
-	path := testutil.Need(t, "prometheus", "prometheus")
 	topology := sim.FatTree(8, 4)
 	fabric := testutil.StartIBSim(t, topology)
 	fabric.StartOpenSM(t)
 	metrics := start(t, fabric.Example(t, "exporter", append(onAnyPort, "--interval", "300ms")...))
 	promtool(t, await(t, metrics, isUp), "check", "metrics")
 
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	free.Close()
 	target, _ := url.Parse(metrics)
 	config := fmt.Sprintf("scrape_configs: [{job_name: infiniband, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target.Host)
-	prometheus := exec.CommandContext(t.Context(), path, "--config.file", testutil.WriteFile(t, "prometheus.yml", config),
-		"--storage.tsdb.path", t.TempDir(), "--web.listen-address", free.Addr().String())
-	if err := prometheus.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = prometheus.Wait() })
+	prometheus := startPrometheus(t, config, t.TempDir())
 
 	host := topology.Nodes[4].Port(1)
 	fabric.Console(t, `PerformanceSet "%s"[1] PortCounters.SymbolErrorCounter=7`, testutil.NodeID(host.Node))
 	query := "(infiniband_port_symbol_errors_total > 0) * on (guid, port) group_left (node, peer) infiniband_port_info"
-	text := await(t, "http://"+free.Addr().String()+"/api/v1/query?query="+url.QueryEscape(query),
-		func(text string) bool { return strings.Contains(text, `"value"`) })
-	var reply struct {
-		Data struct {
-			Result []struct {
-				Metric map[string]string
-				Value  [2]json.Number
+	await(t, string(prometheus)+"/api/v1/query?query="+url.QueryEscape(query), func(text string) bool { return strings.Contains(text, `"value"`) })
+	want := fmt.Sprintf("node=%s peer=%s port=1 -> 7", host.Node.Name(), host.Peer.Node.Name())
+	if got := prometheus.query(t, query, time.Now().Add(time.Second)); len(got) != 1 || got[0] != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDemoServesWhatDeployAndTheDocsName(t *testing.T) {
+	address := start(t, testutil.Example(t, "exporter", append(onAnyPort, "--demo")...))
+	text := await(t, address, func(text string) bool { return strings.Contains(text, "infiniband_devices_timestamp_seconds") })
+	for file, pattern := range map[string]string{
+		deploy + "alerts.yml": "\n%s[{ ]", deploy + "dashboard.json": "\n%s[{ ]", // with a sample
+		"../../docs/exporter.md": "# TYPE %s ", "../../docs/devices.md": "# TYPE %s ",
+	} {
+		for _, name := range regexp.MustCompile(`infiniband_[a-z0-9_]+`).FindAllString(readFile(t, file), -1) {
+			if served, _ := regexp.MatchString(fmt.Sprintf(pattern, name), text); !served && name != "infiniband_port_" {
+				t.Errorf("%s names %s, which is not served", file, name)
 			}
 		}
-	}
-	if err := json.Unmarshal([]byte(text), &reply); err != nil {
-		t.Fatal(err)
-	}
-	if got := reply.Data.Result; len(got) != 1 || got[0].Value[1] != "7" ||
-		got[0].Metric["node"] != host.Node.Name() || got[0].Metric["peer"] != host.Peer.Node.Name() {
-		t.Errorf("got %s, want 7 errors at %v", text, host)
 	}
 }
 
@@ -178,6 +149,7 @@ func TestRefusals(t *testing.T) {
 	defer taken.Close()
 	for want, args := range map[string][]string{
 		"--interval":          {"--demo", "--interval", "0"},
+		"--scan-rate":         {"--demo", "--scan-rate", "0"},
 		"unexpected argument": {"--demo", "15s"},
 		"already in use":      {"--demo", "--listen", taken.Addr().String()},
 		"no such file":        {"--demo", "--node-name-map", t.TempDir() + "/none"},

@@ -47,17 +47,12 @@ var portGauges = []struct {
 	name, help string
 	value      func(*pma.PortTotals) (uint64, bool)
 }{
-	{"flaps_total", "Times that the link was seen to go down since the exporter started, by its counter, a notice or a look.",
+	{"flaps_total", "Times that the link was seen to go down since the exporter started, by its counter, a notice or a discovery.",
 		func(p *pma.PortTotals) (uint64, bool) { return p.Flaps, true }},
 	{"read", "Whether this sweep read the port. If not, its totals are older.",
 		func(p *pma.PortTotals) (uint64, bool) { return oneIf(p.Err == nil), true }},
 	{"accuracy", "Of the port's least accurate total: 0 exact, 1 a lower bound, 2 may hold another port's counts.",
-		func(p *pma.PortTotals) (worst uint64, _ bool) {
-			for _, total := range p.All() {
-				worst = max(worst, uint64(total.Accuracy))
-			}
-			return worst, true
-		}},
+		func(p *pma.PortTotals) (uint64, bool) { return uint64(p.Accuracy()), true }},
 	{"state", "0 not known, 1 down, 2 initializing, 3 armed, 4 active.",
 		func(p *pma.PortTotals) (uint64, bool) { return uint64(p.State), true }},
 	{"width_lanes", "Lanes of the link; 0 while it is down.",
@@ -68,7 +63,7 @@ var portGauges = []struct {
 		func(p *pma.PortTotals) (uint64, bool) { return oneIf(p.Link != p.BestLink), true }},
 	{"transmit_bytes_per_second", "Rate between the port's last two readings, if it is known.", rateOf(pma.PortXmitData)},
 	{"receive_bytes_per_second", "Rate between the port's last two readings, if it is known.", rateOf(pma.PortRcvData)},
-	{"peer_unanswered", "The link is up, but the last look did not find its other end.",
+	{"peer_unanswered", "The link is up, but the last discovery did not find its other end.",
 		func(p *pma.PortTotals) (uint64, bool) { return 1, p.State > smp.StateDown && p.Port.Peer == nil }},
 }
 

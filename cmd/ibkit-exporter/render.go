@@ -1,27 +1,23 @@
 package main
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
+	"math"
 	"strconv"
-	"strings"
 
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// renderer writes a sweep in Prometheus's text format. A collector would build an
-// object for each of millions of samples, and sort them.
-type renderer struct {
-	*bufio.Writer
+// sweepRenderer writes the metrics of one sweep.
+type sweepRenderer struct {
+	*renderer
 	ports  []pma.PortTotals
 	labels []string // of each port
-	name   string   // of the family under way
 }
 
-func render(w *bufio.Writer, s *pma.Snapshot) {
-	r := &renderer{Writer: w, ports: s.Ports, labels: make([]string, len(s.Ports))}
+func renderSweep(to *renderer, s *pma.Snapshot, where *places) {
+	r := &sweepRenderer{renderer: to, ports: s.Ports, labels: make([]string, len(s.Ports))}
 	for i := range s.Ports {
 		r.labels[i] = `guid="` + s.Ports[i].Port.Node.GUID.String() + `",port="` + strconv.Itoa(int(s.Ports[i].Port.Num)) + `"`
 	}
@@ -37,37 +33,16 @@ func render(w *bufio.Writer, s *pma.Snapshot) {
 	for _, g := range portGauges {
 		r.eachPort(g.name, g.help, g.value)
 	}
-	r.stuck()
-	r.nodes()
+	r.stalls()
+	r.eachCounter("stuck", "The counter is at its maximum, and counts nothing until it is cleared.",
+		(*pma.PortTotals).Stuck)
+	r.eachCounter("invalid", "The counter's 64-bit form is just under 2^64, which is no count. The narrow form is used.",
+		(*pma.PortTotals).Invalid)
+	r.nodes(where)
 	r.sweep(s)
 }
 
-func (r *renderer) family(name, help string) {
-	kind := "gauge"
-	if strings.HasSuffix(name, "_total") {
-		kind = "counter"
-	}
-	r.name = "infiniband_" + name
-	fmt.Fprintf(r, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", r.name, help, kind)
-}
-
-func (r *renderer) sample(labels string, value uint64) {
-	line := append(append(append(r.AvailableBuffer(), r.name...), '{'), labels...)
-	_, _ = r.Write(append(strconv.AppendUint(append(line, "} "...), value, 10), '\n')) // to memory
-}
-
-func (r *renderer) text(parts ...string) {
-	for _, part := range parts {
-		_, _ = r.WriteString(part) // to memory
-	}
-}
-
-func (r *renderer) single(name, help string, value float64) {
-	r.family(name, help)
-	fmt.Fprintln(r, r.name, strconv.FormatFloat(value, 'f', -1, 64))
-}
-
-func (r *renderer) eachPort(name, help string, value func(*pma.PortTotals) (uint64, bool)) {
+func (r *sweepRenderer) eachPort(name, help string, value func(*pma.PortTotals) (uint64, bool)) {
 	r.family("port_"+name, help)
 	for i := range r.ports {
 		if v, ok := value(&r.ports[i]); ok {
@@ -76,14 +51,11 @@ func (r *renderer) eachPort(name, help string, value func(*pma.PortTotals) (uint
 	}
 }
 
-// Node.Name is valid UTF-8 with no control characters, which leaves these two.
-var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-
 func nameOf(n *smp.Node) string { return escaper.Replace(n.Name()) }
 
 // info holds all that can change, so that a new name or cable starts no new series
 // of a counter.
-func (r *renderer) info() {
+func (r *sweepRenderer) info() {
 	r.family("port_info", "The port's node and link, and the other end of its last cable.")
 	for i := range r.ports {
 		p := &r.ports[i]
@@ -98,33 +70,74 @@ func (r *renderer) info() {
 	}
 }
 
-func (r *renderer) stuck() {
-	r.family("port_stuck", "The counter is at its maximum, and counts nothing until it is cleared.")
+func (r *sweepRenderer) stalls() {
+	r.family("port_transmit_wait_seconds_total", "Time for which the port had data to send and sent none. Absent if its ticks cannot be turned into time.")
 	for i := range r.ports {
+		if seconds, known := r.ports[i].Stalled(); known {
+			r.number(r.labels[i], math.Round(seconds*1e6)/1e6)
+		}
+	}
+}
+
+// eachCounter writes a 1 for each counter in a set that each port has.
+func (r *sweepRenderer) eachCounter(name, help string, setOf func(*pma.PortTotals) pma.CounterSet) {
+	r.family("port_"+name, help)
+	for i := range r.ports {
+		set := setOf(&r.ports[i])
+		if set == 0 {
+			continue
+		}
 		for _, c := range counters {
-			if total, _ := r.ports[i].Get(c.counter); total.Stuck {
-				r.sample(r.labels[i]+`,counter="`+c.name+`"`, 1)
+			if set.Has(c.counter) {
+				r.sample(r.labels[i]+label("counter", c.name), 1)
 			}
 		}
 	}
 }
 
-func (r *renderer) nodes() {
-	r.family("node_unanswered", "Whether the node is in the subnet, but a port of it could not be read.")
-	var nodes, ports uint64
-	for rest := r.ports; len(rest) > 0; {
-		node, before := rest[0].Port.Node, ports
-		for ; len(rest) > 0 && rest[0].Port.Node.GUID == node.GUID; rest = rest[1:] {
-			ports += oneIf(rest[0].Err != nil && !errors.Is(rest[0].Err, pma.ErrGone))
-		}
-		nodes += oneIf(ports > before)
-		r.sample(`guid="`+node.GUID.String()+`",node="`+nameOf(node)+`"`, oneIf(ports > before))
-	}
-	r.single("sweep_unanswered_nodes", "Nodes in the subnet with a port that could not be read.", float64(nodes))
-	r.single("sweep_unread_ports", "Ports in the subnet that could not be read.", float64(ports))
+// nodeState is what a sweep found of one node.
+type nodeState struct {
+	*smp.Node
+	labels       string
+	unread, here uint64 // ports
 }
 
-func (r *renderer) sweep(s *pma.Snapshot) {
+func nodeStates(ports []pma.PortTotals) (nodes []nodeState) {
+	for i := range ports {
+		p := &ports[i]
+		if n := p.Port.Node; i == 0 || n.GUID != ports[i-1].Port.Node.GUID {
+			nodes = append(nodes, nodeState{Node: n, labels: `guid="` + n.GUID.String() + `"` + label("node", n.Name())})
+		}
+		if !errors.Is(p.Err, pma.ErrGone) {
+			last := &nodes[len(nodes)-1]
+			last.here++
+			last.unread += oneIf(p.Err != nil)
+		}
+	}
+	return nodes
+}
+
+func (r *sweepRenderer) nodes(where *places) {
+	nodes := nodeStates(r.ports)
+	r.family("node_info", "The node's name and type, and where it is: its host, its rail, and a switch's level from 0 at the leaves.")
+	for _, n := range nodes {
+		r.sample(n.labels+label("type", n.Type.String())+where.labels[n.GUID], 1)
+	}
+	r.family("node_lost", "Whether the node has left the subnet.")
+	for _, n := range nodes {
+		r.sample(n.labels, oneIf(n.here == 0))
+	}
+	r.family("node_unanswered", "Whether the node is in the subnet, but a port of it could not be read.")
+	var unanswered, unread uint64
+	for _, n := range nodes {
+		r.sample(n.labels, oneIf(n.unread > 0))
+		unanswered, unread = unanswered+oneIf(n.unread > 0), unread+n.unread
+	}
+	r.single("sweep_unanswered_nodes", "Nodes in the subnet with a port that could not be read.", float64(unanswered))
+	r.single("sweep_unread_ports", "Ports in the subnet that could not be read.", float64(unread))
+}
+
+func (r *sweepRenderer) sweep(s *pma.Snapshot) {
 	r.single("sweep_ports", "Ports that have had a link.", float64(len(s.Ports)))
 	r.single("sweep_duration_seconds", "How long the sweep took.", s.Duration.Seconds())
 	r.family("sweep_mads", "MADs of the sweep.")
@@ -132,6 +145,7 @@ func (r *renderer) sweep(s *pma.Snapshot) {
 		r.sample(`kind="`+m.kind+`"`, m.count)
 	}
 	r.single("subscribed", "Whether the subnet manager's notices arrive.", float64(oneIf(s.Polling == nil)))
-	r.single("look_complete", "Whether the last look at the subnet and its SLs succeeded, with no holes.", float64(oneIf(s.LookErr == nil)))
+	r.single("scan_round_seconds", "Time in which every cable is read once, between sweeps; 0 if only the sweeps read them.", s.Round.Seconds())
+	r.single("look_complete", "Whether the last discovery read every node, port and SL.", float64(oneIf(s.LookErr == nil)))
 	r.single("look_timestamp_seconds", "When the nodes and links were last seen.", float64(s.Subnet.Seen.Unix()))
 }
