@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/fanout"
 )
 
 // errUnclear means that a refresh met what only a discovery can sort out: a silent
 // switch, a duplicate GUID, or cables that changed under it.
 var errUnclear = errors.New("the subnet must be discovered again")
+
+var errNoReplyYet = fmt.Errorf("%w so far", ibmad.ErrTimeout)
 
 // refresh makes a new subnet from an old one by reading only some ports again, and
 // whatever their answers call into question.
@@ -23,7 +24,7 @@ var errUnclear = errors.New("the subnet must be discovered again")
 // until each cable on it has been seen to be up and to lead where it did, since one
 // that is lost in a cable that has just gone down costs seconds.
 type refresh struct {
-	client *ibmad.Client
+	pipeline *pipeline
 	settings
 	hurried bool // a node that is slow to answer on a new link becomes a hole, to be retried
 
@@ -49,7 +50,7 @@ type step struct {
 // newRefresh starts from a subnet that was discovered from the local port.
 func newRefresh(client *ibmad.Client, old *Subnet) *refresh {
 	r := &refresh{
-		client: client, settings: old.discovery.settings, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
+		pipeline: newPipeline(client), settings: old.discovery.settings, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
 		steps: map[step]bool{}, asked: map[*Node]bool{}, seen: map[*Port]bool{},
 	}
 	for _, n := range r.old.of {
@@ -94,27 +95,25 @@ func (r *refresh) wantCable(p *Port) {
 // run returns the new subnet, which keeps those holes of the old that still hold.
 func (r *refresh) run(ctx context.Context) (*Subnet, error) {
 	for ready := r.nextRound(); len(ready) > 0; ready = r.nextRound() {
-		answers := make([]answer, len(ready))
-		sending, stop := context.WithCancelCause(ctx)
-		_ = fanout.Each(sending, len(ready), fanout.Devices, func(i int) error { // fails only with sending
-			answers[i] = r.send(sending, ready[i])
-			if err := answers[i].err; endsJob(sending, err) {
-				stop(err)
-			} else if isSilence(err) && ready[i].asksKnownSwitch() {
-				stop(errUnclear)
-			}
-			return nil
-		})
-		err := context.Cause(sending)
-		stop(nil)
-		for i := 0; i < len(ready) && err == nil; i++ {
-			err = r.takeIn(ready[i], answers[i])
+		// The link of a host that boots is up long before the host answers.
+		const patience = 25 * time.Millisecond
+		hurried := slices.DeleteFunc(slices.Clone(ready), func(s step) bool { return !r.isHurried(s) })
+		err := r.send(ctx, slices.DeleteFunc(ready, r.isHurried))
+		if err == nil {
+			brief, cancel := context.WithTimeoutCause(ctx, patience, errNoReplyYet)
+			err = r.send(brief, hurried)
+			cancel()
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return r.result()
+}
+
+// isHurried reports whether a step asks who is behind a link that has just come up.
+func (r *refresh) isHurried(s step) bool {
+	return r.hurried && s.kind == probe && s.port.Peer == nil && s.port.EndPort().routed
 }
 
 func (s step) asksKnownSwitch() bool {
@@ -180,56 +179,61 @@ func (r *refresh) knownRoutes() map[*Port]ibmad.Route {
 
 func (p *Port) isUp() bool { return p.Info.PhysState == PhysLinkUp }
 
-type answer struct {
-	value ibmad.Attribute
-	err   error
+// send takes steps, all at once. It stops at the first that makes the refresh fail.
+func (r *refresh) send(ctx context.Context, steps []step) (failure error) {
+	sending, stop := context.WithCancel(ctx)
+	defer stop()
+	for _, s := range steps {
+		route, atSwitch := r.confirmed[s.port.EndPort()], s.asksKnownSwitch()
+		to := ByRoute(route).WithKey(r.keys.Of(s.port.GUID))
+		if s.kind == probe {
+			to = ByRoute(route.Append(s.port.Num)).WithKey(r.keys.ofPeer(s.port))
+		}
+		value, modifier := s.kind.request(s.port)
+		r.pipeline.get(to, int64(modifier), value, func(err error) {
+			switch {
+			case failure != nil:
+			case err != nil && errors.Is(context.Cause(ctx), errNoReplyYet):
+				failure = r.takeIn(s, value, errNoReplyYet)
+			case endsJob(ctx, err):
+				failure = err
+			case isSilence(err) && atSwitch:
+				failure = errUnclear
+			default:
+				failure = r.takeIn(s, value, err)
+			}
+			if failure != nil {
+				stop()
+			}
+		})
+	}
+	r.pipeline.Run(sending)
+	return failure
 }
 
-func (r *refresh) send(ctx context.Context, s step) answer {
-	route := r.confirmed[s.port.EndPort()]
-	value, modifier := s.kind.request(s.port)
-	a, to := answer{value: value}, ByRoute(route).WithKey(r.keys.Of(s.port.GUID))
-	if s.kind == probe {
-		to = ByRoute(route.Append(s.port.Num)).WithKey(r.keys.ofPeer(s.port))
-	}
-	if !r.hurried || s.kind != probe || s.port.Peer != nil || !s.port.EndPort().routed {
-		a.err = GetInto(ctx, r.client, to, modifier, a.value)
-		return a
-	}
-	// The link of a host that boots is up long before it answers.
-	const patience = 25 * time.Millisecond
-	brief, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	a.err = GetInto(brief, r.client, to, modifier, a.value)
-	if errors.Is(a.err, context.DeadlineExceeded) {
-		a.err = fmt.Errorf("%w so far", ibmad.ErrTimeout)
-	}
-	return a
-}
-
-func (r *refresh) takeIn(s step, a answer) error {
+func (r *refresh) takeIn(s step, answer ibmad.Attribute, err error) error {
 	r.steps[s] = true
 	p := s.port
 	switch {
-	case a.err == nil:
-	case s.kind == readMellanoxPortInfo && errors.As(a.err, new(ibmad.Status)):
+	case err == nil:
+	case s.kind == readMellanoxPortInfo && errors.As(err, new(ibmad.Status)):
 		return nil // then the link is QDR
 	case s.kind == probe:
-		r.holes = append(r.holes, p.Errorf("the node beyond: %w", a.err))
+		r.holes = append(r.holes, p.Errorf("the node beyond: %w", err))
 		return r.unplug(p)
 	default:
 		if !slices.ContainsFunc(r.holes, func(e *NodeError) bool { return e.Node == p.Node && e.Port == p.Num }) {
-			r.holes = append(r.holes, p.Errorf("%w", a.err))
+			r.holes = append(r.holes, p.Errorf("%w", err))
 		}
 		return nil
 	}
-	switch value := a.value.(type) {
+	switch value := answer.(type) {
 	case *PortInfo:
 		return r.takePortInfo(p, value)
 	case *NodeInfo:
 		return r.takePeer(p, *value)
 	}
-	p.store(a.value)
+	p.store(answer)
 	return nil
 }
 
