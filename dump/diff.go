@@ -97,17 +97,23 @@ func (c Change) MarshalJSON() ([]byte, error) {
 // Diff lists what was lost, added, recabled or slowed between two subnets, from
 // any sources. It knows nodes by their GUIDs, and ignores names and LIDs. Each
 // cable is listed from one end, a host's if it has one; the cables of a node that
-// was lost or added are listed too. What is missing from a subnet with holes
+// was lost or added are listed too. What could not be read of a subnet
 // shows as lost or added. A nil subnet counts as empty.
 func Diff(before, after *smp.Subnet) []Change {
 	before, after = orEmpty(before), orEmpty(after)
+	d := smp.Compare(before, after)
 	var changes []Change
-	for _, n := range nodesMissing(before, after) {
+	for _, n := range d.Lost {
 		changes = append(changes, Change{Kind: NodeLost, Node: n})
 	}
-	for _, n := range nodesMissing(after, before) {
+	for _, n := range d.Added {
 		changes = append(changes, Change{Kind: NodeAdded, Node: n})
 	}
+	onSwitch := func(p smp.PortDifference) bool { return cmp.Or(p.Before, p.After).Node.Type == smp.Switch }
+	ends := slices.Concat(
+		slices.DeleteFunc(slices.Clone(d.Ports), onSwitch),
+		slices.DeleteFunc(d.Ports, func(p smp.PortDifference) bool { return !onSwitch(p) }),
+	)
 
 	// The ends of the cables that are accounted for, in both subnets.
 	done := map[*smp.Port]bool{}
@@ -120,31 +126,24 @@ func Diff(before, after *smp.Subnet) []Change {
 			changes = append(changes, Change{Kind: SpedUp, Node: is.Node, Before: was, After: is})
 		}
 	}
-	ends := cableEnds(before)
-	for _, was := range ends {
-		if is := samePort(was, after); !done[was] && is != nil && is.Peer != nil && is.Peer == samePort(was.Peer, after) {
-			pair(was, is)
+	isOpen := func(p *smp.Port) bool { return p != nil && p.Peer != nil && !done[p] }
+	for _, p := range ends {
+		if p.SameCable && isOpen(p.Before) {
+			pair(p.Before, p.After)
 		}
 	}
-	for _, was := range ends {
-		if done[was] {
-			continue
-		}
-		if is := samePort(was, after); is != nil && is.Peer != nil && !done[is] {
-			changes = append(changes, Change{Kind: Recabled, Node: is.Node, Before: was, After: is})
-			pair(was, is)
+	for _, p := range ends {
+		if isOpen(p.Before) && isOpen(p.After) {
+			changes = append(changes, Change{Kind: Recabled, Node: p.After.Node, Before: p.Before, After: p.After})
+			pair(p.Before, p.After)
 		}
 	}
-	for _, was := range ends {
-		if !done[was] {
-			done[was.Peer] = true
-			changes = append(changes, Change{Kind: LinkLost, Node: was.Node, Before: was})
+	for _, p := range ends {
+		if isOpen(p.Before) {
+			changes, done[p.Before.Peer] = append(changes, Change{Kind: LinkLost, Node: p.Before.Node, Before: p.Before}), true
 		}
-	}
-	for _, is := range cableEnds(after) {
-		if !done[is] {
-			done[is.Peer] = true
-			changes = append(changes, Change{Kind: LinkAdded, Node: is.Node, After: is})
+		if isOpen(p.After) {
+			changes, done[p.After.Peer] = append(changes, Change{Kind: LinkAdded, Node: p.After.Node, After: p.After}), true
 		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return cmp.Compare(a.Kind, b.Kind) })
@@ -176,47 +175,6 @@ func nameCounts(subnet *smp.Subnet) map[string]int {
 		counts[n.Name()]++
 	}
 	return counts
-}
-
-// cableEnds returns the ports that have a cable, those of switches last.
-func cableEnds(subnet *smp.Subnet) (ends []*smp.Port) {
-	for _, onSwitch := range [...]bool{false, true} {
-		for p := range subnet.Ports() {
-			if p.Peer != nil && (p.Node.Type == smp.Switch) == onSwitch {
-				ends = append(ends, p)
-			}
-		}
-	}
-	return ends
-}
-
-// sameNode finds p's node in another subnet. The port GUID comes first, since
-// some sources have no other.
-func sameNode(p *smp.Port, other *smp.Subnet) *smp.Node {
-	if end := other.PortByGUID(p.GUID); end != nil && p.GUID != 0 {
-		return end.Node
-	}
-	return other.NodeByGUID(p.Node.GUID)
-}
-
-func samePort(p *smp.Port, other *smp.Subnet) *smp.Port {
-	if n := sameNode(p, other); n != nil {
-		return n.Port(p.Num)
-	}
-	return nil
-}
-
-func nodesMissing(subnet, other *smp.Subnet) (missing []*smp.Node) {
-	for _, n := range subnet.Nodes {
-		found := other.NodeByGUID(n.GUID) != nil
-		for p := range n.Ports() {
-			found = found || sameNode(p, other) != nil
-		}
-		if !found {
-			missing = append(missing, n)
-		}
-	}
-	return missing
 }
 
 // cableLink returns the link of p's cable.

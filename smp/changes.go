@@ -3,6 +3,9 @@ package smp
 import (
 	"cmp"
 	"fmt"
+	"slices"
+
+	"github.com/ibkit/ibkit/internal/lists"
 )
 
 // ChangeKind is what has happened to a link or a node.
@@ -60,37 +63,33 @@ func (c Change) String() string {
 // changesBetween lists what went first, and then what came. Of the nodes that are
 // still there, it compares those that were read.
 func changesBetween(before, after *Subnet, wasRead func(*Node) bool) []Change {
-	var down, lost, came []Change
-	for _, n := range before.Nodes {
-		if after.NodeByGUID(n.GUID) == nil {
-			lost = append(lost, Change{Kind: NodeLost, Port: n.firstPort()})
+	d := compare(before, after, wasRead)
+	ports := slices.DeleteFunc(d.Ports, func(p PortDifference) bool { return p.After == nil })
+	slices.SortStableFunc(ports, compareAsReporters)
+
+	var went, came, ofNodes []Change
+	saidDown, saidUp := map[*Port]bool{}, map[*Port]bool{} // by the link's other end
+	for _, p := range ports {
+		was, is := p.Before, p.After
+		if p.wentDown() && !saidDown[is] {
+			peer := cmp.Or(after.own(was.Peer), was.Peer)
+			went, saidDown[peer] = append(went, Change{LinkDown, is, peer}), true
+		}
+		if kind := p.linkChange(); kind != 0 && !saidUp[is] {
+			came, saidUp[is.Peer] = append(came, Change{kind, is, is.Peer}), true
+		}
+		if was != nil && is == is.Node.firstPort() && was.Node.Description != is.Node.Description && is.Node.Description != "" {
+			ofNodes = append(ofNodes, Change{Kind: NodeRenamed, Port: is})
+		}
+		if was != nil && is.IsEndPort() && is.Info.PhysState != 0 && was.LID() != is.LID() {
+			ofNodes = append(ofNodes, Change{Kind: LIDChanged, Port: is})
 		}
 	}
-	for _, n := range after.Nodes {
-		if !wasRead(n) || after.NodeByGUID(n.GUID) != n { // the holes report a duplicate
-			continue
-		}
-		old := before.NodeByGUID(n.GUID)
-		switch {
-		case old == nil:
-			came, old = append(came, Change{Kind: NodeAdded, Port: n.firstPort()}), new(Node)
-		case old.Description != n.Description && n.Description != "":
-			came = append(came, Change{Kind: NodeRenamed, Port: n.firstPort()})
-		}
-		for is := range n.Ports() {
-			was := old.Port(is.Num)
-			if wentDown(was, is) && reportsLoss(is, after.same(was.Peer), before) {
-				down = append(down, Change{LinkDown, is, cmp.Or(after.same(was.Peer), was.Peer)})
-			}
-			if kind := linkChange(was, is); kind != 0 && reportsLink(was, is, before) {
-				came = append(came, Change{kind, is, is.Peer})
-			}
-			if was != nil && is.IsEndPort() && is.Info.PhysState != 0 && was.LID() != is.LID() {
-				came = append(came, Change{Kind: LIDChanged, Port: is})
-			}
-		}
-	}
-	return append(append(down, lost...), came...)
+	return slices.Concat(went, nodeChanges(NodeLost, d.Lost), came, nodeChanges(NodeAdded, d.Added), ofNodes)
+}
+
+func nodeChanges(kind ChangeKind, nodes []*Node) []Change {
+	return lists.Map(nodes, func(n *Node) Change { return Change{Kind: kind, Port: n.firstPort()} })
 }
 
 func (n *Node) firstPort() *Port {
@@ -100,32 +99,21 @@ func (n *Node) firstPort() *Port {
 	return nil
 }
 
-// same returns the subnet's own port for one of another subnet, or nil.
-func (s *Subnet) same(p *Port) *Port {
-	if p == nil || s.NodeByGUID(p.Node.GUID) == nil {
-		return nil
-	}
-	return s.NodeByGUID(p.Node.GUID).Port(p.Num)
-}
-
-func isSamePort(a, b *Port) bool {
-	return a != nil && b != nil && a.Node.GUID == b.Node.GUID && a.Num == b.Num
-}
-
 // wentDown reports whether a port's link is down, or must have been meanwhile.
-func wentDown(was, is *Port) bool {
+func (p PortDifference) wentDown() bool {
+	was, is := p.Before, p.After
 	if was == nil || was.Num == 0 || !was.isUp() || is.Info.PhysState == 0 {
 		return false
 	}
-	return !is.isUp() || is.Info.State < was.Info.State || was.Peer != nil && is.Peer != nil && !isSamePort(was.Peer, is.Peer)
+	return !is.isUp() || is.Info.State < was.Info.State || was.Peer != nil && is.Peer != nil && !p.SameCable
 }
 
 // linkChange returns what has happened to the link that a port has now, or 0.
-func linkChange(was, is *Port) ChangeKind {
-	switch {
+func (p PortDifference) linkChange() ChangeKind {
+	switch was, is := p.Before, p.After; {
 	case is.Peer == nil:
 		return 0
-	case was == nil || !isSamePort(was.Peer, is.Peer) || wentDown(was, is):
+	case !p.SameCable || p.wentDown():
 		return LinkUp
 	case is.Info.PhysState == 0 || was.Info.PhysState == 0: // it was not read
 		return 0
@@ -137,26 +125,11 @@ func linkChange(was, is *Port) ChangeKind {
 	return 0
 }
 
-// reportsLoss reports whether p is the end from which to report that its link to peer
-// went down.
-func reportsLoss(p, peer *Port, before *Subnet) bool {
-	return peer == nil || !wentDown(before.same(peer), peer) || comesFirst(p, peer)
-}
-
-// reportsLink is the same for the link that a port has now. An end that was known
-// goes before one that is new.
-func reportsLink(was, is *Port, before *Subnet) bool {
-	peerWas := before.same(is.Peer)
-	if (was == nil) != (peerWas == nil) {
-		return was != nil
+// compareAsReporters puts first the end from which a link is reported: one that was known
+// before, then a switch, and then the one nearer to us.
+func compareAsReporters(a, b PortDifference) int {
+	rank := func(p PortDifference) int {
+		return slices.Index([]bool{p.Before != nil && p.After.onSwitch(), p.Before != nil, p.After.onSwitch(), true}, true)
 	}
-	return linkChange(peerWas, is.Peer) == 0 || comesFirst(is, is.Peer)
-}
-
-// comesFirst orders the ends of a link: a switch, and then the one nearer to us.
-func comesFirst(a, b *Port) bool {
-	if (a.Node.Type == Switch) != (b.Node.Type == Switch) {
-		return a.Node.Type == Switch
-	}
-	return cmp.Or(cmp.Compare(a.EndPort().route.Len(), b.EndPort().route.Len()), cmp.Compare(a.Node.GUID, b.Node.GUID), cmp.Compare(a.Num, b.Num)) < 0
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), compareByNearness(a.After, b.After))
 }

@@ -3,7 +3,6 @@ package smp
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
@@ -51,19 +50,26 @@ func (s *Subnet) PortByID(id PortID) *Port {
 // Own returns this subnet's port for a port of any discovery or file of the same
 // fabric. If the subnet has no such port, the error matches [ErrNotInSubnet].
 func (s *Subnet) Own(p *Port) (*Port, error) {
-	switch {
+	switch own := s.own(p); {
+	case own != nil:
+		return own, nil
 	case s == nil:
 		return nil, ErrNoSubnet
 	case p == nil || p.Node == nil:
 		return nil, ErrNotInSubnet
 	}
-	if node := s.OwnNode(p.Node); node != nil && node.Port(p.Num) != nil {
-		return node.Port(p.Num), nil
-	}
-	if own := s.PortByID(p.ID()); own != nil {
-		return own, nil
-	}
 	return nil, p.Errorf("%w", ErrNotInSubnet)
+}
+
+func (s *Subnet) own(p *Port) *Port {
+	if p == nil {
+		return nil
+	}
+	node := s.OwnNode(p.Node)
+	if own := s.PortByID(p.ID()); node == nil || node != p.Node && own != nil {
+		return own
+	}
+	return node.Port(p.Num)
 }
 
 // OwnNode returns this subnet's node for a node of any discovery or file of the same
@@ -72,13 +78,9 @@ func (s *Subnet) OwnNode(n *Node) *Node {
 	if n == nil {
 		return nil
 	}
-	own := s.NodeByGUID(n.GUID)
-	switch {
-	case own == n:
+	if s.orEmpty().unindexed[n] {
 		return n
-	case own != nil && (n.GUID == 0 || len(s.conflicts) > 0) && slices.Contains(s.Nodes, n):
-		return n // the index has only the first of the nodes that share a GUID
-	case own != nil && n.GUID != 0:
+	} else if own := s.NodeByGUID(n.GUID); own == n || own != nil && n.GUID != 0 {
 		return own
 	}
 	// Some files, such as those of ibnetdiscover -p, know a host by its port GUID alone.

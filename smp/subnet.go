@@ -30,6 +30,7 @@ type Subnet struct {
 	byGUID     map[ibmad.GUID]*Node
 	byPortGUID map[ibmad.GUID]*Port
 	byLID      []*Port
+	unindexed  map[*Node]bool // those whose GUID an earlier node has
 	conflicts  []*NodeError
 	discovery  *discovery // nil unless it is the result of one
 }
@@ -41,11 +42,12 @@ func NewSubnet(nodes []*Node) *Subnet {
 		Nodes:      nodes,
 		byGUID:     make(map[ibmad.GUID]*Node, len(nodes)),
 		byPortGUID: make(map[ibmad.GUID]*Port, len(nodes)),
+		unindexed:  map[*Node]bool{},
 	}
 	for _, n := range nodes {
 		if first := s.byGUID[n.GUID]; first == nil {
 			s.byGUID[n.GUID] = n
-		} else if n.GUID != 0 {
+		} else if s.unindexed[n] = true; n.GUID != 0 {
 			s.conflicts = append(s.conflicts, &NodeError{Node: n, Err: duplicateGUID(n.GUID, "%q has it too", first)})
 		}
 	}

@@ -40,14 +40,14 @@ func inScanOrder(checks iter.Seq[check]) []check {
 
 // nearEnd returns the end of p's cable by which an SMP from the local port enters it.
 func (p *Port) nearEnd() *Port {
-	if p.Peer == nil {
-		return p
-	}
-	own, other := p.EndPort(), p.Peer.EndPort()
-	if cmp.Or(cmp.Compare(own.route.Len(), other.route.Len()), cmp.Compare(p.GUID, p.Peer.GUID), cmp.Compare(p.Num, p.Peer.Num)) > 0 {
+	if p.Peer != nil && compareByNearness(p.Peer, p) < 0 {
 		return p.Peer
 	}
 	return p
+}
+
+func compareByNearness(a, b *Port) int {
+	return cmp.Or(cmp.Compare(a.hops(), b.hops()), cmp.Compare(a.Node.GUID, b.Node.GUID), cmp.Compare(a.Num, b.Num))
 }
 
 // cableChecks yields a check of each port's link.
