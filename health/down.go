@@ -28,9 +28,9 @@ func downLinks(f *Facts) (found []Finding, err error) {
 		told++
 		switch code := facts.Status.Code; {
 		case code == mlx.StatusOK || code == mlx.StatusDisabled || code == mlx.StatusNotKnown || code == mlx.StatusUnplugged:
-		case isCableFault(code):
+		case code.IsFault():
 			found = append(found, Finding{
-				Severity: Warning, Port: port, Advice: mendCable,
+				Severity: Warning, Port: port, Advice: code.Advice(),
 				Message: "a cable is plugged in, but the link is down: " + facts.Status.String(),
 			})
 		default:
@@ -67,10 +67,4 @@ func portsNote(ports []*smp.Port, one, many, advice string) Finding {
 // isDown reports whether a port has no link, and was not told to have none.
 func isDown(p *smp.Port) bool {
 	return p.Num != 0 && p.Info.State == smp.StateDown && p.Info.PhysState != smp.PhysDisabled
-}
-
-// isCableFault reports whether a link fails in training or in its signal, or has a module that is refused or broken.
-func isCableFault(code mlx.StatusCode) bool {
-	const firstOfTraining, lastOfCables, lastOfModules = 5, 32, 1032
-	return firstOfTraining <= code && code <= lastOfCables || mlx.StatusUnplugged < code && code <= lastOfModules
 }

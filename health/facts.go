@@ -6,51 +6,60 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/qos"
+	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // Facts is what is known of a subnet. What could not be read is absent, and Gaps
-// says why.
+// says why. [Facts.Save] writes them as a snapshot, and [Load] reads them back.
 type Facts struct {
 	// Taken is when [Gather] last read the counters. It is zero for the facts of a
 	// topology file or a db_csv.
-	Taken time.Time
+	Taken time.Time `json:"taken,omitzero"`
 
-	Subnet *smp.Subnet
+	Subnet *smp.Subnet `json:"subnet,omitzero"`
 	// Holes has the nodes and ports that discovery, or the file, could not read. They
 	// are not among the Gaps, since a node that does not answer is a finding.
-	Holes []*smp.NodeError
+	Holes []*smp.NodeError `json:"holes,omitzero"`
 	// Lost has the node that the SA remembers behind some ports that lead nowhere: those
 	// of Holes, and those that have no link and are still routed to.
-	Lost map[*smp.Port]*smp.Node
+	Lost map[*smp.Port]*smp.Node `json:"lost,omitzero"`
 
-	Managers []dump.SubnetManager
+	Managers []dump.SubnetManager `json:"managers,omitzero"`
 
-	Counters []PortCounters
-	Interval time.Duration // between their two readings; 0 if it is not known
+	Counters []PortCounters `json:"counters,omitzero"`
+	Interval time.Duration  `json:"interval_ns,omitzero"` // between their two readings; 0 if it is not known
 	// WentDown has the switch ports that lost their link while the facts were gathered,
 	// and so cut off the node that Subnet still has at their other end.
-	WentDown []*smp.Port
+	WentDown []*smp.Port `json:"went_down,omitzero"`
 
-	Tables    *lft.Tables
-	Multicast *lft.Multicast
-	Groups    []smp.MulticastGroup
+	Tables    *lft.Tables          `json:"tables,omitzero"`
+	Multicast *lft.Multicast       `json:"multicast,omitzero"`
+	Groups    []smp.MulticastGroup `json:"groups,omitzero"`
 	// Routing is the check of Tables and Multicast, for each VL if the routing needs that.
-	Routing *lft.Result
+	Routing *lft.Result `json:"routing,omitzero"`
 
-	Devices []*mlx.Device
-	PKeys   smp.PKeyTables
+	Devices []*mlx.Device  `json:"devices,omitzero"`
+	PKeys   smp.PKeyTables `json:"pkeys,omitzero"`
+
+	// QoS and SLs are read only under [WithQoS].
+	QoS *qos.State `json:"qos,omitzero"`
+	SLs []ibmad.SL `json:"sls,omitzero"` // that the subnet's paths and groups use
 
 	// What the subnet should be like, or nil.
-	Plan       *dump.CablingPlan
-	Partitions *dump.PartitionConf
+	Plan       *dump.CablingPlan   `json:"plan,omitzero"`
+	Partitions *dump.PartitionConf `json:"partitions,omitzero"`
+	// Earlier is what the subnet was like at an earlier time, or nil: see [WithEarlier].
+	Earlier *Facts `json:"-" archive:"-"`
 
 	// Gaps has an error for each topic that is not wholly known. With a
 	// [*smp.PartialError] some of its facts are there, and with any other none is.
-	Gaps map[Topic]error
+	Gaps map[Topic]error `json:"gaps,omitzero"`
 }
 
 // Topic names a part of the [Facts].
@@ -68,15 +77,17 @@ const (
 	TopicMulticast   Topic = "multicast"    // Multicast and Groups
 	TopicDevices     Topic = "devices"      // Devices
 	TopicPKeys       Topic = "P_Keys"       // PKeys
+	TopicQoS         Topic = "QoS tables"   // QoS
+	TopicSLs         Topic = "SLs"          // SLs
 	TopicPlan        Topic = "plan"         // that Plan can be compared with Subnet
 )
 
 // PortCounters is the error counters of one port. Ports that have the same counts
 // may share one value, as most do, so do not change one.
 type PortCounters struct {
-	Port   *smp.Port
-	Total  *pma.Counters // since they were last cleared
-	Growth *pma.Counters // between two readings; empty if there was only one
+	Port   *smp.Port     `json:"port"`
+	Total  *pma.Counters `json:"total"`  // since they were last cleared
+	Growth *pma.Counters `json:"growth"` // between two readings; empty if there was only one
 }
 
 // counterPool hands out one value for counters that equal the ones before.
@@ -113,6 +124,18 @@ func (f *Facts) setSubnet(subnet *smp.Subnet, err error) {
 			f.Gaps[TopicSubnet] = incomplete(partial.Err)
 		}
 	}
+}
+
+// SubnetError returns the error that came with Subnet: nil, or a [*smp.PartialError] with
+// the Holes and whatever else left nodes out.
+func (f *Facts) SubnetError() error {
+	partial := &smp.PartialError{Op: "discover", Nodes: f.Holes}
+	if gap := f.Gaps[TopicSubnet]; errors.Is(gap, dump.ErrIncomplete) || errors.Is(gap, sa.ErrCut) {
+		partial.Err = errors.New(oneLine(gap))
+	} else if len(f.Holes) == 0 {
+		return nil
+	}
+	return partial
 }
 
 // incomplete labels a cause as one that leaves a part of the result.

@@ -49,7 +49,7 @@ func start(t *testing.T, topology *smp.Subnet, options ...ibmad.Option) *fabric 
 
 func (f *fabric) judge(options ...health.Option) *health.Report {
 	f.t.Helper()
-	return health.Judge(f.gather(options...))
+	return judgeTwice(f.t, f.gather(options...))
 }
 
 func (f *fabric) gather(options ...health.Option) *health.Facts {
@@ -286,7 +286,7 @@ func notRun(report *health.Report) string {
 }
 
 func TestWholeSubnets(t *testing.T) {
-	const noFiles, noDevices = "cabling", " down-link bit-errors light counter temperature firmware"
+	const noFiles, noDevices = "cabling", " down-link bit-errors light counter temperature fan firmware"
 	withTwin := func(name, of string) func() *smp.Subnet {
 		return func() *smp.Subnet {
 			subnet := tree()
@@ -348,7 +348,7 @@ func TestWholeSubnets(t *testing.T) {
 		{"a standby", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMStandby) }, "", noFiles},
 		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles},
 		{"no PM_Key", tree, func(f *fabric) { f.SetPMKeys(smp.Keys{Default: 7}) }, "", noFiles + " counter"},
-		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "", noFiles + " down-link bit-errors light temperature firmware"},
+		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "", noFiles + " down-link bit-errors light temperature fan firmware"},
 		{"two hosts with one GUID", withTwin("host-020", "host-010"), func(*fabric) {}, "error duplicate-guid host-010 mlx5_0", noFiles},
 		{
 			"two switches with one GUID", withTwin("leaf-05", "leaf-03"), func(*fabric) {}, "error duplicate-guid leaf-03",

@@ -48,6 +48,7 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			g.readRouting(ctx)
 			g.findLost(ctx)
 			g.readPKeys(ctx)
+			g.readQoS(ctx)
 		})
 		return g.Subnet, nil
 	})

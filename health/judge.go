@@ -46,6 +46,7 @@ func Checks() []Check {
 		{Light, needs(TopicDevices), light},
 		{Counter, needs(TopicCounters), counters},
 		{Temperature, needs(TopicDevices), temperatures},
+		{Fan, needs(TopicDevices), fans},
 		{Firmware, needs(TopicDevices), firmware},
 	}
 }

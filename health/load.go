@@ -8,20 +8,34 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/internal/lines"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Load takes the facts from ibdiagnet2.db_csv, or what little any other topology file
-// has. It does not take over ibdiagnet's own findings. What the file lacks is in
-// [Facts.Gaps], and is no error.
+// Load takes the facts from a snapshot that [Facts.Save] wrote, from ibdiagnet2.db_csv,
+// or what little any other topology file has. It does not take over ibdiagnet's own
+// findings. What the file lacks is in [Facts.Gaps], and is no error.
 func Load(r io.Reader, options ...Option) (*Facts, error) {
+	s := settingsOf(options)
+	r, isSnapshot := lines.SniffSnapshot(r)
+	if !isSnapshot {
+		return loadTopology(r, s)
+	}
+	f, err := loadSnapshot(r)
+	if err != nil {
+		return nil, err
+	}
+	s.names.Apply(f.Subnet)
+	return s.addTo(f), nil
+}
+
+func loadTopology(r io.Reader, s settings) (*Facts, error) {
 	db, err := dump.ReadDatabase(r)
 	if db == nil {
 		return nil, err
 	}
-	s := settingsOf(options)
 	f := s.newFacts()
 	s.names.Apply(db.Subnet)
 	f.setSubnet(db.Subnet, err)

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/ibkit/ibkit/dump"
@@ -19,6 +20,8 @@ type settings struct {
 	names                     dump.NameMap
 	plan                      *dump.CablingPlan
 	partitions                *dump.PartitionConf
+	qosSwitches               int
+	earlier                   *Facts
 	progress                  func(step string)
 }
 
@@ -33,7 +36,13 @@ func settingsOf(options []Option) settings {
 }
 
 func (s *settings) newFacts() *Facts {
-	return &Facts{Plan: s.plan, Partitions: s.partitions, Gaps: map[Topic]error{}}
+	return s.addTo(&Facts{Gaps: map[Topic]error{}})
+}
+
+// addTo gives the facts what the options say of the subnet, in place of what a snapshot had.
+func (s *settings) addTo(f *Facts) *Facts {
+	f.Plan, f.Partitions, f.Earlier = cmp.Or(s.plan, f.Plan), cmp.Or(s.partitions, f.Partitions), s.earlier
+	return f
 }
 
 // WithWait sets the least time between the two readings of the counters. The other
@@ -59,6 +68,15 @@ func WithPlan(plan *dump.CablingPlan) Option { return func(s *settings) { s.plan
 func WithPartitions(conf *dump.PartitionConf) Option {
 	return func(s *settings) { s.partitions = conf }
 }
+
+// WithEarlier gives facts of the same subnet from an earlier time, as from a snapshot.
+// The checks then also judge what has changed, and the counters' growth since then.
+func WithEarlier(earlier *Facts) Option { return func(s *settings) { s.earlier = earlier } }
+
+// WithQoS makes [Gather] also read Facts.QoS and Facts.SLs, if the subnet has at most so
+// many switches. That takes an SMP for each pair of a switch's ports, and up to a million
+// paths from the SA.
+func WithQoS(maxSwitches int) Option { return func(s *settings) { s.qosSwitches = maxSwitches } }
 
 // WithProgress calls report with a few words on what [Gather] is doing. Calls do not overlap.
 func WithProgress(report func(step string)) Option {

@@ -49,7 +49,7 @@ func TestWhatWasNotReadIsNotOK(t *testing.T) {
 				f := start(t, tree())
 				c.harm(f)
 				checks := slices.DeleteFunc(health.Checks(), func(check health.Check) bool { return check.Kind == c.skip })
-				report := health.Judge(f.gather(c.option), checks...)
+				report := health.Judge(restored(t, f.gather(c.option)), checks...)
 				if got := fmt.Sprint(report.Unread); got != c.want || report.Faulty() || report.OK() != (c.want == "[]") {
 					t.Errorf("unread %s, want %s and no fault:\n%v", got, c.want, report)
 				}

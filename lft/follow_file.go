@@ -95,7 +95,7 @@ func (f *routingFile) rewrite(subnet, usable *smp.Subnet) (*rewrite, error) {
 	if r.changed, r.entries = changedEntries(old, r.tables); r.entries == 0 {
 		return r, nil
 	}
-	tables := hidden.carryOver(r.tables.dump(), f.tables)
+	tables := hidden.carryOver(r.tables.Dump(), f.tables)
 	if err := wholefile.Replace(f.name, func(w io.Writer) error { return dump.WriteLFTs(w, tables) }); err != nil {
 		return nil, err
 	}

@@ -151,7 +151,7 @@ func WriteMulticast(w io.Writer, m *Multicast) error {
 	if m == nil {
 		return smp.ErrNoSubnet
 	}
-	return dump.WriteMFTs(w, slices.DeleteFunc(slices.Clone(m.rows), func(t *dump.MFT) bool { return t == nil }))
+	return dump.WriteMFTs(w, m.Dump())
 }
 
 // MLIDs returns the multicast LIDs for which some switch has an entry, in rising order.

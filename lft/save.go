@@ -17,11 +17,15 @@ func WriteTables(w io.Writer, t *Tables) error {
 	if t.Subnet() == nil {
 		return smp.ErrNoSubnet
 	}
-	return dump.WriteLFTs(w, t.dump())
+	return dump.WriteLFTs(w, t.Dump())
 }
 
-// dump returns the tables in the form of a file. They share their destinations.
-func (t *Tables) dump() (tables []*dump.LFT) {
+// Dump returns the tables in the form of a file, for [Fit] to move to another discovery
+// of the subnet. They share their entries with t.
+func (t *Tables) Dump() (tables []*dump.LFT) {
+	if t.Subnet() == nil {
+		return nil
+	}
 	destinations := make([]*dump.EndPort, int(t.Subnet().MaxLID())+1)
 	for _, e := range t.g.EndPorts() {
 		graph.Fill(destinations[e.Base:][:e.LIDs], &dump.EndPort{GUID: e.Port.GUID, Type: e.Port.Node.Type, Name: e.Port.Node.Name()})

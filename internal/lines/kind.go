@@ -35,6 +35,7 @@ const (
 	linkInfo      Kind = "the output of iblinkinfo"
 	nodeList      Kind = "a list of nodes, as from ibnodes"
 	Database      Kind = "ibdiagnet's db_csv file"
+	snapshot      Kind = "a snapshot of ibkit health"
 	capture       Kind = "a packet capture"
 	compressed    Kind = "compressed (unpack it first)"
 	zipped        Kind = "compressed or a spreadsheet (unpack it, or save it as CSV)"
@@ -78,6 +79,7 @@ var marks = []mark{
 
 var magics = map[string]Kind{
 	"\x1f\x8b": compressed, "PK\x03\x04": zipped, "\xfd7zXZ": compressed, "\x28\xb5\x2f\xfd": compressed, "BZh9": compressed,
+	SnapshotMark:       snapshot,
 	"\xd4\xc3\xb2\xa1": capture, "\xa1\xb2\xc3\xd4": capture, "\x4d\x3c\xb2\xa1": capture, "\n\r\r\n\x1c": capture,
 }
 

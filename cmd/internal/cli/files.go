@@ -11,7 +11,7 @@ var stdinTaken atomic.Bool
 
 // Read opens a file, or the standard input for "-", and hands it to a reader:
 //
-//	subnet, err := cli.Read(name, dump.ReadTopology)
+//	subnet, err := cli.Read(name, cli.ReadTopology)
 func Read[T any](name string, read func(io.Reader) (T, error)) (T, error) {
 	var none T
 	if name == "-" {

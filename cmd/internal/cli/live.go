@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/health"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/ibmad/local"
 	"github.com/ibkit/ibkit/ibmad/umad"
@@ -18,6 +19,9 @@ import (
 
 // Live holds the flags of a program that talks to a fabric.
 type Live struct {
+	// Snapshot has all the facts once [Live.Subnet] has read a --topology that is a snapshot.
+	Snapshot *health.Facts
+
 	Common
 	Topology string // --topology, after [Live.TopologyFlag]
 	SA       bool   // --sa, after [Live.SAFlag]

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // TopologyFlag adds --topology, with which [Live.Subnet] reads a file.
 func (l *Live) TopologyFlag() {
-	l.flags.StringVar(&l.Topology, "topology", "", "take the subnet from a topology `FILE`, and skip discovery")
+	l.flags.StringVar(&l.Topology, "topology", "", "take the subnet from a topology or a snapshot in `FILE`, and skip discovery")
 }
 
 // SAFlag adds --sa, with which [Live.Subnet] asks the SA.
@@ -67,7 +66,9 @@ func (l *Live) find(ctx context.Context, options []smp.Option) (*smp.Subnet, err
 		return nil, Usagef("give --topology or --sa, not both")
 	}
 	if l.Topology != "" {
-		return Read(l.Topology, dump.ReadTopology)
+		topology, err := Read(l.Topology, ReadTopologyFacts)
+		l.Snapshot = topology.Snapshot
+		return topology.Subnet, err
 	}
 	client, err := l.Client()
 	if err != nil {

@@ -62,9 +62,9 @@ func (c *command) run(ctx context.Context, args []string) error {
 	case len(forms) > 1:
 		return cli.Usagef("--ports, --links, --slurm, --dot, --diff and --plan go with no other form of output, but for --json with the last two")
 	case diff:
-		return compare(ctx, c.live, c.earlier, dump.ReadTopology, c.changesSince)
+		return compare(ctx, c.live, c.earlier, cli.ReadTopology, c.changesSince)
 	case plan:
-		return compare(ctx, c.live, c.planned, dump.ReadCablingPlan, (*dump.CablingPlan).Compare)
+		return compare(ctx, c.live, c.planned, cli.ReadPlan, (*dump.CablingPlan).Compare)
 	}
 
 	subnet, holes := c.live.Subnet(ctx)

@@ -24,6 +24,8 @@ type command struct {
 	live                               *cli.Live
 	pmKeys, vendorKeys                 *cli.ClassKeys
 	planFile, partitionsFile, htmlFile string
+	saveFile                           string
+	qosSwitches                        int
 	wait                               time.Duration
 }
 
@@ -49,6 +51,8 @@ ibkit health --topology ibdiagnet2.db_csv`,
 	flags.StringVar(&c.partitionsFile, "partitions", "", "compare the P_Key tables with this partitions.conf `FILE`")
 	flags.DurationVar(&c.wait, "wait", health.DefaultWait, "least `TIME` between the two readings of the counters")
 	flags.StringVar(&c.htmlFile, "html", "", "also write the report as one page, to a `FILE`")
+	flags.StringVar(&c.saveFile, "save", "", "also save the facts as a snapshot, in `FILE`")
+	flags.IntVar(&c.qosSwitches, "qos-switches", 256, "with --save, add the QoS tables if there are at most `N` switches")
 	c.live, c.pmKeys, c.vendorKeys = cli.LiveFlags(flags), cli.PMKeyFlags(flags), cli.VendorKeyFlags(flags)
 	c.live.TopologyFlag()
 	return cmd
@@ -71,6 +75,9 @@ func (c *command) run(ctx context.Context, args []string) error {
 	}
 	report := health.Judge(facts)
 	err = c.live.Show(report)
+	if c.saveFile != "" {
+		err = errors.Join(err, facts.SaveFile(c.saveFile))
+	}
 	if c.htmlFile != "" {
 		err = errors.Join(err, writePage(c.htmlFile, report))
 	}
@@ -113,8 +120,14 @@ func (c *command) readOptions() ([]health.Option, error) {
 		health.WithWait(c.wait), health.WithNames(names),
 		health.WithKeys(mKeys), health.WithPMKeys(pm), health.WithVendorKeys(vendor),
 	}
+	if c.saveFile != "" {
+		if err := health.CanSave(c.saveFile); err != nil {
+			return nil, err
+		}
+		options = append(options, health.WithQoS(c.qosSwitches))
+	}
 	if c.planFile != "" {
-		plan, err := cli.Read(c.planFile, dump.ReadCablingPlan)
+		plan, err := cli.Read(c.planFile, cli.ReadPlan)
 		if err != nil {
 			return nil, err
 		}

@@ -64,7 +64,7 @@ func TestCommandLine(t *testing.T) {
 		stdout, stderr string
 	}{
 		{[]string{"--demo"}, 1, "warning  firmware: host-011 mlx5_0", ""},
-		{[]string{"--demo", "--json"}, 1, `{"kind":"bit-errors","severity":"warning","guid":"0x`, ""},
+		{[]string{"--demo", "--json"}, 1, `{"kind":"bit-errors","severity":"error","guid":"0x`, ""},
 		{[]string{"--topology", testutil.WriteTopology(t, sim.FatTree(8, 8))}, 0, "not checked: counter: the file does not have", ""},
 		{[]string{"--topology", precious}, 2, "", "notes.txt"},
 		{[]string{"--demo", "--plan", precious}, 2, "", "notes.txt"},

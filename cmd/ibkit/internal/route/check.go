@@ -35,7 +35,7 @@ func newCheck() *cobra.Command {
 		Use:   "check TOPOLOGY [LFTS]",
 		Short: "Find unreachable pairs, loops and imbalance",
 		Long: `Finds unreachable pairs, loops and imbalance. With --engine it first routes the subnet,
-and keeps what it can of LFTS if they are given.`,
+and keeps what it can of LFTS if they are given. With neither, TOPOLOGY must be a snapshot.`,
 		Example: `ibkit route check today.topo lfts.dump
 ibkit route check today.topo --engine auto --without spine-01 --pattern ring`,
 	}
@@ -75,7 +75,7 @@ func (c *command) check(ctx context.Context, args []string) error {
 	case len(args) == 2:
 		return c.withTables(c.checkTables)(ctx, args)
 	case c.engine == "":
-		return cli.Usagef("the form is: route check TOPOLOGY LFTS, or route check TOPOLOGY --engine NAME")
+		return c.withTables(c.checkTables)(ctx, []string{args[0], args[0]}) // a snapshot has both
 	}
 	subnet, holes := c.readTopology(args[0])
 	if subnet == nil {

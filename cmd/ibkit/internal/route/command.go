@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/health"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -20,7 +21,8 @@ import (
 const terms = `
 
 TOPOLOGY is the output of "ibkit discover" or ibnetdiscover. LFTS is a dump by OpenSM,
-dump_fts or ibroute, or a folder of them. A NODE is a name, a LID or a GUID.
+dump_fts or ibroute, or a folder of them. A snapshot of "ibkit health --save" does for
+either. A NODE is a name, a LID or a GUID.
 
 Exit status: 0 fine, 1 found unreachable pairs, loops or differences, 2 the plan
 was refused or the job was not finished.`
@@ -33,7 +35,8 @@ type command struct {
 
 	engineFlags
 	checkFlags
-	lmc uint8
+	lmc      uint8
+	snapshot *health.Facts // if TOPOLOGY is one
 
 	live          *cli.Live
 	writing       *cli.Writing

@@ -100,7 +100,7 @@ func TestCommands(t *testing.T) {
 		{"check ring ring.lfts", 1, `credit loop 1:\n(    switch-\d\[\d\] -> switch-\d\[\d\] \(LID \d+ -> \d+\) VL 0\n){5}`, "^$"},
 		{"check ring ring.lfts --paths x", 2, "^$", "--sl2vl"},
 		{"check tree minhop --write", 2, "^$", "check takes no --write"},
-		{"check tree", 2, "^$", "route check TOPOLOGY LFTS"},
+		{"check tree", 2, "^$", "has no forwarding tables"},
 		{"trace tree minhop 1 host-003", 0, `^host-001 mlx5_0\[1\] -> leaf-01\[1\] \(LID 1 -> 9\)\n.*\n.*\n.* -> host-003 mlx5_0\[1\] .*\n$`, "^$"},
 		{"trace tree minhop leaf-01 " + tree.Origin.GUID.String() + " --json", 0, `^{"path":\[{"node":"leaf-01"[^{]*$`, "^$"},
 		{"trace tree hole 1 0x3", 1, `leaf-01 \(LID 9\) has no entry`, "^$"},

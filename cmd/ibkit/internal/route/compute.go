@@ -80,7 +80,7 @@ func (c *command) compute(_ context.Context, args []string) error {
 	}
 	old, err := lft.New(subnet), error(nil)
 	if c.keepFile != "" {
-		old, err = loadFile(c, c.keepFile, subnet, lft.Load)
+		old, err = loadFile(c, c.keepFile, subnet, cli.LoadTables)
 	}
 	if err == nil {
 		old, err = c.takeOut(old)

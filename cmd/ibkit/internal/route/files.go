@@ -22,7 +22,9 @@ func (c *command) readTopology(name string) (*smp.Subnet, error) {
 	if err != nil {
 		return nil, err
 	}
-	subnet, err := cli.Read(name, dump.ReadTopology)
+	topology, err := cli.Read(name, cli.ReadTopologyFacts)
+	subnet := topology.Subnet
+	c.snapshot = topology.Snapshot
 	if subnet == nil {
 		return nil, err
 	}
@@ -39,10 +41,6 @@ func (c *command) readTopology(name string) (*smp.Subnet, error) {
 	return subnet, errors.Join(err, wrong)
 }
 
-func readLFTs(name string) ([]*dump.LFT, error) {
-	return cli.Read(name, func(r io.Reader) ([]*dump.LFT, error) { return warned(dump.ReadLFTs(r)) })
-}
-
 // withTables makes a command whose first two arguments are TOPOLOGY and LFTS.
 func (c *command) withTables(run func(tables *lft.Tables, args []string) error) cli.Job {
 	return func(_ context.Context, args []string) error {
@@ -50,12 +48,20 @@ func (c *command) withTables(run func(tables *lft.Tables, args []string) error) 
 		topology := sync.OnceValues(func() (*smp.Subnet, error) { return c.readTopology(args[0]) })
 		go topology() //nolint:errcheck // the call below gets the same results
 		end := c.timing.phase("read-tables")
-		file, err := readLFTs(args[1])
+		var file []*dump.LFT
+		var err error
+		if args[1] != args[0] {
+			file, err = cli.Read(args[1], cli.ReadLFTs)
+		} else if subnet, _ := topology(); c.snapshot != nil {
+			file, err = cli.SnapshotLFTs(c.snapshot, args[0])
+		} else if subnet != nil {
+			err = cli.Usagef("%s has no forwarding tables: give LFTS or a snapshot, or for check an --engine", args[0])
+		}
 		subnet, holes := topology()
 		if subnet == nil || err != nil {
 			return errors.Join(holes, err)
 		}
-		tables, err := warned(lft.Fit(file, subnet))
+		tables, err := cli.Warned(lft.Fit(file, subnet))
 		end()
 		if err == nil {
 			c.warnOfLowLMC(tables)
@@ -85,17 +91,10 @@ func (c *command) warnOfLowLMC(tables *lft.Tables) {
 	}
 }
 
-// loadFile reads a file with lft.Load or lft.LoadHops.
+// loadFile reads a file with cli.LoadTables or lft.LoadHops.
 func loadFile[T any](c *command, name string, subnet *smp.Subnet, load func(io.Reader, *smp.Subnet) (T, []*dump.Error, error)) (T, error) {
 	defer c.timing.phase("read-tables")()
-	return cli.Read(name, func(r io.Reader) (T, error) { return warned(load(r, subnet)) })
-}
-
-func warned[T any](loaded T, warnings []*dump.Error, err error) (T, error) {
-	for _, warning := range warnings {
-		cli.Warn("%v", warning)
-	}
-	return loaded, err
+	return cli.Read(name, func(r io.Reader) (T, error) { return cli.Warned(load(r, subnet)) })
 }
 
 // checkOptions reads what --all, --paths and --sl2vl ask for.

@@ -33,7 +33,7 @@ func newDiff() *cobra.Command {
 }
 
 func (c *command) diff(before *lft.Tables, args []string) error {
-	after, err := loadFile(c, args[0], before.Subnet(), lft.Load)
+	after, err := loadFile(c, args[0], before.Subnet(), cli.LoadTables)
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,7 @@ func (c *command) apply(ctx context.Context, args []string) error {
 	if c.writing.Undo == "" {
 		var err error
 		end := c.timing.phase("read-tables")
-		file, err = readLFTs(args[0])
+		file, err = cli.Read(args[0], cli.ReadLFTs)
 		end()
 		if err != nil {
 			return err
@@ -132,7 +132,7 @@ func (c *command) newPlan(current *lft.Tables, file []*dump.LFT) (*lft.Plan, err
 	if c.writing.Undo != "" {
 		return cli.Read(c.writing.Undo, func(r io.Reader) (*lft.Plan, error) { return lft.NewUndoPlan(current, r, options...) })
 	}
-	wanted, err := warned(lft.Fit(file, current.Subnet()))
+	wanted, err := cli.Warned(lft.Fit(file, current.Subnet()))
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ func (c *command) multicastOptions(subnet *smp.Subnet) ([]lft.CheckOption, error
 	if c.multicast == "" {
 		return nil, nil
 	}
-	tables, err := loadFile(c, c.multicast, subnet, lft.LoadMulticast)
+	tables, err := loadFile(c, c.multicast, subnet, cli.LoadMulticast)
 	if err == nil && len(tables.MLIDs()) == 0 {
 		cli.Warn("%s has no multicast entry, so there is no tree to check", c.multicast)
 	}

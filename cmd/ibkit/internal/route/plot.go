@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
-	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -41,7 +40,7 @@ func (c *command) plot(_ context.Context, args []string) error {
 	}
 	var curves []curve
 	for _, name := range args[1:] {
-		tables, err := loadFile(c, name, subnet, lft.Load)
+		tables, err := loadFile(c, name, subnet, cli.LoadTables)
 		if err != nil {
 			return err
 		}

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -56,7 +55,7 @@ func (c *command) run(ctx context.Context, args []string) error {
 	case c.delay < 0:
 		return cli.Usagef("--delay cannot be negative")
 	}
-	topology, err := cli.Read(args[0], dump.ReadTopology)
+	topology, err := cli.Read(args[0], cli.ReadTopology)
 	if smp.IsPartial(err) {
 		cli.Warn("%v", err)
 	} else if err != nil {

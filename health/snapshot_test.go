@@ -1,0 +1,326 @@
+package health_test
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/lft"
+	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/sa"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+var update = flag.Bool("update", false, "write the fixture of a new version of the snapshot")
+
+func saved(tb testing.TB, facts *health.Facts) []byte {
+	tb.Helper()
+	var file bytes.Buffer
+	if err := facts.Save(&file); err != nil {
+		tb.Fatal(err)
+	}
+	return file.Bytes()
+}
+
+func restored(tb testing.TB, facts *health.Facts, options ...health.Option) *health.Facts {
+	tb.Helper()
+	again, err := health.Load(bytes.NewReader(saved(tb, facts)), options...)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return again
+}
+
+// allForms returns a report as text, JSON and HTML.
+func allForms(tb testing.TB, report *health.Report) string {
+	tb.Helper()
+	text := bytes.NewBufferString(report.String())
+	if err := errors.Join(json.NewEncoder(text).Encode(report), report.WriteHTML(text)); err != nil {
+		tb.Fatal(err)
+	}
+	return text.String()
+}
+
+// judgeTwice judges facts, and makes sure that their snapshot gives the same report.
+func judgeTwice(tb testing.TB, facts *health.Facts) *health.Report {
+	tb.Helper()
+	report, again := health.Judge(facts), health.Judge(restored(tb, facts, health.WithEarlier(facts.Earlier)))
+	if allForms(tb, report) != allForms(tb, again) {
+		tb.Errorf("the facts give\n%v\nand their snapshot\n%v", report, again)
+	}
+	return report
+}
+
+const secret = 0x5ec2e75ec2e75ec2
+
+// richFacts has something in every field, from a subnet with keys and many faults.
+func richFacts(t *testing.T) (facts *health.Facts) {
+	t.Helper()
+	topology := sim.FatTree(16, 8, sim.WithAggregationNodes())
+	plan, planErr := dump.ReadCablingPlan(strings.NewReader(written(t, dump.WriteTopology, topology)))
+	conf, _, confErr := dump.ReadPartitions(strings.NewReader("Default=0x7fff, ipoib: mgid=ff12:401b::1, sl=1\n ALL=full;\nstorage=0x20: 0x1234=full;"))
+	if err := errors.Join(planErr, confErr); err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		f, keys := start(t, topology, ibmad.WithSAKey(secret)), smp.Keys{Default: secret}
+		leaf := f.Node("leaf-02")
+		f.SetModule(leaf.Port(5), dim)
+		f.SetBitErrors(leaf.Port(6), mlx.BitErrors{Raw: 1e-4, Effective: 1e-7, Bits: 1e12})
+		f.SetRate(leaf.Port(3), pma.SymbolErrorCounter, 50)
+		f.SetLinkStatus(leaf.Port(7), mlx.LinkStatus{Code: mlx.StatusBadSignal})
+		f.SetLastDown(leaf.Port(7), mlx.LinkDown{Blame: mlx.LocalSide, Local: mlx.DownBitErrors})
+		f.AddGroupMember(sa.MCMemberRecord{MGID: ibmad.GID{0xff, 0x12}, MLID: 0xc000, PKey: 0xffff, PortGID: ibmad.NewGID(topology.Origin.Info.GIDPrefix, topology.Origin.GUID), JoinState: smp.JoinFull})
+		f.route(leaf, f.Node("leaf-01").Port(2).Peer, smp.NoRoute)
+		f.gather(health.WithWait(0))
+		f.edits = nil
+		f.Kill(f.Node("host-012 mlx5_0"))
+		f.SetKeys(keys)
+		f.SetPMKeys(keys)
+		f.SetVendorKeys(keys)
+		f.SetSAKey(secret)
+		time.AfterFunc(30*time.Second, func() { f.Disconnect(f.Node("leaf-04").Port(1)) })
+		facts = f.gather(health.WithKeys(keys), health.WithPMKeys(keys), health.WithVendorKeys(keys), health.WithWait(time.Minute),
+			health.WithPlan(plan), health.WithPartitions(conf), health.WithQoS(100), health.WithNames(dump.NameMap{leaf.GUID: "second leaf"}))
+	})
+	return facts
+}
+
+// describe writes a line for every value in the facts that a caller can reach.
+func describe(facts *health.Facts) []string {
+	d := describer{}
+	for _, n := range facts.Subnet.Nodes {
+		d.fields("node "+n.GUID.String(), reflect.ValueOf(*n))
+		for p := range n.Ports() {
+			d.fields(fmt.Sprint("port ", n.GUID, " ", p.Num), reflect.ValueOf(*p))
+		}
+	}
+	d.value("", reflect.ValueOf(*facts))
+	slices.Sort(d.lines)
+	return d.lines
+}
+
+type describer struct{ lines []string }
+
+func (d *describer) add(path string, values ...any) {
+	d.lines = append(d.lines, path+" = "+fmt.Sprint(values...))
+}
+
+func (d *describer) fields(path string, v reflect.Value) {
+	for field, value := range v.Fields() {
+		if field.IsExported() {
+			d.value(path+"."+field.Name, value)
+		}
+	}
+}
+
+func (d *describer) value(path string, v reflect.Value) {
+	if v.IsZero() {
+		return
+	}
+	switch x := v.Interface().(type) {
+	case ibmad.Key:
+	case time.Time:
+		d.add(path, x.UnixNano())
+	case *smp.Subnet:
+		d.add(path, len(x.Nodes), " ", x.Origin, " ", x.LMCUnknown)
+	case *smp.Node:
+		d.add(path, x.GUID, " ", x.Name())
+	case *smp.Port:
+		d.add(path, x.Node.GUID, " ", x.Num)
+	case *pma.Counters:
+		d.add(path, maps.Collect(x.All()))
+	case *lft.Tables:
+		d.add(path+".Adaptive", len(x.Adaptive()))
+		for sw, table := range x.All() {
+			d.add(fmt.Sprint(path, "[", sw.GUID, "]"), []ibmad.PortNum(table))
+		}
+	case *lft.Multicast:
+		d.value(path, reflect.ValueOf(x.Dump()))
+	default:
+		if err, ok := x.(error); ok && v.Kind() == reflect.Interface {
+			d.add(path, strings.Join(strings.Fields(err.Error()), " "), smp.IsPartial(err), errors.Is(err, ibmad.ErrTimeout))
+			return
+		}
+		d.parts(path, v)
+	}
+}
+
+func (d *describer) parts(path string, v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		d.value(path, v.Elem())
+	case reflect.Struct:
+		d.fields(path, v)
+	case reflect.Slice, reflect.Array:
+		for i := range v.Len() {
+			d.value(fmt.Sprint(path, "[", i, "]"), v.Index(i))
+		}
+	case reflect.Map:
+		for key, value := range v.Seq2() {
+			name := fmt.Sprint(key)
+			if p, ok := key.Interface().(*smp.Port); ok {
+				name = fmt.Sprint(p.Node.GUID, " ", p.Num)
+			}
+			d.value(path+"["+name+"]", value)
+		}
+	default:
+		d.add(path, fmt.Sprintf("%#v", v.Interface()))
+	}
+}
+
+func missingLines(want, got []string) (missing []string) {
+	for _, line := range want {
+		if _, has := slices.BinarySearch(got, line); !has && len(missing) < 20 {
+			missing = append(missing, line)
+		}
+	}
+	return missing
+}
+
+func TestEveryFactIsSaved(t *testing.T) {
+	facts := richFacts(t)
+	for field, value := range reflect.ValueOf(*facts).Fields() {
+		if value.IsZero() && field.Name != "Earlier" {
+			t.Errorf("richFacts has no %s, so nothing shows that it is saved", field.Name)
+		}
+	}
+	want, got := describe(facts), describe(restored(t, facts))
+	if !slices.Equal(want, got) {
+		t.Errorf("lost:\n%s\ngained:\n%s", strings.Join(missingLines(want, got), "\n"), strings.Join(missingLines(got, want), "\n"))
+	}
+	judgeTwice(t, facts)
+}
+
+func unpacked(tb testing.TB, snapshot []byte) []byte {
+	tb.Helper()
+	_, frame, _ := bytes.Cut(snapshot, []byte("\n"))
+	plain, err := zstd.DecodeTo(nil, frame)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return plain
+}
+
+func packed(plain []byte) []byte { return zstd.EncodeTo([]byte("ibkit snapshot 1\n"), plain) }
+
+func TestASnapshotHasNoKeys(t *testing.T) {
+	facts := richFacts(t)
+	for p := range facts.Subnet.Ports() {
+		p.Info.MKey = secret // as a port that does not protect it shows it
+	}
+	asJSON, err := json.Marshal(facts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	all := append(unpacked(t, saved(t, facts)), bytes.ToLower(asJSON)...)
+	for _, form := range [][]byte{
+		binary.BigEndian.AppendUint64(nil, secret), binary.LittleEndian.AppendUint64(nil, secret), binary.AppendUvarint(nil, secret),
+		fmt.Append(nil, secret), fmt.Appendf(nil, "%x", secret),
+	} {
+		if bytes.Contains(all, form) {
+			t.Errorf("the key shows as %q", form)
+		}
+	}
+	if facts.Subnet.Origin.Info.MKey != secret {
+		t.Error("saving changed the facts")
+	}
+}
+
+func TestFactsAsJSON(t *testing.T) {
+	facts, again := richFacts(t), new(health.Facts)
+	text, err := json.Marshal(facts)
+	if err := errors.Join(err, json.Unmarshal(text, again)); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(describe(facts), describe(again)) {
+		t.Error("the facts have changed")
+	}
+	for _, want := range []string{`"SymbolErrorCounter":{"count":3`, `"gaps":{"counters":"read counters`, `"lost":[{"port":{"node":"leaf-03"`} {
+		if !bytes.Contains(text, []byte(want)) {
+			t.Errorf("no %s in the JSON", want)
+		}
+	}
+	if json.Unmarshal([]byte(`{"subnet":{}}`), again) == nil {
+		t.Error("no error for JSON without a snapshot")
+	}
+}
+
+func TestDamagedSnapshots(t *testing.T) {
+	good := saved(t, richFacts(t))
+	plain := unpacked(t, good)
+	flipped := slices.Clone(good)
+	flipped[len(flipped)-1]++
+	nodes := bytes.Index(plain, []byte("LMCUnknown")) + len("LMCUnknown")
+	for name, c := range map[string]struct {
+		file []byte
+		want string
+	}{
+		"newer":          {bytes.Replace(good, []byte("1\n"), []byte("2\n"), 1), "a newer ibkit"},
+		"a newer field":  {packed(bytes.Replace(plain, []byte("Interval"), []byte("Interva2"), 1)), "a newer ibkit"},
+		"copied as text": {bytes.ReplaceAll(good, []byte("\n"), []byte("\r\n")), "copied as text"},
+		"no version":     {[]byte("ibkit snapshot x\n"), "no version"},
+		"one byte wrong": {flipped, "damaged"},
+		"twice":          {packed(slices.Concat(plain, plain)), "damaged"},
+		"past the limit": {packed(binary.AppendUvarint(slices.Clone(plain[:nodes]), 1<<30)), "over 2 GiB"},
+	} {
+		if facts, err := health.Load(bytes.NewReader(c.file)); facts != nil || err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
+	}
+	for size := len("ibkit snapshot "); size < len(good); size += 1 + min(size, len(good)-size)/8 {
+		if _, err := health.Load(bytes.NewReader(good[:size])); !errors.Is(err, dump.ErrTruncated) {
+			t.Errorf("cut after %d of %d bytes: %v", size, len(good), err)
+		}
+	}
+	if _, err := dump.ReadTopology(bytes.NewReader(good)); err == nil || !strings.Contains(err.Error(), "it is a snapshot") {
+		t.Errorf("as a topology: %v", err)
+	}
+}
+
+func TestSaveFile(t *testing.T) {
+	facts, dir := &health.Facts{Subnet: tree()}, t.TempDir()
+	for name, c := range map[string]struct {
+		file     string
+		replaced bool
+	}{
+		"new":        {filepath.Join(dir, "new"), true},
+		"empty":      {testutil.WriteFile(t, "empty", ""), true},
+		"a snapshot": {testutil.WriteFile(t, "old", "ibkit snapshot 1\n"), true},
+		"other":      {testutil.WriteFile(t, "notes", "keep this"), false},
+		"a folder":   {dir, false},
+		"no folder":  {filepath.Join(dir, "none", "new"), false},
+	} {
+		before, _ := os.ReadFile(c.file)
+		if new(health.Facts).SaveFile(c.file) == nil {
+			t.Errorf("%s: no error without a subnet", name)
+		}
+		if after, _ := os.ReadFile(c.file); !bytes.Equal(before, after) {
+			t.Errorf("%s: a failure changed the file", name)
+		}
+		err := facts.SaveFile(c.file)
+		if after, _ := os.ReadFile(c.file); (err == nil) != c.replaced || bytes.Equal(before, after) == c.replaced {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
