@@ -2,7 +2,6 @@ package dump
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"math/big"
@@ -16,21 +15,34 @@ import (
 
 // WriteSlurmTopology writes the topology.conf of Slurm's topology/tree plug-in.
 //
-// Slurm wants a tree, with each host on one leaf. So a host stands on the switch of
-// its first adapter by device name, and a switch with no host below it is left out.
+// Slurm wants a tree, with each host on one leaf. So a host stands on the leaf that
+// [smp.Subnet.HomeLeaves] gives it, and a switch with no host below it is left out.
 // A switch that has both hosts and switches below it gets a leaf for its hosts,
 // NAME-hosts. If no switch has every host below it, as in a torus, one called root
 // is added. A switch goes by its [smp.Node.ShortName] if Slurm can take that and no
-// other has it, and otherwise by its GUID.
+// other has it, and otherwise by its GUID. Slurm takes at most 64 characters.
 //
 // Adapters whose host cannot be told are left out: see [smp.Subnet.GroupByHost].
 // The file is then written all the same, and a [*smp.PartialError] names them.
 func WriteSlurmTopology(w io.Writer, subnet *smp.Subnet) error {
+	return WriteSlurmTopologyFor(w, subnet, SlurmSelection{})
+}
+
+// WriteSlurmTopologyFor is like [WriteSlurmTopology] for some hosts or devices. The
+// [*smp.PartialError] also names the hosts and devices that the subnet does not have.
+// If no host is left, nothing is written.
+func WriteSlurmTopologyFor(w io.Writer, subnet *smp.Subnet, only SlurmSelection) error {
 	if subnet == nil {
 		return smp.ErrNoSubnet
 	}
-	hosts, leftOut := slurmHosts(subnet)
+	placed := placeHosts(subnet, only)
+	if len(placed.onLeaf) == 0 && placed.unknown != nil {
+		return placed.unknown
+	}
 	tree := slurmTree{out: bufio.NewWriterSize(w, writeSize), taken: map[string]bool{}}
+	if len(placed.otherDevices) > 0 {
+		fmt.Fprintf(tree.out, "# Left out for their devices: %s\n", smp.FormatHostList(placed.otherDevices))
+	}
 	shortNames := map[string]int{}
 	for sw := range subnet.Switches() {
 		shortNames[sw.ShortName()]++
@@ -48,66 +60,14 @@ func WriteSlurmTopology(w io.Writer, subnet *smp.Subnet) error {
 			if shortNames[name] > 1 || sw.Alias == "" && sw.HasFactoryDescription() {
 				name = ""
 			}
-			written[sw] = tree.add(slurmName(name, sw), hosts[sw], below)
+			written[sw] = tree.add(slurmName(name, sw), placed.onLeaf[sw], below)
 		}
 	}
 	tree.addRoot()
 	if err := tree.out.Flush(); err != nil {
 		return err
 	}
-	return smp.Partial("left out of topology.conf", leftOut)
-}
-
-var (
-	errNoHostName     = errors.New("its name does not tell which host it is in")
-	errSharedHostName = errors.New("several hosts have this name")
-	errNoSlurmName    = errors.New("its host's name is none that Slurm takes")
-	errNoSwitch       = errors.New("its host has no cable to a switch")
-)
-
-// slurmHosts returns the names of each switch's hosts.
-func slurmHosts(subnet *smp.Subnet) (bySwitch map[*smp.Node][]string, leftOut []*smp.NodeError) {
-	leaveOut := func(why error, adapters ...*smp.Node) {
-		for _, n := range adapters {
-			err := why
-			if p := switchPort(n); p != nil {
-				err = fmt.Errorf("on %v: %w", p, why)
-			}
-			leftOut = append(leftOut, &smp.NodeError{Node: n, Err: err})
-		}
-	}
-	hosts, unnamed := subnet.GroupByHost()
-	for _, n := range unnamed {
-		if n.HostName() == "" {
-			leaveOut(errNoHostName, n)
-		} else {
-			leaveOut(errSharedHostName, n)
-		}
-	}
-	bySwitch = map[*smp.Node][]string{}
-	for _, host := range hosts {
-		switch p := switchPort(host.Adapters...); {
-		case p == nil:
-			leaveOut(errNoSwitch, host.Adapters...)
-		case !isSlurmName(host.Name):
-			leaveOut(errNoSlurmName, host.Adapters...)
-		default:
-			bySwitch[p.Node] = append(bySwitch[p.Node], host.Name)
-		}
-	}
-	return bySwitch, leftOut
-}
-
-// switchPort returns the first port of a switch that one of the adapters is cabled to.
-func switchPort(adapters ...*smp.Node) *smp.Port {
-	for _, n := range adapters {
-		for p := range n.Ports() {
-			if p.Peer != nil && p.Peer.Node.Type == smp.Switch {
-				return p.Peer
-			}
-		}
-	}
-	return nil
+	return placed.err()
 }
 
 func isSlurmRune(r rune) bool {
@@ -121,13 +81,21 @@ func isSlurmName(name string) bool {
 	return name != "" && len(digits) <= 18 && !strings.ContainsFunc(name, func(r rune) bool { return !isSlurmRune(r) })
 }
 
+// maxSwitchName is the most characters that Slurm takes in a SwitchName.
+const maxSwitchName = 64
+
 // slurmName makes a switch's name one that Slurm takes.
 func slurmName(name string, sw *smp.Node) string {
 	name = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return !isSlurmRune(r) }), "-")
-	if !isSlurmName(name) {
+	if !isSlurmName(name) || len(name) > maxSwitchName {
 		return fmt.Sprintf("switch-%016x", uint64(sw.GUID))
 	}
 	return name
+}
+
+// withSuffix shortens a name as far as it takes to add a suffix.
+func withSuffix(name, suffix string) string {
+	return name[:min(len(name), maxSwitchName-len(suffix))] + suffix
 }
 
 // slurmTree writes the switches, each after those below it.
@@ -151,7 +119,7 @@ func (t *slurmTree) add(name string, hosts []string, below []*slurmSwitch) *slur
 	switch {
 	case len(below) > 0:
 		if len(hosts) > 0 {
-			below = append(below, t.add(name+"-hosts", hosts, nil))
+			below = append(below, t.add(withSuffix(name, "-hosts"), hosts, nil))
 		}
 		key, members = "Switches", nil
 		for _, child := range below {
@@ -167,7 +135,7 @@ func (t *slurmTree) add(name string, hosts []string, below []*slurmSwitch) *slur
 	}
 	sw.name = name
 	for i := 2; t.taken[sw.name]; i++ {
-		sw.name = name + "-" + strconv.Itoa(i)
+		sw.name = withSuffix(name, "-"+strconv.Itoa(i))
 	}
 	t.taken[sw.name], t.switches = true, append(t.switches, sw)
 	fmt.Fprintf(t.out, "SwitchName=%s %s=%s\n", sw.name, key, smp.FormatHostList(members))

@@ -72,6 +72,39 @@ SwitchName=spine Switches=spine-hosts,spine-hosts-2,switch-0000000000000ae0,top-
 	}
 }
 
+func TestSlurmTopologyForSome(t *testing.T) {
+	for _, c := range []struct{ hosts, devices, want, err string }{
+		{"n10 N9 ufm", "", "SwitchName=top-of-rack-1 Nodes=n9,n10\nSwitchName=spine-hosts Nodes=ufm\n", ""},
+		{"", "mlx5_1", "# Left out for their devices: 7,8,io1,login,ufm\nSwitchName=the-other-rail Nodes=n08,n9,n[10-11,13]\n", "twin"},
+		{"n9 n20 n21", "", "SwitchName=top-of-rack-1 Nodes=n9\n", "not in the subnet: n[20-21]"},
+		{"n9 ufm", "mlx5_1", "SwitchName=the-other-rail Nodes=n9\n", "none of the selected devices"},
+		{"n9", "mlx5_7", "", `no host has a device called "mlx5_7"`},
+	} {
+		var text strings.Builder
+		only := dump.SlurmSelection{Hosts: strings.Fields(c.hosts), Devices: strings.Fields(c.devices)}
+		err := dump.WriteSlurmTopologyFor(&text, awkwardSubnet(), only)
+		got, _, _ := strings.Cut(text.String(), "SwitchName=spine Switches=")
+		if got != c.want || (err == nil) != (c.err == "") || !strings.Contains(fmt.Sprint(err), c.err) {
+			t.Errorf("%v: got %v and\n%swant %s and\n%s", only, err, got, c.err, c.want)
+		}
+	}
+}
+
+// longNames has a spine with hosts whose name is as long as Slurm allows, and a leaf whose name is longer.
+func longNames(*testing.T) *smp.Subnet {
+	subnet := awkwardSubnet()
+	subnet.Nodes[0].Alias, subnet.Nodes[2].Alias = strings.Repeat("s", 64), strings.Repeat("l", 65)
+	return subnet
+}
+
+func TestSlurmNamesAreShortEnough(t *testing.T) {
+	var text strings.Builder
+	_ = dump.WriteSlurmTopology(&text, longNames(t))
+	if regexp.MustCompile(`SwitchName=\S{65}`).MatchString(text.String()) || !strings.Contains(text.String(), "s-hosts Nodes=ufm") {
+		t.Error(&text)
+	}
+}
+
 func TestSlurmLoadsTheTopology(t *testing.T) {
 	published := func(name string) func(*testing.T) *smp.Subnet {
 		return func(t *testing.T) *smp.Subnet {
@@ -83,6 +116,7 @@ func TestSlurmLoadsTheTopology(t *testing.T) {
 	complaint := regexp.MustCompile(`(?i)(warning|error).*\bswitch.*`)
 	for name, subnet := range map[string]func(*testing.T) *smp.Subnet{
 		"awkward":      func(*testing.T) *smp.Subnet { return awkwardSubnet() },
+		"long names":   longNames,
 		"three levels": func(*testing.T) *smp.Subnet { return sim.FatTree(50, 6, sim.WithAggregationNodes()) },
 		"torus":        func(*testing.T) *smp.Subnet { return sim.Torus([]int{3, 4}, 2) },
 		"random":       func(*testing.T) *smp.Subnet { return sim.Random(3, 30, 40) },

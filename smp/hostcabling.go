@@ -187,15 +187,10 @@ func (c *hostCabling) usualNeighbor(h *cabledHost, among func(*hostKind) bool) (
 			if !among(layout.kind) || slices.Contains(seen, layout) {
 				continue
 			}
-			shared := 0
-			for _, own := range h.leaves {
-				if slices.Contains(layout.leaves, own) {
-					shared++
-				}
+			score := [...]int{0, layout.kind.stems[h.stem], len(layout.hosts), h.sharedLeaves(layout)}
+			if h.isNear(layout) {
+				score[0] = 1
 			}
-			// A single cable to the leaves of other hosts does not make them neighbors.
-			isNear := min(2*shared/(len(h.leaves)+1), 1)
-			score := [...]int{isNear, layout.kind.stems[h.stem], len(layout.hosts), shared}
 			if seen = append(seen, layout); slices.Compare(score[:], best[:]) > 0 {
 				usual, best = layout, score
 			}
@@ -203,3 +198,17 @@ func (c *hostCabling) usualNeighbor(h *cabledHost, among func(*hostKind) bool) (
 	}
 	return usual
 }
+
+// sharedLeaves returns how many slots of l are on leaves of another layout.
+func (l *hostLayout) sharedLeaves(other *hostLayout) (shared int) {
+	for _, leaf := range l.leaves {
+		if slices.Contains(other.leaves, leaf) {
+			shared++
+		}
+	}
+	return shared
+}
+
+// isNear reports whether most slots of l are on leaves of another layout. A single cable
+// to the leaves of other hosts does not make them neighbors.
+func (l *hostLayout) isNear(other *hostLayout) bool { return 2*l.sharedLeaves(other) > len(l.leaves) }

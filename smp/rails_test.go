@@ -86,3 +86,24 @@ func TestRailNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestHomeLeaves(t *testing.T) {
+	const unit = "gpu[1-3] mlx5_0:A mlx5_1:B\n"
+	for _, c := range []struct{ name, plan, devices, want string }{ // want is the leaf of gpu4
+		{"whole", unit + "gpu4 mlx5_0:A mlx5_1:B", "", "A"},
+		{"no first adapter", unit + "gpu4 mlx5_1:B", "", "A"},
+		{"most have no first adapter", unit + "gpu[4-9] mlx5_1:B", "", "A"},
+		{"renumbered", unit + "gpu4 mlx5_0:B", "", "A"},
+		{"crossed", unit + "gpu4 mlx5_0:B mlx5_1:A", "", "A"},
+		{"beside storage servers", "io[1-3] mlx5_0:A mlx5_1:B\ngpu4 mlx5_0:B", "", "B"},
+		{"beside a host on two leaves", "gpu1 mlx5_0:A mlx5_1:B\ngpu[2-4] mlx5_0:B mlx5_1:B", "", "B"},
+		{"a device", unit + "gpu4 mlx5_0:A mlx5_1:B", "HCA-2", "B"},
+		{"a device that it lacks", unit + "gpu4 mlx5_0:A", "mlx5_1", "B"},
+		{"a device whose leaf is lost", unit + "gpu[4-6] mlx5_1:D", "mlx5_0", "D"},
+		{"other devices", unit + "gpu4 qib0:C", "mlx5_0", "none"},
+	} {
+		if got := cabled(t, c.plan).HomeLeaves(strings.Fields(c.devices)...)["gpu4"]; got.Name() != c.want {
+			t.Errorf("%s: got %v, want %s", c.name, got, c.want)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -21,6 +22,7 @@ type command struct {
 	flags                    *pflag.FlagSet
 	ports, links, slurm, dot bool
 	earlier, planned         string
+	hosts, devices           string
 }
 
 // New returns the command.
@@ -32,11 +34,12 @@ func New() *cobra.Command {
 		Long: `Prints the subnet as ibnetdiscover does.
 
 Exit status: 0 fine, 1 --diff or --plan found differences, 2 part of the subnet could not
-be read, GUIDs or LIDs are duplicates, or --slurm had to leave an adapter out.`,
+be read, GUIDs or LIDs are duplicates, or --slurm had to leave a host out.`,
 		Example: `ibkit discover > today.topo
 ibkit discover --diff today.topo
 ibkit discover --plan cables.csv
 ibkit discover --slurm > topology.conf
+ibkit discover --slurm --hosts 'gpu[001-064]' --devices 'mlx5_[0-3]' > topology.conf
 ibkit discover --topology today.topo --dot | dot -Tsvg > subnet.svg`,
 		RunE: cli.Run(c.run),
 	}
@@ -44,6 +47,8 @@ ibkit discover --topology today.topo --dot | dot -Tsvg > subnet.svg`,
 	flags.BoolVarP(&c.ports, "ports", "p", false, "print a line for each port")
 	flags.BoolVar(&c.links, "links", false, "print each port's state and peer, as iblinkinfo does")
 	flags.BoolVar(&c.slurm, "slurm", false, "print Slurm's topology.conf")
+	flags.StringVar(&c.hosts, "hosts", "", "with --slurm, only these `HOSTS`: Slurm's list, or a file of names")
+	flags.StringVar(&c.devices, "devices", "", "with --slurm, only the adapters in this `LIST`, such as mlx5_[0-3]")
 	flags.BoolVar(&c.dot, "dot", false, "draw the subnet, for Graphviz")
 	flags.StringVar(&c.earlier, "diff", "", "show what was recabled, lost, added or slowed since the topology in `FILE`")
 	flags.StringVar(&c.planned, "plan", "", "compare the cabling, by name, with the spreadsheet's CSV or the topology in `FILE`")
@@ -61,17 +66,22 @@ func (c *command) run(ctx context.Context, args []string) error {
 		return cli.Usagef("%q is no flag: a file is read with --topology, and written with >", args[0])
 	case len(forms) > 1:
 		return cli.Usagef("--ports, --links, --slurm, --dot, --diff and --plan go with no other form of output, but for --json with the last two")
+	case !c.slurm && (c.flags.Changed("hosts") || c.flags.Changed("devices")):
+		return cli.Usagef("--hosts and --devices go with --slurm")
 	case diff:
 		return compare(ctx, c.live, c.earlier, cli.ReadTopology, c.changesSince)
 	case plan:
 		return compare(ctx, c.live, c.planned, cli.ReadPlan, (*dump.CablingPlan).Compare)
 	}
 
+	only, err := c.selection()
+	if err != nil {
+		return err
+	}
 	subnet, holes := c.live.Subnet(ctx)
 	if holes != nil && !smp.IsPartial(holes) {
 		return holes
 	}
-	var err error
 	switch {
 	case c.live.JSON:
 		err = printJSON(subnet)
@@ -80,13 +90,28 @@ func (c *command) run(ctx context.Context, args []string) error {
 	case c.links:
 		err = dump.WriteLinks(cli.Stdout, subnet)
 	case c.slurm:
-		err = dump.WriteSlurmTopology(cli.Stdout, subnet)
+		err = dump.WriteSlurmTopologyFor(cli.Stdout, subnet, only)
 	case c.ports:
 		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WritePorts(cli.Stdout, subnet))
 	default:
 		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WriteTopology(cli.Stdout, subnet))
 	}
 	return errors.Join(holes, err)
+}
+
+// selection returns what --hosts and --devices ask for.
+func (c *command) selection() (only dump.SlurmSelection, err error) {
+	if c.flags.Changed("hosts") {
+		if only.Hosts, err = cli.HostNames(c.hosts); err != nil {
+			return only, fmt.Errorf("--hosts: %w", err)
+		}
+	}
+	if c.flags.Changed("devices") {
+		if only.Devices, err = smp.ParseHostList(strings.ReplaceAll(c.devices, " ", ",")); err != nil {
+			return only, cli.Usagef("--devices wants a list such as mlx5_0,mlx5_3 or mlx5_[0-3], not %q", c.devices)
+		}
+	}
+	return only, nil
 }
 
 // printJSON does without a json.Encoder, whose check of the text takes several
