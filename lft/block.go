@@ -16,6 +16,9 @@ func blocksFor(entries int) int { return (entries + blockSize - 1) / blockSize }
 
 // block returns one block of the table, with no route past the table's end.
 func (t Table) block(number int) (b block) {
+	if (number+1)*blockSize <= len(t) {
+		return block(t[number*blockSize:])
+	}
 	for i := copy(b[:], t[min(len(t), number*blockSize):]); i < blockSize; i++ {
 		b[i] = smp.NoRoute
 	}
@@ -29,16 +32,17 @@ func (t Table) sameRoutes(other Table) bool {
 
 // differences returns a bit for each entry in which two blocks differ.
 func (b block) differences(other block) (entries uint64) {
+	if b == other {
+		return 0
+	}
 	for i := range b {
-		if b[i] != other[i] {
-			entries |= 1 << i
-		}
+		entries |= uint64(min(b[i]^other[i], 1)) << i
 	}
 	return entries
 }
 
 // take copies some entries, a bit for each, from another block.
-func (b *block) take(from *block, entries uint64) {
+func (b *block) take(from block, entries uint64) {
 	for ; entries != 0; entries &= entries - 1 {
 		i := bits.TrailingZeros64(entries)
 		b[i] = from[i]

@@ -32,7 +32,7 @@ const (
 
 // review finds what is wrong with having some tables on the switches. The text of a
 // hazard depends only on those tables and the subnet, so that an undo can tell which
-// hazards a saved state had.
+// hazards a saved state had. Users keep such files, so the texts must stay as they are.
 type review struct {
 	tables *Tables
 	before *Tables // a port that these cut off already is no hazard; may be nil
@@ -107,14 +107,14 @@ func (t *Tables) strayLIDs() (loops, gaps []ibmad.LID) {
 	g, size := t.g, max(t.longest(), int(t.g.Subnet.MaxLID())+1)
 	looping, lost, nonePending := make([]bool, size), make([]bool, size), make([]uint64, len(t.rows))
 	graph.InParallel(blocksFor(size), t.newPathSearch, func(search *pathSearch, number int) {
-		search.start(nonePending)
+		search.start(number, nonePending)
+		first := number * blockSize
 		for sw, table := range t.rows {
-			for lid := ibmad.LID(max(number*blockSize, 1)); int(lid) < min(size, (number+1)*blockSize); lid++ {
-				port := table.Port(lid)
-				if next := g.Next(int32(sw), port); next != graph.NoSwitch {
-					looping[lid] = looping[lid] || !search.isInPlace(next, lid)
-				} else if dest := g.Subnet.PortByLID(lid); dest != nil && !delivers(g.Switches[sw].Node.Port(port), dest) {
-					lost[lid] = true
+			for lid := max(first, 1); lid < min(size, first+blockSize); lid++ {
+				if search.next[sw][lid-first] != graph.NoSwitch {
+					looping[lid] = looping[lid] || !search.leadsOn(sw, lid-first)
+				} else if dest := g.Subnet.PortByLID(ibmad.LID(lid)); dest != nil {
+					lost[lid] = lost[lid] || !delivers(g.Switches[sw].Node.Port(table.Port(ibmad.LID(lid))), dest)
 				}
 			}
 		}

@@ -132,3 +132,17 @@ func TestUndoAcceptsOnlyWhatTheStateHad(t *testing.T) {
 		wantKinds(b.T, undoPlan(b.T, b.read(), file), lft.HazardUnreachable, lft.HazardManagerCutOff)
 	})
 }
+
+func TestUndoTakesAStateThatHasTheFullNamesOfSwitches(t *testing.T) {
+	const full = "MF0;oak:MQM8700/U1"
+	onBench(t, func(model *smp.Subnet) { node(model, "leaf-03").Description = full }, func(b *bench) {
+		broken := b.read()
+		set(b, broken, full, 75, smp.NoRoute)
+		b.fabric.SetTables(broken)
+		must(b.apply(b.plan(b.dor())))(b)
+		file := "# hazard: switch-cut-off: switches that would not answer to their own LID: 1, such as " + full + "[0] (LID 75)\n" +
+			"# hazard: manager-cut-off: ports that would have no path to or from the subnet manager: 1, such as " + full + "[0] (LID 75)\n"
+		wantKinds(b.T, undoPlan(b.T, b.read(), dumpOf(b, broken)), lft.HazardSwitchCutOff, lft.HazardManagerCutOff)
+		wantKinds(b.T, undoPlan(b.T, b.read(), file+dumpOf(b, broken)))
+	})
+}

@@ -86,19 +86,24 @@ func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 	if err := cmp.Or(s.validate(), g.Routable(), sameLIDs(g, wanted.g)); err != nil {
 		return nil, err
 	}
-	p := &Plan{Changes: []Change{}, Old: current.Clone(), New: newTables(g), settings: s}
+	p := &Plan{Old: current.Clone(), New: newTables(g), settings: s}
 	p.New.live = current.live
+	changes, failed := make([]Change, len(g.Switches)), make([]error, len(g.Switches))
+	graph.Each(len(g.Switches), func(sw int) {
+		if table := wanted.Of(g.Switches[sw].Node); table != nil && current.rows[sw] != nil {
+			changes[sw], failed[sw] = p.add(sw, table)
+		}
+	})
+	if err := cmp.Or(failed...); err != nil {
+		return nil, err
+	}
+	p.Changes = slices.DeleteFunc(changes, Change.isEmpty)
 	var alone, unknown []string
 	for sw, v := range g.Switches {
-		switch table := wanted.Of(v.Node); {
-		case current.rows[sw] == nil && table != nil:
-			p.unread = append(p.unread, &smp.NodeError{Node: v.Node, Err: errors.New("its table was not read, so it is left alone")})
-		case table == nil:
+		if wanted.Of(v.Node) == nil {
 			p.New.rows[sw], alone = slices.Clone(current.rows[sw]), append(alone, nodeText(v.Node))
-		default:
-			if err := p.add(sw, table); err != nil {
-				return nil, err
-			}
+		} else if current.rows[sw] == nil {
+			p.unread = append(p.unread, v.Node.Port(0).Errorf("its table was not read, so it is left alone"))
 		}
 	}
 	for sw := range wanted.All() {
@@ -142,11 +147,12 @@ func sameLIDs(g, other *graph.Graph) error {
 	return nil
 }
 
-func (p *Plan) add(sw int, wanted Table) error {
+// add enters a switch's new table, and returns what must be written for it.
+func (p *Plan) add(sw int, wanted Table) (Change, error) {
 	v, old := &p.Old.g.Switches[sw], p.Old.rows[sw]
 	top := wanted.lastRouted()
 	if capacity := p.Old.live[sw].capacity; top > 0 && top >= ibmad.LID(capacity) {
-		return &smp.NodeError{Node: v.Node, Err: fmt.Errorf("LID %d does not fit: its LinearFDBCap is %d entries", top, capacity)}
+		return Change{}, v.Node.Port(0).Errorf("LID %d does not fit: its LinearFDBCap is %d entries", top, capacity)
 	}
 	table := Table{}.grown(max(len(old), int(top)+1))
 	copy(table, wanted)
@@ -154,14 +160,11 @@ func (p *Plan) add(sw int, wanted Table) error {
 	last := v.Node.NumPorts()
 	for lid, port := range table {
 		if port > last && port != smp.NoRoute && port != old.Port(ibmad.LID(lid)) {
-			return v.CheckEntry(ibmad.LID(lid), port)
+			return Change{}, v.CheckEntry(ibmad.LID(lid), port)
 		}
 	}
 	p.New.rows[sw] = table
-	if c := changeOf(v.Node, old, table); !c.isEmpty() {
-		p.Changes = append(p.Changes, c)
-	}
-	return nil
+	return changeOf(v.Node, old, table), nil
 }
 
 // changeOf returns what takes a switch from one table to another that is no shorter.

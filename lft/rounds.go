@@ -4,7 +4,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -39,7 +38,10 @@ const (
 func (j *applyJob) nextRound(s stage) (entrySet, bool) {
 	round := graph.Rows[uint64](len(j.pending), len(j.writers), 0)
 	graph.InParallel(len(round), j.wanted.newPathSearch, func(search *pathSearch, block int) {
-		search.start(j.pending[block])
+		if slices.Max(j.pending[block]) == 0 {
+			return
+		}
+		search.start(block, j.pending[block])
 		for sw, pending := range j.pending[block] {
 			if pending != 0 && j.visit.Device(sw).Err() == nil {
 				round[block][sw] = s.ready(search, sw, block, pending)
@@ -54,11 +56,10 @@ func (s stage) ready(search *pathSearch, sw, block int, pending uint64) (ready u
 	if s == wantedLoops {
 		return pending
 	}
+	wanted := search.tables.rows[sw].block(block)
 	for ; pending != 0; pending &= pending - 1 {
 		i := bits.TrailingZeros64(pending)
-		lid := ibmad.LID(block*blockSize + i)
-		port := search.tables.rows[sw][lid]
-		if (port != smp.NoRoute || s == removals) && search.isInPlace(search.tables.g.Next(int32(sw), port), lid) {
+		if (wanted[i] != smp.NoRoute || s == removals) && search.leadsOn(sw, i) {
 			ready |= 1 << i
 		} else if s == wholeBlocks {
 			return 0

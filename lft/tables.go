@@ -155,5 +155,8 @@ func (t *Tables) Without(ports ...*smp.Port) (*Tables, error) {
 
 // Clone returns a copy that shares only the subnet.
 func (t *Tables) Clone() *Tables {
-	return &Tables{g: t.g, rows: convert(t.rows, slices.Clone[Table]), live: t.live, engine: t.engine}
+	c := *t
+	c.rows = make([]Table, len(t.rows))
+	graph.Each(len(c.rows), func(sw int) { c.rows[sw] = slices.Clone(t.rows[sw]) })
+	return &c
 }

@@ -47,7 +47,8 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 	}
 	file := namedReader{bufio.NewReaderSize(saved, 1<<16), lines.NameOf(saved)}
 	head, _ := file.Peek(file.Size()) // Load meets the same error
-	had := convert(strings.Split(strings.TrimPrefix(string(head), "\ufeff"), "\n"), strings.TrimSpace)
+	shorten := shortNames(current.Subnet())
+	had := convert(strings.Split(strings.TrimPrefix(shorten.Replace(string(head)), "\ufeff"), "\n"), strings.TrimSpace)
 	wanted, warnings, err := Load(file, current.Subnet())
 	if err != nil {
 		return nil, err
@@ -59,7 +60,7 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 	p.Warnings = append(p.Warnings, convert(warnings, (*dump.Error).Error)...)
 	var fresh []smp.Hazard
 	for _, hazard := range p.Hazards {
-		if slices.Contains(had, hazardComment+hazard.String()) {
+		if slices.Contains(had, hazardComment+shorten.Replace(hazard.String())) {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("as in the saved state: %v", hazard))
 		} else {
 			fresh = append(fresh, hazard)
@@ -67,6 +68,17 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 	}
 	p.setHazards(fresh)
 	return p, nil
+}
+
+// shortNames replaces the full name of a managed switch by its short one. A saved state may have either.
+func shortNames(subnet *smp.Subnet) *strings.Replacer {
+	var pairs []string
+	for sw := range subnet.Switches() {
+		if sw.Name() != sw.String() {
+			pairs = append(pairs, sw.Name(), sw.String())
+		}
+	}
+	return strings.NewReplacer(pairs...)
 }
 
 // namedReader keeps a file's name for its errors.

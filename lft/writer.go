@@ -69,8 +69,10 @@ func (w *writer) write(s *smp.Sender, round entrySet) error {
 	}
 	next := w.now.grown(len(w.wanted))
 	toSend := func(number int) block {
-		entries, wanted := next.block(number), w.wanted.block(number)
-		entries.take(&wanted, round[number][w.sw])
+		entries := w.wanted.block(number)
+		if later := w.pending[number][w.sw] &^ round[number][w.sw]; later != 0 {
+			entries.take(next.block(number), later)
+		}
 		return entries
 	}
 	var set, reply smp.LFTBlock
