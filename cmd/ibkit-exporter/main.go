@@ -44,6 +44,7 @@ func newCommand() *cobra.Command {
 is stopped. With --json it prints a line about each sweep.`,
 		Example: `ibkit-exporter --demo
 ibkit-exporter --listen :9315 -C mlx5_0`,
+		Args: cobra.ArbitraryArgs,
 		RunE: cli.Run(f.run),
 	}
 	set := cmd.Flags()

@@ -171,7 +171,7 @@ func TestUnit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	installed := strings.Replace(string(unit), "/usr/local/bin/ibkit-exporter", testutil.Example(t, "exporter").Path, 1)
+	installed := strings.Replace(string(unit), "ExecStart=ibkit-exporter", "ExecStart="+testutil.Example(t, "exporter").Path, 1)
 	path := testutil.WriteFile(t, name, installed)
 	// A setting that is not known is only a warning.
 	if result := testutil.Run(t, exec.Command(analyze, "verify", path)); result.Exit != 0 || strings.Contains(result.Stderr, name) {

@@ -16,16 +16,12 @@ const helpWidth = 110
 // order of their importance, and gives an example for each command of a group.
 func printHelp(cmd *cobra.Command, _ []string) {
 	out := cmd.OutOrStdout()
-	usage := cmd.UseLine()
-	if cmd.HasAvailableSubCommands() {
-		usage = cmd.CommandPath() + " COMMAND ..."
-	}
-	fmt.Fprintf(out, "Usage: %s\n\n%s\n", usage, strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short+".")))
+	fmt.Fprintf(out, "Usage: %s\n\n%s\n", usageOf(cmd), descriptionOf(cmd))
 	for _, group := range cmd.Groups() {
 		printCommands(out, cmd, group)
 	}
 	printCommands(out, cmd, &cobra.Group{Title: "Commands:"})
-	if cmd.HasExample() && !cmd.HasAvailableSubCommands() {
+	if cmd.HasExample() && !isGroup(cmd) {
 		fmt.Fprintf(out, "\nExamples:\n  %s\n", strings.ReplaceAll(cmd.Example, "\n", "\n  "))
 	}
 	flags := cmd.Flags()
@@ -33,6 +29,22 @@ func printHelp(cmd *cobra.Command, _ []string) {
 	const boolSyntax = "[=true|false]" // pflag shows it on every switch
 	text := strings.ReplaceAll(flags.FlagUsagesWrapped(helpWidth), boolSyntax, strings.Repeat(" ", len(boolSyntax)))
 	fmt.Fprintf(out, "\nFlags:\n%s", text)
+}
+
+// isGroup reports whether a command does nothing by itself, and only holds others.
+func isGroup(cmd *cobra.Command) bool {
+	return cmd.HasAvailableSubCommands() && (cmd.HasParent() || !cmd.Runnable())
+}
+
+func usageOf(cmd *cobra.Command) string {
+	if isGroup(cmd) {
+		return cmd.CommandPath() + " COMMAND ..."
+	}
+	return cmd.UseLine()
+}
+
+func descriptionOf(cmd *cobra.Command) string {
+	return strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short+"."))
 }
 
 // printCommands lists the commands of a group, each with its first example.

@@ -55,6 +55,7 @@ func Main(root *cobra.Command) {
 	root.Version, root.SilenceErrors, root.SilenceUsage = version(), true, true
 	root.SetOut(Stdout)
 	root.SetHelpFunc(printHelp)
+	root.AddCommand(newManCommand())
 	cmd, err := root.ExecuteC()
 	if outcome, ran := errors.AsType[jobError](err); ran {
 		err = outcome.error

@@ -18,8 +18,8 @@ import (
 func newFollow() *cobra.Command {
 	c := new(command)
 	cmd := &cobra.Command{
-		Use:     "follow FILE",
-		Short:   "Keep OpenSM's routing file right as the subnet changes",
+		Use:   "follow FILE",
+		Short: "Keep OpenSM's routing file right as the subnet changes",
 		Long: `Keeps the routing file of "opensm -R file -U FILE" right, until it is interrupted. After
 each change of the subnet it routes, checks the tables, replaces FILE and runs COMMAND.
 It prints "published" once the switches have the new tables. It sends no Set.`,
