@@ -201,7 +201,7 @@ func TestAutoKeeps(t *testing.T) {
 // Two sites that route one subnet must get the same tables, whatever their CPUs.
 // A change to the engine changes these sums.
 func TestAutoIsTheSameOnAnyMachine(t *testing.T) {
-	for want, subnet := range map[uint32]*smp.Subnet{0x9ee247c9: sim.Worn(sim.FatTree(250, 10), 1, 0.03), 0x823f265f: sim.Random(1, 40, 100, sim.WithLMC(1))} {
+	for want, subnet := range map[uint32]*smp.Subnet{0x317cd5b6: sim.Worn(sim.FatTree(250, 10), 1, 0.03), 0x823f265f: sim.Random(1, 40, 100, sim.WithLMC(1))} {
 		if got := crc32.ChecksumIEEE([]byte(dumpOf(t, routed(t, subnet, lft.WithAuto())))); got != want {
 			t.Errorf("got sum %#x, want %#x", got, want)
 		}

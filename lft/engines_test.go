@@ -108,7 +108,7 @@ func TestNilAndZeroValues(t *testing.T) {
 	subnet := cabled("h1-A1")
 	file, matrix := dumpOf(t, routed(t, subnet)), matrixOf(t, minHops(subnet))
 	errs := []error{
-		second(lft.Route(nil)), second(lft.Route(nil, lft.WithAuto())), second(lft.RouteFunc(nil, nil)), second(lft.MinHops(nil)), second(lft.UpDownHops(nil, nil)),
+		second(lft.Route(nil)), second(lft.Route(nil, lft.WithAuto())), second(lft.RouteFunc(nil, nil)), second(lft.LeastBusiest(nil)), second(lft.MinHops(nil)), second(lft.UpDownHops(nil, nil)),
 		third(lft.Load(strings.NewReader(file), nil)), third(lft.LoadHops(strings.NewReader(matrix), nil)), lft.WriteHops(io.Discard, new(lft.Hops)),
 		second(lft.LoadSLs(strings.NewReader(""), nil)), second(lft.LoadVLs(strings.NewReader(""), nil)), second(lft.LoadHosts(strings.NewReader(""), nil)),
 		lft.WriteTables(io.Discard, nil), lft.WriteHops(io.Discard, nil), lft.WriteJSON(io.Discard, nil),

@@ -28,9 +28,9 @@ type shape struct {
 	roots []string
 }
 
-// shapes returns the subnets for a comparison. Each seed gives another random
+// smallShapes returns the subnets for a comparison. Each seed gives another random
 // one; IBKIT_SEEDS sets how many there are.
-func shapes() []shape {
+func smallShapes() []shape {
 	all := []shape{
 		{"fattree2", func(lmc ibmad.LMC) *smp.Subnet { return sim.FatTree(22, 12, sim.WithLMC(lmc)) }, []string{"spine"}},
 		{"fattree3", func(lmc ibmad.LMC) *smp.Subnet { return sim.FatTree(41, 6, sim.WithLMC(lmc)) }, []string{"core"}},
@@ -117,7 +117,7 @@ func compareWithOpenSM(t *testing.T, model *smp.Subnet, engine string, roots []i
 }
 
 func TestRouteEqualsOpenSM(t *testing.T) {
-	for _, s := range shapes() {
+	for _, s := range smallShapes() {
 		for _, engine := range []string{"minhop", "dor", "updn"} {
 			for lmc := range ibmad.LMC(4) {
 				t.Run(fmt.Sprintf("%s/%s/lmc%d", s.name, engine, lmc), func(t *testing.T) {
@@ -200,7 +200,7 @@ func shuffled(subnet *smp.Subnet, seed uint64) *smp.Subnet {
 
 // OpenSM loads what we write, and moves it to other LIDs as we do.
 func TestLoadEqualsOpenSMFileEngine(t *testing.T) {
-	for _, s := range shapes()[1:4] {
+	for _, s := range smallShapes()[1:4] {
 		for lmc := range ibmad.LMC(4) {
 			t.Run(fmt.Sprintf("%s/lmc%d", s.name, lmc), func(t *testing.T) {
 				t.Parallel()
@@ -255,7 +255,7 @@ func histogram(output, heading string) map[int]int64 {
 func TestCheckAgreesWithIBDMChk(t *testing.T) {
 	ibdmchk := testutil.Need(t, "ibdmchk", "ibutils")
 	verdicts := map[bool]int{}
-	for _, s := range shapes() {
+	for _, s := range smallShapes() {
 		for _, engine := range []string{"minhop", "dor", "updn"} {
 			t.Run(s.name+"/"+engine, func(t *testing.T) {
 				model := s.build(0)

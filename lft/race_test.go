@@ -3,4 +3,4 @@
 package lft_test
 
 // The race detector makes routing ten times as slow.
-func init() { hundredsOfSubnets = 2 }
+func init() { hundredsOfSubnets, generatedTrees = 2, 30 }

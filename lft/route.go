@@ -42,11 +42,11 @@ type routeSettings struct {
 	switchLoad        bool
 }
 
-// WithAuto takes our own engine, which needs no settings. It finds out whether the
-// subnet is a tree, as [smp.Subnet.Levels] does, and weighs loads by link speed.
-// Every port reaches every other that cables lead to, switches too, with no credit
-// loop on one VL. On a tree, paths between hosts are the shortest that allow this.
-// The tables are the same on any machine.
+// WithAuto takes our own engine, which is the default and needs no settings. Every port
+// reaches every other that cables lead to, switches too, with no credit loop on one VL.
+// It weighs loads by link speed. While its busiest link is far above [LeastBusiest], it
+// tries other levels, orders and methods, and it keeps the best. A path may be longer
+// than needed where that spares an overloaded link. The tables are the same on any machine.
 func WithAuto() RouteOption { return func(s *routeSettings) { s.auto = true } }
 
 // WithMinHop takes OpenSM's minhop engine, even if its tables have a credit loop.
@@ -93,37 +93,49 @@ func Route(subnet *smp.Subnet, options ...RouteOption) (*Tables, error) {
 	if err := t.g.Routable(); err != nil {
 		return nil, err
 	}
+	var rows graph.Tables
 	if likeOpenSM {
-		t.compute(s.openSMEngine(t.g))
+		t.engine, rows = s.routeLikeOpenSM(t.g)
 	} else {
-		t.compute(s.autoEngine(t.g))
+		t.engine, rows = s.routeByAuto(t.g)
 	}
+	t.rows = convert(rows, func(ports []ibmad.PortNum) Table { return ports })
 	return t, smp.Partial("compute routes", slices.Concat(t.g.Unfit, t.cutOff()))
 }
 
-func (t *Tables) compute(name Engine, e engine.Engine) {
-	t.engine, t.rows = name, convert(e.Route(t.g), func(ports []ibmad.PortNum) Table { return ports })
-}
-
-func (s routeSettings) openSMEngine(g *graph.Graph) (Engine, engine.Engine) {
+func (s routeSettings) routeLikeOpenSM(g *graph.Graph) (Engine, graph.Tables) {
 	if s.hops == nil {
 		s.hops = &Hops{counts: g.MinHops()}
 	}
 	balance := engine.Balance{Hops: s.hops.counts, Keep: s.kept(g), SwitchLoad: s.switchLoad}
 	switch {
 	case s.dor:
-		return DOR, engine.DOR{Balance: balance}
+		return DOR, engine.DOR{Balance: balance}.Route(g)
 	case s.hops.ranking != nil:
-		return UpDown, engine.UpDown{Balance: balance, Ranking: *s.hops.ranking}
+		return UpDown, engine.UpDown{Balance: balance, Ranking: *s.hops.ranking}.Route(g)
 	}
-	return MinHop, engine.MinHop{Balance: balance}
+	return MinHop, engine.MinHop{Balance: balance}.Route(g)
 }
 
-func (s routeSettings) autoEngine(g *graph.Graph) (Engine, engine.Engine) {
-	if tree, ok := engine.NewTree(g, g.Subnet.Levels()); ok {
-		return AutoTree, engine.Auto{Shape: tree, Keep: s.kept(g)}
+func (s routeSettings) routeByAuto(g *graph.Graph) (Engine, graph.Tables) {
+	tables, asTree := engine.Auto{Keep: s.kept(g)}.Route(g)
+	if asTree {
+		return AutoTree, tables
 	}
-	return AutoGeneral, engine.Auto{Shape: engine.General{}, Keep: s.kept(g)}
+	return AutoGeneral, tables
+}
+
+// LeastBusiest returns a lower bound for the busiest link between switches: under any
+// routing, some link carries at least so many paths from hosts to the base LIDs of hosts.
+// The bound is what must leave a leaf, a pod or a site, spread evenly over its cables.
+// It is close to what can be reached on a tree, and far below that on a torus.
+// It takes much less time than [Route].
+func LeastBusiest(subnet *smp.Subnet) (paths int64, _ error) {
+	g, err := graph.NewWithinLimit(subnet)
+	if err != nil {
+		return 0, err
+	}
+	return engine.LeastBusiest(g), nil
 }
 
 func (s routeSettings) kept(g *graph.Graph) graph.Tables {

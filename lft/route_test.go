@@ -47,7 +47,7 @@ func TestRouteOnRealSubnets(t *testing.T) {
 		{"a host is no bridge", cabled("h1-A1 h2-B1"), "[255 1 0 255 255]", lft.ErrNoPath, "2 2"},
 		{"back to back beside a switch", cabled("h1-A1 i1-j1"), "[255 1 0 255 255]", lft.ErrNoPath, "6 4"},
 		{"cable to itself", cabled("h1-A1 A2-A3 A4-B1 B2-r1"), "[255 1 0 4 4]", nil, "2 0"},
-		{"high ports", cabled("h1-A128 A254-B1 A127-B2 B3-i1 B4-j1 B200-j2"), "[255 128 0 127 127 127 254]", nil, "12 0"},
+		{"high ports", cabled("h1-A128 A254-B1 A127-B2 B3-i1 B4-j1 B200-j2"), "[255 128 0 127 254 127 254]", nil, "12 0"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			tables, err := lft.Route(c.subnet)

@@ -10,22 +10,27 @@ import (
 // Auto is our own engine. It puts the switches in one order, and lets a path go
 // up that order and then down, but never up again: so there is no credit loop on
 // one VL. Every switch but the first has a neighbor above it: so everything
-// reaches everything. The shape of the subnet decides on the order, and on how
-// the paths between hosts are balanced within it.
+// reaches everything. It compares its result with a lower bound, and tries other
+// orders and methods while the result is far above that bound.
 //
 // All arithmetic is on integers, which every CPU rounds alike.
 type Auto struct {
-	Shape Shape
-	Keep  graph.Tables // to stay close to
+	Keep graph.Tables // to stay close to
 }
 
-// Shape is the part of [Auto] that suits one kind of subnet: [Tree] or [General].
-type Shape interface {
-	// order returns the switches, from the top down.
-	order(g *graph.Graph) []int32
-	// balance returns a column for each destination, and the highest load. It
-	// does not move an entry of dest.old just to get a load below enough.
-	balance(net *network, dests []destination, enough int64) (columns []column, busiest int64)
+// method balances the paths between hosts within an order.
+type method interface {
+	// balance does not move an entry of dest.old just to get the strain below enough.
+	balance(net *network, dests []destination, enough strain) balanced
+}
+
+// balanced is the result of a [method].
+type balanced struct {
+	columns []column // by destination
+	loads   []int64  // by link
+	// refine does the work that pays only for the routing that is taken. It changes
+	// the columns in place, and does not raise the strain.
+	refine func()
 }
 
 // destination is one LID of a host.
@@ -35,68 +40,89 @@ type destination struct {
 	lower []column // of the port's lower LIDs
 }
 
-// Route implements [Engine].
-func (e Auto) Route(g *graph.Graph) graph.Tables {
-	order := e.Shape.order(g)
-	fresh := e.route(newNetwork(g, order), nil, nil)
-	if e.Keep == nil {
-		return fresh.tables()
+// Route returns a table for each switch, and whether it routed the subnet as a tree.
+func (e Auto) Route(g *graph.Graph) (tables graph.Tables, asTree bool) {
+	guesses := guessLevels(g)
+	fresh := findBest(newCabling(g, guesses), guesses)
+	fresh.routeHosts(nil, nil)
+	best, keep := fresh, graph.Tables(nil)
+	if kept := fresh.keeping(e.Keep); kept != nil {
+		best, keep = kept, e.Keep
 	}
-	// Kept tables may be a little worse than fresh ones, but not much.
-	enough := lists.Map(fresh.busiest, func(load int64) int64 { return load * 11 / 10 })
-	// In the order that the old tables follow, the fewest entries have to move.
-	for _, order := range [...][]int32{orderOf(g, e.Keep, order), order} {
-		if kept := e.route(newNetwork(g, order), e.Keep, enough); kept.isNear(fresh) {
-			return kept.tables()
-		}
-	}
-	return fresh.tables()
+	best.routeSwitches(keep)
+	_, asTree = best.method.(tree)
+	return best.tables(), asTree
 }
 
-func (r routing) isNear(fresh routing) bool {
-	for i, load := range fresh.busiest {
-		if r.busiest[i] > load*13/10 {
+// routing is the result of [Auto], by destination.
+type routing struct {
+	*network
+	method  method
+	columns []column // by LID
+	strains []strain // by the offset from the base LID, as far as those are routed
+}
+
+func newRouting(net *network, m method) *routing {
+	return &routing{network: net, method: m, columns: make([]column, int(net.g.Subnet.MaxLID())+1)}
+}
+
+// keeping returns a routing that is close to some tables, or nil if r is much better.
+func (r *routing) keeping(old graph.Tables) *routing {
+	if old == nil {
+		return nil
+	}
+	enough := lists.Map(r.strains, func(s strain) strain { return s * 11 / 10 })
+	// In the order that the old tables follow, the fewest entries have to move.
+	for _, order := range [...][]int32{orderOf(r.g, old, r.order), r.order} {
+		kept := newRouting(newNetwork(r.cabling, order), r.method)
+		if kept.routeHosts(old, enough); kept.isNear(r) {
+			return kept
+		}
+	}
+	return nil
+}
+
+func (r *routing) isNear(fresh *routing) bool {
+	for offset, s := range fresh.strains {
+		if r.strains[offset] > s*13/10 {
 			return false
 		}
 	}
 	return true
 }
 
-// routing is the result of [Auto], by destination.
-type routing struct {
-	*network
-	columns []column // by LID
-	busiest []int64  // by the offset from the base LID
-}
-
-func (e Auto) route(net *network, keep graph.Tables, enough []int64) routing {
-	r := routing{network: net, columns: make([]column, int(net.g.Subnet.MaxLID())+1)}
-	r.routeSwitches(keep)
-	hosts := slices.DeleteFunc(graph.ByName(net.g.Hosts), func(e graph.EndPort) bool { return e.Home == graph.NoSwitch })
-	// Programs mostly use the LIDs at one offset, so each offset is balanced by itself.
-	for offset := 0; len(hosts) > 0; offset++ {
-		dests := make([]destination, len(hosts))
-		for i, host := range hosts {
-			base := int(host.Base)
-			dests[i] = destination{net.place[host.Home], net.columnOf(keep, base+offset), r.columns[base : base+offset]}
-		}
-		var limit int64
+// routeHosts routes those LIDs of hosts that have no column yet. Programs mostly use
+// the LIDs at one offset, so each offset is balanced by itself.
+func (r *routing) routeHosts(keep graph.Tables, enough []strain) {
+	for offset := len(r.strains); offset < r.offsets; offset++ {
+		var limit strain
 		if enough != nil {
 			limit = enough[offset]
 		}
-		columns, busiest := e.Shape.balance(net, dests, limit)
-		for i, host := range hosts {
-			r.columns[int(host.Base)+offset] = columns[i]
-		}
-		r.busiest = append(r.busiest, busiest)
-		hosts = slices.DeleteFunc(hosts, func(e graph.EndPort) bool { return int(e.LIDs) == offset+1 })
+		r.routeOffset(offset, keep, limit)()
 	}
-	return r
+}
+
+func (r *routing) routeOffset(offset int, keep graph.Tables, enough strain) (refine func()) {
+	var dests []destination
+	var lids []int
+	for _, host := range r.byName {
+		if base := int(host.Base); offset < int(host.LIDs) {
+			dests = append(dests, destination{r.place[host.Home], r.columnOf(keep, base+offset), r.columns[base : base+offset]})
+			lids = append(lids, base+offset)
+		}
+	}
+	result := r.method.balance(r.network, dests, enough)
+	for i, lid := range lids {
+		r.columns[lid] = result.columns[i]
+	}
+	r.strains = append(r.strains, r.strainOf(result.loads))
+	return result.refine
 }
 
 // routeSwitches routes the LIDs of switches and aggregation nodes. They carry next
 // to nothing, so they take short paths whatever the load.
-func (r routing) routeSwitches(keep graph.Tables) {
+func (r *routing) routeSwitches(keep graph.Tables) {
 	hops := slices.Repeat([]int64{1}, len(r.links))
 	graph.InParallel(len(r.order), func() *pathFinder { return newPathFinder(r.network) }, func(f *pathFinder, home int) {
 		v := &r.g.Switches[r.order[home]]
@@ -114,7 +140,7 @@ func (r routing) routeSwitches(keep graph.Tables) {
 }
 
 // tables turns the columns into rows, in squares whose sides are a cache line.
-func (r routing) tables() graph.Tables {
+func (r *routing) tables() graph.Tables {
 	const side = 64
 	tables := make(graph.Tables, len(r.order))
 	graph.Each((len(tables)+side-1)/side, func(job int) {

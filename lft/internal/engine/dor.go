@@ -11,7 +11,7 @@ import (
 // the lowest least-hop port, spread over the links to it.
 type DOR struct{ Balance }
 
-// Route implements [Engine].
+// Route returns a table for each switch.
 func (e DOR) Route(g *graph.Graph) graph.Tables { return e.route(g, e) }
 
 func (DOR) choices(b *balancer, leastHop portSet) portSet {

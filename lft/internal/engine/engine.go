@@ -1,5 +1,6 @@
-// Package engine computes forwarding tables. Each engine is a file with a type
-// that implements [Engine]; one suite in package lft runs them all on every shape.
+// Package engine computes forwarding tables. Each engine is a type whose Route method
+// returns a table for each switch, with an entry for each LID. No result depends on
+// the number of CPUs. One suite in package lft runs every engine on every shape.
 package engine
 
 import (
@@ -7,13 +8,6 @@ import (
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
-
-// Engine is a routing algorithm.
-type Engine interface {
-	// Route returns a table for each switch, with an entry for each LID. The
-	// result does not depend on the number of CPUs.
-	Route(g *graph.Graph) graph.Tables
-}
 
 // newTable returns a switch's table with only the LIDs that it delivers itself.
 func newTable(g *graph.Graph, sw int32) []ibmad.PortNum {

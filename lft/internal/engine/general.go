@@ -9,13 +9,14 @@ import (
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
-// General is the [Shape] for any subnet. Each destination in turn gets the cheapest
+// general is the [method] for any subnet. Each destination in turn gets the cheapest
 // paths, where a link's cost rises steeply with its load, and the rounds repeat.
 // A round costs the number of LIDs times that of links.
-type General struct{}
+type general struct{}
 
-// order tries some orders, on one destination for each switch, and takes the best.
-func (General) order(g *graph.Graph) []int32 {
+// generalOrder tries some orders, on one destination for each switch, and takes the best.
+func generalOrder(c *cabling) []int32 {
+	g := c.g
 	homes := slices.DeleteFunc(allSwitches(g), func(sw int32) bool { return len(g.Switches[sw].Hosts) == 0 })
 	links := 0
 	for _, v := range g.Switches {
@@ -30,7 +31,7 @@ func (General) order(g *graph.Graph) []int32 {
 		return compactOrder(g, 0)
 	}
 	graph.Each(len(trials), func(i int) {
-		net := newNetwork(g, compactOrder(g, uint64(i)))
+		net := newNetwork(c, compactOrder(g, uint64(i)))
 		r := newGeneralRouter(net, lists.Map(homes, func(sw int32) destination { return destination{home: net.place[sw]} }))
 		r.round()
 		r.round()
@@ -52,7 +53,7 @@ func compactOrder(g *graph.Graph, seed uint64) []int32 {
 	})
 }
 
-func (General) balance(net *network, dests []destination, enough int64) ([]column, int64) {
+func (general) balance(net *network, dests []destination, enough strain) balanced {
 	r := newGeneralRouter(net, dests)
 	if enough > 0 {
 		r.round()
@@ -64,7 +65,7 @@ func (General) balance(net *network, dests []destination, enough int64) ([]colum
 			r.round()
 		}
 	}
-	return r.columns, highest(r.load)
+	return balanced{r.columns, r.load, func() {}}
 }
 
 // The costs of a link at full speed, and of changing an entry that is to be kept.
@@ -104,12 +105,13 @@ func (r *generalRouter) round() {
 	}
 }
 
-// relieve reroutes the destinations that use a link with more than enough load.
-func (r *generalRouter) relieve(enough int64) {
-	r.rescale(enough)
+// relieve reroutes the destinations that use a link with more than enough strain.
+func (r *generalRouter) relieve(enough strain) {
+	limits := r.loadsAt(enough)
+	r.rescale(highest(limits))
 	for _, i := range r.turns {
 		for s, entry := range r.columns[i] {
-			if entry != noLink && r.load[r.linkOf(r.columns[i], int32(s))] > enough {
+			if l := r.linkOf(r.columns[i], int32(s)); entry != noLink && r.load[l] > limits[l] {
 				r.reroute(i, costToRelieve)
 				break
 			}

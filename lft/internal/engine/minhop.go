@@ -8,7 +8,7 @@ import (
 // MinHop is OpenSM's minhop engine.
 type MinHop struct{ Balance }
 
-// Route implements [Engine].
+// Route returns a table for each switch.
 func (e MinHop) Route(g *graph.Graph) graph.Tables { return e.route(g, e) }
 
 func (MinHop) choices(_ *balancer, leastHop portSet) portSet { return leastHop }

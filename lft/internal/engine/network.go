@@ -1,18 +1,18 @@
 package engine
 
 import (
-	"cmp"
 	"iter"
 	"math"
 
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
 // network is a graph whose switches are numbered by their place in an order. A
 // link goes up if it leads to a lower number.
 type network struct {
-	g     *graph.Graph
+	*cabling
 	order []int32 // the graph's number for each of ours
 	place []int32 // and the reverse
 
@@ -21,6 +21,7 @@ type network struct {
 	firstDown []int32 // by switch: where those that go up end
 	linkAt    []uint8 // by port of the graph: its entry in a column
 	hosts     []int64 // by switch: how many ports of hosts it has
+	fair      []int64 // by link: its load in a perfect routing
 }
 
 // link is one direction of a cable.
@@ -31,8 +32,6 @@ type link struct {
 	port     ibmad.PortNum
 }
 
-const fullSpeed = 16
-
 // column holds the entries of all switches for one LID. An entry is a link,
 // counted from the switch's first.
 type column []uint8
@@ -40,10 +39,10 @@ type column []uint8
 // noLink is the entry of the switch that has the LID, and of those with no path to it.
 const noLink = math.MaxUint8
 
-func newNetwork(g *graph.Graph, order []int32) *network {
-	n := len(order)
+func newNetwork(c *cabling, order []int32) *network {
+	g, n := c.g, len(order)
 	net := &network{
-		g: g, order: order, place: placesOf(order), first: make([]int32, n+1), firstDown: make([]int32, n),
+		cabling: c, order: order, place: placesOf(order), first: make([]int32, n+1), firstDown: make([]int32, n),
 		linkAt: make([]uint8, len(g.Peer)), hosts: make([]int64, n), links: make([]link, 0, len(g.Peer)),
 	}
 	graph.Fill(net.linkAt, noLink)
@@ -53,21 +52,32 @@ func newNetwork(g *graph.Graph, order []int32) *network {
 		net.addLinks(int32(s), false)
 		net.first[s+1], net.hosts[s] = int32(len(net.links)), int64(len(g.Switches[sw].Hosts))
 	}
-	speeds, fastest := make([]float64, len(net.links)), 0.0
+	net.fair = make([]int64, len(net.links))
 	for i := range net.links {
 		l := &net.links[i]
-		port := g.Switches[order[l.from]].Node.Port(l.port)
-		l.back = net.first[l.to] + int32(net.linkAt[g.Switches[order[l.to]].First+int32(port.Peer.Num)])
-		speeds[i] = cmp.Or(port.Link().Gbps(), port.Peer.Link().Gbps())
-		fastest = max(fastest, speeds[i])
-	}
-	for i, speed := range speeds {
-		net.links[i].weight = fullSpeed
-		if speed > 0 { // some files give none
-			net.links[i].weight = uint16(math.Round(fullSpeed * fastest / speed))
-		}
+		port := g.Switches[order[l.from]].First + int32(l.port)
+		l.back, l.weight = net.first[l.to]+int32(net.linkAt[c.far[port]]), c.weights[port]
+		net.fair[i] = c.fairLoads[port]
 	}
 	return net
+}
+
+// strain is the highest load of any link, in thousandths of that link's fair load.
+type strain int64
+
+// atBound is the strain of a routing that cannot be bettered.
+const atBound strain = 1000
+
+func (net *network) strainOf(loads []int64) (most strain) {
+	for l, load := range loads {
+		most = max(most, strain((load*int64(atBound)+net.fair[l]-1)/net.fair[l]))
+	}
+	return most
+}
+
+// loadsAt returns the load that puts a strain on each link.
+func (net *network) loadsAt(s strain) []int64 {
+	return lists.Map(net.fair, func(fair int64) int64 { return fair * int64(s) / int64(atBound) })
 }
 
 func (net *network) addLinks(from int32, up bool) {

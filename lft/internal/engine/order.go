@@ -12,7 +12,7 @@ import (
 // with the highest score, and then calls placed. Each part starts with its first
 // switch in starts, which has them all.
 func grow(g *graph.Graph, starts []int32, score func(sw int32) int64, placed func(sw int32)) []int32 {
-	order, seen := make([]int32, 0, len(starts)), make([]bool, len(starts))
+	order, seen := make([]int32, 0, len(g.Switches)), make([]bool, len(g.Switches))
 	for _, start := range starts {
 		if seen[start] {
 			continue

@@ -2,82 +2,151 @@ package engine
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
+
+	"github.com/ibkit/ibkit/internal/lists"
 )
 
-// lowerBound returns a load that some link must reach: what leaves a leaf or a
-// pod, spread evenly over its links to higher switches.
-func (r *treeRouter) lowerBound() (bound int64) {
-	const unit = 1 << 20
-	for level := range slices.Max(r.level) {
-		for _, members := range r.groups(level, func(s int32) bool { return r.level[s] <= level }) {
-			var hosts, capacity int64
-			for _, s := range members {
-				hosts += r.hosts[s]
-				for l := r.first[s]; l < r.first[s+1]; l++ {
-					if r.level[r.links[l].to] > level {
-						capacity += unit / int64(r.links[l].weight)
-					}
-				}
-			}
-			if capacity > 0 {
-				bound = max(bound, hosts*(int64(len(r.dests))-hosts)*unit/capacity)
-			}
-		}
-	}
-	return bound
-}
+// nearBound is a strain that few moves reach. Each further percent takes many.
+const nearBound strain = 1060
 
-// reliever moves paths off the links whose load is above a limit.
+// The most steps that a job of a [reliever] takes. A step is about 5 ns. So small
+// subnets get more care than large ones, and the result depends on no clock.
+const (
+	ampleSteps = 150e6 // for what must be done
+	spareSteps = 10e6  // for what gains a few percent
+)
+
+// reliever moves paths off the links that have too many. It never raises the strain.
 type reliever struct {
 	*treeRouter
-	limit  int64
-	tries  int        // how many other paths a move looks at
-	cursor []int32    // by switch: the link that it last tried
-	paths  [2][]int32 // the memory of a move
+	mover
+	throttled throttles
+	turns     []int // the destinations, shuffled, so that a job that is cut short has helped all leaves
+	next      int   // of turns
+
+	// Of the job at hand.
+	marks     []int64             // by link: paths move if its load is higher
+	limits    []int64             // by link: its cost rises steeply near this load
+	caps      []int64             // by link: no move takes it above this load
+	detours   bool                // a move may make a path longer
+	surcharge func(l int32) int64 // a further cost of a link, or nil
+	steps     int                 // that are left
 
 	// Of the destination at hand.
 	dest *destination
 	c    column
 	w    *ways
-	hot  []bool // by switch: its path has such a link
-}
-
-// relieve brings the loads down to a goal, or as near as a few rounds can.
-func (v *reliever) relieve(goal int64) {
-	v.limit = goal
-	for before, rounds := int64(math.MaxInt64), 0; rounds < 6; rounds++ {
-		busiest := highest(v.load)
-		if busiest <= goal || busiest > before-before/100 {
-			return
-		}
-		if rounds > 0 { // the goal may be out of reach, so the busiest links go first
-			v.limit = (goal + busiest) / 2
-		}
-		for i := range v.dests {
-			v.relieveDest(i)
-		}
-		before = busiest
-	}
+	hot  []bool // by switch: its path has a link that is above its mark
 }
 
 func newReliever(r *treeRouter) *reliever {
-	return &reliever{
-		treeRouter: r, hot: make([]bool, len(r.order)), cursor: slices.Clone(r.first),
-		tries: affordable(60e6, len(r.dests)*len(r.order), 4, 32),
+	n := len(r.order)
+	v := &reliever{
+		treeRouter: r, turns: rand.New(rand.NewPCG(0, 0)).Perm(len(r.dests)), marks: r.fair, hot: make([]bool, n),
+		mover:     mover{onward: make([]onward, n), cursor: slices.Clone(r.first), width: affordable(10e6, len(r.dests)*n, 2, 32)},
+		throttled: throttles{load: make([]int64, len(r.links)), flow: make([]int64, n)},
+	}
+	v.sumThrottled()
+	return v
+}
+
+// relieve brings the strain down to a goal, or as near as a few rounds can.
+func (v *reliever) relieve(goal strain, steps int) {
+	v.steps = steps
+	for before, rounds := strain(math.MaxInt64), 0; rounds < 6 && v.steps > 0; rounds++ {
+		now, limit := v.strainOf(v.load), goal
+		if now <= goal || now > before-before/100 {
+			return
+		}
+		halfway := (goal + now) / 2
+		if rounds > 0 { // the goal may be out of reach, so the busiest links go first
+			limit = halfway
+		}
+		v.limits = v.loadsAt(limit)
+		if goal < nearBound { // most links are above such a goal
+			limit = halfway
+		}
+		v.round(v.loadsAt(limit))
+		before = now
 	}
 }
 
-// begin turns to a destination, and reports whether any of its paths is hot.
-func (v *reliever) begin(i int) (found bool) {
+// even spreads the paths evenly over the links that leave a leaf or a pod, and over
+// those that enter it. Most of them are not the busiest, but flows collide on them too.
+func (v *reliever) even() {
+	v.limits, v.steps = v.loadsAt(atBound), spareSteps
+	marks := v.meanLoads()
+	for l, mean := range marks {
+		marks[l] = min(v.limits[l], mean*102/100+fullSpeed)
+	}
+	v.round(marks)
+	v.round(marks)
+}
+
+// meanLoads returns for each link the mean load of those that leave, or enter, the same leaf or pod.
+func (r *treeRouter) meanLoads() []int64 {
+	type side struct {
+		level, pod int32
+		leaves     bool
+	}
+	means := make([]int64, len(r.links))
+	for _, links := range lists.Group(upTo[int](len(r.links)), func(l int) side {
+		lower := r.links[l].from
+		if r.rises(r.links[l].back) {
+			lower = r.links[l].to
+		}
+		return side{r.level[lower], r.pod[r.level[lower]][lower], lower == r.links[l].from}
+	}) {
+		var sum int64
+		for _, l := range links {
+			sum += r.load[l]
+		}
+		for _, l := range links {
+			means[l] = sum / int64(len(links))
+		}
+	}
+	return means
+}
+
+// polish offers every path a move, unless the first paths needed none. Flows to one
+// destination that were parted come together again where they can.
+func (v *reliever) polish() {
+	if all := make([]int64, len(v.links)); v.moves > 0 && len(v.dests)*len(v.order) < spareSteps/10 {
+		v.steps = spareSteps
+		v.round(all)
+		v.round(all)
+	}
+}
+
+// round moves the paths that cross a link whose load is above its mark.
+func (v *reliever) round(marks []int64) {
+	v.marks, v.caps = marks, v.loadsAt(v.strainOf(v.load))
+	needed := false
+	for l, load := range v.load {
+		needed = needed || load > marks[l]
+	}
+	for n := 0; needed && n < len(v.dests) && v.steps > 0; n++ {
+		v.next = (v.next + 1) % len(v.dests)
+		v.relieveDest(v.turns[v.next])
+	}
+}
+
+// turnTo makes a destination the one at hand, and reports whether any of its paths is hot.
+func (v *reliever) turnTo(i int) (found bool) {
 	v.dest, v.c, v.w = &v.dests[i], v.columns[i], v.ways[v.dests[i].home]
+	v.steps -= len(v.order)
+	if v.throttled.between != nil {
+		v.gatherThrottled()
+	}
 	copy(v.flow, v.hosts)
 	clear(v.hot)
-	for _, s := range v.w.farFirst {
+	for _, s := range v.w.sendersFirst {
 		if flow := v.flow[s]; flow > 0 {
 			l := v.linkOf(v.c, int32(s))
 			v.flow[v.links[l].to] += flow
-			if v.load[l] > v.limit {
+			if v.load[l] > v.marks[l] {
 				v.hot[s], found = true, true
 			}
 		}
@@ -86,98 +155,26 @@ func (v *reliever) begin(i int) (found bool) {
 }
 
 func (v *reliever) relieveDest(i int) {
-	if !v.begin(i) {
+	if !v.turnTo(i) {
 		return
 	}
-	for _, s := range slices.Backward(v.w.farFirst) {
+	for _, s := range slices.Backward(v.w.sendersFirst) {
 		s := int32(s)
 		if v.flow[s] == 0 {
 			continue
 		}
 		v.hot[s] = v.hot[s] || v.hot[v.links[v.linkOf(v.c, s)].to]
-		if v.hot[s] && v.w.choice[s] && v.isStillHot(s) {
-			v.move(s, v.cost)
+		if v.hot[s] && v.hasChoice(s) && v.isStillHot(s) {
+			v.move(s)
 		}
 	}
 }
 
 func (v *reliever) isStillHot(s int32) bool {
 	for l := range v.path(v.c, s) {
-		if v.load[l] > v.limit {
+		if v.load[l] > v.marks[l] {
 			return true
 		}
 	}
 	return false
-}
-
-// move tries other paths for all that passes a switch, and takes the cheapest.
-// It returns how much more load the flow meets there.
-func (v *reliever) move(s int32, cost func(path []int32, flow int64) int64) (worse int64) {
-	flow := v.flow[s]
-	v.send(s, -flow)
-	best, path := slices.AppendSeq(v.paths[0][:0], v.path(v.c, s)), v.paths[1]
-	least, repeats := cost(best, flow), v.repeatsAtSource(best[0], v.dest)
-	worse = -v.met(best)
-	for range v.tries {
-		path = v.sample(path[:0], s)
-		if c := cost(path, flow); c < least && v.repeatsAtSource(path[0], v.dest) <= repeats {
-			best, path, least = path, best, c
-		}
-	}
-	for _, l := range best {
-		v.take(v.c, l)
-	}
-	worse += v.met(best)
-	v.send(s, flow)
-	v.paths = [2][]int32{best, path}
-	return worse
-}
-
-// sample returns another path from a switch each time. It leaves alone the entries
-// that carry other hosts' packets.
-func (v *reliever) sample(path []int32, s int32) []int32 {
-	for v.c[s] != noLink {
-		l := v.linkOf(v.c, s)
-		if v.flow[s] == 0 && v.w.choice[s] {
-			for l = v.cursor[s] + 1; ; l++ {
-				if l >= v.first[s+1] {
-					l = v.first[s]
-				}
-				if v.w.allows(&v.links[l]) {
-					break
-				}
-			}
-			v.cursor[s] = l
-		}
-		path, s = append(path, l), v.links[l].to
-	}
-	return path
-}
-
-// met is the load that a flow meets on a path. Paths to its own destination do not
-// count: two hosts seldom send to one at the same time.
-func (v *reliever) met(path []int32) (load int64) {
-	for _, l := range path {
-		load += v.load[l] - v.flow[v.links[l].from]*int64(v.links[l].weight)
-	}
-	return load
-}
-
-// cost is what a flow meets on a path, and more for each link that it brings near the limit.
-func (v *reliever) cost(path []int32, flow int64) int64 {
-	cost := v.met(path)
-	for _, l := range path {
-		if over := v.load[l] + flow*int64(v.links[l].weight) - v.limit*93/100; over > 0 {
-			cost += 4 * over * (over*16/v.limit + 1)
-		}
-	}
-	return cost
-}
-
-// send adds a flow, which may be negative, to the path from a switch.
-func (v *reliever) send(s int32, flow int64) {
-	for l := range v.path(v.c, s) {
-		v.flow[v.links[l].from] += flow
-		v.load[l] += flow * int64(v.links[l].weight)
-	}
 }

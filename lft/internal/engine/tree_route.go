@@ -9,13 +9,7 @@ import (
 // their order. The two differ where the adapters of a host are on several rails.
 func (r *treeRouter) byPlace() []int {
 	order := upTo[int](len(r.dests))
-	for level := range slices.Max(r.level) {
-		group := upTo[int](len(r.order)) // a switch above this level is a group of its own
-		for _, members := range r.groups(level, func(s int32) bool { return r.level[s] <= level }) {
-			for _, s := range members {
-				group[s] = int(members[0])
-			}
-		}
+	for _, group := range r.pod {
 		first := make([]int, len(group)) // by group: its first destination
 		for i, d := range slices.Backward(r.dests) {
 			first[group[d.home]] = i
@@ -26,7 +20,7 @@ func (r *treeRouter) byPlace() []int {
 }
 
 // route gives a destination its first paths.
-func (r *treeRouter) route(i int) {
+func (r *treeRouter) route(i int, keepDetours bool) {
 	r.turn++
 	d, id := &r.dests[i], r.turn
 	w := r.ways[d.home]
@@ -34,7 +28,7 @@ func (r *treeRouter) route(i int) {
 	r.columns[i] = c
 	if d.old != nil {
 		for s, entry := range d.old {
-			if entry != noLink && w.allows(&r.links[r.linkOf(d.old, int32(s))]) {
+			if entry != noLink && w.offers(&r.links[r.linkOf(d.old, int32(s))], keepDetours) {
 				c[s], r.fixed[s] = entry, id
 			}
 		}
@@ -44,7 +38,7 @@ func (r *treeRouter) route(i int) {
 		}
 	}
 	copy(r.flow, r.hosts)
-	for _, s := range w.farFirst {
+	for _, s := range w.sendersFirst {
 		s := int32(s)
 		if r.flow[s] == 0 {
 			continue
@@ -54,7 +48,7 @@ func (r *treeRouter) route(i int) {
 		}
 		l := r.linkOf(c, s)
 		if r.fixed[s] == id {
-			r.used[l] = id
+			r.use(l)
 		}
 		r.flow[r.links[l].to] += r.flow[s]
 		r.load[l] += r.flow[s] * int64(r.links[l].weight)
@@ -69,7 +63,7 @@ func (r *treeRouter) trunk(i int) (switches []int32) {
 	for s := d.home; ; {
 		best, least := int32(-1), [3]int64{}
 		for l := r.first[s]; l < r.first[s+1]; l++ {
-			if !r.rises(l) || !r.ways[d.home].allows(&r.links[r.links[l].back]) {
+			if !r.rises(l) || !r.ways[d.home].isShortest(&r.links[r.links[l].back]) {
 				continue
 			}
 			key := [3]int64{r.repeatsTrunk(l, d), r.trunks[l] + int64(r.links[l].weight), int64(r.used[l])}
@@ -80,7 +74,8 @@ func (r *treeRouter) trunk(i int) (switches []int32) {
 		if best < 0 {
 			return switches
 		}
-		r.trunks[best], r.used[best] = least[1], id
+		r.trunks[best] = least[1]
+		r.use(best)
 		r.take(r.columns[i], r.links[best].back)
 		s = r.links[best].to
 		switches, r.fixed[s] = append(switches, s), id
@@ -91,32 +86,41 @@ func (r *treeRouter) trunk(i int) (switches []int32) {
 // itself if they can, and else by the link that was used longest ago.
 func (r *treeRouter) join(i int, trunk int32) {
 	c, w, id := r.columns[i], r.ways[r.dests[i].home], r.turn
-	for _, l := range r.into[r.plane[trunk]] {
-		link := &r.links[l]
-		if !w.allows(link) {
+	for _, out := range r.links[r.first[trunk]:r.first[trunk+1]] {
+		l, s := out.back, out.to
+		if !r.rises(l) || !w.isShortest(&r.links[l]) {
 			continue
 		}
-		if s := link.from; r.fixed[s] == id {
-			rival := r.linkOf(c, s)
-			if direct := link.to == trunk; direct != (r.links[rival].to == trunk) {
-				if !direct {
-					continue
-				}
-			} else if r.used[rival] <= r.used[l] {
-				continue
+		if rival := r.linkOf(c, s); r.fixed[s] != id || r.links[rival].to == trunk && r.used[l] < r.used[rival] {
+			r.take(c, l)
+			r.fixed[s] = id
+		}
+	}
+	for _, queue := range r.plane[trunk].entrances {
+		front := r.uplinks.front[queue]
+		for l, s := front, r.links[front].from; r.fixed[s] != id; {
+			if w.isShortest(&r.links[l]) {
+				r.take(c, l)
+				r.fixed[s] = id
+			} else if l = r.uplinks.places[l].next; l == front {
+				break
 			}
 		}
-		r.take(c, l)
-		r.fixed[link.from] = id
 	}
+}
+
+// use notes that a link leads to the destination at hand.
+func (r *treeRouter) use(l int32) {
+	r.used[l] = r.turn
+	r.uplinks.toBack(l)
 }
 
 // leastLoaded picks a link for a switch that cannot join the trunk.
 func (r *treeRouter) leastLoaded(i int, s int32) int32 {
 	d := &r.dests[i]
 	best, fewest, least := int32(-1), int64(0), int64(0)
-	for l := r.first[s]; l < r.first[s+1]; l++ {
-		if link := &r.links[l]; r.ways[d.home].allows(link) {
+	for l, end := r.ways[d.home].span(r.network, s, false); l < end; l++ {
+		if link := &r.links[l]; r.ways[d.home].isShortest(link) {
 			repeats, load := r.repeatsAtSource(l, d), r.load[l]+r.flow[s]*int64(link.weight)
 			if best < 0 || repeats < fewest || repeats == fewest && load < least {
 				best, fewest, least = l, repeats, load

@@ -23,19 +23,18 @@ type shifts struct {
 	ks      []int32   // of the flows at hand
 }
 
-// spreadShifts parts the flows that detours have brought together in some shift.
-// It takes no link above a limit. Each move makes other traffic a little worse,
-// so it stops when that adds up to some tenths of a percent.
-func (v *reliever) spreadShifts(limit int64) {
+// spreadShifts parts the flows that wear has brought together in some shift. Each move
+// makes other traffic a little worse, so it stops when that adds up to some tenths of a percent.
+func (v *reliever) spreadShifts() {
 	n := len(v.dests)
-	if len(v.links) == 0 || n*len(v.links) > maxShiftCounts {
+	if n*len(v.links) == 0 || n*len(v.links) > maxShiftCounts {
 		return
 	}
-	v.limit = limit
 	s := &shifts{
 		reliever: v, flows: slices.Collect(slices.Chunk(make([]uint8, n*len(v.links)), n)),
 		crowded: make([]bool, len(v.links)), members: make([][]int32, len(v.order)),
 	}
+	v.surcharge = s.crowding
 	for i, d := range v.dests {
 		if s.members[d.home] == nil {
 			s.leaves = append(s.leaves, d.home)
@@ -50,15 +49,16 @@ func (v *reliever) spreadShifts(limit int64) {
 		}
 	}
 	for _, load := range v.load {
-		s.budget += load * load / 80
+		s.budget += load * load / 160
 	}
 	// The most crowded go first. Where a link is missing, two flows must share one.
 	s.allowed = math.MaxUint8
-	for round := 0; round < 6 && s.budget > 0; round++ {
+	s.steps = spareSteps
+	for round := 0; round < 6 && s.budget > 0 && s.steps > 0; round++ {
 		if !s.findCrowded() {
 			return
 		}
-		for i := 0; i < n && s.budget > 0; i++ {
+		for i := 0; i < n && s.budget > 0 && s.steps > 0; i++ {
 			s.spread(i)
 		}
 	}
@@ -101,7 +101,7 @@ func (s *shifts) findCrowded() bool {
 
 // spread moves those paths to one destination that are crowded.
 func (s *shifts) spread(i int) {
-	s.begin(i)
+	s.turnTo(i)
 	for _, leaf := range s.leaves {
 		if !s.isCrowded(leaf, i) {
 			continue
@@ -133,20 +133,19 @@ func (s *shifts) moveAt(from int32, dest int) {
 	s.gather(from, dest)
 	s.count(from, 255)
 	flow := s.flow[from]
-	s.budget -= 2 * flow * fullSpeed * s.move(from, func(path []int32, flow int64) (cost int64) {
-		for _, l := range path {
-			if s.load[l]+flow*int64(s.links[l].weight) > s.limit {
-				cost += 1 << 50
-			}
-			for _, k := range s.ks {
-				if n := s.flows[l][k]; n >= s.allowed {
-					cost += s.limit * 4 << min(2*(n-s.allowed), 8)
-				}
-			}
-		}
-		return cost + s.cost(path, flow)
-	})
+	s.budget -= 2 * flow * fullSpeed * s.move(from)
 	s.count(from, 1)
+}
+
+// crowding is what it costs to add the flows at hand to a link.
+func (s *shifts) crowding(l int32) (cost int64) {
+	s.steps -= len(s.ks) / 2
+	for _, k := range s.ks {
+		if n := s.flows[l][k]; n >= s.allowed {
+			cost += s.limits[l] * 4 << min(2*(n-s.allowed), 8)
+		}
+	}
+	return cost
 }
 
 // gather adds the shifts of all the flows that pass a switch to those at hand.

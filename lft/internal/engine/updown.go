@@ -17,7 +17,7 @@ type UpDown struct {
 	Ranking Ranking
 }
 
-// Route implements [Engine].
+// Route returns a table for each switch.
 func (e UpDown) Route(g *graph.Graph) graph.Tables {
 	tables := MinHop{e.Balance}.Route(g)
 	if e.Ranking.mayTurnUp(e.Hops) && e.Ranking.turnsUp(tables) {

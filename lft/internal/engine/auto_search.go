@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"math/rand/v2"
+
+	"github.com/ibkit/ibkit/internal/lists"
+	"github.com/ibkit/ibkit/lft/internal/graph"
+)
+
+// The strains above which further tries are worth their time.
+const (
+	wantsWiderHead    strain = 1020
+	wantsOtherOrders  strain = 1100
+	wantsGeneral      strain = 1150
+	needsGeneral      strain = 2000 // even on a large subnet, where that takes ten times as long
+	strainToBandwidth        = 5    // 5% off the busiest link is worth 1% of bandwidth under random traffic
+)
+
+// searcher keeps the best of the routings that it has tried.
+type searcher struct {
+	*cabling
+	orders int // how many more it may try as a tree
+
+	best      *routing
+	refine    func() // the best
+	bandwidth int64  // of the best, or 0 until that has a rival
+}
+
+// findBest returns the best routing of the hosts' base LIDs that it finds.
+func findBest(c *cabling, guesses []levels) *routing {
+	const fewest = 4
+	s := &searcher{cabling: c, orders: affordable(60e6, len(c.byName)*len(c.far), fewest, 8)}
+	small := s.orders > fewest
+	s.tryTrees(guesses)
+	if s.best != nil && s.isAbove(wantsOtherOrders) {
+		net := s.best.network
+		s.try(net, tree{levels: s.best.method.(tree).levels, detours: true})
+		if small && s.isAbove(wantsGeneral) {
+			s.try(net, general{})
+		}
+	}
+	if s.isAbove(needsGeneral) || small && s.isAbove(wantsGeneral) {
+		s.try(newNetwork(c, generalOrder(c)), general{})
+	}
+	s.refine()
+	return s.best
+}
+
+func (s *searcher) isAbove(limit strain) bool { return s.best == nil || s.best.strains[0] > limit }
+
+// tryTrees tries each guess at the levels, and then other heads.
+func (s *searcher) tryTrees(guesses []levels) {
+	for _, ls := range guesses {
+		if s.isAbove(wantsOtherOrders) && ls.suitTree(s.g) {
+			s.tryLevels(ls)
+		}
+	}
+	if !s.isAbove(wantsOtherOrders) || !guesses[0].suitTree(s.g) {
+		return
+	}
+	ls := s.best.method.(tree).levels
+	heads := ls.heads(s.g)
+	for head := range ls.otherHeads(heads) {
+		if s.orders <= 0 || !s.isAbove(wantsOtherOrders) {
+			return
+		}
+		s.tryOrder(ls, []int32{head}, heads)
+	}
+}
+
+// tryLevels tries the likeliest head, and widens it for as long as that helps.
+func (s *searcher) tryLevels(ls levels) {
+	heads := ls.heads(s.g)
+	last := s.tryOrder(ls, nil, heads)
+	for leaves := 2; s.isAbove(wantsWiderHead); leaves *= 2 {
+		head := ls.wideHead(s.g, heads, leaves)
+		if head == nil {
+			return
+		}
+		now := s.tryOrder(ls, head, heads)
+		if now > last-last/50 {
+			return
+		}
+		last = now
+	}
+}
+
+func (s *searcher) tryOrder(ls levels, head, heads []int32) strain {
+	s.orders--
+	return s.try(newNetwork(s.cabling, ls.order(s.g, head, heads)), tree{levels: ls})
+}
+
+// try routes the base LIDs, and keeps the result if it is the best so far.
+func (s *searcher) try(net *network, m method) strain {
+	r := newRouting(net, m)
+	refine := r.routeOffset(0, nil, 0)
+	if s.best == nil {
+		s.best, s.refine = r, refine
+		return r.strains[0]
+	}
+	if s.bandwidth == 0 {
+		s.bandwidth = s.best.randomBandwidth()
+	}
+	bandwidth, before := r.randomBandwidth(), int64(s.best.strains[0])
+	if (before-int64(r.strains[0]))*s.bandwidth > strainToBandwidth*(s.bandwidth-bandwidth)*before {
+		s.best, s.refine, s.bandwidth = r, refine, bandwidth
+	}
+	return r.strains[0]
+}
+
+// randomBandwidth plays some random permutations, the same for every routing. It sums
+// 1 over the load on each flow's busiest link, in units of its own.
+func (r *routing) randomBandwidth() (sum int64) {
+	const unit = 1 << 20
+	random, loads := rand.New(rand.NewPCG(0, 0)), make([]int64, len(r.links))
+	from := lists.Map(r.byName, func(e graph.EndPort) int32 { return r.place[e.Home] })
+	for range affordable(30_000, len(from), 4, 100) {
+		random.Shuffle(len(from), func(i, j int) { from[i], from[j] = from[j], from[i] })
+		clear(loads)
+		for i, dest := range r.byName {
+			for l := range r.path(r.columns[dest.Base], from[i]) {
+				loads[l] += int64(r.links[l].weight)
+			}
+		}
+		for i, dest := range r.byName {
+			most := int64(fullSpeed)
+			for l := range r.path(r.columns[dest.Base], from[i]) {
+				most = max(most, loads[l])
+			}
+			sum += unit / most
+		}
+	}
+	return sum
+}
