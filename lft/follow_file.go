@@ -111,11 +111,15 @@ func routeSoundly(old *Tables, hidden *hidden) (*Tables, error) {
 	if tables == nil {
 		return nil, err
 	}
-	if kept := hidden.keepIn(tables); kept != nil {
+	// Paths to hidden LIDs may close a credit loop with the new ones. The hosts that answer come first.
+	for _, mend := range []bool{true, false} {
+		if len(hidden.exits) == 0 {
+			break
+		}
+		kept := hidden.keepIn(tables, mend)
 		if result, _ := kept.check(checkSettings{alsoLIDs: hidden.lids()}); result.OK() {
 			return kept, nil
 		}
-		// Old paths close a credit loop with the new ones. The hosts that answer come first.
 	}
 	if result, _ := tables.check(checkSettings{}); !result.OK() {
 		return nil, fmt.Errorf("the new tables fail the check:\n%v", result)

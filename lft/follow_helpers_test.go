@@ -154,7 +154,7 @@ func (f *followed) reaching(dest *smp.Port, lost ...*smp.Port) (hosts int) {
 func (f *followed) hang(end *smp.Port) (wake func()) {
 	remove := f.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: r.Node == end.Node} })
 	report := func(trap smp.Trap) {
-		f.Raise(f.Topology().Origin, smp.Notice{Trap: trap, GID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, end.GUID)})
+		f.Raise(end, smp.Notice{Trap: trap, GID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, end.GUID)})
 	}
 	report(smp.TrapPortDown)
 	return func() {

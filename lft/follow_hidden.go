@@ -53,16 +53,18 @@ func leadsToHidden(p *smp.Port, g *graph.Graph) bool {
 func (h *hidden) lids() []ibmad.LID { return slices.Sorted(maps.Keys(h.exits)) }
 
 // keepIn returns a copy of new tables, with each old entry that still leads to a hidden LID.
-// It returns nil if there is none.
-func (h *hidden) keepIn(tables *Tables) *Tables {
-	if len(h.exits) == 0 {
-		return nil
-	}
+// With mend, the other switches send that LID toward a switch where it leaves.
+func (h *hidden) keepIn(tables *Tables, mend bool) *Tables {
 	kept, size := tables.Clone(), int(slices.Max(h.lids()))+1
 	for sw := range kept.rows {
 		kept.rows[sw] = kept.rows[sw].grown(size)
 	}
 	for lid, exits := range h.exits {
+		if exit := h.old.g.Switches[exits[0]].Self; mend && exit.LIDs > 0 {
+			for _, table := range kept.rows {
+				table[lid] = table[exit.Base]
+			}
+		}
 		// Each switch has one way out, so none comes up twice.
 		for queue := slices.Clone(exits); len(queue) > 0; queue = queue[1:] {
 			v := &h.old.g.Switches[queue[0]]

@@ -61,10 +61,11 @@ func TestFollowRoutesRoundAHungHost(t *testing.T) {
 			if restart {
 				f.start()
 			}
-			leaf := f.Node("leaf-02")
+			leaf, other := f.Node("leaf-02"), f.Node("leaf-03")
+			kept := f.inFile().Of(other).Port(hung.LID())
 			cable := leaf.Port(f.inFile().Of(leaf).Port(hung.LID()))
 			f.Disconnect(cable)
-			if h := f.after(recovery); !h.published() || f.reaching(hung, cable) != 11 || f.inFile().Of(leaf).Port(hung.LID()) != smp.NoRoute {
+			if h := f.after(recovery); !h.published() || f.reaching(hung, cable) != 15 || f.inFile().Of(other).Port(hung.LID()) != kept {
 				f.Fatal(f.reaching(hung, cable), h)
 			}
 			f.wantSound(15)
@@ -99,20 +100,16 @@ func TestFollowKeepsTheHostsOfAHungLeaf(t *testing.T) {
 			onTree(t, func(f *followed) {
 				f.stop()
 				leaf, cable := f.Node("leaf-04"), f.Node("leaf-02").Port(5)
-				table, reaching := f.inFile().Of(leaf), 0
-				for i := 13; i <= 16; i++ {
-					reaching += f.reaching(f.host(i), cable)
-				}
+				table := f.inFile().Of(leaf)
 				mend := f.Intercept(func(r sim.Request) sim.Fault { return sim.Fault{Drop: r.Node == leaf && isLost(r)} })
 				f.Disconnect(cable)
 				if h := f.start(); !h.published() || !slices.Equal(f.inFile().Of(leaf), table) {
 					f.Fatal(h)
 				}
 				for i := 13; i <= 16; i++ {
-					reaching -= f.reaching(f.host(i), cable)
-				}
-				if reaching != 0 || f.reaching(f.host(5), cable) < 11 {
-					f.Errorf("%d paths that worked are gone, and %d lead to a sound host", reaching, f.reaching(f.host(5), cable))
+					if hosts := f.reaching(f.host(i), cable); hosts != 15 {
+						f.Errorf("%d hosts reach %v", hosts, f.host(i))
+					}
 				}
 				mend()
 				f.after(time.Minute)
@@ -397,5 +394,33 @@ func TestFollowLeavesNoDeadPathAfterAStorm(t *testing.T) {
 				f.wantSound(0)
 			})
 		})
+	}
+}
+
+// On a ring, the file has paths to a hung host that turn where the other paths must not.
+func TestFollowKeepsNoPathsThatCloseACreditLoop(t *testing.T) {
+	const switches = 6
+	dropped := 0
+	for hung := 2; hung <= switches; hung++ {
+		onFollowed(t, sim.Torus([]int{switches}, 1), func(f *followed) {
+			tables, dest := must(lft.Route(f.Topology()))(f), f.host(hung)
+			for sw := range f.Topology().Switches() {
+				if sw != dest.Peer.Node {
+					set(f, tables, sw.Name(), dest.LID(), 1) // all the way round
+				}
+			}
+			must(0, os.WriteFile(f.file, []byte(dumpOf(f, tables)), 0o644))(f)
+			f.hang(dest)
+			h := f.start()
+			if result := must(f.inFile().Check())(f); !h.published() || len(result.CreditLoops) > 0 {
+				f.Error(h, result)
+			}
+			if f.reaching(dest) == 0 {
+				dropped++
+			}
+		})
+	}
+	if dropped == 0 {
+		t.Error("no paths were dropped, so the test shows nothing")
 	}
 }

@@ -219,6 +219,18 @@ func TestFollowAfterAStorm(t *testing.T) {
 	m.awaitSound(int64(len(slices.Collect(m.Discover(t).Hosts()))))
 }
 
+func TestFollowAfterAStandbyTakesOver(t *testing.T) {
+	m := newManaged(t)
+	m.startOpenSM("sm_priority 5")
+	elsewhere := m.Fabric
+	elsewhere.Host = testutil.NodeID(m.node("host-020"))
+	standby := elsewhere.StartStandbyOpenSM(t, "-R", "file", "-U", m.file, "-s", "10")
+	startFollow(t, m.Fabric, m.file, m.sm.ReloadCommand()+"; "+standby.ReloadCommand()).await("published")
+	standby.SweepAfter(t, func() { m.sm.Stop(t) })
+	m.setCable(m.node("leaf-03").Port(5), false)
+	m.awaitSound(32)
+}
+
 func TestFollowWithOpenSMsRoutingCache(t *testing.T) {
 	m := newManaged(t)
 	m.setCable(m.node("leaf-02").Port(5), false) // so that OpenSM's own tables are not ours

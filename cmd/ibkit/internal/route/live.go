@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,29 +17,29 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// discover can return a subnet together with an error that lists its holes.
+// discover can return a subnet together with an error that lists what could not be read.
 func (c *command) discover(ctx context.Context) (*ibmad.Client, *smp.Subnet, error) {
 	client, err := c.live.Client()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer c.timing.phase("read-topology")()
-	subnet, holes := c.live.Subnet(ctx)
-	return client, subnet, holes
+	subnet, unread := c.live.Subnet(ctx)
+	return client, subnet, unread
 }
 
-// readSwitches can return tables together with an error that lists their holes.
+// readSwitches can return tables together with an error that lists what could not be read.
 func (c *command) readSwitches(ctx context.Context) (*ibmad.Client, *lft.Tables, error) {
-	client, subnet, holes := c.discover(ctx)
+	client, subnet, unread := c.discover(ctx)
 	if subnet == nil {
-		return nil, nil, holes
+		return nil, nil, unread
 	}
 	defer c.timing.phase("read-tables")()
 	tables, err := lft.Read(ctx, client, subnet)
 	if tables != nil && len(tables.Adaptive()) > 0 {
 		cli.Warn("switches that route adaptively, so that their tables do not show every path: %d", len(tables.Adaptive()))
 	}
-	return client, tables, errors.Join(holes, err)
+	return client, tables, errors.Join(unread, err)
 }
 
 func newRead() *cobra.Command {
@@ -56,11 +57,11 @@ func (c *command) read(ctx context.Context, _ []string) error {
 	if c.wantMulticast {
 		return c.readMulticast(ctx)
 	}
-	_, tables, holes := c.readSwitches(ctx)
+	_, tables, unread := c.readSwitches(ctx)
 	if tables == nil {
-		return holes
+		return unread
 	}
-	return errors.Join(holes, c.printTables(tables))
+	return errors.Join(unread, c.printTables(tables))
 }
 
 func newApply() *cobra.Command {
@@ -95,13 +96,17 @@ func (c *command) apply(ctx context.Context, args []string) error {
 			return err
 		}
 	}
-	client, current, holes := c.readSwitches(ctx)
+	client, current, unread := c.readSwitches(ctx)
 	if current == nil {
-		return holes
+		return unread
 	}
-	plan, err := c.newPlan(current, file)
+	multicast, err := c.liveMulticast(ctx, client, current.Subnet())
+	if unread = cmp.Or(unread, err); err != nil && !smp.IsPartial(err) {
+		return err
+	}
+	plan, err := c.newPlan(current, file, multicast)
 	if err != nil {
-		return errors.Join(holes, err)
+		return errors.Join(unread, err)
 	}
 	err = plan.CompareWithManager(ctx, func(ctx context.Context, sw *smp.Node) ([]ibmad.PortNum, error) {
 		return sa.ReadLFT(ctx, client, sw)
@@ -113,7 +118,7 @@ func (c *command) apply(ctx context.Context, args []string) error {
 	if !c.JSON {
 		shown.Warnings = nil // they go to the standard error
 	}
-	return errors.Join(holes, c.writing.CarryOut(c.live, cli.Change{
+	return errors.Join(unread, c.writing.CarryOut(c.live, cli.Change{
 		Shown: &shown, Warnings: plan.Warnings, Needed: len(plan.Changes) > 0, Hazards: plan.Hazards, Save: plan.SaveOld,
 		Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) {
 			defer c.timing.phase("write")()
@@ -122,12 +127,32 @@ func (c *command) apply(ctx context.Context, args []string) error {
 	}))
 }
 
+// liveMulticast returns the option with which a plan heeds the multicast trees on the switches.
+// It can come with an error that lists what could not be read.
+func (c *command) liveMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) ([]lft.CheckOption, error) {
+	defer c.timing.phase("read-tables")()
+	trees, unread := lft.ReadMulticast(ctx, client, subnet)
+	if trees == nil || len(trees.MLIDs()) == 0 {
+		return nil, unread
+	}
+	var groups []smp.MulticastGroup
+	if c.pathsFile != "" { // to judge each VL takes the groups' SLs
+		var err error
+		if groups, err = sa.ReadGroups(ctx, client); len(groups) == 0 {
+			cli.Warn("multicast is not checked for credit loops, since its SLs are not known: %v", cmp.Or(err, errors.New("the SA lists no group")))
+			return nil, unread
+		}
+	}
+	return []lft.CheckOption{lft.WithMulticast(trees, groups)}, unread
+}
+
 // newPlan plans for the tables of a file or, with --undo, for the saved ones.
-func (c *command) newPlan(current *lft.Tables, file []*dump.LFT) (*lft.Plan, error) {
+func (c *command) newPlan(current *lft.Tables, file []*dump.LFT, multicast []lft.CheckOption) (*lft.Plan, error) {
 	options, err := c.checkOptions(current.Subnet())
 	if err != nil {
 		return nil, err
 	}
+	options = append(options, multicast...)
 	defer c.timing.phase("check")()
 	if c.writing.Undo != "" {
 		return cli.Read(c.writing.Undo, func(r io.Reader) (*lft.Plan, error) { return lft.NewUndoPlan(current, r, options...) })

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/sim"
@@ -113,4 +114,29 @@ func TestApplyOnIBSim(t *testing.T) {
 	}
 	fabric.Console(t, `Error "%s" 0`, leaf)
 	step(0, 3, wanted, "apply", file, "--write")
+}
+
+// On a ring, up/down routing forbids the turn opposite its root. OpenSM's multicast tree takes
+// all turns but two, so most roots close a credit loop with it.
+func TestApplyHeedsTheMulticastTrees(t *testing.T) {
+	t.Parallel()
+	fabric := testutil.StartIBSim(t, sim.Torus([]int{6}, 1))
+	sm := fabric.StartOpenSM(t)
+	subnet := fabric.Discover(t)
+	testutil.JoinGroups(t, fabric, sm, subnet)
+	sm.Stop(t)
+	refused := 0
+	for root := range subnet.Switches() {
+		hops, err := lft.UpDownHops(subnet, []ibmad.GUID{root.GUID})
+		if err != nil {
+			t.Fatal(err)
+		}
+		file := testutil.WriteFile(t, "wanted.dump", routed(t, subnet, lft.WithHops(hops)))
+		if strings.Contains(fabric.RunExample(t, "route", "apply", file).Stdout, "unsafe: credit-loop: credit loops that need multicast") {
+			refused++
+		}
+	}
+	if refused != 4 {
+		t.Errorf("%d of 6 routings were refused", refused)
+	}
 }

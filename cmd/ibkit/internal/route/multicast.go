@@ -13,19 +13,19 @@ func (c *command) readMulticast(ctx context.Context) error {
 	if c.JSON {
 		return cli.Usagef("read --multicast prints opensm.mcfdbs: it takes no --json")
 	}
-	client, subnet, holes := c.discover(ctx)
+	client, subnet, unread := c.discover(ctx)
 	if subnet == nil {
-		return holes
+		return unread
 	}
 	defer c.timing.phase("read-tables")()
 	tables, err := lft.ReadMulticast(ctx, client, subnet)
 	if tables == nil {
-		return errors.Join(holes, err)
+		return errors.Join(unread, err)
 	}
 	if err == nil && len(tables.MLIDs()) == 0 {
 		cli.Warn("no switch has a multicast entry")
 	}
-	return errors.Join(holes, err, lft.WriteMulticast(cli.Stdout, tables))
+	return errors.Join(unread, err, lft.WriteMulticast(cli.Stdout, tables))
 }
 
 // multicastOptions reads what --multicast asks of a check.
