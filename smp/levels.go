@@ -7,13 +7,14 @@ import (
 	"github.com/ibkit/ibkit/internal/words"
 )
 
-// Levels is the switches of a subnet, by their distance from the leaves.
+// Levels is the switches of a subnet, from the leaves up.
 type Levels struct {
 	// Switches has the leaves first. Within a level they are in the order of their
 	// names, with leaf-9 before leaf-10.
 	Switches [][]*Node
-	// IsTree says that at least four in five pairs of cabled switches are on
-	// different levels. In a torus or a dragonfly every switch is a leaf.
+	// IsTree says that at least four in five pairs of cabled switches are on different
+	// levels. Cables among the top switches, as in Dragonfly+, do not count. In a subnet
+	// that is no tree, such as a torus or a dragonfly, every switch with hosts is a leaf.
 	IsTree bool
 
 	of map[*Node]int
@@ -34,152 +35,195 @@ func (l Levels) Roots() []*Node {
 	})
 }
 
-// Levels finds the levels from the cabling alone. A leaf is a switch with hosts.
-// But a spine may have some hosts too, a leaf or a whole pod may have none yet, and
-// aggregation nodes do not count.
+// Levels finds the levels from the cabling, and not from names. A leaf is a switch with
+// hosts. But a spine or a core may have some hosts too, a leaf or a whole pod may have
+// none yet, and aggregation nodes do not count. A switch with hosts that is cabled
+// straight to the cores is on the level of the spines.
 func (s *Subnet) Levels() Levels {
-	all := switchesByName(s)
-	leaves := slices.DeleteFunc(slices.Clone(all), func(t *rankedSwitch) bool { return !t.isLeaf() })
-	top := topLevel(all, leaves)
-	measureFrom(all, leaves...)
-	for _, t := range all {
-		if t.level < 0 { // in a part with no hosts
-			spread(t)
-		}
-	}
-	var lowered []*rankedSwitch
-	shared := make([]int, len(all))
-	for _, t := range all {
-		if t.level == 2 && t.isCabledLikeALeaf(shared) {
-			lowered = append(lowered, t)
-		}
-	}
-	for _, t := range lowered {
-		t.level = 0
-	}
-	l := Levels{of: make(map[*Node]int, len(all))}
-	for _, t := range all {
-		if t.level > top { // down again, into a pod with no hosts
-			t.level = max(2*top-t.level, 0)
-		}
-		for len(l.Switches) <= t.level {
+	g := newSwitchGraph(s)
+	l := Levels{IsTree: g.rank(), of: make(map[*Node]int, len(g))}
+	for _, v := range g {
+		for len(l.Switches) <= v.level {
 			l.Switches = append(l.Switches, nil)
 		}
-		l.Switches[t.level], l.of[t.node] = append(l.Switches[t.level], t.node), t.level
+		l.Switches[v.level], l.of[v.node] = append(l.Switches[v.level], v.node), v.level
 	}
-	within, pairs := 0, 0
-	for _, t := range all {
-		for _, next := range t.neighbors {
-			pairs++
-			if next.level == t.level {
-				within++
-			}
-		}
-	}
-	l.IsTree = 5*within <= pairs
 	return l
 }
 
-// rankedSwitch is a switch whose level is being found.
-type rankedSwitch struct {
-	node      *Node
-	index     int
-	name      string
-	level     int
-	hosts     int
-	nearby    int // the hosts of its neighbors
-	neighbors []*rankedSwitch
+// switchGraph is the switches of a subnet, in the order of their names.
+type switchGraph []*vertex
+
+// vertex is a switch in a switchGraph.
+type vertex struct {
+	node    *Node
+	index   int
+	name    string
+	level   int
+	hosts   int
+	cables  int // to other switches
+	bundles []bundle
 }
 
-// switchesByName returns the switches in the order of their names.
-func switchesByName(s *Subnet) (all []*rankedSwitch) {
-	of := map[*Node]*rankedSwitch{}
+// bundle is the parallel cables to one other switch.
+type bundle struct {
+	to     *vertex
+	cables int
+}
+
+const unranked = -1
+
+func newSwitchGraph(s *Subnet) (g switchGraph) {
+	of := map[*Node]*vertex{}
 	for sw := range s.Switches() {
-		of[sw] = &rankedSwitch{node: sw, index: len(all), name: sw.Name()}
-		all = append(all, of[sw])
+		of[sw] = &vertex{node: sw, name: sw.Name()}
+		g = append(g, of[sw])
 	}
-	for _, t := range all {
-		for next := range t.node.Neighbors() {
-			if of[next] != nil && next != t.node {
-				t.neighbors = append(t.neighbors, of[next])
-			} else if next.IsHost() {
-				t.hosts++
-			}
-		}
-		for _, next := range t.neighbors {
-			next.nearby += t.hosts
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *rankedSwitch) int {
+	slices.SortStableFunc(g, func(a, b *vertex) int {
 		return cmp.Or(words.CompareNatural(a.name, b.name), cmp.Compare(a.node.GUID, b.node.GUID))
 	})
-	return all
+	for i, v := range g {
+		v.index = i
+	}
+	place := make([]int, len(g)) // of each neighbor in the bundles of the switch at hand
+	for _, v := range g {
+		for p := range v.node.Ports() {
+			switch {
+			case p.Peer == nil || p.Peer.Node == v.node:
+			case p.Peer.Node.IsHost():
+				if isFirstCable(p.Peer) {
+					v.hosts++
+				}
+			case of[p.Peer.Node] != nil:
+				to := of[p.Peer.Node]
+				if i := place[to.index]; i >= len(v.bundles) || v.bundles[i].to != to {
+					place[to.index], v.bundles = len(v.bundles), append(v.bundles, bundle{to: to})
+				}
+				v.bundles[place[to.index]].cables++
+				v.cables++
+			}
+		}
+	}
+	return g
 }
 
-// isLeaf tells a leaf from a spine with hosts, which has far fewer than a neighbor,
-// or no more than one and far more around it.
-func (t *rankedSwitch) isLeaf() bool {
-	return t.hosts > 0 && !slices.ContainsFunc(t.neighbors, func(next *rankedSwitch) bool {
-		return next.hosts > 2*t.hosts || next.hosts >= t.hosts && t.nearby > 3*next.nearby
+// isFirstCable reports whether no lower port of an adapter leads to the same switch.
+func isFirstCable(p *Port) bool {
+	return !slices.ContainsFunc(p.Node.ports[:p.Num], func(lower *Port) bool {
+		return lower != nil && lower.Peer != nil && lower.Peer.Node == p.Peer.Node
 	})
 }
 
-// topLevel returns the level of a tree's roots, which is half the way from a leaf
-// to the furthest other. A missing cable can lengthen that way, so it asks a few
-// leaves. Up to three levels are believed even if no path needs them.
-func topLevel(all, leaves []*rankedSwitch) int {
-	if len(leaves) < 2 {
-		return len(all)
-	}
-	const asked = 5
-	var furthest [asked]int
-	for i := range furthest {
-		measureFrom(all, leaves[i*len(leaves)/asked])
-		for _, leaf := range leaves {
-			furthest[i] = max(furthest[i], leaf.level)
+// those returns the switches that fit.
+func (g switchGraph) those(fit func(*vertex) bool) (some switchGraph) {
+	for _, v := range g {
+		if fit(v) {
+			some = append(some, v)
 		}
 	}
-	slices.Sort(furthest[:])
-	return max(2, (furthest[asked/2]+1)/2)
+	return some
 }
 
-// measureFrom sets each level to the distance from the nearest start, or -1.
-func measureFrom(all []*rankedSwitch, starts ...*rankedSwitch) {
-	for _, t := range all {
-		t.level = -1
+// rank sets every switch's level, and reports whether the subnet is a tree.
+func (g switchGraph) rank() (isTree bool) {
+	g.rankAsTree()
+	if isTree = g.isTree(); !isTree {
+		g.unrank()
+		spread(g.those(func(v *vertex) bool { return v.hosts > 0 }))
+		g.rankHostless()
 	}
-	spread(starts...)
+	return isTree
 }
 
-func spread(starts ...*rankedSwitch) {
-	for _, t := range starts {
-		t.level = 0
+func (g switchGraph) unrank() {
+	for _, v := range g {
+		v.level = unranked
 	}
-	for queue := slices.Clone(starts); len(queue) > 0; queue = queue[1:] {
-		for _, next := range queue[0].neighbors {
-			if next.level < 0 {
-				next.level, queue = queue[0].level+1, append(queue, next)
+}
+
+// rankHostless ranks each part that has no hosts from its first switch.
+func (g switchGraph) rankHostless() {
+	for _, v := range g {
+		if v.level == unranked {
+			spread(switchGraph{v})
+		}
+	}
+}
+
+// spread gives each unranked switch its distance from the nearest leaf.
+func spread(leaves switchGraph) {
+	for _, v := range leaves {
+		v.level = 0
+	}
+	for len(leaves) > 0 {
+		leaves = leaves.rankNeighbors(leaves[0].level + 1)
+	}
+}
+
+// rankNeighbors puts the unranked neighbors of the switches on a level, and returns them.
+func (g switchGraph) rankNeighbors(level int) (ranked switchGraph) {
+	for _, v := range g {
+		for _, b := range v.bundles {
+			if b.to.level == unranked {
+				b.to.level, ranked = level, append(ranked, b.to)
 			}
 		}
 	}
+	return ranked
 }
 
-// isCabledLikeALeaf reports whether one leaf is cabled to most of t's neighbors.
-// That tells a leaf with no hosts from a core switch. It counts in shared, which has a
-// zero for each switch before and after.
-func (t *rankedSwitch) isCabledLikeALeaf(shared []int) (is bool) {
-	for _, spine := range t.neighbors {
-		for _, leaf := range spine.neighbors {
-			if leaf.level == 0 {
-				shared[leaf.index]++
-				is = is || 3*shared[leaf.index] > 2*len(t.neighbors)
+func (g switchGraph) top() (level int) {
+	for _, v := range g {
+		level = max(level, v.level)
+	}
+	return level
+}
+
+func (g switchGraph) isTree() bool {
+	within, pairs, top := 0, 0, g.top()
+	for _, v := range g {
+		for _, b := range v.bundles {
+			switch {
+			case b.to.level != v.level:
+				pairs++
+			case v.level < top || top == 0:
+				pairs, within = pairs+1, within+1
 			}
 		}
 	}
-	for _, spine := range t.neighbors {
-		for _, leaf := range spine.neighbors {
-			shared[leaf.index] = 0
+	return 5*within <= pairs
+}
+
+// partition divides switches into sets that can be merged. It is indexed by vertex.index.
+type partition []int
+
+func newPartition(size int) partition {
+	p := make(partition, size)
+	for i := range p {
+		p[i] = i
+	}
+	return p
+}
+
+// of returns the number of a switch's set.
+func (p partition) of(v *vertex) int {
+	i := v.index
+	for p[i] != i {
+		p[i] = p[p[i]]
+		i = p[i]
+	}
+	return i
+}
+
+func (p partition) merge(a, b *vertex) { p[p.of(a)] = p.of(b) }
+
+// mergeBelow merges each switch with its neighbors on the level below.
+func (p partition) mergeBelow(switches switchGraph) {
+	for _, v := range switches {
+		for _, b := range v.bundles {
+			if b.to.level == v.level-1 {
+				p.merge(v, b.to)
+			}
 		}
 	}
-	return is
 }
