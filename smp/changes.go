@@ -60,6 +60,10 @@ func (c Change) String() string {
 	return fmt.Sprintf("%v: %v to %v", c.Kind, c.Port, c.Peer)
 }
 
+func (c Change) isOfWholeSwitch() bool {
+	return (c.Kind == NodeAdded || c.Kind == NodeLost) && c.Port.onSwitch()
+}
+
 // changesBetween lists what went first, and then what came. Of the nodes that are
 // still there, it compares those that were read.
 func changesBetween(before, after *Subnet, wasRead func(*Node) bool) []Change {

@@ -47,22 +47,33 @@ func (s *Subnet) Without(ports ...*Port) (*Subnet, error) {
 type copies struct {
 	from *Subnet
 	of   map[*Node]*Node
+	all  []*Node // in the order of the subnet
 }
 
+// copyNodes is what a watch pays for each change, so it allocates all ports at once, and
+// goes over them once.
 func (s *Subnet) copyNodes() copies {
-	c := copies{s, make(map[*Node]*Node, len(s.Nodes))}
-	for _, original := range s.Nodes {
-		n := new(*original)
-		n.ports = make([]*Port, len(original.ports))
-		for p := range original.Ports() {
-			n.ports[p.Num] = new(*p)
-			n.ports[p.Num].Node = n
-		}
-		c.of[original] = n
+	count := 0
+	for _, n := range s.Nodes {
+		count += len(n.ports)
 	}
-	for _, n := range c.of {
-		for p := range n.Ports() {
-			p.Peer = c.port(p.Peer)
+	c := copies{s, make(map[*Node]*Node, len(s.Nodes)), make([]*Node, len(s.Nodes))}
+	nodes, slots := make([]Node, len(s.Nodes)), make([]*Port, count)
+	ports := make([]Port, 0, count)
+	for i, original := range s.Nodes {
+		n, size := &nodes[i], len(original.ports)
+		*n, c.of[original], c.all[i] = *original, n, n
+		n.ports, slots = slots[:size:size], slots[size:]
+		for num, from := range original.ports {
+			if from == nil {
+				continue
+			}
+			ports = append(ports, *from)
+			p := &ports[len(ports)-1]
+			p.Node, n.ports[num] = n, p
+			if p.Peer = c.port(from.Peer); p.Peer != nil { // else the other end comes later, and joins them
+				p.Peer.Peer = p
+			}
 		}
 	}
 	return c
@@ -70,20 +81,16 @@ func (s *Subnet) copyNodes() copies {
 
 // port returns the copy of a port, or nil.
 func (c copies) port(p *Port) *Port {
-	if p == nil || c.of[p.Node] == nil {
+	if p == nil {
 		return nil
+	} else if n := c.of[p.Node]; n != nil {
+		return n.Port(p.Num)
 	}
-	return c.of[p.Node].Port(p.Num)
+	return nil
 }
 
 func (c copies) subnet(gone map[*Node]bool) *Subnet {
-	var nodes []*Node
-	for _, original := range c.from.Nodes {
-		if n := c.of[original]; !gone[n] {
-			nodes = append(nodes, n)
-		}
-	}
-	s := NewSubnet(nodes)
+	s := NewSubnet(slices.DeleteFunc(c.all, func(n *Node) bool { return gone[n] }))
 	s.Seen, s.LMCUnknown = c.from.Seen, c.from.LMCUnknown
 	if origin := c.port(c.from.Origin); origin != nil && !gone[origin.Node] {
 		s.Origin = origin

@@ -83,7 +83,7 @@ func (f *Follower) Discover(ctx context.Context, find func(context.Context) (*Su
 	w.settings, w.agenda, w.discovered = subnet.discovery.settings, agenda{}, time.Now()
 	changes := w.adopt(subnet, nil)
 	w.isNews(changes)
-	f.note(&Update{Subnet: subnet, Changes: changes, Round: w.scanner.roundTime(subnet)})
+	f.note(&Update{Subnet: subnet, Changes: changes, Round: w.round()})
 	f.stopFollowing = inBackground(ctx, f.follow)
 	return subnet, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,7 +31,7 @@ type refresh struct {
 
 	old       copies
 	origin    *Port
-	nodes     map[ibmad.GUID]*Node
+	added     map[ibmad.GUID]*Node
 	routes    map[*Port]ibmad.Route // along the cables as they are known; nil after a change
 	confirmed map[*Port]ibmad.Route // the end ports that have answered
 
@@ -50,11 +51,8 @@ type step struct {
 // newRefresh starts from a subnet that was discovered from the local port.
 func newRefresh(client *ibmad.Client, old *Subnet) *refresh {
 	r := &refresh{
-		pipeline: newPipeline(client), settings: old.discovery.settings, old: old.copyNodes(), nodes: make(map[ibmad.GUID]*Node, len(old.Nodes)),
-		steps: map[step]bool{}, asked: map[*Node]bool{}, seen: map[*Port]bool{},
-	}
-	for _, n := range r.old.of {
-		r.nodes[n.GUID] = n
+		pipeline: newPipeline(client), settings: old.discovery.settings, old: old.copyNodes(),
+		added: map[ibmad.GUID]*Node{}, steps: map[step]bool{}, asked: map[*Node]bool{}, seen: map[*Port]bool{},
 	}
 	r.origin = r.old.port(old.Origin)
 	r.confirmed = map[*Port]ibmad.Route{r.origin.EndPort(): {}}
@@ -158,7 +156,10 @@ func (r *refresh) nextRound() (ready []step) {
 // approach asks for the first cable on the way to an end port that is not confirmed,
 // and returns the port by which it leaves, or nil if no way is known.
 func (r *refresh) approach(end *Port) *Port {
-	route, at := r.knownRoutes()[end], r.origin
+	route, at := end.route, r.origin
+	if !end.routed || r.endOf(route) != end { // the search for another goes over the whole subnet
+		route = r.knownRoutes()[end]
+	}
 	for i := range route.Len() {
 		out := at.Node.Port(route.Port(i))
 		at = out.Peer.EndPort()
@@ -168,6 +169,19 @@ func (r *refresh) approach(end *Port) *Port {
 		}
 	}
 	return nil
+}
+
+// endOf returns the end port that a route leads to along the known cables, or nil.
+func (r *refresh) endOf(route ibmad.Route) *Port {
+	at := r.origin.EndPort()
+	for i := range route.Len() {
+		out := at.Node.Port(route.Port(i))
+		if out == nil || out.Peer == nil || i > 0 && !at.onSwitch() {
+			return nil
+		}
+		at = out.Peer.EndPort()
+	}
+	return at
 }
 
 func (r *refresh) knownRoutes() map[*Port]ibmad.Route {
@@ -258,14 +272,14 @@ func (r *refresh) takePortInfo(p *Port, info *PortInfo) error {
 }
 
 func (r *refresh) takePeer(from *Port, info NodeInfo) error {
-	node := r.nodes[info.NodeGUID]
+	node := cmp.Or(r.old.of[r.old.from.NodeByGUID(info.NodeGUID)], r.added[info.NodeGUID])
 	if node == nil {
 		node = NewNode(info)
-		r.nodes[node.GUID], node.Alias = node, r.aliases[node.GUID]
+		r.added[node.GUID], node.Alias = node, r.aliases[node.GUID]
 	}
 	to := node.AddPort(info.LocalPort, info.PortGUID)
 	switch {
-	case checkNodeInfo(info) != nil, to == nil, to.Num == 0, len(r.nodes) > maxNodes,
+	case checkNodeInfo(info) != nil, to == nil, to.Num == 0, len(r.old.all)+len(r.added) > maxNodes,
 		node.Type != info.Type, node.NumPorts() != info.NumPorts, to.GUID != info.PortGUID:
 		return errUnclear
 	case to.Peer != from:
@@ -311,31 +325,36 @@ func (r *refresh) result() (*Subnet, error) {
 			return nil, fmt.Errorf("%w: no way to %v could be confirmed", errUnclear, s.port)
 		}
 	}
-	nodes := make([]*Node, 0, len(r.nodes))
-	for _, n := range r.nodes {
-		reachable := false
-		for p := range n.Ports() {
-			if p.IsEndPort() {
-				p.route, p.routed = routes[p]
-				reachable = reachable || p.routed
-			}
-			if p.Num != 0 && p.IsEndPort() && !p.routed {
-				n.ports[p.Num] = nil
-			}
+	gone := map[*Node]bool{}
+	nodes := slices.DeleteFunc(slices.AppendSeq(r.old.all, maps.Values(r.added)), func(n *Node) bool {
+		if n.takeRoutes(routes) {
+			return false
 		}
-		if reachable {
-			nodes = append(nodes, n)
-		} else {
-			delete(r.nodes, n.GUID)
-		}
-	}
+		gone[n] = true
+		return true
+	})
 	for _, hole := range r.old.from.discovery.holes {
 		if p := r.old.port(hole.Node.Port(hole.Port)); p != nil && !r.isMended(p) {
 			r.holes = append(r.holes, &NodeError{Node: p.Node, Port: p.Num, Err: hole.Err})
 		}
 	}
-	holes := slices.DeleteFunc(r.holes, func(e *NodeError) bool { return r.nodes[e.Node.GUID] == nil || e.Node.Port(e.Port) == nil })
+	holes := slices.DeleteFunc(r.holes, func(e *NodeError) bool { return gone[e.Node] || e.Node.Port(e.Port) == nil })
 	return newDiscovered(r.origin, nodes, r.old.from.Seen, r.settings, holes), nil // most LIDs were not read
+}
+
+// takeRoutes gives a node's end ports their routes, and reports whether any has one. A host
+// loses the ports that have none, as a discovery would not know them.
+func (n *Node) takeRoutes(routes map[*Port]ibmad.Route) (reached bool) {
+	for p := range n.Ports() {
+		p.route, p.routed = routes[p]
+		if p.Num == 0 {
+			return p.routed
+		} else if !p.routed {
+			n.ports[p.Num] = nil
+		}
+		reached = reached || p.routed
+	}
+	return reached
 }
 
 // isMended reports whether this refresh has settled what an old hole at a port left

@@ -94,6 +94,7 @@ type watcher struct {
 	neverDiscovers bool // it fails with errUnclear in place of that, and does not poll
 
 	subnet  *Subnet
+	checks  int // in a round of the scanner
 	polling error
 	shown   string // the errors and the polling of the last update
 
@@ -168,7 +169,7 @@ func (w *watcher) round() time.Duration {
 	if w.polling != nil {
 		return w.pollInterval()
 	}
-	return w.scanner.roundTime(w.subnet)
+	return w.scanner.roundTime(w.checks, w.scanRate)
 }
 
 // steerScanner gives the scanner the subnet, unless discoveries are doing its job.
@@ -318,6 +319,12 @@ func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 func (w *watcher) adopt(subnet *Subnet, read map[*Node]bool) (changes []Change) {
 	if w.subnet != nil {
 		changes = changesBetween(w.subnet, subnet, func(n *Node) bool { return read == nil || read[n] })
+	}
+	if read == nil || slices.ContainsFunc(changes, Change.isOfWholeSwitch) { // else the count hardly changes
+		w.checks = 0
+		for range roundChecks(subnet, 0) {
+			w.checks++
+		}
 	}
 	w.subnet = subnet
 	for _, c := range changes {

@@ -213,9 +213,7 @@ func (a *agenda) account(j *job, changes []Change, subnet *Subnet) {
 		a.unexplained, a.accounted = map[ibmad.GUID]int{}, time.Now()
 	}
 	// A switch that comes or goes brings changes for which no notice can be sent.
-	countable := !slices.ContainsFunc(changes, func(c Change) bool {
-		return (c.Kind == NodeAdded || c.Kind == NodeLost) && c.Port.Node.Type == Switch
-	})
+	countable := !slices.ContainsFunc(changes, Change.isOfWholeSwitch)
 	for _, c := range changes {
 		if countable && c.Peer != nil && (c.Kind == LinkDown || c.Kind == LinkUp) {
 			a.unexplained[c.Port.Node.GUID]--

@@ -167,14 +167,10 @@ func roundPeriodOf(local ibmad.LocalPort) time.Duration {
 	return roundPeriod
 }
 
-// roundTime returns about how long the scanner takes to read each cable of a subnet once.
-func (s *scanner) roundTime(subnet *Subnet) time.Duration {
-	var checks time.Duration
-	for range roundChecks(subnet, 0) {
-		checks++
-	}
+// roundTime returns about how long a round of so many checks takes at a rate.
+func (s *scanner) roundTime(checks, rate int) time.Duration {
 	local, _ := s.client.LocalPort()
-	return max(roundPeriodOf(local), (checks * time.Second / time.Duration(subnet.discovery.scanRate)).Round(time.Second))
+	return max(roundPeriodOf(local), (time.Duration(checks) * time.Second / time.Duration(rate)).Round(time.Second))
 }
 
 // lane is a list of checks that is spread evenly over a period, again and again.

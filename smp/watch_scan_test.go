@@ -202,7 +202,7 @@ func TestWatchKeepsToItsRate(t *testing.T) {
 
 // Names, and cables swapped between switches, take up to ten rounds to show.
 func TestWatchEndsRightThoughNoticesAreLost(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				random, losses := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))

@@ -15,18 +15,19 @@ import (
 
 // BenchmarkWatch pulls cables and plugs them in again, on sim's server with slow
 // devices. It times each change from before its notice until the watch has yielded it,
-// and counts all the MADs that it causes. A discovery of the same subnet, as a poll
+// and counts all the MADs meanwhile. A discovery of the same subnet, as a poll
 // would need, stands beside that.
 func BenchmarkWatch(b *testing.B) {
-	b.Run("fat-tree-4096", func(b *testing.B) { watchChanges(b, false) })
-	b.Run("fat-tree-4096-hung-host", func(b *testing.B) { watchChanges(b, true) })
+	b.Run("fat-tree-4096", func(b *testing.B) { watchChanges(b, 4096, false) })
+	b.Run("fat-tree-4096-hung-host", func(b *testing.B) { watchChanges(b, 4096, true) })
+	b.Run("fat-tree-41000", func(b *testing.B) { watchChanges(b, 41000, false) })
 }
 
-func watchChanges(b *testing.B, hang bool) {
+func watchChanges(b *testing.B, hosts int, hang bool) {
 	b.Helper()
 	const settle = 300 * time.Millisecond
 
-	topology := sim.FatTree(4096, 64)
+	topology := sim.FatTree(hosts, 64)
 	leaf := topology.Nodes[4000].Port(1).Peer.Node
 	fabric := sim.New(topology)
 	fabric.SetResponseTime(testutil.DeviceTime)
@@ -34,6 +35,7 @@ func watchChanges(b *testing.B, hang bool) {
 	ctx, stop := context.WithCancel(b.Context())
 	linkChanged := make(chan time.Time, 16)
 	began := time.Now()
+	var round time.Duration
 	go func() {
 		defer close(linkChanged)
 		first := true
@@ -41,6 +43,9 @@ func watchChanges(b *testing.B, hang bool) {
 			if update == nil {
 				b.Error(err)
 				return
+			}
+			if first {
+				round = update.Round
 			}
 			if first || slices.ContainsFunc(update.Changes, func(c smp.Change) bool { return c.Kind <= smp.LinkUp }) {
 				linkChanged <- time.Now()
@@ -69,8 +74,8 @@ func watchChanges(b *testing.B, hang bool) {
 				notified := time.Now()
 				change()
 				times = append(times, (<-linkChanged).Sub(notified))
-				time.Sleep(settle)
 				most = max(most, client.Stats().Sent-sent)
+				time.Sleep(settle)
 			}
 		}
 	}
@@ -80,6 +85,7 @@ func watchChanges(b *testing.B, hang bool) {
 	}
 	slices.Sort(times)
 	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(round.Seconds(), "s-round")
 	b.ReportMetric(quietRate, "MADs/s-quiet")
 	b.ReportMetric(times[len(times)/2].Seconds()*1e3, "ms-median")
 	b.ReportMetric(times[len(times)-1].Seconds()*1e3, "ms-max")
