@@ -1,6 +1,9 @@
 package dump
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -15,6 +18,44 @@ type PartitionConf struct {
 	// Manager is the subnet manager's port, for which SELF stands. If it is zero,
 	// [PartitionConf.Compare] takes the one that the subnet's ports name.
 	Manager ibmad.GUID
+}
+
+// ManagerIn returns the subnet manager's port: the one in [PartitionConf.Manager], or else
+// the one that the subnet's ports name. It returns nil if neither tells. c may be nil.
+func (c *PartitionConf) ManagerIn(subnet *smp.Subnet) *smp.Port {
+	if subnet == nil {
+		return nil
+	} else if c != nil && c.Manager != 0 {
+		return subnet.PortByGUID(c.Manager)
+	}
+	for port := range subnet.EndPorts() {
+		if manager := subnet.PortByLID(port.Info.SMLID); manager != nil {
+			return manager
+		}
+	}
+	return nil
+}
+
+// Tables returns the keys that the file gives each end port of a subnet, in rising order.
+// A port that is both kinds of member gets the full key, as it does without allow_both_pkeys.
+// If [PartitionConf.ManagerIn] finds no port, the manager's own keys are missing.
+func (c *PartitionConf) Tables(subnet *smp.Subnet) smp.PKeyTables {
+	if c == nil || subnet == nil {
+		return nil
+	}
+	const fullMember = ibmad.DefaultPKey &^ defaultPartition
+	w, tables := c.wanted(subnet), smp.PKeyTables{}
+	for port := range subnet.EndPorts() {
+		wanted := w.ports[port.GUID].keys
+		keys := slices.Sorted(maps.Keys(wanted))
+		for i, key := range keys {
+			if wanted[key].membership != smp.LimitedMember {
+				keys[i] |= fullMember
+			}
+		}
+		tables[port] = smp.PKeyTable{Keys: keys}
+	}
+	return tables
 }
 
 // PartitionDefinition is one rule of a [PartitionConf], up to its semicolon.

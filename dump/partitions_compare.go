@@ -82,9 +82,9 @@ func (c *PartitionConf) Compare(subnet *smp.Subnet, tables smp.PKeyTables) ([]Pa
 	} else if c == nil {
 		return nil, errors.New("there is no partitions.conf to compare with")
 	}
-	w, err := c.wanted(subnet)
-	if err != nil {
-		return nil, err
+	w := c.wanted(subnet)
+	if len(w.ports) > 0 && c.ManagerIn(subnet) == nil {
+		return nil, errors.New("compare the partitions: the subnet does not show which of its ports is the manager's")
 	}
 	for _, port := range tables.Ports() {
 		w.compare(port, tables[port])
@@ -129,17 +129,15 @@ func (p *wantedPort) mayStartWith(key ibmad.PKey) bool {
 	return key == p.first || key == 0 && p.first == defaultPartition && p.keys[p.first].membership == smp.LimitedMember
 }
 
-func (c *PartitionConf) wanted(subnet *smp.Subnet) (*wantedKeys, error) {
+func (c *PartitionConf) wanted(subnet *smp.Subnet) *wantedKeys {
 	w := &wantedKeys{ports: map[ibmad.GUID]*wantedPort{}, names: map[ibmad.PKey]string{defaultPartition: "Default"}}
 	for port := range subnet.EndPorts() {
 		keys := map[ibmad.PKey]wantedKey{defaultPartition: {membership: smp.LimitedMember}}
 		w.ports[port.GUID] = &wantedPort{kind: port.Node.Type, keys: keys, first: defaultPartition}
 	}
-	manager := w.ports[c.managerOf(subnet)]
-	if len(w.ports) == 0 {
-		return w, nil
-	} else if manager == nil {
-		return nil, errors.New("compare the partitions: the subnet does not show which of its ports is the manager's")
+	manager := &wantedPort{keys: map[ibmad.PKey]wantedKey{}} // stands in for one that is not known
+	if port := c.ManagerIn(subnet); port != nil {
+		manager = w.ports[port.GUID]
 	}
 	manager.keys[defaultPartition] = wantedKey{membership: smp.FullMember}
 	for i := range c.Definitions {
@@ -162,19 +160,7 @@ func (c *PartitionConf) wanted(subnet *smp.Subnet) (*wantedKeys, error) {
 			}
 		}
 	}
-	return w, nil
-}
-
-func (c *PartitionConf) managerOf(subnet *smp.Subnet) ibmad.GUID {
-	if c.Manager != 0 {
-		return c.Manager
-	}
-	for port := range subnet.EndPorts() {
-		if manager := subnet.PortByLID(port.Info.SMLID); manager != nil {
-			return manager.GUID
-		}
-	}
-	return 0
+	return w
 }
 
 func firstPortOf(node *smp.Node) *smp.Port {
