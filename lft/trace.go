@@ -78,6 +78,9 @@ func (f *Fault) Error() string {
 	return fmt.Sprintf("%s: %v: %s", f.Kind, f.Pair, why)
 }
 
+// Is reports whether target is [ErrNoPath].
+func (f *Fault) Is(target error) bool { return target == ErrNoPath }
+
 // Trace follows a packet from a port to a LID. If the packet is lost, it returns
 // the path so far and a [*Fault]. A port that is nil, or not in the subnet, is an error.
 func (t *Tables) Trace(source *smp.Port, lid ibmad.LID) (Path, error) {

@@ -89,12 +89,13 @@ type checker struct {
 	route             func(from, to *smp.Port) ([]*smp.Port, error)
 	query             *Query
 
-	partitions partitions
-	manager    *smp.Port
-	members    map[*portGroup]*members
-	inForce    bool // OpenSM keeps the policy, once it is saved properly
-	enginesSLs bool // the routing engine picks the SLs
-	refused    bool // the SA gives the query no path
+	partitions  partitions
+	manager     *smp.Port
+	members     map[*portGroup]*members
+	inForce     bool // OpenSM keeps the policy, once it is saved properly
+	enginesSLs  bool // the routing engine picks the SLs
+	unsureOfSLs bool // it seems to
+	refused     bool // the SA gives the query no path
 }
 
 // CheckPolicy shows what "opensm -Q" would do with a policy, before the file is put in
@@ -140,30 +141,29 @@ func (c *checker) assume(r remark) { c.add(Unchecked, Note, 0, r) }
 var enginesThatPickSLs = []string{"lash", "dfsssp", "nue", "torus-2qos"}
 
 func (c *checker) checkEngine() {
-	const advice = "If it does not, name the engine, or give the opensm.conf."
+	const seems = "the routing engine seems to pick SLs; it would replace those of the policy, so no path's SL is predicted"
+	const advice = "If it does not, name the engine (--engine)."
 	if c.engine == "" && c.config != nil {
 		c.engine = c.config.Manager.RoutingEngine
 	}
 	picks := func(engine string) bool { return slices.Contains(enginesThatPickSLs, strings.TrimSpace(engine)) }
-	c.enginesSLs = true
 	switch {
 	case slices.ContainsFunc(strings.Split(strings.ToLower(c.engine), ","), picks):
+		c.enginesSLs = true
 		c.assume(says("the routing engine %s picks the SL of each path, so no SL is predicted", words.Printable(c.engine)).
 			so("Ask the SA for a path's SL. The policy's other limits still hold."))
 	case c.engine != "":
-		c.enginesSLs = false
 	case c.state.differsByInput():
-		c.assume(says("SL2VL tables differ by input port, so the routing engine seems to pick SLs, and no SL is predicted").so(advice))
+		c.unsureOfSLs = true
+		c.assume(says("SL2VL tables differ by input port, so " + seems).so(advice))
 	// Such an engine numbers its layers from SL 0.
 	case c.pathSLs.Len() > 1 && c.pathSLs&(c.pathSLs+1) == 0 && c.pathSLs&^c.plainSLs() != 0:
-		c.assume(says("the SA's paths have %s, which these files do not explain, so the routing engine seems to pick SLs, and no SL is predicted",
+		c.unsureOfSLs = true
+		c.assume(says("the SA's paths have %s, which these files do not explain, so "+seems,
 			c.pathSLs.named()).so(advice))
-	default:
-		c.enginesSLs = false
-		if c.config == nil {
-			c.assume(says("the routing engine is not known; LASH, DFSSSP, Nue and torus-2QoS would replace these SLs").
-				so("Name the engine, or give the opensm.conf."))
-		}
+	case c.config == nil:
+		c.assume(says("the routing engine is not known; LASH, DFSSSP, Nue and torus-2QoS would replace these SLs").
+			so("Name the engine (--engine), or give the opensm.conf (--config)."))
 	}
 }
 
@@ -189,7 +189,7 @@ func (c *checker) applyConfig() error {
 	if c.config == nil || strings.Contains(strings.ToLower(c.engine), "torus-2qos") {
 		if c.config = nil; c.state == nil {
 			c.assume(says("the ports' QoS tables are not known, so a dropped or starved SL is not seen").
-				so("Give the opensm.conf or a snapshot, or run on the subnet."))
+				so("Give the opensm.conf (--config) or a snapshot, or run on the subnet."))
 		}
 		return nil
 	}

@@ -118,7 +118,7 @@ func (c *checker) addPartitions(g *portGroup, m *members) {
 				so("Write the name as partitions.conf has it, in the same case. The partition 0x7fff is always called Default."))
 		default:
 			m.unknown = n.line
-			c.add(Unchecked, Note, n.line, says("it is not known whether there is a partition called %.60q", n.text).so("Give the partitions.conf."))
+			c.add(Unchecked, Note, n.line, says("it is not known whether there is a partition called %.60q", n.text).so("Give the partitions.conf (--partitions)."))
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (ps *partitions) get(key ibmad.PKey, name string) *partition {
 }
 
 func (c *checker) readPartitions() {
-	const advice = "Give the partitions.conf, if OpenSM has one."
+	const advice = "Give the partitions.conf (--partitions), if OpenSM has one."
 	ps, conf := &c.partitions, c.partitionConf
 	ps.byKey, ps.byName, ps.tables = map[ibmad.PKey]*partition{}, map[string]*partition{}, c.pkeyTables
 	ps.get(defaultPartition, "Default")

@@ -145,7 +145,7 @@ func (c *checker) predict(q Query) (path Path, err error) {
 			return Path{}, err
 		}
 	}
-	if c.enginesSLs {
+	if c.enginesSLs || c.unsureOfSLs {
 		path.SL = nil
 	}
 	return path, nil

@@ -2,6 +2,7 @@ package qos
 
 import (
 	"errors"
+	"math"
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -90,9 +91,15 @@ func limitsOf(from, to *smp.Port, hops []hop, l *level) (ibmad.MTU, ibmad.Rate) 
 			ports = append(ports, h.in, h.out)
 		}
 	}
-	mtu, gbps := from.Info.MTUCap, from.Link().Gbps()
+	mtu, gbps := from.Info.MTUCap, math.Inf(1)
 	for _, port := range ports {
-		mtu, gbps = min(mtu, port.Info.MTUCap), min(gbps, port.Link().Gbps())
+		// A topology file has no speed for a switch's port 0.
+		if mtu = min(mtu, port.Info.MTUCap); port.Num != 0 || port.Link().Gbps() > 0 {
+			gbps = min(gbps, port.Link().Gbps())
+		}
+	}
+	if math.IsInf(gbps, 1) {
+		gbps = 0
 	}
 	if l.mtu != 0 {
 		mtu = min(mtu, l.mtu)

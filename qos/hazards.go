@@ -15,24 +15,29 @@ var ErrUnsafe = change.ErrUnsafe
 const overwritesRouted = "overwrites SL2VL tables that differ by input port, which a routing engine owns"
 
 // hazards returns the harm that a change would do to the SLs in use and to those that
-// are protected. What is already so today is not the change's doing.
-func (r *review) hazards(s portKind, inUse, protected SLSet) []Finding {
-	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(s.from), pick(r.to), inUse, protected) })
+// are protected. What is already so today is not the change's doing, but counts for
+// the SLs that a policy names.
+func (r *review) hazards(s portKind, plan *Plan) []Finding {
+	inUse, protected, named := plan.InUse, plan.Protected, plan.named
+	if r.class == Port0 {
+		named = 0 // it carries no data
+	}
+	r.eachMapping(func(pick func(*Tables) *Tables) { r.harm(pick(s.from), pick(r.to), inUse, protected, named) })
 	if r.class == External && len(s.from.SL2VL) > 1 && !s.halfWritten(r.to.SL2VL[0]) {
 		r.add(Routed, 0, overwritesRouted, sl2vlField)
 	}
 	return r.found
 }
 
-func (r *review) harm(from, to *Tables, inUse, protected SLSet) {
+func (r *review) harm(from, to *Tables, inUse, protected, named SLSet) {
 	var dropped, starved, preempted SLSet
 	var merges []SLSet
 	var starving Mapping
 	for before, after := range mappings(from, to) {
-		dropped |= after.On(ibmad.VL15) &^ before.On(ibmad.VL15)
+		dropped |= after.On(ibmad.VL15) &^ (before.On(ibmad.VL15) &^ named)
 		newly := to.starved(after)
 		if from.weighted() {
-			newly &^= from.starved(before)
+			newly &^= from.starved(before) &^ named
 		}
 		for sl := range newly.All() {
 			starving[sl] = after[sl]

@@ -110,6 +110,7 @@ type Plan struct {
 	// Warnings are worth a look, but stop nothing.
 	Warnings []Finding `json:"warnings,omitempty"`
 
+	named SLSet
 	state *State
 	gate  change.Gate
 	undo  bool
@@ -121,6 +122,11 @@ type PlanOption func(*Plan)
 // WithNoOtherSLs is the caller's word that nothing uses an SL outside those in use,
 // so that a plan may drop or starve the others. The SA cannot vouch for that.
 func WithNoOtherSLs() PlanOption { return func(p *Plan) { p.Protected = p.InUse } }
+
+// WithNamedSLs gives the SLs that a policy and partitions name, as from [UsedSLs]. They
+// count as in use, with [WithNoOtherSLs] too. Tables that drop or starve one of them
+// are a hazard even where the ports have such tables today.
+func WithNamedSLs(sls SLSet) PlanOption { return func(p *Plan) { p.named |= sls } }
 
 // NewPlan compares the tables that the ports have with those that a config gives
 // them. It sends nothing.
@@ -143,6 +149,7 @@ func NewPlan(state *State, config *Config, inUse SLSet, options ...PlanOption) (
 	for _, option := range options {
 		option(plan)
 	}
+	plan.InUse, plan.Protected = plan.InUse|plan.named, plan.Protected|plan.named
 	if err := (&planner{Plan: plan, config: config}).run(); err != nil {
 		return nil, err
 	}

@@ -145,11 +145,11 @@ func (p *planner) judge() {
 
 func (p *planner) hazardsOf(o *outcome) []Finding {
 	switch {
-	case o.parts == 0:
+	case o.parts == 0 && p.named == 0:
 		return nil
 	case p.undo:
 		return o.undoHazards()
 	}
 	r := review{config: p.config, class: o.class, to: o.to}
-	return r.hazards(o.portKind, p.InUse, p.Protected)
+	return r.hazards(o.portKind, p.Plan)
 }

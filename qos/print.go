@@ -37,6 +37,8 @@ func (p *Plan) String() string {
 		fmt.Fprintf(&text, "Not read, and left as they are: %s\n  %s\n\n", countClasses(p.Unread), namePorts(p.Unread))
 	}
 	switch {
+	case len(p.Changes) == 0 && len(p.Hazards) > 0:
+		fmt.Fprintf(&text, "Nothing to change on %s, but their tables are UNSAFE with %s in use.\n", counted(ports, "port"), p.InUse.named())
 	case len(p.Changes) == 0:
 		fmt.Fprintf(&text, "Nothing to change on %s.\n", counted(ports, "port"))
 	case p.undo && len(p.Hazards) > 0:

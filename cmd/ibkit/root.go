@@ -7,6 +7,7 @@ import (
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/health"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/maddump"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/paths"
+	"github.com/ibkit/ibkit/cmd/ibkit/internal/policy"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/port"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/qos"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/query"
@@ -38,7 +39,7 @@ Exit status: 0 fine, 1 found something, 2 could not do the job, or not all of it
 	}
 	group("Find what is wrong:", health.New(), queryerrors.New(), watch.New())
 	group("See what is there:", status.New(), discover.New(), query.New(), paths.New())
-	group("Plan and change:", route.New(), qos.New(), port.New())
+	group("Plan and change:", route.New(), qos.New(), policy.New(), port.New())
 	group("Test and debug:", simulate.New(), maddump.New())
 	return root
 }

@@ -65,6 +65,9 @@ type Change struct {
 	Apply func(...smp.ApplyOption) (report fmt.Stringer, err error)
 }
 
+// Writes reports whether --write was given.
+func (w *Writing) Writes() bool { return w.write }
+
 // CarryOut prints a plan. With --write it saves the old state, applies the plan and
 // prints the report. Without, it returns [ErrFound] if the plan has changes or
 // hazards. With --json, the plan and the report are one object.

@@ -21,6 +21,9 @@ type command struct {
 	live    *cli.Live
 	writing *cli.Writing
 	given   qos.SLSet
+
+	policy, partitions string
+	warnings           []string
 }
 
 // New returns the command.
@@ -33,9 +36,13 @@ func New() *cobra.Command {
 and what is wrong with them. Nothing is written without --write, which first
 saves the old tables for --undo. With --undo there is no CONF.
 
-Exit status: 0 the ports have these tables, 1 they differ, 2 the plan was refused
-or the job was not finished.`,
+The SLs of the QoS policy and the partitions that CONF names count as in use.
+With --topology the plan is made offline, from a snapshot or a topology.
+
+Exit status: 0 the ports have these tables, 1 they differ or are unsafe, 2 the plan
+was refused or the job was not finished.`,
 		Example: `ibkit qos /etc/opensm/opensm.conf
+ibkit qos new.conf --policy qos-policy.conf --topology today.snapshot
 ibkit qos /etc/opensm/opensm.conf --write --save before.json
 ibkit qos --undo before.json --write`,
 		RunE: cli.Run(c.run),
@@ -43,90 +50,142 @@ ibkit qos --undo before.json --write`,
 	flags := cmd.Flags()
 	c.writing = cli.WritingFlags(flags, qos.Dropped, qos.Starved, qos.Preempted, qos.Merged, qos.Routed).UndoFlags("qos-before-TIME.json")
 	flags.TextVar(&c.given, "sls", c.given, "the `LIST` of all SLs in use, such as 0-2,8 (default: protect every SL that works)")
+	flags.StringVar(&c.policy, "policy", "", "count the SLs of this QoS policy `FILE` as in use (default: CONF's qos_policy_file)")
+	flags.StringVar(&c.partitions, "partitions", "", "count the SLs of this partitions.conf `FILE` as in use (default: CONF's partition_config_file)")
 	c.live = cli.LiveFlags(flags)
+	c.live.TopologyFlag()
 	return cmd
 }
 
-func (c *command) run(ctx context.Context, args []string) (err error) {
-	var config *qos.Config
-	switch {
-	case len(args) == 1 && c.writing.Undo == "":
-		if config, err = cli.Read(args[0], qos.ReadConfig); err != nil {
-			return err
-		}
-	case len(args) > 0 || c.writing.Undo == "":
+func (c *command) run(ctx context.Context, args []string) error {
+	switch undo := c.writing.Undo != ""; {
+	case undo && len(args) > 0, !undo && len(args) != 1:
 		return cli.Usagef("name one opensm.conf, or give --undo")
-	case c.given != 0:
+	case undo && c.given != 0:
 		return cli.Usagef("--undo puts back the tables of all SLs, so --sls has no meaning with it")
+	case undo && c.policy+c.partitions+c.live.Topology != "":
+		return cli.Usagef("--undo takes no --policy, --partitions or --topology")
+	case c.live.Topology != "" && c.writing.Writes():
+		return cli.Usagef("--topology plans offline, so it takes no --write")
+	case undo:
+		return c.undo(ctx)
 	}
-	client, err := c.live.Client()
+	config, err := cli.Read(args[0], qos.ReadConfig)
 	if err != nil {
 		return err
 	}
-	subnet, holes := c.live.Subnet(ctx)
-	if subnet == nil {
-		return holes
-	}
-	state, unread := qos.Read(ctx, client, subnet)
-	if state == nil {
-		return errors.Join(holes, unread)
-	}
-	var plan *qos.Plan
-	var warnings []string
-	switch {
-	case config == nil:
-		plan, err = c.planUndo(state)
-	case c.given != 0:
-		plan, err = qos.NewPlan(state, config, c.given, qos.WithNoOtherSLs())
-	default:
-		plan, warnings, err = planWithSA(ctx, client, state, config)
-	}
-	if plan == nil {
-		return errors.Join(holes, unread, err)
-	}
-	return errors.Join(holes, unread, err, c.carryOut(ctx, client, state, plan, warnings))
-}
-
-func (c *command) planUndo(state *qos.State) (*qos.Plan, error) {
-	saved, err := cli.Read(c.writing.Undo, func(r io.Reader) (*qos.State, error) { return qos.LoadState(r, state.Subnet) })
+	named, err := c.namedSLs(config.Manager)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return qos.NewUndoPlan(state, saved)
+	f, unread := c.read(ctx, config)
+	if f.state == nil {
+		return unread
+	}
+	plan, err := c.plan(ctx, f, config, named)
+	if err != nil {
+		return errors.Join(unread, err)
+	}
+	return errors.Join(unread, c.carryOut(ctx, f, plan))
 }
 
-// planWithSA protects every SL that works, and keeps apart those that the SA shows.
-func planWithSA(ctx context.Context, client *ibmad.Client, state *qos.State, config *qos.Config) (_ *qos.Plan, warnings []string, _ error) {
-	sls, err := sa.SLsInUse(ctx, client)
+func (c *command) undo(ctx context.Context) error {
+	f, unread := c.read(ctx, nil)
+	if f.state == nil {
+		return unread
+	}
+	saved, err := cli.Read(c.writing.Undo, func(r io.Reader) (*qos.State, error) { return qos.LoadState(r, f.state.Subnet) })
+	if err != nil {
+		return errors.Join(unread, err)
+	}
+	plan, err := qos.NewUndoPlan(f.state, saved)
+	if plan == nil {
+		return errors.Join(unread, err)
+	}
+	return errors.Join(unread, err, c.carryOut(ctx, f, plan))
+}
+
+// namedSLs returns the SLs of the policy and the partitions.
+func (c *command) namedSLs(inConf qos.ManagerOptions) (qos.SLSet, error) {
+	policy, policyErr := cli.ReadNamed("policy", c.policy, inConf.PolicyFile, qos.ReadPolicy)
+	partitions, partitionsErr := cli.ReadNamed("partitions", c.partitions, inConf.PartitionFile, cli.ReadPartitions)
+	if found := policy.Findings(); len(found) > 0 && found[0].Severity != qos.Note {
+		c.warn("%v; ibkit policy shows all that is wrong with the policy", found[0])
+	}
+	for _, warning := range partitions.Warnings {
+		c.warn("%v", warning)
+	}
+	return qos.UsedSLs(policy, partitions.Conf), errors.Join(policyErr, partitionsErr)
+}
+
+func (c *command) warn(format string, args ...any) {
+	c.warnings = append(c.warnings, fmt.Sprintf(format, args...))
+}
+
+// fabric is the subnet that a plan is made for.
+type fabric struct {
+	state    *qos.State
+	client   *ibmad.Client // nil offline
+	slsInUse func(context.Context) ([]ibmad.SL, error)
+}
+
+// read returns what the ports have. If some could not be read, it comes with an error.
+func (c *command) read(ctx context.Context, config *qos.Config) (f fabric, _ error) {
+	subnet, unread := c.live.Subnet(ctx)
+	if subnet == nil {
+		return f, unread
+	}
+	if c.live.Topology != "" {
+		c.warn("%s, with OpenSM's default tables; a snapshot from ibkit health --save has the real ones", config.Assumption())
+		f.slsInUse = func(context.Context) ([]ibmad.SL, error) { return nil, errors.New("the file has no paths") }
+		f.state = config.AssumeState(subnet)
+		return f, unread
+	}
+	client, err := c.live.Client()
+	if err != nil {
+		return f, err
+	}
+	f.client, f.slsInUse = client, func(ctx context.Context) ([]ibmad.SL, error) { return sa.SLsInUse(ctx, client) }
+	f.state, err = qos.Read(ctx, client, subnet)
+	return f, errors.Join(unread, err)
+}
+
+// plan protects the SLs of --sls. Without that flag it protects every SL that works, and
+// keeps apart those that the SA shows.
+func (c *command) plan(ctx context.Context, f fabric, config *qos.Config, named qos.SLSet) (*qos.Plan, error) {
+	if c.given != 0 {
+		return qos.NewPlan(f.state, config, c.given, qos.WithNoOtherSLs(), qos.WithNamedSLs(named))
+	}
+	sls, err := f.slsInUse(ctx)
 	seen := qos.SLs(sls...)
 	apart := seen
 	switch {
 	case err == nil:
 	case seen.Len() == 1: // a sample, but of a subnet where nothing picks SLs by path
-		warnings = append(warnings, fmt.Sprintf("%v; all had SL %v, so others may be merged unless you list them with --sls", err, seen))
+		c.warn("%v; all had SL %v, so others may be merged unless you list them with --sls", err, seen)
 	default:
 		apart = qos.AllSLs
-		warnings = append(warnings, fmt.Sprintf("%v; all 16 SLs are kept apart, unless you list those in use with --sls", err))
+		c.warn("%v; all 16 SLs are kept apart, unless you list those in use with --sls", err)
 	}
-	plan, err := qos.NewPlan(state, config, apart)
-	if err == nil && seen != 0 && slices.ContainsFunc(plan.Hazards, func(f qos.Finding) bool { return f.SLs&^seen != 0 }) {
-		warnings = append(warnings, fmt.Sprintf("the SA does not show the SL of every partition, service and path; if there are none but those it showed, give --sls %v", seen))
+	plan, err := qos.NewPlan(f.state, config, apart, qos.WithNamedSLs(named))
+	if err == nil && seen != 0 && slices.ContainsFunc(plan.Hazards, func(f qos.Finding) bool { return f.SLs&^(seen|named) != 0 }) {
+		c.warn("the SA does not show the SL of every partition, service and path; if no others are in use, give --sls %v", seen|named)
 	}
-	return plan, warnings, err
+	return plan, err
 }
 
 // carryOut prints the plan and, with --write, applies it.
-func (c *command) carryOut(ctx context.Context, client *ibmad.Client, state *qos.State, plan *qos.Plan, warnings []string) error {
+func (c *command) carryOut(ctx context.Context, f fabric, plan *qos.Plan) error {
 	if len(plan.Changes) > 0 {
-		warnings = append(warnings, "a running subnet manager may write its own tables back: give it the same options")
+		c.warn("a running subnet manager may write its own tables back: give it the same options")
 	}
 	change := cli.Change{
-		Shown: plan, Warnings: warnings, Needed: len(plan.Changes) > 0,
-		Save:  func(w io.Writer) error { return qos.WriteState(w, state) },
-		Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) { return plan.Apply(ctx, client, options...) },
+		Shown: plan, Warnings: c.warnings, Needed: len(plan.Changes) > 0,
+		Save:  func(w io.Writer) error { return qos.WriteState(w, f.state) },
+		Apply: func(options ...smp.ApplyOption) (fmt.Stringer, error) { return plan.Apply(ctx, f.client, options...) },
 	}
-	for _, f := range plan.Hazards {
-		change.Hazards = append(change.Hazards, smp.Hazard{Kind: f.Kind, Text: f.Text})
+	for _, h := range plan.Hazards {
+		change.Hazards = append(change.Hazards, smp.Hazard{Kind: h.Kind, Text: h.Text})
 	}
 	return c.writing.CarryOut(c.live, change)
 }
