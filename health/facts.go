@@ -67,19 +67,19 @@ type Topic string
 
 // The topics.
 const (
-	TopicSubnet      Topic = "subnet"       // that no node is left out of Subnet and Holes
-	TopicPorts       Topic = "ports"        // their states, and the links that they support
-	TopicManagers    Topic = "managers"     // Managers
-	TopicPaths       Topic = "paths"        // that the SA tells the SL to each node
-	TopicCounters    Topic = "counters"     // Counters
-	TopicTables      Topic = "tables"       // Tables and Routing
-	TopicCreditLoops Topic = "credit loops" // that Routing's credit loops are on the real VLs
-	TopicMulticast   Topic = "multicast"    // Multicast and Groups
-	TopicDevices     Topic = "devices"      // Devices
-	TopicPKeys       Topic = "P_Keys"       // PKeys
-	TopicQoS         Topic = "QoS tables"   // QoS
-	TopicSLs         Topic = "SLs"          // SLs
-	TopicPlan        Topic = "plan"         // that Plan can be compared with Subnet
+	TopicSubnet      Topic = "subnet"        // that no node is left out of Subnet and Holes
+	TopicPorts       Topic = "ports"         // their states, and the links that they support
+	TopicManagers    Topic = "managers"      // Managers
+	TopicPaths       Topic = "paths"         // that the SA tells the SL to each node
+	TopicCounters    Topic = "counters"      // Counters
+	TopicTables      Topic = "tables"        // Tables and Routing
+	TopicCreditLoops Topic = "credit loops"  // that Routing's credit loops are on the real VLs
+	TopicMulticast   Topic = "multicast"     // Multicast and Groups
+	TopicDevices     Topic = "devices"       // Devices
+	TopicPKeys       Topic = "P_Keys"        // PKeys
+	TopicQoS         Topic = "QoS tables"    // QoS
+	TopicSLs         Topic = "SLs"           // SLs
+	TopicEarlier     Topic = "earlier facts" // that Earlier can be compared with these
 )
 
 // PortCounters is the error counters of one port. Ports that have the same counts

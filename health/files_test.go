@@ -173,7 +173,7 @@ func FuzzLoad(f *testing.F) {
 		if err != nil {
 			return
 		}
-		report := health.Judge(facts)
+		report := judgeTwice(t, facts)
 		if _, err := json.Marshal(report); err != nil || report.WriteHTML(io.Discard) != nil || strings.ContainsAny(report.String(), "\x1b\r") {
 			t.Errorf("%v\n%q", err, report)
 		}

@@ -3,6 +3,7 @@ package health
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/smp"
@@ -57,6 +58,17 @@ func (s Severity) String() string { return [...]string{"note", "warning", "error
 // MarshalText returns the same text as [Severity.String].
 func (s Severity) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
+// UnmarshalText reads what [Severity.String] returns.
+func (s *Severity) UnmarshalText(text []byte) error {
+	for *s = Note; *s <= Error; *s++ {
+		if strings.EqualFold(string(text), s.String()) {
+			return nil
+		}
+	}
+	*s = Note
+	return fmt.Errorf("%.32q is no severity: want error, warning or note", text)
+}
+
 // Finding is one cause of trouble: where it is, what it is, and what to do.
 type Finding struct {
 	Kind     Kind
@@ -73,6 +85,19 @@ type Finding struct {
 	Message, Advice string
 	// Figures has each number that the message gives.
 	Figures Figures
+
+	// Accepted is the severity that [Report.Accept] has lowered to a note, or else Note.
+	Accepted Severity
+	// Worse is true if the finding was accepted, and has grown worse since.
+	Worse bool
+}
+
+// ports returns Port, if there is one, and the Others.
+func (f Finding) ports() []*smp.Port {
+	if f.Port == nil {
+		return f.Others
+	}
+	return append([]*smp.Port{f.Port}, f.Others...)
 }
 
 // Figures is the numbers of a [Finding], by names such as "lost_percent". Each must be finite.
@@ -91,13 +116,25 @@ func (f Finding) Where() string {
 	return "subnet"
 }
 
+// Remark returns what [Report.Accept] has made of the finding, or "".
+func (f Finding) Remark() string {
+	switch {
+	case f.Accepted > Note:
+		return "accepted " + f.Accepted.String()
+	case f.Worse:
+		return "worse than accepted"
+	}
+	return ""
+}
+
 // String returns the finding on one line, without the advice.
 func (f Finding) String() string {
 	return fmt.Sprintf("%v %s: %s: %s", f.Severity, f.Kind, f.Where(), f.Message)
 }
 
 // MarshalJSON returns kind, severity, message and advice, and where there are any the
-// node's guid and name, the port's number, its peer, the others and the figures.
+// node's guid and name, the port's number, its peer, the others, the figures,
+// and accepted or worse.
 func (f Finding) MarshalJSON() ([]byte, error) {
 	out := struct {
 		Kind     Kind          `json:"kind"`
@@ -110,7 +147,12 @@ func (f Finding) MarshalJSON() ([]byte, error) {
 		Message  string        `json:"message"`
 		Advice   string        `json:"advice"`
 		Figures  Figures       `json:"figures,omitempty"`
-	}{Kind: f.Kind, Severity: f.Severity, Others: f.Others, Message: f.Message, Advice: f.Advice, Figures: f.Figures}
+		Accepted Severity      `json:"accepted,omitzero"`
+		Worse    bool          `json:"worse,omitzero"`
+	}{
+		Kind: f.Kind, Severity: f.Severity, Others: f.Others, Message: f.Message, Advice: f.Advice, Figures: f.Figures,
+		Accepted: f.Accepted, Worse: f.Worse,
+	}
 	if f.Node != nil {
 		out.GUID, out.Node = f.Node.GUID, f.Node.Name()
 	}

@@ -24,7 +24,7 @@ var errNoManager = errors.New("there is no master subnet manager")
 // only reads. Where SMPs get no answer, it takes the subnet from the SA.
 //
 // What it cannot read is in [Facts.Gaps], and is no error. It fails only if it finds
-// no subnet at all, if ctx ends or if the client is closed.
+// no subnet at all, if ctx ends or if the client is closed. See also [WithEarlyEnd].
 func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Facts, error) {
 	s := settingsOf(options)
 	g := &gatherer{Facts: s.newFacts(), settings: s, client: client, paths: sa.NewCache(client)}
@@ -73,8 +73,11 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			failure = ibmad.ErrClosed
 		}
 	}
-	if err := cmp.Or(ctx.Err(), failure); err != nil {
-		return nil, fmt.Errorf("gather facts: %w", err)
+	if !g.outlivesContext {
+		failure = cmp.Or(ctx.Err(), failure)
+	}
+	if failure != nil {
+		return nil, fmt.Errorf("gather facts: %w", failure)
 	}
 	if g.Taken.IsZero() { // no counters were read
 		g.Taken = time.Now()
@@ -89,8 +92,9 @@ type gatherer struct {
 	client *ibmad.Client
 	paths  *sa.Cache
 
-	noSMPs    error // why the subnet had to come from the SA
-	noManager bool
+	noSMPs          error // why the subnet had to come from the SA
+	noManager       bool
+	outlivesContext bool // all but the second reading of the counters was done when the context ended, if it did
 
 	mu sync.Mutex // guards Gaps
 }

@@ -54,10 +54,14 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 	}
 	wait := time.After(g.wait)
 	meanwhile()
+	g.outlivesContext = g.endWaitEarly && ctx.Err() == nil
 	g.progress("waiting to read the counters again")
 	select {
 	case <-wait:
 	case <-ctx.Done():
+	}
+	if g.outlivesContext {
+		ctx = context.WithoutCancel(ctx)
 	}
 	g.progress("reading the counters again")
 	g.Taken, g.Interval = time.Now(), time.Since(began)

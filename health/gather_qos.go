@@ -16,7 +16,7 @@ func (g *gatherer) readQoS(ctx context.Context) {
 	case g.qosSwitches <= 0:
 		return
 	case switches > g.qosSwitches:
-		err = fmt.Errorf("the QoS tables were not read, since the subnet has over %d switches", g.qosSwitches)
+		err = fmt.Errorf("the subnet has over %d switches, the limit for reading QoS tables", g.qosSwitches)
 	case err == nil:
 		g.QoS, err = qos.Read(ctx, g.client, g.Subnet)
 	}

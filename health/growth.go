@@ -38,7 +38,40 @@ func (f *Facts) periods() []period {
 	for _, p := range f.WentDown {
 		run.broken[p] = true
 	}
+	if since, ok := f.sinceEarlier(); ok {
+		return []period{since, run}
+	}
 	return []period{run}
+}
+
+// sinceEarlier returns the period from the Earlier facts until now, if both have counters.
+func (f *Facts) sinceEarlier() (_ period, ok bool) {
+	before := f.Earlier
+	if before == nil || len(before.Counters) == 0 || f.checkEarlier() != nil {
+		return period{}, false
+	}
+	since := period{growth: map[*smp.Port]*pma.Counters{}, broken: map[*smp.Port]bool{}, sinceSnapshot: true}
+	if f.isLive() && before.isLive() {
+		since.length = f.Taken.Sub(before.Taken)
+	}
+	totals := make(map[*smp.Port]*pma.Counters, len(before.Counters))
+	for _, c := range before.Counters {
+		if now := samePort(f.Subnet, c.Port); now != nil && c.Total != nil {
+			totals[now] = c.Total
+			if c.Port.Peer != nil && now.Peer == nil || samePort(f.Subnet, c.Port.Peer) != now.Peer {
+				since.broken[now] = true
+			}
+		}
+	}
+	for _, c := range f.Counters {
+		if first := totals[c.Port]; first != nil && *first != *c.Total {
+			since.growth[c.Port] = new(growth(first, c.Total))
+		}
+	}
+	for _, p := range f.WentDown {
+		since.broken[p] = true
+	}
+	return since, true
 }
 
 // seconds returns the time by which to divide a count.

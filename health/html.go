@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lists"
@@ -36,7 +35,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	page := struct {
 		*Report
 		Subnet    *smp.Subnet
-		Taken     time.Time
+		Taken     string
 		Worst     string
 		Whole     string // the checks that saw everything
 		Numbered  []numbered
@@ -59,8 +58,8 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	} else if !r.OK() {
 		page.Worst = Warning.String()
 	}
-	if r.facts != nil {
-		page.Taken = r.facts.Taken
+	if r.facts != nil && r.facts.isLive() {
+		page.Taken = r.facts.Taken.UTC().Format(timeFormat)
 	}
 	return t.Execute(w, page)
 }

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -24,7 +26,7 @@ type Check struct {
 // Checks returns the built-in checks. Add to them, or leave some out, for [Judge].
 func Checks() []Check {
 	needs := func(topics ...Topic) []Topic { return topics }
-	return []Check{
+	return lists.Map([]Check{
 		{Unanswered, needs(TopicSubnet), unanswered},
 		{DuplicateGUID, nil, duplicateGUIDs},
 		{DuplicateLID, nil, duplicateLIDs},
@@ -32,6 +34,7 @@ func Checks() []Check {
 		{SubnetManager, needs(TopicManagers), managers},
 		{InactiveLink, nil, inactiveLinks},
 		{SlowLink, nil, slowLinks},
+		{MissingLink, nil, func(*Facts) ([]Finding, error) { return nil, nil }},
 		{MissingAdapter, nil, missingAdapters},
 		{Rail, nil, rails},
 		{Unreachable, needs(TopicTables), unreachable},
@@ -48,7 +51,7 @@ func Checks() []Check {
 		{Temperature, needs(TopicDevices), temperatures},
 		{Fan, needs(TopicDevices), fans},
 		{Firmware, needs(TopicDevices), firmware},
-	}
+	}, withChanges)
 }
 
 // Outcome says whether a [Check] ran.
@@ -64,13 +67,17 @@ type Outcome struct {
 type Report struct {
 	Checks   []Outcome `json:"checks"`
 	Findings []Finding `json:"findings"` // the worst first
-	// Unread has the topics that a live run failed to read, whole or in part. A report
-	// with any is not [Report.OK]. What a fabric does not have, such as vendor
-	// registers, is not among them. The Checks give the reasons.
+	// Gone has the accepted findings that are no longer there: see [Report.Accept].
+	Gone []AcceptedFinding `json:"gone,omitempty"`
+	// Unread has the topics that a live run failed to read, whole or in part, and the
+	// kinds of the checks that had to run and did not. A report with any is not
+	// [Report.OK]. What a fabric does not have, such as vendor registers, is not among
+	// them. The Checks give the reasons.
 	Unread []Topic `json:"unread,omitempty"`
 
-	facts *Facts
-	needs []Topic // of all its checks
+	facts    *Facts
+	needs    []Topic // of all its checks
+	required []Kind
 }
 
 // Judge runs checks on facts: the given ones, or else all [Checks]. It sends nothing.
@@ -94,13 +101,33 @@ func Judge(facts *Facts, checks ...Check) *Report {
 			if f.Port != nil && f.Port.Num == 0 {
 				f.Port = nil
 			}
+			if !every(slices.Collect(maps.Values(f.Figures)), isFinite) { // JSON has no such numbers
+				f.Figures = maps.Clone(f.Figures)
+				maps.DeleteFunc(f.Figures, func(_ string, value float64) bool { return !isFinite(value) })
+			}
 			r.Findings = append(r.Findings, f)
 		}
 	}
-	slices.SortStableFunc(r.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
-	r.Findings, r.Unread = joinCables(r.Findings), r.unread(nil)
+	slices.SortStableFunc(r.Findings, worstFirst)
+	r.Findings = joinCables(r.Findings)
+	r.finish()
 	return r
 }
+
+func worstFirst(a, b Finding) int {
+	return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.Accepted, a.Accepted))
+}
+
+// finish brings the order of the findings, and Unread, up to date.
+func (r *Report) finish() {
+	slices.SortStableFunc(r.Findings, worstFirst)
+	r.Unread = r.unread()
+}
+
+// signalKinds are the ways in which a cable's poor signal shows.
+var signalKinds = []Kind{BitErrors, Light, Counter}
+
+func isFinite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 var errNoRun = errors.New("the check has no Run")
 
@@ -141,8 +168,8 @@ func joinCables(findings []Finding) []Finding {
 		switch {
 		case f.Port == nil:
 		case f.Port.Peer == nil && f.Severity > Note && slices.Contains([]Kind{Unreachable, Cabling, DownLink, Counter}, f.Kind):
-			ends = append([]*smp.Port{f.Port}, f.Others...)
-		case len(f.Others) == 0 && slices.Contains([]Kind{BitErrors, Light, Counter}, f.Kind):
+			ends = f.ports()
+		case len(f.Others) == 0 && slices.Contains(signalKinds, f.Kind):
 			ends = []*smp.Port{f.Port, cmp.Or(f.Port.Peer, f.Port)}
 		}
 		i, known := first[f.Port]

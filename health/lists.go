@@ -15,6 +15,9 @@ import (
 // listed names the first few of a list.
 func listed[T fmt.Stringer](items []T) string { return strings.Join(words.List(items, 3), ", ") }
 
+// joined names all of a list.
+func joined[T ~string](names []T) string { return strings.Join(words.List(names, len(names)), ", ") }
+
 func comparePorts(a, b *smp.Port) int {
 	return cmp.Or(cmp.Compare(a.Node.GUID, b.Node.GUID), cmp.Compare(a.Num, b.Num))
 }
@@ -36,4 +39,8 @@ func firstPorts(nodes []*smp.Node) (ports []*smp.Port) {
 		}
 	}
 	return ports
+}
+
+func every[T any](items []T, fits func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !fits(item) })
 }

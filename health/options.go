@@ -20,6 +20,7 @@ type settings struct {
 	names                     dump.NameMap
 	plan                      *dump.CablingPlan
 	partitions                *dump.PartitionConf
+	endWaitEarly              bool
 	qosSwitches               int
 	earlier                   *Facts
 	progress                  func(step string)
@@ -48,6 +49,10 @@ func (s *settings) addTo(f *Facts) *Facts {
 // WithWait sets the least time between the two readings of the counters. The other
 // facts are gathered meanwhile. A longer wait shows rarer errors.
 func WithWait(d time.Duration) Option { return func(s *settings) { s.wait = d } }
+
+// WithEarlyEnd lets the context cut the wait short. If it ends while [Gather] only waits,
+// Gather still reads the counters again, and returns the facts of the time that has passed.
+func WithEarlyEnd() Option { return func(s *settings) { s.endWaitEarly = true } }
 
 // WithKeys gives the subnet's M_Keys. The SA's key is the client's: see ibmad.WithSAKey.
 func WithKeys(keys smp.Keys) Option { return func(s *settings) { s.mKeys = keys } }

@@ -78,7 +78,7 @@ func TestAFileToCompareWithMustBeCompared(t *testing.T) {
 		t.Fatal(err)
 	}
 	facts, err := health.Load(strings.NewReader(written(t, dump.WriteTopology, tree())), health.WithPartitions(conf))
-	if report := health.Judge(facts); err != nil || fmt.Sprint(report.Unread) != "[P_Keys]" {
+	if report := health.Judge(facts); err != nil || fmt.Sprint(report.Unread) != "[partition]" {
 		t.Error(err, report)
 	}
 }

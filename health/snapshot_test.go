@@ -324,3 +324,54 @@ func TestSaveFile(t *testing.T) {
 		}
 	}
 }
+
+// FuzzSnapshot changes what is inside the compression, whose checksum would stop all else.
+func FuzzSnapshot(f *testing.F) {
+	frozen, err := os.ReadFile(fixture)
+	if err != nil {
+		f.Fatal(err)
+	}
+	small, _ := health.Load(strings.NewReader(database(f)))
+	f.Add(unpacked(f, frozen))
+	f.Add(unpacked(f, saved(f, small)))
+	earlier, _ := health.Load(bytes.NewReader(frozen))
+	f.Fuzz(func(t *testing.T, plain []byte) {
+		facts, err := health.Load(bytes.NewReader(packed(plain)), health.WithEarlier(earlier))
+		if err != nil {
+			return
+		}
+		if report := health.Judge(facts); strings.ContainsAny(report.String(), "\x1b\r") || allForms(t, report) == "" {
+			t.Errorf("%q", report)
+		}
+	})
+}
+
+const fixture = "testdata/version-1.snapshot"
+
+// The fixture is never written again. Every later release must find in it each value
+// that the file beside it lists.
+func TestFrozenSnapshot(t *testing.T) {
+	if *update {
+		facts := richFacts(t)
+		values := zstd.EncodeTo(nil, []byte(strings.Join(describe(facts), "\n")))
+		if err := errors.Join(facts.SaveFile(fixture), os.WriteFile(fixture+".values.zst", values, 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	frozen, err := os.ReadFile(fixture)
+	values, valuesErr := os.ReadFile(fixture + ".values.zst")
+	facts, loadErr := health.Load(bytes.NewReader(frozen))
+	values, zstdErr := zstd.DecodeTo(nil, values)
+	if err := errors.Join(err, valuesErr, loadErr, zstdErr); err != nil {
+		t.Fatal(err)
+	}
+	if missing := missingLines(strings.Split(string(values), "\n"), describe(facts)); len(missing) > 0 {
+		t.Errorf("lost:\n%s", strings.Join(missing, "\n"))
+	}
+	got := culprits(health.Judge(facts))
+	for _, want := range []string{"error unanswered host-012 mlx5_0", "error unanswered host-013 mlx5_0", "error bit-errors second leaf[6]"} {
+		if !slices.Contains(got, want) {
+			t.Errorf("no %q among %q", want, got)
+		}
+	}
+}

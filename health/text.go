@@ -20,7 +20,11 @@ func (r *Report) String() string {
 	var text strings.Builder
 	for _, group := range lists.Group(r.Findings, func(f Finding) sort { return sort{f.Kind, f.Severity} }) {
 		for _, f := range group[:min(most, len(group))] {
-			fmt.Fprintf(&text, "%-8v %s: %s\n         %s\n", f.Severity, f.Kind, f.Where(), f.Message)
+			where := f.Where()
+			if f.Remark() != "" {
+				where += " (" + f.Remark() + ")"
+			}
+			fmt.Fprintf(&text, "%-8v %s: %s\n         %s\n", f.Severity, f.Kind, where, f.Message)
 			if f.Severity > Note && f.Advice != "" {
 				fmt.Fprintf(&text, "         to do: %s\n", f.Advice)
 			}
@@ -32,6 +36,7 @@ func (r *Report) String() string {
 	if len(r.Findings) > 0 {
 		text.WriteString("\n")
 	}
+	text.WriteString(words.Lines("accepted, and gone: ", words.List(r.Gone, most)))
 	for _, gap := range r.gaps() {
 		fmt.Fprintf(&text, "%s: %s: %s\n", gap.Extent, gap.Checks, gap.Reason)
 	}
@@ -57,27 +62,32 @@ func (r *Report) gaps() (gaps []gap) {
 // Verdict returns one line that counts the findings, the nodes and the checks that ran,
 // and names what is Unread.
 func (r *Report) Verdict() string {
-	ran, hosts, switches := 0, 0, 0
+	ran := 0
 	for _, outcome := range r.Checks {
 		if outcome.Ran {
 			ran++
 		}
 	}
-	for _, n := range r.subnet().Nodes {
-		if n.IsHost() {
-			hosts++
-		} else if n.Type == smp.Switch {
-			switches++
-		}
-	}
+	switches, hosts := r.countNodes()
 	var unread string
 	if len(r.Unread) > 0 {
-		unread = " Not fully read: " + strings.Join(words.List(r.Unread, len(r.Unread)), ", ") + "."
+		unread = " Not fully read: " + joined(r.Unread) + "."
 	}
 	return fmt.Sprintf("%s, %s and %s on %s and %s; %d of %s ran.%s",
 		words.Count(r.Count(Error), "error", "errors"), words.Count(r.Count(Warning), "warning", "warnings"), words.Count(r.Count(Note), "note", "notes"),
 		words.Count(switches, "switch", "switches"), words.Count(hosts, "adapter", "adapters"), ran,
 		words.Count(len(r.Checks), "check", "checks"), unread)
+}
+
+func (r *Report) countNodes() (switches, adapters int) {
+	for _, n := range r.subnet().Nodes {
+		if n.IsHost() {
+			adapters++
+		} else if n.Type == smp.Switch {
+			switches++
+		}
+	}
+	return switches, adapters
 }
 
 func (r *Report) subnet() *smp.Subnet {

@@ -24,12 +24,13 @@ func excuse(gap error) error {
 }
 
 // unread returns the topics that the report's checks need and that could not be read.
-// A node that is known to be at fault does not count, nor what a file does not hold.
-func (r *Report) unread(atFault map[*smp.Node]bool) (topics []Topic) {
+// A node with an accepted fault does not count, nor what a file does not hold.
+func (r *Report) unread() (topics []Topic) {
 	f := r.facts
 	if f == nil || f.Subnet == nil || !slices.ContainsFunc(r.Checks, func(o Outcome) bool { return o.Ran }) {
 		return []Topic{TopicSubnet}
 	}
+	atFault := r.acceptedSilent()
 	counts := func(hole *smp.NodeError) bool { return !atFault[hole.Node] && !errors.Is(hole, errors.ErrUnsupported) }
 	fails := func(gap error) bool {
 		if partial, ok := errors.AsType[*smp.PartialError](gap); ok && partial.Err == nil && !errors.Is(gap, errExcused) {
@@ -47,17 +48,34 @@ func (r *Report) unread(atFault map[*smp.Node]bool) (topics []Topic) {
 			}
 		}
 	}
-	// Whoever gives a file to compare with wants to know.
+	if f.Earlier != nil && f.checkEarlier() != nil {
+		topics = append(topics, TopicEarlier)
+	}
 	for _, o := range r.Checks {
-		switch {
-		case o.Ran:
-		case o.Kind == Cabling && f.Plan != nil:
-			topics = append(topics, TopicPlan)
-		case o.Kind == Partition && f.Partitions != nil && !slices.Contains(topics, TopicPKeys):
-			topics = append(topics, TopicPKeys)
+		// Whoever gives a file to compare with wants to know.
+		wanted := o.Kind == Cabling && f.Plan != nil || o.Kind == Partition && f.Partitions != nil
+		if !o.Ran && (wanted || slices.Contains(r.required, o.Kind)) {
+			topics = append(topics, Topic(o.Kind))
 		}
 	}
 	return topics
+}
+
+// acceptedSilent returns the nodes that cannot be read because of an accepted fault.
+func (r *Report) acceptedSilent() map[*smp.Node]bool {
+	nodes := map[*smp.Node]bool{}
+	for _, f := range r.Findings {
+		if f.Accepted == Note || !slices.Contains([]Kind{Unanswered, InactiveLink, DuplicateGUID, DuplicateLID, Unreachable, Partition}, f.Kind) {
+			continue
+		}
+		nodes[f.Node] = true
+		for _, p := range f.ports() {
+			if nodes[p.Node] = true; p.Peer != nil {
+				nodes[p.Peer.Node] = true
+			}
+		}
+	}
+	return nodes
 }
 
 // isCutOff reports whether discovery got no further than our own adapter.

@@ -49,10 +49,6 @@ func soundRouting(r *lft.Result) bool {
 
 func isCabled(p *smp.Port) bool { return p != nil && p.Peer != nil }
 
-func every[T any](items []T, fits func(T) bool) bool {
-	return !slices.ContainsFunc(items, func(item T) bool { return !fits(item) })
-}
-
 func hasKey[V any](m map[*smp.Port]V, key *smp.Port) bool {
 	_, has := m[key]
 	return has

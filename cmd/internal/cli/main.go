@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -26,6 +27,11 @@ import (
 // ErrFound tells [Main] that the job was done and found something: errors,
 // differences or loops. It is not printed.
 var ErrFound = errors.New("found something")
+
+// Status tells [Main] to exit with a status that a job has chosen itself. It is not printed.
+type Status int
+
+func (s Status) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // Stdout is the standard output, buffered. [Main] flushes it and reports a failed
 // write, so printing to it needs no checks.
@@ -96,6 +102,8 @@ func report(err error) (status int) {
 	switch err := err.(type) { //nolint:errorlint // a wrapped error is printed whole
 	case nil:
 		return 0
+	case Status:
+		return int(err)
 	case *smp.PartialError:
 		for _, cause := range err.Unwrap() {
 			Warn("%s: %v", err.Op, cause)
@@ -138,13 +146,18 @@ func untilInterrupted() context.Context {
 	ctx, _ := signal.NotifyContext(context.Background(), signals...)
 	context.AfterFunc(ctx, func() {
 		if openClient() != nil {
-			time.Sleep(grace)
+			time.Sleep(max(grace, time.Duration(longerGrace.Load())))
 		}
 		opened.Lock() // for good: no port may be opened now
 		os.Exit(report(errors.Join(ctx.Err(), opened.client.Close())))
 	})
 	return ctx
 }
+
+var longerGrace atomic.Int64
+
+// AllowAfterSignal gives a job that still has work to do after a signal this long for it.
+func AllowAfterSignal(d time.Duration) { longerGrace.Store(int64(d)) }
 
 // opened is the program's client, or nil, which can be closed too. Its mutex is held
 // while a port is being opened, so that a signal at that moment does not leave the port behind.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -15,18 +14,21 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
-	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/health"
-	"github.com/ibkit/ibkit/internal/words"
+	"github.com/ibkit/ibkit/internal/lists"
 )
 
 type command struct {
-	live                               *cli.Live
-	pmKeys, vendorKeys                 *cli.ClassKeys
-	planFile, partitionsFile, htmlFile string
-	saveFile                           string
-	qosSwitches                        int
-	wait                               time.Duration
+	live               *cli.Live
+	pmKeys, vendorKeys *cli.ClassKeys
+
+	planFile, partitionsFile, sinceFile, acceptFile string // are read
+	htmlFile, saveFile                              string // are written
+
+	wait        time.Duration
+	qosSwitches int
+	only, skip  []string
+	nagios      bool
 }
 
 // New returns the command.
@@ -37,62 +39,107 @@ func New() *cobra.Command {
 		Short: "Say what is wrong with the fabric",
 		Long: `Checks the subnet's nodes, links, counters, routing and devices, and lists what is
 wrong, the worst first. It only reads. With --topology it checks a file instead,
-which may be an ibdiagnet2.db_csv.
+which may be a snapshot from --save or an ibdiagnet2.db_csv.
 
-Exit status: 0 no error or warning, 1 there are some, 2 there are none, but
-the subnet, its manager, the routing or the counters could not be read in full.`,
+Exit status: 0 no error or warning, 1 there are some, 2 there are none, but the
+subnet, its manager, the routing or the counters could not be read in full.
+With --nagios: 0 OK, 1 warnings, 2 errors, 3 unknown.`,
 		Example: `ibkit health --demo
 ibkit health --plan cables.csv --html report.html
-ibkit health --topology ibdiagnet2.db_csv`,
+ibkit health --topology ibdiagnet2.db_csv
+ibkit health --since yesterday.snapshot --save today.snapshot
+ibkit health --accept known.json --skip firmware --nagios`,
 		RunE: cli.Run(c.run),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&c.planFile, "plan", "", "compare the cabling with the plan in `FILE`")
 	flags.StringVar(&c.partitionsFile, "partitions", "", "compare the P_Key tables with this partitions.conf `FILE`")
-	flags.DurationVar(&c.wait, "wait", health.DefaultWait, "least `TIME` between the two readings of the counters")
+	flags.DurationVar(&c.wait, "wait", health.DefaultWait, "least `TIME` between the two readings of the counters; Ctrl-C ends it early")
 	flags.StringVar(&c.htmlFile, "html", "", "also write the report as one page, to a `FILE`")
 	flags.StringVar(&c.saveFile, "save", "", "also save the facts as a snapshot, in `FILE`")
 	flags.IntVar(&c.qosSwitches, "qos-switches", 256, "with --save, add the QoS tables if there are at most `N` switches")
+	flags.StringVar(&c.sinceFile, "since", "", "also judge what has changed since the snapshot in `FILE`")
+	flags.StringVar(&c.acceptFile, "accept", "", "make notes of the findings in `FILE`, an earlier --json report, unless they are worse")
+	flags.StringSliceVar(&c.only, "only", nil, "run only the checks of these `KINDS`, such as slow-link,counter")
+	flags.StringSliceVar(&c.skip, "skip", nil, "leave out the checks of these `KINDS`")
+	flags.BoolVar(&c.nagios, "nagios", false, "print one line, and exit, as a plug-in of Nagios does")
 	c.live, c.pmKeys, c.vendorKeys = cli.LiveFlags(flags), cli.PMKeyFlags(flags), cli.VendorKeyFlags(flags)
 	c.live.TopologyFlag()
 	return cmd
 }
 
 func (c *command) run(ctx context.Context, args []string) error {
-	if len(args) > 0 {
-		return cli.Usagef("to check a file, give --topology %s", args[0])
+	report, err := c.judge(ctx, args)
+	switch {
+	case c.nagios:
+		return printNagios(report, err)
+	case report == nil:
+		return err
+	}
+	if err = errors.Join(err, c.live.Show(report)); report.Faulty() {
+		return errors.Join(err, cli.ErrFound)
+	} else if !report.OK() {
+		return errors.Join(err, errors.New("found no fault, but could not check everything"))
+	}
+	return err
+}
+
+func printNagios(report *health.Report, err error) error {
+	line, status := "", health.NagiosUnknown
+	if report != nil {
+		line, status = report.Nagios()
+	}
+	if err != nil && (report == nil || !report.Faulty()) {
+		status = health.NagiosUnknown
+		line = status.Line(err.Error())
+	} else if err != nil {
+		cli.Warn("%v", err)
+	}
+	fmt.Fprintln(cli.Stdout, line)
+	return cli.Status(status)
+}
+
+// judge can return a report together with an error, if a file could not be written.
+func (c *command) judge(ctx context.Context, args []string) (*health.Report, error) {
+	switch {
+	case len(args) > 0:
+		return nil, cli.Usagef("to check a file, give --topology %s", args[0])
+	case c.nagios && c.live.JSON:
+		return nil, cli.Usagef("give --nagios or --json, not both")
+	case c.saveFile == "-":
+		return nil, cli.Usagef("--save needs the name of a file, since the report goes to the standard output")
 	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50) // the facts of a large subnet are most of the heap, and stay
 	}
-	options, err := c.readOptions()
+	// Whatever can be wrong with the command line shows before anything is sent.
+	checks, err := health.Select(kinds(c.only), kinds(c.skip))
 	if err != nil {
-		return err
+		return nil, cli.Usagef("%v", err)
+	}
+	accepted, acceptErr := readIf(c.acceptFile, health.ReadAccepted)
+	options, err := c.readOptions()
+	if err := errors.Join(acceptErr, err); err != nil {
+		return nil, err
 	}
 	facts, err := c.gather(ctx, options)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	report := health.Judge(facts)
-	err = c.live.Show(report)
+	report := health.Judge(facts, checks...)
+	report.Require(kinds(c.only)...)
+	report.Accept(accepted)
 	if c.saveFile != "" {
-		err = errors.Join(err, facts.SaveFile(c.saveFile))
+		err = c.save(facts)
 	}
 	if c.htmlFile != "" {
 		err = errors.Join(err, writePage(c.htmlFile, report))
 	}
-	return errors.Join(err, outcome(report))
+	return report, err
 }
 
-// outcome returns what the report means for the exit status.
-func outcome(report *health.Report) error {
-	switch {
-	case report.Faulty():
-		return cli.ErrFound
-	case !report.OK():
-		return fmt.Errorf("found no fault, but could not read all of the %s", strings.Join(words.List(report.Unread, len(report.Unread)), ", "))
-	}
-	return nil
+func kinds(names []string) []health.Kind {
+	return lists.Map(names, func(name string) health.Kind { return health.Kind(strings.ToLower(strings.TrimSpace(name))) })
 }
 
 func (c *command) gather(ctx context.Context, options []health.Option) (*health.Facts, error) {
@@ -103,58 +150,7 @@ func (c *command) gather(ctx context.Context, options []health.Option) (*health.
 	if err != nil {
 		return nil, err
 	}
+	cli.AllowAfterSignal(time.Minute) // to read the counters of the largest subnet once more
 	defer cli.Progress("")
-	return health.Gather(ctx, client, append(options, health.WithProgress(cli.Progress))...)
-}
-
-// readOptions reads every file that the flags name, before anything is sent.
-func (c *command) readOptions() ([]health.Option, error) {
-	mKeys, mErr := c.live.Keys()
-	pm, pmErr := c.pmKeys.Read()
-	vendor, vendorErr := c.vendorKeys.Read()
-	names, err := c.live.Names()
-	if err := errors.Join(mErr, pmErr, vendorErr, err); err != nil {
-		return nil, err
-	}
-	options := []health.Option{
-		health.WithWait(c.wait), health.WithNames(names),
-		health.WithKeys(mKeys), health.WithPMKeys(pm), health.WithVendorKeys(vendor),
-	}
-	if c.saveFile != "" {
-		if err := health.CanSave(c.saveFile); err != nil {
-			return nil, err
-		}
-		options = append(options, health.WithQoS(c.qosSwitches))
-	}
-	if c.planFile != "" {
-		plan, err := cli.Read(c.planFile, cli.ReadPlan)
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, health.WithPlan(plan))
-	}
-	if c.partitionsFile != "" {
-		conf, err := cli.Read(c.partitionsFile, readPartitions)
-		if err != nil {
-			return nil, err
-		}
-		options = append(options, health.WithPartitions(conf))
-	}
-	return options, nil
-}
-
-func readPartitions(r io.Reader) (*dump.PartitionConf, error) {
-	conf, warnings, err := dump.ReadPartitions(r)
-	for _, warning := range warnings {
-		cli.Warn("%v", warning)
-	}
-	return conf, err
-}
-
-// writePage replaces an earlier page, but no other file.
-func writePage(name string, report *health.Report) error {
-	if ext := strings.ToLower(filepath.Ext(name)); ext == ".html" || ext == ".htm" {
-		return cli.Replace(name, report.WriteHTML)
-	}
-	return cli.Create(name, report.WriteHTML)
+	return health.Gather(ctx, client, append(options, health.WithProgress(cli.Progress), health.WithEarlyEnd())...)
 }

@@ -1,0 +1,55 @@
+package health
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/health"
+)
+
+// readOptions reads the files that say what to gather, and what to compare it with.
+func (c *command) readOptions() ([]health.Option, error) {
+	mKeys, mErr := c.live.Keys()
+	pm, pmErr := c.pmKeys.Read()
+	vendor, vendorErr := c.vendorKeys.Read()
+	names, namesErr := c.live.Names()
+	plan, planErr := readIf(c.planFile, cli.ReadPlan)
+	conf, confErr := readIf(c.partitionsFile, func(r io.Reader) (*dump.PartitionConf, error) { return cli.Warned(dump.ReadPartitions(r)) })
+	earlier, err := readIf(c.sinceFile, func(r io.Reader) (*health.Facts, error) { return health.Load(r, health.WithNames(names)) })
+	options := []health.Option{
+		health.WithWait(c.wait), health.WithNames(names),
+		health.WithKeys(mKeys), health.WithPMKeys(pm), health.WithVendorKeys(vendor),
+		health.WithPlan(plan), health.WithPartitions(conf), health.WithEarlier(earlier),
+	}
+	if c.saveFile != "" {
+		options, err = append(options, health.WithQoS(c.qosSwitches)), errors.Join(err, health.CanSave(c.saveFile))
+	}
+	return options, errors.Join(mErr, pmErr, vendorErr, namesErr, planErr, confErr, err)
+}
+
+// readIf reads a file if a flag has named one.
+func readIf[T any](name string, read func(io.Reader) (T, error)) (none T, _ error) {
+	if name == "" {
+		return none, nil
+	}
+	return cli.Read(name, read)
+}
+
+func (c *command) save(facts *health.Facts) error {
+	if why := facts.Gaps[health.TopicQoS]; facts.QoS == nil && why != nil && c.live.Topology == "" {
+		cli.Warn("the snapshot has no QoS tables: %v", why)
+	}
+	return facts.SaveFile(c.saveFile)
+}
+
+// writePage replaces an earlier page, but no other file.
+func writePage(name string, report *health.Report) error {
+	if ext := strings.ToLower(filepath.Ext(name)); ext == ".html" || ext == ".htm" {
+		return cli.Replace(name, report.WriteHTML)
+	}
+	return cli.Create(name, report.WriteHTML)
+}

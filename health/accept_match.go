@@ -1,0 +1,122 @@
+package health
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ibkit/ibkit/internal/lists"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// Accept turns the errors and warnings that are among the accepted ones into notes,
+// unless they have grown worse: in severity, in a figure, or by showing at more ports.
+// Those that their check no longer finds are put in Gone.
+func (r *Report) Accept(accepted []AcceptedFinding) {
+	at := map[place][]int{}
+	places := make([]map[place]bool, len(accepted))
+	for i, a := range accepted {
+		places[i] = a.places()
+		for p := range places[i] {
+			at[p] = append(at[p], i)
+		}
+	}
+	remains := make([]bool, len(accepted))
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		own, known, covered := f.places(), false, false
+		for _, j := range candidates(at, own) {
+			if a := accepted[j]; family(a.Kind) == family(f.Kind) && f.Severity > Note {
+				known, remains[j] = true, true
+				covered = covered || every(own, func(p place) bool { return places[j][p] }) && !a.isBetterThan(f)
+			}
+		}
+		if covered {
+			f.Accepted, f.Severity = f.Severity, Note
+		}
+		f.Worse = known && !covered
+	}
+	for i, a := range accepted {
+		if !remains[i] && slices.ContainsFunc(r.Checks, func(o Outcome) bool { return o.Kind == a.Kind && o.Ran }) {
+			r.Gone = append(r.Gone, a)
+		}
+	}
+	r.finish()
+}
+
+func candidates(at map[place][]int, places []place) (indexes []int) {
+	for _, p := range places {
+		indexes = append(indexes, at[p]...)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(indexes)))
+}
+
+// places returns the finding's port, or else its node, and then the others.
+func (f *Finding) places() []place {
+	var head place // the whole subnet
+	if f.Node != nil {
+		head.GUID = f.Node.GUID
+	}
+	if f.Port != nil {
+		head.Port = f.Port.Num
+	}
+	return append([]place{head}, lists.Map(f.Others, func(p *smp.Port) place { return place{p.Node.GUID, p.Num} })...)
+}
+
+func (a AcceptedFinding) places() map[place]bool {
+	places := map[place]bool{{a.GUID, a.Port}: true}
+	for _, p := range a.others {
+		places[p] = true
+		if a.Port == 0 { // in a finding about nodes a port stands for its node, and any of them may come first
+			places[place{GUID: p.GUID}] = true
+		}
+	}
+	return places
+}
+
+// family returns one kind for those that share a finding, which has the kind of the worst.
+func family(kind Kind) Kind {
+	if slices.Contains(signalKinds, kind) {
+		return signalKinds[0]
+	}
+	return kind
+}
+
+func (a AcceptedFinding) isBetterThan(f *Finding) bool {
+	switch {
+	case f.Severity > a.Severity:
+		return true
+	case len(f.Figures) == 0: // then only the words show a change
+		return f.Message != a.Message
+	case len(a.Figures) == 0: // as from a release that had none
+		return f.Kind != a.Kind
+	}
+	for name, now := range f.Figures {
+		if was, known := a.Figures[name]; isGraded(name) && (!known || now > tolerated(name, was)) {
+			return true
+		}
+	}
+	return false
+}
+
+// isGraded reports whether a higher value of a figure is worse. The rest only give the
+// context, or grow with the time between two readings, as the counters' own counts do.
+func isGraded(figure string) bool {
+	isContext := func(prefix string) bool { return strings.HasPrefix(figure, prefix) }
+	return figure == strings.ToLower(figure) && !slices.Contains([]string{"seconds", "lid", "mlid", "vl", "gbps"}, figure) &&
+		!slices.ContainsFunc([]string{"usual_", "limit_", "total_", "measured_"}, isContext)
+}
+
+// tolerated returns how far a figure may rise from one run to the next by chance.
+func tolerated(figure string, was float64) float64 {
+	switch {
+	case strings.HasSuffix(figure, "_per_second"), strings.HasSuffix(figure, "_ber"):
+		return 3 * was
+	case strings.HasSuffix(figure, "celsius"):
+		return was + 3
+	case strings.HasSuffix(figure, "_dbm"):
+		return was + 1
+	case strings.HasPrefix(figure, "beyond_"):
+		return 2 * was
+	}
+	return was
+}

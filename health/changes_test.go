@@ -1,0 +1,165 @@
+package health_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/mlx"
+	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/smp"
+)
+
+func (f *fabric) disconnectAll(name string) {
+	for p := range f.Node(name).Ports() {
+		if p.Peer != nil && !p.Peer.Node.IsAggregationNode() {
+			f.Disconnect(p)
+		}
+	}
+}
+
+func TestSince(t *testing.T) {
+	module := func(serial string) *mlx.Module {
+		return &mlx.Module{Vendor: "Acme", PartNumber: "P1", SerialNumber: serial, Cable: mlx.PassiveCopper}
+	}
+	for _, c := range []struct {
+		name          string
+		harm          func(f *fabric, leaf *smp.Node)
+		want, mention string
+	}{
+		{"nothing", func(*fabric, *smp.Node) {}, "", "0 errors, 0 warnings"},
+		{"a lost host", func(f *fabric, leaf *smp.Node) {
+			f.AddCounter(leaf.Port(2), pma.LinkDownedCounter, 1)
+			f.AddCounter(leaf.Port(2), pma.PortXmitDiscards, 1e7)
+			f.Disconnect(leaf.Port(2))
+		}, "warning missing-adapter host-010 mlx5_0", "the node is lost since 2000-01-01 00:00 UTC; it was at leaf-02[2]"},
+		{"a lost cable", func(f *fabric, leaf *smp.Node) {
+			f.AddCounter(leaf.Port(9), pma.LinkDownedCounter, 1)
+			f.Disconnect(leaf.Port(9))
+		}, "warning missing-link spine-01[3]", "from spine-01[3] to leaf-02[9] is lost"},
+		{"a lost leaf", func(f *fabric, _ *smp.Node) {
+			for num := range ibmad.PortNum(8) {
+				f.Disconnect(f.Node("leaf-02").Port(9 + num))
+			}
+		}, "warning missing-link leaf-02", "8 adapters went with it"},
+		{"a lost spine", func(f *fabric, _ *smp.Node) { f.disconnectAll("spine-03") }, "warning missing-link spine-03", "the switch is lost"},
+		{"a dead leaf", func(f *fabric, leaf *smp.Node) { f.Kill(leaf) }, "error unanswered leaf-02", ""},
+		{"a dead host", func(f *fabric, leaf *smp.Node) { f.Kill(leaf.Port(2).Peer.Node) }, "error unanswered host-010 mlx5_0", ""},
+		{"two swapped cables", func(f *fabric, leaf *smp.Node) {
+			first, second := leaf.Port(2).Peer, leaf.Port(3).Peer
+			f.Connect(leaf.Port(2), second)
+			f.Connect(leaf.Port(3), first)
+			f.AddCounter(leaf.Port(2), pma.LinkDownedCounter, 5)
+		}, "warning cabling host-010 mlx5_0[1]; warning cabling host-011 mlx5_0[1]", "it led to leaf-02[2]"},
+		{"a slower link", func(f *fabric, leaf *smp.Node) {
+			f.SetLink(leaf.Port(2), smp.Link{Width: smp.Width2x, Speed: smp.HDR})
+		}, "warning slow-link host-010 mlx5_0[1]", "slowed from 4xHDR to 2xHDR"},
+		{"all links slower, as a fabric may be cabled", func(f *fabric, _ *smp.Node) {
+			for host := range f.Topology().Adapters() {
+				f.SetLink(host.Port(1), smp.Link{Width: smp.Width4x, Speed: smp.EDR})
+			}
+		}, "*", "64 warnings"},
+		{"new firmware", func(f *fabric, _ *smp.Node) {
+			for host := range f.Topology().Adapters() {
+				f.SetFirmware(host, mlx.Firmware{Version: mlx.Version{Major: 20, Minor: 99}, PSID: "X"})
+			}
+		}, "", "to 20.99.0000 since"},
+		{"a swapped module", func(f *fabric, leaf *smp.Node) { f.SetModule(leaf.Port(5), module("S2")) }, "", "from P1 S1 to P1 S2"},
+		{"errors", func(f *fabric, leaf *smp.Node) {
+			f.AddCounter(leaf.Port(9), pma.SymbolErrorCounter, 5000)
+		}, "warning counter leaf-02[9]", "SymbolErrorCounter +5000 in 24h0m1s"},
+		{"a few errors", func(f *fabric, leaf *smp.Node) { f.AddCounter(leaf.Port(9), pma.SymbolErrorCounter, 5) }, "", "SymbolErrorCounter +5 in 24h"},
+		{"a cleared counter", func(f *fabric, leaf *smp.Node) {
+			f.SetCounter(leaf.Port(9), pma.SymbolErrorCounter, 0)
+			f.SetCounter(leaf.Port(9), pma.LinkDownedCounter, 0)
+		}, "", "0 errors, 0 warnings and 0 notes"},
+		{"a reboot", func(f *fabric, leaf *smp.Node) {
+			f.AddCounter(leaf.Port(2), pma.LinkDownedCounter, 2)
+			f.AddCounter(leaf.Port(2).Peer, pma.LinkDownedCounter, 1)
+			f.AddCounter(leaf.Port(2), pma.PortXmitDiscards, 1e7)
+		}, "", "as after a reboot"},
+		{"a host's link that flaps", func(f *fabric, leaf *smp.Node) {
+			f.AddCounter(leaf.Port(2), pma.LinkDownedCounter, 3)
+		}, "error counter leaf-02[2]", "LinkDownedCounter +3"},
+		{"a link between switches that went down", func(f *fabric, leaf *smp.Node) {
+			f.AddCounter(leaf.Port(10), pma.LinkDownedCounter, 1)
+		}, "error counter leaf-02[10]", "LinkDownedCounter +1"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := start(t, tree())
+				leaf := f.Node("leaf-02")
+				f.SetModule(leaf.Port(5), module("S1"))
+				f.SetCounter(leaf.Port(9), pma.SymbolErrorCounter, 1000)
+				f.SetCounter(leaf.Port(9), pma.LinkDownedCounter, 9)
+				yesterday := restored(t, f.gather())
+				time.Sleep(24 * time.Hour)
+				c.harm(f, leaf)
+				report := f.judge(health.WithEarlier(yesterday))
+				got := strings.Join(culprits(report), "; ")
+				if got != c.want && c.want != "*" || !strings.Contains(report.String(), c.mention) || report.OK() != (got == "") {
+					t.Errorf("want %q and %q, got\n%v", c.want, c.mention, report)
+				}
+			})
+		})
+	}
+}
+
+func TestSinceATopologyFile(t *testing.T) {
+	before, err := health.Load(strings.NewReader(written(t, dump.WriteTopology, tree())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	subnet := tree()
+	host, _ := subnet.FindNode("host-020")
+	host.GUID, host.Port(1).GUID = 1, 2
+	report := health.Judge(&health.Facts{Subnet: smp.NewSubnet(subnet.Nodes), Earlier: before})
+	if len(report.Findings) != 2 || !strings.Contains(report.Findings[0].Message, "has its place at leaf-03[4]") || !strings.Contains(report.Findings[1].Message, "1 node is new") {
+		t.Error(report)
+	}
+}
+
+func TestEarlierFactsThatDoNotFit(t *testing.T) {
+	other := tree()
+	for _, n := range other.Nodes {
+		n.GUID += 1 << 40
+		for p := range n.Ports() {
+			p.GUID += 1 << 40
+		}
+	}
+	now := time.Now()
+	for want, earlier := range map[string]*health.Facts{
+		"another subnet":     {Subnet: smp.NewSubnet(other.Nodes)},
+		"are the later ones": {Subnet: tree(), Taken: now.Add(time.Hour)},
+		"no node in common":  {},
+	} {
+		report := health.Judge(&health.Facts{Subnet: tree(), Taken: now, Earlier: earlier})
+		if report.OK() || report.Faulty() || !strings.Contains(report.String(), want) {
+			t.Errorf("want %q, got\n%v", want, report)
+		}
+	}
+}
+
+func TestAnInterruptedWait(t *testing.T) {
+	for _, early := range []health.Option{nil, health.WithEarlyEnd()} {
+		synctest.Test(t, func(t *testing.T) {
+			f := start(t, tree())
+			f.SetRate(f.Node("leaf-02").Port(2), pma.SymbolErrorCounter, 2)
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
+			defer cancel()
+			facts, err := health.Gather(ctx, f.client, health.WithWait(time.Hour), early)
+			if early == nil && facts == nil && errors.Is(err, context.DeadlineExceeded) {
+				return
+			}
+			if report := health.Judge(facts); early == nil || err != nil || len(report.Unread) > 0 || !strings.Contains(report.String(), "SymbolErrorCounter +1200 in 10m0s") {
+				t.Error(err, report)
+			}
+		})
+	}
+}
