@@ -80,6 +80,7 @@ func TestLeastBusiest(t *testing.T) {
 	}{
 		"no cables between switches": {cabled("h1-A1 i1-A2"), 0},
 		"a leaf's uplinks":           {sim.FatTree(128, 8), 124},
+		"two LIDs for each host":     {sim.FatTree(128, 8, sim.WithLMC(1)), 248},
 		"rounded up":                 {cabled("h1-A1 i1-A2 j1-A3 k1-B1 A4-B2 A5-B3"), 2},
 		"two parts":                  {cabled("h1-A1 i1-B1 A2-B2 j1-C1 k1-C2"), 1},
 		"a cable between two sites":  {cabled("h1-A1 i1-B1 A2-C1 B2-C2 j1-D1 k1-E1 D2-F1 E2-F2 C3-F3"), 4},

@@ -4,37 +4,20 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/check"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Pattern is a kind of traffic. It has rounds, in each of which every host sends
-// one flow and receives one.
-type Pattern string
-
-// The patterns.
-const (
-	// Shift has host i send to host i+k in round k, as all-to-all does. Of more than
-	// [MaxShifts] rounds, so many are picked at random.
-	Shift Pattern = "shift"
-	// Ring has each host send to the next, and then to the one before, as all-reduce does.
-	Ring Pattern = "ring"
-	// Random has 100 random permutations, the same on every run.
-	Random Pattern = "random"
-)
-
-// MaxShifts is the most rounds of [Shift] that are played.
-const MaxShifts = 4096
-
 // Congestion is what [Tables.Congestion] found. It counts the flows on links
 // between switches, each direction apart, whatever their speed.
 type Congestion struct {
 	Pattern Pattern `json:"pattern"`
-	Hosts   int     `json:"hosts"`
+	Hosts   int     `json:"hosts"` // the ports that send
+	Rails   int     `json:"rails"` // that those ports are on
 	Rounds  int     `json:"rounds"`
 
 	// Mean is the flows on a round's busiest link, as a mean over the rounds, and
@@ -52,7 +35,12 @@ type Congestion struct {
 
 // String sums up the result in lines for a person.
 func (c *Congestion) String() string {
-	text := fmt.Sprintf("%s traffic among %d hosts, in %d rounds:\n  flows on the busiest link: mean %.2f, worst %d", c.Pattern, c.Hosts, c.Rounds, c.Mean, c.Worst)
+	among := fmt.Sprintf("%d hosts", c.Hosts)
+	if c.Rails > 1 {
+		among = fmt.Sprintf("%d ports on %d rails", c.Hosts, c.Rails)
+	}
+	text := fmt.Sprintf("%s traffic among %s, in %d rounds:\n", c.Pattern, among, c.Rounds)
+	text += fmt.Sprintf("  flows on the busiest link: mean %.2f, worst %d", c.Mean, c.Worst)
 	if c.Worst > 1 && c.Busiest != nil {
 		text += ", on " + linkText(c.Busiest)
 	}
@@ -66,24 +54,34 @@ func (c *Congestion) String() string {
 // Congestion plays a pattern among some ports of hosts, in the order given, and to
 // their base LIDs. With none given it takes all, in the order of their names, with
 // host-9 before host-10. It needs two at least, and each only once.
+//
+// The rails are those of [smp.Subnet.Rails]. A port that is the only one on its rail sends nothing.
 func (t *Tables) Congestion(pattern Pattern, hosts ...*smp.Port) (*Congestion, error) {
 	ends, err := t.hostsOf(hosts)
 	if err != nil {
 		return nil, err
 	}
-	rounds, partners, err := pattern.rounds(len(ends))
+	rails := [][]graph.EndPort{ends}
+	if pattern != Anywhere {
+		rails = byRail(t.g.Subnet, ends)
+	}
+	rails = slices.DeleteFunc(rails, func(rail []graph.EndPort) bool { return len(rail) < 2 })
+	if len(rails) == 0 {
+		return nil, errors.New("traffic needs two hosts that have a port on the same rail")
+	}
+	rounds, partners, err := pattern.rounds(slices.Max(lists.Map(rails, func(rail []graph.EndPort) int { return len(rail) })))
 	if err != nil {
 		return nil, err
 	}
-	c := &Congestion{Pattern: pattern, Hosts: len(ends), Rounds: rounds}
-	for _, r := range check.Traffic(t.g, t.flat(), ends, rounds, partners) {
+	c := &Congestion{Pattern: pattern, Hosts: len(slices.Concat(rails...)), Rails: len(rails), Rounds: rounds}
+	for _, r := range check.Traffic(t.g, t.flat(), rails, rounds, partners) {
 		c.Mean, c.Bandwidth, c.Lost = c.Mean+float64(r.Flows), c.Bandwidth+r.Bandwidth, c.Lost+r.Lost
 		if r.Busiest >= 0 && (c.Busiest == nil || int(r.Flows) > c.Worst) {
 			c.Busiest = t.g.Port(r.Busiest)
 		}
 		c.Worst = max(c.Worst, int(r.Flows))
 	}
-	c.Mean, c.Bandwidth = c.Mean/float64(rounds), c.Bandwidth/float64(rounds*len(ends))
+	c.Mean, c.Bandwidth = c.Mean/float64(rounds), c.Bandwidth/float64(rounds*c.Hosts)
 	return c, nil
 }
 
@@ -116,40 +114,22 @@ func (t *Tables) hostsOf(ports []*smp.Port) ([]graph.EndPort, error) {
 	return ends, nil
 }
 
-// rounds returns how many rounds the pattern has among n hosts, and who sends to whom in each.
-func (p Pattern) rounds(n int) (int, func(round int, to []int32), error) {
-	if n < 2 {
-		return 0, nil, fmt.Errorf("traffic needs two hosts, and there are %d", n)
+// byRail parts some ports into the rails on which they talk, and keeps their order. A job
+// that uses one port of each host has one rail, whichever ports those are.
+func byRail(subnet *smp.Subnet, ends []graph.EndPort) [][]graph.EndPort {
+	type host struct {
+		name    string
+		adapter *smp.Node // if the host has no name
 	}
-	var shifts []int // less one
-	switch p {
-	case Shift:
-		shifts = rand.New(rand.NewPCG(0, 0)).Perm(n - 1)[:min(n-1, MaxShifts)]
-		slices.Sort(shifts) // one round then reads much the same entries as the last
-	case Ring:
-		shifts = []int{0, n - 2}
-	case Random:
-		return 100, randomPartners, nil
-	default:
-		return 0, nil, fmt.Errorf("there is no pattern %q: take %s, %s or %s", p, Shift, Ring, Random)
-	}
-	return len(shifts), func(round int, to []int32) {
-		k := shifts[round] + 1
-		for i := range n - k {
-			to[i] = int32(i + k)
+	hosts := lists.Group(ends, func(e graph.EndPort) host {
+		if name := e.Port.Node.HostName(); name != "" {
+			return host{name: name}
 		}
-		for i := range k {
-			to[n-k+i] = int32(i)
-		}
-	}, nil
-}
-
-// randomPartners is Sattolo's shuffle, in which no host sends to itself.
-func randomPartners(round int, to []int32) {
-	random := rand.New(rand.NewPCG(uint64(round), 1))
-	to[0] = 0
-	for i := 1; i < len(to); i++ {
-		j := random.IntN(i)
-		to[i], to[j] = to[j], int32(i)
+		return host{adapter: e.Port.Node}
+	})
+	if len(hosts) == len(ends) {
+		return [][]graph.EndPort{ends}
 	}
+	numbers := subnet.RailNumbers() // a port with no known rail joins the first
+	return lists.Group(ends, func(e graph.EndPort) int { return numbers[e.Port] })
 }

@@ -125,11 +125,10 @@ func (s routeSettings) routeByAuto(g *graph.Graph) (Engine, graph.Tables) {
 	return AutoGeneral, tables
 }
 
-// LeastBusiest returns a lower bound for the busiest link between switches: under any
-// routing, some link carries at least so many paths from hosts to the base LIDs of hosts.
-// The bound is what must leave a leaf, a pod or a site, spread evenly over its cables.
-// It is close to what can be reached on a tree, and far below that on a torus.
-// It takes much less time than [Route].
+// LeastBusiest returns a lower bound for [Result.Busiest]: under any routing, some link
+// between switches carries at least so many paths between hosts. The bound is what must
+// leave a leaf, a pod or a site, spread evenly over its cables. On a tree that is close to
+// what can be reached, and on a torus far below. It takes much less time than [Route].
 func LeastBusiest(subnet *smp.Subnet) (paths int64, _ error) {
 	g, err := graph.NewWithinLimit(subnet)
 	if err != nil {

@@ -1,6 +1,8 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
 
@@ -13,27 +15,33 @@ type Round struct {
 }
 
 // Traffic plays some rounds, in each of which every host sends to the base LID of
-// another. partners sets to[i] to the one that host i sends to.
-func Traffic(g *graph.Graph, tables graph.Tables, hosts []graph.EndPort, rounds int, partners func(round int, to []int32)) []Round {
+// another on its rail. partners sets to[i] to the one that host i of a rail sends to.
+func Traffic(g *graph.Graph, tables graph.Tables, rails [][]graph.EndPort, rounds int, partners func(round int, to []int32)) []Round {
+	hosts := len(slices.Concat(rails...))
 	first := make([]int32, len(g.Switches)+1)
 	for sw, v := range g.Switches {
 		first[sw+1] = v.First + v.Ports
 	}
 	results := make([]Round, rounds)
 	graph.InParallel((rounds+together-1)/together, func() *player {
-		p := &player{g: g, tables: tables, hosts: hosts, first: first, flows: make([]int32, len(g.Peer)+1)}
+		p := &player{g: g, tables: tables, first: first, flows: make([]int32, len(g.Peer)+1)}
 		for i := range min(together, rounds) {
 			const usualLength = 5 // across a tree of three levels
-			p.games[i] = game{to: make([]int32, len(hosts)), paths: make([]int32, 0, usualLength*len(hosts))}
+			p.games[i] = game{to: make([]int32, hosts), paths: make([]int32, 0, usualLength*hosts)}
 		}
 		return p
 	}, func(p *player, job int) {
 		start := job * together
 		games := p.games[:min(together, rounds-start)]
 		for i := range games {
-			partners(start+i, games[i].to)
+			games[i].paths, games[i].lost = games[i].paths[:0], 0
 		}
-		p.followAll(games)
+		for _, rail := range rails {
+			for i := range games {
+				partners(start+i, games[i].to[:len(rail)])
+			}
+			p.followAll(games, rail)
+		}
 		for i := range games {
 			results[start+i] = p.score(&games[i])
 		}
@@ -48,7 +56,6 @@ const together = 16
 type player struct {
 	g      *graph.Graph
 	tables graph.Tables
-	hosts  []graph.EndPort
 	first  []int32 // by switch, and one more: its port 0
 
 	games [together]game
@@ -57,7 +64,7 @@ type player struct {
 
 // game is one round.
 type game struct {
-	to    []int32 // by host
+	to    []int32 // by host of the rail at hand
 	paths []int32 // the ports of each flow that arrives, and then endOfPath
 	lost  int
 }
@@ -65,13 +72,10 @@ type game struct {
 // endOfPath is a port 0, which no link leaves by.
 const endOfPath = 0
 
-func (p *player) followAll(games []game) {
-	for i := range games {
-		games[i].paths, games[i].lost = games[i].paths[:0], 0
-	}
-	for host := range p.hosts {
+func (p *player) followAll(games []game, rail []graph.EndPort) {
+	for host := range rail {
 		for i := range games {
-			if g := &games[i]; !p.follow(g, &p.hosts[host], &p.hosts[g.to[host]]) {
+			if g := &games[i]; !p.follow(g, &rail[host], &rail[g.to[host]]) {
 				g.lost++
 			}
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/ibkit/ibkit/lft/internal/graph"
@@ -9,7 +10,12 @@ import (
 
 // LeastBusiest returns a number of paths between hosts that some link must carry.
 func LeastBusiest(g *graph.Graph) (paths int64) {
+	lids := int64(math.MaxUint8) // that every host has
+	for _, host := range g.Hosts {
+		lids = min(lids, int64(host.LIDs))
+	}
 	for cut := range cuts(g, guessLevels(g)) {
+		cut.paths *= lids
 		paths = max(paths, cut.busiest())
 	}
 	return paths

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -20,7 +19,7 @@ type checkFlags struct {
 	pathsFile, sl2vlFile string
 
 	// Only check has these.
-	pattern, hostsFile, multicast string
+	pattern, hosts, multicast string
 }
 
 func (f *checkFlags) add(flags *pflag.FlagSet) {
@@ -42,8 +41,8 @@ ibkit route check today.topo --engine auto --without spine-01 --pattern ring`,
 	flags := cmd.Flags()
 	c.engineFlags.add(flags)
 	c.checkFlags.add(flags)
-	flags.StringVar(&c.pattern, "pattern", "", "show the congestion under this `TRAFFIC`: shift, ring or random")
-	flags.StringVar(&c.hostsFile, "hosts", "", "`FILE` with the hosts of a job, in order, for --pattern")
+	flags.StringVar(&c.pattern, "pattern", "", "show the congestion under this `TRAFFIC`: shift, ring, random or anywhere")
+	flags.StringVar(&c.hosts, "hosts", "", "the `HOSTS` of a job, in order, for --pattern: Slurm's list, or a file")
 	flags.StringVar(&c.multicast, "multicast", "", "add the multicast tables in `FILE`")
 	return c.onFiles(cmd, c.check)
 }
@@ -70,7 +69,7 @@ func (c *command) check(ctx context.Context, args []string) error {
 		return err
 	}
 	switch {
-	case c.hostsFile != "" && c.pattern == "":
+	case c.hosts != "" && c.pattern == "":
 		return cli.Usagef("--hosts needs a --pattern")
 	case len(args) == 2:
 		return c.withTables(c.checkTables)(ctx, args)
@@ -123,14 +122,11 @@ func (c *command) checkTables(before *lft.Tables, _ []string) error {
 	return errors.Join(holes, c.Show(shown))
 }
 
-func (c *command) play(shown *checked, before, after *lft.Tables) (err error) {
+func (c *command) play(shown *checked, before, after *lft.Tables) error {
 	if c.pattern == "" {
 		return nil
 	}
-	var hosts []*smp.Port
-	if c.hostsFile != "" {
-		hosts, err = cli.Read(c.hostsFile, func(r io.Reader) ([]*smp.Port, error) { return lft.LoadHosts(r, before.Subnet()) })
-	}
+	hosts, err := c.jobPorts(before.Subnet())
 	if err == nil && len(c.without) > 0 {
 		shown.Before, err = before.Congestion(lft.Pattern(c.pattern), hosts...)
 	}
@@ -144,4 +140,20 @@ func (c *command) play(shown *checked, before, after *lft.Tables) (err error) {
 		shown.Before = nil
 	}
 	return err
+}
+
+// jobPorts returns nil, which stands for all hosts, if there is no --hosts.
+func (c *command) jobPorts(subnet *smp.Subnet) ([]*smp.Port, error) {
+	if c.hosts == "" {
+		return nil, nil
+	}
+	names, err := cli.HostNames(c.hosts)
+	if err != nil {
+		return nil, fmt.Errorf("--hosts: %w", err)
+	}
+	ports, err := lft.HostPorts(subnet, names)
+	if err != nil {
+		return nil, fmt.Errorf("--hosts %s: %w", c.hosts, err)
+	}
+	return ports, nil
 }
