@@ -166,8 +166,9 @@ func balance(f *Facts) ([]Finding, error) {
 		return nil, errors.New("some paths are not known to arrive, so the loads on the links are not the real ones")
 	}
 	now := f.Routing.Busiest()
-	if now.Paths == 0 || now.Paths < farWorse*leastLoad(f.Subnet) {
-		return nil, nil
+	// The bound saves computing a routing, which for the largest subnets takes seconds.
+	if least, err := lft.LeastBusiest(f.Subnet); err != nil || now.Paths == 0 || now.Paths < farWorse*least {
+		return nil, err
 	}
 	tables, err := lft.Route(f.Subnet, lft.WithAuto())
 	if tables == nil {
@@ -187,30 +188,4 @@ func balance(f *Facts) ([]Finding, error) {
 		Figures: Figures{"paths": float64(now.Paths), "usual_paths": float64(best.Paths), "ratio": ratio},
 		Message: fmt.Sprintf("the busiest link carries %d paths, %.1f times as many as with our own routing", now.Paths, ratio),
 	}}, nil
-}
-
-// leastLoad returns a number of paths that some link has under any routing, since those
-// from a switch's hosts to all others must leave it. It saves computing one, which for
-// the largest subnets takes seconds.
-func leastLoad(subnet *smp.Subnet) (least int64) {
-	type tally struct{ hosts, lids, links int64 }
-	var allLIDs int64
-	var tallies []tally
-	for sw := range subnet.Switches() {
-		var t tally
-		for p := range sw.Ports() {
-			switch peer := p.Peer; {
-			case peer == nil:
-			case peer.Node.Type == smp.Switch:
-				t.links++
-			case peer.Node.IsHost() && subnet.PortByLID(peer.LID()) == peer:
-				t.hosts, t.lids = t.hosts+1, t.lids+int64(peer.LMC().Count())
-			}
-		}
-		allLIDs, tallies = allLIDs+t.lids, append(tallies, t)
-	}
-	for _, t := range tallies {
-		least = max(least, t.hosts*(allLIDs-t.lids)/max(t.links, 1))
-	}
-	return least
 }
