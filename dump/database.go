@@ -38,7 +38,7 @@ func (db *Database) Has(section string) bool { return slices.Contains(db.Section
 //
 // A damaged row of NODES, PORTS, LINKS or SWITCHES is an [*Error]. One of another
 // section costs only that row, and is listed in a [*smp.PartialError], as are the
-// holes that ReadTopology reports. No error repeats a field, which might be a key.
+// incomplete nodes and cables that ReadTopology reports. No error repeats a field, which might be a key.
 func ReadDatabase(r io.Reader) (*Database, error) {
 	return readSubnetFile(lines.NewScanner(r, lines.Topology, lines.Database), factSections)
 }

@@ -45,8 +45,8 @@ func (d *databaseReader) readNode(r *record) {
 	}
 }
 
-// node returns the node whose GUID is in a column. If NODES lacks it, that is a
-// hole, and the result is nil.
+// node returns the node whose GUID is in a column. If NODES lacks it, that is
+// reported, and the result is nil.
 func (d *databaseReader) node(r *record, column string) *smp.Node {
 	guid := ibmad.GUID(r.required(column, 64))
 	if r.err != nil {

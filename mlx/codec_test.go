@@ -19,6 +19,7 @@ import (
 func FuzzCodecs(f *testing.F) {
 	wiretest.Fuzz(f, wiretest.All(mlx.Attributes(),
 		new(mlxreg.MSGI), new(mlxreg.MTCAP), new(mlxreg.MTMP), new(mlxreg.PDDR), new(mlxreg.PPCNT),
+		new(mlxreg.MFCR), new(mlxreg.MFSM), new(mlxreg.MFSL), new(mlxreg.FORE),
 		new(mlxreg.StatusPage), new(mlxreg.LinkDownPage), new(mlxreg.ModulePage), new(mlxreg.BitErrorsPage),
 	)...)
 }

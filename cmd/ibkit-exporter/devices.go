@@ -19,9 +19,10 @@ type deviceWatcher struct {
 	interval time.Duration
 	options  []mlx.Option
 
-	reading sync.WaitGroup
-	refused map[ibmad.GUID]bool // only the reading under way touches it, and fault
-	fault   cli.Fault
+	reading  sync.WaitGroup
+	refused  map[ibmad.GUID]bool // only the reading under way touches it, askedAll and fault
+	askedAll time.Time
+	fault    cli.Fault
 
 	mu      sync.Mutex
 	client  *ibmad.Client
@@ -69,6 +70,10 @@ func (w *deviceWatcher) startIfDue(ctx context.Context, subnet *smp.Subnet) {
 func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.SLSource, subnet *smp.Subnet) *deviceReading {
 	const requestsAtOnce = 32 // leaves three quarters of the client's window to the counters
 
+	// A host may have refused only because it was starting.
+	if time.Since(w.askedAll) >= time.Hour {
+		w.refused, w.askedAll = nil, time.Now()
+	}
 	devices, err := mlx.Sweep(ctx, client, subnet, sls, append([]mlx.Option{
 		mlx.WithFacts(mlx.AllFacts &^ mlx.FactLinkStatus), mlx.WithMaxRequests(requestsAtOnce),
 		mlx.WithNodes(func(n *smp.Node) bool { return !w.refused[n.GUID] }),
@@ -89,7 +94,7 @@ func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.
 			unanswered[hole.Node.GUID] = true
 		}
 	}
-	// A node that gave neither facts nor an error has nothing to tell, and is not asked again.
+	// A node that gave neither facts nor an error has nothing to tell, and is left alone for a while.
 	w.refused = map[ibmad.GUID]bool{}
 	for _, n := range subnet.Nodes {
 		w.refused[n.GUID] = !unanswered[n.GUID]

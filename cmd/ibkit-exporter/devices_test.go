@@ -68,6 +68,11 @@ func TestDevices(t *testing.T) {
 		if n := log.Count(func(r sim.Request) bool { return r.Class == mlx.Class && r.Node == refuser }); n != 1 {
 			t.Errorf("a device that refuses was asked %d times", n)
 		}
+		fabric.SetVendorAgent(refuser, sim.VendorRegisters)
+		time.Sleep(time.Hour)
+		if _, ok := sweepFor(time.Minute)[`device_temperature_celsius{guid="`+refuser.GUID.String()+`",sensor="0",name="asic"}`]; !ok {
+			t.Error("a device that once refused is never read")
+		}
 		page = get(h, "").Body.String()
 	})
 	if !strings.Contains(page, `cable="active cable",meters="15"} 1`) {

@@ -56,7 +56,7 @@ func (r *report) print(sweep iter.Seq2[*pma.Reading, error]) error {
 			r.failures = append(r.failures, failure)
 			continue
 		}
-		if errors.Is(err, pma.ErrNoPorts) && r.guid == nil && r.route == nil {
+		if errors.Is(err, pma.ErrNoPorts) && r.guid == nil && r.node == "" && r.route == nil {
 			cli.Warn("the subnet has no node of that kind")
 			break
 		}
