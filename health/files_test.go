@@ -188,6 +188,12 @@ func TestFileThatWasCut(t *testing.T) {
 	}
 }
 
+func TestFileFromAPortWithNoLink(t *testing.T) {
+	if report := load(t, "Ca\t1 \"H-0002c90000010010\"\t\t# \"oak mlx5_0\"\n"); !slices.Equal(culprits(report), []string{"error unanswered oak mlx5_0"}) {
+		t.Error(report)
+	}
+}
+
 func TestNoClient(t *testing.T) {
 	if facts, err := health.Gather(t.Context(), nil, nil); facts != nil || err == nil {
 		t.Errorf("got %v, %v", facts, err)

@@ -111,7 +111,7 @@ func (f Finding) Where() string {
 	case f.Port != nil:
 		return f.Port.String()
 	case f.Node != nil:
-		return f.Node.Name()
+		return f.Node.String()
 	}
 	return "subnet"
 }

@@ -44,7 +44,11 @@ func loadTopology(r io.Reader, s settings) (*Facts, error) {
 		TopicPKeys: db.Has("PKEY"), TopicTables: false, TopicMulticast: false,
 		TopicDevices: len(db.Firmware)+len(db.Temperatures)+len(db.Modules) > 0,
 	} {
-		if !has {
+		switch {
+		case has:
+		case len(db.Sections) == 0:
+			f.Gaps[topic] = errOnlyTopology
+		default:
 			f.Gaps[topic] = fmt.Errorf("the file does not have the %s", contents[topic])
 		}
 	}
@@ -63,6 +67,8 @@ func loadTopology(r io.Reader, s settings) (*Facts, error) {
 	}
 	return f, nil
 }
+
+var errOnlyTopology = errors.New("a topology file has only nodes, cables and LIDs")
 
 var contents = map[Topic]string{
 	TopicPorts: "ports' states", TopicManagers: "subnet managers", TopicCounters: "counters", TopicPKeys: "P_Key tables",

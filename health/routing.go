@@ -63,7 +63,7 @@ func unreachable(f *Facts) (found []Finding, _ error) {
 			Figures: pathFigures(lost),
 		}
 		if b.node != nil {
-			finding.Message += " to " + b.node.Name()
+			finding.Message += " to " + b.node.String()
 		}
 		found = append(found, finding)
 	}

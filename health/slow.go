@@ -92,7 +92,7 @@ func (p linkPeers) judge(cables []smp.Cable) []Finding {
 		return verdict.atCables(cables, want, comparison, areMost)
 	case link.Compare(p.usual) < 0:
 		want, comparison = p.usual, fmt.Sprintf("where most others run at %v", p.usual)
-	case isFallback(link) && link.Compare(p.fastest) < 0:
+	case isFallback(link, p.fastest) && link.Compare(p.fastest) < 0:
 		want, comparison = p.fastest, fmt.Sprintf("where others run at %v", p.fastest)
 	default:
 		return nil
@@ -100,7 +100,7 @@ func (p linkPeers) judge(cables []smp.Cable) []Finding {
 	if !p.fromFile {
 		verdict.Advice = checkEnabled
 	}
-	if isRare := len(cables) <= max(1, p.all/20); !isRare && !isFallback(link) {
+	if isRare := len(cables) <= max(1, p.all/20); !isRare && !isFallback(link, want) {
 		verdict = Finding{Advice: "nothing, if the devices, the cables or the ports' settings allow no more"}
 	}
 	return verdict.atCables(cables, want, comparison, areMost)
@@ -108,7 +108,9 @@ func (p linkPeers) judge(cables []smp.Cable) []Finding {
 
 // isFallback reports whether a link runs as one does that failed to train. Nobody
 // builds a fabric with such links beside faster ones.
-func isFallback(link smp.Link) bool { return link.Width == smp.Width1x || link.Speed == smp.SDR }
+func isFallback(link, others smp.Link) bool {
+	return link.Width == smp.Width1x || link.Speed == smp.SDR && others.Speed > smp.DDR
+}
 
 // generation numbers the speeds. FDR10 and FDR are of one generation.
 func generation(speed smp.Speed) int {

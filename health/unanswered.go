@@ -2,7 +2,9 @@ package health
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
@@ -17,10 +19,7 @@ const checkNode = "check its power and its driver or firmware, and that you gave
 // unanswered makes one finding of each node that is silent, however many cables lead to it.
 func unanswered(f *Facts) (found []Finding, _ error) {
 	var looseEnds []*smp.Port
-	var leftOut []error
-	if err := f.Gaps[TopicSubnet]; errors.Is(err, dump.ErrIncomplete) {
-		leftOut = append(leftOut, errors.New(oneLine(err)))
-	}
+	var leftOut []*smp.NodeError
 	reported := map[*smp.Node]bool{}
 	for _, hole := range f.Holes {
 		switch port := hole.Node.Port(hole.Port); {
@@ -37,10 +36,32 @@ func unanswered(f *Facts) (found []Finding, _ error) {
 	for _, b := range f.breaks(looseEnds) {
 		found = append(found, b.silence())
 	}
-	if len(leftOut) > 0 {
-		found = append(found, Finding{Severity: Warning, Message: "the file has only part of the subnet: " + firstOf(leftOut), Advice: "make the file again, and keep all of it"})
+	return slices.Concat(found, f.partOfSubnet(leftOut), f.silentAgents()), nil
+}
+
+// partOfSubnet returns a finding if a file shows that it lacks nodes or cables.
+func (f *Facts) partOfSubnet(leftOut []*smp.NodeError) []Finding {
+	finding := Finding{Severity: Warning, Advice: "make the file again, and keep all of it"}
+	var signs []string
+	if err := f.Gaps[TopicSubnet]; errors.Is(err, dump.ErrIncomplete) {
+		signs = append(signs, oneLine(err))
 	}
-	return append(found, f.silentAgents()...), nil
+	if nodes := lists.Group(leftOut, func(e *smp.NodeError) *smp.Node { return e.Node }); len(nodes) > 0 {
+		signs = append(signs, fmt.Sprintf("it names %s that it does not describe in full: %s", words.Count(len(nodes), "node", "nodes"),
+			listed(lists.Map(nodes, func(own []*smp.NodeError) *smp.Node { return own[0].Node }))))
+		finding.Figures = Figures{"nodes": float64(len(nodes))}
+	}
+	switch nodes := f.Subnet.Nodes; {
+	case len(signs) > 0:
+		finding.Message = "the file has only part of the subnet: " + strings.Join(signs, "; ")
+	case !f.isLive() && len(nodes) == 1 && nodes[0].Type != smp.Switch:
+		finding.Severity, finding.Node = Error, nodes[0]
+		finding.Message = "the file has only this adapter, as when it is made on a port that has no link"
+		finding.Advice = "check that port with ibstat, or make the file on another"
+	default:
+		return nil
+	}
+	return []Finding{finding}
 }
 
 func (b fabricBreak) silence() Finding {

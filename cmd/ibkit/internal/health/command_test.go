@@ -65,7 +65,7 @@ func TestCommandLine(t *testing.T) {
 	}{
 		{[]string{"--demo"}, 1, "warning  firmware: host-011 mlx5_0", ""},
 		{[]string{"--demo", "--json"}, 1, `{"kind":"bit-errors","severity":"error","guid":"0x`, ""},
-		{[]string{"--topology", testutil.WriteTopology(t, sim.FatTree(8, 8))}, 0, "not checked: counter: the file does not have", ""},
+		{[]string{"--topology", testutil.WriteTopology(t, sim.FatTree(8, 8))}, 0, "a topology file has only", ""},
 		{[]string{"--topology", precious}, 2, "", "notes.txt"},
 		{[]string{"--demo", "--plan", precious}, 2, "", "notes.txt"},
 		{[]string{"--demo", "--html", precious}, 2, "checks ran", "exists"},

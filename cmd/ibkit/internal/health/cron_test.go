@@ -1,0 +1,75 @@
+package health_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/ibkit/ibkit/internal/lists"
+	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/sim"
+	"github.com/ibkit/ibkit/smp"
+)
+
+func TestFlagsForCron(t *testing.T) {
+	t.Parallel()
+	dir, precious := t.TempDir(), testutil.WriteFile(t, "notes.txt", "keep this")
+	snapshot, topology := filepath.Join(dir, "snapshot"), testutil.WriteTopology(t, sim.FatTree(8, 8))
+	live := testutil.RunExample(t, "health", "--demo", "--wait", "0", "--json", "--save", snapshot)
+	known := testutil.WriteFile(t, "known.json", live.Stdout)
+	whole, err := os.ReadFile(snapshot)
+	if err != nil {
+		t.Fatal(err, live)
+	}
+	cut := testutil.WriteFile(t, "cut", string(whole[:len(whole)/2]))
+	names := strings.NewReplacer("SNAPSHOT", snapshot, "KNOWN", known, "CUT", cut, "NOTES", precious, "TOPOLOGY", topology)
+	for _, c := range []struct {
+		line           string
+		exit           int
+		stdout, stderr string
+	}{
+		{"health --topology SNAPSHOT --json", 1, live.Stdout, ""},
+		{"health --topology CUT", 2, "", "cut: the snapshot is cut short"},
+		{"health --demo --save NOTES", 2, "", "is no snapshot, and is not replaced"},
+		{"health --demo --since SNAPSHOT --accept KNOWN --wait 0", 0, "(accepted error)", ""},
+		{"health --demo --since NOTES", 2, "", "notes.txt"},
+		{"health --demo --accept SNAPSHOT", 2, "", "no report of ibkit health --json"},
+		{"health --topology SNAPSHOT --only Firmware,fan", 1, "0 errors, 1 warning and 0 notes", ""},
+		{"health --topology SNAPSHOT --skip firmware,counter --skip slow-link,light,bit-errors", 0, "0 errors", ""},
+		{"health --topology TOPOLOGY --only slow-link,counter", 2, "Not fully read: counter.", "could not check everything"},
+		{"health --demo --only slow", 2, "", `no check "slow"`},
+		{"health --topology SNAPSHOT --nagios", 2, "INFINIBAND CRITICAL - 1 error", ""},
+		{"health --topology SNAPSHOT --nagios --only firmware", 1, "| errors=0 warnings=1 notes=0 switches=6 adapters=15\n", ""},
+		{"health --topology SNAPSHOT --nagios --accept KNOWN", 0, "INFINIBAND OK", ""},
+		{"health --topology TOPOLOGY --nagios --only counter", 3, "INFINIBAND UNKNOWN", ""},
+		{"health --topology CUT --nagios", 3, "cut short", ""},
+
+		{"discover --topology SNAPSHOT", 0, `# "leaf-01"`, ""},
+		{"discover --demo --diff SNAPSHOT", 0, "", ""},
+		{"discover --demo --plan SNAPSHOT", 0, "", ""},
+		{"queryerrors --demo --topology SNAPSHOT", 1, "SymbolErrorCounter", ""},
+		{"route check SNAPSHOT", 0, "unreachable: 0", ""},
+		{"route check SNAPSHOT SNAPSHOT --multicast SNAPSHOT", 0, "unreachable: 0", "no multicast entry"},
+		{"route trace SNAPSHOT SNAPSHOT host-001 host-014", 0, "leaf-04", ""},
+		{"route diff SNAPSHOT SNAPSHOT SNAPSHOT", 0, "", ""},
+		{"route compute SNAPSHOT --keep SNAPSHOT", 0, "Unicast lids", ""},
+		{"route apply --demo SNAPSHOT", 0, "nothing to write", ""},
+	} {
+		args := lists.Map(strings.Fields(c.line), names.Replace)
+		got := testutil.RunExample(t, args[0], args[1:]...)
+		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
+			t.Errorf("%s: %.1500v", c.line, got)
+		}
+	}
+}
+
+func TestExitsWith2WithoutItsKeys(t *testing.T) {
+	t.Parallel()
+	subnet := sim.New(sim.FatTree(8, 8))
+	subnet.SetPMKeys(smp.Keys{Default: 7})
+	fabric := testutil.Serve(t, subnet)
+	if got := fabric.RunExample(t, "health", "--wait", "0", "--timeout", "500"); got.Exit != 2 || !strings.Contains(got.Stdout, "0 errors, 0 warnings") {
+		t.Errorf("%+v", got)
+	}
+}
