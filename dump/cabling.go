@@ -28,8 +28,9 @@ type PlannedCable struct {
 type PlannedEnd struct {
 	// Node is any name that [smp.Subnet.FindNode] takes.
 	Node string `json:"node"`
-	// Port is a number, a [smp.Port.Label], or the [smp.Node.DeviceName] of one of
-	// the host's adapters.
+	// Port is a number or a label that [smp.Node.PortNumber] takes. For a host it can also
+	// be a [smp.Node.DeviceName], with a port as in "mlx5_0/2", an interface from "ib0" on,
+	// or empty if the host has one port. A number counts a host's adapters, if it has several.
 	Port string `json:"port"`
 	// GUID is that of the node or of its port, if the plan has one. It counts only
 	// among nodes that share the name.
@@ -54,8 +55,10 @@ func NewCablingPlan(subnet *smp.Subnet) *CablingPlan {
 //
 // A spreadsheet has a row for each cable. Its header tells which columns hold the
 // name and the port of each end, as in "Rack, From, From port, To, To port, Length".
-// With no header they are the first four. Titles, empty rows, and rows that leave one
-// end empty are passed over. It can have [MaxPorts] cables.
+// NVIDIA's point-to-point sheets, UFM's NDT files and NetBox's cable lists have such
+// headers. With no header the ends are the first four columns. A name that is left empty
+// beside a port is that of the row above. Titles, footers, empty rows and spare ports are
+// passed over. A plan can have [MaxPorts] cables.
 func ReadCablingPlan(r io.Reader) (*CablingPlan, error) {
 	s := lines.NewScanner(r, lines.CablingPlan, lines.Topology, lines.Database)
 	if !s.Is(lines.Topology) && !s.Is(lines.Database) {

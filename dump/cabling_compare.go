@@ -43,10 +43,36 @@ func (f CablingFault) String() string {
 	return fmt.Sprintf("%s: %s; %s", f.Kind, f.Message, f.Advice)
 }
 
-// Compare lists where a subnet differs from the plan, with one fault for one cause.
-// Each cable of the subnet that the plan does not account for is extra. A plan that
-// has two cables in one port is an [*Error].
+// CablingReview is how a subnet differs from its plan.
+type CablingReview struct {
+	Faults []CablingFault
+	// LeftOut has the subnet's cables that touch no node of the plan, and so were not judged.
+	LeftOut []smp.Cable
+}
+
+// Caveat returns a sentence that says how much was left out, or "" if nothing was.
+func (r *CablingReview) Caveat() string {
+	if r == nil || len(r.LeftOut) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("left out %s no node of the plan, such as %v",
+		words.Count(len(r.LeftOut), "cable that touches", "cables that touch"), r.LeftOut[0])
+}
+
+// Compare returns the faults of [CablingPlan.Review].
 func (plan *CablingPlan) Compare(subnet *smp.Subnet) ([]CablingFault, error) {
+	review, err := plan.Review(subnet)
+	if err != nil {
+		return nil, err
+	}
+	return review.Faults, nil
+}
+
+// Review lists where a subnet differs from the plan, with one fault for one cause. A cable
+// that the plan does not account for is extra if it touches a node of the plan. Any other
+// is left out, so that a plan may cover one pod. A plan that has two cables in one port is
+// an [*Error].
+func (plan *CablingPlan) Review(subnet *smp.Subnet) (*CablingReview, error) {
 	switch {
 	case subnet == nil:
 		return nil, smp.ErrNoSubnet
@@ -81,11 +107,11 @@ func (plan *CablingPlan) Compare(subnet *smp.Subnet) ([]CablingFault, error) {
 		}
 	}
 	c.missing(slices.DeleteFunc(open, func(p *planCable) bool { return p.done }))
-	c.extra(subnet)
+	leftOut := c.extra(subnet, namedNodes(cables))
 
 	order := []CablingFaultKind{NameAmbiguous, NameUnknown, PortUnknown, CablesSwapped, CableMiswired, CableMissing, CableExtra}
 	slices.SortStableFunc(c.faults, func(a, b CablingFault) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
-	return c.faults, nil
+	return &CablingReview{c.faults, leftOut}, nil
 }
 
 type comparison struct {
@@ -224,98 +250,4 @@ func (c *comparison) claim(p *planCable) (isNew bool, err error) {
 		isNew = false
 	}
 	return isNew, nil
-}
-
-// swapped looks for a second cable, which has changed one end with p.
-func (c *comparison) swapped(p *planCable) bool {
-	a, b := p.ends[0], p.ends[1]
-	toA, toB := a.peer(), b.peer()
-	q := c.planned[placeOf(toA)]
-	if toA == nil || toB == nil || q == nil || q.done || q.other(placeOf(toA)).place != placeOf(toB) {
-		return false
-	}
-	// Either pair of plugs will do. Those in one device are the less work.
-	one, another := toA, b.port()
-	if one.Node != another.Node && toB.Node == a.node {
-		one, another = a.port(), toB
-	}
-	c.report(CablesSwapped, one, []*planCable{p, q},
-		fmt.Sprintf("%s goes to %s, and %s to %s", c.endName(a), c.portName(toA), c.portName(toB), c.endName(b)),
-		fmt.Sprintf("swap the plugs in %s and %s", c.portName(one), c.portName(another)))
-	c.explain(toA)
-	c.explain(toB)
-	q.done = true
-	return true
-}
-
-// miswired reports the cable at one end of p, if that has one which is in no other fault.
-func (c *comparison) miswired(p *planCable, stays, wanted *planEnd) bool {
-	found := stays.peer()
-	if found == nil || c.explained[found] {
-		return false
-	}
-	// A host's cable in this port is better told as that of the host.
-	if stays.node.Type == smp.Switch && found.Node.Type != smp.Switch && stays == p.ends[0] && c.planned[placeOf(found)] != nil {
-		return false
-	}
-	message := fmt.Sprintf("%s goes to %s, not to %s", c.endName(stays), c.portName(found), c.endName(wanted))
-	advice := fmt.Sprintf("move the plug from %s to %s", c.portName(found), c.endName(wanted))
-	if wanted.isAbsent() {
-		message += fmt.Sprintf(", and no node is called %q", wanted.name.text)
-		advice = "correct the name in the plan, or " + advice
-	}
-	c.report(CableMiswired, stays.port(), []*planCable{p}, message, advice)
-	c.explain(found)
-	return true
-}
-
-// missing reports the cables of which there is no trace. Those of a node that is not
-// in the subnet are one fault.
-func (c *comparison) missing(cables []*planCable) {
-	var absent []*planName
-	cablesOf := map[*planName][]*planCable{}
-	for _, p := range cables {
-		a, b := p.ends[0], p.ends[1]
-		// Of a host and its switch that are both gone, the switch is the cause.
-		gone := a
-		if b.isAbsent() && (!a.isAbsent() || b.name.uses > a.name.uses) {
-			gone = b
-		}
-		if gone.isAbsent() {
-			if cablesOf[gone.name] == nil {
-				absent = append(absent, gone.name)
-			}
-			cablesOf[gone.name] = append(cablesOf[gone.name], p)
-			continue
-		}
-		at := cmp.Or(b.port(), a.port())
-		c.report(CableMissing, at, []*planCable{p}, c.endName(a)+" to "+c.endName(b), missingAdvice(at, "plug in the cable, or check it"))
-	}
-	for _, name := range absent {
-		var list []string
-		var at *smp.Port
-		for _, p := range cablesOf[name] {
-			list = append(list, c.endName(p.ends[0])+" to "+c.endName(p.ends[1]))
-			at = cmp.Or(at, p.ends[1].port(), p.ends[0].port())
-		}
-		c.report(CableMissing, at, cablesOf[name], fmt.Sprintf("%s: no node is called %q", strings.Join(words.List(list, 3), ", "), name.text),
-			missingAdvice(at, "check that it is on and cabled, and its name"))
-	}
-}
-
-func missingAdvice(at *smp.Port, usual string) string {
-	if at != nil && isLooseEnd(at) {
-		return "the link is up, so find out why the node at its other end does not answer"
-	}
-	return usual
-}
-
-func (c *comparison) extra(subnet *smp.Subnet) {
-	for cable := range subnet.Cables() {
-		p := c.planned[placeOf(cable.A)]
-		if p != nil && p.other(placeOf(cable.A)).place == placeOf(cable.B) || c.explained[cable.A] || c.isUnchecked(cable) {
-			continue
-		}
-		c.report(CableExtra, cable.A, nil, c.portName(cable.A)+" to "+c.portName(cable.B), "take the cable out, or add it to the plan")
-	}
 }

@@ -15,7 +15,7 @@ type sheetEnd struct{ name, port int }
 
 // The words of a header.
 var (
-	portWords   = []string{"port", "interface", "intf", "if"}
+	portWords   = []string{"port", "interface", "intf", "if", "termination", "terminations"}
 	deviceWords = []string{"hca", "nic", "adapter"}
 	nameWords   = strings.Fields("name device dev node nodename host hostname switch description desc system server leaf spine core")
 	// otherWords say nothing of what a column holds, but may tell which end it is about.
@@ -28,6 +28,7 @@ var (
 type headerCell []string
 
 func newHeaderCell(text string) (cell headerCell) {
+	text = strings.TrimPrefix(text, "#Fields:") // UFM's NDT files mark their first device so
 	for _, word := range headerWord().FindAllString(text[:min(len(text), MaxNameLength)], -1) {
 		word = strings.ToLower(word)
 		// Words run together, as in srcport and APort.
@@ -71,6 +72,13 @@ func parseSheetHeader(row []string) (columns sheetColumns, isHeader bool, err er
 		isPort = func(c headerCell) bool { return c.hasAny(portWords) || c.hasAny(deviceWords) }
 	}
 	ports := where(isPort)
+	if len(ports) < 2 && len(where(func(c headerCell) bool { return isPlain(c) && slices.Contains(c, "device") })) == 2 {
+		// Beside a device, a name is that of its port, as in NetBox's side_a_device and side_a_name.
+		isPort = func(c headerCell) bool {
+			return len(c) > 1 && slices.Contains(c, "name") && !slices.Contains(c, "device")
+		}
+		ports = where(isPort)
+	}
 	if len(ports) < 2 {
 		return columns, false, nil
 	}
@@ -84,9 +92,9 @@ func parseSheetHeader(row []string) (columns sheetColumns, isHeader bool, err er
 	// The surest sign of a name is the heading of its port, as "Host" is for "Host port".
 	var own []int
 	for _, port := range ports {
-		end := cells[port].without(portWords, []string{"number", "num", "no", "nr", "label", "id"})
+		end := cells[port].without(portWords, []string{"number", "num", "no", "nr", "label", "id", "name"})
 		found := where(func(c headerCell) bool {
-			return len(end) > 0 && !isPort(c) && len(end.without(c)) == 0 && len(c.without(end, nameWords)) == 0
+			return len(end) > 0 && !isPort(c) && len(end.without(c)) == 0 && len(c.without(end, nameWords, []string{"side"})) == 0
 		})
 		if len(found) == 1 {
 			own = append(own, found[0])

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -15,14 +14,17 @@ type planName struct {
 	text     string
 	nodes    []*smp.Node
 	uses     int
-	reported bool // as ambiguous
+	reported bool      // as ambiguous
+	host     *planName // for an adapter of a host that is absent as a whole
 }
 
 // planEnd is an end of a planned cable. It has no place if its name fits no node, or several.
 type planEnd struct {
 	PlannedEnd
 	place
-	name *planName
+	name  *planName
+	label string // of the port on its node; empty for the only one
+	far   *planEnd
 }
 
 func (e *planEnd) isAbsent() bool    { return len(e.name.nodes) == 0 }
@@ -41,23 +43,40 @@ func (c *comparison) lookUp(subnet *smp.Subnet) []planCable {
 		cables[i] = planCable{row: row, ends: [2]*planEnd{&ends[2*i], &ends[2*i+1]}}
 		for j, planned := range [...]PlannedEnd{row.A, row.B} {
 			end := cables[i].ends[j]
-			text := planned.Node
-			if planned.namesDevice() && !strings.HasSuffix(text, " "+planned.Port) {
-				text += " " + planned.Port
+			end.PlannedEnd, end.label, end.far = planned, planned.Port, cables[i].ends[1-j]
+			if device, port, isDevice := planned.device(); isDevice {
+				end.label = port
+				end.setName(c.adapterName(planned.Node, device))
+			} else {
+				end.setName(c.name(planned.Node))
 			}
-			end.PlannedEnd, end.name = planned, c.name(text)
-			end.name.uses++
-			if len(end.name.nodes) == 1 {
-				end.node = end.name.nodes[0]
-			} else if planned.GUID != 0 && len(end.name.nodes) > 1 {
+			if planned.GUID != 0 && len(end.name.nodes) > 1 {
 				end.node = nodeWithName(subnet, planned)
 			}
+		}
+	}
+	c.numberAdapters(ends)
+	for _, end := range ends {
+		end.name.uses++
+		if end.name.host != nil {
+			end.name.host.uses++
 		}
 	}
 	return cables
 }
 
-func (e PlannedEnd) namesDevice() bool { return e.Port != "" && digitValues[e.Port[0]] >= 10 }
+func (e *planEnd) setName(name *planName) {
+	if e.name, e.node = name, nil; len(name.nodes) == 1 {
+		e.node = name.nodes[0]
+	}
+}
+
+// device splits a port such as "mlx5_0/2", if it names a device.
+func (e PlannedEnd) device() (device, port string, isDevice bool) {
+	device, port, _ = strings.Cut(e.Port, "/")
+	_, isInterface := interfaceNumber(device)
+	return device, port, device != "" && digitValues[device[0]] >= 10 && !isInterface
+}
 
 // nodeWithName returns the node that has both the name and the GUID of an end, or nil.
 func nodeWithName(subnet *smp.Subnet, end PlannedEnd) *smp.Node {
@@ -71,18 +90,68 @@ func nodeWithName(subnet *smp.Subnet, end PlannedEnd) *smp.Node {
 	return n
 }
 
+// name returns what a name stands for, with its domain or else without.
 func (c *comparison) name(text string) *planName {
+	return c.nameOf(text, func() []*smp.Node {
+		first, rest, _ := strings.Cut(text, " ")
+		return c.finder.Nodes(strings.TrimSpace(withoutDomain(first) + " " + rest))
+	})
+}
+
+// adapterName returns what a host's name and a device stand for.
+func (c *comparison) adapterName(host, device string) *planName {
+	host = strings.TrimSuffix(host, " "+device)
+	var whole *planName
+	name := c.nameOf(host+" "+device, func() []*smp.Node {
+		whole = c.name(host)
+		if n := (smp.Host{Adapters: whole.nodes}).Adapter(device); n != nil {
+			return []*smp.Node{n}
+		}
+		if len(whole.nodes) == 1 && whole.nodes[0].IsHost() && whole.nodes[0].DeviceName() == "" {
+			return whole.nodes
+		}
+		return nil
+	})
+	if whole != nil && len(whole.nodes) == 0 {
+		name.host = whole
+	}
+	return name
+}
+
+// nameOf returns the one planName for a text. If no node has that name, it asks further.
+func (c *comparison) nameOf(text string, further func() []*smp.Node) *planName {
 	name := c.names[text]
 	if name != nil {
 		return name
 	}
 	name = &planName{text: text, nodes: c.finder.Nodes(text)}
+	if len(name.nodes) == 0 {
+		name.nodes = further()
+	}
 	if len(name.nodes) == 0 { // One absent node is one fault, however its name is spelled.
 		name = cmp.Or(c.absent[strings.ToLower(text)], name)
 		c.absent[strings.ToLower(text)] = name
 	}
 	c.names[text] = name
 	return name
+}
+
+// namedNodes returns the nodes that the plan names.
+func namedNodes(cables []planCable) map[*smp.Node]bool {
+	named, seen := map[*smp.Node]bool{}, map[*planName]bool{}
+	for _, cable := range cables {
+		for _, end := range cable.ends {
+			if end.node != nil {
+				named[end.node] = true
+			} else if !seen[end.name] {
+				seen[end.name] = true
+				for _, n := range end.name.nodes {
+					named[n] = true
+				}
+			}
+		}
+	}
+	return named
 }
 
 // findRenamed reports each name that fits no node, if its cables all lead to one that
@@ -93,12 +162,7 @@ func (c *comparison) findRenamed(cables []planCable) bool {
 		return false
 	}
 	known := len(c.faults)
-	named := map[*smp.Node]bool{}
-	for _, name := range c.names {
-		for _, n := range name.nodes {
-			named[n] = true
-		}
-	}
+	named := namedNodes(cables)
 	var names []*planName
 	found, first, several := map[*planName]*smp.Port{}, map[*planName]*planCable{}, map[*planName]bool{}
 	for i := range cables {
@@ -129,77 +193,4 @@ func (c *comparison) findRenamed(cables []planCable) bool {
 		}
 	}
 	return len(c.faults) > known
-}
-
-// findPort sets the number of the end's port, if it has a node with such a port.
-func (e *planEnd) findPort() bool {
-	if e.node == nil {
-		return false
-	}
-	if !e.namesDevice() {
-		num, ok := e.node.PortNumber(e.Port)
-		e.num = num
-		return ok && num != 0
-	}
-	if p := firstPortOf(e.node); p != nil { // the first that has a cable
-		e.num = p.Num
-	}
-	return e.num != 0
-}
-
-// findPorts finds the ports of a cable, and reports its names that fit several nodes.
-// It returns false if a node has no such port.
-func (c *comparison) findPorts(p *planCable) bool {
-	for i, end := range p.ends {
-		far := p.ends[1-i]
-		if end.isAmbiguous() {
-			c.ambiguous(p, end, far)
-		}
-		if end.node == nil || end.findPort() {
-			continue
-		}
-		var at *smp.Port
-		if far.findPort() && far.peer() != nil {
-			at = far.port()
-			c.explain(at)
-		}
-		c.report(PortUnknown, at, []*planCable{p}, fmt.Sprintf("%q has no port %q", end.Node, end.Port),
-			fmt.Sprintf("give it a number from 1 to %d in the plan", end.node.NumPorts()))
-		return false
-	}
-	if a, b := p.ends[0].node, p.ends[1].node; a != nil && a.Type == smp.Switch && (b == nil || b.Type != smp.Switch) {
-		p.ends[0], p.ends[1] = p.ends[1], p.ends[0]
-	}
-	return true
-}
-
-func (c *comparison) ambiguous(p *planCable, end, far *planEnd) {
-	name := end.name
-	if far.isAmbiguous() {
-		c.unchecked[[2]*planName{name, far.name}] = true
-	}
-	if name.reported {
-		return
-	}
-	name.reported = true
-	var nodes []string
-	for _, n := range name.nodes {
-		nodes = append(nodes, fmt.Sprintf("%q (%v)", n.Name(), n.GUID))
-		c.ambiguousNames[n] = append(c.ambiguousNames[n], name)
-	}
-	c.report(NameAmbiguous, nil, []*planCable{p},
-		fmt.Sprintf("%q fits %d nodes: %s", name.text, len(nodes), strings.Join(words.List(nodes, 3), ", ")),
-		"give a whole name or a GUID in the plan, or name them apart in a node name map")
-}
-
-// isUnchecked reports whether the plan may mean a cable by two names that both fit several nodes.
-func (c *comparison) isUnchecked(cable smp.Cable) bool {
-	for _, a := range c.ambiguousNames[cable.A.Node] {
-		for _, b := range c.ambiguousNames[cable.B.Node] {
-			if c.unchecked[[2]*planName{a, b}] {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -4,25 +4,15 @@ import (
 	"bytes"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"io"
-	"strings"
 
 	"github.com/ibkit/ibkit/internal/lines"
-	"github.com/ibkit/ibkit/internal/words"
 )
-
-// sheetReader reads a cabling plan that was saved from a spreadsheet.
-type sheetReader struct {
-	plan    CablingPlan
-	columns sheetColumns
-	started bool // a header or a cable has come
-}
 
 const usualHeader = `"From, From port, To, To port"`
 
 func readSheet(s *lines.Scanner) (*CablingPlan, error) {
-	sheet := sheetReader{plan: CablingPlan{File: s.Name()}}
+	sheet := sheetReader{s: s, plan: CablingPlan{File: s.Name()}}
 	text := &sheetText{s: s}
 	rows := newSheetCSV(text, sheetSeparator(s.Ahead()))
 	for {
@@ -41,11 +31,12 @@ func readSheet(s *lines.Scanner) (*CablingPlan, error) {
 		}
 		text.quotes = 0
 		if err := sheet.row(row, line); err != nil {
-			return nil, s.ErrorAt(line, "%w", err)
+			return nil, err
 		}
 	}
 	if len(sheet.plan.Cables) == 0 {
-		return nil, s.ErrorAt(0, "%w: want a row for each cable, with a name and a port for each end: in the first four columns, or under a header such as %s", s.Missing(lines.CablingPlan).Err, usualHeader)
+		return nil, s.ErrorAt(0, "%w: want a row for each cable, with a name and a port for each end: "+
+			"in the first four columns, or under a header such as %s", s.Missing(lines.CablingPlan).Err, usualHeader)
 	}
 	return &sheet.plan, nil
 }
@@ -102,106 +93,4 @@ func sheetSeparator(head []byte) rune {
 		}
 	}
 	return best
-}
-
-func (r *sheetReader) row(cells []string, line int) error {
-	for i := range cells {
-		cells[i] = strings.TrimSpace(words.Visible(cells[i]))
-	}
-	if !r.started {
-		r.columns = firstFour(cells)
-	}
-	ends, ports := r.columns.ends(cells)
-	a, b := ends[0], ends[1]
-	if ports < 2 {
-		if columns, isHeader, err := parseSheetHeader(cells); isHeader {
-			r.columns, r.started = columns, true
-			return err
-		}
-	}
-	switch {
-	case strings.HasPrefix(cells[0], "#") && (ports < 2 || r.columns[0].name == 0):
-		return nil // a comment, unless the first column numbers the cables
-	case ports == 0 && (!r.started || a.Port == "" && b.Port == "" && (a.Node == "" || b.Node == "")):
-		return nil // a title, or an empty row
-	case (ports < 2 || a.Node == "" || b.Node == "") && totalRow().MatchString(cells[0]):
-		return nil
-	case ports == 1 && len(cells) >= 4 && (a == PlannedEnd{} || b == PlannedEnd{}):
-		return nil // a spare port
-	case len(r.plan.Cables) == MaxPorts:
-		return fmt.Errorf("more than %d cables", MaxPorts)
-	}
-	for i, end := range ends {
-		if err := r.check(end, r.columns[i]); err != nil {
-			return err
-		}
-	}
-	r.plan.Cables, r.started = append(r.plan.Cables, PlannedCable{a, b, line}), true
-	return nil
-}
-
-// firstFour returns the columns of a sheet with no header. It leaves out empty ones,
-// if that makes the row a cable.
-func firstFour(cells []string) sheetColumns {
-	var filled []int
-	for i, cell := range cells {
-		if cell != "" {
-			filled = append(filled, i)
-		}
-	}
-	if len(filled) >= 4 {
-		columns := sheetColumns{{filled[0], filled[1]}, {filled[2], filled[3]}}
-		if _, ports := columns.ends(cells); ports == 2 {
-			return columns
-		}
-	}
-	return sheetColumns{{0, 1}, {2, 3}}
-}
-
-// ends returns what a row has in these columns, and how many of its ports look like one.
-func (c sheetColumns) ends(cells []string) (ends [2]PlannedEnd, ports int) {
-	for i, column := range c {
-		port, isPort := sheetPort(itemAt(cells, column.port))
-		ends[i] = PlannedEnd{Node: itemAt(cells, column.name), Port: port}
-		if isPort {
-			ports++
-		}
-	}
-	return ends, ports
-}
-
-func (r *sheetReader) check(end PlannedEnd, column sheetEnd) error {
-	hint := ""
-	if !r.started {
-		hint = "; with no header such as " + usualHeader + ", the ends are the first four columns"
-	}
-	_, isPort := sheetPort(end.Port)
-	switch {
-	case end.Node == "":
-		return fmt.Errorf("column %d has no name of a node%s", column.name+1, hint)
-	case len(end.Node) > MaxNameLength:
-		return errLongName
-	case !isPort && dateLike().MatchString(end.Port):
-		return fmt.Errorf("column %d has %.40q for a port: the spreadsheet made a date of its label, so format the column as text", column.port+1, end.Port)
-	case !isPort:
-		return fmt.Errorf("column %d has %.40q for a port: want a number, a label such as 1/2/1, or a device such as mlx5_0%s", column.port+1, end.Port, hint)
-	}
-	return nil
-}
-
-var (
-	portCell = lazyPattern(`^(?:(?:ib)?\s*(?:p|port)?\s*(\d{1,3}|\d(?:/[1-9]\d?){1,3})(?:[.,]0+)?|((?:hca-|mlx\d_\w*?|hfi1_|mthca|qib|ib[pos]\w*?)\d{1,3}))$`)
-	totalRow = lazyPattern(`^((grand |sub)?totals?|sum)\b`)
-	dateLike = lazyPattern(`^\d+[-/.]\w+[-/.]\d+`)
-)
-
-// sheetPort returns the port in a cell, as for [PlannedEnd], and whether it is one.
-func sheetPort(cell string) (string, bool) {
-	if prefix, digits := words.CutNumber(cell); prefix == "" && 0 < len(digits) && len(digits) <= 3 {
-		return cell, true
-	}
-	if m := portCell().FindStringSubmatch(cell); m != nil {
-		return m[1] + m[2], true
-	}
-	return cell, false
 }

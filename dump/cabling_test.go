@@ -71,7 +71,9 @@ func TestPlansThatCannotBeRead(t *testing.T) {
 		"oak,one,elm,1\n" + first:               `line 1: column 2 has "one" for a port`,
 		"R1,oak,1,elm,1\n":                      "in the first four columns",
 		first + "ash,1\n":                       "line 2: column 3 has no name",
-		first + "ash,1,elm,\n":                  `line 2: column 4 has "" for a port`,
+		first + "ash,,elm,\n":                   `line 2: column 2 has "" for a port`,
+		first + "ash,1,elm,5-Jan\n":             "the spreadsheet made a date",
+		first + "\nash,x,fir,y\n" + first:       `line 3: column 2 has "x"`,
 		first + "ash,x,elm,y\n":                 `line 2: column 2 has "x"`,
 		first + "ash,1,elm,01/02/2001\n":        "line 2: column 4 has \"01/02/2001\" for a port: the spreadsheet made a date",
 		first + "ash,1,elm,2,\"blue\n" + first:  "line 2: a quote is not closed",
@@ -176,6 +178,7 @@ func TestCablingFaults(t *testing.T) {
 			port("spine-02").Node.Description, port("leaf-02").Node.Description = "spine-01", "leaf-01"
 		}, plan: []string{"spine-02", "spine-01", "leaf-02", "leaf-01", "Leaf-02", "leaf-01", "leaf-01", "LEAF-01"},
 			want: []string{`ambiguous-name: "LEAF-01" fits 2`, `ambiguous-name: "spine-01" fits 2`}},
+		"no port":      {plan: []string{"leaf-02,2", "leaf-02,"}, want: []string{`unknown-port: the plan gives no port of "leaf-02"`}},
 		"no such port": {plan: []string{"leaf-02,2", "leaf-02,22"}, want: []string{`unknown-port: "leaf-02" has no port "22"`}},
 	} {
 		t.Run(name, func(t *testing.T) {

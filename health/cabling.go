@@ -3,6 +3,7 @@ package health
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/ibkit/ibkit/dump"
 )
@@ -11,12 +12,12 @@ func cabling(f *Facts) (found []Finding, _ error) {
 	if f.Plan == nil {
 		return nil, errors.New("no cabling plan was given")
 	}
-	faults, err := f.Plan.Compare(f.Subnet)
+	review, err := f.Plan.Review(f.Subnet)
 	if err != nil {
 		return nil, err
 	}
 	holes, hidden := f.holePorts(), 0
-	for _, fault := range faults {
+	for _, fault := range review.Faults {
 		if fault.Kind == dump.CableMissing && len(holes) > 0 && (fault.Port == nil || holes[fault.Port]) {
 			hidden++
 			continue
@@ -27,8 +28,15 @@ func cabling(f *Facts) (found []Finding, _ error) {
 		}
 		found = append(found, finding)
 	}
+	var caveats []string
 	if hidden > 0 {
-		return found, incomplete(errors.New("the cables at and behind nodes that do not answer were not compared"))
+		caveats = append(caveats, "the cables at and behind nodes that do not answer were not compared")
 	}
-	return found, nil
+	if caveat := review.Caveat(); caveat != "" {
+		caveats = append(caveats, caveat)
+	}
+	if caveats == nil {
+		return found, nil
+	}
+	return found, incomplete(errors.New(strings.Join(caveats, "; ")))
 }

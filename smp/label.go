@@ -2,14 +2,17 @@ package smp
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// A Quantum-2 switch has cages with two ports each.
+// A Quantum switch has 40 ports, and a Quantum-2 switch has 32 cages with two ports each.
 const (
+	quantum       = 0xd2f0
+	quantumPorts  = 40
 	quantum2      = 0xd2f2
 	quantum2Cages = 32
 )
@@ -32,27 +35,59 @@ func (p *Port) Label() string {
 	return label
 }
 
-// PortNumber returns the number of the port that has a [Port.Label], or a number
-// in decimal. It reports false if the node can have no such port. A switch whose
-// device is not known, as in some files, takes the labels of Quantum-2.
+// PortNumber returns the number of the port that has a [Port.Label], or a number in
+// decimal. It reports false if the node can have no such port. A switch whose device is
+// not known, as in some files, takes the labels of Quantum-2.
+//
+// It also takes the labels of a switch's own console: "1/5" for port 5, and "1/5/2" for the
+// second half of that port on an HDR switch whose ports are split. Where a cage has two
+// ports, "5/2" is the second port of cage 5.
 func (n *Node) PortNumber(label string) (ibmad.PortNum, bool) {
 	if !strings.Contains(label, "/") {
 		num, err := strconv.ParseUint(label, 10, 8)
 		return ibmad.PortNum(num), err == nil && num <= uint64(n.NumPorts()) && (num > 0 || n.Type == Switch)
 	}
-	parts := n.portParts()
-	fields, counts := strings.Split(label, "/"), [...]int{1, quantum2Cages, 2, parts}
-	if n.Type != Switch || n.DeviceID != quantum2 && n.DeviceID != 0 || len(fields) < 3 || len(fields) > 2+min(parts, 2) {
+	fields := strings.Split(label, "/")
+	for _, form := range n.labelForms() {
+		if index, ok := form.index(fields); ok && index < int(n.NumPorts()) {
+			return ibmad.PortNum(index + 1), true
+		}
+	}
+	return 0, false
+}
+
+// labelForm has the highest value of each field of a label. The last field is the part of a split port.
+type labelForm []int
+
+func (n *Node) labelForms() []labelForm {
+	ports, parts := int(n.NumPorts()), n.portParts()
+	switch {
+	case n.Type != Switch:
+		return nil
+	case (n.DeviceID == quantum || n.DeviceID == 0) && ports/2 == quantumPorts:
+		return []labelForm{{1, quantumPorts, 2}}
+	case n.DeviceID == quantum2 || n.DeviceID == 0:
+		return []labelForm{{1, quantum2Cages, 2, parts}, {1, ports / parts, parts}, {quantum2Cages, 2, parts}}
+	case ports > 2*quantum2Cages:
+		return []labelForm{{1, ports, 1}, {ports / 2, 2, 1}}
+	}
+	return []labelForm{{1, ports, 1}}
+}
+
+// index returns the place of a label's port among all, from 0.
+func (form labelForm) index(fields []string) (index int, ok bool) {
+	// A port that could be split, but is not, has its first part's number.
+	if len(fields) == len(form)-1 {
+		fields = append(slices.Clip(fields), "1")
+	} else if len(fields) != len(form) || form[len(form)-1] == 1 {
 		return 0, false
 	}
-	fields = append(fields, "1") // a port that could be split, but is not, has its first part's number
-	index := 0
-	for i, count := range counts {
+	for i, count := range form {
 		value, err := strconv.Atoi(fields[i])
 		if err != nil || value < 1 || value > count {
 			return 0, false
 		}
 		index = index*count + value - 1
 	}
-	return ibmad.PortNum(index + 1), index < int(n.NumPorts())
+	return index, true
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
@@ -21,6 +22,17 @@ func (s *Subnet) Adapters() iter.Seq[*Node] { return s.nodesThat((*Node).IsHost)
 type Host struct {
 	Name     string
 	Adapters []*Node // in the order of their device names
+}
+
+// Adapter returns the adapter with a device name, or nil. Letter case does not count, and
+// HCA-1 and mlx5_0 stand for each other.
+func (h Host) Adapter(device string) *Node {
+	for _, key := range [...]func(string) string{strings.ToLower, deviceKey} {
+		if i := slices.IndexFunc(h.Adapters, func(n *Node) bool { return key(n.DeviceName()) == key(device) }); i >= 0 {
+			return h.Adapters[i]
+		}
+	}
+	return nil
 }
 
 // GroupByHost returns the hosts in the order of their names, and apart from them

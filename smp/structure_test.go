@@ -74,7 +74,7 @@ func TestPortLabels(t *testing.T) {
 		refused []string
 	}{
 		{0xd2f2, 65, map[ibmad.PortNum]string{0: "0", 1: "1/1/1", 2: "1/1/2", 3: "1/2/1", 64: "1/32/2", 65: "65"},
-			[]string{"", "66", "-1", "1/1", "2/1/1", "1/0/1", "1/33/1", "1/1/3", "1/1/1/1", "1/2/2001", "1//1"}},
+			[]string{"", "66", "-1", "1/66", "2/3", "2/1/1", "1/0/1", "1/33/1", "1/1/3", "1/1/1/1", "1/2/2001", "1//1"}},
 		{0xd2f2, 129, map[ibmad.PortNum]string{1: "1/1/1/1", 2: "1/1/1/2", 3: "1/1/2/1", 128: "1/32/2/2", 129: "129"}, []string{"1/1/1/3", "1/1/1/1/1"}},
 		{0xd2f0, 41, map[ibmad.PortNum]string{3: "3"}, []string{"1/2/1"}},
 	} {
@@ -87,6 +87,26 @@ func TestPortLabels(t *testing.T) {
 		for _, label := range c.refused {
 			if num, ok := n.PortNumber(label); ok {
 				t.Errorf("%q is port %d of %d", label, num, c.ports)
+			}
+		}
+	}
+}
+
+func TestLabelsOfConsoles(t *testing.T) {
+	for _, c := range []struct {
+		device uint16
+		ports  ibmad.PortNum
+		want   map[string]ibmad.PortNum
+	}{
+		{0xcf08, 36, map[string]ibmad.PortNum{"1/5": 5, "1/36": 36, "1/37": 0, "2/1": 0, "1/5/1": 0}},
+		{0xd2f0, 81, map[string]ibmad.PortNum{"1/5": 9, "1/5/1": 9, "1/5/2": 10, "1/41": 0}},
+		{0xd2f2, 65, map[string]ibmad.PortNum{"1/2": 2, "1/5": 5, "5/1": 9, "32/2": 64, "33/1": 0}},
+		{0xd2f4, 145, map[string]ibmad.PortNum{"1/5": 5, "72/2": 144}},
+	} {
+		n := smp.NewNode(smp.NodeInfo{Type: smp.Switch, DeviceID: c.device, NumPorts: c.ports})
+		for label, want := range c.want {
+			if got, ok := n.PortNumber(label); got != want || ok != (want != 0) {
+				t.Errorf("%s of %d ports is %d, %v; want %d", label, c.ports, got, ok, want)
 			}
 		}
 	}

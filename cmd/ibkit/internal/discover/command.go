@@ -71,7 +71,7 @@ func (c *command) run(ctx context.Context, args []string) error {
 	case diff:
 		return compare(ctx, c.live, c.earlier, cli.ReadTopology, c.changesSince)
 	case plan:
-		return compare(ctx, c.live, c.planned, cli.ReadPlan, (*dump.CablingPlan).Compare)
+		return compare(ctx, c.live, c.planned, cli.ReadPlan, faultsOf)
 	}
 
 	only, err := c.selection()
@@ -128,6 +128,17 @@ func (c *command) changesSince(before, after *smp.Subnet) ([]dump.Change, error)
 	names, err := c.live.Names()
 	names.Apply(before)
 	return dump.Diff(before, after), err
+}
+
+func faultsOf(plan *dump.CablingPlan, subnet *smp.Subnet) ([]dump.CablingFault, error) {
+	review, err := plan.Review(subnet)
+	if err != nil {
+		return nil, err
+	}
+	if caveat := review.Caveat(); caveat != "" {
+		cli.Warn("%s", caveat)
+	}
+	return review.Faults, nil
 }
 
 // compare reads a file, and prints how the subnet differs from it.
