@@ -48,8 +48,8 @@ func (c *hostCabling) intendedLayout(h *cabledHost) *hostLayout {
 			return model
 		}
 	}
-	model := c.usualNeighbor(h, func(kind *hostKind) bool { return kind == h.kind })
-	if len(model.hosts) > len(h.hosts) && h.isNear(model) {
+	model := c.usualNeighbor(h, func(l *hostLayout) bool { return l.kind == h.kind && len(l.hosts) > len(h.hosts) })
+	if model != nil && h.isNear(model) {
 		return model
 	}
 	return h.hostLayout

@@ -177,19 +177,19 @@ func (c *hostCabling) useOf(leaf *Node, kind *hostKind) leafUse {
 // nothing of what the hosts are for.
 func (k *hostKind) hasNoCommonStem() bool { return 2*len(k.stems) > len(k.hosts) }
 
-// usualNeighbor returns the cabling that is usual on a host's leaves, among some kinds
-// of host. It prefers hosts with names like the host's. It is nil if there are none.
-func (c *hostCabling) usualNeighbor(h *cabledHost, among func(*hostKind) bool) (usual *hostLayout) {
-	var best [4]int
+// usualNeighbor returns the cabling that is usual on a host's leaves, among some.
+// It prefers hosts with names like the host's. It is nil if there are none.
+func (c *hostCabling) usualNeighbor(h *cabledHost, among func(*hostLayout) bool) (usual *hostLayout) {
+	var best [5]int
 	var seen []*hostLayout
 	for _, leaf := range h.leaves {
 		for _, layout := range c.onLeaf[leaf] {
-			if !among(layout.kind) || slices.Contains(seen, layout) {
+			if !among(layout) || slices.Contains(seen, layout) {
 				continue
 			}
-			score := [...]int{0, layout.kind.stems[h.stem], len(layout.hosts), h.sharedLeaves(layout)}
-			if h.isNear(layout) {
-				score[0] = 1
+			score := [...]int{
+				oneIf(h.isNear(layout)), layout.kind.stems[h.stem], oneIf(h.hasSlotAsIn(layout)),
+				len(layout.hosts), h.sharedLeaves(layout),
 			}
 			if seen = append(seen, layout); slices.Compare(score[:], best[:]) > 0 {
 				usual, best = layout, score
@@ -212,3 +212,20 @@ func (l *hostLayout) sharedLeaves(other *hostLayout) (shared int) {
 // isNear reports whether most slots of l are on leaves of another layout. A single cable
 // to the leaves of other hosts does not make them neighbors.
 func (l *hostLayout) isNear(other *hostLayout) bool { return 2*l.sharedLeaves(other) > len(l.leaves) }
+
+// hasSlotAsIn reports whether any slot of l is on the same leaf in another layout.
+func (l *hostLayout) hasSlotAsIn(other *hostLayout) bool {
+	for i, s := range l.kind.slots {
+		if at := slices.Index(other.kind.slots, s); at >= 0 && other.leaves[at] == l.leaves[i] {
+			return true
+		}
+	}
+	return false
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}

@@ -38,15 +38,6 @@ type MissingPort struct {
 // Adapters that have no [Node.HostName] are not judged.
 func (s *Subnet) HostGaps() []HostGap { return newHostCabling(s).gaps() }
 
-// evidence is how strongly the cabling points to a fault.
-type evidence int
-
-const (
-	noEvidence evidence = iota
-	weakEvidence
-	strongEvidence
-)
-
 // shortfall sets a host beside a model, which is the cabling of hosts with more ports.
 type shortfall struct {
 	host    *cabledHost
@@ -103,7 +94,7 @@ func (c *hostCabling) withRails(found map[*cabledHost]HostGap) (gaps []HostGap) 
 
 // compareWithNeighbors returns how a host falls short of the usual host on its leaves, or nil.
 func (c *hostCabling) compareWithNeighbors(h *cabledHost) *shortfall {
-	model := c.usualNeighbor(h, func(kind *hostKind) bool { return len(kind.slots) > len(h.ports) })
+	model := c.usualNeighbor(h, func(l *hostLayout) bool { return len(l.leaves) > len(h.leaves) })
 	if model == nil {
 		return nil
 	}
@@ -150,73 +141,6 @@ func (s *shortfall) hasSameAdapters() bool {
 		}
 	}
 	return false
-}
-
-// isInRun reports whether the host before or after one has the same slots and stem.
-// Hosts that are built alike are numbered in a row, and faults are scattered.
-func (c *hostCabling) isInRun(i int) bool {
-	h := c.hosts[i]
-	return slices.ContainsFunc(c.hosts[max(i-1, 0):min(i+2, len(c.hosts))], func(other *cabledHost) bool {
-		return other != h && other.kind == h.kind && other.stem == h.stem
-	})
-}
-
-// evidence weighs the hosts that have the missing ports against those that lack them.
-func (s *shortfall) evidence(inRun bool) evidence {
-	h, full := s.host, s.model.kind
-	have, lack := full.stems[h.stem], h.kind.stems[h.stem]
-	keepsMost, keepsHalf := len(s.matches) > len(s.missing), len(s.matches) == len(s.missing)
-	limit := strongEvidence
-	if have == 0 { // The name does not say that the host is one of them.
-		have, lack = len(full.hosts), len(h.kind.hosts)
-		switch {
-		case !keepsMost && !(keepsHalf && full.hasNoCommonStem()):
-			return noEvidence
-		case !keepsMost || !full.hasNoCommonStem():
-			limit = weakEvidence
-		}
-	}
-	if inRun && (s.lacksOtherAdapters() || !keepsMost && s.lacksTheLast()) {
-		limit = weakEvidence
-	}
-	switch {
-	case have < 2:
-		return noEvidence
-	case keepsMost && have >= lack:
-		return limit
-	case keepsMost && 3*have >= lack:
-		return weakEvidence
-	case keepsHalf && s.keepsItsLeaves() && (lack == 1 && have > 2 || 5*lack <= have):
-		return limit
-	case keepsHalf && 2*lack <= have, lack == 1 && have > 2 && s.keepsItsLeaves():
-		return weakEvidence
-	}
-	return noEvidence
-}
-
-// keepsItsLeaves reports whether each port of the host is where the model has that slot.
-func (s *shortfall) keepsItsLeaves() bool {
-	for own, other := range s.matches {
-		if s.host.leaves[own] != s.model.leaves[other] || s.host.kind.slots[own] != s.model.kind.slots[other] {
-			return false
-		}
-	}
-	return true
-}
-
-// lacksTheLast reports whether the host's devices are numbered with no gap, as they
-// are in a host that was built with fewer.
-func (s *shortfall) lacksTheLast() bool { return s.missing[0] == len(s.matches) }
-
-// lacksOtherAdapters reports whether a missing port is of another product or speed than
-// those that the host has, as an adapter for storage often is.
-func (s *shortfall) lacksOtherAdapters() bool {
-	ports := s.model.hosts[0].ports
-	return slices.ContainsFunc(s.missing, func(missing int) bool {
-		return !slices.ContainsFunc(s.matches, func(kept int) bool {
-			return ports[kept].Node.DeviceID == ports[missing].Node.DeviceID && ports[kept].Link() == ports[missing].Link()
-		})
-	})
 }
 
 func (s *shortfall) gap(strength evidence) HostGap {

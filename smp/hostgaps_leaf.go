@@ -80,10 +80,8 @@ func countUnits(hosts []*cabledHost) int {
 func (k *hostKind) modelFor(h *cabledHost) *hostLayout {
 	device := h.ports[0].Node.DeviceName()
 	sameNames := func(l *hostLayout) int {
-		if len(l.hosts) > 1 && slices.ContainsFunc(l.hosts[0].Adapters, func(n *Node) bool { return n.DeviceName() == device }) {
-			return 1
-		}
-		return 0
+		return oneIf(len(l.hosts) > 1 &&
+			slices.ContainsFunc(l.hosts[0].Adapters, func(n *Node) bool { return n.DeviceName() == device }))
 	}
 	return slices.MaxFunc(k.layouts, func(a, b *hostLayout) int {
 		return cmp.Or(cmp.Compare(sameNames(a), sameNames(b)), cmp.Compare(len(a.hosts), len(b.hosts)))

@@ -43,6 +43,8 @@ func TestHostGapsAndRailFaults(t *testing.T) {
 		{"a lost adapter", four + "gpu9 mlx5_0:A mlx5_2:C mlx5_3:D", "gpu9 lacks mlx5_1/1 at B9"},
 		{"a lost card renumbers the rest", four + "gpu9 mlx5_0:A mlx5_1:C mlx5_2:D", "gpu9 lacks mlx5_1/1 at B9"},
 		{"one of two", two + "gpu9 mlx5_0:A", "gpu9 lacks mlx5_1/1 at B9"},
+		{"a split cable", two + "gpu[9-10] mlx5_0:A\ngpu[11-14] mlx5_0:A mlx5_1:B", "gpu9 lacks mlx5_1/1 at B9; gpu10 lacks mlx5_1/1 at B10"},
+		{"the first two", "gpu[01-02] mlx5_0:A\ngpu[11-24] mlx5_0:A mlx5_1:B", "gpu01 lacks mlx5_1/1 at B1?; gpu02 lacks mlx5_1/1 at B2?"},
 		{"a lost port", "n[1-8] mlx4_0:A+B\nn9 mlx4_0:A+-", "n9 lacks mlx4_0/2 at B9"},
 		{"a lost plane", "n[1-8] mlx5_0:A*B*C*D\nn9 mlx5_0:-*B*C*D", "n9 lacks mlx5_0/1 at A9"},
 		{"all on one leaf", "n[1-4] mlx5_0:A mlx5_1:A mlx5_2:A\nn5 mlx5_0:A mlx5_2:A", "n5 lacks mlx5_1/1 at A"},

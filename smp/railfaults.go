@@ -1,8 +1,6 @@
 package smp
 
-import (
-	"slices"
-)
+import "slices"
 
 // RailFault is one mistake that has put adapters on the leaves of other rails.
 type RailFault struct {
@@ -27,7 +25,7 @@ type StrayPort struct {
 // subnet whose leaves do not each serve their own rails has no such faults.
 func (s *Subnet) RailFaults() []RailFault {
 	c := newHostCabling(s)
-	judge := railJudge{c, map[kindOnLeaf]leafUse{}, map[*hostKind][]float64{}}
+	judge := railJudge{c, map[kindOnLeaf]leafUse{}, map[*hostKind][]railRule{}}
 	var strays []stray
 	for _, h := range c.hosts {
 		strays = append(strays, judge.straysOf(h)...)
@@ -44,8 +42,8 @@ type stray struct {
 // railJudge keeps what it has counted.
 type railJudge struct {
 	*hostCabling
-	uses       map[kindOnLeaf]leafUse
-	regularity map[*hostKind][]float64
+	uses  map[kindOnLeaf]leafUse
+	rules map[*hostKind][]railRule
 }
 
 type kindOnLeaf struct {
@@ -60,41 +58,6 @@ func (j *railJudge) use(leaf *Node, kind *hostKind) leafUse {
 		j.uses[kindOnLeaf{kind, leaf}] = use
 	}
 	return use
-}
-
-// carries reports whether the leaf is meant for a slot.
-func (u leafUse) carries(slot int) bool { return u.most > 1 && 2*u.bySlot[slot] > u.most }
-
-// isRailLeaf reports whether the leaf is meant for some of the slots, and has few others.
-func (u leafUse) isRailLeaf() bool {
-	slots, ports := 0, 0
-	for slot, count := range u.bySlot {
-		if u.carries(slot) {
-			slots, ports = slots+1, ports+count
-		}
-	}
-	return slots > 0 && slots < len(u.bySlot) && 3*ports >= 2*u.total
-}
-
-// regularityOf returns the share of a kind's hosts that have a slot on a leaf of its rail.
-// Hosts that are alone on a leaf have no say.
-func (j *railJudge) regularityOf(kind *hostKind, slot int) float64 {
-	if j.regularity[kind] == nil {
-		for slot := range kind.slots {
-			regular, all := 0, 0
-			for _, layout := range kind.layouts {
-				use := j.use(layout.leaves[slot], kind)
-				if use.total > 1 {
-					all += len(layout.hosts)
-				}
-				if use.isRailLeaf() && use.carries(slot) {
-					regular += len(layout.hosts)
-				}
-			}
-			j.regularity[kind] = append(j.regularity[kind], float64(regular)/float64(max(all, 1)))
-		}
-	}
-	return j.regularity[kind][slot]
 }
 
 func (j *railJudge) straysOf(h *cabledHost) (strays []stray) {
@@ -112,33 +75,38 @@ func (j *railJudge) straysOf(h *cabledHost) (strays []stray) {
 		if slot < 0 || kind.slots[slot].device == "" || use.carries(slot) || !use.isRailLeaf() {
 			continue
 		}
-		regularity := j.regularityOf(kind, slot)
-		if regularity < 0.65 {
+		usual := slices.Index(use.bySlot, use.most)
+		rule, ruleOfLeaf := j.ruleOf(kind, slot), j.ruleOf(kind, usual)
+		if !rule.holds() || !ruleOfLeaf.holds() || rule.shares(usual) {
 			continue
 		}
-		like := j.portOn(h.leaves[own], kind, slices.Index(use.bySlot, use.most))
+		like := j.portOn(h.leaves[own], kind, usual)
 		s := stray{StrayPort: StrayPort{Port: p, Like: like, Peers: use.most}, host: h}
 		if leaf := model.leaves[slot]; j.use(leaf, kind).carries(slot) {
 			s.Leaf = leaf
 		}
 		// Two ports of a host's only adapter are there to stand in for each other, in either order.
-		s.likely = !isStranger && len(h.Adapters) > 1 && regularity >= 0.75 && 3*max(use.bySlot[slot], 1) <= use.most
+		s.likely = !isStranger && len(h.Adapters) > 1 &&
+			(rule.isClear() || max(rule.broken, ruleOfLeaf.broken) <= 1 && use.most > 2)
 		strays = append(strays, s)
 	}
 	return strays
 }
 
-// railModel returns the cabling that a host should have, or nil if it has that or there is none.
+// railModel returns the cabling that a host should have, or nil if no other is more usual than its own.
 func (j *railJudge) railModel(h *cabledHost) *hostLayout {
 	if len(h.ports) < 2 {
 		return nil
 	}
-	model := j.usualNeighbor(h, func(kind *hostKind) bool {
+	model := j.usualNeighbor(h, func(other *hostLayout) bool {
+		kind := other.kind
+		if kind == h.kind {
+			return len(other.hosts) > len(h.hosts)
+		}
 		few, many := min(len(kind.slots), len(h.ports)), max(len(kind.slots), len(h.ports))
-		return kind == h.kind || len(kind.hosts) >= 3*len(h.kind.hosts) && 2*few > many &&
-			(kind.includes(h.kind) || h.kind.includes(kind))
+		return len(kind.hosts) >= 3*len(h.kind.hosts) && 2*few > many && (kind.includes(h.kind) || h.kind.includes(kind))
 	})
-	if model == h.hostLayout || len(model.hosts) < 2 || model.kind != h.kind && isInOrder(h.leaves, model.leaves) {
+	if model == nil || len(model.hosts) < 2 || model.kind != h.kind && isInOrder(h.leaves, model.leaves) {
 		return nil
 	}
 	return model

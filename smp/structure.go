@@ -39,27 +39,42 @@ func (h Host) Adapter(device string) *Node {
 // the adapters whose host cannot be told. Those have no [Node.HostName], or one that
 // several computers use, as two adapters that are both called "ubuntu mlx5_0" show.
 func (s *Subnet) GroupByHost() (hosts []Host, unnamed []*Node) {
-	for _, adapters := range lists.Group(slices.Collect(s.Adapters()), (*Node).HostName) {
-		host := Host{adapters[0].HostName(), adapters}
-		slices.SortStableFunc(adapters, func(a, b *Node) int { return words.CompareNatural(a.DeviceName(), b.DeviceName()) })
+	for _, group := range lists.Group(s.namedAdapters(), func(a namedAdapter) string { return a.host }) {
+		slices.SortStableFunc(group, func(a, b namedAdapter) int { return words.CompareNatural(a.device, b.device) })
+		adapters := lists.Map(group, func(a namedAdapter) *Node { return a.node })
 		switch {
-		case host.Name == "":
+		case group[0].host == "":
 			unnamed = slices.Concat(adapters, unnamed)
-		case host.isSeveral():
+		case areOfSeveralHosts(group):
 			unnamed = append(unnamed, adapters...)
 		default:
-			hosts = append(hosts, host)
+			hosts = append(hosts, Host{group[0].host, adapters})
 		}
 	}
 	slices.SortFunc(hosts, func(a, b Host) int { return words.CompareNatural(a.Name, b.Name) })
 	return hosts, unnamed
 }
 
-// isSeveral reports whether two devices have one name. Some sources make a node
+// namedAdapter keeps the two parts of an adapter's name, which take time to find.
+type namedAdapter struct {
+	node         *Node
+	host, device string
+}
+
+func (s *Subnet) namedAdapters() []namedAdapter {
+	all := make([]namedAdapter, 0, len(s.orEmpty().Nodes))
+	for n := range s.Adapters() {
+		host, device := n.hostAndDevice()
+		all = append(all, namedAdapter{n, host, device})
+	}
+	return all
+}
+
+// areOfSeveralHosts reports whether two devices have one name. Some sources make a node
 // of each port of a device, and then have the same system GUID for both, or none.
-func (h Host) isSeveral() bool {
-	for i, n := range h.Adapters[1:] {
-		if before := h.Adapters[i]; n.SystemGUID != before.SystemGUID && n.DeviceName() != "" && n.DeviceName() == before.DeviceName() {
+func areOfSeveralHosts(sorted []namedAdapter) bool {
+	for i, a := range sorted[1:] {
+		if before := sorted[i]; a.node.SystemGUID != before.node.SystemGUID && a.device != "" && a.device == before.device {
 			return true
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/internal/shapes"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/sim"
 )
@@ -74,6 +76,24 @@ func BenchmarkStructure(b *testing.B) {
 		b.Run(job.name, func(b *testing.B) {
 			for b.Loop() {
 				must(b, job.run())
+			}
+		})
+	}
+}
+
+// BenchmarkHostChecks finds the rails, the missing adapters and the crossed cables of
+// 41,000 adapters, of which 2% are lost.
+func BenchmarkHostChecks(b *testing.B) {
+	for _, rails := range []int{1, 2, 8} {
+		subnet := shapes.New(shapes.Spec{Kind: shapes.SharedCores, Hosts: 41000, Radix: 64, Rails: rails, Wear: 0.02}).Subnet
+		checks := slices.DeleteFunc(health.Checks(), func(c health.Check) bool {
+			return c.Kind != health.MissingAdapter && c.Kind != health.Rail
+		})
+		b.Run(fmt.Sprintf("%d-rails", rails), func(b *testing.B) {
+			for b.Loop() {
+				if report := health.Judge(&health.Facts{Subnet: subnet}, checks...); report.Faulty() != (rails > 1) {
+					b.Fatal(report)
+				}
 			}
 		})
 	}

@@ -127,6 +127,7 @@ func (c *command) judge(ctx context.Context, args []string) (*health.Report, err
 		return nil, err
 	}
 	report := health.Judge(facts, checks...)
+	warnOfPlan(report)
 	report.Require(kinds(c.only)...)
 	report.Accept(accepted)
 	if c.saveFile != "" {
@@ -136,6 +137,15 @@ func (c *command) judge(ctx context.Context, args []string) (*health.Report, err
 		err = errors.Join(err, writePage(c.htmlFile, report))
 	}
 	return report, err
+}
+
+// warnOfPlan says which cables were not compared with the plan.
+func warnOfPlan(report *health.Report) {
+	for _, check := range report.Checks {
+		if check.Kind == health.Cabling && check.Ran && check.Reason != "" {
+			cli.Warn("%s", check.Reason)
+		}
+	}
 }
 
 func kinds(names []string) []health.Kind {
