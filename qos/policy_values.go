@@ -61,7 +61,7 @@ func (p *parser) badValue(b *block, e entry, want string) {
 
 // value reads the value of an entry. If that fails, it says what the value should be.
 func (p *parser) value(b *block, e *entry) (want string) {
-	const ranges = "numbers or ranges such as 7,0x10-0x1f"
+	const ranges = "numbers or ranges such as 7,0x10-0x1f, in decimal or with 0x"
 	number := func() bool { return p.number(&e.number) }
 	span := func() bool { return p.span(e) }
 	name := func() bool { return p.name(b, e) }
@@ -141,14 +141,15 @@ func (p *parser) number(n *uint64) bool {
 		return false
 	}
 	p.items++
-	p.advance()
+	if p.advance(); p.token.kind == textToken && p.token.start == t.end {
+		return false
+	}
 	var err error
 	if *n, err = cnumber.Parse(t.text, 64); errors.Is(err, cnumber.ErrOctal) {
 		*n, err = cnumber.Parse(t.text[:strings.IndexAny(t.text, "89")], 64)
 	}
 	decimal, notDecimal := strconv.ParseUint(t.text, 10, 64)
 	switch {
-	case p.token.kind == textToken && p.token.start == t.end: // the line is refused anyway
 	case err != nil:
 		*n = math.MaxUint64
 		p.misread(t.line, says("%.40s has more than 64 bits, so OpenSM takes %#x", t.text, *n).so("Count the digits."))
