@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -45,6 +46,38 @@ func Example() {
 	// Output:
 	// [0.25 0.75]
 	// Written: low table on 35 ports, SL2VL on 35 ports.
+}
+
+// Check a policy before it is put in place, and see what Lustre gets between two hosts.
+func ExampleCheckPolicy() {
+	policy, err := qos.ReadPolicy(strings.NewReader(`qos-ulps
+    default                   : 0
+    any, service-id 0x10603db : 1
+    rds                       : 3
+end-qos-ulps
+`))
+	if err != nil {
+		log.Fatal(err)
+	}
+	config := qos.NewConfig(qos.Settings{
+		SL2VL: qos.Mapping{1: 1, 3: ibmad.VL15},
+		Low:   qos.Arbitration{{VL: 0, Weight: 64}, {VL: 1, Weight: 192}},
+	})
+	subnet := sim.FatTree(8, 8) // or from smp.Discover, or from a file
+	hosts := slices.Collect(subnet.Hosts())
+	lustre := qos.Query{Source: hosts[0].Port(1), Destination: hosts[7].Port(1), ServiceID: new(uint64(0x10603db))}
+
+	forecast, err := qos.CheckPolicy(policy, subnet, qos.WithConfig(config), qos.WithQuery(lustre))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(forecast.Findings[0].Kind, "at line", forecast.Findings[0].Line) // or print the whole forecast
+	fmt.Println(forecast.Traffic[0].Service, "gets", forecast.Traffic[0].Lanes[0].Lane)
+	fmt.Println(forecast.Path)
+	// Output:
+	// dropped at line 4
+	// service ID 0x10603db (Lustre) gets VL 1, weight 192, 75%
+	// SL 1, P_Key 0xffff, MTU 4096, 200 Gb/s
 }
 
 func ExampleReadConfig() {

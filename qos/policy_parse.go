@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
@@ -146,7 +147,7 @@ func (p *parser) unexpected(b *block) {
 // invisible reports whether the token is a character that looks like a space, or like nothing.
 func (p *parser) invisible() (remark, bool) {
 	text := p.source[p.token.start:p.token.end]
-	if p.token.kind != textToken || text[0] == '"' || words.Visible(text) == text {
+	if p.token.kind != textToken || text[0] < utf8.RuneSelf || words.Visible(text) == text {
 		return remark{}, false
 	}
 	return says("the line has the invisible character %U", []rune(text)[0]).so("Type the line again, with plain spaces."), true

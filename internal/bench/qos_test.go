@@ -1,7 +1,9 @@
 package bench_test
 
 import (
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,10 +72,10 @@ func BenchmarkQoSPlan(b *testing.B) {
 }
 
 // BenchmarkQoSApply sets reading, planning and applying against the time that -Q
-// adds to OpenSM's sweep, for 648 hosts behind the relay. The example's time
+// adds to OpenSM's sweep, for 648 hosts behind the relay. The command's time
 // includes discovery and asking the SA.
 func BenchmarkQoSApply(b *testing.B) {
-	var added, library, example time.Duration
+	var added, library, command time.Duration
 	var theirSets, ourSets, ourMADs int
 	// sweep brings up a new copy of the subnet.
 	sweep := func(conf string) (*testutil.Relay, time.Duration, int) {
@@ -104,16 +106,85 @@ func BenchmarkQoSApply(b *testing.B) {
 		if result := relay.RunExample(b, "qos", "--write", "--save", filepath.Join(b.TempDir(), "before.json"), conf); result.Exit != 0 {
 			b.Fatal(result.Stderr)
 		}
-		example += time.Since(start)
+		command += time.Since(start)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(added.Seconds()/float64(b.N), "opensm-s")
 	b.ReportMetric(library.Seconds()/float64(b.N), "library-s")
-	b.ReportMetric(example.Seconds()/float64(b.N), "example-s")
+	b.ReportMetric(command.Seconds()/float64(b.N), "command-s")
 	b.ReportMetric(added.Seconds()/library.Seconds(), "x-opensm")
 	b.ReportMetric(float64(theirSets), "opensm-Sets")
 	b.ReportMetric(float64(ourSets), "Sets")
 	b.ReportMetric(float64(ourMADs), "MADs")
+}
+
+// BenchmarkQoSServed is [BenchmarkQoSApply] on our simulator, whose devices take 200 µs for
+// a MAD. Its switches have the optimized SL2VL forms, which ibkit uses. OpenSM uses them only
+// under use_optimized_slvl, so it is timed both ways.
+func BenchmarkQoSServed(b *testing.B) {
+	topology := testutil.WriteTopology(b, sim.FatTree(648, 36))
+	// sweep brings up a new copy of the subnet.
+	sweep := func(conf string) (*testutil.IBSim, time.Duration) {
+		fabric := testutil.StartSimulate(b, "--delay", testutil.DeviceTime.String(), topology)
+		return fabric, timed(func() { fabric.StartOpenSMIn(b, b.TempDir(), conf) })
+	}
+	var added, addedOptimized, library, command time.Duration
+	var mads uint64
+	for b.Loop() {
+		_, withQoS := sweep(qosOptions)
+		_, optimized := sweep(qosOptions + "use_optimized_slvl TRUE\n")
+		fabric, without := sweep("")
+		added, addedOptimized = added+withQoS-without, addedOptimized+optimized-without
+
+		client, subnet := fabric.Client(b), fabric.Discover(b)
+		library += timed(func() {
+			_, err := qosPlan(b, qosRead(b, client, subnet)).Apply(b.Context(), client)
+			must(b, err)
+		})
+		mads = client.Stats().Sent
+
+		fabric, _ = sweep("")
+		conf, saved := testutil.WriteFile(b, "opensm.conf", qosOptions), filepath.Join(b.TempDir(), "before.json")
+		command += timed(func() {
+			if result := fabric.RunExample(b, "qos", "--write", "--save", saved, conf); result.Exit != 0 {
+				b.Fatal(result.Stderr)
+			}
+		})
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(added.Seconds()/float64(b.N), "opensm-s")
+	b.ReportMetric(addedOptimized.Seconds()/float64(b.N), "opensm-optimized-s")
+	b.ReportMetric(library.Seconds()/float64(b.N), "library-s")
+	b.ReportMetric(command.Seconds()/float64(b.N), "command-s")
+	b.ReportMetric(added.Seconds()/library.Seconds(), "x-opensm")
+	b.ReportMetric(float64(mads), "MADs")
+}
+
+// BenchmarkQoSPolicy reads and checks a policy with a group and a rule for each tenant of eight hosts.
+func BenchmarkQoSPolicy(b *testing.B) {
+	for _, hosts := range []int{64, 8192, 40000} {
+		b.Run(fmt.Sprint("hosts=", hosts), func(b *testing.B) {
+			subnet := sim.FatTree(hosts, 64)
+			var groups, rules strings.Builder
+			for tenant := range slices.Chunk(slices.Collect(subnet.Hosts()), 8) {
+				fmt.Fprintf(&groups, "port-group\nname: %v\n", tenant[0].GUID)
+				for _, host := range tenant {
+					fmt.Fprintf(&groups, "port-guid: %v\n", host.Port(1).GUID)
+				}
+				groups.WriteString("end-port-group\n")
+				fmt.Fprintf(&rules, "qos-match-rule\nsource: %v\nqos-level-name: default\nend-qos-match-rule\n", tenant[0].GUID)
+			}
+			text := fmt.Sprintf("port-groups\n%send-port-groups\nqos-match-rules\n%send-qos-match-rules\n", &groups, &rules) +
+				"qos-levels\nqos-level\nname: default\nsl: 1\nend-qos-level\nend-qos-levels\n"
+			for b.Loop() {
+				policy, err := qos.ReadPolicy(strings.NewReader(text))
+				must(b, err)
+				if forecast, err := qos.CheckPolicy(policy, subnet, qos.WithConfig(qos.NewConfig(qos.Defaults()))); err != nil || !forecast.OK() {
+					b.Fatal(forecast, err)
+				}
+			}
+		})
+	}
 }
 
 // BenchmarkQoSSimulated reads, plans and applies on switches that have the optimized SL2VL

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/health"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/qos"
 	"github.com/ibkit/ibkit/sa"
@@ -112,25 +113,37 @@ func (c *command) readSubnet(ctx context.Context, withRoutes bool) (*smp.Subnet,
 		return nil, nil
 	}
 	subnet, unread := c.live.Subnet(ctx)
-	if subnet == nil && c.live.Topology == "" {
+	facts := c.live.Snapshot
+	switch {
+	case subnet == nil && c.live.Topology == "":
 		return nil, errors.Join(unread, errors.New("--files-only checks the files with no subnet"))
-	} else if subnet == nil || c.live.Topology != "" {
+	case c.live.Topology == "":
+		facts = c.gather(ctx, subnet, withRoutes)
+	case facts == nil:
 		return subnet, unread
 	}
-	client, err := c.live.Client()
-	if err != nil {
-		return nil, err
-	}
-	state, stateErr := qos.Read(ctx, client, subnet)
-	pkeys, pkeysErr := smp.ReadPKeyTables(ctx, client, subnet)
-	sls, _ := sa.SLsInUse(ctx, client) // only a hint about the routing engine, and there may be no SA yet
-	c.options = append(c.options, qos.WithState(state), qos.WithPKeys(pkeys), qos.WithPathSLs(qos.SLs(sls...)))
-	unread = errors.Join(unread, stateErr, pkeysErr)
+	// The SLs are only a hint about the routing engine, and there may be no SA yet.
+	c.options = append(c.options, qos.WithState(facts.QoS), qos.WithPKeys(facts.PKeys), qos.WithPathSLs(qos.SLs(facts.SLs...)))
+	unread = errors.Join(unread, facts.Gaps[health.TopicQoS], facts.Gaps[health.TopicPKeys])
 	if withRoutes {
-		tables, err := lft.Read(ctx, client, subnet)
-		if unread = errors.Join(unread, err); tables != nil {
-			c.options = append(c.options, qos.WithRoutes(tables.Trace))
+		if unread = errors.Join(unread, facts.Gaps[health.TopicTables]); facts.Tables != nil {
+			c.options = append(c.options, qos.WithRoutes(facts.Tables.Trace))
 		}
 	}
 	return subnet, unread
+}
+
+// gather reads as much of a snapshot as a policy bears on.
+func (c *command) gather(ctx context.Context, subnet *smp.Subnet, withRoutes bool) *health.Facts {
+	client, _ := c.live.Client() // discovery has opened it
+	facts, gaps := new(health.Facts), map[health.Topic]error{}
+	cli.Progress("reading the QoS and P_Key tables")
+	defer cli.Progress("")
+	facts.QoS, gaps[health.TopicQoS] = qos.Read(ctx, client, subnet)
+	facts.PKeys, gaps[health.TopicPKeys] = smp.ReadPKeyTables(ctx, client, subnet)
+	facts.SLs, gaps[health.TopicSLs] = sa.SLsInUse(ctx, client)
+	if facts.Gaps = gaps; withRoutes {
+		facts.Tables, gaps[health.TopicTables] = lft.Read(ctx, client, subnet)
+	}
+	return facts
 }

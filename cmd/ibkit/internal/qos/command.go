@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
+	"github.com/ibkit/ibkit/health"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/qos"
 	"github.com/ibkit/ibkit/sa"
@@ -134,6 +135,13 @@ func (c *command) read(ctx context.Context, config *qos.Config) (f fabric, _ err
 	subnet, unread := c.live.Subnet(ctx)
 	if subnet == nil {
 		return f, unread
+	}
+	if facts := c.live.Snapshot; facts != nil {
+		f.state, unread = facts.QoS, errors.Join(unread, facts.Gaps[health.TopicQoS])
+		f.slsInUse = func(context.Context) ([]ibmad.SL, error) { return facts.SLs, facts.Gaps[health.TopicSLs] }
+		if f.state != nil {
+			return f, unread
+		}
 	}
 	if c.live.Topology != "" {
 		c.warn("%s, with OpenSM's default tables; a snapshot from ibkit health --save has the real ones", config.Assumption())

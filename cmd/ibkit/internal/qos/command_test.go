@@ -16,9 +16,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// save returns the flag that keeps a run's old state out of the source tree.
 var storageConf = filepath.Join(testutil.Root(), "deploy", "storage.conf")
 
+// save returns the flag that keeps a run's old state out of the source tree.
 func save(t *testing.T) string {
 	t.Helper()
 	return "--save=" + filepath.Join(t.TempDir(), "before.json")
@@ -27,7 +27,8 @@ func save(t *testing.T) string {
 func TestDemo(t *testing.T) {
 	conf := func(text string) string { return testutil.WriteFile(t, "opensm.conf", text) }
 	dropsSL1 := conf("qos_sl2vl 0,15,2,3,4,5,6,7,0,1,2,3,4,5,6,7")
-	dropsSL7 := conf("qos_sl2vl 0,1,2,3,4,5,6,15,0,1,2,3,4,5,6,7")
+	const drops7 = "qos_sl2vl 0,1,2,3,4,5,6,15,0,1,2,3,4,5,6,7\n"
+	dropsSL7, onSL7 := conf(drops7), conf("qos-ulps\ndefault : 0\nrds : 7\nend-qos-ulps\n")
 	for _, c := range []struct {
 		args           []string
 		exit           int
@@ -49,6 +50,13 @@ func TestDemo(t *testing.T) {
 		{[]string{dropsSL1, "--sls", "16"}, 2, "", "not an SL"},
 		{[]string{conf("\nqos_vlarb_low 0:256")}, 2, "", "opensm.conf:2: qos_vlarb_low"},
 		{[]string{"testdata/classes.txt"}, 2, "", "a topology"},
+		{[]string{dropsSL7, "--sls", "0", "--policy", onSL7}, 1, "drops SL 7 (in use)", ""},
+		{[]string{dropsSL7, "--sls", "0", "--partitions", conf("a=0x1, sl=7 : ALL;")}, 1, "drops SL 7 (in use)", ""},
+		{[]string{conf(drops7 + "qos_policy_file " + onSL7), "--sls", "0", "--write"}, 2, "drops SL 7 (in use)", "--allow dropped"},
+		{[]string{conf(drops7 + "qos_policy_file missing.conf"), "--sls", "0", "--write"}, 0, "SL2VL on", "left out"},
+		{[]string{dropsSL7, "--policy", "missing.conf"}, 2, "", "missing.conf"},
+		{[]string{dropsSL7, "--topology", "testdata/classes.txt", "--sls", "0", "--policy", onSL7}, 1, "drops SL 7 (in use)", "taken to have 8 VLs"},
+		{[]string{dropsSL7, "--topology", "testdata/classes.txt", "--write"}, 2, "", "takes no --write"},
 		{nil, 2, "", "name one opensm.conf"},
 	} {
 		got := testutil.RunExample(t, "qos", append(c.args, "--demo", save(t))...)
