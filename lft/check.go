@@ -54,8 +54,8 @@ func (t *Tables) Check(options ...CheckOption) (*Result, error) {
 	if err := cmp.Or(s.validate(), t.g.Routable()); err != nil {
 		return nil, err
 	}
-	result, holes := t.check(s)
-	return result, smp.Partial("check", slices.Concat(t.g.Unfit, holes))
+	result, unknown := t.check(s)
+	return result, smp.Partial("check", slices.Concat(t.g.Unfit, unknown))
 }
 
 func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
@@ -78,11 +78,11 @@ func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
 		t.checkAggregation(r)
 	}
 	if s.multicast == nil {
-		return r, found.Holes
+		return r, found.Unknown
 	}
-	var holes []*smp.NodeError
-	r.Multicast, holes = s.multicast.run(t.g, s, found.Waits)
-	return r, append(found.Holes, holes...)
+	var unknown []*smp.NodeError
+	r.Multicast, unknown = s.multicast.run(t.g, s, found.Waits)
+	return r, append(found.Unknown, unknown...)
 }
 
 func creditLoopsOf(loops [][]check.Channel) []CreditLoop {

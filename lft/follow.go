@@ -80,15 +80,19 @@ func WithWatchOptions(options ...smp.Option) FollowOption {
 // must make the manager load the file, as a SIGHUP does. Then it reads the changed blocks
 // from the switches until they match. It also calls reload once at the start.
 //
-// A node that does not answer is routed round, and its entries stay where they still lead
-// to it. A cable that is not active, or that flaps, is used only if there is no other way.
+// A node that does not answer is routed round. It may still carry data, so the paths to it
+// stay, unless they close a credit loop. A cable between switches that is not active, or that
+// flaps, is used only if there is no other way. While nothing changes, Follow reads one block
+// of each switch a minute, and calls reload if the tables are gone. It also reads the
+// multicast trees, to warn of [ErrMulticastLoop].
 //
 // Whatever fails is a [Warning], and is tried again. An error is the last turn. It means
 // that the client was closed, or that at the start the file is no dump of this subnet's
 // tables, its folder is missing, or the switches do not get it ([ErrNotLoaded]).
 // Follow does nothing but watch while the body of the loop runs.
 func Follow(
-	ctx context.Context, client *ibmad.Client, sa SA, file string, reload func(context.Context) error, options ...FollowOption,
+	ctx context.Context, client *ibmad.Client, sa SA,
+	file string, reload func(context.Context) error, options ...FollowOption,
 ) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		if client == nil || file == "" || reload == nil {

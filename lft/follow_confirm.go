@@ -17,7 +17,7 @@ const auditEvery = time.Minute
 
 // confirm looks once whether the switches have the file's tables.
 func (f *follower) confirm(ctx context.Context) error {
-	const advice = `OpenSM must run with "-R file -U FILE" and with "use_ucast_cache FALSE", or a SIGHUP does not load the file`
+	const advice = `OpenSM needs "-R file -U FILE" and "use_ucast_cache FALSE" to load it on SIGHUP`
 
 	err := f.unconfirmed.compare(ctx, f.client, f.tables)
 	if err != nil && !smp.IsPartial(err) {
@@ -27,8 +27,7 @@ func (f *follower) confirm(ctx context.Context) error {
 		f.report(Event{Kind: Published, Tables: f.tables, Entries: f.entries})
 		f.entries, f.published, f.behind, f.confirming = 0, true, time.Time{}, alarm{}
 		f.auditing.setIn(auditEvery)
-		f.checkingMulticast = alarm{}
-		f.scheduleMulticast()
+		f.checkingMulticast.setIn(2 * time.Second) // the manager writes its trees after the unicast tables
 		return nil
 	}
 	if f.behind.IsZero() {
@@ -41,7 +40,7 @@ func (f *follower) confirm(ctx context.Context) error {
 	case time.Since(f.behind) < f.timeout && !overdue:
 		return nil
 	case differs:
-		err = fmt.Errorf("%w %s within %v. %s: %w", ErrNotLoaded, f.file.name, f.timeout, advice, err)
+		err = fmt.Errorf("%w %s within %v. %s.\n%w", ErrNotLoaded, f.file.name, f.timeout, advice, err)
 	default:
 		err = fmt.Errorf("could not see whether the switches have the tables of %s: %w", f.file.name, err)
 	}
@@ -83,7 +82,8 @@ type entriesBySwitch map[ibmad.GUID][]uint64
 
 func (e entriesBySwitch) merge(more entriesBySwitch) {
 	for sw, words := range more {
-		own := append(e[sw], make([]uint64, max(len(words)-len(e[sw]), 0))...)
+		own := make([]uint64, max(len(e[sw]), len(words)))
+		copy(own, e[sw])
 		for i, word := range words {
 			own[i] |= word
 		}
@@ -126,7 +126,9 @@ func (u *unconfirmed) compare(ctx context.Context, client *ibmad.Client, t *Tabl
 	return u.compareSome(ctx, client, t, func(ibmad.GUID) bool { return true })
 }
 
-func (u *unconfirmed) compareSome(ctx context.Context, client *ibmad.Client, t *Tables, wanted func(sw ibmad.GUID) bool) error {
+func (u *unconfirmed) compareSome(
+	ctx context.Context, client *ibmad.Client, t *Tables, wanted func(sw ibmad.GUID) bool,
+) error {
 	visit := visitSwitches(client, t.g)
 	err := visit.Pipe(ctx, func(s *smp.Sender) error {
 		guid := s.Device.End.Node.GUID
@@ -145,7 +147,7 @@ func (u *unconfirmed) compareSome(ctx context.Context, client *ibmad.Client, t *
 	if err != nil {
 		return err
 	}
-	return smp.Partial("read the switches", visit.Holes())
+	return smp.Partial("read back", visit.Holes())
 }
 
 // compareSwitch reads the blocks that have unconfirmed entries, up to the first that differs,
@@ -173,7 +175,8 @@ func (t *Tables) compareSwitch(s *smp.Sender, size int, words []uint64) error {
 			entry := bits.TrailingZeros64(wrong)
 			// A manager need not load the entries of a port that it cannot see.
 			if lid := ibmad.LID(number*blockSize + entry); wanted[entry] == smp.NoRoute || t.g.Subnet.PortByLID(lid) != nil {
-				return fmt.Errorf("%w: LID %d has %s, and %s in the file", errDiffers, lid, entryText(has[entry]), entryText(wanted[entry]))
+				return fmt.Errorf("%w: LID %d has %s, and %s in the file",
+					errDiffers, lid, entryText(has[entry]), entryText(wanted[entry]))
 			}
 		}
 		words[number] = 0

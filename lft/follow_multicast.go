@@ -10,10 +10,6 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// scheduleMulticast sets the next check of multicast. The manager writes its trees just
-// after the unicast tables, and changes them whenever a port joins a group.
-func (f *follower) scheduleMulticast() { f.checkingMulticast.backOff(2*time.Second, 10*time.Minute) }
-
 // checkMulticast warns of credit loops that the manager's trees close with the file's tables.
 func (f *follower) checkMulticast(ctx context.Context) error {
 	if !f.reloading.at.IsZero() || !f.confirming.at.IsZero() { // the switches have other tables
@@ -25,7 +21,7 @@ func (f *follower) checkMulticast(ctx context.Context) error {
 	if trees == nil {
 		return unread
 	}
-	f.scheduleMulticast()
+	f.checkingMulticast.backOff(time.Minute, 10*time.Minute) // the trees change whenever a port joins a group
 
 	// The trees may take cables that the tables avoid.
 	tables := newTables(trees.g)
@@ -34,7 +30,8 @@ func (f *follower) checkMulticast(ctx context.Context) error {
 	if loops := result.Multicast.CreditLoops; len(loops) > 0 {
 		text := loops[0].lines("\t")
 		f.warnOnce(aboutMulticast, "the subnet can deadlock under multicast traffic",
-			fmt.Errorf("%w with the tables of %s, through these links:\n%s", ErrMulticastLoop, f.file.name, text[:len(text)-1]))
+			fmt.Errorf("%w with the tables of %s, through these links:\n%s",
+				ErrMulticastLoop, f.file.name, text[:len(text)-1]))
 	} else {
 		f.warnOnce(aboutMulticast, "could not check all of multicast for credit loops", unread)
 	}

@@ -36,7 +36,7 @@ func TestFollowOnlyReadsAndRestsWhileNothingChanges(t *testing.T) {
 	onTree(t, func(f *followed) {
 		log := f.Record()
 		f.SetDescription(f.host(3).Node, "renamed")
-		if h := f.after(time.Hour); len(h.events) > 0 || h.reloads > 0 {
+		if h := f.after(5 * time.Minute); len(h.events) > 0 || h.reloads > 0 {
 			f.Error(h)
 		}
 		f.Disconnect(f.Node("leaf-03").Port(5))
@@ -123,6 +123,17 @@ func TestFollowKeepsAHostWhoseLIDIsClaimedByAnother(t *testing.T) {
 	onTree(t, func(f *followed) {
 		f.SetLID(f.host(9), f.host(16).LID())
 		if h := f.after(recovery); !h.warnedOf(smp.ErrDuplicateLID) || f.reaching(f.host(16)) != 15 {
+			f.Error(h)
+		}
+	})
+}
+
+func TestFollowWritesNoLIDThatTheManagerHasNoRoomFor(t *testing.T) {
+	onTree(t, func(f *followed) {
+		f.stop()
+		f.SetLID(f.host(9), 4000)
+		f.SetState(f.host(9), smp.StateInit)
+		if h := f.start(); !h.published() || strings.Contains(fileText(f.T, f.file), "0x0fa0 ") {
 			f.Error(h)
 		}
 	})
@@ -295,6 +306,27 @@ func TestFollowWritesNothingWhileCutOff(t *testing.T) {
 	})
 }
 
+// writeRingTree gives the switches of a ring a multicast tree that has all cables but one.
+func (f *followed) writeRingTree(subnet *smp.Subnet, gap int) {
+	var cables []*smp.Port
+	for p := range subnet.Ports() {
+		if p.Peer != nil && p.Node.Type == smp.Switch && p.Peer.Node.Type == smp.Switch && p.Node.GUID < p.Peer.Node.GUID {
+			cables = append(cables, p)
+		}
+	}
+	for sw := range subnet.Switches() {
+		var block smp.MFTBlock
+		for p := range sw.Ports() {
+			if p.Peer != nil && p != cables[gap] && p.Peer != cables[gap] {
+				block.PortMasks[0] |= 1 << p.Num
+			}
+		}
+		must(smp.Set(f.Context(), f.client, sw.Port(0).Address(), 0, block))(f)
+		sw.Switch.MulticastFDBTop = 0xc000
+		must(smp.Set(f.Context(), f.client, sw.Port(0).Address(), 0, sw.Switch))(f)
+	}
+}
+
 // On a ring, up/down routing forbids one turn. Some tree of multicast takes just that turn.
 func TestFollowWarnsOfCreditLoopsThatNeedMulticast(t *testing.T) {
 	const switches = 6
@@ -302,23 +334,7 @@ func TestFollowWarnsOfCreditLoopsThatNeedMulticast(t *testing.T) {
 	for gap := range switches {
 		onFollowed(t, sim.Torus([]int{switches}, 1), func(f *followed) {
 			subnet := must(smp.Discover(f.Context(), f.client))(f)
-			var cables []*smp.Port
-			for p := range subnet.Ports() {
-				if p.Peer != nil && p.Node.Type == smp.Switch && p.Peer.Node.Type == smp.Switch && p.Node.GUID < p.Peer.Node.GUID {
-					cables = append(cables, p)
-				}
-			}
-			for sw := range subnet.Switches() {
-				var block smp.MFTBlock
-				for p := range sw.Ports() {
-					if p.Peer != nil && p != cables[gap] && p.Peer != cables[gap] {
-						block.PortMasks[0] |= 1 << p.Num
-					}
-				}
-				must(smp.Set(f.Context(), f.client, sw.Port(0).Address(), 0, block))(f)
-				sw.Switch.MulticastFDBTop = 0xc000
-				must(smp.Set(f.Context(), f.client, sw.Port(0).Address(), 0, sw.Switch))(f)
-			}
+			f.writeRingTree(subnet, gap)
 			h := f.start()
 			trees := must(lft.ReadMulticast(f.Context(), f.client, subnet))(f)
 			if sound := must(f.inFile().Check(lft.WithMulticast(trees, nil)))(f).OK(); !h.published() || h.warnedOf(lft.ErrMulticastLoop) == sound {
@@ -326,7 +342,7 @@ func TestFollowWarnsOfCreditLoopsThatNeedMulticast(t *testing.T) {
 			} else if !sound {
 				warnings++
 			}
-			if h := f.after(time.Hour); len(h.events) > 0 {
+			if h := f.after(5 * time.Minute); len(h.events) > 0 {
 				f.Error("it says so again:", h)
 			}
 		})

@@ -9,8 +9,9 @@ import (
 )
 
 // usablePart returns the part of a discovered subnet that can be routed. It lacks the
-// switches that fell silent, what lies only behind those, and the hosts that have no LID of
-// their own. It also lacks the cables that are not active or that flap, if there is another way.
+// switches that fell silent, what lies only behind those, and the hosts that the manager has
+// given no LID of their own. It also lacks the cables that are not active or that flap, if there is
+// another way.
 func usablePart(subnet *smp.Subnet, unread error, isFlapping func(*smp.Port) bool) (*smp.Subnet, error) {
 	g, err := graph.New(subnet)
 	if err != nil {
@@ -39,6 +40,12 @@ func usablePart(subnet *smp.Subnet, unread error, isFlapping func(*smp.Port) boo
 	for _, unfit := range g.Unfit {
 		if unfit.Node.Type != smp.Switch {
 			gone = append(gone, unfit.Node.Port(unfit.Port))
+		}
+	}
+	for _, e := range g.Hosts {
+		// Such a host has brought its LID from elsewhere. OpenSM does not check that an entry fits its tables.
+		if e.Home != graph.NoSwitch && !isActive(e.Port) && e.Base > g.Switches[e.Home].Node.Switch.LinearFDBTop {
+			gone = append(gone, e.Port)
 		}
 	}
 	if gone == nil {

@@ -147,16 +147,22 @@ func (f *follower) take(v view) {
 
 // route makes the file right for the latest subnet.
 func (f *follower) route(ctx context.Context) error {
-	wasHeld := f.tables == nil
 	change, err := f.rewrite()
 	if errors.As(err, new(foreignFileError)) && !f.routed {
 		return err
 	}
-	if f.warnOnce(aboutFile, f.file.name+" stays as it is", err); err != nil {
+	if f.warnOnce(aboutFile, f.file.name+" stays as it is", err); err == nil {
+		f.handOver(ctx, change)
+	} else {
 		f.tables = nil
 		f.routing.retry()
-		return nil
 	}
+	return nil
+}
+
+// handOver has the manager load the file, if it may have other tables.
+func (f *follower) handOver(ctx context.Context, change *rewrite) {
+	wasHeld := f.tables == nil
 	f.tables, f.routing = change.tables, alarm{at: f.flaps.nextSteady()}
 
 	if change.entries > 0 {
@@ -167,15 +173,14 @@ func (f *follower) route(ctx context.Context) error {
 	if wasHeld || change.foundNewFile { // nothing is known of what the switches have
 		f.unconfirmed.entries.merge(routesOf(f.tables, everyBlock))
 	} else if change.entries == 0 {
-		return nil
+		return
 	}
 	if !f.routed && f.unconfirmed.compare(ctx, f.client, f.tables) == nil {
-		f.warn("the switches have the tables of %s already, so only the first change will show whether the subnet manager loads it",
-			f.file.name)
+		f.warn("the switches have the tables of %s already, "+
+			"so only the first change will show whether the subnet manager loads it", f.file.name)
 	}
 	f.routed, f.confirming = true, alarm{}
 	f.reloading.at = time.Now()
-	return nil
 }
 
 func (f *follower) rewrite() (*rewrite, error) {

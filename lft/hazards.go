@@ -13,7 +13,7 @@ import (
 // The kinds of hazard of a [Plan].
 const (
 	HazardUnreachable    smp.HazardKind = "unreachable"     // paths between hosts do not arrive
-	HazardForwardingLoop smp.HazardKind = "forwarding-loop" // the entries for some LID form a loop, even for one that no port has
+	HazardForwardingLoop smp.HazardKind = "forwarding-loop" // even for a LID that no port has
 	HazardCreditLoop     smp.HazardKind = "credit-loop"
 	HazardInactiveLink   smp.HazardKind = "inactive-link"  // paths take a link that is not active
 	HazardSwitchCutOff   smp.HazardKind = "switch-cut-off" // a switch stops answering to its LID
@@ -80,15 +80,15 @@ func suchAs[T any](what string, found []T) string {
 }
 
 func (r *review) judgeRoutes(s checkSettings) {
-	var holes []*smp.NodeError
-	r.check, holes = r.tables.check(s)
+	var unknown []*smp.NodeError
+	r.check, unknown = r.tables.check(s)
 	r.add(HazardUnreachable, counted("unreachable paths", r.check.Unreachable))
 	r.add(HazardForwardingLoop, counted("paths in forwarding loops", r.check.Looping))
 	r.add(HazardCreditLoop, counted("credit loops", int64(len(r.check.CreditLoops))))
 	if m := r.check.Multicast; m != nil {
 		r.add(HazardCreditLoop, counted("credit loops that need multicast", int64(len(m.CreditLoops))))
 	}
-	r.add(HazardIncomplete, suchAs("nodes whose paths could not be checked", holes))
+	r.add(HazardIncomplete, suchAs("nodes whose paths could not be checked", unknown))
 
 	// Nothing ends a packet in a loop, whoever sends it, and hosts go on sending to a
 	// port that has gone down. A gap in the paths of switches costs no user's data.
@@ -167,7 +167,8 @@ func (r *review) judgeCutOff() {
 		table := t.Of(end.Node)
 		return table == nil || table.Port(end.LID()) == 0
 	})
-	r.addCutOff(HazardManagerCutOff, "ports that would have no path to or from the subnet manager", func(t *Tables, end *smp.Port) bool {
+	const noPath = "ports that would have no path to or from the subnet manager"
+	r.addCutOff(HazardManagerCutOff, noPath, func(t *Tables, end *smp.Port) bool {
 		manager := t.g.Subnet.PortByLID(end.Info.SMLID)
 		return manager == nil || t.joins(end, manager)
 	})
@@ -201,7 +202,8 @@ func (r *review) judgeSubnet() {
 	var unseen []*smp.Port
 	var unread, undiscovered []string
 	for port := range g.Subnet.Ports() {
-		if isDiscovered(port) && port.Info == (smp.PortInfo{}) || port.Num != 0 && port.Peer == nil && port.Info.State > smp.StateDown {
+		if isDiscovered(port) && port.Info == (smp.PortInfo{}) ||
+			port.Num != 0 && port.Peer == nil && port.Info.State > smp.StateDown {
 			unseen = append(unseen, port)
 		}
 	}
@@ -213,10 +215,14 @@ func (r *review) judgeSubnet() {
 			undiscovered = append(undiscovered, nodeText(v.Node))
 		}
 	}
-	r.add(HazardIncomplete, suchAs("the discovery is incomplete; ports that were not read, or have a link to an unknown node", unseen))
+	r.add(HazardIncomplete,
+		suchAs("the discovery is incomplete; ports that were not read, or have a link to an unknown node", unseen))
 	r.add(HazardIncomplete, suchAs("switches whose tables were not read", unread))
-	r.add(HazardNotDiscovered, suchAs("switches that are not known from discovery, so that the check may lack cables or ports", undiscovered))
-	r.add(HazardAdaptiveRouting, suchAs("switches that route adaptively, so that the check does not show the tables to be safe", convert(r.tables.Adaptive(), nodeText)))
+	r.add(HazardNotDiscovered,
+		suchAs("switches that are not known from discovery, so that the check may lack cables or ports", undiscovered))
+	r.add(HazardAdaptiveRouting,
+		suchAs("switches that route adaptively, so that the check does not show the tables to be safe",
+			convert(r.tables.Adaptive(), nodeText)))
 	if conflicts, ok := errors.AsType[*smp.PartialError](g.Subnet.Conflicts()); ok {
 		r.add(HazardDuplicate, suchAs("duplicate GUIDs or LIDs", conflicts.Nodes))
 	}

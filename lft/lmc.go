@@ -34,7 +34,8 @@ func settleLMC(subnet *smp.Subnet, tables []*dump.LFT) (*smp.Subnet, error) {
 		least = bits.Len(uint(max(median, 1) - 1))
 	}
 	if least < int(most) {
-		return nil, fmt.Errorf("%w: the topology does not say, and its LIDs and the tables allow %d to %d", smp.ErrUnknownLMC, least, most)
+		return nil, fmt.Errorf("%w: the topology does not say, and its LIDs and the tables allow %d to %d",
+			smp.ErrUnknownLMC, least, most)
 	}
 	return subnet.WithLMC(most)
 }

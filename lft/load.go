@@ -123,9 +123,11 @@ func (l *loader) checkHighPorts(v *graph.Switch, table Table) {
 	if !isHigh(v.Node.NumPorts()) || slices.ContainsFunc(table, isHigh) {
 		return
 	}
+	lacksRoute := func(e graph.EndPort) bool { return table.Port(e.Base) == smp.NoRoute }
 	for p := range v.Node.Ports() {
-		if isHigh(p.Num) && p.Peer != nil && slices.ContainsFunc(l.g.Hosts, func(e graph.EndPort) bool { return table.Port(e.Base) == smp.NoRoute }) {
-			l.warn("switch %v lacks routes, and has none by its ports above 127: dump_fts and ibroute 44 leave those out, so take OpenSM's dump or read the switches", v.Node.GUID)
+		if isHigh(p.Num) && p.Peer != nil && slices.ContainsFunc(l.g.Hosts, lacksRoute) {
+			l.warn("switch %v lacks routes, and has none by its ports above 127: "+
+				"dump_fts and ibroute 44 leave those out, so take OpenSM's dump or read the switches", v.Node.GUID)
 			return
 		}
 	}
@@ -134,7 +136,8 @@ func (l *loader) checkHighPorts(v *graph.Switch, table Table) {
 func (l *loader) finish() error {
 	l.line = 0
 	if !slices.Contains(l.opened, true) {
-		return &dump.Error{File: l.file, Err: fmt.Errorf("%w for any switch of the subnet: is the file of another one?", ErrNoTable)}
+		err := fmt.Errorf("%w for any switch of the subnet: is the file of another one?", ErrNoTable)
+		return &dump.Error{File: l.file, Err: err}
 	}
 	var missing []*smp.Node
 	for sw, opened := range l.opened {
@@ -143,7 +146,8 @@ func (l *loader) finish() error {
 		}
 	}
 	if len(missing) > 0 {
-		l.warn("%w for %s of the subnet, such as %v %q", ErrNoTable, words.Count(len(missing), "switch", "switches"), missing[0].GUID, missing[0])
+		l.warn("%w for %s of the subnet, such as %v %q",
+			ErrNoTable, words.Count(len(missing), "switch", "switches"), missing[0].GUID, missing[0])
 	}
 	return nil
 }

@@ -51,7 +51,8 @@ func (p *Plan) CompareWithManager(ctx context.Context, read func(context.Context
 		p.oldIsForeign = p.oldIsForeign || !p.old.Of(sw).sameRoutes(own)
 		if !p.new.Of(sw).sameRoutes(own) {
 			if len(p.changes) == 0 {
-				p.Warnings = append(p.Warnings, fmt.Sprintf("the table of %s is not the subnet manager's own: %s", nodeText(sw), managerText(p.old.Subnet())))
+				p.Warnings = append(p.Warnings, fmt.Sprintf("the table of %s is not the subnet manager's own: %s",
+					nodeText(sw), managerText(p.old.Subnet())))
 			}
 			return nil
 		}

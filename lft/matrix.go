@@ -50,7 +50,8 @@ func (l *matrixLoader) match(rows []dump.HopRow) {
 	l.rows, l.rowOf = rows, slices.Repeat([]int{-1}, len(l.g.Switches))
 	for i, row := range rows {
 		p := l.port(row.GUID, row.LID)
-		if dest := l.g.SwitchOf(cmp.Or(p, l.g.Subnet.PortByLID(row.LID))); dest != graph.NoSwitch && (p != nil || l.rowOf[dest] < 0) {
+		dest := l.g.SwitchOf(cmp.Or(p, l.g.Subnet.PortByLID(row.LID)))
+		if dest != graph.NoSwitch && (p != nil || l.rowOf[dest] < 0) {
 			l.rowOf[dest] = i
 		}
 	}
@@ -84,7 +85,8 @@ func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 		l.hops.Via[v.First+int32(link.Port)] = l.shared[string(row)]
 	}
 	if stray != 0 {
-		l.warn("switch %v has hop counts for port %d, which leads to no switch: is the file older than the cabling?", table.Switch, stray)
+		l.warn("switch %v has hop counts for port %d, which leads to no switch: is the file older than the cabling?",
+			table.Switch, stray)
 	}
 }
 

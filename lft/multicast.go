@@ -33,7 +33,9 @@ const (
 //
 // A switch that fails gets no table, and the rest come with a
 // [*smp.PartialError]. With any other error the tables are nil.
-func ReadMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, groups ...smp.MulticastGroup) (*Multicast, error) {
+func ReadMulticast(
+	ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, groups ...smp.MulticastGroup,
+) (*Multicast, error) {
 	const op = "read multicast tables"
 	g, err := graph.New(subnet)
 	if err != nil {
@@ -137,7 +139,8 @@ func LoadMulticast(r io.Reader, subnet *smp.Subnet) (m *Multicast, warnings []*d
 		}
 		for _, e := range t.Entries {
 			if port := slices.Max(e.Ports); port > node.NumPorts() {
-				return nil, nil, at("%s: MLID %v goes to port %d, but the last port is %d", nodeText(node), e.MLID, port, node.NumPorts())
+				return nil, nil, at("%s: MLID %v goes to port %d, but the last port is %d",
+					nodeText(node), e.MLID, port, node.NumPorts())
 			}
 		}
 		m.rows[sw] = t
@@ -175,7 +178,9 @@ func (m *Multicast) Ports(sw *smp.Node, mlid ibmad.LID) []ibmad.PortNum {
 		return nil
 	}
 	entries := m.rows[i].Entries
-	at, ok := slices.BinarySearchFunc(entries, mlid, func(e dump.MFTEntry, mlid ibmad.LID) int { return cmp.Compare(e.MLID, mlid) })
+	at, ok := slices.BinarySearchFunc(entries, mlid, func(e dump.MFTEntry, mlid ibmad.LID) int {
+		return cmp.Compare(e.MLID, mlid)
+	})
 	if !ok {
 		return nil
 	}

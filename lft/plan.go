@@ -58,7 +58,7 @@ type Plan struct {
 	// Hazards are why [Plan.Apply] would refuse the plan. See [HazardUnreachable] for
 	// their kinds, and [WithAllow]. They are a copy: to change them changes nothing.
 	Hazards []smp.Hazard `json:"hazards,omitempty"`
-	// Warnings are worth a look, but stop nothing.
+	// Warnings are worth reading, but stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
 
 	gate     smp.Gate
@@ -141,7 +141,8 @@ func sameLIDs(g, other *graph.Graph) error {
 	}
 	for _, e := range other.EndPorts() {
 		if p := g.Subnet.PortByGUID(e.Port.GUID); p != nil && p.LID() != e.Base {
-			return p.Errorf("it has LID %d, but the wanted tables are for LID %d: write and load them to move their entries", p.LID(), e.Base)
+			return p.Errorf("it has LID %d, but the wanted tables are for LID %d: write and load them to move their entries",
+				p.LID(), e.Base)
 		}
 	}
 	return nil
@@ -202,7 +203,8 @@ func (p *Plan) String() string {
 	if len(p.Changes) == 0 {
 		text.WriteString("nothing to write\n")
 	} else {
-		fmt.Fprintf(&text, "to write: %s on %s\n", words.Count(blocks, "block", "blocks"), words.Count(len(p.Changes), "switch", "switches"))
+		fmt.Fprintf(&text, "to write: %s on %s\n",
+			words.Count(blocks, "block", "blocks"), words.Count(len(p.Changes), "switch", "switches"))
 	}
 	if p.Check != nil {
 		fmt.Fprintf(&text, "\n%v", p.Check)

@@ -151,8 +151,10 @@ func (r *Result) describeLoads(text *strings.Builder) {
 			idle++
 		}
 	}
-	fmt.Fprintf(text, "paths on each link between switches, one way: least %d, mean %.1f, most %d\n", least, float64(sum)/float64(links), most.Paths)
-	fmt.Fprintf(text, "  busiest: %s, with %s\n  unused: %d of %d\n", linkText(most.Port), words.Count(most.LIDs, "LID", "LIDs"), idle, links)
+	fmt.Fprintf(text, "paths on each link between switches, one way: least %d, mean %.1f, most %d\n",
+		least, float64(sum)/float64(links), most.Paths)
+	fmt.Fprintf(text, "  busiest: %s, with %s\n  unused: %d of %d\n",
+		linkText(most.Port), words.Count(most.LIDs, "LID", "LIDs"), idle, links)
 }
 
 func (r *Result) describeDiversity(text *strings.Builder) {
@@ -167,5 +169,6 @@ func (r *Result) describeDiversity(text *strings.Builder) {
 		most, switches, systems = max(most, d.Most), switches+d.SharedSwitch, systems+d.SharedSystem
 	}
 	fmt.Fprintf(text, "different paths to the LIDs of a port: fewest %d (to %v), most %d\n", worst.Fewest, worst.Port, most)
-	fmt.Fprintf(text, "  pairs whose paths all share a switch on the way: %d\n  pairs whose paths all share a system on the way: %d\n", switches, systems)
+	fmt.Fprintf(text, "  pairs whose paths all share a switch on the way: %d\n", switches)
+	fmt.Fprintf(text, "  pairs whose paths all share a system on the way: %d\n", systems)
 }

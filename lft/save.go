@@ -28,11 +28,14 @@ func (t *Tables) Dump() (tables []*dump.LFT) {
 	}
 	destinations := make([]*dump.EndPort, int(t.Subnet().MaxLID())+1)
 	for _, e := range t.g.EndPorts() {
-		graph.Fill(destinations[e.Base:][:e.LIDs], &dump.EndPort{GUID: e.Port.GUID, Type: e.Port.Node.Type, Name: e.Port.Node.Name()})
+		graph.Fill(destinations[e.Base:][:e.LIDs],
+			&dump.EndPort{GUID: e.Port.GUID, Type: e.Port.Node.Type, Name: e.Port.Node.Name()})
 	}
 	for sw, table := range t.All() {
 		table = table.within(sw.NumPorts())
-		tables = append(tables, &dump.LFT{Switch: sw.GUID, LID: sw.Port(0).LID(), Name: sw.Name(), Ports: table, Destinations: destinations})
+		tables = append(tables, &dump.LFT{
+			Switch: sw.GUID, LID: sw.Port(0).LID(), Name: sw.Name(), Ports: table, Destinations: destinations,
+		})
 	}
 	return tables
 }

@@ -35,7 +35,7 @@ type FaultKind string
 
 // The kinds of fault.
 const (
-	NoEntry        FaultKind = "no route"        // a black hole: the switch drops the LID
+	NoEntry        FaultKind = "no route"        // the switch drops the LID
 	BadPort        FaultKind = "bad port"        // the port has no cable, or the switch has no such port
 	Misdelivered   FaultKind = "misdelivered"    // an end port gets it that does not have the LID
 	ForwardingLoop FaultKind = "forwarding loop" // it comes back to a switch

@@ -147,7 +147,7 @@ func (m *multicastCheck) run(g *graph.Graph, s checkSettings, waits *check.Waits
 		}
 	}
 	r.CreditLoops = creditLoopsOf(checker.CreditLoops())
-	return r, checker.Holes()
+	return r, checker.Unknown()
 }
 
 // groupTree is the entries and the members of one multicast LID.

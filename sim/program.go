@@ -128,7 +128,8 @@ func (p *program) takes(h *ibmad.Header, qp ibmad.QP) bool {
 		return qp == p.qp
 	}
 	return slices.Contains(p.claims, ibmad.RequestKind{Class: h.Class, ClassVersion: h.ClassVersion, Method: h.Method}) ||
-		p.isSM && (h.Class == ibmad.ClassSA || h.Class.IsSMP() && (h.Attribute == idOf[smp.SMInfo]() || h.Method == ibmad.MethodTrap)) ||
+		p.isSM && (h.Class == ibmad.ClassSA ||
+			h.Class.IsSMP() && (h.Attribute == idOf[smp.SMInfo]() || h.Method == ibmad.MethodTrap)) ||
 		p.isVendors && h.Class.HasOUI()
 }
 
@@ -145,7 +146,9 @@ func (p *program) source(to ibmad.Endpoint, qp ibmad.QP) ibmad.Endpoint {
 func (p *program) send(packet ibmad.Packet, from ibmad.QP, work *scratch) bool {
 	x, reply := &work.x, &work.reply
 	reply.from, reply.to, reply.other, reply.counted = packet.Peer, p.source(packet.Peer, from), nil, nil
-	*x = exchange{subnet: p.subnet, sender: p, from: p.port, fromQP: from, to: packet.Peer, request: packet.Data, reply: reply.mad[:]}
+	*x = exchange{
+		subnet: p.subnet, sender: p, from: p.port, fromQP: from, to: packet.Peer, request: packet.Data, reply: reply.mad[:],
+	}
 	if !p.subnet.deliver(x) {
 		return false
 	}
@@ -213,7 +216,8 @@ func (p *program) respond(packet ibmad.Packet, from ibmad.QP) {
 		delete(s.sa.unanswered, header.TID)
 	default:
 		tag := binary.BigEndian.Uint16(m.mad[tidOffset:])
-		if asker := s.programAt(at.end(), func(p *program) bool { return p.tag == tag && p.awaits[header.Class] }); asker != nil {
+		asked := func(p *program) bool { return p.tag == tag && p.awaits[header.Class] }
+		if asker := s.programAt(at.end(), asked); asker != nil {
 			asker.post(m, 0)
 		}
 	}

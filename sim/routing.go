@@ -174,9 +174,10 @@ func serveSwitchInfo(x *exchange, want *smp.SwitchInfo) ibmad.Status {
 		if want.LinearFDBTop != info.LinearFDBTop {
 			s.freezeTables()
 		}
-		info.LinearFDBTop, info.MulticastFDBTop, info.LifeTimeValue = want.LinearFDBTop, want.MulticastFDBTop, want.LifeTimeValue
-		info.DefaultPort = want.DefaultPort
-		info.DefaultMulticastPrimary, info.DefaultMulticastNotPrimary = want.DefaultMulticastPrimary, want.DefaultMulticastNotPrimary
+		info.LinearFDBTop, info.MulticastFDBTop = want.LinearFDBTop, want.MulticastFDBTop
+		info.LifeTimeValue, info.DefaultPort = want.LifeTimeValue, want.DefaultPort
+		info.DefaultMulticastPrimary = want.DefaultMulticastPrimary
+		info.DefaultMulticastNotPrimary = want.DefaultMulticastNotPrimary
 		info.PortStateChange = info.PortStateChange && !want.PortStateChange
 	}
 	*want = *info

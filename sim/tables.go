@@ -99,7 +99,8 @@ func (p *port) vlArbSize(part smp.VLArbPart) int {
 	const perBlock = len(smp.VLArbBlock{}.Entries)
 	low, high := int(p.info.VLArbLowCap), int(p.info.VLArbHighCap)
 	sizes := [...]int{
-		smp.VLArbLowFirst: low, smp.VLArbLowSecond: low - perBlock, smp.VLArbHighFirst: high, smp.VLArbHighSecond: high - perBlock,
+		smp.VLArbLowFirst: low, smp.VLArbLowSecond: low - perBlock,
+		smp.VLArbHighFirst: high, smp.VLArbHighSecond: high - perBlock,
 	}
 	if int(part) >= len(sizes) || p.info.VLCap <= smp.VLs1 || p.num == 0 && !p.node.switchInfo.EnhancedPort0 {
 		return 0

@@ -36,7 +36,7 @@ type Findings struct {
 	Loads     []Load // by port
 	Diversity []Diversity
 	Waits     *Waits
-	Holes     []*smp.NodeError // where an SL or a VL was not known
+	Unknown   []*smp.NodeError // where an SL or a VL was not known
 }
 
 // Pair is the two ends of a path.
@@ -86,7 +86,9 @@ func Run(g *graph.Graph, tables graph.Tables, options Options) *Findings {
 	}
 	// A job is the ports whose base LIDs are in one block, so that it needs a
 	// cache line or two of each table.
-	jobs := lists.Runs(dests, func(a, b graph.EndPort) bool { return a.Base/smp.LIDsPerLFTBlock == b.Base/smp.LIDsPerLFTBlock })
+	jobs := lists.Runs(dests, func(a, b graph.EndPort) bool {
+		return a.Base/smp.LIDsPerLFTBlock == b.Base/smp.LIDsPerLFTBlock
+	})
 	walkers := graph.InParallel(len(jobs), c.newWalker, func(w *walker, job int) { w.walkAll(jobs[job]) })
 	if len(walkers) == 0 {
 		walkers = append(walkers, c.newWalker())
@@ -150,9 +152,9 @@ func (w *walker) absorb(other *walker) {
 		r.Loads[i].LIDs += load.LIDs
 	}
 	w.waits.absorb(other.waits)
-	for node, h := range other.holes {
-		if first, ok := w.holes[node]; !ok || h.lid < first.lid {
-			w.holes[node] = h
+	for node, h := range other.unknown {
+		if first, ok := w.unknown[node]; !ok || h.lid < first.lid {
+			w.unknown[node] = h
 		}
 	}
 }
@@ -167,8 +169,9 @@ func (w *walker) finish() *Findings {
 	for len(r.Lengths) > 0 && r.Lengths[len(r.Lengths)-1] == 0 {
 		r.Lengths = r.Lengths[:len(r.Lengths)-1]
 	}
-	for _, node := range slices.SortedFunc(maps.Keys(w.holes), func(a, b *smp.Node) int { return cmp.Compare(a.GUID, b.GUID) }) {
-		r.Holes = append(r.Holes, w.holes[node].err)
+	byGUID := func(a, b *smp.Node) int { return cmp.Compare(a.GUID, b.GUID) }
+	for _, node := range slices.SortedFunc(maps.Keys(w.unknown), byGUID) {
+		r.Unknown = append(r.Unknown, w.unknown[node].err)
 	}
 	r.Waits = w.waits
 	return &r

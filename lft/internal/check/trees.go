@@ -45,8 +45,8 @@ type TreeChecker struct {
 	vls    func(in, out *smp.Port) (smp.SL2VLTable, bool)
 
 	waits, unicast *Waits
-	holes          []*smp.NodeError
-	hasHole        map[*smp.Node]bool
+	unknown        []*smp.NodeError
+	hasUnknown     map[*smp.Node]bool
 
 	entries [][]ibmad.PortNum // by switch, for the tree at hand
 
@@ -65,11 +65,13 @@ type TreeChecker struct {
 
 // NewTreeChecker returns a checker that adds the waits of multicast to those of
 // unicast. vls is nil if all traffic shares one VL.
-func NewTreeChecker(g *graph.Graph, unread []bool, waits *Waits, vls func(in, out *smp.Port) (smp.SL2VLTable, bool)) *TreeChecker {
+func NewTreeChecker(
+	g *graph.Graph, unread []bool, waits *Waits, vls func(in, out *smp.Port) (smp.SL2VLTable, bool),
+) *TreeChecker {
 	unicast := *waits
 	unicast.at, unicast.bits = slices.Clone(waits.at), slices.Clone(waits.bits)
 	return &TreeChecker{
-		g: g, unread: unread, vls: vls, waits: waits, unicast: &unicast, hasHole: map[*smp.Node]bool{},
+		g: g, unread: unread, vls: vls, waits: waits, unicast: &unicast, hasUnknown: map[*smp.Node]bool{},
 		entries: make([][]ibmad.PortNum, len(g.Switches)), switches: make([]int32, len(g.Switches)),
 		ports: make([]int32, len(g.Peer)), onPath: make([]bool, len(g.Peer)), channels: make([]int32, len(waits.at)),
 	}
@@ -125,7 +127,7 @@ func (c *TreeChecker) spread(mlid ibmad.LID, sw int32, in ibmad.PortNum) {
 	c.switches[sw] = c.walk
 	if c.unread[sw] {
 		c.complete = false
-		c.addHole(v.Node.Port(0), "its multicast table is not known, and the tree of MLID %v leads there", mlid)
+		c.addUnknown(v.Node.Port(0), "its multicast table is not known, and the tree of MLID %v leads there", mlid)
 	}
 	for _, num := range c.entries[sw] {
 		if num == in || int32(num) >= v.Ports {
@@ -157,14 +159,14 @@ func (c *TreeChecker) note(fault *TreeFault, at *smp.Port) {
 	}
 }
 
-func (c *TreeChecker) addHole(at *smp.Port, format string, args ...any) {
-	if !c.hasHole[at.Node] {
-		c.hasHole[at.Node], c.holes = true, append(c.holes, at.Errorf(format, args...))
+func (c *TreeChecker) addUnknown(at *smp.Port, format string, args ...any) {
+	if !c.hasUnknown[at.Node] {
+		c.hasUnknown[at.Node], c.unknown = true, append(c.unknown, at.Errorf(format, args...))
 	}
 }
 
-// Holes returns the first thing that was not known at each node.
-func (c *TreeChecker) Holes() []*smp.NodeError { return c.holes }
+// Unknown returns the first thing that was not known at each node.
+func (c *TreeChecker) Unknown() []*smp.NodeError { return c.unknown }
 
 // addWaits follows the packets of all members at once, along each channel once.
 func (c *TreeChecker) addWaits(t Tree) {
@@ -172,7 +174,8 @@ func (c *TreeChecker) addWaits(t Tree) {
 	if c.vls == nil {
 		sls = 1
 	} else if sls == 0 && len(t.Branches) > 1 {
-		c.addHole(c.g.Switches[t.Branches[0].Switch].Node.Port(0), "the SL of MLID %v is not known, so its credit loops are not judged", t.MLID)
+		c.addUnknown(c.g.Switches[t.Branches[0].Switch].Node.Port(0),
+			"the SL of MLID %v is not known, so its credit loops are not judged", t.MLID)
 	}
 	for sl := range ibmad.SL(ibmad.NumSLs) {
 		if sls&(1<<sl) == 0 {
@@ -219,7 +222,7 @@ func (c *TreeChecker) vlOf(sl ibmad.SL, in, out *smp.Port) (ibmad.VL, bool) {
 	}
 	table, ok := c.vls(in, out)
 	if !ok {
-		c.addHole(out, "the SL2VL table for packets from port %d is not known", in.Num)
+		c.addUnknown(out, "the SL2VL table for packets from port %d is not known", in.Num)
 	}
 	return table.VLs[sl], ok && table.VLs[sl] < ibmad.VL15
 }

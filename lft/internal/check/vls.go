@@ -10,8 +10,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// hole is the first path that could not be judged at a node.
-type hole struct {
+// unjudged is the first path that could not be judged at a node.
+type unjudged struct {
 	lid ibmad.LID
 	err *smp.NodeError
 }
@@ -62,8 +62,8 @@ func (w *walker) send(source graph.EndPort, pair Pair) *Loss {
 		err = fmt.Errorf("there is no SL %d", sl)
 	}
 	if err != nil {
-		if !errors.Is(err, errs.NoPath) && w.holes[pair.Source.Node].err == nil {
-			w.holes[pair.Source.Node] = hole{pair.LID, pair.Source.Errorf("the SL to LID %d: %w", pair.LID, err)}
+		if !errors.Is(err, errs.NoPath) && w.unknown[pair.Source.Node].err == nil {
+			w.unknown[pair.Source.Node] = unjudged{pair.LID, pair.Source.Errorf("the SL to LID %d: %w", pair.LID, err)}
 		}
 		return nil
 	}
@@ -90,8 +90,8 @@ func (w *walker) forward(pair Pair, sl ibmad.SL, sw int32, in *smp.Port, channel
 	vl := table.VLs[sl]
 	switch {
 	case !ok:
-		if w.holes[in.Node].err == nil {
-			w.holes[in.Node] = hole{pair.LID, out.Errorf("the SL2VL table for packets from port %d is not known", in.Num)}
+		if w.unknown[in.Node].err == nil {
+			w.unknown[in.Node] = unjudged{pair.LID, out.Errorf("the SL2VL table for packets from port %d is not known", in.Num)}
 		}
 		return nil
 	case vl >= ibmad.VL15:

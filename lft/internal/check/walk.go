@@ -14,10 +14,10 @@ type walker struct {
 	*checker
 
 	// Findings.
-	result Findings
-	quota  quota
-	waits  *Waits
-	holes  map[*smp.Node]hole
+	result  Findings
+	quota   quota
+	waits   *Waits
+	unknown map[*smp.Node]unjudged
 
 	// tile has the part of each table that the job at hand needs.
 	tile  []ibmad.PortNum
@@ -50,7 +50,7 @@ func (c *checker) newWalker() *walker {
 	return &walker{
 		checker: c, result: Findings{Lengths: make([]int64, n+1), Loads: make([]Load, len(c.g.Peer))},
 		visits: make([]visit, n),
-		waits:  newWaits(c.g, c.SLs != nil), holes: map[*smp.Node]hole{},
+		waits:  newWaits(c.g, c.SLs != nil), unknown: map[*smp.Node]unjudged{},
 	}
 }
 
@@ -125,7 +125,8 @@ func (w *walker) descend(sw int32, dest *graph.EndPort, lid ibmad.LID) {
 	root, depth, arrives := sw, int32(-1), false
 	for {
 		here, v := &w.switches[sw], &w.visits[sw]
-		v.lid, v.port, v.paths, v.root, v.next, v.loops = lid, w.entry(sw, lid), here.sources, graph.NoSwitch, graph.NoSwitch, false
+		v.lid, v.port, v.paths = lid, w.entry(sw, lid), here.sources
+		v.root, v.next, v.loops = graph.NoSwitch, graph.NoSwitch, false
 		if int32(v.port) < here.ports {
 			v.link = here.first + int32(v.port)
 			v.next = w.g.Peer[v.link]
@@ -186,7 +187,8 @@ func (w *walker) lose(root int32, dest graph.EndPort, lid ibmad.LID) {
 	for _, start := range w.starts {
 		for _, source := range start.sources {
 			if w.visits[start.sw].root == root && source.Port != dest.Port {
-				w.result.Losses = append(w.result.Losses, Loss{Pair: Pair{source.Port, dest.Port, lid}, Paths: int(v.paths), Loop: v.loops})
+				w.result.Losses = append(w.result.Losses,
+					Loss{Pair: Pair{source.Port, dest.Port, lid}, Paths: int(v.paths), Loop: v.loops})
 				return
 			}
 		}

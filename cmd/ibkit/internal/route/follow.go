@@ -26,7 +26,8 @@ It prints "published" once the switches have the new tables. It sends no Set.`,
 		Example: "ibkit route follow /var/lib/ibkit/lfts.dump --exec 'pkill -HUP -x opensm'",
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.execCommand, "exec", "", "shell `COMMAND` that makes the subnet manager load FILE, such as a SIGHUP to it")
+	flags.StringVar(&c.execCommand, "exec", "",
+		"shell `COMMAND` that makes the subnet manager load FILE, such as a SIGHUP to it")
 	flags.DurationVar(&c.execTimeout, "exec-timeout", lft.DefaultReloadTimeout,
 		"`TIME` to wait for COMMAND, and then for the switches to have the tables")
 	flags.IntVar(&c.scanRate, "scan-rate", smp.DefaultScanRate, "read the cables in turn with at most `N` SMPs a second")
@@ -54,7 +55,8 @@ func (c *command) follow(ctx context.Context, args []string) error {
 		return err
 	}
 	file, watch := args[0], lft.WithWatchOptions(smp.WithKeys(keys), smp.WithAliases(names), smp.WithScanRate(c.scanRate))
-	for event, err := range lft.Follow(ctx, client, sa.NewCache(client), file, c.runCommand, watch, lft.WithReloadTimeout(c.execTimeout)) {
+	timeout := lft.WithReloadTimeout(c.execTimeout)
+	for event, err := range lft.Follow(ctx, client, sa.NewCache(client), file, c.runCommand, watch, timeout) {
 		switch {
 		case err != nil:
 			return err

@@ -139,7 +139,8 @@ func (c *command) liveMulticast(ctx context.Context, client *ibmad.Client, subne
 	if c.pathsFile != "" { // to judge each VL takes the groups' SLs
 		var err error
 		if groups, err = sa.ReadGroups(ctx, client); len(groups) == 0 {
-			cli.Warn("multicast is not checked for credit loops, since its SLs are not known: %v", cmp.Or(err, errors.New("the SA lists no group")))
+			cli.Warn("multicast is not checked for credit loops, since its SLs are not known: %v",
+				cmp.Or(err, errors.New("the SA lists no group")))
 			return nil, unread
 		}
 	}
@@ -155,7 +156,9 @@ func (c *command) newPlan(current *lft.Tables, file []*dump.LFT, multicast []lft
 	options = append(options, multicast...)
 	defer c.timing.phase("check")()
 	if c.writing.Undo != "" {
-		return cli.Read(c.writing.Undo, func(r io.Reader) (*lft.Plan, error) { return lft.NewUndoPlan(current, r, options...) })
+		return cli.Read(c.writing.Undo, func(r io.Reader) (*lft.Plan, error) {
+			return lft.NewUndoPlan(current, r, options...)
+		})
 	}
 	wanted, err := cli.Warned(lft.Fit(file, current.Subnet()))
 	if err != nil {
