@@ -28,6 +28,9 @@ var (
 type headerCell []string
 
 func newHeaderCell(text string) (cell headerCell) {
+	if strings.HasPrefix(text, "dcim.") { // NetBox's rows say dcim.interface, which is no heading
+		return nil
+	}
 	text = strings.TrimPrefix(text, "#Fields:") // UFM's NDT files mark their first device so
 	for _, word := range headerWord().FindAllString(text[:min(len(text), MaxNameLength)], -1) {
 		word = strings.ToLower(word)

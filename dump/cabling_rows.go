@@ -30,7 +30,7 @@ func (r *sheetReader) row(cells []string, line int) error {
 		r.columns = firstFour(cells)
 	}
 	ends, ports := r.columns.ends(cells)
-	if ports < 2 {
+	if ports == 0 || ports == 1 && !r.started {
 		if columns, isHeader, err := parseSheetHeader(cells); err != nil {
 			return r.s.ErrorAt(line, "%w", err)
 		} else if isHeader {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -18,8 +19,10 @@ import (
 // Slurm wants a tree, with each host on one leaf. So a host stands on the leaf that
 // [smp.Subnet.HomeLeaves] gives it, and a switch with no host below it is left out.
 // A switch that has both hosts and switches below it gets a leaf for its hosts,
-// NAME-hosts. If no switch has every host below it, as in a torus, one called root
-// is added. A switch goes by its [smp.Node.ShortName] if Slurm can take that and no
+// NAME-hosts, and the top switches share those leaves. If no switch has every host
+// below it even so, as in a torus, one called root is added.
+//
+// A switch goes by its [smp.Node.ShortName] if Slurm can take that and no
 // other has it, and otherwise by its GUID. Slurm takes at most 64 characters.
 //
 // Adapters whose host cannot be told are left out: see [smp.Subnet.GroupByHost].
@@ -39,9 +42,9 @@ func WriteSlurmTopologyFor(w io.Writer, subnet *smp.Subnet, only SlurmSelection)
 	if len(placed.onLeaf) == 0 && placed.unknown != nil {
 		return placed.unknown
 	}
-	tree := slurmTree{out: bufio.NewWriterSize(w, writeSize), taken: map[string]bool{}}
+	out, tree := bufio.NewWriterSize(w, writeSize), slurmTree{taken: map[string]bool{}}
 	if len(placed.otherDevices) > 0 {
-		fmt.Fprintf(tree.out, "# Left out for their devices: %s\n", smp.FormatHostList(placed.otherDevices))
+		fmt.Fprintf(out, "# Left out for their devices: %s\n", smp.FormatHostList(placed.otherDevices))
 	}
 	shortNames := map[string]int{}
 	for sw := range subnet.Switches() {
@@ -63,8 +66,9 @@ func WriteSlurmTopologyFor(w io.Writer, subnet *smp.Subnet, only SlurmSelection)
 			written[sw] = tree.add(slurmName(name, sw), placed.onLeaf[sw], below)
 		}
 	}
-	tree.addRoot()
-	if err := tree.out.Flush(); err != nil {
+	tree.joinTops()
+	tree.write(out)
+	if err := out.Flush(); err != nil {
 		return err
 	}
 	return placed.err()
@@ -98,9 +102,8 @@ func withSuffix(name, suffix string) string {
 	return name[:min(len(name), maxSwitchName-len(suffix))] + suffix
 }
 
-// slurmTree writes the switches, each after those below it.
+// slurmTree has the switches, each after those below it.
 type slurmTree struct {
-	out      *bufio.Writer
 	taken    map[string]bool
 	switches []*slurmSwitch
 	leaves   int
@@ -108,51 +111,82 @@ type slurmTree struct {
 
 type slurmSwitch struct {
 	name      string
-	leaves    big.Int // a bit for each leaf below it, or for itself
+	hosts     []string
+	below     []*slurmSwitch
+	ownLeaf   *slurmSwitch // for its hosts, if it also has switches below it
+	leaves    big.Int      // a bit for each leaf below it, or for itself
 	hasParent bool
 }
 
-// add writes a switch. It returns nil if there is nothing below it.
+// add enters a switch. It returns nil if there is nothing below it.
 func (t *slurmTree) add(name string, hosts []string, below []*slurmSwitch) *slurmSwitch {
-	sw := &slurmSwitch{}
-	key, members := "Nodes", hosts
+	sw := &slurmSwitch{name: name}
 	switch {
 	case len(below) > 0:
 		if len(hosts) > 0 {
-			below = append(below, t.add(withSuffix(name, "-hosts"), hosts, nil))
+			sw.ownLeaf = t.add(withSuffix(name, "-hosts"), hosts, nil)
+			below = append(below, sw.ownLeaf)
 		}
-		key, members = "Switches", nil
-		for _, child := range below {
-			sw.leaves.Or(&sw.leaves, &child.leaves)
-			members, child.hasParent = append(members, child.name), true
-		}
-		slices.SortFunc(members, words.CompareNatural)
+		sw.adopt(below)
 	case len(hosts) > 0:
+		sw.hosts = hosts
 		sw.leaves.SetBit(&sw.leaves, t.leaves, 1)
 		t.leaves++
 	default:
 		return nil
 	}
-	sw.name = name
 	for i := 2; t.taken[sw.name]; i++ {
 		sw.name = withSuffix(name, "-"+strconv.Itoa(i))
 	}
 	t.taken[sw.name], t.switches = true, append(t.switches, sw)
-	fmt.Fprintf(t.out, "SwitchName=%s %s=%s\n", sw.name, key, smp.FormatHostList(members))
 	return sw
 }
 
-// addRoot adds a switch above all, unless there is one.
-func (t *slurmTree) addRoot() {
-	var all big.Int
-	var tops []*slurmSwitch
-	for _, sw := range t.switches {
-		if !sw.hasParent {
-			all.Or(&all, &sw.leaves)
-			tops = append(tops, sw)
+func (sw *slurmSwitch) adopt(children []*slurmSwitch) {
+	for _, child := range children {
+		if !slices.Contains(sw.below, child) {
+			sw.leaves.Or(&sw.leaves, &child.leaves)
+			sw.below, child.hasParent = append(sw.below, child), true
 		}
 	}
-	if !slices.ContainsFunc(tops, func(sw *slurmSwitch) bool { return sw.leaves.Cmp(&all) == 0 }) {
+}
+
+// joinTops makes sure that some switch has every host below it. Cores that lack only each
+// other's hosts get those. Otherwise a switch is added above all.
+func (t *slurmTree) joinTops() {
+	var all, ofTops big.Int
+	var tops, ownLeaves []*slurmSwitch
+	for _, sw := range t.switches {
+		if sw.hasParent {
+			continue
+		}
+		all.Or(&all, &sw.leaves)
+		if tops = append(tops, sw); sw.ownLeaf != nil {
+			ofTops.Or(&ofTops, &sw.ownLeaf.leaves)
+			ownLeaves = append(ownLeaves, sw.ownLeaf)
+		}
+	}
+	hasAll := func(sw *slurmSwitch) bool { return sw.leaves.Cmp(&all) == 0 }
+	if slices.ContainsFunc(tops, hasAll) {
+		return
+	}
+	for _, sw := range tops {
+		if sw.below != nil && new(big.Int).Or(&sw.leaves, &ofTops).Cmp(&all) == 0 {
+			sw.adopt(ownLeaves)
+		}
+	}
+	if !slices.ContainsFunc(tops, hasAll) {
 		t.add("root", nil, tops)
+	}
+}
+
+func (t *slurmTree) write(w io.Writer) {
+	for _, sw := range t.switches {
+		key, members := "Nodes", sw.hosts
+		if sw.below != nil {
+			key, members = "Switches", lists.Map(sw.below, func(child *slurmSwitch) string { return child.name })
+			slices.SortFunc(members, words.CompareNatural)
+		}
+		fmt.Fprintf(w, "SwitchName=%s %s=%s\n", sw.name, key, smp.FormatHostList(members))
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/shapes"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -105,6 +106,18 @@ func TestSlurmNamesAreShortEnough(t *testing.T) {
 	}
 }
 
+func storageOnCores(*testing.T) *smp.Subnet {
+	return shapes.New(shapes.Spec{Kind: shapes.Islands, Hosts: 150}).Subnet
+}
+
+func TestSlurmNeedsNoRootAboveCoresWithHosts(t *testing.T) {
+	var text strings.Builder
+	err := dump.WriteSlurmTopology(&text, storageOnCores(t))
+	if err != nil || strings.Count(text.String(), "-hosts Nodes=") < 2 || strings.Contains(text.String(), "root") {
+		t.Errorf("%v\n%s", err, &text)
+	}
+}
+
 func TestSlurmLoadsTheTopology(t *testing.T) {
 	published := func(name string) func(*testing.T) *smp.Subnet {
 		return func(t *testing.T) *smp.Subnet {
@@ -117,6 +130,7 @@ func TestSlurmLoadsTheTopology(t *testing.T) {
 	for name, subnet := range map[string]func(*testing.T) *smp.Subnet{
 		"awkward":      func(*testing.T) *smp.Subnet { return awkwardSubnet() },
 		"long names":   longNames,
+		"storage":      storageOnCores,
 		"three levels": func(*testing.T) *smp.Subnet { return sim.FatTree(50, 6, sim.WithAggregationNodes()) },
 		"torus":        func(*testing.T) *smp.Subnet { return sim.Torus([]int{3, 4}, 2) },
 		"random":       func(*testing.T) *smp.Subnet { return sim.Random(3, 30, 40) },
