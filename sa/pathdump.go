@@ -40,7 +40,7 @@ func WritePathDump(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet
 type pathDumper struct {
 	client *ibmad.Client
 	subnet *smp.Subnet
-	prefix ibmad.SubnetPrefix
+	local  ibmad.LocalPort
 	ports  []*smp.Port // by base LID
 	lids   []ibmad.LID // of all those, in order
 	cut    bool        // tables arrive cut, so they are not asked for
@@ -55,7 +55,7 @@ func newPathDumper(client *ibmad.Client, subnet *smp.Subnet) (*pathDumper, error
 	} else if err := subnet.Conflicts(); err != nil {
 		return nil, errors.New(err.Error()) // not a partial error, as there is no result
 	}
-	d := &pathDumper{client: client, subnet: subnet, prefix: local.GID.Prefix()}
+	d := &pathDumper{client: client, subnet: subnet, local: local}
 	for port := range subnet.EndPorts() {
 		if port.FirstPlane() == port && port.LID().IsUnicast() {
 			d.ports, d.lids = append(d.ports, port), slices.AppendSeq(d.lids, port.LIDs())
@@ -98,7 +98,7 @@ func (d *pathDumper) write(ctx context.Context, w io.Writer, progress func(done,
 func (d *pathDumper) pathsOf(ctx context.Context, source *smp.Port) ([]dump.Path, error) {
 	const mostPaths = 127 // for a pair of ports; one with an LMC of 7 has one more
 
-	filter := PathRecord{SGID: ibmad.NewGID(d.prefix, source.GUID), SLID: source.LID(), NumbPath: mostPaths}
+	filter := PathRecord{SGID: ibmad.NewGID(d.local.GID.Prefix(), source.GUID), SLID: source.LID(), NumbPath: mostPaths}
 	byLID := make([]dump.Path, int(d.lids[len(d.lids)-1])+1)
 	if !d.cut {
 		table, err := getTable(ctx, d.client, &filter)
@@ -118,7 +118,8 @@ func (d *pathDumper) pathsOf(ctx context.Context, source *smp.Port) ([]dump.Path
 	err := fanout.Each(ctx, len(missing), ibmad.MaxPerSA, func(i int) error {
 		one := filter
 		one.DLID, one.NumbPath = missing[i], 1
-		path, err := Get(ctx, d.client, &one)
+		// Reading the local port for each query would take longer than the query.
+		path, err := Get(ctx, d.client, &one, from(d.local))
 		switch {
 		case isNoPath(err):
 			return nil
