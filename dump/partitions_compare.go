@@ -86,7 +86,11 @@ func (c *PartitionConf) Compare(subnet *smp.Subnet, tables smp.PKeyTables) ([]Pa
 	if len(w.ports) > 0 && c.ManagerIn(subnet) == nil {
 		return nil, errors.New("compare the partitions: the subnet does not show which of its ports is the manager's")
 	}
-	for _, port := range tables.Ports() {
+	ports := tables.Ports()
+	if len(ports) > 0 && !slices.ContainsFunc(ports, func(p *smp.Port) bool { return w.ports[p.GUID] != nil }) {
+		return nil, errors.New("compare the partitions: none of the P_Key tables is of a port of this subnet")
+	}
+	for _, port := range ports {
 		w.compare(port, tables[port])
 	}
 	for i := range w.differences {
@@ -199,7 +203,7 @@ func (w *wantedKeys) compare(port *smp.Port, table smp.PKeyTable) {
 		if enforces {
 			w.report(port, PartitionDifference{Kind: EnforcedBetweenSwitches})
 		}
-	case !enforces && (caps.InboundEnforcementCap || caps.OutboundEnforcementCap):
+	case !enforces && (table.CanEnforce || caps.InboundEnforcementCap || caps.OutboundEnforcementCap):
 		w.report(port, PartitionDifference{Kind: NotEnforced}) // OpenSM then leaves its keys alone
 	default:
 		w.compareKeys(port, table, w.ports[port.Peer.GUID])

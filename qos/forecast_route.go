@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -31,6 +32,9 @@ func (c *checker) hops(from, to *smp.Port) ([]hop, error) {
 	var hops []hop
 	in := from
 	for _, out := range outs {
+		if own, err := c.subnet.Own(out); err == nil { // the routes may be of another discovery
+			out = own
+		}
 		if out != nil && out.Peer != nil {
 			hops, in = append(hops, hop{in, out}), out.Peer
 		}
@@ -73,7 +77,8 @@ func (c *checker) checkDrops(hops []hop, sl ibmad.SL, line int) error {
 		return nil
 	}
 	for _, h := range hops {
-		t, listed := c.state.Ports[h.out]
+		own, _ := c.state.Subnet.Own(h.out) // the state may be of another discovery
+		t, listed := c.state.Ports[cmp.Or(own, h.out)]
 		if listed && t == nil {
 			return h.out.Errorf("its QoS tables were not read")
 		} else if listed && t.Lane(h.in.Num, sl).VL == ibmad.VL15 {

@@ -17,10 +17,20 @@ type State struct {
 	Subnet *smp.Subnet
 
 	// Ports has no entry for a port that is down, or a switch's port 0 that is not
-	// enhanced. The entry is nil for one that could not be read.
+	// enhanced. The entry is nil for one that could not be read. The keys are ports of
+	// Subnet: for any other, use [State.Of].
 	Ports map[*smp.Port]*Tables
 
 	switches map[*smp.Node]*smp.SwitchInfo // newer than the subnet's
+}
+
+// Of returns the tables of a port of any discovery, or nil if the state has none for it.
+func (s *State) Of(port *smp.Port) *Tables {
+	if s == nil {
+		return nil
+	}
+	own, _ := s.Subnet.Own(port)
+	return s.Ports[own]
 }
 
 func (s *State) switchInfo(n *smp.Node) *smp.SwitchInfo {

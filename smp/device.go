@@ -86,7 +86,7 @@ func (d *Device) eitherWay(ctx context.Context, check func(Address) error) error
 	v, key := d.visit, d.End.Address().Key
 	route, routed := d.End.route, d.End.routed
 	if !routed {
-		route, routed = v.routes()[d.End]
+		route, routed = v.routes()[v.subnet.own(d.End)]
 	}
 	ways := make([]Address, 0, 2)
 	if routed {

@@ -17,12 +17,14 @@ type Levels struct {
 	// that is no tree, such as a torus or a dragonfly, every switch with hosts is a leaf.
 	IsTree bool
 
-	of map[*Node]int
+	subnet *Subnet
+	of     map[*Node]int
 }
 
-// Of returns the level of a switch: 0 for a leaf, and -1 for any other node.
+// Of returns the level of a switch of any discovery, which is 0 for a leaf. It is -1 for a
+// node that is no switch of the subnet.
 func (l Levels) Of(sw *Node) int {
-	if level, ok := l.of[sw]; ok {
+	if level, ok := l.of[l.subnet.OwnNode(sw)]; ok {
 		return level
 	}
 	return -1
@@ -41,7 +43,7 @@ func (l Levels) Roots() []*Node {
 // straight to the cores is on the level of the spines.
 func (s *Subnet) Levels() Levels {
 	g := newSwitchGraph(s)
-	l := Levels{IsTree: g.rank(), of: make(map[*Node]int, len(g))}
+	l := Levels{IsTree: g.rank(), subnet: s, of: make(map[*Node]int, len(g))}
 	for _, v := range g {
 		for len(l.Switches) <= v.level {
 			l.Switches = append(l.Switches, nil)

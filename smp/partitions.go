@@ -43,6 +43,8 @@ type PKeyTable struct {
 	// A switch port that enforces partitions drops the packets that match none of its
 	// keys: those that come in, those that go out, or both.
 	Inbound, Outbound bool
+	// CanEnforce is true for a port of a switch that has said that it is able to do so.
+	CanEnforce bool
 }
 
 // Memberships returns the partitions in the table, by their keys without the top bit.
@@ -60,8 +62,9 @@ func (t PKeyTable) Memberships() map[ibmad.PKey]Membership {
 	return all
 }
 
-// PKeyTables has the P_Key tables of a subnet's ports. A port that is not in it was not
-// read. The table of a switch that cannot enforce partitions has no keys.
+// PKeyTables has the P_Key tables of a subnet's ports. Its keys are the ports of the
+// subnet that was read: for a port of any other, use [PKeyTables.Of]. A port that is not in
+// it was not read. The table of a switch that cannot enforce partitions has no keys.
 type PKeyTables map[*Port]PKeyTable
 
 // ReadPKeyTables reads the table of each end port, and of each switch port that has a
@@ -99,13 +102,13 @@ func readDevicePKeys(ctx context.Context, client *ibmad.Client, d *Device, keep 
 	}
 	// A topology file gives neither the sizes nor which ports enforce.
 	described := node.PartitionCap != 0
-	endSize, linkSize := int(node.PartitionCap), int(node.Switch.PartitionEnforcementCap)
+	endSize, sw := int(node.PartitionCap), node.Switch
 	var err error
 	if !described {
 		endSize, err = PKeyTableSize(ctx, client, d.Address, d.End.Num)
 	}
 	if !described && err == nil && len(ports) > 1 {
-		linkSize, err = PKeyTableSize(ctx, client, d.Address, ports[1].Num)
+		sw, err = Get[SwitchInfo](ctx, client, d.Address, 0)
 	}
 	if err != nil {
 		return err
@@ -119,7 +122,8 @@ func readDevicePKeys(ctx context.Context, client *ibmad.Client, d *Device, keep 
 			if !described {
 				info, err = Get[PortInfo](ctx, client, d.Address, port.Num)
 			}
-			size, table.Inbound, table.Outbound = linkSize, info.PartitionEnforcementInbound, info.PartitionEnforcementOutbound
+			size, table.CanEnforce = int(sw.PartitionEnforcementCap), sw.InboundEnforcementCap || sw.OutboundEnforcementCap
+			table.Inbound, table.Outbound = info.PartitionEnforcementInbound, info.PartitionEnforcementOutbound
 		}
 		if err == nil {
 			table.Keys, err = ReadPKeys(ctx, client, d.Address, port.Num, size)
@@ -188,8 +192,8 @@ func (t PKeyTables) own(port *Port) (*Port, bool) {
 
 // Shared returns, in order, the partitions in which two end ports can talk both ways.
 // With none, they cannot. One of them must be a full member, and the switch ports that
-// they are cabled to must let the packets pass. Links between switches are not looked
-// at: OpenSM enforces nothing there. It is an error if a table that matters was not read.
+// they are cabled to must let the packets pass. Links between switches do not
+// count: OpenSM enforces nothing there. It is an error if a table that matters was not read.
 // The ports may be of any discovery.
 func (t PKeyTables) Shared(a, b *Port) ([]ibmad.PKey, error) {
 	one, err := t.side(a)

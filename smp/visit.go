@@ -15,6 +15,7 @@ import (
 // from the result. One device never costs the others.
 type Visit struct {
 	client  *ibmad.Client
+	subnet  *Subnet
 	devices []Device
 
 	routes   func() map[*Port]ibmad.Route // from our port, for ports that were not discovered
@@ -23,7 +24,7 @@ type Visit struct {
 
 // NewVisit prepares a job on some end ports of a subnet. It sends nothing.
 func NewVisit(client *ibmad.Client, subnet *Subnet, ends []*Port) *Visit {
-	v := &Visit{client: client, devices: make([]Device, len(ends))}
+	v := &Visit{client: client, subnet: subnet, devices: make([]Device, len(ends))}
 	for i, end := range ends {
 		d := &v.devices[i]
 		d.Index, d.End, d.Address, d.visit = i, end, end.Address(), v

@@ -108,7 +108,11 @@ func (w *watching) smps() int {
 func describe(s *smp.Subnet, holes error) string {
 	var text strings.Builder
 	for p := range s.Ports() {
-		fmt.Fprintln(&text, p, p.Node.GUID, p.LID(), p.Info.State, p.Info.PhysState, p.Link(), p.Peer, p.Address(), p.Node.Switch.LinearFDBCap)
+		var link smp.Link
+		if p.Peer != nil { // a port with no link has no speed to follow
+			link = p.Link()
+		}
+		fmt.Fprintln(&text, p, p.Node.GUID, p.LID(), p.Info.State, p.Info.PhysState, link, p.Peer, p.Address(), p.Node.Switch.LinearFDBCap)
 	}
 	if partial, ok := errors.AsType[*smp.PartialError](holes); ok {
 		for _, hole := range partial.Nodes {
