@@ -153,39 +153,3 @@ func creditLoop(loop lft.CreditLoop) Finding {
 		Message: fmt.Sprintf("under load %d links can wait for each other for good, on VL %d: %s", len(ports), loop[0].VL, listed(ports)),
 	}
 }
-
-// balance compares the busiest link with what our own routing would make of it.
-func balance(f *Facts) ([]Finding, error) {
-	const farWorse = 2
-	switch {
-	case f.Routing == nil || f.Tables == nil:
-		return nil, errNoTables
-	case len(f.Tables.Adaptive()) > 0:
-		return nil, errAdaptive
-	case f.Routing.Unreachable > 0:
-		return nil, errors.New("some paths are not known to arrive, so the loads on the links are not the real ones")
-	}
-	now := f.Routing.Busiest()
-	// The bound saves computing a routing, which for the largest subnets takes seconds.
-	if least, err := lft.LeastBusiest(f.Subnet); err != nil || now.Paths == 0 || now.Paths < farWorse*least {
-		return nil, err
-	}
-	tables, err := lft.Route(f.Subnet, lft.WithAuto())
-	if tables == nil {
-		return nil, err
-	}
-	result, err := tables.Check()
-	if result == nil {
-		return nil, err
-	}
-	best := result.Busiest()
-	if best.Paths == 0 || now.Paths < farWorse*best.Paths {
-		return nil, nil
-	}
-	ratio := float64(now.Paths) / float64(best.Paths)
-	return []Finding{{
-		Port: now.Port, Advice: "try another routing engine, or give OpenSM the tables of ibkit route compute",
-		Figures: Figures{"paths": float64(now.Paths), "usual_paths": float64(best.Paths), "ratio": ratio},
-		Message: fmt.Sprintf("the busiest link carries %d paths, %.1f times as many as with our own routing", now.Paths, ratio),
-	}}, nil
-}

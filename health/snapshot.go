@@ -20,7 +20,6 @@ import (
 	"github.com/ibkit/ibkit/internal/archive"
 	"github.com/ibkit/ibkit/internal/lines"
 	"github.com/ibkit/ibkit/internal/wholefile"
-	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/qos"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -36,7 +35,7 @@ const (
 )
 
 // MaxSnapshot is the most memory, in bytes, that the facts of a snapshot may take.
-// Those of 41,000 hosts take about a quarter of it.
+// Those of 41,000 hosts with optical modules take under half of it.
 const MaxSnapshot = 2 << 30
 
 // ErrNewerSnapshot means that a later release wrote a snapshot.
@@ -151,36 +150,11 @@ func codeFacts(s *archive.Stream, f *Facts) error {
 	graph := &storedGraph{}
 	graph.convert(s)
 	convertErrors(s)
-	archive.Share[pma.Counters](s)
-	archive.Convert(s, storeCounters, restoreCounters)
+	convertCounters(s)
 	archive.Share[qos.Tables](s)
 
 	whole := wholeSubnet{f.Subnet}
 	archive.Value(s, &whole)
 	archive.Value(s, f)
 	return s.Close()
-}
-
-// storedCounter has the counter's name, since its number may change between releases.
-type storedCounter struct {
-	Name  string
-	Value pma.Value
-}
-
-func storeCounters(counters pma.Counters) (stored []storedCounter, _ error) {
-	for counter, value := range counters.All() {
-		stored = append(stored, storedCounter{counter.String(), value})
-	}
-	return stored, nil
-}
-
-func restoreCounters(stored []storedCounter) (counters pma.Counters, _ error) {
-	for _, c := range stored {
-		counter, err := pma.ParseCounter(c.Name)
-		if err != nil {
-			return counters, fmt.Errorf("%w (%w)", ErrNewerSnapshot, err)
-		}
-		counters.Put(counter, c.Value)
-	}
-	return counters, nil
 }

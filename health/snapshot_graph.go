@@ -111,7 +111,9 @@ func (g *storedGraph) storeSubnet(s wholeSubnet) (stored storedSubnet, err error
 // storeWholeNode leaves out the cables.
 func storeWholeNode(n *smp.Node) storedNode {
 	stored := storedNode{Info: (&smp.Port{Node: n}).NodeInfo(), Description: n.Description, Alias: n.Alias, Switch: n.Switch}
-	stored.Ports = make([]storedPort, 0, int(n.NumPorts())+1)
+	if n.Type == smp.Switch {
+		stored.Ports = make([]storedPort, 0, int(n.NumPorts())+1)
+	}
 	for p := range n.Ports() {
 		stored.Ports = append(stored.Ports, storedPort{Num: p.Num, GUID: p.GUID, Info: p.Info, Mellanox: p.Mellanox})
 	}

@@ -166,11 +166,15 @@ func (s *Stream) length(v reflect.Value, size uintptr) (int, bool) {
 }
 
 func (s *Stream) sliceCoder(t reflect.Type) func(reflect.Value) {
-	elements, size := s.elementsCoder(t), t.Elem().Size()
+	elements, size, empty := s.elementsCoder(t), t.Elem().Size(), reflect.MakeSlice(t, 0, 0)
 	return func(v reflect.Value) {
 		if n, ok := s.length(v, size); ok {
 			if s.reading() {
-				v.Set(reflect.MakeSlice(t, n, n))
+				v.Grow(n) // unlike MakeSlice, it allocates only the elements
+				v.SetLen(n)
+				if n == 0 {
+					v.Set(empty)
+				}
 			}
 			s.nested(elements, v)
 		}

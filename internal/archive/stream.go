@@ -74,11 +74,15 @@ func Value[T any](s *Stream, v *T) {
 // Convert makes a stream store each T as a P. Call it before the first [Value].
 func Convert[T, P any](s *Stream, store func(T) (P, error), restore func(P) (T, error)) {
 	var plain *coder
+	var spare *P // saves an allocation for each value
 	s.coders[reflect.TypeFor[T]()] = &coder{func(v reflect.Value) {
 		if plain == nil {
 			plain = s.coderOf(reflect.TypeFor[P]())
 		}
-		value, stored := v.Addr().Interface().(*T), new(P)
+		value, stored := v.Addr().Interface().(*T), spare
+		if spare = nil; stored == nil {
+			stored = new(P)
+		}
 		var err error
 		if !s.reading() {
 			*stored, err = store(*value)
@@ -91,6 +95,8 @@ func Convert[T, P any](s *Stream, store func(T) (P, error), restore func(P) (T, 
 			*value, err = restore(*stored)
 			s.fail(err)
 		}
+		var zero P
+		*stored, spare = zero, stored
 	}}
 }
 
@@ -129,16 +135,27 @@ func (s *Stream) number(n uint64) uint64 {
 	switch {
 	case s.err != nil:
 	case s.reading():
-		n, err = binary.ReadUvarint(s.r)
+		n, err = s.readNumber()
 	case n < 0x80:
 		err = s.w.WriteByte(byte(n))
 	default:
 		_, err = s.w.Write(binary.AppendUvarint(s.w.AvailableBuffer(), n))
 	}
-	if s.fail(err); s.err != nil {
+	if err != nil || s.err != nil {
+		s.fail(err)
 		return 0
 	}
 	return n
+}
+
+// readNumber decodes in the buffer where it can, which is several times as fast.
+func (s *Stream) readNumber() (uint64, error) {
+	ahead, _ := s.r.Peek(s.r.Buffered())
+	if n, size := binary.Uvarint(ahead); size > 0 {
+		_, err := s.r.Discard(size)
+		return n, err
+	}
+	return binary.ReadUvarint(s.r)
 }
 
 // raw writes b, or fills it.
