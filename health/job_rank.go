@@ -1,0 +1,94 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ibkit/ibkit/internal/lists"
+	"github.com/ibkit/ibkit/smp"
+)
+
+// rank lists the links by their errors, then by slow speed, and then by time stalled.
+func (c *jobCheck) rank(report *Report) []JobLink {
+	slow, errors := map[*smp.Port]bool{}, map[*smp.Port]uint64{}
+	for _, f := range report.Findings {
+		if f.Kind == SlowLink && f.Severity > Note {
+			for _, p := range append(slices.Clip(f.Others), f.Port) {
+				slow[p], slow[p.Peer] = true, true
+			}
+		}
+	}
+	for _, counters := range c.Counters {
+		errors[counters.Port] = largest(counters.Growth, damage|flaps)
+	}
+	var links []JobLink
+	for out := range c.links {
+		if out.Peer != nil {
+			t := c.traffic[out]
+			links = append(links, JobLink{out, errors[out.Peer], slow[out], t.stall, t.gbps, c.ringFlows[out]})
+		}
+	}
+	speed := func(l JobLink) int { return map[bool]int{true: 1}[l.Slow] }
+	slices.SortFunc(links, func(a, b JobLink) int {
+		return cmp.Or(cmp.Compare(b.Errors, a.Errors), speed(b)-speed(a), compareStalls(b.Stall, a.Stall),
+			b.RingFlows-a.RingFlows, comparePorts(a.Port, b.Port))
+	})
+	return links
+}
+
+// oddHosts names the hosts that have a fault of their own, or that send far less than the
+// others. If most hosts do, none is odd.
+func (c *jobCheck) oddHosts(report *Report) (odd []OddHost) {
+	reasons := map[string]string{}
+	for _, f := range slices.Backward(report.Findings) { // the worst has the last word
+		ports := []*smp.Port{f.Port}
+		if f.Kind != Congestion {
+			ports = append(ports, f.Others...)
+		}
+		for _, p := range ports {
+			if host := hostAt(p); host != "" && f.Severity > Note && (f.Kind != Congestion || p.IsEndPort() && p.Peer != nil && isStalled(c.traffic[p.Peer].stall)) {
+				reasons[host] = fmt.Sprintf("%s at %v", f.Kind, p)
+			}
+		}
+	}
+	sent := lists.Map(c.hosts, c.sentBy)
+	usual := slices.Sorted(slices.Values(sent))[len(sent)/2]
+	for i, host := range c.hosts {
+		const busyGbps = 1
+		if reason := reasons[host.Name]; reason != "" {
+			odd = append(odd, OddHost{host.Name, reason})
+		} else if usual >= busyGbps && sent[i] >= 0 && sent[i] < usual/4 {
+			odd = append(odd, OddHost{host.Name, fmt.Sprintf("it sends %.1f Gb/s, and the others about %.0f", sent[i], usual)})
+		}
+	}
+	if 2*len(odd) > len(c.hosts) {
+		return nil
+	}
+	return odd
+}
+
+// hostAt returns the name of the host at either end of a port's cable, or "".
+func hostAt(p *smp.Port) string {
+	switch {
+	case p == nil:
+		return ""
+	case p.Node.IsHost():
+		return p.Node.ShortName()
+	case p.Peer != nil && p.Peer.Node.IsHost():
+		return p.Peer.Node.ShortName()
+	}
+	return ""
+}
+
+// sentBy returns what a host has sent, in Gb/s, or -1 if a port of it was not read.
+func (c *jobCheck) sentBy(host smp.Host) (gbps float64) {
+	for _, p := range portsOf(host) {
+		t, read := c.traffic[p]
+		if !read && c.uses(p) {
+			return -1
+		}
+		gbps += t.gbps
+	}
+	return gbps
+}
