@@ -51,9 +51,13 @@ type Facts struct {
 	QoS *qos.State `json:"qos,omitzero"`
 	SLs []ibmad.SL `json:"sls,omitzero"` // that the subnet's paths and groups use
 
+	// PathSamples has some of the paths that should exist, and whether the SA gives them.
+	PathSamples []PathSample `json:"path_samples,omitzero"`
+
 	// What the subnet should be like, or nil.
 	Plan       *dump.CablingPlan   `json:"plan,omitzero"`
 	Partitions *dump.PartitionConf `json:"partitions,omitzero"`
+	PolicySLs  qos.SLSet           `json:"policy_sls,omitzero"` // that the QoS policy and the Partitions use, or 0 with no policy
 	// Earlier is what the subnet was like at an earlier time, or nil: see [WithEarlier].
 	Earlier *Facts `json:"-" archive:"-"`
 
@@ -77,6 +81,7 @@ const (
 	TopicMulticast   Topic = "multicast"     // Multicast and Groups
 	TopicDevices     Topic = "devices"       // Devices
 	TopicPKeys       Topic = "P_Keys"        // PKeys
+	TopicPathSamples Topic = "path samples"  // PathSamples, and QoS if the files' SLs need it
 	TopicQoS         Topic = "QoS tables"    // QoS
 	TopicSLs         Topic = "SLs"           // SLs
 	TopicEarlier     Topic = "earlier facts" // that Earlier can be compared with these

@@ -62,6 +62,7 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			rest := sync.OnceFunc(func() {
 				g.readDevices(ctx)
 				jobs.Wait()
+				g.samplePaths(ctx)
 			})
 			g.readCountersTwice(ctx, rest)
 			rest() // even if there was no second reading
@@ -192,29 +193,38 @@ func (g *gatherer) findLost(ctx context.Context) {
 		return
 	}
 	ports := slices.DeleteFunc(slices.Collect(maps.Keys(g.holePorts())), func(p *smp.Port) bool { return !isLooseEnd(p) })
-	ports = slices.DeleteFunc(append(ports, g.routedDownPorts()...), func(p *smp.Port) bool { return !p.LID().IsUnicast() })
-	records := make([]*sa.NodeRecord, len(ports))
-	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) error { // a finding does without the name
-		link, err := sa.Get(ctx, g.client, &sa.LinkRecord{FromLID: ports[i].LID(), FromPort: ports[i].Num})
-		var record sa.NodeRecord
-		if err == nil && link.ToLID.IsUnicast() {
-			if record, err = sa.Get(ctx, g.client, &sa.NodeRecord{LID: link.ToLID}); err == nil {
-				records[i] = &record
-			}
-		}
-		if errors.Is(err, ibmad.ErrTimeout) {
+	ports = append(ports, g.routedDownPorts()...)
+	nodes := make([]*smp.Node, len(ports))
+	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) (err error) { // a finding does without the name
+		if nodes[i], err = g.askWhoIsBehind(ctx, ports[i]); errors.Is(err, ibmad.ErrTimeout) {
 			return err
 		}
 		return nil
 	})
 	g.Lost = map[*smp.Port]*smp.Node{}
-	for i, record := range records {
-		if record != nil {
-			node := smp.NewNode(record.NodeInfo)
-			node.Description, node.Alias = record.Description, g.names[record.NodeGUID]
+	for i, node := range nodes {
+		if node != nil {
 			g.Lost[ports[i]] = node
 		}
 	}
+}
+
+// askWhoIsBehind returns the node that the SA has at the other end of a port's cable, or nil.
+func (g *gatherer) askWhoIsBehind(ctx context.Context, port *smp.Port) (*smp.Node, error) {
+	if !port.LID().IsUnicast() || port.Num == 0 {
+		return nil, nil
+	}
+	link, err := sa.Get(ctx, g.client, &sa.LinkRecord{FromLID: port.LID(), FromPort: port.Num})
+	if err != nil || !link.ToLID.IsUnicast() {
+		return nil, err
+	}
+	record, err := sa.Get(ctx, g.client, &sa.NodeRecord{LID: link.ToLID})
+	if err != nil {
+		return nil, err
+	}
+	node := smp.NewNode(record.NodeInfo)
+	node.Description, node.Alias = record.Description, g.names[record.NodeGUID]
+	return node, nil
 }
 
 func (g *gatherer) readPKeys(ctx context.Context) {

@@ -12,9 +12,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// sweep calls use with the error counters of the ports that keep accepts.
-func (g *gatherer) sweep(ctx context.Context, keep func(*smp.Port) bool, use func(*pma.Reading)) (holes []*smp.NodeError, _ error) {
-	options := []pma.Option{pma.WithPorts(keep)}
+// sweep calls use with each reading of a sweep.
+func (g *gatherer) sweep(ctx context.Context, use func(*pma.Reading), options ...pma.Option) (holes []*smp.NodeError, _ error) {
 	if g.noSMPs != nil {
 		options = append(options, pma.WithVerify(false))
 	}
@@ -41,10 +40,10 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 	g.Counters = make([]PortCounters, 0, ports)
 	var totals, growths counterPool
 	index, began := make(map[*smp.Port]int, ports), time.Now()
-	holes, err := g.sweep(ctx, keep, func(r *pma.Reading) {
+	holes, err := g.sweep(ctx, func(r *pma.Reading) {
 		index[r.Port] = len(g.Counters)
 		g.Counters = append(g.Counters, PortCounters{Port: r.Port, Total: totals.share(r.Counters), Growth: growths.share(pma.Counters{})})
-	})
+	}, pma.WithPorts(keep))
 	if err == nil && len(g.Counters) == 0 && len(holes) > 0 {
 		err = noneAnswers("no port gives its counters", "PM_Key", smp.Partial("read counters", holes))
 	}
@@ -69,10 +68,10 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 		_, ok := index[p]
 		return ok
 	}
-	more, err := g.sweep(ctx, wasRead, func(r *pma.Reading) {
+	more, err := g.sweep(ctx, func(r *pma.Reading) {
 		c := &g.Counters[index[r.Port]]
 		c.Total, c.Growth = totals.share(r.Counters), growths.share(growth(c.Total, &r.Counters))
-	})
+	}, pma.WithPorts(wasRead))
 	holes = append(holes, more...)
 	g.note(TopicCounters, cmp.Or(err, smp.Partial("read counters", holes)))
 	g.findWentDown(ctx, holes)

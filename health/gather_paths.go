@@ -53,7 +53,7 @@ func (g *gatherer) samplePaths(ctx context.Context) {
 		g.note(TopicPathSamples, fmt.Errorf("could not ask the SA for paths: %w", err))
 		return
 	}
-	g.PathSamples = append(samples, g.pathsRefusedToUs()...)
+	g.PathSamples = append(samples, g.pathsRefusedToUs(ctx)...)
 	g.note(TopicPathSamples, excuse(incomplete(hidden)))
 }
 
@@ -98,17 +98,24 @@ func (g *gatherer) shouldHavePath(a, b *smp.Port, key ibmad.PKey) bool {
 		!isInactive(a) && !isInactive(b) && g.joined(a, b)
 }
 
-// pathsRefusedToUs returns hosts to which our own port has no path. The path cache has asked
-// for all of them, so this covers every host as a destination.
-func (g *gatherer) pathsRefusedToUs() (refused []PathSample) {
+// pathsRefusedToUs returns hosts to which our own port has no path. The sweep has put all
+// others in the path cache, so this covers every host as a destination at no cost.
+func (g *gatherer) pathsRefusedToUs(ctx context.Context) (refused []PathSample) {
 	const most = 64
 
 	own := g.Subnet.Origin.EndPort()
-	unread, _ := errors.AsType[*smp.PartialError](g.Gaps[TopicCounters])
-	for i := 0; unread != nil && i < len(unread.Nodes) && len(refused) < most; i++ {
-		at := unread.Nodes[i]
-		if to := at.Node.Port(at.Port); to != nil && at.Node.IsHost() && errors.Is(at, sa.ErrNoPath) && g.shouldHavePath(own, to, 0) {
+	if g.PKeys[own].Memberships()[defaultPartition] < smp.FullMember {
+		return nil
+	}
+	for to := range g.Subnet.EndPorts() {
+		if !to.Node.IsHost() || !to.LID().IsUnicast() || isInactive(to) {
+			continue
+		}
+		if _, err := g.paths.SL(ctx, to.LID()); errors.Is(err, sa.ErrNoPath) && g.shouldHavePath(own, to, 0) {
 			refused = append(refused, PathSample{From: own, To: to, Refused: true})
+		}
+		if len(refused) == most {
+			break
 		}
 	}
 	return refused

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,18 +10,29 @@ import (
 	"github.com/ibkit/ibkit/sa"
 )
 
-// readQoS reads what [WithQoS] asks for. No check needs it, so a gap is no failure.
+// DefaultQoSSwitches is the most switches whose QoS tables are read to check the SLs of a
+// policy or of partitions, unless [WithQoS] gives another limit.
+const DefaultQoSSwitches = 256
+
+// readQoS reads what [WithQoS] asks for, or what the SLs of a policy or of partitions need.
+// Only in the second case is a gap a failure.
 func (g *gatherer) readQoS(ctx context.Context) {
-	err := g.noSMPs
-	switch switches := len(slices.Collect(g.Subnet.Switches())); {
-	case g.qosSwitches <= 0:
+	if g.qosSwitches <= 0 && !g.needsQoSTables() {
 		return
-	case switches > g.qosSwitches:
-		err = fmt.Errorf("the subnet has over %d switches, the limit for reading QoS tables", g.qosSwitches)
-	case err == nil:
+	}
+	err, limit := g.noSMPs, cmp.Or(max(g.qosSwitches, 0), DefaultQoSSwitches)
+	if len(slices.Collect(g.Subnet.Switches())) > limit {
+		err = excuse(fmt.Errorf("the subnet has over %d switches, the limit for reading QoS tables", limit))
+	} else if err == nil {
 		g.QoS, err = qos.Read(ctx, g.client, g.Subnet)
 	}
 	g.note(TopicQoS, err)
+	if g.needsQoSTables() {
+		g.note(TopicPathSamples, incomplete(err))
+	}
+	if g.qosSwitches <= 0 {
+		return
+	}
 	if g.QoS == nil {
 		g.note(TopicSLs, err)
 	} else if g.noManager {

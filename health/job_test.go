@@ -46,7 +46,7 @@ func (f *fabric) pathsBetween(ports []*smp.Port, visit func(to *smp.Port, outs [
 }
 
 func TestAJobNamesAFaultOnItsPathsAndNoneOffThem(t *testing.T) {
-	property.Check(t, 30, func(r *rapid.T) {
+	property.Check(t, func(r *rapid.T) {
 		rapid.SyncTest(r, func(r *rapid.T) {
 			model := railTree()
 			f := start(t, model.Subnet)
@@ -75,7 +75,7 @@ func TestAJobNamesAFaultOnItsPathsAndNoneOffThem(t *testing.T) {
 			switch {
 			case len(report.Links) != len(used) || slices.ContainsFunc(report.Links, func(l health.JobLink) bool { return !used[l.Port.ID()] }):
 				r.Fatalf("it found %d links, and whole tables show %d", len(report.Links), len(used))
-			case !onPath && !report.OK(), onPath && (len(faults(report.Report)) != 1 || !isBad(report.Findings[0].Port) || !isBad(report.Links[0].Port)):
+			case !onPath && !report.OK(), onPath && (len(faultsAt(report.Report)) != 1 || !isBad(report.Findings[0].Port) || !isBad(report.Links[0].Port)):
 				r.Fatalf("%v is bad:\n%v", bad, report)
 			}
 		})
@@ -158,9 +158,9 @@ func TestJobFaults(t *testing.T) {
 
 func TestAJobOnBrokenRoutes(t *testing.T) {
 	for want, edit := range map[string]func(tables *lft.Tables, leaf *smp.Node, to *smp.Port){
-		"unreachable leaf-02":     func(tables *lft.Tables, leaf *smp.Node, to *smp.Port) { tables.Of(leaf)[to.LID()] = smp.NoRoute },
-		"unreachable host-010":    func(tables *lft.Tables, leaf *smp.Node, to *smp.Port) { tables.Of(leaf)[to.LID()] = 2 },
-		"forwarding-loop ": func(tables *lft.Tables, leaf *smp.Node, to *smp.Port) { tables.Of(leaf)[to.LID()] = 9 },
+		"unreachable leaf-02":  func(tables *lft.Tables, leaf *smp.Node, to *smp.Port) { tables.Of(leaf)[to.LID()] = smp.NoRoute },
+		"unreachable host-010": func(tables *lft.Tables, leaf *smp.Node, to *smp.Port) { tables.Of(leaf)[to.LID()] = 2 },
+		"forwarding-loop ":     func(tables *lft.Tables, leaf *smp.Node, to *smp.Port) { tables.Of(leaf)[to.LID()] = 9 },
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			f := start(t, tree())
@@ -169,7 +169,7 @@ func TestAJobOnBrokenRoutes(t *testing.T) {
 			to, _ := subnet.FindPort("host-009")
 			edit(tables, to.Peer.Node, to)
 			f.SetTables(tables)
-			if report := f.job("host-001", "host-009"); len(faults(report.Report)) != 1 || !strings.HasPrefix(faults(report.Report)[0], want) {
+			if report := f.job("host-001", "host-009"); len(faultsAt(report.Report)) != 1 || !strings.HasPrefix(faultsAt(report.Report)[0], want) {
 				t.Errorf("want %s:\n%v", want, report)
 			}
 		})

@@ -43,6 +43,7 @@ func Checks() []Check {
 		{Balance, needs(TopicTables), balance},
 		{Multicast, needs(TopicMulticast), multicast},
 		{Partition, needs(TopicPKeys), partitions},
+		{QoS, needs(TopicPathSamples), serviceLevels},
 		{Cabling, nil, cabling},
 		{DownLink, nil, downLinks},
 		{BitErrors, needs(TopicDevices), bitErrors},

@@ -5,13 +5,14 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/qos"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // DefaultWait is the least time between the two readings of the counters.
 const DefaultWait = time.Second
 
-// Option changes what [Gather] or [Load] takes in.
+// Option changes what [Gather], [Load], [CheckPath] or [CheckJob] takes in.
 type Option func(*settings)
 
 type settings struct {
@@ -20,6 +21,8 @@ type settings struct {
 	names                     dump.NameMap
 	plan                      *dump.CablingPlan
 	partitions                *dump.PartitionConf
+	policy                    *qos.Policy
+	query                     qos.Query
 	endWaitEarly              bool
 	qosSwitches               int
 	earlier                   *Facts
@@ -43,6 +46,9 @@ func (s *settings) newFacts() *Facts {
 // addTo gives the facts what the options say of the subnet, in place of what a snapshot had.
 func (s *settings) addTo(f *Facts) *Facts {
 	f.Plan, f.Partitions, f.Earlier = cmp.Or(s.plan, f.Plan), cmp.Or(s.partitions, f.Partitions), s.earlier
+	if s.policy != nil {
+		f.PolicySLs = qos.UsedSLs(s.policy, f.Partitions)
+	}
 	return f
 }
 
@@ -73,6 +79,9 @@ func WithPlan(plan *dump.CablingPlan) Option { return func(s *settings) { s.plan
 func WithPartitions(conf *dump.PartitionConf) Option {
 	return func(s *settings) { s.partitions = conf }
 }
+
+// WithPolicy gives OpenSM's QoS policy. Each SL that it uses is then checked at every port.
+func WithPolicy(policy *qos.Policy) Option { return func(s *settings) { s.policy = policy } }
 
 // WithEarlier gives facts of the same subnet from an earlier time, as from a snapshot.
 // The checks then also judge what has changed, and the counters' growth since then.

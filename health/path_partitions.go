@@ -61,7 +61,9 @@ func (c *pathCheck) checkPartitions(p *Pair, key ibmad.PKey) bool {
 	if a == b {
 		return true
 	}
-	fits := func(keys []ibmad.PKey) bool { return key == 0 && len(keys) > 0 || slices.Contains(keys, key.Partition()) }
+	fits := func(keys []ibmad.PKey) bool {
+		return key == 0 && len(keys) > 0 || slices.Contains(keys, key.Partition())
+	}
 	shared, known := sharedKeys(c.PKeys, a, b)
 	if known && !fits(shared) {
 		p.block(&c.partitions, c.unshared(p, key))

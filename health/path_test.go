@@ -42,8 +42,8 @@ func (f *fabric) freezeRoutes() {
 	f.SetTables(tables)
 }
 
-// faults returns each error and warning as "kind node".
-func faults(report *health.Report) (found []string) {
+// faultsAt returns each error and warning as "kind node".
+func faultsAt(report *health.Report) (found []string) {
 	for _, f := range report.Findings {
 		if f.Severity > health.Note {
 			found = append(found, fmt.Sprint(f.Kind, " ", f.Node))
@@ -106,7 +106,7 @@ func TestPathFaults(t *testing.T) {
 					hops := sound.Pairs[0].Hops
 					tc.spoil(f, hops)
 					report := f.why(a, b)
-					found := faults(report.Report)
+					found := faultsAt(report.Report)
 					if len(found) == 0 || found[0] != fmt.Sprint(tc.want, " ", hops[tc.hop].Node()) || !strings.Contains(report.Verdict(), tc.verdict) {
 						t.Errorf("want %s at %v:\n%v", tc.want, hops[tc.hop].Node(), report)
 					}
@@ -124,7 +124,7 @@ func TestPathWithoutFullSight(t *testing.T) {
 		spoil func(*fabric)
 		want  string
 	}{
-		"no SA":             {func(f *fabric) { f.MoveSM(nil) }, "is the subnet manager running"},
+		"no SA":            {func(f *fabric) { f.MoveSM(nil) }, "is the subnet manager running"},
 		"a PM_Key we lack": {func(f *fabric) { f.SetPMKeys(smp.Keys{Default: 7}) }, "no port gives its counters"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -166,7 +166,7 @@ func TestPathBetweenHostsGoesRailByRail(t *testing.T) {
 			t.Fatal(report)
 		}
 		f.Disconnect(to.Adapters[1].Port(1))
-		if report = f.why(from.Name, to.Name); len(faults(report.Report)) != 1 || report.Findings[0].Kind != health.MissingAdapter {
+		if report = f.why(from.Name, to.Name); len(faultsAt(report.Report)) != 1 || report.Findings[0].Kind != health.MissingAdapter {
 			t.Error(report)
 		}
 		t.Log("\n", report)

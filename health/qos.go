@@ -30,9 +30,6 @@ func serviceLevels(f *Facts) (found []Finding, err error) {
 		}
 	}
 	refused := slices.DeleteFunc(slices.Clone(f.PathSamples), func(s PathSample) bool { return !s.Refused })
-	if slices.ContainsFunc(refused, func(s PathSample) bool { return s.From == nil || s.To == nil }) {
-		return nil, errors.New("a sample of the paths lacks From or To")
-	}
 	// Where a plain query has no path, one for a service adds nothing.
 	plain := slices.DeleteFunc(slices.Clone(refused), func(s PathSample) bool { return s.ServiceID != 0 })
 	refused = slices.DeleteFunc(refused, func(s PathSample) bool {

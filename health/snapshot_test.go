@@ -26,6 +26,7 @@ import (
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
+	"github.com/ibkit/ibkit/qos"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
@@ -79,7 +80,8 @@ func richFacts(t *testing.T) (facts *health.Facts) {
 	topology := sim.FatTree(16, 8, sim.WithAggregationNodes())
 	plan, planErr := dump.ReadCablingPlan(strings.NewReader(written(t, dump.WriteTopology, topology)))
 	conf, _, confErr := dump.ReadPartitions(strings.NewReader("Default=0x7fff, ipoib: mgid=ff12:401b::1, sl=1\n ALL=full;\nstorage=0x20: 0x1234=full;"))
-	if err := errors.Join(planErr, confErr); err != nil {
+	policy, policyErr := qos.ReadPolicy(strings.NewReader("qos-ulps\ndefault : 0\niser : 2\nend-qos-ulps\n"))
+	if err := errors.Join(planErr, confErr, policyErr); err != nil {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
@@ -101,7 +103,7 @@ func richFacts(t *testing.T) (facts *health.Facts) {
 		f.SetSAKey(secret)
 		time.AfterFunc(30*time.Second, func() { f.Disconnect(f.Node("leaf-04").Port(1)) })
 		facts = f.gather(health.WithKeys(keys), health.WithPMKeys(keys), health.WithVendorKeys(keys), health.WithWait(time.Minute),
-			health.WithPlan(plan), health.WithPartitions(conf), health.WithQoS(100), health.WithNames(dump.NameMap{leaf.GUID: "second leaf"}))
+			health.WithPlan(plan), health.WithPartitions(conf), health.WithPolicy(policy), health.WithQoS(100), health.WithNames(dump.NameMap{leaf.GUID: "second leaf"}))
 	})
 	return facts
 }

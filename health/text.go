@@ -11,7 +11,9 @@ import (
 
 // String returns the findings for a terminal, the worst first and at most 20 of a kind
 // and severity, then the checks that did not see everything, and the [Report.Verdict].
-func (r *Report) String() string {
+func (r *Report) String() string { return r.details() + r.Verdict() + "\n" }
+
+func (r *Report) details() string {
 	const most = 20
 	type sort struct {
 		kind     Kind
@@ -40,7 +42,7 @@ func (r *Report) String() string {
 	for _, gap := range r.gaps() {
 		fmt.Fprintf(&text, "%s: %s: %s\n", gap.Extent, gap.Checks, gap.Reason)
 	}
-	return text.String() + r.Verdict() + "\n"
+	return text.String()
 }
 
 // gap is the checks that fell short for one reason.

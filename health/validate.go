@@ -21,6 +21,7 @@ func (f *Facts) validate() error {
 		"subnet managers":      every(f.Managers, func(m dump.SubnetManager) bool { return m.Port != nil }),
 		"counters":             every(f.Counters, func(c PortCounters) bool { return c.Port != nil && c.Total != nil && c.Growth != nil }),
 		"links that went down": every(f.WentDown, isCabled),
+		"samples of paths":     every(f.PathSamples, func(s PathSample) bool { return s.From != nil && s.To != nil }),
 		"devices":              !slices.Contains(f.Devices, nil),
 		"P_Key tables":         !hasKey(f.PKeys, nil),
 		"QoS tables":           f.QoS == nil || !hasKey(f.QoS.Ports, nil),

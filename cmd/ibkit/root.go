@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/discover"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/health"
+	"github.com/ibkit/ibkit/cmd/ibkit/internal/job"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/maddump"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/paths"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/policy"
@@ -16,6 +17,7 @@ import (
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/simulate"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/status"
 	"github.com/ibkit/ibkit/cmd/ibkit/internal/watch"
+	"github.com/ibkit/ibkit/cmd/ibkit/internal/why"
 )
 
 // newRoot returns the tree of all commands, in groups by job.
@@ -37,7 +39,7 @@ Exit status: 0 fine, 1 found something, 2 could not do the job, or not all of it
 		}
 		root.AddCommand(commands...)
 	}
-	group("Find what is wrong:", health.New(), queryerrors.New(), watch.New())
+	group("Find what is wrong:", health.New(), why.New(), job.New(), queryerrors.New(), watch.New())
 	group("See what is there:", status.New(), discover.New(), query.New(), paths.New())
 	group("Plan and change:", route.New(), qos.New(), policy.New(), port.New())
 	group("Test and debug:", simulate.New(), maddump.New())
