@@ -140,7 +140,7 @@ func (q *inquiry) congestionAt(root, worst *smp.Port, behind []*smp.Port) Findin
 		f.Advice = fmt.Sprintf("other traffic probably fills %v: read its other ports with ibkit queryerrors", root.Peer.Node)
 	}
 	if len(behind) > 0 {
-		f.Message += fmt.Sprintf("; %s behind it, such as %v %s",
+		f.Message += fmt.Sprintf("; %s behind it, such as %v (%s)",
 			words.Count(len(behind), "link only waits", "links only wait"), behind[0], stallText(q.traffic[behind[0]].stall))
 	}
 	if share, known := stall.Share(); known {

@@ -286,7 +286,7 @@ func notRun(report *health.Report) string {
 }
 
 func TestWholeSubnets(t *testing.T) {
-	const noFiles, noDevices = "cabling", " down-link bit-errors light counter temperature fan firmware"
+	const noFiles, noDevices = "cabling", " down-link bit-errors light counter temperature fan firmware qos"
 	withTwin := func(name, of string) func() *smp.Subnet {
 		return func() *smp.Subnet {
 			subnet := tree()
@@ -346,13 +346,13 @@ func TestWholeSubnets(t *testing.T) {
 		},
 		{"two masters", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMMaster) }, "error subnet-manager host-001 mlx5_0[1]", noFiles},
 		{"a standby", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMStandby) }, "", noFiles},
-		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles},
+		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles + " qos"},
 		{"no PM_Key", tree, func(f *fabric) { f.SetPMKeys(smp.Keys{Default: 7}) }, "", noFiles + " counter"},
 		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "", noFiles + " down-link bit-errors light temperature fan firmware"},
 		{"two hosts with one GUID", withTwin("host-020", "host-010"), func(*fabric) {}, "error duplicate-guid host-010 mlx5_0", noFiles},
 		{
 			"two switches with one GUID", withTwin("leaf-05", "leaf-03"), func(*fabric) {}, "error duplicate-guid leaf-03",
-			"unreachable forwarding-loop credit-loop balance multicast " + noFiles,
+			"unreachable forwarding-loop credit-loop balance multicast " + noFiles + " qos",
 		},
 		{"an SA that hangs", tree, func(f *fabric) { f.drop(func(r sim.Request) bool { return r.Class == ibmad.ClassSA }) }, "error subnet-manager host-001 mlx5_0[1]", noFiles + noDevices},
 		{"a manager that hangs", tree, func(f *fabric) {
@@ -363,7 +363,7 @@ func TestWholeSubnets(t *testing.T) {
 		{"a dead leaf, and no M_Key", tree, func(f *fabric) {
 			f.SetKeys(smp.Keys{Default: 7})
 			f.Kill(f.Node("leaf-03"))
-		}, "warning unanswered leaf-03", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles},
+		}, "warning unanswered leaf-03", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles + " qos"},
 		{"a cable to a host that is switched off", tree, func(f *fabric) {
 			port := f.Node("leaf-03").Port(2)
 			f.Disconnect(port)

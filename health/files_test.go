@@ -52,7 +52,7 @@ func TestDatabase(t *testing.T) {
 		slow     = "warning slow-link ash mlx5_0[2]"
 		grows    = "warning counter oak mlx5_0[1]; " + slow
 		inactive = "error inactive-link ash mlx5_0[2]; "
-		noTables = "unreachable forwarding-loop credit-loop balance multicast cabling down-link bit-errors light fan"
+		noTables = "unreachable forwarding-loop credit-loop balance multicast cabling down-link bit-errors light fan qos"
 	)
 	for _, c := range []struct{ name, old, new, want, notRun string }{
 		{"as it is, with a warning of its own", "", "", inactive + grows, noTables},

@@ -58,6 +58,7 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			err = errors.New("nobody tells on which SL to ask: " + oneLine(err))
 			g.noteDevices(err)
 			g.note(TopicCounters, err)
+			g.note(TopicPathSamples, excuse(err)) // the counters stand for it
 		} else {
 			rest := sync.OnceFunc(func() {
 				g.readDevices(ctx)

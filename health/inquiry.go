@@ -64,8 +64,11 @@ func (q *inquiry) watchLinks(ctx context.Context) {
 	began := time.Now()
 	q.progress("reading the counters")
 	err := q.readLinks(ctx, keep, func(r *pma.Reading) { first[r.Port] = r })
-	if len(first) == 0 {
-		q.Taken = time.Now()
+	q.Taken = time.Now()
+	if errors.Is(err, pma.ErrNoPorts) {
+		q.note(TopicCounters, excuse(errors.New("the paths have no active link")))
+		return
+	} else if len(first) == 0 {
 		q.note(TopicCounters, errors.New("no port gives its counters: "+oneLine(err)))
 		return
 	}

@@ -35,7 +35,9 @@ type JobLink struct {
 	// Slow says that the link runs below what it should.
 	Slow  bool
 	Stall pma.Stall
-	Gbps  float64 // sent on average, by all jobs
+	// Root is the link that holds this one up in the end, which may be itself. It is nil if there is no congestion.
+	Root *smp.Port
+	Gbps float64 // sent on average, by all jobs
 	// RingFlows counts the flows on this link if each host sends to the next, on each rail.
 	// It is 0 under adaptive routing.
 	RingFlows int

@@ -10,6 +10,7 @@ import (
 )
 
 // rank lists the links by their errors, then by slow speed, and then by time stalled.
+// A root of congestion goes before the links that wait behind it, though those may stall for longer.
 func (c *jobCheck) rank(report *Report) []JobLink {
 	slow, errors := map[*smp.Port]bool{}, map[*smp.Port]uint64{}
 	for _, f := range report.Findings {
@@ -22,19 +23,33 @@ func (c *jobCheck) rank(report *Report) []JobLink {
 	for _, counters := range c.Counters {
 		errors[counters.Port] = largest(counters.Growth, damage|flaps)
 	}
+	roots := c.stallRoots()
+	for _, root := range roots {
+		roots[root] = root
+	}
 	var links []JobLink
 	for out := range c.links {
 		if out.Peer != nil {
 			t := c.traffic[out]
-			links = append(links, JobLink{out, errors[out.Peer], slow[out], t.stall, t.gbps, c.ringFlows[out]})
+			links = append(links, JobLink{out, errors[out.Peer], slow[out], t.stall, roots[out], t.gbps, c.ringFlows[out]})
 		}
 	}
-	speed := func(l JobLink) int { return map[bool]int{true: 1}[l.Slow] }
 	slices.SortFunc(links, func(a, b JobLink) int {
-		return cmp.Or(cmp.Compare(b.Errors, a.Errors), speed(b)-speed(a), compareStalls(b.Stall, a.Stall),
+		return cmp.Or(cmp.Compare(b.Errors, a.Errors), trueFirst(a.Slow, b.Slow),
+			trueFirst(a.Root == a.Port, b.Root == b.Port), compareStalls(b.Stall, a.Stall),
 			b.RingFlows-a.RingFlows, comparePorts(a.Port, b.Port))
 	})
 	return links
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
 }
 
 // oddHosts names the hosts that have a fault of their own, or that send far less than the
@@ -42,21 +57,18 @@ func (c *jobCheck) rank(report *Report) []JobLink {
 func (c *jobCheck) oddHosts(report *Report) (odd []OddHost) {
 	reasons := map[string]string{}
 	for _, f := range slices.Backward(report.Findings) { // the worst has the last word
-		ports := []*smp.Port{f.Port}
-		if f.Kind != Congestion {
-			ports = append(ports, f.Others...)
+		if f.Severity == Note || f.Kind == Congestion && !f.Port.IsEndPort() { // a full link is not its host's fault
+			continue
 		}
-		for _, p := range ports {
-			if host := hostAt(p); host != "" && f.Severity > Note && (f.Kind != Congestion || p.IsEndPort() && p.Peer != nil && isStalled(c.traffic[p.Peer].stall)) {
-				reasons[host] = fmt.Sprintf("%s at %v", f.Kind, p)
-			}
+		for _, p := range f.faultyPorts() {
+			reasons[hostAt(p)] = fmt.Sprintf("%s at %v", f.Kind, p)
 		}
 	}
 	sent := lists.Map(c.hosts, c.sentBy)
 	usual := slices.Sorted(slices.Values(sent))[len(sent)/2]
 	for i, host := range c.hosts {
 		const busyGbps = 1
-		if reason := reasons[host.Name]; reason != "" {
+		if reason := reasons[host.Adapters[0].ShortName()]; reason != "" {
 			odd = append(odd, OddHost{host.Name, reason})
 		} else if usual >= busyGbps && sent[i] >= 0 && sent[i] < usual/4 {
 			odd = append(odd, OddHost{host.Name, fmt.Sprintf("it sends %.1f Gb/s, and the others about %.0f", sent[i], usual)})

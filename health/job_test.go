@@ -2,16 +2,14 @@ package health_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 
-	"pgregory.net/rapid"
-
 	"github.com/ibkit/ibkit/health"
 	"github.com/ibkit/ibkit/internal/lists"
-	"github.com/ibkit/ibkit/internal/property"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sim"
@@ -46,13 +44,11 @@ func (f *fabric) pathsBetween(ports []*smp.Port, visit func(to *smp.Port, outs [
 }
 
 func TestAJobNamesAFaultOnItsPathsAndNoneOffThem(t *testing.T) {
-	property.Check(t, func(r *rapid.T) {
-		rapid.SyncTest(r, func(r *rapid.T) {
-			model := railTree()
-			f := start(t, model.Subnet)
-			defer f.client.Close()
+	for seed := range uint64(20) {
+		synctest.Test(t, func(t *testing.T) {
+			f, random := start(t, railTree().Subnet), rand.New(rand.NewPCG(seed, 0))
 			all, _ := f.Topology().GroupByHost()
-			hosts := rapid.SliceOfNDistinct(rapid.SampledFrom(all), 2, 6, func(h smp.Host) string { return h.Name }).Draw(r, "hosts")
+			hosts := lists.Map(random.Perm(len(all))[:2+random.IntN(5)], func(i int) smp.Host { return all[i] })
 			used := map[smp.PortID]bool{}
 			for rail := range 4 {
 				f.pathsBetween(lists.Map(hosts, func(h smp.Host) *smp.Port { return h.Adapters[rail].Port(1) }), func(_ *smp.Port, outs []*smp.Port) {
@@ -61,10 +57,10 @@ func TestAJobNamesAFaultOnItsPathsAndNoneOffThem(t *testing.T) {
 					}
 				})
 			}
-			onPath := rapid.Bool().Draw(r, "on the paths")
+			onPath := seed%2 == 0
 			cables := slices.DeleteFunc(slices.Collect(f.Topology().Cables()), func(c smp.Cable) bool { return (used[c.A.ID()] || used[c.B.ID()]) != onPath })
-			bad := rapid.SampledFrom(cables).Draw(r, "cable")
-			if rapid.Bool().Draw(r, "slow") {
+			bad := cables[random.IntN(len(cables))]
+			if seed%4 < 2 {
 				f.SetLink(bad.A, smp.Link{Width: smp.Width1x})
 			} else {
 				f.SetRate(bad.A, pma.SymbolErrorCounter, 50)
@@ -74,12 +70,12 @@ func TestAJobNamesAFaultOnItsPathsAndNoneOffThem(t *testing.T) {
 			isBad := func(p *smp.Port) bool { return p.ID() == bad.A.ID() || p.ID() == bad.B.ID() }
 			switch {
 			case len(report.Links) != len(used) || slices.ContainsFunc(report.Links, func(l health.JobLink) bool { return !used[l.Port.ID()] }):
-				r.Fatalf("it found %d links, and whole tables show %d", len(report.Links), len(used))
+				t.Fatalf("it found %d links, and whole tables show %d", len(report.Links), len(used))
 			case !onPath && !report.OK(), onPath && (len(faultsAt(report.Report)) != 1 || !isBad(report.Findings[0].Port) || !isBad(report.Links[0].Port)):
-				r.Fatalf("%v is bad:\n%v", bad, report)
+				t.Fatalf("%v is bad:\n%v", bad, report)
 			}
 		})
-	})
+	}
 }
 
 func TestAJobNamesTheRootOfCongestion(t *testing.T) {
@@ -118,13 +114,13 @@ func TestAJobNamesTheRootOfCongestion(t *testing.T) {
 			}
 			report := f.job(names...)
 			found := slices.DeleteFunc(slices.Clone(report.Findings), func(f health.Finding) bool { return f.Kind != health.Congestion })
-			if len(found) != 1 || !strings.HasPrefix(found[0].String(), tc.want) || len(found[0].Others) < 10 {
+			if len(found) != 1 || !strings.HasPrefix(found[0].String(), tc.want) || len(found[0].Others) < 10 ||
+				report.Links[0].Port.String() != "leaf-04[6]" || report.Links[1].Root != report.Links[0].Port {
 				t.Errorf("%s:\n%v", tc.name, report)
 			}
 			if wantsOdd := tc.tick == 7 && !tc.full; wantsOdd != (len(report.OddHosts) == 1 && report.OddHosts[0].Name == "host-030") {
 				t.Errorf("%s: the odd hosts are %v", tc.name, report.OddHosts)
 			}
-			t.Log("\n", report)
 		})
 	}
 }
@@ -178,8 +174,15 @@ func TestAJobOnBrokenRoutes(t *testing.T) {
 
 func TestAJobSaysWhichLinksItShares(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		// Min-hop sends to the first host of every leaf over the first spine.
-		report := start(t, tree()).job("host-002", "host-009", "host-003", "host-017")
+		f := start(t, tree())
+		subnet, _ := smp.Discover(t.Context(), f.client)
+		tables, _ := lft.Read(t.Context(), f.client, subnet)
+		for _, name := range []string{"host-009", "host-017"} {
+			to, _ := subnet.FindPort(name)
+			tables.Of(subnet.Origin.Peer.Node)[to.LID()] = 9
+		}
+		f.SetTables(tables)
+		report := f.job("host-002", "host-009", "host-003", "host-017")
 		if len(report.Findings) != 1 || report.Findings[0].Kind != health.Balance || fmt.Sprint(report.Findings[0].Port) != "leaf-01[9]" {
 			t.Error(report)
 		}

@@ -46,12 +46,12 @@ func (r *JobReport) String() string {
 	}
 	var rows [][]string
 	for _, l := range r.Links {
-		if len(rows) < most && (l.Errors > 0 || l.Slow || isStalled(l.Stall)) {
+		if len(rows) < most && (l.Errors > 0 || l.Slow || l.Root != nil) {
 			rows = append(rows, l.row())
 		}
 	}
 	if len(rows) > 0 {
-		text.WriteString("\nThe worst links:\n" + table([]string{"from", "to", "errors", "link", "stalled", "Gb/s"}, rows))
+		text.WriteString("\nThe worst links:\n" + table([]string{"from", "to", "errors", "link", "Gb/s", "stalled", ""}, rows))
 	}
 	return text.String()
 }
@@ -64,7 +64,14 @@ func (l JobLink) row() []string {
 	if share, known := l.Stall.Share(); known {
 		stalled = fmt.Sprintf("%.0f%%", 100*share)
 	}
-	return []string{l.Port.String(), l.Port.Peer.String(), strconv.FormatUint(l.Errors, 10), link, stalled, fmt.Sprintf("%.0f", l.Gbps)}
+	role := ""
+	if l.Root == l.Port {
+		role = "root"
+	} else if l.Root != nil {
+		role = fmt.Sprint("behind ", l.Root)
+	}
+	errors, gbps := strconv.FormatUint(l.Errors, 10), fmt.Sprintf("%.0f", l.Gbps)
+	return []string{l.Port.String(), l.Port.Peer.String(), errors, link, gbps, stalled, role}
 }
 
 // MarshalJSON returns the node's guid and name, the port, its peer, and the link's figures.
@@ -80,9 +87,10 @@ func (l JobLink) MarshalJSON() ([]byte, error) {
 		Errors    uint64        `json:"errors"`
 		Percent   *float64      `json:"stalled_percent,omitempty"`
 		Ticks     uint64        `json:"stalled_ticks"`
+		Root      *smp.Port     `json:"congestion_root,omitempty"`
 		Gbps      float64       `json:"sent_gbps"`
 		RingFlows int           `json:"ring_flows"`
-	}{Slow: l.Slow, Errors: l.Errors, Ticks: l.Stall.Ticks, Gbps: math.Round(100*l.Gbps) / 100, RingFlows: l.RingFlows}
+	}{Slow: l.Slow, Errors: l.Errors, Ticks: l.Stall.Ticks, Root: l.Root, Gbps: math.Round(100*l.Gbps) / 100, RingFlows: l.RingFlows}
 	if p := l.Port; p != nil {
 		out.GUID, out.Node, out.Port, out.Peer, out.Link = p.Node.GUID, p.Node.Name(), p.Num, p.Peer, p.Link().String()
 	}

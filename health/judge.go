@@ -43,7 +43,6 @@ func Checks() []Check {
 		{Balance, needs(TopicTables), balance},
 		{Multicast, needs(TopicMulticast), multicast},
 		{Partition, needs(TopicPKeys), partitions},
-		{QoS, needs(TopicPathSamples), serviceLevels},
 		{Cabling, nil, cabling},
 		{DownLink, nil, downLinks},
 		{BitErrors, needs(TopicDevices), bitErrors},
@@ -52,6 +51,7 @@ func Checks() []Check {
 		{Temperature, needs(TopicDevices), temperatures},
 		{Fan, needs(TopicDevices), fans},
 		{Firmware, needs(TopicDevices), firmware},
+		{QoS, needs(TopicTables, TopicPathSamples), serviceLevels},
 	}, withChanges)
 }
 

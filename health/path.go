@@ -163,12 +163,22 @@ func (f Finding) isAt(hop Hop) bool {
 	if f.Port == nil && f.Node == hop.Node() {
 		return true
 	}
-	ports := []*smp.Port{f.Port}
-	if f.Kind != Congestion { // its others only wait
-		ports = append(ports, f.Others...)
+	ends := []*smp.Port{hop.In, hop.Out}
+	if slices.Contains([]Kind{InactiveLink, SlowLink, Counter, Congestion}, f.Kind) { // these are about a cable
+		if hop.Out == nil {
+			return false
+		}
+		ends = []*smp.Port{hop.Out, hop.Out.Peer}
+	} else if f.Kind == QoS || f.Kind == DownLink {
+		ends = ends[1:]
 	}
-	if hop.Out == nil {
-		return f.Kind != SlowLink && f.Kind != Counter && f.Kind != InactiveLink && slices.Contains(ports, hop.In)
+	return slices.ContainsFunc(f.faultyPorts(), func(p *smp.Port) bool { return p != nil && slices.Contains(ends, p) })
+}
+
+// faultyPorts returns a finding's ports, but not those that only wait behind congestion.
+func (f Finding) faultyPorts() []*smp.Port {
+	if f.Kind == Congestion {
+		return []*smp.Port{f.Port}
 	}
-	return slices.Contains(ports, hop.Out) || f.Kind != QoS && hop.Out.Peer != nil && slices.Contains(ports, hop.Out.Peer)
+	return append([]*smp.Port{f.Port}, f.Others...)
 }

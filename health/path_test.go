@@ -55,7 +55,7 @@ func faultsAt(report *health.Report) (found []string) {
 func TestASoundPathCostsLittleOnAnyTree(t *testing.T) {
 	for _, hosts := range []int{200, 4000} {
 		synctest.Test(t, func(t *testing.T) {
-			f := start(t, sim.FatTree(hosts, 16+hosts/200, sim.WithLMC(1)))
+			f := start(t, sim.FatTree(hosts, 12+hosts/250, sim.WithLMC(1)))
 			f.SetQuirks(sim.AllQuirks)
 			ends := slices.Collect(f.Topology().Adapters())
 			from, to := ends[hosts/2].Port(1), ends[hosts-1].Port(1)
@@ -109,9 +109,6 @@ func TestPathFaults(t *testing.T) {
 					found := faultsAt(report.Report)
 					if len(found) == 0 || found[0] != fmt.Sprint(tc.want, " ", hops[tc.hop].Node()) || !strings.Contains(report.Verdict(), tc.verdict) {
 						t.Errorf("want %s at %v:\n%v", tc.want, hops[tc.hop].Node(), report)
-					}
-					if testing.Verbose() && byName {
-						t.Log("\n", report)
 					}
 				})
 			})
@@ -169,7 +166,6 @@ func TestPathBetweenHostsGoesRailByRail(t *testing.T) {
 		if report = f.why(from.Name, to.Name); len(faultsAt(report.Report)) != 1 || report.Findings[0].Kind != health.MissingAdapter {
 			t.Error(report)
 		}
-		t.Log("\n", report)
 	})
 }
 

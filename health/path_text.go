@@ -14,6 +14,19 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+// failedSteps has the words for each kind of finding that can keep two ports from talking.
+var failedSteps = map[Kind]string{
+	InactiveLink:   "a link is not active",
+	DownLink:       "the route uses a link that is down",
+	Unanswered:     "a node does not answer",
+	Unreachable:    "the route breaks",
+	ForwardingLoop: "the route goes round in a loop",
+	DuplicateGUID:  "two nodes have one GUID",
+	DuplicateLID:   "two ports have one LID",
+	Partition:      "the partitions keep them apart",
+	QoS:            "their SL does not get through",
+}
+
 // Verdict returns one line that says whether the ends reach each other.
 func (r *PathReport) Verdict() string {
 	if len(r.Pairs) == 0 {
@@ -32,7 +45,7 @@ func (r *PathReport) Verdict() string {
 	}
 	switch {
 	case blocked > 0:
-		verdict := fmt.Sprintf("%s cannot reach %s: the %s check fails at %s.", from, to, p.Blocker.Kind, p.Blocker.Where())
+		verdict := fmt.Sprintf("%s cannot reach %s: %s (%s).", from, to, failedSteps[p.Blocker.Kind], p.Blocker.Where())
 		if len(r.Pairs) > 1 {
 			verdict += fmt.Sprintf(" Of %d pairs of ports, %d cannot talk.", len(r.Pairs), blocked)
 		}

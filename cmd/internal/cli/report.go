@@ -2,14 +2,11 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/ibkit/ibkit/health"
-	"github.com/ibkit/ibkit/internal/words"
 )
 
 // Checking holds the flags that the commands of package health share.
@@ -47,8 +44,7 @@ func Outcome(report *health.Report) error {
 	case report.Faulty():
 		return ErrFound
 	case !report.OK():
-		topics := strings.Join(words.List(report.Unread, len(report.Unread)), ", ")
-		return fmt.Errorf("found no fault, but could not read all of the %s", topics)
+		return errors.New("found no fault, but could not check everything")
 	}
 	return nil
 }

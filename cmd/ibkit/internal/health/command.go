@@ -22,8 +22,8 @@ type command struct {
 	live               *cli.Live
 	pmKeys, vendorKeys *cli.ClassKeys
 
-	planFile, partitionsFile, sinceFile, acceptFile string // are read
-	htmlFile, saveFile                              string // are written
+	planFile, partitionsFile, policyFile, sinceFile, acceptFile string // are read
+	htmlFile, saveFile                                          string // are written
 
 	wait        time.Duration
 	qosSwitches int
@@ -54,10 +54,12 @@ ibkit health --accept known.json --skip firmware --nagios`,
 	flags := cmd.Flags()
 	flags.StringVar(&c.planFile, "plan", "", "compare the cabling with the plan in `FILE`")
 	flags.StringVar(&c.partitionsFile, "partitions", "", "compare the P_Key tables with this partitions.conf `FILE`")
+	flags.StringVar(&c.policyFile, "policy", "", "check every SL that the QoS policy in `FILE` uses")
 	flags.DurationVar(&c.wait, "wait", health.DefaultWait, "least `TIME` between the two readings of the counters; Ctrl-C ends it early")
 	flags.StringVar(&c.htmlFile, "html", "", "also write the report as one page, to a `FILE`")
 	flags.StringVar(&c.saveFile, "save", "", "also save the facts as a snapshot, in `FILE`")
-	flags.IntVar(&c.qosSwitches, "qos-switches", 256, "with --save, add the QoS tables if there are at most `N` switches")
+	flags.IntVar(&c.qosSwitches, "qos-switches", health.DefaultQoSSwitches,
+		"read the QoS tables, for --save, --policy or --partitions, if there are at most `N` switches")
 	flags.StringVar(&c.sinceFile, "since", "", "also judge what has changed since the snapshot in `FILE`")
 	flags.StringVar(&c.acceptFile, "accept", "", "make notes of the findings in `FILE`, an earlier --json report, unless they are worse")
 	flags.StringSliceVar(&c.only, "only", nil, "run only the checks of these `KINDS`, such as slow-link,counter")
@@ -76,12 +78,7 @@ func (c *command) run(ctx context.Context, args []string) error {
 	case report == nil:
 		return err
 	}
-	if err = errors.Join(err, c.live.Show(report)); report.Faulty() {
-		return errors.Join(err, cli.ErrFound)
-	} else if !report.OK() {
-		return errors.Join(err, errors.New("found no fault, but could not check everything"))
-	}
-	return err
+	return errors.Join(err, c.live.Show(report), cli.Outcome(report))
 }
 
 func printNagios(report *health.Report, err error) error {

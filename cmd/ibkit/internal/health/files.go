@@ -9,6 +9,7 @@ import (
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/qos"
 )
 
 // readOptions reads the files that say what to gather, and what to compare it with.
@@ -19,16 +20,34 @@ func (c *command) readOptions() ([]health.Option, error) {
 	names, namesErr := c.live.Names()
 	plan, planErr := readIf(c.planFile, cli.ReadPlan)
 	conf, confErr := readIf(c.partitionsFile, func(r io.Reader) (*dump.PartitionConf, error) { return cli.Warned(dump.ReadPartitions(r)) })
+	policy, policyErr := readIf(c.policyFile, readPolicy)
 	earlier, err := readIf(c.sinceFile, func(r io.Reader) (*health.Facts, error) { return health.Load(r, health.WithNames(names)) })
 	options := []health.Option{
 		health.WithWait(c.wait), health.WithNames(names),
 		health.WithKeys(mKeys), health.WithPMKeys(pm), health.WithVendorKeys(vendor),
-		health.WithPlan(plan), health.WithPartitions(conf), health.WithEarlier(earlier),
+		health.WithPlan(plan), health.WithPartitions(conf), health.WithPolicy(policy), health.WithEarlier(earlier),
 	}
 	if c.saveFile != "" {
-		options, err = append(options, health.WithQoS(c.qosSwitches)), errors.Join(err, health.CanSave(c.saveFile))
+		err = errors.Join(err, health.CanSave(c.saveFile))
 	}
-	return options, errors.Join(mErr, pmErr, vendorErr, namesErr, planErr, confErr, err)
+	if c.saveFile != "" || c.qosSwitches != health.DefaultQoSSwitches {
+		options = append(options, health.WithQoS(c.qosSwitches))
+	}
+	return options, errors.Join(mErr, pmErr, vendorErr, namesErr, planErr, confErr, policyErr, err)
+}
+
+// readPolicy refuses a policy with errors, since OpenSM then gives out other SLs than the file's.
+func readPolicy(r io.Reader) (*qos.Policy, error) {
+	policy, err := qos.ReadPolicy(r)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range policy.Findings() {
+		if f.Severity == qos.Error {
+			return nil, &dump.Error{File: f.File, Line: f.Line, Err: errors.New(f.Message + " (ibkit policy has more)")}
+		}
+	}
+	return policy, nil
 }
 
 // readIf reads a file if a flag has named one.
