@@ -55,7 +55,7 @@ type blockID struct {
 	number ibmad.LID
 }
 
-// NewTracer returns a tracer that knows only the local port, and reads the nodes on each
+// NewTracer returns a tracer that knows only the local port and its cable, and reads the nodes on each
 // path as it goes. Of the options it takes [WithKeys] and [WithAliases].
 func NewTracer(ctx context.Context, client *ibmad.Client, options ...Option) (*Tracer, error) {
 	s := newSettings(options)
@@ -69,6 +69,9 @@ func NewTracer(ctx context.Context, client *ibmad.Client, options ...Option) (*T
 	}
 	t := newTracer(client, own.Origin)
 	t.explorer = newExplorer(client, s, own.Origin)
+	if own.Origin.Num != 0 {
+		_ = t.cross(ctx, own.Origin) // each path that needs our link reports its failure
+	}
 	return t, nil
 }
 
@@ -104,8 +107,9 @@ func (t *Tracer) Subnet() *Subnet {
 // port is the local one. If the path breaks, Trace returns the hops up to there and a
 // [*NodeError] with the place and the cause, such as [ErrNoEntry].
 func (t *Tracer) Trace(ctx context.Context, from *Port, to ibmad.LID) ([]Hop, error) {
-	if from == nil {
-		from = t.origin
+	from, err := t.Subnet().Own(cmp.Or(from, t.origin))
+	if err != nil {
+		return nil, err
 	}
 	hops, err := t.follow(ctx, from.EndPort(), to)
 	if t.explorer != nil {

@@ -184,7 +184,12 @@ func TestEachFaultIsNamedAtItsHop(t *testing.T) {
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			t.Parallel()
-			p := place{t: t, fabric: testutil.StartIBSim(t, sim.FatTree(40, 6, edr))}
+			p, model := place{t: t}, sim.FatTree(40, 6, edr)
+			if tc.name == "a switch port that enforces" { // ibsim's ports do not keep that setting
+				p.fabric = testutil.StartSimulate(t, testutil.WriteTopology(t, model))
+			} else {
+				p.fabric = testutil.StartIBSim(t, model)
+			}
 			p.sm, p.client = p.fabric.StartOpenSM(t, "-Q"), p.fabric.Client(t)
 			subnet, random := p.fabric.Discover(t), rand.New(rand.NewPCG(2, uint64(i)))
 			for p.out == nil || p.out.Node == subnet.Origin.Peer.Node {
