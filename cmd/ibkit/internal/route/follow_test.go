@@ -70,8 +70,7 @@ func (f following) await(text string) (printed string) {
 	}
 }
 
-// managed is a tree of 32 hosts on ibsim, under OpenSM's file engine. The first four
-// ports of a leaf lead to hosts, and the other four to spines.
+// managed is a subnet on ibsim, under OpenSM's file engine.
 type managed struct {
 	*testing.T
 	*testutil.IBSim
@@ -80,16 +79,21 @@ type managed struct {
 	file  string
 }
 
+// newManaged has 32 hosts. The first four ports of a leaf lead to hosts, and the other four to spines.
 func newManaged(t *testing.T) *managed {
 	t.Helper()
+	return newManagedOf(t, sim.FatTree(32, 8))
+}
+
+func newManagedOf(t *testing.T, model *smp.Subnet) *managed {
+	t.Helper()
 	t.Parallel()
-	model := sim.FatTree(32, 8)
 	return &managed{T: t, IBSim: testutil.StartIBSim(t, model), model: model, file: filepath.Join(t.TempDir(), "routes")}
 }
 
-// startOpenSM starts it with its default of a light sweep every 10 s, and a verbose log.
+// startOpenSM starts it with its default of a light sweep every 10 s.
 func (m *managed) startOpenSM(conf string) {
-	m.sm = m.StartOpenSMIn(m, m.TempDir(), conf, "-R", "file", "-U", m.file, "-s", "10", "-D", "0x07")
+	m.sm = m.StartOpenSMIn(m, m.TempDir(), conf, "-R", "file", "-U", m.file, "-s", "10")
 }
 
 func (m *managed) follow(flags ...string) following {
@@ -111,15 +115,17 @@ func (m *managed) setCable(p *smp.Port, up bool) {
 	m.Console(m, `%s "%s"[%d]`, verb, testutil.NodeID(p.Node), p.Num)
 }
 
-// awaitSound waits for at most 15 s until the switches' tables join a number of hosts,
-// each to all others, by links that are active.
+// awaitSound waits until the switches' tables join a number of hosts, each to all others, by
+// links that are active. It gives up after 15 s, counted in ticks: a starved machine drops some.
 func (m *managed) awaitSound(hosts int64) {
 	m.Helper()
 	began := time.Now()
 	client := m.Client(m, ibmad.WithTimeout(50*time.Millisecond), ibmad.WithRetries(1)) // some requests get no reply
 	defer client.Close()
 	var plan *lft.Plan
-	for tick := time.Tick(50 * time.Millisecond); time.Since(began) < 15*time.Second; <-tick {
+	tick := time.Tick(time.Second / 4)
+	for range 15 * 4 {
+		<-tick
 		subnet, _ := smp.Discover(m.Context(), client)
 		tables, err := lft.Read(m.Context(), client, subnet)
 		if err != nil {
@@ -159,7 +165,7 @@ func TestFollowUnderOpenSMsFileEngine(t *testing.T) {
 // After about ten traps from a switch, OpenSM reports no more of them.
 func TestFollowAfterAFlappingCableDies(t *testing.T) {
 	m := newManaged(t)
-	m.startOpenSM("")
+	m.startOpenSM("log_flags 0x07")
 	f := m.follow()
 	leaf, tick := m.node("leaf-03"), time.Tick(time.Second)
 	for change := range 15 {
@@ -267,4 +273,16 @@ func TestFollowRunsACommandAgainThatHangsOrFails(t *testing.T) {
 	f.await("not done after 1s")
 	f.await("--exec: exit status 3")
 	f.await("published")
+}
+
+func TestFollowWarnsOfOpenSMsMulticastTrees(t *testing.T) {
+	m := newManagedOf(t, sim.Torus([]int{4, 4}, 1))
+	m.startOpenSM("")
+	testutil.JoinGroups(t, m.IBSim, m.sm, m.Discover(t))
+	m.follow().await("multicast closes a credit loop")
+	trees := testutil.WriteFile(t, "trees", m.RunExample(t, "route", "read", "--multicast").Stdout)
+	got := testutil.RunExample(t, "route", "check", testutil.WriteTopology(t, m.Discover(t)), m.file, "--multicast", trees)
+	if got.Exit != 1 || !strings.Contains(got.Stdout, "\ncredit loops: 0\n") {
+		t.Errorf("%+v", got)
+	}
 }
