@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/ibkit/ibkit/internal/wholefile"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -115,7 +116,7 @@ func (w *Writing) apply(plan Change) (fmt.Stringer, error) {
 	}
 	if plan.Save != nil && plan.Needed {
 		name := cmp.Or(w.save, strings.Replace(w.defaultName, "TIME", time.Now().Format("20060102-150405.000"), 1))
-		if err := Create(name, plan.Save); err != nil {
+		if err := wholefile.Create(name, plan.Save); err != nil {
 			return nil, fmt.Errorf("nothing was written, as the old state could not be saved: %w", err)
 		}
 		Warn("the old state is saved in %s; give that file to --undo to go back", name)

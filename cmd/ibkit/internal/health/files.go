@@ -9,6 +9,7 @@ import (
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/internal/wholefile"
 	"github.com/ibkit/ibkit/qos"
 )
 
@@ -68,7 +69,7 @@ func (c *command) save(facts *health.Facts) error {
 // writePage replaces an earlier page, but no other file.
 func writePage(name string, report *health.Report) error {
 	if ext := strings.ToLower(filepath.Ext(name)); ext == ".html" || ext == ".htm" {
-		return cli.Replace(name, report.WriteHTML)
+		return wholefile.Replace(name, report.WriteHTML)
 	}
-	return cli.Create(name, report.WriteHTML)
+	return wholefile.Create(name, report.WriteHTML)
 }

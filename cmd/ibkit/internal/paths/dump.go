@@ -9,6 +9,7 @@ import (
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/internal/wholefile"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -38,7 +39,7 @@ func (c *command) writeDump(ctx context.Context, args []string) error {
 	if !toFile {
 		return write(os.Stdout) // unbuffered, so that a crash leaves no whole line at the end
 	}
-	return cli.Replace(args[0], write)
+	return wholefile.Replace(args[0], write)
 }
 
 // holdsSomethingElse reports whether a file has text that does not start as a dump does.

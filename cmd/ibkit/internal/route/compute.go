@@ -13,6 +13,7 @@ import (
 	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/dump"
 	"github.com/ibkit/ibkit/ibmad"
+	"github.com/ibkit/ibkit/internal/wholefile"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -176,7 +177,7 @@ func (c *command) writeMatrix(tables *lft.Tables, hops *lft.Hops) (err error) {
 			return err
 		}
 	}
-	return cli.Create(c.matrixOut, func(w io.Writer) error { return lft.WriteHops(w, hops) })
+	return wholefile.Create(c.matrixOut, func(w io.Writer) error { return lft.WriteHops(w, hops) })
 }
 
 // findCreditLoops checks the tables of OpenSM's engines. Those of auto never have a loop.
