@@ -1,185 +1,123 @@
 package bench_test
 
 import (
+	"flag"
 	"fmt"
-	"io"
-	"math"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/ibkit/ibkit/dump"
+	"github.com/ibkit/ibkit/internal/shapes"
 	"github.com/ibkit/ibkit/internal/testutil"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/sim"
 	"github.com/ibkit/ibkit/smp"
 )
 
-// routeByOpenSM runs one of OpenSM's engines at its best: ftree knows the roots and
-// the hosts on leaves, and dfsssp may use all VLs. It returns nil if the engine gives up.
-func routeByOpenSM(tb testing.TB, subnet *smp.Subnet, engine, conf string, args ...string) *testutil.OpenSM {
-	tb.Helper()
-	var roots, hosts strings.Builder
-	fabric := testutil.StartIBSim(tb, subnet)
-	subnet = fabric.Discover(tb) // ibsim gives ports its own GUIDs
-	levels := subnet.Levels()
-	for _, root := range levels.Switches[len(levels.Switches)-1] {
-		if engine == "ftree" || roots.Len() == 0 {
-			fmt.Fprintln(&roots, root.GUID)
-		}
-	}
-	for p := range subnet.EndPorts() {
-		if p.Node.IsHost() && p.Peer != nil && levels.Of(p.Peer.Node) == 0 {
-			fmt.Fprintln(&hosts, p.GUID)
-		}
-	}
-	args = append(args, map[string][]string{
-		"ftree":  {"-a", testutil.WriteFile(tb, "roots", roots.String()), "-u", testutil.WriteFile(tb, "hosts", hosts.String())},
-		"updn":   {"-a", testutil.WriteFile(tb, "roots", roots.String())},
-		"dfsssp": {"-Q"},
-		"nue":    {"-Q", "--nue_max_num_vls", "1"},
-	}[engine]...)
-	sm := fabric.StartOpenSMIn(tb, tb.TempDir(), conf, append(args, "-R", engine)...)
-	sm.Stop(tb)
-	if !strings.Contains(sm.Log(), engine+" tables configured") {
-		return nil
-	}
-	return sm
-}
+var firstSeed = flag.Uint64("seed", 9000, "the first seed of BenchmarkAutoOnTrees")
 
-// quality is the three measures of a routing.
-type quality struct{ Busiest, Shift, Random float64 }
+var treePeers = []string{"ftree", "dfsssp", "nue"}
 
-func (q quality) String() string {
-	return fmt.Sprintf("%.0f / %.2f / %.3f", q.Busiest, q.Shift, q.Random)
-}
-
-func qualityOf(b *testing.B, tables *lft.Tables) (q quality, arrives bool) {
-	b.Helper()
-	result, err := tables.Check()
-	must(b, err)
-	shift, err := tables.Congestion(lft.Shift)
-	must(b, err)
-	random, err := tables.Congestion(lft.Random)
-	must(b, err)
-	return quality{float64(result.Busiest().Paths), shift.Mean, random.Bandwidth}, shift.Lost == 0
-}
-
-// peerQuality returns false if the engine gives up, or leaves hosts without a path.
-func peerQuality(b *testing.B, subnet *smp.Subnet, engine string) (quality, bool) {
-	b.Helper()
-	sm := routeByOpenSM(b, subnet, engine, "", "-D", "0x43")
-	if sm == nil {
-		return quality{}, false
-	}
-	return qualityOf(b, readFile(b, filepath.Join(sm.Dir, "opensm-lfts.dump"), func(r io.Reader) (*lft.Tables, error) {
-		tables, _, err := lft.Load(r, subnet)
-		return tables, err
-	}))
-}
-
-type contest struct {
-	name   string
-	subnet func(b *testing.B) *smp.Subnet
-}
-
-func made(subnet func() *smp.Subnet) func(*testing.B) *smp.Subnet {
-	return func(*testing.B) *smp.Subnet { return subnet() }
-}
-
-func wornTree(hosts, radix int, seed uint64, percent float64) contest {
-	return contest{fmt.Sprintf("hosts=%d/radix=%d/worn=%v", hosts, radix, percent), made(func() *smp.Subnet {
-		return sim.Worn(sim.FatTree(hosts, radix), seed, percent/100)
-	})}
-}
-
-func publishedTree(name string) contest {
-	return contest{filepath.Base(name), func(b *testing.B) *smp.Subnet {
-		b.Helper()
-		return readFile(b, testutil.Shared(b, "public/"+name), dump.ReadTopology)
-	}}
-}
-
-func torusOf(hosts int, size ...int) contest {
-	return contest{fmt.Sprint("torus", size), made(func() *smp.Subnet { return sim.Torus(size, hosts) })}
-}
-
-func dragonflyOf(groups, switches, hosts int) contest {
-	return contest{fmt.Sprintf("dragonfly=%dx%d", groups, switches), made(func() *smp.Subnet { return sim.Dragonfly(groups, switches, hosts) })}
-}
-
-func randomOf(seed uint64, switches, hosts int) contest {
-	return contest{fmt.Sprint("random=", switches), made(func() *smp.Subnet { return sim.Random(seed, switches, hosts) })}
-}
-
-// compete logs the measures of each engine, and reports ours over the best peer's.
-func compete(b *testing.B, peers []string, contests ...contest) {
-	b.Helper()
-	for _, c := range contests {
-		b.Run(c.name, func(b *testing.B) {
-			subnet := c.subnet(b)
-			var tables *lft.Tables
-			for b.Loop() {
-				tables = lftRoute(b, subnet, lft.WithAuto())
+// BenchmarkAutoOnTrees sets the balance of auto beside that of OpenSM's engines, on five
+// generated subnets of each kind. It ends with a table.
+func BenchmarkAutoOnTrees(b *testing.B) {
+	kinds, scores := shapes.Trees(), map[string][]score{}
+	for i := range uint64(5 * len(kinds)) {
+		spec := shapes.Draw(*firstSeed+i, kinds, 200, 1000)
+		b.Run(spec.String(), func(b *testing.B) {
+			f, wear := shapes.New(spec), "all whole"
+			if len(f.LostLinks) > 0 {
+				wear = "all worn"
 			}
-			ours, arrives := qualityOf(b, tables)
-			if !arrives {
-				b.Fatal("some paths do not arrive")
+			s := arena{f.Subnet, f.Level}.compete(b, treePeers...)
+			for _, row := range []string{string(spec.Kind), wear, "all"} {
+				scores[row] = append(scores[row], s)
 			}
-			minHop, _ := qualityOf(b, lftRoute(b, subnet, lft.WithMinHop()))
-			best, row := quality{math.Inf(1), math.Inf(1), 0}, fmt.Sprintf("busiest / shift / random | auto %v | minhop %v", ours, minHop)
-			for _, engine := range peers {
-				if q, ok := peerQuality(b, subnet, engine); ok {
-					best = quality{min(best.Busiest, q.Busiest), min(best.Shift, q.Shift), max(best.Random, q.Random)}
-					row += fmt.Sprintf(" | %s %v", engine, q)
-				} else {
-					row += fmt.Sprintf(" | %s fails", engine)
-				}
-			}
-			b.Log(row)
-			b.ReportMetric(ours.Busiest/best.Busiest, "busiest/best")
-			b.ReportMetric(ours.Shift/best.Shift, "shift/best")
-			b.ReportMetric(ours.Random/best.Random, "random/best")
 		})
 	}
+	b.Log("| Shape | Subnets | Busiest, mean | Worst | Bound, mean | Shift, mean | Random, mean | Worst |")
+	for _, row := range append(kinds, "all whole", "all worn", "all") {
+		if found := scores[string(row)]; found != nil {
+			b.Log(summary(string(row), found))
+		}
+	}
 }
 
-var treePeers, otherPeers = []string{"ftree", "dfsssp", "nue"}, []string{"updn", "nue"}
+// BenchmarkAutoOnPublished does so on every topology that others have published.
+func BenchmarkAutoOnPublished(b *testing.B) {
+	for _, folder := range []string{"topology", "topology-ports", "subnet-lst"} {
+		files, err := filepath.Glob(filepath.Join(testutil.Shared(b, "public/"+folder), "*"))
+		must(b, err)
+		for _, file := range files {
+			b.Run(filepath.Base(file), func(b *testing.B) { arenaOf(routable(b, file)).compete(b, treePeers...) })
+		}
+	}
+}
 
-// BenchmarkAutoOnTrees sets the balance of auto beside that of OpenSM's engines.
-func BenchmarkAutoOnTrees(b *testing.B) {
-	compete(b, treePeers,
-		wornTree(648, 36, 0, 0), wornTree(1024, 16, 0, 0),
-		wornTree(800, 40, 101, 0.5), wornTree(512, 32, 102, 3), wornTree(686, 14, 103, 0.5), wornTree(1024, 16, 104, 1),
-		wornTree(1000, 20, 105, 2), wornTree(432, 12, 106, 3), wornTree(1024, 16, 107, 5),
-		publishedTree("topology/topograph-example.topo"), publishedTree("topology/loginoff.topo"),
-		publishedTree("topology-ports/hwloc-avakas.ports"), publishedTree("topology-ports/hwloc-plafrim2.ports"))
+// routable reads a topology, and has OpenSM give it LIDs if it has none. It skips a
+// subnet that leaves a routing nothing to balance.
+func routable(b *testing.B, path string) *smp.Subnet {
+	b.Helper()
+	file, err := os.Open(path)
+	must(b, err)
+	defer file.Close()
+	subnet, err := dump.ReadTopology(file)
+	if subnet == nil {
+		b.Skip(err)
+	}
+	if subnet.MaxLID() == 0 && len(slices.Collect(subnet.Switches())) > 1 {
+		fabric := testutil.StartIBSim(b, subnet)
+		fabric.StartOpenSM(b).Stop(b)
+		subnet = fabric.Discover(b)
+	}
+	if bound, _ := lft.LeastBusiest(subnet); bound == 0 {
+		b.Skip("no path between hosts crosses a link between switches")
+	}
+	return subnet
 }
 
 // BenchmarkAutoOnOtherShapes does so for the engines that need only one VL.
 func BenchmarkAutoOnOtherShapes(b *testing.B) {
-	compete(b, otherPeers,
-		torusOf(3, 10, 9), torusOf(2, 6, 5, 5), dragonflyOf(19, 6, 3), dragonflyOf(25, 8, 3), randomOf(101, 120, 600), randomOf(102, 250, 750))
+	for _, c := range []struct {
+		name   string
+		subnet *smp.Subnet
+	}{
+		{"torus=10x9", sim.Torus([]int{10, 9}, 3)}, {"torus=6x5x5", sim.Torus([]int{6, 5, 5}, 2)},
+		{"dragonfly=19x6", sim.Dragonfly(19, 6, 3)}, {"dragonfly=25x8", sim.Dragonfly(25, 8, 3)},
+		{"random=120", sim.Random(101, 120, 600)}, {"random=250", sim.Random(102, 250, 750)},
+	} {
+		b.Run(c.name, func(b *testing.B) { arenaOf(c.subnet).compete(b, "updn", "nue") })
+	}
 }
 
 // BenchmarkAutoSpeed sets auto beside the routing step alone of OpenSM's engines.
 func BenchmarkAutoSpeed(b *testing.B) {
-	for peer, c := range map[string]contest{"ftree": wornTree(8192, 32, 108, 1), "nue": dragonflyOf(33, 16, 4)} {
-		b.Run(peer, func(b *testing.B) {
-			subnet := c.subnet(b)
+	for _, c := range []struct {
+		name, peer string
+		subnet     func() *smp.Subnet
+	}{
+		{"fat-tree", "ftree", func() *smp.Subnet { return sim.Worn(sim.FatTree(8192, 32), 108, 0.01) }},
+		{"shared-cores", "ftree", func() *smp.Subnet {
+			return shapes.New(shapes.Spec{Kind: shapes.SharedCores, Seed: 108, Hosts: 8192, Radix: 32, Wear: 0.01}).Subnet
+		}},
+		{"dragonfly", "nue", func() *smp.Subnet { return sim.Dragonfly(33, 16, 4) }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			subnet := c.subnet()
 			modules := testutil.WriteFile(b, "modules.conf", "osm_ucast_mgr.c=0x04\nosm_req.c=0x08\n")
-			sm := routeByOpenSM(b, subnet, peer, "per_module_logging_file "+modules)
+			sm := arenaOf(subnet).routeByOpenSM(b, c.peer, "per_module_logging_file "+modules)
 			if sm == nil {
 				b.Fatal("the peer gave up")
 			}
 			theirs := openSMRoutingTime(b, sm.Log()).Seconds()
 			for b.Loop() {
-				lftRoute(b, subnet, lft.WithAuto())
+				lftRoute(b, subnet)
 			}
-			b.ReportMetric(theirs, "s-"+peer)
-			b.ReportMetric(theirs*float64(b.N)/b.Elapsed().Seconds(), "x-"+peer)
+			b.ReportMetric(theirs, "s-"+c.peer)
+			b.ReportMetric(theirs*float64(b.N)/b.Elapsed().Seconds(), "x-"+c.peer)
 		})
 	}
 }
@@ -187,7 +125,7 @@ func BenchmarkAutoSpeed(b *testing.B) {
 // BenchmarkAutoLargest routes a worn tree of 41,000 hosts, from file to file.
 func BenchmarkAutoLargest(b *testing.B) {
 	topology := testutil.WriteTopology(b, sim.Worn(sim.FatTree(41400, 60), 109, 0.01))
-	route := testutil.Example(b, "route", "compute", "--engine", "auto", topology)
+	route := testutil.Example(b, "route", "compute", topology)
 	for b.Loop() {
 		_, peak := lftTimed(b, exec.Command("/bin/sh", append([]string{"-c", `exec "$@" >/dev/null`, "sh"}, route.Args...)...))
 		b.ReportMetric(peak, "MB")
@@ -197,10 +135,12 @@ func BenchmarkAutoLargest(b *testing.B) {
 // BenchmarkAutoKeep takes out a cable or a switch. It reports the entries that
 // moved over those whose paths broke, and the busiest link over a fresh routing's.
 func BenchmarkAutoKeep(b *testing.B) {
-	for _, c := range []contest{wornTree(1024, 16, 110, 1), wornTree(648, 36, 111, 1), torusOf(3, 10, 9), dragonflyOf(19, 6, 3)} {
+	for name, subnet := range map[string]*smp.Subnet{
+		"three-levels": sim.Worn(sim.FatTree(1024, 16), 110, 0.01), "two-levels": sim.Worn(sim.FatTree(648, 36), 111, 0.01),
+		"torus": sim.Torus([]int{10, 9}, 3), "dragonfly": sim.Dragonfly(19, 6, 3),
+	} {
 		for _, whole := range []bool{false, true} {
-			b.Run(fmt.Sprintf("%s/switch=%v", c.name, whole), func(b *testing.B) {
-				subnet := c.subnet(b)
+			b.Run(fmt.Sprintf("%s/switch=%v", name, whole), func(b *testing.B) {
 				switches := slices.Collect(subnet.Switches())
 				sw := switches[len(switches)*3/4]
 				gone := sw.Port(0)
@@ -209,15 +149,15 @@ func BenchmarkAutoKeep(b *testing.B) {
 						gone = p
 					}
 				}
-				old, err := lftRoute(b, subnet, lft.WithAuto()).Without(gone)
+				old, err := lftRoute(b, subnet).Without(gone)
 				must(b, err)
 				var kept *lft.Tables
 				for b.Loop() {
-					kept = lftRoute(b, old.Subnet(), lft.WithAuto(), lft.WithKeep(old))
+					kept = lftRoute(b, old.Subnet(), lft.WithKeep(old))
 				}
 				broke, moved, all := countMoves(old, kept)
 				ours, _ := qualityOf(b, kept)
-				fresh, _ := qualityOf(b, lftRoute(b, old.Subnet(), lft.WithAuto()))
+				fresh, _ := qualityOf(b, lftRoute(b, old.Subnet()))
 				b.ReportMetric(float64(moved)/float64(broke), "moved/broke")
 				b.ReportMetric(100*float64(moved)/float64(all), "%moved")
 				b.ReportMetric(ours.Busiest/fresh.Busiest, "busiest/fresh")
@@ -244,7 +184,7 @@ func countMoves(old, kept *lft.Tables) (broke, moved, all int) {
 
 // BenchmarkPatterns plays each pattern among 4,096 hosts.
 func BenchmarkPatterns(b *testing.B) {
-	tables := lftRoute(b, sim.Worn(sim.FatTree(4137, 32), 112, 0.01), lft.WithAuto())
+	tables := lftRoute(b, sim.Worn(sim.FatTree(4137, 32), 112, 0.01))
 	for _, pattern := range []lft.Pattern{lft.Shift, lft.Ring, lft.Random} {
 		b.Run(string(pattern), func(b *testing.B) {
 			for b.Loop() {
