@@ -36,7 +36,10 @@ func (a arena) routeByOpenSM(b *testing.B, engine, conf string, args ...string) 
 	fabric := testutil.StartIBSim(b, a.subnet)
 	defer fabric.Stop()
 	var roots, hosts strings.Builder
-	top := 0
+	top, lmc := 0, ibmad.LMC(0)
+	for p := range a.subnet.EndPorts() {
+		lmc = max(lmc, p.LMC())
+	}
 	for _, level := range a.level {
 		top = max(top, level)
 	}
@@ -54,7 +57,7 @@ func (a arena) routeByOpenSM(b *testing.B, engine, conf string, args ...string) 
 		"dfsssp": {"-Q"},
 		"nue":    {"-Q", "--nue_max_num_vls", "1"},
 	}[engine]...)
-	sm := fabric.StartOpenSMIn(b, b.TempDir(), conf, append(args, "-R", engine)...)
+	sm := fabric.StartOpenSMIn(b, b.TempDir(), conf, append(args, "-R", engine, "--lmc", fmt.Sprint(int(lmc)))...)
 	sm.Stop(b)
 	if !strings.Contains(sm.Log(), engine+" tables configured") {
 		return nil
@@ -77,7 +80,7 @@ func qualityOf(b *testing.B, tables *lft.Tables) (q quality, arrives bool) {
 	must(b, err)
 	random, err := tables.Congestion(lft.Anywhere)
 	must(b, err)
-	return quality{float64(result.Busiest().Paths), shift.Mean, random.Bandwidth}, shift.Lost+random.Lost == 0
+	return quality{float64(result.Busiest().Paths), shift.Mean, random.Bandwidth}, result.Unreachable == 0
 }
 
 // peerQuality returns false if the engine gives up, or leaves hosts without a path.

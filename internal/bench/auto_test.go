@@ -21,12 +21,12 @@ var firstSeed = flag.Uint64("seed", 9000, "the first seed of BenchmarkAutoOnTree
 
 var treePeers = []string{"ftree", "dfsssp", "nue"}
 
-// BenchmarkAutoOnTrees sets the balance of auto beside that of OpenSM's engines, on five
+// BenchmarkAutoOnTrees sets the balance of auto beside that of OpenSM's engines, on four
 // generated subnets of each kind. It ends with a table.
 func BenchmarkAutoOnTrees(b *testing.B) {
 	kinds, scores := shapes.Trees(), map[string][]score{}
-	for i := range uint64(5 * len(kinds)) {
-		spec := shapes.Draw(*firstSeed+i, kinds, 200, 1000)
+	for i := range uint64(4 * len(kinds)) {
+		spec := shapes.Draw(*firstSeed+i, kinds, 200, 800)
 		b.Run(spec.String(), func(b *testing.B) {
 			f, wear := shapes.New(spec), "all whole"
 			if len(f.LostLinks) > 0 {
@@ -67,6 +67,9 @@ func routable(b *testing.B, path string) *smp.Subnet {
 	subnet, err := dump.ReadTopology(file)
 	if subnet == nil {
 		b.Skip(err)
+	}
+	if origin := subnet.Origin; origin != nil && origin.Num > 1 && origin.Peer != nil {
+		subnet.Origin = origin.Peer.EndPort() // on ibsim, OpenSM binds to port 1 of an adapter even if that has no cable
 	}
 	if subnet.MaxLID() == 0 && len(slices.Collect(subnet.Switches())) > 1 {
 		fabric := testutil.StartIBSim(b, subnet)

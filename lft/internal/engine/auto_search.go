@@ -22,7 +22,7 @@ type searcher struct {
 	orders int // how many more it may try as a tree
 
 	best      *routing
-	refine    func() // the best
+	refine    func() // the best; the general method has nothing to refine
 	bandwidth int64  // of the best, or 0 until that has a rival
 }
 
@@ -33,16 +33,18 @@ func findBest(c *cabling, guesses []levels) *routing {
 	small := s.orders > fewest
 	s.tryTrees(guesses)
 	if s.best != nil && s.isAbove(wantsOtherOrders) {
-		net := s.best.network
-		s.try(net, tree{levels: s.best.method.(tree).levels, detours: true})
+		s.try(s.best.network, tree{levels: s.best.method.(tree).levels, detours: true})
+	}
+	if s.best != nil {
+		s.refine() // now, or the general method would have the easier rival
+		s.bandwidth = 0
 		if small && s.isAbove(wantsGeneral) {
-			s.try(net, general{})
+			s.try(s.best.network, general{})
 		}
 	}
 	if s.isAbove(needsGeneral) || small && s.isAbove(wantsGeneral) {
 		s.try(newNetwork(c, generalOrder(c)), general{})
 	}
-	s.refine()
 	return s.best
 }
 
@@ -51,7 +53,7 @@ func (s *searcher) isAbove(limit strain) bool { return s.best == nil || s.best.s
 // tryTrees tries each guess at the levels, and then other heads.
 func (s *searcher) tryTrees(guesses []levels) {
 	for _, ls := range guesses {
-		if s.isAbove(wantsOtherOrders) && ls.suitTree(s.g) {
+		if (s.isAbove(needsGeneral) || s.orders > 0 && s.isAbove(wantsOtherOrders)) && ls.suitTree(s.g) {
 			s.tryLevels(ls)
 		}
 	}
