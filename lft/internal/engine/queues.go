@@ -4,22 +4,22 @@ package engine
 // Where all spines share their cores, to search a leaf's uplinks for each destination
 // would take most of the time.
 type queues struct {
-	front  []int32      // by queue: the link that was used longest ago
-	places []queuePlace // by link
+	front    []int32      // by queue: the link that was used longest ago
+	places   []queuePlace // by link
+	hasRival []bool       // by link: its queue has others
 }
 
 // queuePlace is a link's place in a ring.
-type queuePlace struct {
-	queue, next, previous int32
-	queued                bool
-}
+type queuePlace struct{ queue, next, previous int32 }
 
-func newQueues(links int) *queues { return &queues{places: make([]queuePlace, links)} }
+func newQueues(links int) *queues {
+	return &queues{places: make([]queuePlace, links), hasRival: make([]bool, links)}
+}
 
 // start returns a new queue that has one link.
 func (q *queues) start(l int32) (queue int32) {
 	queue, q.front = int32(len(q.front)), append(q.front, l)
-	q.places[l] = queuePlace{queue, l, l, true}
+	q.places[l] = queuePlace{queue, l, l}
 	return queue
 }
 
@@ -27,17 +27,19 @@ func (q *queues) start(l int32) (queue int32) {
 func (q *queues) add(queue, l int32) {
 	front := q.front[queue]
 	back := q.places[front].previous
-	q.places[l] = queuePlace{queue, front, back, true}
+	q.places[l] = queuePlace{queue, front, back}
+	q.hasRival[l], q.hasRival[front] = true, true
 	q.places[back].next, q.places[front].previous = l, l
 }
 
 // toBack moves a link to the back of its queue, if it has one.
 func (q *queues) toBack(l int32) {
-	switch p := q.places[l]; {
-	case !p.queued:
-	case q.front[p.queue] == l:
+	if !q.hasRival[l] {
+		return
+	}
+	if p := q.places[l]; q.front[p.queue] == l {
 		q.front[p.queue] = p.next
-	default:
+	} else {
 		q.places[p.previous].next, q.places[p.next].previous = p.next, p.previous
 		q.add(p.queue, l)
 	}

@@ -23,7 +23,8 @@ func (t tree) balance(net *network, dests []destination, enough strain) balanced
 	}
 	v, fresh := newReliever(r), enough == 0
 	v.relieve(max(enough, nearBound), ampleSteps)
-	if fresh {
+	// On a large subnet the last few percent would double the time, if wear has cost much already.
+	if fresh && (!v.isLarge() || ampleSteps-v.steps < spareSteps) {
 		v.even()
 		v.relieve(atBound, spareSteps)
 	}

@@ -14,8 +14,8 @@ const nearBound strain = 1060
 // The most steps that a job of a [reliever] takes. A step is about 5 ns. So small
 // subnets get more care than large ones, and the result depends on no clock.
 const (
-	ampleSteps = 150e6 // for what must be done
-	spareSteps = 10e6  // for what gains a few percent
+	ampleSteps = 150_000_000 // for what must be done
+	spareSteps = 10_000_000  // for what gains a few percent
 )
 
 // reliever moves paths off the links that have too many. It never raises the strain.
@@ -27,6 +27,7 @@ type reliever struct {
 	next      int   // of turns
 
 	// Of the job at hand.
+	over      []bool              // by link: its load is above its mark
 	marks     []int64             // by link: paths move if its load is higher
 	limits    []int64             // by link: its cost rises steeply near this load
 	caps      []int64             // by link: no move takes it above this load
@@ -44,7 +45,7 @@ type reliever struct {
 func newReliever(r *treeRouter) *reliever {
 	n := len(r.order)
 	v := &reliever{
-		treeRouter: r, turns: rand.New(rand.NewPCG(0, 0)).Perm(len(r.dests)), marks: r.fair, hot: make([]bool, n),
+		treeRouter: r, turns: rand.New(rand.NewPCG(0, 0)).Perm(len(r.dests)), marks: r.fair, over: make([]bool, len(r.links)), hot: make([]bool, n),
 		mover:     mover{onward: make([]onward, n), cursor: slices.Clone(r.first), width: affordable(10e6, len(r.dests)*n, 2, 32)},
 		throttled: throttles{load: make([]int64, len(r.links)), flow: make([]int64, n)},
 	}
@@ -52,12 +53,15 @@ func newReliever(r *treeRouter) *reliever {
 	return v
 }
 
+// isLarge reports whether one round takes a good part of the spare steps: from about 4,000 hosts.
+func (v *reliever) isLarge() bool { return len(v.dests)*len(v.order) > spareSteps/3 }
+
 // relieve brings the strain down to a goal, or as near as a few rounds can.
 func (v *reliever) relieve(goal strain, steps int) {
 	v.steps = steps
 	for before, rounds := strain(math.MaxInt64), 0; rounds < 6 && v.steps > 0; rounds++ {
 		now, limit := v.strainOf(v.load), goal
-		if now <= goal || now > before-before/100 {
+		if now <= goal || now > before-before/100 || rounds > 0 && v.isLarge() && now <= goal*103/100 {
 			return
 		}
 		halfway := (goal + now) / 2
@@ -123,11 +127,13 @@ func (v *reliever) polish() {
 // round moves the paths that cross a link whose load is above its mark.
 func (v *reliever) round(marks []int64) {
 	v.marks, v.caps = marks, v.loadsAt(v.strainOf(v.load))
-	needed := false
 	for l, load := range v.load {
-		needed = needed || load > marks[l]
+		v.over[l] = load > marks[l]
 	}
-	for n := 0; needed && n < len(v.dests) && v.steps > 0; n++ {
+	if !slices.Contains(v.over, true) {
+		return
+	}
+	for n := 0; n < len(v.dests) && v.steps > 0; n++ {
 		v.next = (v.next + 1) % len(v.dests)
 		v.relieveDest(v.turns[v.next])
 	}
@@ -140,14 +146,15 @@ func (v *reliever) turnTo(i int) (found bool) {
 	if v.throttled.between != nil {
 		v.gatherThrottled()
 	}
-	copy(v.flow, v.hosts)
-	clear(v.hot)
+	c, flows, hot, over, links, first := v.c, v.flow, v.hot, v.over, v.links, v.first // the hottest loop
+	copy(flows, v.hosts)
+	clear(hot)
 	for _, s := range v.w.sendersFirst {
-		if flow := v.flow[s]; flow > 0 {
-			l := v.linkOf(v.c, int32(s))
-			v.flow[v.links[l].to] += flow
-			if v.load[l] > v.marks[l] {
-				v.hot[s], found = true, true
+		if flow := flows[s]; flow > 0 {
+			l := first[s] + int32(c[s])
+			flows[links[l].to] += flow
+			if over[l] {
+				hot[s], found = true, true
 			}
 		}
 	}
@@ -172,7 +179,7 @@ func (v *reliever) relieveDest(i int) {
 
 func (v *reliever) isStillHot(s int32) bool {
 	for l := range v.path(v.c, s) {
-		if v.load[l] > v.marks[l] {
+		if v.over[l] {
 			return true
 		}
 	}
