@@ -70,7 +70,7 @@ func (c *jobCheck) oddHosts(report *Report) (odd []OddHost) {
 		const busyGbps = 1
 		if reason := reasons[host.Adapters[0].ShortName()]; reason != "" {
 			odd = append(odd, OddHost{host.Name, reason})
-		} else if usual >= busyGbps && sent[i] >= 0 && sent[i] < usual/4 {
+		} else if usual >= busyGbps && sent[i] >= 0 && sent[i] < usual/10 {
 			odd = append(odd, OddHost{host.Name, fmt.Sprintf("it sends %.1f Gb/s, and the others about %.0f", sent[i], usual)})
 		}
 	}
