@@ -42,7 +42,10 @@ type command struct {
 	shown []string
 }
 
-var block = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+var (
+	block      = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+	rootPrompt = regexp.MustCompile(`^# [a-z]`) // "# PortInfo" is output
+)
 
 func commandsOf(page string) (commands []command) {
 	for _, b := range block.FindAllStringSubmatch(page, -1) {
@@ -52,8 +55,8 @@ func commandsOf(page string) (commands []command) {
 			case b[1] == "sh":
 				commands = append(commands, command{line: line, run: strings.HasPrefix(line, "ibkit ") && strings.Contains(line, "--demo")})
 			case b[1] != "console":
-			case strings.HasPrefix(line, "$ "), strings.HasPrefix(line, "# ibkit"), len(commands) == 0:
-				commands = append(commands, command{line: line[2:], run: line[0] == '$'})
+			case strings.HasPrefix(line, "$ "), rootPrompt.MatchString(line), len(commands) == 0:
+				commands = append(commands, command{line: line[min(2, len(line)):], run: strings.HasPrefix(line, "$")})
 			default:
 				last := &commands[len(commands)-1]
 				last.shown = append(last.shown, line)
@@ -94,7 +97,7 @@ func TestCommands(t *testing.T) {
 			}
 			shell := func(line string) testutil.Result {
 				cmd := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", "{ "+line+"\n} 2>&1")
-				cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "IBSIM_SOCKNAME=")
+				cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "IBSIM_SOCKNAME=none") // so that no real port is opened
 				return testutil.Run(t, cmd)
 			}
 			for _, c := range commandsOf(read(t, page)) {
