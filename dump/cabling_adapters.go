@@ -33,7 +33,8 @@ func (c *comparison) numberAdapters(ends []planEnd) {
 	var hosts []numberedHost
 	complete := map[int][]*smp.Node{} // by their count, the adapters of a host that has all that the plan lists
 	for _, ends := range lists.Group(numbered, func(end *planEnd) *planName { return end.name }) {
-		if !ends[0].name.isOneHost() {
+		isPlain := len(ends) == 1 && len(ends[0].name.nodes) == 1 && ends[0].Port == "1"
+		if isPlain || !ends[0].name.isOneHost() {
 			continue
 		}
 		host := numberedHost{Host: smp.Host{Name: ends[0].Node, Adapters: slices.Clone(ends[0].name.nodes)}, ends: ends}

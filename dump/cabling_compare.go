@@ -243,8 +243,10 @@ func (c *comparison) claim(p *planCable) (isNew bool, err error) {
 			c.planned[end.place] = p
 			continue
 		}
-		if before := earlier.other(end.place); earlier == p || before.place != far.place || far.node == nil && !strings.EqualFold(before.Node, far.Node) {
-			cause := fmt.Errorf("the plan cables %v to %v, and on line %d to %v", end.PlannedEnd, far.PlannedEnd, earlier.row.Line, before.PlannedEnd)
+		before := earlier.other(end.place)
+		if earlier == p || before.place != far.place || far.node == nil && !strings.EqualFold(before.Node, far.Node) {
+			cause := fmt.Errorf("the plan cables %v to %v, and on line %d to %v",
+				end.PlannedEnd, far.PlannedEnd, earlier.row.Line, before.PlannedEnd)
 			return false, &Error{File: c.plan.File, Line: p.row.Line, Err: cause}
 		}
 		isNew = false

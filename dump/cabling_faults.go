@@ -82,7 +82,8 @@ func (c *comparison) missing(cables []*planCable) {
 			list = append(list, c.endName(p.ends[0])+" to "+c.endName(p.ends[1]))
 			at = cmp.Or(at, p.ends[1].port(), p.ends[0].port())
 		}
-		c.report(CableMissing, at, cablesOf[name], fmt.Sprintf("%s: no node is called %q", strings.Join(words.List(list, 3), ", "), name.text),
+		c.report(CableMissing, at, cablesOf[name],
+			fmt.Sprintf("%s: no node is called %q", strings.Join(words.List(list, 3), ", "), name.text),
 			missingAdvice(at, "check that it is on and cabled, and its name"))
 	}
 }

@@ -112,5 +112,6 @@ func parseSheetHeader(row []string) (columns sheetColumns, isHeader bool, err er
 			return sheetColumns{{names[0], ports[0]}, {names[1], ports[1]}}, true, nil
 		}
 	}
-	return columns, true, errors.New(`cannot tell which two columns hold the nodes' names: call them "From" and "To", and their ports "From port" and "To port"`)
+	return columns, true, errors.New(`cannot tell which two columns hold the nodes' names: ` +
+		`call them "From" and "To", and their ports "From port" and "To port"`)
 }

@@ -17,7 +17,6 @@ type sheetReader struct {
 
 	above    [2]PlannedEnd   // the last end that each column of names had, for merged cells
 	lastLine int             // of the last row that had a cable or a spare port
-	blank    bool            // an empty row has come since then
 	names    map[string]bool // of the cables so far, in lower case
 	footer   error           // what is wrong with an earlier row, unless that row is part of a footer
 }
@@ -43,15 +42,21 @@ func (r *sheetReader) row(cells []string, line int) error {
 	case strings.HasPrefix(cells[0], "#") && (ports == 0 || r.columns[0].name == 0):
 		return nil // a comment, unless the first column numbers the cables
 	case ports == 0 && (!r.started || a.Port == "" && b.Port == "" && (a.Node == "" || b.Node == "")):
-		r.blank = true // or a title
-		return nil
+		return nil // a title, or an empty row
 	case (ports < 2 || a.Node == "" || b.Node == "") && totalRow().MatchString(cells[0]):
 		return nil
 	}
-	afterGap := r.blank || line > r.lastLine+1
+	return r.cableRow(cells, ends, ports, line)
+}
+
+// cableRow takes a cable, a spare port or a line of the footer. Of the two ends, ports
+// have something that looks like a port.
+func (r *sheetReader) cableRow(cells []string, ends [2]PlannedEnd, ports, line int) error {
+	afterGap := line > r.lastLine+1
+	isStrange := !r.names[strings.ToLower(ends[0].Node)] && !r.names[strings.ToLower(ends[1].Node)]
 	ends = r.fillMerged(ends, cells)
 	if ports > 0 && len(cells) >= 4 && (ends[0] == PlannedEnd{} || ends[1] == PlannedEnd{}) {
-		r.lastLine, r.blank = line, false
+		r.lastLine = line
 		return nil // a spare port
 	}
 	for i, end := range ends {
@@ -59,7 +64,6 @@ func (r *sheetReader) row(cells []string, line int) error {
 		if err == nil {
 			continue
 		}
-		isStrange := !r.names[strings.ToLower(a.Node)] && !r.names[strings.ToLower(b.Node)]
 		if len(r.plan.Cables) == 0 || !isStrange || ports == 2 || ports == 1 && !afterGap {
 			return r.s.ErrorAt(line, "%w", err)
 		}
@@ -82,7 +86,7 @@ func (r *sheetReader) add(ends [2]PlannedEnd, line int) error {
 	}
 	r.names[strings.ToLower(ends[0].Node)], r.names[strings.ToLower(ends[1].Node)] = true, true
 	r.plan.Cables = append(r.plan.Cables, PlannedCable{onBlade(ends[0]), onBlade(ends[1]), line})
-	r.started, r.lastLine, r.blank = true, line, false
+	r.started, r.lastLine = true, line
 	return nil
 }
 

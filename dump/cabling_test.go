@@ -267,6 +267,7 @@ func TestSwapsAreFoundAndMended(t *testing.T) {
 
 func FuzzReadCablingPlan(f *testing.F) {
 	f.Add(smallPlan)
+	f.Add("leaf-01,IB1/1,host-001.lab,\n,2,host-002,mlx5_0:1\n,3,N/A,-\ncore,Blade 1_Port 2/3,host-003,ib0\n\nSigned,x,y,z\n")
 	f.Add("Rack;Host;Host port;Switch;Switch port\n\"a\nb\";host-001;mlx5_0;leaf-01;1/1/1\n")
 	subnet, _ := smallSubnet(f)
 	f.Fuzz(func(t *testing.T, text string) {

@@ -22,7 +22,9 @@ func cabling(f *Facts) (found []Finding, _ error) {
 			hidden++
 			continue
 		}
-		finding := Finding{Severity: Error, Port: fault.Port, Message: fmt.Sprintf("%s: %s", fault.Kind, fault.Message), Advice: fault.Advice}
+		finding := Finding{
+			Severity: Error, Port: fault.Port, Message: fmt.Sprintf("%s: %s", fault.Kind, fault.Message), Advice: fault.Advice,
+		}
 		if fault.Kind != dump.CablesSwapped && fault.Kind != dump.CableMiswired && fault.Kind != dump.CableMissing {
 			finding.Severity = Warning
 		}

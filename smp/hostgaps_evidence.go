@@ -36,7 +36,7 @@ func (s *shortfall) evidence(inRun bool) evidence {
 	if have == 0 { // The name does not say that the host is one of them.
 		have, lack = len(full.hosts), len(h.kind.hosts)
 		switch {
-		case !keepsMost && !(keepsHalf && full.hasNoCommonStem()):
+		case !keepsMost && (!keepsHalf || !full.hasNoCommonStem()):
 			return noEvidence
 		case !keepsMost || !full.hasNoCommonStem():
 			limit = weakEvidence

@@ -14,13 +14,7 @@ import (
 // the plus makes the ports planes of one. Each host has the same port on all its leaves.
 func cabled(tb testing.TB, plan string) *smp.Subnet {
 	tb.Helper()
-	var nodes []*smp.Node
-	add := func(kind smp.NodeType, ports int, name string) *smp.Node {
-		n := smp.NewNode(smp.NodeInfo{Type: kind, NodeGUID: ibmad.GUID(len(nodes)+1) << 8, NumPorts: ibmad.PortNum(ports)})
-		n.Description, nodes = smp.Description(name), append(nodes, n)
-		return n
-	}
-	leaves, position := map[string]*smp.Node{}, ibmad.PortNum(0)
+	r := rack{leaves: map[string]*smp.Node{}}
 	for line := range strings.Lines(strings.TrimSpace(plan)) {
 		fields := strings.Fields(line)
 		hosts, err := smp.ParseHostList(fields[0])
@@ -28,31 +22,47 @@ func cabled(tb testing.TB, plan string) *smp.Subnet {
 			tb.Fatal(err)
 		}
 		for _, host := range hosts {
-			position++
+			r.position++
 			for _, field := range fields[1:] {
 				device, where, _ := strings.Cut(field, ":")
-				names := strings.FieldsFunc(where, func(r rune) bool { return r == '+' || r == '*' })
-				adapter := add(smp.CA, len(names), host+" "+device)
-				for i, name := range names {
-					if name == "-" {
-						continue
-					}
-					if leaves[name] == nil {
-						leaves[name] = add(smp.Switch, 250, name)
-					}
-					guid, at := adapter.GUID, position
-					if strings.Contains(where, "+") {
-						guid += ibmad.GUID(i)
-					}
-					for leaves[name].Port(at).Peer != nil {
-						at += 30
-					}
-					smp.Connect(adapter.AddPort(ibmad.PortNum(i+1), guid), leaves[name].Port(at))
-				}
+				r.addAdapter(host+" "+device, where)
 			}
 		}
 	}
-	return smp.NewSubnet(nodes)
+	return smp.NewSubnet(r.nodes)
+}
+
+type rack struct {
+	nodes    []*smp.Node
+	leaves   map[string]*smp.Node
+	position ibmad.PortNum // of the current host
+}
+
+func (r *rack) add(kind smp.NodeType, ports int, name string) *smp.Node {
+	n := smp.NewNode(smp.NodeInfo{Type: kind, NodeGUID: ibmad.GUID(len(r.nodes)+1) << 8, NumPorts: ibmad.PortNum(ports)})
+	n.Description, r.nodes = smp.Description(name), append(r.nodes, n)
+	return n
+}
+
+func (r *rack) addAdapter(name, where string) {
+	leaves := strings.FieldsFunc(where, func(r rune) bool { return r == '+' || r == '*' })
+	adapter := r.add(smp.CA, len(leaves), name)
+	for i, leaf := range leaves {
+		if leaf == "-" {
+			continue
+		}
+		if r.leaves[leaf] == nil {
+			r.leaves[leaf] = r.add(smp.Switch, 250, leaf)
+		}
+		guid, at := adapter.GUID, r.position
+		if strings.Contains(where, "+") {
+			guid += ibmad.GUID(i)
+		}
+		for r.leaves[leaf].Port(at).Peer != nil {
+			at += 30
+		}
+		smp.Connect(adapter.AddPort(ibmad.PortNum(i+1), guid), r.leaves[leaf].Port(at))
+	}
 }
 
 func TestRailNumbers(t *testing.T) {
