@@ -91,7 +91,8 @@ func (a AcceptedFinding) isBetterThan(f *Finding) bool {
 		return f.Kind != a.Kind
 	}
 	for name, now := range f.Figures {
-		if was, known := a.Figures[name]; isGraded(name) && (!known || now > tolerated(name, was)) {
+		was, known := a.Figures[name]
+		if isGraded(name) && (!known || now > tolerated(name, was)) || name == "measured_rpm" && now < was/2 {
 			return true
 		}
 	}

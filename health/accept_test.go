@@ -92,8 +92,12 @@ func TestAcceptedFaultsThatChange(t *testing.T) {
 		"less slow":              {width(smp.Width1x), width(smp.Width2x), "accepted warning"},
 		"a degree warmer":        {heat(97), heat(98), "accepted warning"},
 		"far warmer":             {heat(97), heat(103), "worse than accepted"},
-		"fewer of a group":       {named(1, 2, 3), named(2, 3), "accepted warning"},
-		"another in a group":     {named(1, 2, 3), named(1, 2, 4), "worse than accepted"},
+		"a slow fan that stops": {
+			func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 2000) }, func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 0) },
+			"worse than accepted",
+		},
+		"fewer of a group":   {named(1, 2, 3), named(2, 3), "accepted warning"},
+		"another in a group": {named(1, 2, 3), named(1, 2, 4), "worse than accepted"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			f := start(t, tree())

@@ -128,7 +128,7 @@ func (c *command) judge(ctx context.Context, args []string) (*health.Report, err
 	report.Require(kinds(c.only)...)
 	report.Accept(accepted)
 	if c.saveFile != "" {
-		err = c.save(facts)
+		err = c.save(facts, report)
 	}
 	if c.htmlFile != "" {
 		err = errors.Join(err, writePage(c.htmlFile, report))

@@ -23,7 +23,8 @@ func TestFlagsForCron(t *testing.T) {
 		t.Fatal(err, live)
 	}
 	cut := testutil.WriteFile(t, "cut", string(whole[:len(whole)/2]))
-	names := strings.NewReplacer("SNAPSHOT", snapshot, "KNOWN", known, "CUT", cut, "NOTES", precious, "TOPOLOGY", topology)
+	names := strings.NewReplacer("SNAPSHOT", snapshot, "KNOWN", known, "CUT", cut, "NOTES", precious, "TOPOLOGY", topology,
+		"ALONE", testutil.WriteFile(t, "alone.topo", "Ca\t1 \"H-0002c90000010010\"\n"))
 	for _, c := range []struct {
 		line           string
 		exit           int
@@ -33,6 +34,7 @@ func TestFlagsForCron(t *testing.T) {
 		{"health --topology CUT", 2, "", "cut: the snapshot is cut short"},
 		{"health --demo --save NOTES", 2, "", "is no snapshot, and is not replaced"},
 		{"health --demo --since SNAPSHOT --accept KNOWN --wait 0", 0, "(accepted error)", ""},
+		{"health --topology ALONE --since SNAPSHOT --save SNAPSHOT", 1, "Not fully read: earlier facts", "snapshot is kept"},
 		{"health --demo --since NOTES", 2, "", "notes.txt"},
 		{"health --demo --accept SNAPSHOT", 2, "", "no report of ibkit health --json"},
 		{"health --topology SNAPSHOT --only Firmware,fan", 1, "0 errors, 1 warning and 0 notes", ""},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ibkit/ibkit/cmd/internal/cli"
@@ -59,7 +60,12 @@ func readIf[T any](name string, read func(io.Reader) (T, error)) (none T, _ erro
 	return cli.Read(name, read)
 }
 
-func (c *command) save(facts *health.Facts) error {
+func (c *command) save(facts *health.Facts, report *health.Report) error {
+	// As with our own link down. The next run would have nothing to compare with.
+	if slices.Contains(report.Unread, health.TopicEarlier) && filepath.Clean(c.saveFile) == filepath.Clean(c.sinceFile) {
+		cli.Warn("%s is kept, since this run could not be compared with it", c.saveFile)
+		return nil
+	}
 	if why := facts.Gaps[health.TopicQoS]; facts.QoS == nil && why != nil && c.live.Topology == "" {
 		cli.Warn("the snapshot has no QoS tables: %v", why)
 	}
