@@ -23,6 +23,9 @@ type inquiry struct {
 	links map[*smp.Port][]*smp.Port
 	// traffic has what those ports did between the two readings of their counters.
 	traffic map[*smp.Port]traffic
+	// undiscovered has what a discovery could not read, on the links or not.
+	undiscovered []*smp.NodeError
+	saHidesLinks bool // it did not answer a query for one, and is not waited for again
 }
 
 // traffic is what one port sent over an interval, and how long it could not send.
@@ -45,6 +48,9 @@ func (q *inquiry) discover(ctx context.Context) (*smp.Subnet, error) {
 	subnet, err := smp.Discover(ctx, q.client, smp.WithKeys(q.mKeys), smp.WithAliases(q.names))
 	if subnet == nil {
 		return nil, err
+	}
+	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
+		q.undiscovered = partial.Nodes
 	}
 	return subnet, nil
 }
@@ -199,9 +205,10 @@ func (q *inquiry) pathBreak(ctx context.Context, at *smp.NodeError) Finding {
 // nodeBehind returns the node that the SA remembers at the other end of a port's cable, or nil.
 func (q *inquiry) nodeBehind(ctx context.Context, port *smp.Port) *smp.Node {
 	node, asked := q.Lost[port]
-	if !asked {
-		node, _ = q.askWhoIsBehind(ctx, port) // a finding does without the name
-		q.Lost[port] = node
+	if !asked && !q.saHidesLinks {
+		var err error
+		node, err = q.askWhoIsBehind(ctx, port) // a finding does without the name
+		q.Lost[port], q.saHidesLinks = node, errors.Is(err, ibmad.ErrTimeout)
 	}
 	return node
 }

@@ -87,7 +87,7 @@ func (c *jobCheck) run(ctx context.Context, names []string) (_ *JobReport, err e
 	if c.Subnet, err = c.discover(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.findHosts(names); err != nil {
+	if err := c.findHosts(ctx, names); err != nil {
 		return nil, err
 	}
 	if c.tracer, err = c.Subnet.Tracer(c.client); err != nil {
@@ -113,9 +113,9 @@ func (c *jobCheck) run(ctx context.Context, names []string) (_ *JobReport, err e
 }
 
 // findHosts sorts the hosts' ports into rails. A rail that only one of them is on carries none of their traffic.
-func (c *jobCheck) findHosts(names []string) error {
+func (c *jobCheck) findHosts(ctx context.Context, names []string) error {
 	hosts, unknown := c.Subnet.FindHosts(names)
-	if len(unknown) > 0 {
+	if unknown = c.reportHung(ctx, unknown); len(unknown) > 0 {
 		c.absent = fmt.Errorf("not on the subnet, or called otherwise there: %s", hostsListed(unknown))
 		c.note(TopicSubnet, incomplete(c.absent))
 	}
@@ -134,16 +134,35 @@ func (c *jobCheck) findHosts(names []string) error {
 			c.rails = append(c.rails, byRail[rail])
 		}
 	}
-	if c.hosts = hosts; len(hosts) < 2 {
+	if c.hosts = hosts; len(hosts) < 2 && len(c.breaks) == 0 {
 		return cmp.Or(c.absent, errors.New("a job needs at least two hosts to use a link"))
 	}
-	if len(c.rails) == 0 { // no two are on one rail, so they talk across rails
+	if len(c.rails) == 0 && len(hosts) > 1 { // no two are on one rail, so they talk across rails
 		c.rails = [][]*smp.Port{nil}
 		for _, host := range hosts {
 			c.rails[0] = append(c.rails[0], portsOf(host)...)
 		}
 	}
 	return nil
+}
+
+// reportHung makes findings of the hosts that are missing because they do not answer, which
+// the SA can tell. It returns the other names.
+func (c *jobCheck) reportHung(ctx context.Context, unknown []string) []string {
+	for _, at := range c.undiscovered {
+		port := at.Node.Port(at.Port)
+		if len(unknown) == 0 || !isLooseEnd(port) {
+			continue
+		}
+		node := c.nodeBehind(ctx, port)
+		if node == nil || !node.IsHost() {
+			continue
+		}
+		if _, others := smp.NewSubnet([]*smp.Node{node}).FindHosts(unknown); len(others) < len(unknown) {
+			c.breaks, unknown = append(c.breaks, c.pathBreak(ctx, at)), others
+		}
+	}
+	return unknown
 }
 
 // learnSLs makes sure that the SA answers. For a large job it gets all SLs in one table.

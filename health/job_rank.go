@@ -64,6 +64,9 @@ func (c *jobCheck) oddHosts(report *Report) (odd []OddHost) {
 			reasons[hostAt(p)] = fmt.Sprintf("%s at %v", f.Kind, p)
 		}
 	}
+	if len(c.hosts) == 0 {
+		return nil
+	}
 	sent := lists.Map(c.hosts, c.sentBy)
 	usual := slices.Sorted(slices.Values(sent))[len(sent)/2]
 	for i, host := range c.hosts {

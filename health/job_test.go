@@ -207,3 +207,16 @@ func TestAJobWithAbsentHosts(t *testing.T) {
 		})
 	}
 }
+
+func TestAJobWithAHungHost(t *testing.T) {
+	for _, hosts := range [][]string{{"host-020"}, {"host-001", "host-020"}, {"host-001", "HOST-020", "host-040"}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := start(t, tree())
+			f.Kill(f.Node("host-020 mlx5_0"))
+			f.Kill(f.Node("host-033 mlx5_0"))
+			if report := f.job(hosts...); !slices.Equal(faultsAt(report.Report), []string{"unanswered host-020 mlx5_0"}) {
+				t.Errorf("%v:\n%v", hosts, report)
+			}
+		})
+	}
+}

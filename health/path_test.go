@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/shapes"
 	"github.com/ibkit/ibkit/lft"
 	"github.com/ibkit/ibkit/pma"
@@ -177,6 +178,27 @@ func TestPathToOneselfAndToASwitch(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			if report := start(t, tree()).why(tc.from, tc.to); !report.OK() || len(report.Pairs[0].Hops) != tc.hops {
 				t.Error(report)
+			}
+		})
+	}
+}
+
+func TestPathsAndJobsOnEveryShape(t *testing.T) {
+	models := []*smp.Subnet{sim.FatTree(8, 8, sim.WithPlanes(2)), sim.Random(3, 12, 30, sim.WithLMC(1))}
+	for seed := range uint64(len(shapes.Kinds())) {
+		models = append(models, shapes.New(shapes.Draw(seed, shapes.Kinds(), 30, 80)).Subnet)
+	}
+	for i, model := range models {
+		synctest.Test(t, func(t *testing.T) {
+			f := start(t, model)
+			adapters := lists.Map(slices.Collect(model.Adapters()), func(n *smp.Node) string { return n.GUID.String() })
+			from, to := adapters[len(adapters)/2], adapters[len(adapters)-1]
+			if report := f.why(from, to); !report.OK() {
+				t.Errorf("subnet %d:\n%v", i, report)
+			}
+			report := f.job(adapters[0], from, to)
+			if slices.ContainsFunc(report.Findings, func(f health.Finding) bool { return f.Severity == health.Error }) || len(report.Unread) > 0 {
+				t.Errorf("subnet %d:\n%v", i, report)
 			}
 		})
 	}
