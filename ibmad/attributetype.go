@@ -41,7 +41,8 @@ func (t AttributeType) In(class Class) bool {
 }
 
 // TypedAttribute is an [Attribute] that tells its class, as all of this library's
-// do. A type of yours need not: it can then be sent in any class.
+// do. Your own attribute types need not implement it, and can then be sent in any
+// class.
 type TypedAttribute interface {
 	Attribute
 	AttributeType() AttributeType
@@ -61,8 +62,8 @@ func CheckClass(attribute Attribute, class Class) error {
 	return fmt.Errorf("%w: the %v class has no %s", ErrWrongClass, class, t.Name)
 }
 
-// isOnlyPartOf reports whether outer has t's methods only because it embeds t, as an
-// SA record embeds an SMP attribute: on the wire it has another ID or length.
+// isOnlyPartOf reports whether outer merely embeds t, as an SA record embeds an SMP
+// attribute. Such a type has t's methods, but another ID or length on the wire.
 func (t AttributeType) isOnlyPartOf(outer Attribute) bool {
 	inner := t.New()
 	if inner == nil {

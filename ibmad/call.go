@@ -6,14 +6,15 @@ import (
 	"time"
 )
 
-// call is one request on its way through the client. It has no goroutine: a reply, the
-// clock or a place that another call gives back moves it on, through three nested steps.
+// call is one request on its way through the client. It has no goroutine. It advances
+// when a reply arrives, a timer fires, or another call frees a place. It goes through
+// three nested steps:
 //
 //	ask       holds a place at the agent's address, and repeats while it is busy
 //	exchange  repeats while there is no reply
 //	attempt   holds a place in the window, and sends the MAD once
 //
-// From ask until its pipeline takes it back, the client's mutex guards it.
+// The client's mutex guards a call from ask until its pipeline takes it back.
 type call struct {
 	client   *Client
 	pipeline *Pipeline
@@ -27,12 +28,12 @@ type call struct {
 
 	ticket
 	alarm
-	agent, window *gate // those in which it has a place
+	agent, window *gate // the gates in which the call holds a place
 
 	redirections      int
-	pause             time.Duration // the last, for a busy agent
+	pause             time.Duration // the latest wait for a busy agent
 	attempts          int           // made in this exchange
-	open              []uint32      // the TIDs of those that may yet be answered
+	open              []uint32      // the TIDs of the attempts that may yet be answered
 	firstTID, lastTID uint32
 	epoch             int // of the SMP window, at the first attempt
 
@@ -41,7 +42,7 @@ type call struct {
 	finished bool
 	reply    Reply
 	err      error
-	mad      [Size]byte // the request, and at last a reply that fits
+	mad      [Size]byte // the request, and later the reply if it fits
 }
 
 // prepare readies a call, new or used, for a request.
@@ -85,7 +86,8 @@ func (c *call) post(window *gate) {
 	client := c.client
 	c.window = window
 	if err := c.pipeline.ended(); err != nil {
-		// Not at once, since that lets in the next, and a long queue would be as deep a stack.
+		// Finish from the clock. Finishing here would admit the next call, and so recurse once for each
+		// queued call.
 		client.clock.set(c, 0, func(c *call) { c.finish(err) })
 		return
 	}
@@ -106,8 +108,8 @@ func (c *call) post(window *gate) {
 	}
 }
 
-// packet returns the latest attempt. The transport must take a reply to it during the
-// later ones too.
+// packet returns the latest attempt. Its timeout covers the later attempts too, so
+// that a late reply still arrives.
 func (c *call) packet() Packet {
 	return Packet{Peer: c.to, Data: c.mad[:], Timeout: c.schedule.rest(c.attempts - 1)}
 }
@@ -136,7 +138,7 @@ func (c *call) retry() {
 	c.attempt()
 }
 
-// lost takes the transport's word that the attempt with this TID gets no reply.
+// lost handles the transport's report that the attempt with this TID will get no reply.
 func (c *call) lost(tid uint32) {
 	delete(c.client.pending, tid)
 	c.open = slices.DeleteFunc(c.open, func(open uint32) bool { return open == tid })
@@ -206,7 +208,8 @@ func (c *call) finish(err error) {
 	}
 }
 
-// sent follows a plain transport's Send. However long that took, it was not the agent's time.
+// sent is called when a plain transport's Send returns. The timeout starts here, so time spent in
+// Send does not count.
 func (c *call) sent(tid uint32) {
 	c.sending = false
 	switch {

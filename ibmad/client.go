@@ -52,7 +52,7 @@ var errNoTransport = fmt.Errorf("%w: the client has no transport; make it with N
 type Stats struct {
 	Sent     uint64 // MADs sent, retries too
 	Replies  uint64 // replies that reached their request
-	Retries  uint64 // MADs sent again for want of a reply
+	Retries  uint64 // MADs sent again because no reply came
 	Timeouts uint64 // requests that ended in ErrTimeout
 	Ignored  uint64 // packets dropped as late, repeated, short or foreign
 }
@@ -119,9 +119,10 @@ func (c *Client) shutDown() error {
 	return err
 }
 
-// BeforeClose has [Client.Close] call f, and wait for it, while requests still work:
-// to end a subscription, say. Several run at once. f must be quick, and must not call
-// Close. Calling remove takes f off again.
+// BeforeClose registers f to run at the start of [Client.Close], while requests still
+// work, for example to end a subscription. Close runs all such functions at once and
+// waits for them. f must be quick, and must not call Close. Calling remove
+// unregisters f.
 func (c *Client) BeforeClose(f func()) (remove func()) {
 	if !c.works() || f == nil {
 		return func() {}
@@ -209,7 +210,7 @@ func (c *Client) fail(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.err = err
-	// As these leave, they let in those that queue.
+	// Each call that finishes admits a queued call, which then fails too.
 	for _, call := range slices.AppendSeq(slices.Clone(c.clock.alarms), maps.Values(c.pending)) {
 		call.finish(err)
 	}

@@ -48,7 +48,8 @@ func TestOneRequest(t *testing.T) {
 			want: ibmad.ErrTimeout, sent: 2, took: 25 * ms,
 		},
 		{name: "slow by nature", agent: from(1, answerAtOnce), minTimeout: 3 * time.Second, sent: 2, took: 3 * time.Second},
-		{name: "few attempts", agent: neverAnswer, minTimeout: time.Minute, attempts: 2, want: ibmad.ErrTimeout, sent: 2, took: 2 * time.Minute},
+		{name: "few attempts", agent: neverAnswer, minTimeout: time.Minute, attempts: 2,
+			want: ibmad.ErrTimeout, sent: 2, took: 2 * time.Minute},
 		{name: "slow", agent: answerIn(1200 * ms), sent: 4, took: 1200 * ms},
 		{name: "as slow as can be", agent: answerIn(2637 * ms), sent: 5, took: 2637 * ms},
 		{name: "a later attempt's loss leaves the first open", agent: func(f *fake, q query) {

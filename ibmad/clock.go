@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// clock moves calls on when their time is up. It has one timer for all, since nearly
+// clock runs the timeouts of calls. It has one timer for all calls, since nearly
 // every alarm is unset long before it is due. The client's mutex guards it.
 type clock struct {
 	started time.Time
 	alarms  alarms
 	onTimer func()        // calls ring
-	timer   *time.Timer   // nil until there is an alarm: one that is set keeps the client in memory
+	timer   *time.Timer   // nil until there is an alarm: a running timer keeps the client in memory
 	due     time.Duration // when it fires, or 0 if it is not set
 }
 
@@ -22,7 +22,7 @@ type alarm struct {
 	position int           // in the heap
 }
 
-// set has then called after d, in place of the call's earlier alarm.
+// set arranges for then to be called after d. It replaces the call's earlier alarm.
 func (k *clock) set(c *call, d time.Duration, then func(*call)) {
 	k.unset(c)
 	c.due, c.onAlarm = time.Since(k.started)+d, then
@@ -50,7 +50,7 @@ func (k *clock) wind() {
 	}
 }
 
-// ring moves on the calls that are due.
+// ring runs the alarms that are due.
 func (k *clock) ring() {
 	for now := time.Since(k.started); len(k.alarms) > 0 && k.alarms[0].due <= now; {
 		c := k.alarms[0]

@@ -22,7 +22,7 @@ var (
 	// as RoCE ports and some virtual functions do. Send it again with one.
 	ErrNeedsGID = errors.New("the port sends nothing without the destination's GID")
 
-	// ErrClaimed means that another process, or another client of this one,
+	// ErrClaimed means that another process, or another client in this process,
 	// already receives that kind of request on the port.
 	ErrClaimed = errors.New("another program on this port receives them")
 
@@ -44,8 +44,8 @@ const (
 	StatusUnsupportedAttribute Status = 0x000c
 	StatusInvalidField         Status = 0x001c
 
-	// StatusReturning marks a directed-route SMP on its way back. It is no
-	// error, and the client takes it off.
+	// StatusReturning marks a directed-route SMP on its way back. It is not an
+	// error, and the client clears the bit.
 	StatusReturning Status = 0x8000
 )
 

@@ -1,7 +1,7 @@
 package ibmad
 
-// How many requests a [Client] has in flight to one agent. More goroutines than
-// that gain nothing there.
+// These are the most requests that a [Client] has in flight to one agent.
+// Asking one agent from more goroutines is no faster.
 const (
 	MaxPerAddress = 2 // to a LID or a directed route
 	MaxPerSA      = 4 // to the subnet administrator
@@ -93,7 +93,7 @@ func (w *window) grow() {
 }
 
 // shrink halves the window after the loss of an SMP that was sent in the given
-// epoch. One burst loses many, and halves it once.
+// epoch. A burst of losses halves the window only once.
 func (w *window) shrink(epoch int) {
 	if epoch == w.epoch {
 		w.limit = max(w.limit/2, 1)
@@ -102,7 +102,7 @@ func (w *window) shrink(epoch int) {
 	}
 }
 
-// address is what the limit for one agent applies to.
+// address identifies one agent, for the limit on requests in flight to it.
 type address struct {
 	route Route
 	lid   LID

@@ -129,8 +129,10 @@ func (m Method) Response() Method {
 }
 
 var methodNames = map[Method]string{
-	MethodGet: "Get", MethodSet: "Set", MethodTrap: "Trap", MethodReport: "Report", MethodGetTable: "GetTable", MethodDelete: "Delete",
-	MethodGetResp: "GetResp", MethodReportResp: "ReportResp", MethodGetTableResp: "GetTableResp", MethodDeleteResp: "DeleteResp",
+	MethodGet: "Get", MethodSet: "Set", MethodTrap: "Trap", MethodReport: "Report",
+	MethodGetTable: "GetTable", MethodDelete: "Delete",
+	MethodGetResp: "GetResp", MethodReportResp: "ReportResp",
+	MethodGetTableResp: "GetTableResp", MethodDeleteResp: "DeleteResp",
 }
 
 // String returns the IBA's name, or the number of a method that has none here.

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 )
 
-// RequestKind is the requests that one program on a port takes, such as the SA's
-// Reports.
+// RequestKind identifies a kind of incoming request, such as the SA's Reports.
+// Only one program on a port can receive each kind.
 type RequestKind struct {
 	Class        Class
 	ClassVersion uint8
@@ -49,7 +49,7 @@ type Listener struct {
 
 // Listen starts to receive the requests of one kind that come to the client's
 // port. If a kind has several listeners, each gets every request. The client
-// answers none by itself, and passes on those that are repeated.
+// does not answer requests by itself, and does not filter out repeated ones.
 //
 // The error matches [ErrClaimed] if another process or client has that kind on
 // this port, and [errors.ErrUnsupported] if the transport is no [Responder].
@@ -103,9 +103,10 @@ func (c *Client) deliverRequest(header Header, packet *Packet) {
 // QP returns the queue pair at which the requests arrive.
 func (l *Listener) QP() QP { return l.qp }
 
-// Next waits for a request. If more than 1,024 have been waiting, the later ones
-// were dropped: it then returns [ErrMissed] once, and goes on. When the listener
-// or its client is closed, the error matches [ErrClosed].
+// Next waits for a request. If more than 1,024 requests were waiting, the later
+// ones were dropped. Next then returns [ErrMissed] once, and works as usual
+// afterwards. When the listener or its client is closed, the error matches
+// [ErrClosed].
 func (l *Listener) Next(ctx context.Context) (Incoming, error) {
 	if err := l.ended(); err != nil {
 		return Incoming{}, err
@@ -124,7 +125,7 @@ func (l *Listener) Next(ctx context.Context) (Incoming, error) {
 	return Incoming{}, l.ended()
 }
 
-// ended returns why the listener is of no more use, or nil.
+// ended returns the error that closed the listener, or nil while it is open.
 func (l *Listener) ended() error {
 	if l.client == nil {
 		return ErrClosed
@@ -163,8 +164,9 @@ func (l *Listener) Answer(to Incoming, status Status, classHeader, data []byte) 
 	return responder.Respond(Packet{Peer: to.From, Data: mad[:]})
 }
 
-// Close ends a waiting [Listener.Next]. With the last listener of its kind, the
-// port is free for others to receive that kind. It may be called more than once.
+// Close ends a waiting [Listener.Next]. Once the last listener of a kind is
+// closed, other programs on the port are free to receive that kind. It may be
+// called more than once.
 func (l *Listener) Close() (err error) {
 	c := l.client
 	if c == nil {
@@ -181,7 +183,7 @@ func (l *Listener) Close() (err error) {
 			err = responder.Release(l.kind)
 		}
 	})
-	if errors.Is(err, ErrClosed) { // the claim went with the transport
+	if errors.Is(err, ErrClosed) { // closing the transport has already ended the claim
 		return nil
 	}
 	return err

@@ -79,7 +79,8 @@ func TestListenersShareAClaim(t *testing.T) {
 		var header ibmad.Header
 		sent := r.responses[i]
 		_ = header.UnmarshalBinary(sent.Data)
-		if sent.Peer != manager || header.TID != 1<<40|5 || header.Method != ibmad.MethodReportResp || header.Status != ibmad.StatusBusy || sent.Data[56] != 0xab {
+		if sent.Peer != manager || header.TID != 1<<40|5 || header.Method != ibmad.MethodReportResp ||
+			header.Status != ibmad.StatusBusy || sent.Data[56] != 0xab {
 			t.Errorf("answered %+v to %+v", header, sent.Peer)
 		}
 		if err := errors.Join(l.Close(), l.Close()); err != nil {

@@ -49,8 +49,8 @@ func WithMaxSMPs(n int) Option {
 }
 
 // WithSAKey sets the key that package sa puts in each request to the subnet
-// administrator. One that trusts only those with its key drops most queries
-// without it, and any drops a query with a wrong key.
+// administrator. An SA that requires its key drops most queries without it.
+// Every SA drops a query with a wrong key.
 func WithSAKey(key Key) Option {
 	return func(s *settings) { s.saKey = key }
 }

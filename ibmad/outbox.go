@@ -11,7 +11,7 @@ type outbox struct {
 	filled  chan struct{} // signals that attempts wait
 	waiting []uint32      // their TIDs; guarded by the client's mutex
 
-	// The sender's own: the batch that it has taken.
+	// Only the sending goroutine uses these. They hold the batch that it is sending.
 	taken   []uint32
 	packets []Packet
 	mads    []byte
@@ -49,8 +49,8 @@ func (o *outbox) take() []uint32 {
 	return o.taken
 }
 
-// pack returns the call of an attempt and a copy of its packet, or nil if that is no longer
-// to be sent. The caller holds the client's mutex.
+// pack returns the call of an attempt and a copy of its packet, or nil if the attempt
+// should not be sent any more. The caller holds the client's mutex.
 func (c *Client) pack(tid uint32) (*call, Packet) {
 	call, o := c.pending[tid], &c.outbox
 	if call == nil {
@@ -80,8 +80,8 @@ func (c *Client) takeBatch() []Packet {
 	return o.packets
 }
 
-// sendEach empties the outbox into a plain transport. That may do the agent's work in its
-// Send, as a simulator does, so until then a call neither times out nor returns.
+// sendEach empties the outbox into a plain transport. Its Send may do the agent's work,
+// as a simulator's does, so a call neither times out nor returns until Send has returned.
 func (c *Client) sendEach() {
 	c.mu.Lock()
 	for _, tid := range c.outbox.take() {

@@ -7,9 +7,9 @@ import (
 	"slices"
 )
 
-// Pipeline keeps many requests under way for one goroutine. Each then costs a fraction
-// of what [Client.Do] on a goroutine of its own does, and what takes the replies needs no
-// locks. The client's retries and limits apply as ever.
+// Pipeline keeps many requests under way for one goroutine. A request costs a fraction of
+// a [Client.Do] on its own goroutine, and the code that handles the replies needs no
+// locks. The client's retries and limits still apply.
 //
 // A pipeline is not safe for concurrent use, but a client may have any number of them.
 type Pipeline struct {
@@ -18,7 +18,7 @@ type Pipeline struct {
 	taken     []*call // finished, and reported up to next
 	next      int
 	length    int
-	late      int // what overdue was at the last trade
+	late      int // a copy of overdue, made by the latest call of trade
 	running   bool
 	abandoned bool          // this run has ended its calls
 	wake      chan struct{} // signals that a call has finished, or become overdue
@@ -35,10 +35,11 @@ func (c *Client) Pipeline() *Pipeline {
 }
 
 // Add adds a copy of a request, for [Pipeline.Run] to send. Run calls then exactly once,
-// with what [Client.Do] would return. The reply's bytes are good only during that call.
+// with what [Client.Do] would return. The reply's bytes are valid only during that call.
 //
-// Two to one address are in flight at once, and one that is lost is sent again. So add a
-// request that depends on another only when that has been answered.
+// Requests can arrive out of order, because two are in flight to one address and a lost
+// one is sent again. If a request depends on another, add it only after the other has
+// been answered.
 func (p *Pipeline) Add(request *Request, then func(Reply, error)) {
 	c, err := p.newCall(request)
 	c.pipeline, c.then, c.err = p, then, err
@@ -60,16 +61,17 @@ func (p *Pipeline) newCall(request *Request) (*call, error) {
 // Len returns how many requests have been added, and not yet been reported.
 func (p *Pipeline) Len() int { return p.length }
 
-// Run sends the requests, and calls their functions as the replies come, one at a
-// time and on the caller's goroutine. Those may add more. It returns when none is left.
-// Called from one of them, it does nothing.
+// Run sends the requests, and calls their functions as the replies come, one at a time
+// and on the caller's goroutine. Those functions may add more requests. Run returns
+// when no request is left. If one of the functions calls Run, that call does nothing.
 //
 // Once ctx ends or the client is closed, each request that is left gets that error.
 func (p *Pipeline) Run(ctx context.Context) { p.Feed(ctx, 0, nil) }
 
 // Feed is [Pipeline.Run] for a job that is too large to add at once. While fewer than n
-// requests are under way, it calls more, which adds some or reports false if it has none
-// now. Those that are overdue do not count, so dead devices do not hold up the job.
+// requests are under way, it calls more, which adds requests, or returns false if it has
+// none at the moment. Overdue requests do not count towards n, so dead devices do not
+// hold up the job.
 func (p *Pipeline) Feed(ctx context.Context, n int, more func() bool) {
 	if p.running {
 		return
@@ -146,7 +148,7 @@ func (p *Pipeline) report(c *call) {
 
 // The callers of the methods below hold the client's mutex.
 
-// ended returns why no more is to be sent, or nil.
+// ended returns the error that stops the pipeline from sending, or nil.
 func (p *Pipeline) ended() error {
 	if err := p.ctx.Err(); err != nil {
 		return err

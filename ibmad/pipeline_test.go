@@ -258,7 +258,8 @@ func TestAnEndedPipelineHoldsNobodyUp(t *testing.T) {
 		want error
 	}{
 		{"cancelled", func(_ *ibmad.Client, cancel context.CancelFunc) { cancel() }, nil},
-		{"closed", func(client *ibmad.Client, _ context.CancelFunc) { time.AfterFunc(ms, func() { _ = client.Close() }) }, ibmad.ErrClosed},
+		{"closed", func(client *ibmad.Client, _ context.CancelFunc) { time.AfterFunc(ms, func() { _ = client.Close() }) },
+			ibmad.ErrClosed},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			client, _ := start(t, answerIn1ms)

@@ -27,8 +27,8 @@ type Request struct {
 	// is known to be slow.
 	MinTimeout time.Duration
 
-	// MaxAttempts, if above zero, is the most times that it is sent for want of a
-	// reply, for a request that costs its agent much work.
+	// MaxAttempts, if above zero, limits how many times the request is sent when
+	// no reply comes. Use it for a request that costs its agent much work.
 	MaxAttempts int
 }
 
@@ -108,7 +108,8 @@ func (h *Header) answeredBy(reply *Header) bool {
 	case reply.Class != h.Class:
 		return false
 	case h.Class.IsSMP():
-		return reply.Method == h.Method.Response() && reply.Attribute == h.Attribute && (reply.Modifier^h.Modifier)&instance == 0
+		return reply.Method == h.Method.Response() && reply.Attribute == h.Attribute &&
+			(reply.Modifier^h.Modifier)&instance == 0
 	case reply.Status&StatusRedirect != 0:
 		return reply.Method.IsResponse() // it carries ClassPortInfo, whatever was asked
 	case reply.Status != 0:
@@ -127,7 +128,8 @@ func newReply(header *Header, mad []byte) Reply {
 	return reply
 }
 
-// detach gives the reply bytes of its own, unless it is longer than one MAD and so has them.
+// detach copies the reply's bytes out of the call's buffer. A reply that is longer than one MAD
+// already has its own.
 func (r *Reply) detach() {
 	if split := len(r.ClassHeader); r.Data != nil && HeaderSize+split+len(r.Data) <= Size {
 		body := append(append(make([]byte, 0, split+len(r.Data)), r.ClassHeader...), r.Data...)

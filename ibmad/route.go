@@ -29,9 +29,9 @@ func NewRoute(ports ...PortNum) Route {
 	return r
 }
 
-// ParseRoute reads a route as the diagnostic tools write it: "0,1,7" leaves by
-// the local port 1 and then by port 7, and "0" is the local port. As there, a comma
-// may follow.
+// ParseRoute reads a route as the diagnostic tools write it: "0,1,7" leaves by the
+// local port 1 and then by port 7, and "0" is the local port. As in those tools, a
+// trailing comma is allowed.
 func ParseRoute(s string) (Route, error) {
 	hops := strings.Split(strings.TrimSuffix(s, ","), ",")
 	if len(hops) > 1+MaxHops {

@@ -5,7 +5,7 @@ import "time"
 // forever is the longest wait. Much more would overflow the clock.
 const forever = 1 << 62
 
-// growth has each attempt's wait over the first's. Later ones wait as the last does.
+// growth is each attempt's wait as a multiple of the first attempt's. Further attempts use the last entry.
 var growth = [...]float64{1, 1.5, 2.25, 3.375, 5.0625, 7.59375, 11.390625, 17.0859375}
 
 // schedule says how often a request is sent, and how long each attempt waits.
@@ -31,7 +31,7 @@ func (s schedule) wait(n int) time.Duration {
 
 // overdue returns the time after which attempt n gives up its place in the window.
 func (s schedule) overdue(n int) time.Duration {
-	// Far above any live device's time, and short enough to pass many dead ones.
+	// This is far longer than any live device takes, yet short enough to get past many dead ones quickly.
 	const most = 50 * time.Millisecond
 	return min(s.wait(n)/4, most)
 }

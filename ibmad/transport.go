@@ -10,9 +10,9 @@ type Transport interface {
 	// request after another.
 	Send(p Packet) error
 
-	// Receive waits for the next packet. One goroutine calls it, and the
-	// packet's Data is good until that goroutine's next call. An error is final:
-	// after Close it matches [ErrClosed].
+	// Receive waits for the next packet. One goroutine calls it, and the packet's
+	// Data is valid until that goroutine's next call. An error is final: after
+	// Close it matches [ErrClosed].
 	Receive() (Packet, error)
 
 	// LocalPort describes the port as it is now, without sending anything.
@@ -22,8 +22,8 @@ type Transport interface {
 	Close() error
 }
 
-// BatchSender is a [Transport] to which many requests at once cost less than each
-// by itself. A [Client] then sends through it alone.
+// BatchSender is a [Transport] that sends a batch of requests more cheaply than
+// one request at a time. A [Client] then uses SendBatch, and never Send.
 type BatchSender interface {
 	Transport
 
@@ -31,8 +31,9 @@ type BatchSender interface {
 	// refused for each that fails, with what Send would return, and goes on.
 	SendBatch(packets []Packet, refused func(p Packet, err error))
 
-	// Is reports whether t is this very transport. It is not for a type that embeds
-	// it, whose own Send must still see every request, and which so gets no batches.
+	// Is reports whether t is this same transport. It returns false for a type that
+	// embeds the transport. Such a wrapper gets no batches, so that its own Send
+	// sees every request.
 	Is(t Transport) bool
 }
 
@@ -54,7 +55,7 @@ type Responder interface {
 	Respond(p Packet) error
 }
 
-// Packet is a MAD and the far end of its journey.
+// Packet is a MAD and the address of the other end.
 type Packet struct {
 	// Peer is where the MAD goes to, or where it came from.
 	Peer Endpoint
@@ -63,13 +64,13 @@ type Packet struct {
 	// class with RMPP has its headers once and then all its data.
 	Data []byte
 
-	// Timeout is how long a reply is still of use: until the sender gives up on
-	// the request, which is later than its next attempt. A transport may drop a
-	// reply that takes longer, and never sends a packet again by itself.
+	// Timeout is how long the sender still accepts a reply. It covers the
+	// request's later attempts too. A transport may drop a reply that takes
+	// longer, and never sends a packet again by itself.
 	Timeout time.Duration
 
-	// Lost marks a received packet that is no reply, but the transport's word
-	// that none will come. Data holds at least the request's header.
+	// Lost marks a received packet that is not a reply, but the transport's report
+	// that no reply will come. Data holds at least the request's header.
 	Lost bool
 }
 

@@ -104,7 +104,8 @@ func TestGIDHalves(t *testing.T) {
 }
 
 func TestRateOf(t *testing.T) {
-	for gbps, want := range map[float64]ibmad.Rate{0: 0, 2.5: 2, 5: 5, 56: 12, 99: 9, 100: 16, 800: 23, 1200: 24, 1600: 25, 2399: 25, 2400: 26} {
+	rates := map[float64]ibmad.Rate{0: 0, 2.5: 2, 5: 5, 56: 12, 99: 9, 100: 16, 800: 23, 1200: 24, 1600: 25, 2399: 25, 2400: 26}
+	for gbps, want := range rates {
 		if got := ibmad.RateOf(gbps); got != want {
 			t.Errorf("RateOf(%v) = %d, want %d", gbps, got, want)
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // BitErrors is how well a port has received since these counters were last cleared.
-// A rate is errors for each bit, to about one digit.
+// A rate is in errors per bit, and is precise to about one digit.
 type BitErrors struct {
 	Raw       float64 // before forward error correction; above zero on every fast link
 	Effective float64 // after it
@@ -26,9 +26,10 @@ func bitErrorsOf(r *mlxreg.BitErrorsPage) *BitErrors {
 		return nil
 	}
 	return &BitErrors{
-		Raw: rate(r.RawDigit, r.RawExponent), Effective: rate(r.EffectiveDigit, r.EffectiveExponent), Symbol: rate(r.SymbolDigit, r.SymbolExponent),
-		Over: time.Duration(min(r.Milliseconds, math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond,
-		Bits: r.Bits, CorrectedBits: r.CorrectedBits, EffectiveErrors: r.EffectiveErrors, SymbolErrors: r.SymbolErrors,
+		Raw: rate(r.RawDigit, r.RawExponent), Effective: rate(r.EffectiveDigit, r.EffectiveExponent),
+		Symbol: rate(r.SymbolDigit, r.SymbolExponent),
+		Over:   time.Duration(min(r.Milliseconds, math.MaxInt64/uint64(time.Millisecond))) * time.Millisecond,
+		Bits:   r.Bits, CorrectedBits: r.CorrectedBits, EffectiveErrors: r.EffectiveErrors, SymbolErrors: r.SymbolErrors,
 	}
 }
 
@@ -36,7 +37,7 @@ func rate(digit, exponent uint8) float64 {
 	if exponent == mlxreg.NoErrors {
 		return 0
 	}
-	// Unlike a product, this gives the number that prints as it was meant.
+	// Parsing gives exactly 3e-7, say, where multiplying could give a number that prints with a rounding error.
 	value, _ := strconv.ParseFloat(fmt.Sprintf("%de-%d", digit, exponent), 64)
 	return value
 }
@@ -51,8 +52,9 @@ const (
 	SymbolRate    RateKind = "symbol"
 )
 
-// Limit is the two bit error rates above which a link gets a warning, and is in error.
-// An Error of 0 means that the rate can only give a warning.
+// Limit holds two thresholds for a bit error rate. A link above Warning gets a
+// warning, and a link above Error is in error. An Error of 0 means that the rate can
+// only give a warning.
 type Limit struct{ Warning, Error float64 }
 
 // Limits has a link's limit for each kind of rate.
@@ -89,8 +91,8 @@ func LimitsOf(port *smp.Port, module *Module) Limits {
 type Excess struct {
 	Kind    RateKind
 	Rate    float64
-	Limit   float64 // the highest that the rate is above
-	IsError bool    // and not only a warning
+	Limit   float64 // the highest limit that the rate exceeds
+	IsError bool    // false for a warning
 }
 
 // String returns a text such as "symbol bit error rate 2e-12 is above 1e-13".
@@ -98,8 +100,8 @@ func (x Excess) String() string {
 	return fmt.Sprintf("%s bit error rate %.2g is above %.2g", x.Kind, x.Rate, x.Limit)
 }
 
-// MinErrors is how many errors a rate must rest on to be judged. One error in a link's
-// first minute is above most limits, and means nothing.
+// MinErrors is the fewest errors on which a rate is judged. A single error in a link's
+// first minute would exceed most limits, yet means nothing.
 const MinErrors = 10
 
 // Exceeded returns the rates that are above their limits, the symbol rate first and the

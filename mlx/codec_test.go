@@ -75,11 +75,13 @@ func TestUnits(t *testing.T) {
 		show     func(*mlx.Device) any
 		want     string
 	}{
-		"frost": {mtmp, map[int]uint32{4: 0xffe6, 8: 0x190, 12: 0x348}, func(d *mlx.Device) any { return d.Sensors }, "[{0  -3.25 0 105}]"},
+		"frost": {mtmp, map[int]uint32{4: 0xffe6, 8: 0x190, 12: 0x348},
+			func(d *mlx.Device) any { return d.Sensors }, "[{0  -3.25 0 105}]"},
 		"rates": {ppcnt, map[int]uint32{8 + 0xc: 1, 8 + 0x60: 0x0703, 8 + 0x64: 0xff0f}, func(d *mlx.Device) any {
 			return []float64{d.Port(1).BitErrors.Raw, d.Port(1).BitErrors.Effective}
 		}, "[3e-07 0]"},
-		"microwatts":  {pddr, map[int]uint32{8 + 0x50: 2000<<16 | 100, 8 + 0x88: 3162<<16 | 50}, rx, "[{3.01 -13.01 5} {-10 -13.01 5}]"},
+		"microwatts": {pddr, map[int]uint32{8 + 0x50: 2000<<16 | 100, 8 + 0x88: 3162<<16 | 50},
+			rx, "[{3.01 -13.01 5} {-10 -13.01 5}]"},
 		"whole dBm":   {pddr, map[int]uint32{8 + 0x50: 3<<16 | 0xfff6, 8 + 0x88: 5<<16 | 0xfff3}, rx, "[{3 -13 5} {-10 -13 5}]"},
 		"QSFP length": {pddr, map[int]uint32{8 + 4: 0x10_64_00_00}, length, "100"},
 		"CMIS length": {pddr, map[int]uint32{8 + 4: 0x10_85_08_00}, length, "50"},
@@ -111,10 +113,12 @@ func rx(d *mlx.Device) any {
 func TestFraming(t *testing.T) {
 	fabric := sim.New(sim.FatTree(2, 4))
 	log := fabric.Record()
-	read(t, attach(t, fabric), fabric.Topology().Origin, mlx.WithFacts(mlx.FactBitErrors), mlx.WithKeys(smp.Keys{Default: 0x0102030405060708}))
+	read(t, attach(t, fabric), fabric.Topology().Origin,
+		mlx.WithFacts(mlx.FactBitErrors), mlx.WithKeys(smp.Keys{Default: 0x0102030405060708}))
 	var got []string
 	for _, r := range log.Requests() {
-		got = append(got, fmt.Sprintf("%#02x v%d %v %v %#x %x", uint8(r.Class), r.ClassVersion, r.Method, r.Attribute, r.Modifier, bytes.TrimRight(r.Data, "\x00")))
+		got = append(got, fmt.Sprintf("%#02x v%d %v %v %#x %x",
+			uint8(r.Class), r.ClassVersion, r.Method, r.Attribute, r.Modifier, bytes.TrimRight(r.Data, "\x00")))
 	}
 	const want = "0x0a v1 Get 0x0017 0x0 0102030405060708, 0x0a v1 Get 0x0051 0x5008 0102030405060708" + "00000000" + "00014016"
 	if strings.Join(got, ", ") != want {

@@ -9,7 +9,7 @@ import (
 	"github.com/ibkit/ibkit/internal/words"
 )
 
-// Device is what one adapter or switch has told. Its texts are safe to print.
+// Device holds what one adapter or switch has reported. Its texts are safe to print.
 type Device struct {
 	GUID     ibmad.GUID // the node's
 	DeviceID uint16
@@ -18,7 +18,7 @@ type Device struct {
 	Product  Product  `json:",omitzero"` // zero if it is not known
 	Sensors  []Sensor `json:",omitzero"`
 	Fans     []Fan    `json:",omitzero"` // of a switch
-	Ports    []Port   `json:",omitzero"` // those of which something is known, in order
+	Ports    []Port   `json:",omitzero"` // the ports that have any facts, in order
 }
 
 // Port returns the facts of one port. They are all nil if there are none.
@@ -63,7 +63,7 @@ func sensorOf(index int, r *mlxreg.MTMP) Sensor {
 	return s
 }
 
-// Port is what a device has told of one port. What it has not told is nil.
+// Port holds what a device has reported about one port. A field is nil if the device did not report it.
 type Port struct {
 	Num       ibmad.PortNum
 	Status    *LinkStatus `json:",omitzero"`

@@ -54,7 +54,8 @@ func (r *reader) readFans(ctx context.Context) {
 		}
 		r.register(ctx, mfsl, 0, &limits, &limits)
 		r.device.Fans = append(r.device.Fans, Fan{
-			Index: int(index), RPM: int(speed.RPM), Min: int(limits.Min), Max: int(limits.Max), Alarm: alarms.Under>>index&1 != 0,
+			Index: int(index), RPM: int(speed.RPM), Min: int(limits.Min), Max: int(limits.Max),
+			Alarm: alarms.Under>>index&1 != 0,
 		})
 	}
 }

@@ -7,7 +7,8 @@ import (
 	"strings"
 )
 
-// GeneralInfo is the attribute that every NVIDIA device has, but for aggregation nodes.
+// GeneralInfo holds a device's firmware version and uptime. Every NVIDIA device has this attribute,
+// except for aggregation nodes.
 //
 //ib:wire size=132 id=0x0017
 type GeneralInfo struct {
@@ -26,7 +27,7 @@ type GeneralInfo struct {
 	ExtendedMajor    uint32 `ib:"544,32"`
 	ExtendedMinor    uint32 `ib:"576,32"`
 	ExtendedSubMinor uint32 `ib:"608,32"`
-	HasRegisters     bool   `ib:"1035,1"` // a Get can read them; without that, the firmware is all there is
+	HasRegisters     bool   `ib:"1035,1"` // if false, only the firmware version can be read
 	reserved         [81]byte
 }
 

@@ -31,14 +31,18 @@ var ErrUnknownSL = errs.UnknownSL
 // of another class gives [ibmad.ErrWrongClass].
 //
 //	info, err := mlx.Get[mlx.GeneralInfo](ctx, client, paths, 7, 0)
-func Get[A any, P smp.Attribute[A]](ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, key ibmad.Key) (A, error) {
+func Get[A any, P smp.Attribute[A]](
+	ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, key ibmad.Key,
+) (A, error) {
 	var reply A
 	err := GetInto(ctx, client, sls, lid, key, P(&reply))
 	return reply, err
 }
 
 // GetInto is [Get] for an attribute that is chosen at run time, as from [Attributes].
-func GetInto(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, key ibmad.Key, into ibmad.Attribute) error {
+func GetInto(
+	ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, key ibmad.Key, into ibmad.Attribute,
+) error {
 	if into == nil {
 		return errors.New("there is no attribute to get")
 	}
@@ -52,7 +56,7 @@ func GetInto(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.
 	return a.get(ctx, into)
 }
 
-// agent is the way to a device's agent for the class.
+// agent holds what is needed to reach a device's agent for NVIDIA's class.
 type agent struct {
 	client *ibmad.Client
 	to     ibmad.Endpoint
@@ -82,14 +86,17 @@ func (a agent) get(ctx context.Context, into ibmad.Attribute) error {
 		err = fmt.Errorf("%w; does it need a vendor key, or another?", err)
 	}
 	if err != nil {
-		return fmt.Errorf("%v %s at LID %d: %w", ibmad.MethodGet, reflect.Indirect(reflect.ValueOf(into)).Type().Name(), a.to.LID, err)
+		name := reflect.Indirect(reflect.ValueOf(into)).Type().Name()
+		return fmt.Errorf("%v %s at LID %d: %w", ibmad.MethodGet, name, a.to.LID, err)
 	}
 	return nil
 }
 
 // ask sends a Get, and returns what follows the key in the reply. Each attempt waits
 // at least as long as given.
-func (a agent) ask(ctx context.Context, id ibmad.AttributeID, modifier ibmad.Modifier, data []byte, wait time.Duration) ([]byte, error) {
+func (a agent) ask(
+	ctx context.Context, id ibmad.AttributeID, modifier ibmad.Modifier, data []byte, wait time.Duration,
+) ([]byte, error) {
 	reply, err := a.client.Do(ctx, &ibmad.Request{
 		To: a.to, Class: Class, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: id, Modifier: modifier,
 		Data: append(binary.BigEndian.AppendUint64(nil, uint64(a.key)), data...), MinTimeout: wait,

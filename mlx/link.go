@@ -23,7 +23,7 @@ func (d LinkDown) String() string {
 	return d.Local.String()
 }
 
-// Side is one end of a link. Zero is not known.
+// Side is one end of a link. Zero means that the end is not known.
 type Side uint8
 
 // The two ends.
@@ -52,11 +52,14 @@ const (
 
 var downReasons = []string{
 	"none", "unknown reason", "too many bit errors", "lost block lock", "lost lane alignment", "lost FEC synchronization",
-	"lost clock lock", "buffer overflow in the physical layer", "false skip", "too many minor errors", "retransmission timed out",
+	"lost clock lock", "buffer overflow in the physical layer", "false skip",
+	"too many minor errors", "retransmission timed out",
 	"heartbeat errors", "flow control timed out", "too many link integrity errors", "buffer overrun",
-	"out-of-band command", "out-of-band command, with many bit errors", "in-band command", "in-band command, with many bit errors",
+	"out-of-band command", "out-of-band command, with many bit errors",
+	"in-band command", "in-band command, with many bit errors",
 	"verification gateway", "the other end reported a fault", "the other end began training", "management command",
-	"the cable was unplugged", "the module could not be read", "shut down from heat", "electrical fault", "too little power",
+	"the cable was unplugged", "the module could not be read",
+	"shut down from heat", "electrical fault", "too little power",
 	"too many raw bit errors", "too many effective bit errors", "too many symbol errors", "flow control timed out",
 	"the other end went to sleep", "the other end was disabled", "the other end was disabled and locked",
 	"the other end overheated", "the other end was forced down", "the other end was reset", "reset",

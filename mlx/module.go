@@ -139,7 +139,7 @@ func (f Form) Lanes() int {
 // IsCMIS reports whether modules of this form follow CMIS, and not SFF-8636 or SFF-8472.
 func (f Form) IsCMIS() bool { return int(f) < len(forms) && forms[f].cmis }
 
-// Cable is the kind of a module's cable. Zero is not known.
+// Cable is the kind of a module's cable. Zero means that the kind is not known.
 type Cable uint8
 
 // The kinds.
@@ -166,22 +166,24 @@ func nameOf[T ~uint8](code T, typeName string, names []string) string {
 
 func moduleOf(r *mlxreg.ModulePage) *Module {
 	m := &Module{
-		Vendor: text(r.Vendor), PartNumber: text(r.PartNumber), SerialNumber: text(r.SerialNumber), Revision: text(string(r.Revision[:])),
-		Form: Form(r.Form), Cable: Cable(r.Cable), Length: float64(r.Length),
+		Vendor: text(r.Vendor), PartNumber: text(r.PartNumber), SerialNumber: text(r.SerialNumber),
+		Revision: text(string(r.Revision[:])),
+		Form:     Form(r.Form), Cable: Cable(r.Cable), Length: float64(r.Length),
 		Temperature: levelOf(r.Temperature, r.TemperatureLow, r.TemperatureHigh, mlxreg.ModuleStepsPerDegree),
 		Voltage:     levelOf(r.Voltage, r.VoltageLow, r.VoltageHigh, mlxreg.StepsPerVolt),
 	}
 	if r.Cable == mlxreg.Unplugged || *r == (mlxreg.ModulePage{}) {
 		return nil
 	}
-	if m.Form.IsCMIS() { // six bits of value, below a power of ten
+	if m.Form.IsCMIS() { // the low six bits are the value, and the top two a power of ten
 		m.Length = float64(r.Length&0x3f) * math.Pow10(int(r.Length>>6)) / 10
 	}
 	if r.RxHigh == r.RxLow {
 		return m
 	}
-	// The reply does not say whether the firmware honoured our choice of unit. Its
-	// upper limit does: 40 dBm would be 10 W, and 40 µW is too weak for any link.
+	// The reply does not say whether the firmware honoured our choice of unit. The
+	// upper limit shows the unit: 40 dBm would be 10 W, and 40 µW is too weak for
+	// any link.
 	dBm := func(value int16) float64 { return float64(value) }
 	if r.RxHigh > 40 {
 		dBm = fromMicrowatts

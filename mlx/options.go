@@ -11,7 +11,7 @@ import (
 // Facts is a set of things to read besides the firmware, which is always read.
 type Facts uint8
 
-// The facts, with the requests that each takes.
+// The facts that can be read. Each comment gives the number of requests that the fact takes.
 const (
 	FactProduct      Facts = 1 << iota // 1
 	FactTemperatures                   // 1, and 1 for each sensor
@@ -67,8 +67,8 @@ func WithMaxRequests(n int) Option { return func(s *settings) { s.maxRequests = 
 // calls it from many goroutines at once.
 func WithPorts(keep func(*smp.Port) bool) Option { return func(s *settings) { s.ports = keep } }
 
-// WithVerify gives a sweep another way than SMPs to make sure that a LID still belongs
-// to its port, such as sa.Verify.
+// WithVerify sets how a sweep checks that a LID still belongs to its port. The default
+// uses SMPs, and sa.Verify asks the SA.
 func WithVerify(verify func(context.Context, *ibmad.Client, *smp.Port) error) Option {
 	return func(s *settings) { s.verify = verify }
 }

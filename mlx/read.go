@@ -21,13 +21,16 @@ var ErrNoMatch = errors.New("the filter accepts no node or port of the subnet")
 // For a device that is not NVIDIA's, or that refuses the class, the error matches
 // [errors.ErrUnsupported]. If only some facts could not be read, the others come with
 // a [*smp.PartialError].
-func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, node smp.NodeInfo, options ...Option) (*Device, error) {
+func Read(
+	ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, node smp.NodeInfo, options ...Option,
+) (*Device, error) {
 	n := smp.NewNode(node)
 	if n.Type != smp.Switch {
 		n.AddPort(node.LocalPort, node.PortGUID)
 	}
 	if !mayAnswer(n) {
-		return nil, fmt.Errorf("the device at LID %d is not one of NVIDIA's adapters or switches: %w", lid, errors.ErrUnsupported)
+		return nil, fmt.Errorf("the device at LID %d is not one of NVIDIA's adapters or switches: %w",
+			lid, errors.ErrUnsupported)
 	}
 	s := newSettings(options)
 	a, err := locate(ctx, client, sls, lid, s.keys.Of(node.PortGUID))
@@ -39,22 +42,24 @@ func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID
 	case err != nil && (r.device == nil || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)):
 		return nil, err
 	case err != nil:
-		r.holes = append(r.holes, &smp.NodeError{Node: n, Err: err})
+		r.unread = append(r.unread, &smp.NodeError{Node: n, Err: err})
 	}
-	return r.device, smp.Partial("read device", r.holes)
+	return r.device, smp.Partial("read device", r.unread)
 }
 
 // Sweep returns the facts of all NVIDIA's adapters and switches, in the order of the
 // subnet's nodes. It works on all at once, with one request at a time to each. If the
 // subnet is from a file, or older than [smp.FreshFor], it first makes sure that the LID is
-// still the device's. Fill an sa.Cache first, as its Discover does, or it asks the SA for
-// each device's SL by itself.
+// still the device's. Fill an sa.Cache first, as its Discover does. An empty cache costs
+// one query to the SA for each device's SL.
 //
 // Other vendors' devices and aggregation nodes are not asked, and a device that refuses
 // the class is asked once; they are left out, with no error. A device that does not
 // answer, or only in part, or whose LID another port has too, is named in a [*smp.PartialError].
 // Filters that accept nothing give [ErrNoMatch].
-func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) ([]*Device, error) {
+func Sweep(
+	ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option,
+) ([]*Device, error) {
 	if subnet == nil {
 		return nil, smp.ErrNoSubnet
 	}
@@ -88,7 +93,7 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 		if err != nil {
 			return err
 		}
-		turns <- struct{}{} // once ctx ends, the others soon give theirs back
+		turns <- struct{}{} // this cannot hang: once ctx ends, the other readers soon finish
 		defer func() { <-turns }()
 		r := &readers[d.Index]
 		*r = reader{agent: a, settings: s, node: d.End.Node}
@@ -101,14 +106,14 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 		return nil, err
 	}
 	var devices []*Device
-	var holes []*smp.NodeError
+	var unread []*smp.NodeError
 	for i := range readers {
 		if readers[i].device != nil {
 			devices = append(devices, readers[i].device)
 		}
-		holes = append(append(holes, readers[i].holes...), visit.Device(i).Holes()...)
+		unread = append(append(unread, readers[i].unread...), visit.Device(i).Holes()...)
 	}
-	return devices, smp.Partial("read devices", holes)
+	return devices, smp.Partial("read devices", unread)
 }
 
 // acceptsAny reports whether the filters leave anything to read.

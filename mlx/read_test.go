@@ -25,16 +25,19 @@ func TestReadGivesWhatWasSet(t *testing.T) {
 		GUID: port.Node.GUID, DeviceID: port.Node.DeviceID,
 		Firmware: mlx.Firmware{Version: mlx.Version{Major: 31, Minor: 2012, SubMinor: 1024}, PSID: "ABC_000000000579"},
 		Product:  mlx.Product{Name: "A card", PartNumber: "P-1", SerialNumber: "S-2", Revision: "B3"},
-		Sensors:  []mlx.Sensor{{Name: "asic", Temperature: 61.125, Highest: 70, Limit: 105}, {Index: 63, Name: "outdoors", Temperature: -3.25}},
+		Sensors: []mlx.Sensor{{Name: "asic", Temperature: 61.125, Highest: 70, Limit: 105},
+			{Index: 63, Name: "outdoors", Temperature: -3.25}},
 		Ports: []mlx.Port{{
 			Num: 1, Status: &mlx.LinkStatus{Code: mlx.StatusBadSignal, Message: "Clean the fibre."},
 			LastDown: &mlx.LinkDown{Blame: mlx.RemoteSide, Local: 20, Remote: mlx.DownOverheated},
 			Module: &mlx.Module{
-				Vendor: "Maker", PartNumber: "P-3", SerialNumber: "0123456789abcdef", Revision: "A4", Form: mlx.OSFP, Cable: mlx.ActiveCable, Length: 1.5,
+				Vendor: "Maker", PartNumber: "P-3", SerialNumber: "0123456789abcdef", Revision: "A4",
+				Form: mlx.OSFP, Cable: mlx.ActiveCable, Length: 1.5,
 				Temperature: &mlx.Level{Value: -1.5, Low: -10, High: 80}, Voltage: &mlx.Level{Value: 3.3, Low: 3, High: 3.6},
 				Lanes: slices.Repeat([]mlx.Lane{lane}, 8),
 			},
-			BitErrors: &mlx.BitErrors{Raw: 3e-7, Effective: 9e-15, Over: time.Minute, Bits: 1 << 50, CorrectedBits: 3, EffectiveErrors: 2, SymbolErrors: 1},
+			BitErrors: &mlx.BitErrors{Raw: 3e-7, Effective: 9e-15, Over: time.Minute,
+				Bits: 1 << 50, CorrectedBits: 3, EffectiveErrors: 2, SymbolErrors: 1},
 		}},
 	}
 	want.Ports[0].Module.Lanes[7].Rx.Value = mlx.NoLight
@@ -85,7 +88,10 @@ func TestOnlyWhatIsAskedFor(t *testing.T) {
 	fabric := sim.New(sim.FatTree(4, 8))
 	client, leaf, log := attach(t, fabric), fabric.Node("leaf-01"), fabric.Record()
 	onlyPort2 := mlx.WithPorts(func(p *smp.Port) bool { return p.Num == 2 })
-	for facts, want := range map[mlx.Facts]int{0: 1, mlx.FactProduct: 2, mlx.FactTemperatures: 4, mlx.FactLinkStatus: 3, mlx.FactModules | mlx.FactBitErrors: 3} {
+	requests := map[mlx.Facts]int{
+		0: 1, mlx.FactProduct: 2, mlx.FactTemperatures: 4, mlx.FactLinkStatus: 3, mlx.FactModules | mlx.FactBitErrors: 3,
+	}
+	for facts, want := range requests {
 		log.Reset()
 		if read(t, client, leaf.Port(0), mlx.WithFacts(facts), onlyPort2); asked(log, leaf) != want {
 			t.Errorf("facts %#b took %d requests, want %d", facts, asked(log, leaf), want)
@@ -116,7 +122,8 @@ func TestRefusedBeforeSending(t *testing.T) {
 			t.Errorf("%s: %v", name, tc.got)
 		}
 	}
-	if onlyError(mlx.Sweep(ctx, nil, fabric.Topology(), sl0)) == nil || onlyError(mlx.Get[mlx.GeneralInfo](ctx, nil, sl0, 1, 0)) == nil {
+	if onlyError(mlx.Sweep(ctx, nil, fabric.Topology(), sl0)) == nil ||
+		onlyError(mlx.Get[mlx.GeneralInfo](ctx, nil, sl0, 1, 0)) == nil {
 		t.Error("no error for a nil client")
 	}
 	if sent := client.Stats().Sent; sent != 0 {
@@ -125,13 +132,17 @@ func TestRefusedBeforeSending(t *testing.T) {
 }
 
 func TestVersions(t *testing.T) {
-	for text, want := range map[string]string{"31.2012.1024": "31.2012.1024", "20.31.354": "20.31.0354", "1.2": "", "1.2.3.4": "", "1.-2.3": "", "": ""} {
+	versions := map[string]string{
+		"31.2012.1024": "31.2012.1024", "20.31.354": "20.31.0354", "1.2": "", "1.2.3.4": "", "1.-2.3": "", "": "",
+	}
+	for text, want := range versions {
 		var v mlx.Version
 		if err := v.UnmarshalText([]byte(text)); (err != nil) != (want == "") || err == nil && v.String() != want {
 			t.Errorf("%q: %v, %v", text, v, err)
 		}
 	}
-	if older, newer := (mlx.Version{Major: 28, Minor: 9, SubMinor: 3000}), (mlx.Version{Major: 28, Minor: 39}); older.Compare(newer) != -1 {
+	older, newer := (mlx.Version{Major: 28, Minor: 9, SubMinor: 3000}), (mlx.Version{Major: 28, Minor: 39})
+	if older.Compare(newer) != -1 {
 		t.Errorf("%v is not before %v", older, newer)
 	}
 	for want, info := range map[string]mlx.GeneralInfo{
@@ -151,7 +162,8 @@ func TestAlarms(t *testing.T) {
 		Temperature: &mlx.Level{Value: 81, High: 80}, Voltage: &mlx.Level{Value: 3.3},
 		Lanes: []mlx.Lane{{light(-10), light(5)}, {light(mlx.NoLight), light(mlx.NoLight)}, {light(-11.5), light(5.5)}},
 	}
-	const want = "[temperature is 81.0 °C, above 80.0 received light on lane 2 is -11.5 dBm, below -10.0 sent light on lane 2 is 5.5 dBm, above 5.0]"
+	const want = "[temperature is 81.0 °C, above 80.0 " +
+		"received light on lane 2 is -11.5 dBm, below -10.0 sent light on lane 2 is 5.5 dBm, above 5.0]"
 	if got := fmt.Sprint(module.Alarms()); got != want || (*mlx.Module)(nil).Alarms() != nil || new(mlx.Module).Alarms() != nil {
 		t.Error(got)
 	}

@@ -24,8 +24,8 @@ type reader struct {
 	node *smp.Node
 
 	device  *Device          // nil until the device has answered
-	holes   []*smp.NodeError // registers that failed, where the others went on
-	lacks   []register       // those that the device has refused for good
+	unread  []*smp.NodeError // registers that failed without stopping the rest
+	lacks   []register       // registers that the device does not support
 	failure error            // once it is set, nothing more is sent
 }
 
@@ -46,13 +46,14 @@ var (
 	bitErrorsPage = register{"PPCNT", mlxreg.IDPPCNT, mlxreg.PageOffset}
 )
 
-// read returns an error if it had to give the device up. What came before is kept.
+// read returns an error if it had to give up on the device. The facts read until then are kept.
 func (r *reader) read(ctx context.Context) error {
 	var info GeneralInfo
 	if err := r.get(ctx, &info); err != nil {
 		return err
 	}
-	r.device = &Device{GUID: r.node.GUID, DeviceID: info.DeviceID, Uptime: time.Duration(info.Uptime) * time.Second, Firmware: info.Firmware()}
+	r.device = &Device{GUID: r.node.GUID, DeviceID: info.DeviceID,
+		Uptime: time.Duration(info.Uptime) * time.Second, Firmware: info.Firmware()}
 	if !info.HasRegisters {
 		return nil
 	}
@@ -129,8 +130,10 @@ func (r *reader) readPort(ctx context.Context, num ibmad.PortNum) Port {
 }
 
 // register reads the instance of a register that index picks, and reports whether it
-// has. If not, it has noted what follows from that.
-func (r *reader) register(ctx context.Context, which register, port ibmad.PortNum, index encoding.BinaryAppender, into encoding.BinaryUnmarshaler) bool {
+// succeeded. It records a failure in r.failure, r.lacks or r.unread.
+func (r *reader) register(ctx context.Context, which register, port ibmad.PortNum,
+	index encoding.BinaryAppender, into encoding.BinaryUnmarshaler,
+) bool {
 	if r.failure != nil || slices.Contains(r.lacks, which) {
 		return false
 	}
@@ -150,8 +153,8 @@ func (r *reader) register(ctx context.Context, which register, port ibmad.PortNu
 		r.failure = err
 	case status == mlxreg.StatusNoRegister || errors.Is(status, errors.ErrUnsupported):
 		r.lacks = append(r.lacks, which)
-	case status != ibmad.StatusInvalidField: // which says that this one port or sensor has none
-		r.holes = append(r.holes, &smp.NodeError{Node: r.node, Port: port, Err: err})
+	case status != ibmad.StatusInvalidField: // that status means that only this port or sensor lacks the register
+		r.unread = append(r.unread, &smp.NodeError{Node: r.node, Port: port, Err: err})
 	}
 	return false
 }

@@ -26,7 +26,7 @@ const (
 	StatusBadSignal   StatusCode = 15
 	StatusNotKnown    StatusCode = 1023
 	StatusUnplugged   StatusCode = 1024
-	StatusUnsupported StatusCode = 1029 // the cable is
+	StatusUnsupported StatusCode = 1029 // the cable is not supported
 	StatusOverheated  StatusCode = 1030 // the module has shut down
 )
 
@@ -73,13 +73,15 @@ var statusMeanings = []statusMeaning{
 	{[]StatusCode{70}, "too many bit errors", cleanPlugs},
 	{[]StatusCode{1025, 1028, 1029, 1036}, "unsupported cable", otherCable},
 	{codes(1026, 1027), "the module cannot be read", replaceModule},
-	{[]StatusCode{1030}, "the module overheated", "check the device's fans and that nothing blocks the air, then reseat the module"},
+	{[]StatusCode{1030}, "the module overheated",
+		"check the device's fans and that nothing blocks the air, then reseat the module"},
 	{[]StatusCode{1031}, "short circuit in the cable", "replace the cable"},
 	{[]StatusCode{1032, 1035, 1040}, "the module needs too much power", lessPower},
 	{[]StatusCode{1042, 1047, 1048}, "the module has failed", replaceModule},
 	{codes(1043, 1046), "the module does not support this speed", otherCable},
 	{codes(1050, 1053), "the module did not start", replaceModule},
-	{codes(1055, 1065), "the external laser has failed", "clean the laser's fibre; if it goes on, replace the laser module"},
+	{codes(1055, 1065), "the external laser has failed",
+		"clean the laser's fibre; if it goes on, replace the laser module"},
 }
 
 func (c StatusCode) meaning() statusMeaning {

@@ -42,7 +42,8 @@ func TestSweepIsGentle(t *testing.T) {
 		if err != nil || len(devices) != len(fabric.Topology().Nodes) {
 			t.Fatalf("%d devices: %v", len(devices), err)
 		}
-		if took, busiest := time.Since(start), asked(log, fabric.Node("leaf-01")); took > time.Duration(busiest)*slow || client.Stats().Retries != 0 {
+		took, busiest := time.Since(start), asked(log, fabric.Node("leaf-01"))
+		if took > time.Duration(busiest)*slow || client.Stats().Retries != 0 {
 			t.Errorf("took %v with %d retries; the busiest device had %d requests", took, client.Stats().Retries, busiest)
 		}
 		for _, r := range log.Requests() {
@@ -90,7 +91,8 @@ func TestSweepAsksOnceAtMost(t *testing.T) {
 func TestSweepNamesItsHoles(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		fabric := sim.New(sim.FatTree(8, 8))
-		dead, moved, tiring, odd := fabric.Node("host-002 mlx5_0"), fabric.Node("host-003 mlx5_0"), fabric.Node("leaf-01"), fabric.Node("leaf-02")
+		dead, moved := fabric.Node("host-002 mlx5_0"), fabric.Node("host-003 mlx5_0")
+		tiring, odd := fabric.Node("leaf-01"), fabric.Node("leaf-02")
 		fabric.Kill(dead)
 		fabric.SetLID(moved.Port(1), 500)
 		fabric.Intercept(func(r sim.Request) (fault sim.Fault) {
@@ -108,17 +110,20 @@ func TestSweepNamesItsHoles(t *testing.T) {
 		if !ok || len(devices) != len(fabric.Topology().Nodes)-2 || asked(log, dead)+asked(log, moved) != 0 {
 			t.Fatalf("%d devices: %v", len(devices), err)
 		}
-		want := map[*smp.Node]error{dead: ibmad.ErrTimeout, moved: smp.ErrWrongNode, tiring: ibmad.ErrTimeout, odd: ibmad.Status(0x0400)}
+		want := map[*smp.Node]error{dead: ibmad.ErrTimeout, moved: smp.ErrWrongNode,
+			tiring: ibmad.ErrTimeout, odd: ibmad.Status(0x0400)}
 		named := map[*smp.Node]bool{}
 		for _, hole := range partial.Nodes {
 			if named[hole.Node] = true; !errors.Is(hole, want[hole.Node]) || (hole.Port == 3) != (hole.Node == odd) {
 				t.Error(hole)
 			}
 		}
-		if before, around := find(devices, tiring).Ports, find(devices, odd); len(named) != len(want) || len(before) != 2 || around.Port(4).Module == nil {
+		before, around := find(devices, tiring).Ports, find(devices, odd)
+		if len(named) != len(want) || len(before) != 2 || around.Port(4).Module == nil {
 			t.Errorf("kept %d ports of a device that fell silent, and %+v of the other: %v", len(before), around, err)
 		}
-		if device, err := mlx.Read(t.Context(), client, sl0, tiring.Port(0).LID(), tiring.Port(0).NodeInfo()); !smp.IsPartial(err) || len(device.Ports) != 2 {
+		if device, err := mlx.Read(t.Context(), client, sl0, tiring.Port(0).LID(), tiring.Port(0).NodeInfo()); !smp.IsPartial(err) ||
+			len(device.Ports) != 2 {
 			t.Errorf("Read: %+v, %v", device, err)
 		}
 	})
@@ -135,7 +140,8 @@ func TestKeys(t *testing.T) {
 		if err != nil || len(devices) != len(subnet.Nodes) {
 			t.Errorf("%d devices: %v", len(devices), err)
 		}
-		devices, err = mlx.Sweep(t.Context(), client, subnet, sl0, mlx.WithKeys(smp.Keys{Default: keys.Default}), mlx.WithVerify(sa.Verify))
+		devices, err = mlx.Sweep(t.Context(), client, subnet, sl0,
+			mlx.WithKeys(smp.Keys{Default: keys.Default}), mlx.WithVerify(sa.Verify))
 		if !smp.IsPartial(err) || !strings.Contains(err.Error(), "vendor key") || len(devices) != len(subnet.Nodes)-1 {
 			t.Errorf("one wrong key: %d devices: %v", len(devices), err)
 		}
@@ -152,7 +158,8 @@ func TestSweepEndsWithItsContext(t *testing.T) {
 		}
 		return sim.Fault{}
 	})
-	if devices, err := mlx.Sweep(ctx, attach(t, fabric), fabric.Topology(), sl0); devices != nil || !errors.Is(err, context.Canceled) || smp.IsPartial(err) {
+	devices, err := mlx.Sweep(ctx, attach(t, fabric), fabric.Topology(), sl0)
+	if devices != nil || !errors.Is(err, context.Canceled) || smp.IsPartial(err) {
 		t.Errorf("%d devices: %v", len(devices), err)
 	}
 }

@@ -17,7 +17,7 @@ import (
 type framer struct {
 	local  ibmad.LocalPort
 	pcap   *pcapgo.Writer
-	out    bytes.Buffer // what pcap has made, and the file has yet to get
+	out    bytes.Buffer // output of pcap that is not yet written to the file
 	packet []byte
 }
 
@@ -34,7 +34,7 @@ func (f *framer) write(w io.Writer, b *batch) error {
 	for _, seen := range b.seen {
 		mad, at := data[:seen.length], b.start.Add(seen.after)
 		data = data[seen.length:]
-		blankKeys(mad) // before the cut, since a key can lie across two segments
+		blankKeys(mad) // before splitting, since a key can lie across two segments
 		for segment := range segments(mad) {
 			if err := f.add(segment, &seen, at); err != nil {
 				return err
@@ -62,10 +62,12 @@ func (f *framer) add(mad []byte, seen *sighting, at time.Time) error {
 	if !seen.peer.GID.IsZero() {
 		next, length = lrhNextGRH, length+grhSize
 	}
-	erf := ERF{Type: erfInfiniBand, Flags: erfVaryingLength, RecordLength: erfSize + length + vcrcSize, WireLength: length + vcrcSize}
+	erf := ERF{Type: erfInfiniBand, Flags: erfVaryingLength,
+		RecordLength: erfSize + length + vcrcSize, WireLength: length + vcrcSize}
 	erf.setTime(at)
 	lrh := LRH{VL: vl, SL: to.SL, NextHeader: next, DLID: to.LID, PacketLength: length / 4, SLID: from.LID}
-	grh := GRH{Version: grhVersion, PayloadLength: transport, NextHeader: grhNextBTH, HopLimit: hopLimit, SGID: from.GID, DGID: to.GID}
+	grh := GRH{Version: grhVersion, PayloadLength: transport,
+		NextHeader: grhNextBTH, HopLimit: hopLimit, SGID: from.GID, DGID: to.GID}
 	bth := BTH{Opcode: opDatagram, PKey: to.PKey, DestQP: to.QP}
 	deth := DETH{QKey: to.QKey, SourceQP: from.QP}
 
@@ -82,11 +84,13 @@ func (f *framer) add(mad []byte, seen *sighting, at time.Time) error {
 		return err
 	}
 	f.packet = append(b, padded[:]...)
-	return f.pcap.WritePacket(gopacket.CaptureInfo{Timestamp: at, CaptureLength: len(f.packet), Length: len(f.packet)}, f.packet)
+	info := gopacket.CaptureInfo{Timestamp: at, CaptureLength: len(f.packet), Length: len(f.packet)}
+	return f.pcap.WritePacket(info, f.packet)
 }
 
 // ends fills in the local port's address and the peer's, and gives both the packet's
-// SL and keys. The VL is the port's choice, and shows as 0 but for SMPs.
+// SL and keys. The port chooses the VL, so the capture shows VL15 for SMPs and 0 for
+// everything else.
 func (f *framer) ends(class ibmad.Class, peer ibmad.Endpoint) (here, there ibmad.Endpoint, vl ibmad.VL) {
 	there = peer
 	there.QP, there.QKey = cmp.Or(peer.QP, ibmad.QP1), cmp.Or(peer.QKey, ibmad.GSIQKey)

@@ -25,12 +25,12 @@ type transferID struct {
 // joiner puts the segments of transfers together. The zero value is ready.
 type joiner struct {
 	open  map[transferID]*draft
-	ended map[transferID]bool // to know a segment that was sent again
+	ended map[transferID]bool // to recognize a segment that was sent again
 	held  int                 // bytes in open
 }
 
-// add takes a packet, and appends to done the messages that it brings to an end.
-// It keeps p's bytes, but not p.
+// add takes a packet, and appends to done the messages that the packet
+// completes. It keeps p's bytes, but not p.
 func (j *joiner) add(done []*draft, p *draft) []*draft {
 	h, ok := rmppOf(p.mad)
 	switch {
@@ -62,12 +62,13 @@ func (j *joiner) add(done []*draft, p *draft) []*draft {
 		t.Packets, t.Incomplete = 0, true
 		j.open[id], j.held = t, j.held+len(t.mad)
 	}
-	// A segment past a gap is no loss yet: the sender goes back to the gap.
+	// A segment after a gap is ignored, because the sender will send again from the gap.
 	if h.Segment != t.next || p.Incomplete {
 		return done
 	}
 	data := p.mad[p.Class.DataOffset():]
-	if length := int64(h.Length) - int64(p.Class.DataOffset()-rmppEnd); h.Last && length >= 0 && length < int64(len(data)) {
+	length := int64(h.Length) - int64(p.Class.DataOffset()-rmppEnd)
+	if h.Last && length >= 0 && length < int64(len(data)) {
 		data = data[:length]
 	}
 	t.parts, j.held = append(t.parts, data), j.held+len(data)

@@ -22,7 +22,8 @@ type span struct{ from, to int }
 func (s span) blank(b []byte) { clear(b[min(s.from, len(b)):min(s.to, len(b))]) }
 
 // blankKeys zeroes every key in a MAD, which may be cut short or have many
-// records. It goes by position, so that a MAD which does not decode is no leak.
+// records. It goes by position, so that even a MAD that does not decode leaks
+// no key.
 func blankKeys(mad []byte) {
 	if len(mad) < ibmad.HeaderSize {
 		return

@@ -39,7 +39,8 @@ func register[T any, L layer[T]](n int, name string) gopacket.LayerType {
 		packet.AddLayer(l)
 		return packet.NextDecoder(l.NextLayerType())
 	}
-	return gopacket.RegisterLayerType(first+n, gopacket.LayerTypeMetadata{Name: name, Decoder: gopacket.DecodeFunc(decode)})
+	metadata := gopacket.LayerTypeMetadata{Name: name, Decoder: gopacket.DecodeFunc(decode)}
+	return gopacket.RegisterLayerType(first+n, metadata)
 }
 
 // section is the bytes of a layer.
@@ -51,7 +52,9 @@ func (s *section) LayerContents() []byte { return s.contents }
 // LayerPayload returns what follows the header, without the packet's CRCs.
 func (s *section) LayerPayload() []byte { return s.payload }
 
-func (s *section) decode(header encoding.BinaryUnmarshaler, size int, data []byte, feedback gopacket.DecodeFeedback) error {
+func (s *section) decode(
+	header encoding.BinaryUnmarshaler, size int, data []byte, feedback gopacket.DecodeFeedback,
+) error {
 	if err := header.UnmarshalBinary(data); err != nil {
 		feedback.SetTruncated()
 		return err

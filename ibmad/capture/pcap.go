@@ -53,7 +53,8 @@ func openFile(r io.Reader) (*file, error) {
 	case linkTypeInfiniBand:
 		f.first = LayerTypeLRH
 	default:
-		return nil, fmt.Errorf("%s: its link type is %d, and an InfiniBand capture has %d or %d", f.name, linkType, linkTypeERF, linkTypeInfiniBand)
+		return nil, fmt.Errorf("%s: its link type is %d, and an InfiniBand capture has %d or %d",
+			f.name, linkType, linkTypeERF, linkTypeInfiniBand)
 	}
 	return f, nil
 }
@@ -84,12 +85,12 @@ func openPackets(r io.Reader) (packetReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	reader.SetSnaplen(maxRecord) // files give too little, or enough to exhaust memory
+	reader.SetSnaplen(maxRecord) // a file's own limit may be too small, or big enough to exhaust memory
 	return pcapReader{reader, in}, nil
 }
 
-// pcapReader takes the padded records that pcapgo refuses, and refuses the zeros
-// that a crash leaves.
+// pcapReader accepts padded records, which pcapgo refuses. It refuses the zeros
+// that a crash leaves in a file.
 type pcapReader struct {
 	*pcapgo.Reader
 	in *bufio.Reader // pcapgo reads from it directly

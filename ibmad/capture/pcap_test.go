@@ -43,12 +43,14 @@ func TestPcapgoReadsOurFiles(t *testing.T) {
 func TestPcapngFromWireshark(t *testing.T) {
 	file := record(t, packet(ibmad.ClassPMA, ibmad.MethodGet, 0x12, counting(192)), table(ibmad.ClassSA, 0x35, 64, counting(14*64)))
 	in := testutil.WriteFile(t, "in.pcap", string(file))
-	if got := testutil.Run(t, exec.Command(testutil.Need(t, "tshark", "tshark"), "-r", in, "-F", "pcapng", "-w", in+"ng")); got.Exit != 0 {
+	tshark := testutil.Need(t, "tshark", "tshark")
+	if got := testutil.Run(t, exec.Command(tshark, "-r", in, "-F", "pcapng", "-w", in+"ng")); got.Exit != 0 {
 		t.Fatalf("%+v", got)
 	}
 	saved, err := os.ReadFile(in + "ng")
 	check(t, err)
-	if got, want := mustRead(t, saved), mustRead(t, file); !bytes.HasPrefix(saved, []byte("\n\r\r\n")) || !reflect.DeepEqual(got, want) {
+	got, want := mustRead(t, saved), mustRead(t, file)
+	if !bytes.HasPrefix(saved, []byte("\n\r\r\n")) || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 }
@@ -87,7 +89,8 @@ func TestDamagedPcapng(t *testing.T) {
 		{"an impossible clock", patched(file, resolution, "\xff"), 0, "damaged"},
 	} {
 		messages, errs := readAll(bytes.NewReader(tc.file))
-		if err := errors.Join(errs...); len(messages) != tc.messages || (err == nil) != (tc.err == "") || err != nil && !strings.Contains(err.Error(), tc.err) {
+		if err := errors.Join(errs...); len(messages) != tc.messages || (err == nil) != (tc.err == "") ||
+			err != nil && !strings.Contains(err.Error(), tc.err) {
 			t.Errorf("%s: %d messages, %v", tc.name, len(messages), err)
 		}
 	}

@@ -15,8 +15,8 @@ const sectionMagic = "\x0a\x0d\x0d\x0a"
 
 var errDamaged = errors.New("the file is damaged from here on")
 
-// pcapngReader guards pcapgo's reader. That believes any length, takes a file that is
-// cut or damaged for one that has ended, and panics at some options.
+// pcapngReader guards pcapgo's reader, which trusts any length in the file, mistakes
+// a cut or damaged file for a complete one, and panics at some options.
 type pcapngReader struct {
 	*pcapgo.NgReader
 	in *bufio.Reader

@@ -19,7 +19,7 @@ type Message struct {
 	// Wireshark's frames do.
 	Number int
 	Time   time.Time
-	// Packets is how many carried it.
+	// Packets is the number of packets that carried the message.
 	Packets int
 
 	// From and To both have the packet's SL and keys. They have GIDs if it had a
@@ -28,9 +28,10 @@ type Message struct {
 	// Route is the way to the node, for [ibmad.ClassDirectedSMP].
 	Route ibmad.Route
 
-	// Reply is the MAD, a request too, in the form that a client gives, so that
-	// the same code decodes it. A reply has the low 32 bits of its request's TID.
-	// A packet that stops or aborts a transfer has no Data.
+	// Reply holds the MAD, even if that is a request. It has the form that a
+	// client returns, so that the same code decodes it. A reply has the low 32
+	// bits of its request's TID. A packet that stops or aborts a transfer has no
+	// Data.
 	ibmad.Reply
 
 	// Incomplete marks a message of which the capture lacks a part. Data holds
@@ -81,7 +82,7 @@ func ReadMADs(r io.Reader) iter.Seq2[Message, error] {
 	}
 }
 
-// draft is a message in the making.
+// draft is a message that is still being assembled.
 type draft struct {
 	Message
 	mad   []byte
@@ -122,7 +123,7 @@ func newDissector(first gopacket.LayerType) *dissector {
 }
 
 // dissect returns the MAD in the file's latest packet, or nil if it has none. The
-// draft is good until the next call, and its bytes for ever.
+// draft is valid until the next call, but its bytes stay valid.
 func (d *dissector) dissect(f *file) (*draft, error) {
 	if err := d.parser.DecodeLayers(f.data, &d.found); err != nil {
 		return nil, err

@@ -137,11 +137,13 @@ func TestFiles(t *testing.T) {
 			if taken := after.TotalAlloc - before.TotalAlloc; taken > 4<<20 {
 				t.Errorf("took %d bytes", taken)
 			}
-			if len(messages) != test.messages || slices.ContainsFunc(messages, func(m capture.Message) bool { return !bytes.Equal(m.Data, counting(192)) }) {
+			if len(messages) != test.messages ||
+				slices.ContainsFunc(messages, func(m capture.Message) bool { return !bytes.Equal(m.Data, counting(192)) }) {
 				t.Errorf("got %d messages: %+v", len(messages), messages)
 			}
 			if test.err == "" && errs != nil ||
-				test.err != "" && (len(errs) != 1 || !strings.HasPrefix(errs[0].Error(), "x.pcap: ") || !strings.Contains(errs[0].Error(), test.err)) {
+				test.err != "" && (len(errs) != 1 || !strings.HasPrefix(errs[0].Error(), "x.pcap: ") ||
+					!strings.Contains(errs[0].Error(), test.err)) {
 				t.Errorf("got %v, want %q", errs, test.err)
 			}
 		})
@@ -151,7 +153,8 @@ func TestFiles(t *testing.T) {
 	if len(short) != 1 || !short[0].Incomplete || !bytes.Equal(short[0].Data, counting(20)) {
 		t.Errorf("a packet cut by the snap length: got %+v", short)
 	}
-	if _, errs := readAll(io.MultiReader(bytes.NewReader(file), iotest.ErrReader(io.ErrClosedPipe))); len(errs) != 1 || !errors.Is(errs[0], io.ErrClosedPipe) {
+	_, errs := readAll(io.MultiReader(bytes.NewReader(file), iotest.ErrReader(io.ErrClosedPipe)))
+	if len(errs) != 1 || !errors.Is(errs[0], io.ErrClosedPipe) {
 		t.Errorf("a failed read: got %v", errs)
 	}
 }

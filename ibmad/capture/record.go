@@ -11,21 +11,23 @@ import (
 )
 
 const (
-	// flushDelay is how long a packet may wait to be written, unseen by someone who
-	// watches the file, and lost if the program is killed.
+	// flushDelay is the longest that a packet waits to be written. Until then it
+	// does not show in the file, and is lost if the program is killed.
 	flushDelay = 200 * time.Millisecond
 
-	// With batchSize bytes waiting the writer starts at once, and with maxBacklog
-	// the recording fails. To wait for the writer would make requests time out.
+	// The writer starts at once when batchSize bytes are waiting. The recording
+	// fails when maxBacklog bytes are waiting, because waiting for the writer
+	// would make requests time out.
 	batchSize, maxBacklog = 64 << 10, 256 << 20
 )
 
-// Recorder is an [ibmad.Transport] that records what another one carries. It takes
-// requests if that one is an [ibmad.Responder]. Make one with [Record].
+// Recorder is an [ibmad.Transport] that records what another one carries. It can
+// receive requests if the other transport is an [ibmad.Responder]. Make one with
+// [Record].
 type Recorder struct {
 	transport ibmad.Transport
 
-	// The requests only copy their MADs. A goroutine makes the packets and writes them.
+	// Send and Receive only copy the MADs. A goroutine makes the packets and writes them.
 	flush *time.Timer
 	hurry chan struct{}
 	done  chan struct{}
@@ -55,7 +57,7 @@ type batch struct {
 
 // sighting is all that is known of a MAD besides its bytes.
 type sighting struct {
-	after  time.Duration // the start of its batch
+	after  time.Duration // since the start of its batch
 	length int
 	peer   ibmad.Endpoint
 	sent   bool
@@ -72,7 +74,8 @@ func Record(t ibmad.Transport, w io.Writer) *Recorder {
 	if t == nil {
 		return new(Recorder)
 	}
-	r := &Recorder{transport: t, flush: time.NewTimer(flushDelay), hurry: make(chan struct{}, 1), done: make(chan struct{})}
+	r := &Recorder{transport: t,
+		flush: time.NewTimer(flushDelay), hurry: make(chan struct{}, 1), done: make(chan struct{})}
 	f := newFramer()
 	f.local, _ = t.LocalPort() // without it, our own address shows as zero
 	go r.write(w, f)
@@ -84,7 +87,7 @@ func (r *Recorder) Send(p ibmad.Packet) error {
 	if r.transport == nil {
 		return errNoTransport
 	}
-	r.record(&p, true) // first, or the reply could stand before it
+	r.record(&p, true) // before sending, or the reply could be recorded first
 	return r.transport.Send(p)
 }
 
@@ -107,8 +110,8 @@ func (r *Recorder) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, 
 	}
 }
 
-// Receive waits for a packet and records it. Word of a loss is no packet on the
-// wire, and is not recorded.
+// Receive waits for a packet and records it. The report of a loss is not a
+// packet on the wire, and is not recorded.
 func (r *Recorder) Receive() (ibmad.Packet, error) {
 	if r.transport == nil {
 		return ibmad.Packet{}, errNoTransport
@@ -241,7 +244,7 @@ func (r *Recorder) write(w io.Writer, f *framer) {
 	}
 }
 
-// take trades a spent batch for the one that waits.
+// take swaps a batch that has been written for the one that is waiting.
 func (r *Recorder) take(spent batch) (b batch, last bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -36,7 +36,8 @@ func TestWhatIsRecordedReadsBack(t *testing.T) {
 		}
 		p.Peer = ibmad.Endpoint{
 			LID: ibmad.LID(rapid.Uint16().Draw(t, "lid")), SL: ibmad.SL(rapid.IntRange(0, 15).Draw(t, "sl")),
-			QP: ibmad.QP(rapid.IntRange(1, 1<<24-1).Draw(t, "qp")), QKey: ibmad.GSIQKey, PKey: ibmad.PKey(rapid.Uint16Min(1).Draw(t, "pkey")),
+			QP:   ibmad.QP(rapid.IntRange(1, 1<<24-1).Draw(t, "qp")),
+			QKey: ibmad.GSIQKey, PKey: ibmad.PKey(rapid.Uint16Min(1).Draw(t, "pkey")),
 		}
 		here := p.Peer
 		here.LID, here.QP = local.LID, ibmad.QP1
@@ -279,9 +280,11 @@ func TestRequestsAndAnswersAreRecorded(t *testing.T) {
 		t.Errorf("Claim gave %d, %v", qp, err)
 	}
 	_, err := r.Receive()
-	check(t, errors.Join(err, r.Respond(packet(ibmad.ClassSA, ibmad.MethodReportResp, 2, nil)), r.Release(ibmad.RequestKind{}), r.Close()))
+	check(t, errors.Join(err, r.Respond(packet(ibmad.ClassSA, ibmad.MethodReportResp, 2, nil)),
+		r.Release(ibmad.RequestKind{}), r.Close()))
 	got := mustRead(t, file.Bytes())
-	if len(got) != 2 || got[0].To.LID != local.LID || got[1].From.LID != local.LID || got[1].Method != ibmad.MethodReportResp || port.sent != 1 || port.claimed {
+	if len(got) != 2 || got[0].To.LID != local.LID || got[1].From.LID != local.LID ||
+		got[1].Method != ibmad.MethodReportResp || port.sent != 1 || port.claimed {
 		t.Errorf("got %+v, and the port is %+v", got, port)
 	}
 

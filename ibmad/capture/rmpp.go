@@ -39,15 +39,16 @@ func rmppOf(mad []byte) (h rmppHeader, ok bool) {
 	return h, h.UnmarshalBinary(mad[ibmad.HeaderSize:]) == nil
 }
 
-// isJoined reports whether a transport's MAD is the sum of a transfer, and not a
-// packet as it was on the wire. Through ibsim, only the active flag is set.
+// isJoined reports whether a transport's MAD was reassembled from a multi-packet
+// transfer, and so is not a packet as it was on the wire. ibsim marks such a MAD
+// only by the active flag.
 func isJoined(mad []byte) bool {
 	h, ok := rmppOf(mad)
 	data := h.Active && h.Type <= rmppData
 	return ok && (len(mad) > ibmad.Size || data && (len(mad) < ibmad.Size || h.Version == 0))
 }
 
-// segments yields the packets that carried a MAD. Each is good until the next.
+// segments yields the packets that carried a MAD. Each is valid until the next.
 func segments(mad []byte) iter.Seq[[]byte] {
 	const noRespTime = 0x1f
 

@@ -155,7 +155,8 @@ func (f frame) addAttribute(h ibmad.Header, data []byte) {
 	case is(h.Class.IsSMP(), &node):
 		f["nodeinfo.nodeguid"], f["nodeinfo.portguid"], f["nodeinfo.numports"] = node.NodeGUID, node.PortGUID, node.NumPorts
 	case is(h.Class.IsSMP(), &port):
-		f["portinfo.lid"], f["portinfo.portstate"], f["portinfo.linkwidthactive"], f["portinfo.m_key"] = port.LID, port.State, port.LinkWidthActive, 0
+		f["portinfo.lid"], f["portinfo.portstate"] = port.LID, port.State
+		f["portinfo.linkwidthactive"], f["portinfo.m_key"] = port.LinkWidthActive, 0
 	case is(h.Class == ibmad.ClassSA, &path):
 		f["pathrecord.dlid"], f["pathrecord.sl"], f["pathrecord.dgid"] = path.DLID, path.SL, path.DGID.String()
 	case is(h.Class == ibmad.ClassPMA, &counters):
@@ -249,7 +250,8 @@ func layersOf(t *testing.T, file []byte) (frames []frame) {
 				f["grh.sgid"], f["grh.dgid"], f["grh.ipver"] = l.SGID.String(), l.DGID.String(), l.Version
 				f["grh.paylen"], f["grh.hoplmt"], f["grh.nxthdr"] = l.PayloadLength, l.HopLimit, l.NextHeader
 			case *capture.BTH:
-				f["bth.opcode"], f["bth.p_key"], f["bth.destqp"], f["bth.psn"], f["bth.padcnt"] = l.Opcode, l.PKey, l.DestQP, l.PSN, l.PadCount
+				f["bth.opcode"], f["bth.p_key"], f["bth.destqp"] = l.Opcode, l.PKey, l.DestQP
+				f["bth.psn"], f["bth.padcnt"] = l.PSN, l.PadCount
 			case *capture.DETH:
 				f["deth.q_key"], f["deth.srcqp"] = l.QKey, l.SourceQP
 			case *capture.MAD:

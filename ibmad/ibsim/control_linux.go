@@ -32,12 +32,13 @@ func dialControl(socket string, id uint32) (*control, error) {
 	conn, err := net.DialUnix("unixgram",
 		&net.UnixAddr{Name: simsock.ClientControl(socket, id)}, &net.UnixAddr{Name: simsock.ServerControl(socket)})
 	if opErr := (*net.OpError)(nil); errors.As(err, &opErr) { // its text has the socket's raw name
-		return nil, errors.Wrapf(opErr.Err, "no ibsim at socket name %q; start one, or set IBSIM_SOCKNAME to its name", socket)
+		return nil, errors.Wrapf(opErr.Err,
+			"no ibsim at socket name %q; start one, or set IBSIM_SOCKNAME to its name", socket)
 	}
 	return &control{conn: conn}, err
 }
 
-// ask sends one request with a hello unless that is nil, and returns the reply.
+// ask sends one request and returns the reply. The request carries hello unless that is nil.
 func (c *control) ask(op simsock.Op, hello *simsock.Hello) (simsock.Control, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -50,7 +51,7 @@ func (c *control) ask(op simsock.Op, hello *simsock.Hello) (simsock.Control, err
 		err = binary.Write(c.conn, binary.NativeEndian, &message)
 	}
 	for err == nil {
-		// A reply to another request came too late for its caller.
+		// Skip late replies to earlier requests.
 		if err = binary.Read(c.conn, binary.NativeEndian, &message); err == nil && message.Op == op {
 			c.stalled = false
 			return message, nil
@@ -101,7 +102,7 @@ func (c *control) connect(id uint32, qp ibmad.QP, node string) error {
 	return err
 }
 
-// isOurs tells package sim's server from ibsim, whose firmware version is always 1.
+// isOurs reports whether the server is package sim's. The real ibsim always gives firmware version 1.
 func (c *control) isOurs() bool {
 	var vendor simsock.Vendor
 	reply, err := c.ask(simsock.OpVendor, nil)
@@ -109,8 +110,8 @@ func (c *control) isOurs() bool {
 	return err == nil && vendor.Firmware != 1
 }
 
-// localPort returns the port's state. While ibsim does not answer, that is the last that it
-// gave, as a real host knows its own port whatever has become of the fabric.
+// localPort returns the port's state. While ibsim does not answer, it returns the last
+// known state, because a real host can read its own port whatever happens to the fabric.
 func (c *control) localPort() (ibmad.LocalPort, error) {
 	local, err := c.askLocalPort()
 	if last := c.local.Load(); last != nil && errors.Is(err, os.ErrDeadlineExceeded) {
@@ -145,7 +146,8 @@ func (c *control) askLocalPort() (ibmad.LocalPort, error) {
 	if node[2] != switchType {
 		local.Num = ibmad.PortNum(max(port[28], 1))
 	}
-	local.GID = ibmad.NewGID(ibmad.SubnetPrefix(be.Uint64(port[8:])), ibmad.GUID(be.Uint64(node[12:]))+ibmad.GUID(local.Num))
+	guid := ibmad.GUID(be.Uint64(node[12:])) + ibmad.GUID(local.Num)
+	local.GID = ibmad.NewGID(ibmad.SubnetPrefix(be.Uint64(port[8:])), guid)
 	for ; len(pkeys) > 0; pkeys = pkeys[2:] {
 		if key := ibmad.PKey(be.Uint16(pkeys)); key.Partition() == ibmad.DefaultPKey.Partition() {
 			local.PKey = max(local.PKey, key)

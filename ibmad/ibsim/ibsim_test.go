@@ -155,7 +155,8 @@ func TestReportsFromOpenSM(t *testing.T) {
 	// Any LID, generic, subscribe, any type, any trap, QP and time 0, any producer.
 	everything := append(make([]byte, 16), "\xff\xff\x00\x00\x00\x00\x01\x01\xff\xff\xff\xff\x00\x00\x00\x00\x00\xff\xff\xff"...)
 	if _, err := client.Do(t.Context(), &ibmad.Request{
-		To: ibmad.Endpoint{LID: local.SMLID}, Class: ibmad.ClassSA, ClassVersion: 2, Method: ibmad.MethodSet, Attribute: informInfo, Data: everything,
+		To: ibmad.Endpoint{LID: local.SMLID}, Class: ibmad.ClassSA, ClassVersion: 2,
+		Method: ibmad.MethodSet, Attribute: informInfo, Data: everything,
 	}); err != nil {
 		t.Fatal(err)
 	}
@@ -181,7 +182,8 @@ func TestVendorClassIsNotSentToIBSim(t *testing.T) {
 		client := fabric.Client(t)
 		local, err := client.LocalPort()
 		if err == nil {
-			_, err = client.Do(t.Context(), &ibmad.Request{To: ibmad.Endpoint{LID: local.SMLID}, Class: 0x0a, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: 0x17})
+			_, err = client.Do(t.Context(), &ibmad.Request{To: ibmad.Endpoint{LID: local.SMLID},
+				Class: 0x0a, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: 0x17})
 		}
 		if got := errors.Is(err, errors.ErrUnsupported) && strings.Contains(err.Error(), "ibsim has no agent"); got != refused {
 			t.Errorf("got %v; want it refused: %t", err, refused)

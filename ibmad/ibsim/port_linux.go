@@ -24,8 +24,9 @@ type port struct {
 	close   func() error
 	ours    bool // the far end is package sim, and not ibsim
 
-	// ibsim gives a client that is no subnet manager only the requests to a queue
-	// pair of its own. Others learn of it from the packets that leave by it.
+	// A client that is not a subnet manager only gets requests from ibsim at a
+	// queue pair of its own. Other programs learn its number from the packets that
+	// we send from it.
 	qp ibmad.QP
 
 	inbox  *simsock.Batch
@@ -97,7 +98,8 @@ func (p *port) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, erro
 	}
 }
 
-// write sends the first packets. An error is that of the one after those.
+// write sends as many of the packets as fit in one batch. An error belongs to the first packet that
+// was not sent.
 func (p *port) write(packets []ibmad.Packet) (sent int, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -121,8 +123,9 @@ func (p *port) check(packet ibmad.Packet) error {
 	if len(packet.Data) < ibmad.HeaderSize || len(packet.Data) > ibmad.Size {
 		return errors.Errorf("ibsim takes MADs of %d to %d bytes, not %d", ibmad.HeaderSize, ibmad.Size, len(packet.Data))
 	}
-	// ibsim hands what it cannot answer to the subnet manager on that port, and its
-	// preloaded library crashes that program with a class that it does not know.
+	// ibsim hands a request that it cannot answer to the subnet manager on that
+	// port. A class that ibsim's preloaded library does not know then crashes the
+	// subnet manager.
 	class := ibmad.Class(packet.Data[1])
 	known := class.IsSMP() || class == ibmad.ClassSA || class == ibmad.ClassPMA
 	if !known && packet.Peer.QP <= ibmad.QP1 && !p.ours {
@@ -162,8 +165,8 @@ func (p *port) Release(kind ibmad.RequestKind) error {
 	return nil
 }
 
-// Receive gives word of a lost response too. That has the TID of another's request,
-// and so matches nothing in the client.
+// Receive also reports the loss of a response that we sent. That report has the TID
+// of another program's request, so the client ignores it.
 func (p *port) Receive() (ibmad.Packet, error) {
 	for len(p.unread) == 0 {
 		if err := p.refill(); err != nil {
@@ -187,8 +190,8 @@ func (p *port) refill() error {
 	return socketError(closed, failure)
 }
 
-// socketError turns the result of a wait on the socket, and of the system call
-// in it, into an error. Both end the port for good.
+// socketError combines the error from waiting on the socket with the error from
+// the system call. Either error ends the port for good.
 func socketError(closed, failure error) error {
 	switch {
 	case closed != nil:
@@ -209,7 +212,7 @@ func (p *port) disconnect() error {
 	_, err := p.control.ask(simsock.OpDisconnect, nil)
 	p.control.conn.Close()
 	p.file.Close()
-	// The slot went with ibsim, or goes when a frozen one reads the request.
+	// The slot needs no freeing if ibsim has exited. A frozen ibsim frees it when it reads the request.
 	if errors.Is(err, ibmad.ErrClosed) || errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil
 	}

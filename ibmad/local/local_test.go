@@ -49,7 +49,8 @@ func TestOpenOnIBSim(t *testing.T) {
 
 func TestOpenWithoutIBSim(t *testing.T) {
 	t.Setenv("IBSIM_SOCKNAME", "")
-	if port, err := local.Open("no-such-device", 0); port != nil || !errors.Is(err, umad.ErrNoPort) && !errors.Is(err, errors.ErrUnsupported) {
+	port, err := local.Open("no-such-device", 0)
+	if port != nil || !errors.Is(err, umad.ErrNoPort) && !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("got %v, %v", port, err)
 	}
 }

@@ -43,8 +43,9 @@ func (a *agent) hasRoom(now time.Time) bool {
 	return a.open.Load() < maxOpen
 }
 
-// agents is a set of like agents, which grows while requests go unanswered. They
-// have no class, so they send any, and receive only the replies.
+// agents is a set of identical agents, which grows while requests go unanswered.
+// They are registered for no class, so they can send every class, and receive
+// only the replies.
 type agents struct {
 	port Info
 	qp   ibmad.QP

@@ -20,7 +20,8 @@ func (p *Port) Claim(kind ibmad.RequestKind) (ibmad.QP, error) {
 	if err := p.ended(); err != nil {
 		return 0, err
 	}
-	if kind.Class <= ibmad.ClassSMP || kind.Class >= firstVendorWithOUI || kind.ClassVersion > lastVersion || kind.Method.IsResponse() {
+	if kind.Class <= ibmad.ClassSMP || kind.Class >= firstVendorWithOUI ||
+		kind.ClassVersion > lastVersion || kind.Method.IsResponse() {
 		return 0, fmt.Errorf("%w: receiving %v requests of version %d", errors.ErrUnsupported, kind, kind.ClassVersion)
 	}
 	// The agent has a file of its own, so that closing that ends the claim.

@@ -226,8 +226,10 @@ type sent struct {
 func (d *fakeDevice) last() sent {
 	m := d.sent[len(d.sent)-1]
 	return sent{
-		agent: d.agents[binary.NativeEndian.Uint32(m)], timeoutMS: binary.NativeEndian.Uint32(m[8:]), retries: binary.NativeEndian.Uint32(m[12:]),
-		qp: binary.BigEndian.Uint32(m[20:]), lid: binary.BigEndian.Uint16(m[28:]), sl: m[30],
+		agent:     d.agents[binary.NativeEndian.Uint32(m)],
+		timeoutMS: binary.NativeEndian.Uint32(m[8:]),
+		retries:   binary.NativeEndian.Uint32(m[12:]),
+		qp:        binary.BigEndian.Uint32(m[20:]), lid: binary.BigEndian.Uint16(m[28:]), sl: m[30],
 		grh: m[32] == 1, gid: ibmad.GID(m[36:]), pkeyIndex: binary.NativeEndian.Uint16(m[56:]),
 	}
 }

@@ -25,9 +25,10 @@ const (
 type device interface {
 	io.Closer
 
-	// readv waits for a message and reads one into each buffer, until one is not
-	// filled exactly. writev sends each buffer as a message, until one is refused.
-	// Both count bytes, and give an error only if the first message fails.
+	// readv waits for a message, and then reads one message into each buffer. It
+	// stops after a message that does not fill its buffer exactly. writev sends
+	// each buffer as a message, and stops at the first that is refused. Both
+	// return a count of bytes, and give an error only if the first message fails.
 	readv(buffers [][]byte) (int, error)
 	writev(messages [][]byte) (int, error)
 
@@ -54,7 +55,7 @@ func newFile(d device, name string) *file {
 	return &file{device: d, name: name, inbox: inbox, buffers: slices.Collect(slices.Chunk(inbox, messageSize))}
 }
 
-// send returns how many of the messages the kernel took. With none, it says why.
+// send returns how many of the messages the kernel took. If it took none, the error says why.
 func (f *file) send(messages [][]byte) (sent int, err error) {
 	n, err := f.writev(messages)
 	if err != nil {
@@ -74,7 +75,7 @@ func (f *file) receive() (messages [][]byte, err error) {
 	case errors.Is(err, syscall.ENOSPC): // a multi-packet reply: it stays queued, and its header gives its size
 		messages = [][]byte{make([]byte, parseHeader(f.inbox).length)}
 		_, err = f.readv(messages)
-	case err == nil: // the count is right where a header's length is not, as after a timeout
+	case err == nil: // split by the byte count, since a header's length is wrong after a timeout
 		messages = slices.Collect(slices.Chunk(slices.Clone(f.inbox[:n]), messageSize))
 	}
 	if err == nil && (len(messages) == 0 || len(messages[len(messages)-1]) < headerSize) {
@@ -86,14 +87,15 @@ func (f *file) receive() (messages [][]byte, err error) {
 	return messages, nil
 }
 
-// explain names the cause of an error. Removal shows as one of several errors,
-// all of which have other causes too, so it asks the device.
+// explain names the cause of an error. It asks the device whether it was
+// removed, because the errors that a removal gives all have other causes too.
 func (f *file) explain(err error, doing string) error {
 	switch {
 	case errors.Is(err, os.ErrClosed):
 		return ibmad.ErrClosed
 	case f.removed():
-		return fmt.Errorf("%s: %w, or its driver was unloaded or reset: open the port again when it is back", f.name, ErrRemoved)
+		return fmt.Errorf("%s: %w, or its driver was unloaded or reset: open the port again when it is back",
+			f.name, ErrRemoved)
 	}
 	return fmt.Errorf("%s: %s: %w", f.name, doing, err)
 }

@@ -187,7 +187,8 @@ func request(class ibmad.Class, method ibmad.Method, modifier ibmad.Modifier) *i
 }
 
 func rawGet(tid ibmad.TID, modifier ibmad.Modifier) []byte {
-	header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassPMA, ClassVersion: 1, Method: ibmad.MethodGet, TID: tid, Attribute: 0x35, Modifier: modifier}
+	header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassPMA, ClassVersion: 1, Method: ibmad.MethodGet,
+		TID: tid, Attribute: 0x35, Modifier: modifier}
 	mad, _ := header.AppendBinary(nil)
 	return append(mad, make([]byte, ibmad.Size-len(mad))...)
 }
@@ -206,7 +207,8 @@ func testListing(t *testing.T, rxe *testutil.RXE) { //nolint:thelper // a subtes
 		t.Errorf("got %#v", got)
 	}
 	status, err := umad.Host{}.Status(got)
-	if _, counted := status.HWCounters["sent_pkts"]; err != nil || status.State != smp.StateActive || status.PhysState != smp.PhysLinkUp || !counted {
+	_, counted := status.HWCounters["sent_pkts"]
+	if err != nil || status.State != smp.StateActive || status.PhysState != smp.PhysLinkUp || !counted {
 		t.Errorf("got %+v, %v", status, err)
 	}
 	local, err := open(t, rxe).LocalPort()

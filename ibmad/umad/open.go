@@ -31,8 +31,8 @@ func WithRoCE(gidIndex uint8) Option {
 	return func(s *settings) { s.roce, s.gidIndex = true, gidIndex }
 }
 
-// WithDownPorts lets [Open] take a port that is down, if no port that fits has a link. One
-// that is disabled comes first. Only the port itself answers then, which is enough to enable it.
+// WithDownPorts lets [Open] take a port that is down, if no port that fits has a link. A
+// disabled port is preferred. Only the port itself answers then, which is enough to enable it.
 func WithDownPorts() Option { return func(s *settings) { s.evenDown = true } }
 
 // Open opens a port of the device with this name, such as "mlx5_0". An empty
@@ -70,8 +70,8 @@ func (h *host) openPort(name string, num ibmad.PortNum, options ...Option) (*Por
 	var first error
 	for _, candidate := range candidates {
 		port, err := h.openPair(candidate, s)
-		// After any other error, the next port would be a surprise: it may well
-		// be on another subnet.
+		// Try the next port only if this one is missing. The next port may be on
+		// another subnet, which would surprise the user.
 		if !errors.Is(err, ErrNoPort) {
 			return port, err
 		}
@@ -83,7 +83,8 @@ func (h *host) openPort(name string, num ibmad.PortNum, options ...Option) (*Por
 // choose returns the ports that fit and can be used, the best first.
 func (s settings) choose(all []Info, name string, num ibmad.PortNum) ([]pair, error) {
 	if len(all) == 0 {
-		return nil, fmt.Errorf("%w: /sys/%s lists no device; if this host has an adapter, load its driver (such as mlx5_ib), "+
+		return nil, fmt.Errorf("%w: /sys/%s lists no device; if this host has an adapter, "+
+			"load its driver (such as mlx5_ib), "+
 			"and if this is a container, give it the device", ErrNoPort, devicesDir)
 	}
 	var (
@@ -151,7 +152,8 @@ func summary(ports []Info) string {
 }
 
 // pair is the two interfaces of a port: the SMI sends SMPs, and the GSI all
-// else. Mostly they are one and the same. An smi whose SMI is false is none.
+// else. Usually both are the same device. If smi.SMI is false, the port has no
+// SMI.
 type pair struct{ smi, gsi Info }
 
 // pairOf finds the other half of a port that is split into two devices. The SMI device has
@@ -209,7 +211,7 @@ func (h *host) openPair(ends pair, s settings) (*Port, error) {
 	return p, nil
 }
 
-// openSMI sets p.smps or, if the port is fine but for SMPs, p.noSMI.
+// openSMI sets p.smps. If the port works but cannot send SMPs, it sets p.noSMI instead.
 func (p *Port) openSMI(smi Info) (err error) {
 	p.noSMI = fmt.Errorf("%w: %v has no subnet management interface, as is usual for a virtual function; "+
 		"ask the subnet administrator instead, or use the physical function. On an adapter with several planes, "+
@@ -231,7 +233,8 @@ func (p *Port) openSMI(smi Info) (err error) {
 	case err == nil:
 		p.noSMI, p.num = nil, smi.Num
 	case errors.Is(err, syscall.EACCES):
-		p.noSMI = fmt.Errorf("%w: %w; ask the subnet administrator instead, or have SELinux allow manage_subnet", ErrNoSMI, err)
+		p.noSMI = fmt.Errorf("%w: %w; ask the subnet administrator instead, or have SELinux allow manage_subnet",
+			ErrNoSMI, err)
 	case !errors.Is(err, syscall.EPROTONOSUPPORT):
 		return err
 	}
@@ -247,7 +250,8 @@ func (h *host) openFile(port Info) (*file, error) {
 	case err == nil:
 		return newFile(dev, port.String()), nil
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w: %v: %w; give the container that device or, on a host, check that udev runs", ErrNoPort, port, err)
+		return nil, fmt.Errorf("%w: %v: %w; give the container that device or, on a host, check that udev runs",
+			ErrNoPort, port, err)
 	case errors.Is(err, fs.ErrPermission):
 		return nil, fmt.Errorf("%v: %w; run as root or give your group the device with a udev rule, "+
 			"and in a container pass it as a device, not as a volume", port, err)

@@ -97,12 +97,15 @@ func TestOpenChooses(t *testing.T) {
 			f.add("mlx5_10", 1)
 			f.add("mlx5_2", 1)
 		}, "", 0, "mlx5_2 port 1", "mlx5_2 port 1"},
-		{"active before linked", func(f *fakeHost) { f.add("mlx4_0", 1, noSM); f.add("mlx4_0", 2) }, "", 0, "mlx4_0 port 2", "mlx4_0 port 2"},
-		{"no subnet manager", func(f *fakeHost) { f.add("mlx4_0", 1, down); f.add("mlx4_0", 2, noSM) }, "", 0, "mlx4_0 port 2", "mlx4_0 port 2"},
+		{"active before linked", func(f *fakeHost) { f.add("mlx4_0", 1, noSM); f.add("mlx4_0", 2) },
+			"", 0, "mlx4_0 port 2", "mlx4_0 port 2"},
+		{"no subnet manager", func(f *fakeHost) { f.add("mlx4_0", 1, down); f.add("mlx4_0", 2, noSM) },
+			"", 0, "mlx4_0 port 2", "mlx4_0 port 2"},
 		{"by name", func(f *fakeHost) { f.add("mlx5_0", 1); f.add("mlx5_1", 1, noSM) }, "mlx5_1", 0, "mlx5_1 port 1", "mlx5_1 port 1"},
 		{"by number", func(f *fakeHost) { f.add("a0", 1); f.add("b0", 1); f.add("b0", 2) }, "", 2, "b0 port 2", "b0 port 2"},
 		{"a switch", func(f *fakeHost) { f.add("sx_0", 0) }, "", 0, "sx_0 port 0", "sx_0 port 0"},
-		{"physical before virtual", func(f *fakeHost) { f.add("mlx5_0", 1, virtual); f.add("mlx5_1", 1) }, "", 0, "mlx5_1 port 1", "mlx5_1 port 1"},
+		{"physical before virtual", func(f *fakeHost) { f.add("mlx5_0", 1, virtual); f.add("mlx5_1", 1) },
+			"", 0, "mlx5_1 port 1", "mlx5_1 port 1"},
 		{"a virtual function", func(f *fakeHost) { f.add("mlx5_0", 1, virtual); f.add("mlx5_1", 1) }, "mlx5_0", 1, "mlx5_0 port 1", ""},
 		{"no queue pair 0", func(f *fakeHost) {
 			f.add("mlx5_0", 1).registerErr = map[ibmad.QP]error{ibmad.QP0: syscall.EPROTONOSUPPORT}
@@ -122,14 +125,16 @@ func TestOpenChooses(t *testing.T) {
 		{"a pair", splitPort, "", 0, "mlx5_0 port 1", "smi0 port 2"},
 		{"a pair by its GSI", splitPort, "mlx5_0", 1, "mlx5_0 port 1", "smi0 port 2"},
 		{"a pair by a plane", splitPort, "smi0", 3, "mlx5_0 port 1", "smi0 port 3"},
-		{"half a pair", func(f *fakeHost) { splitPort(f); f.devices["smi0 port 2"].openErr = fs.ErrNotExist }, "", 0, "mlx5_0 port 1", ""},
+		{"half a pair", func(f *fakeHost) { splitPort(f); f.devices["smi0 port 2"].openErr = fs.ErrNotExist },
+			"", 0, "mlx5_0 port 1", ""},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			f := newFakeHost()
 			test.setup(f)
 			port := f.mustOpen(t, test.device, test.num)
-			if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); err != nil || port.String() != test.gsi || len(f.devices[test.gsi].sent) != 1 {
+			if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); err != nil ||
+				port.String() != test.gsi || len(f.devices[test.gsi].sent) != 1 {
 				t.Fatalf("opened %v, want %s; sending: %v", port, test.gsi, err)
 			}
 			err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassDirectedSMP)})
@@ -196,7 +201,8 @@ func TestOpenSaysWhatToDo(t *testing.T) {
 		{"wrong number", one(), "mlx5_0", 2, ErrNoPort, "no port 2 on mlx5_0"},
 		{"Ethernet", one(ethernet), "mlx5_0", 1, ErrNoPort, "is Ethernet: choose another port"},
 		{"Omni-Path", func(f *fakeHost) { f.add("hfi1_0", 1) }, "", 0, ErrNoPort, "is Omni-Path"},
-		{"down", func(f *fakeHost) { f.add("bnxt_re0", 1, ethernet); f.add("mlx5_0", 1, down) }, "", 0, ErrPortDown, "mlx5_0 port 1 (Polling): check its cable"},
+		{"down", func(f *fakeHost) { f.add("bnxt_re0", 1, ethernet); f.add("mlx5_0", 1, down) },
+			"", 0, ErrPortDown, "mlx5_0 port 1 (Polling): check its cable"},
 		{"unreadable", one(broken), "", 0, ErrNoPort, "dmesg"},
 		{"many ports", func(f *fakeHost) {
 			for i := range 30 {
@@ -206,7 +212,8 @@ func TestOpenSaysWhatToDo(t *testing.T) {
 		{"no module", func(f *fakeHost) { one()(f); f.write(umadsDir, files{"abi_version": "-"}) }, "", 0, nil, "modprobe ib_umad"},
 		{"another ABI", func(f *fakeHost) { one()(f); f.write(umadsDir, files{"abi_version": "6"}) }, "", 0, nil, "ABI version 6"},
 		{"no umad", func(f *fakeHost) { one()(f); f.write(umadsDir, files{"umad40/ibdev": "-"}) }, "", 0, ErrNoPort, "no umad device"},
-		{"no device file", func(f *fakeHost) { f.add("mlx5_0", 1).openErr = fs.ErrNotExist }, "", 0, ErrNoPort, "umad40: file does not exist; give the container"},
+		{"no device file", func(f *fakeHost) { f.add("mlx5_0", 1).openErr = fs.ErrNotExist },
+			"", 0, ErrNoPort, "umad40: file does not exist; give the container"},
 		{"no permission, and no other port tried", func(f *fakeHost) {
 			f.add("mlx5_0", 1).openErr = fs.ErrPermission
 			f.add("mlx5_1", 1)

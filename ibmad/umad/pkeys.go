@@ -13,7 +13,7 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// pkeyLifetime is how long a look-up is trusted. The subnet manager may reorder
+// pkeyLifetime is how long an entry is cached. The subnet manager may reorder
 // the table at any time, but reading one entry can take a firmware command.
 const pkeyLifetime = time.Second
 

@@ -61,7 +61,7 @@ func (p *Port) attributes() *attributes { return p.host.portAttributes(p.info.De
 // String names the port that [Open] chose, as in "mlx5_0 port 1".
 func (p *Port) String() string { return p.info.String() }
 
-// Receive waits for a reply, a request of a claimed kind, or the kernel's word
+// Receive waits for a reply, a request of a claimed kind, or the kernel's report
 // that a request timed out. A multi-packet reply comes whole. When the device goes
 // away, the error is [ErrRemoved].
 func (p *Port) Receive() (ibmad.Packet, error) {

@@ -28,12 +28,17 @@ func TestSend(t *testing.T) {
 		want    sent
 		err     string
 	}{
-		{"directed SMP", ibmad.ClassDirectedSMP, ibmad.Endpoint{LID: 0xffff}, time.Second, sent{agent: smi, timeoutMS: 1000, lid: 0xffff}, ""},
-		{"SMP", ibmad.ClassSMP, ibmad.Endpoint{LID: 0x1234, SL: 3}, 1500 * time.Microsecond, sent{agent: smi, timeoutMS: 2, lid: 0x1234}, ""},
-		{"PMA", ibmad.ClassPMA, ibmad.Endpoint{LID: 0xbf01, SL: 15, QP: 1}, 1, sent{agent: plain, timeoutMS: 1, qp: 1, lid: 0xbf01, sl: 15, pkeyIndex: 3}, ""},
-		{"SA", ibmad.ClassSA, ibmad.Endpoint{LID: 1, PKey: 0x7fff}, 0, sent{agent: rmpp, timeoutMS: 200, qp: 1, lid: 1, pkeyIndex: 3}, ""},
+		{"directed SMP", ibmad.ClassDirectedSMP, ibmad.Endpoint{LID: 0xffff}, time.Second,
+			sent{agent: smi, timeoutMS: 1000, lid: 0xffff}, ""},
+		{"SMP", ibmad.ClassSMP, ibmad.Endpoint{LID: 0x1234, SL: 3}, 1500 * time.Microsecond,
+			sent{agent: smi, timeoutMS: 2, lid: 0x1234}, ""},
+		{"PMA", ibmad.ClassPMA, ibmad.Endpoint{LID: 0xbf01, SL: 15, QP: 1}, 1,
+			sent{agent: plain, timeoutMS: 1, qp: 1, lid: 0xbf01, sl: 15, pkeyIndex: 3}, ""},
+		{"SA", ibmad.ClassSA, ibmad.Endpoint{LID: 1, PKey: 0x7fff}, 0,
+			sent{agent: rmpp, timeoutMS: 200, qp: 1, lid: 1, pkeyIndex: 3}, ""},
 		{"vendor", 0x0a, ibmad.Endpoint{LID: 2, PKey: 0x0001}, 1 << 62, sent{agent: plain, timeoutMS: 1<<31 - 1, qp: 1, lid: 2}, ""},
-		{"vendor with OUI", 0x32, ibmad.Endpoint{LID: 2, PKey: 0x8002}, 0, sent{agent: rmpp, timeoutMS: 200, qp: 1, lid: 2, pkeyIndex: 4}, ""},
+		{"vendor with OUI", 0x32, ibmad.Endpoint{LID: 2, PKey: 0x8002}, 0,
+			sent{agent: rmpp, timeoutMS: 200, qp: 1, lid: 2, pkeyIndex: 4}, ""},
 		{
 			"redirected", ibmad.ClassPMA, ibmad.Endpoint{LID: 2, QP: 0x123456, QKey: ibmad.GSIQKey, GID: gid}, 0,
 			sent{agent: plain, timeoutMS: 200, qp: 0x123456, lid: 2, grh: true, gid: gid, pkeyIndex: 3}, "",
@@ -76,7 +81,8 @@ func TestRouteStartsAtTheOpenPort(t *testing.T) {
 		smp := mad(ibmad.ClassDirectedSMP)
 		smp[7], smp[129] = 1, byte(test.firstHop)
 		err := f.mustOpen(t, "", 0).Send(ibmad.Packet{Data: smp})
-		if (err == nil) != (test.err == "") || (err == nil) != (len(d.sent) == 1) || err != nil && !strings.Contains(err.Error(), test.err) {
+		if (err == nil) != (test.err == "") || (err == nil) != (len(d.sent) == 1) ||
+			err != nil && !strings.Contains(err.Error(), test.err) {
 			t.Errorf("%+v: got %v and sent %d", test, err, len(d.sent))
 		}
 	}
@@ -162,7 +168,8 @@ func TestAnswerGoesBackTheSameWay(t *testing.T) {
 	if err := errors.Join(err, listener.Answer(request, 0, nil, nil), listener.Close()); err != nil {
 		t.Fatal(err)
 	}
-	if want := (sent{agent: fakeAgent{ibmad.QP1, true}, qp: 9, lid: 7, sl: 5, pkeyIndex: 4}); claim.last() != want || claim.takes != kind || claim.open {
+	want := (sent{agent: fakeAgent{ibmad.QP1, true}, qp: 9, lid: 7, sl: 5, pkeyIndex: 4})
+	if claim.last() != want || claim.takes != kind || claim.open {
 		t.Errorf("answered %+v, for %v; still open: %t", claim.last(), claim.takes, claim.open)
 	}
 	if _, err := client.LocalPort(); err != nil {
@@ -251,7 +258,8 @@ func TestFollowsTheSubnetManager(t *testing.T) {
 				t.Errorf("sent at index %d, %v, want %d", d.last().pkeyIndex, err, want)
 			}
 		}
-		want := ibmad.LocalPort{Num: 2, GID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, 0x0002c90300000001), LID: 26, LMC: 1, SMLID: 258, SMSL: 3, PKey: 0xffff}
+		want := ibmad.LocalPort{Num: 2, GID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, 0x0002c90300000001),
+			LID: 26, LMC: 1, SMLID: 258, SMSL: 3, PKey: 0xffff}
 		check(want)
 
 		f.set("mlx5_0", 2, files{"lid": "0x40", "sm_lid": "0x7", "sm_sl": "0", "pkeys/0": "0x8001", "pkeys/1": "0x7fff"})

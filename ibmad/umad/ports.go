@@ -37,8 +37,8 @@ type Info struct {
 	// File is the port's device file, or empty if the kernel gives it none.
 	File string
 
-	// Err says why the port could not be read in full. The fields that could
-	// are set.
+	// Err says why the port could not be read in full. The fields that could be
+	// read are set.
 	Err error `json:"-"`
 }
 
@@ -105,7 +105,7 @@ func (h *host) readPort(device string, num ibmad.PortNum) Info {
 	_, state := a.state("state")
 	port.State = State(state)
 
-	// Devices fail to give these in many ways, and a port works without them.
+	// A port works without these attributes, and devices often fail to give them.
 	optional := h.portAttributes(device, num)
 	_, port.PhysState = optional.state("phys_state")
 	rate, _, _ := strings.Cut(optional.text("rate"), " ")

@@ -20,7 +20,7 @@ func (p *Port) Send(packet ibmad.Packet) (err error) {
 	return err
 }
 
-// Is is for [ibmad.BatchSender].
+// Is reports whether t is this same port, as [ibmad.BatchSender] requires.
 func (p *Port) Is(t ibmad.Transport) bool { return t == ibmad.Transport(p) }
 
 // SendBatch is like [Port.Send] for many requests, with few system calls.
@@ -40,7 +40,7 @@ func (p *Port) SendBatch(packets []ibmad.Packet, refused func(ibmad.Packet, erro
 }
 
 // write sends the first of the packets, and as many more as one system call takes.
-// An error is that of the first.
+// An error belongs to the first packet.
 func (p *Port) write(packets []ibmad.Packet) (sent int, err error) {
 	if err := p.ended(); err != nil {
 		return 0, err
@@ -61,7 +61,7 @@ func (p *Port) write(packets []ibmad.Packet) (sent int, err error) {
 		}
 		h.agent, h.timeoutMS = a.id, milliseconds(packet.Timeout)
 		a.open.Add(1)
-		// The kernel's clock is coarse, and its word of a timeout takes a while.
+		// Allow an extra second, because the kernel's clock is coarse and it reports a timeout late.
 		if until := now.Add(time.Duration(h.timeoutMS)*time.Millisecond + time.Second); until.After(a.until) {
 			a.until = until
 		}
@@ -85,7 +85,8 @@ func (p *Port) address(packet ibmad.Packet) (header, *agents, error) {
 		return header{lid: to.LID}, &p.smps, p.checkSMP(packet.Data)
 	}
 	if to.QP > ibmad.QP1 && to.QKey != 0 && to.QKey != ibmad.GSIQKey {
-		return header{}, nil, fmt.Errorf("queue pair %d of LID %v wants a Q_Key of its own, which Linux cannot send", to.QP, to.LID)
+		return header{}, nil, fmt.Errorf("queue pair %d of LID %v wants a Q_Key of its own, which Linux cannot send",
+			to.QP, to.LID)
 	}
 	pkey, err := p.pkeys.find(to.PKey, false)
 	if err != nil {
@@ -107,14 +108,15 @@ func (p *Port) checkSMP(mad []byte) error {
 	}
 	// The kernel would refuse it too, but says why only in its log.
 	if route, _ := ibmad.RouteOf(mad); route.Len() > 0 && p.num != 0 && route.Port(0) != p.num {
-		return fmt.Errorf("route %v does not start at %v: begin it with 0,%d, or open the other port", route, p.smps.port, p.num)
+		return fmt.Errorf("route %v does not start at %v: begin it with 0,%d, or open the other port",
+			route, p.smps.port, p.num)
 	}
 	return nil
 }
 
-// writeGlobal deals with the refusal of a packet that may lack a GID. RoCE ports and
-// some virtual functions need one on every packet, which sysfs does not show. The SA
-// has a well-known GID for them.
+// writeGlobal handles a packet that the kernel refused, perhaps because it has no
+// GID. RoCE ports and some virtual functions need one on every packet, which sysfs
+// does not show. A request to the SA is sent again with the SA's well-known GID.
 func (p *Port) writeGlobal(packet ibmad.Packet, refusal error) (sent int, err error) {
 	const wellKnownSA ibmad.GUID = 0x0200000000000002
 
@@ -140,7 +142,7 @@ func milliseconds(timeout time.Duration) uint32 {
 	return uint32(min((timeout-1)/time.Millisecond+1, math.MaxInt32))
 }
 
-// ended returns why the port is of no more use, or nil.
+// ended returns the error that ended the port, or nil while it is open.
 func (p *Port) ended() error {
 	if p.life == nil {
 		return fmt.Errorf("%w: it did not come from Open", ibmad.ErrClosed)

@@ -65,7 +65,7 @@ func (h Host) Status(port Info) (Status, error) {
 		return Status{}, a.err
 	}
 
-	// Devices fail to give the rest in many ways.
+	// The other attributes are optional, because devices often fail to give them.
 	device := sys.attributes(devicesDir, port.Device)
 	physState, _ := a.state("phys_state")
 	status := Status{

@@ -83,7 +83,7 @@ func (a *attributes) gid(index uint8) ibmad.GID {
 	return gid
 }
 
-// address returns what the subnet manager has told a port, but for its P_Key.
+// address returns the addresses that the subnet manager has given a port. It leaves out the P_Key.
 func (a *attributes) address(gidIndex uint8) ibmad.LocalPort {
 	local := ibmad.LocalPort{
 		GID:   a.gid(gidIndex),
@@ -123,9 +123,11 @@ func (h *host) checkModule() error {
 	a := h.attributes(umadsDir)
 	switch version := a.text("abi_version"); {
 	case errors.Is(a.err, fs.ErrNotExist):
-		return errors.New(`the kernel module ib_umad is not loaded: run "modprobe ib_umad" as root, on the host if this is a container`)
+		return errors.New(`the kernel module ib_umad is not loaded: ` +
+			`run "modprobe ib_umad" as root, on the host if this is a container`)
 	case a.err == nil && version != known:
-		return errors.Errorf("the kernel's ib_umad has ABI version %s, and this program knows only %s: look for a newer ibkit", version, known)
+		return errors.Errorf("the kernel's ib_umad has ABI version %s, and this program knows only %s: "+
+			"look for a newer ibkit", version, known)
 	}
 	return a.err
 }
