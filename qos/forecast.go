@@ -114,7 +114,8 @@ func CheckPolicy(policy *Policy, subnet *smp.Subnet, options ...PolicyOption) (*
 		option(c)
 	}
 	if subnet == nil {
-		c.assume(says("with no subnet, the ports that the file names are not checked").so("Give a topology, or run on the subnet."))
+		c.assume(says("with no subnet, the ports that the file names are not checked").
+			so("Give a topology, or run on the subnet."))
 	}
 	c.manager = c.partitionConf.ManagerIn(subnet)
 	c.readPartitions()

@@ -118,7 +118,8 @@ func (c *checker) addPartitions(g *portGroup, m *members) {
 				so("Write the name as partitions.conf has it, in the same case. The partition 0x7fff is always called Default."))
 		default:
 			m.unknown = n.line
-			c.add(Unchecked, Note, n.line, says("it is not known whether there is a partition called %.60q", n.text).so("Give the partitions.conf (--partitions)."))
+			c.add(Unchecked, Note, n.line, says("it is not known whether there is a partition called %.60q", n.text).
+				so("Give the partitions.conf (--partitions)."))
 		}
 	}
 }
@@ -127,7 +128,8 @@ func (c *checker) checkGUIDs(s span, index *portIndex) {
 	if len(among(s, index.guids)) > 0 {
 		return
 	}
-	r := says("no port of the subnet has the GUID %s", s.format(guidVerb)).so("Mend the GUID. If the port is only down, OpenSM adds it when it comes up.")
+	r := says("no port of the subnet has the GUID %s", s.format(guidVerb)).
+		so("Mend the GUID. If the port is only down, OpenSM adds it when it comes up.")
 	if node := c.subnet.NodeByGUID(ibmad.GUID(s.first)); node != nil {
 		for port := range node.Ports() {
 			r = says("%v is the GUID of the node %v and of none of its ports, so it matches nothing", node.GUID, node).
@@ -158,6 +160,7 @@ func (c *checker) findPort(n name, index *portIndex) *smp.Port {
 			return port
 		}
 	}
-	c.discard(n.line, says("%v has no port %d with a link", node, num).so("Mend the number, or name the port by port-guid, which may be down."))
+	c.discard(n.line, says("%v has no port %d with a link", node, num).
+		so("Mend the number, or name the port by port-guid, which may be down."))
 	return nil
 }

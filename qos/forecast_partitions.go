@@ -85,7 +85,8 @@ func (c *checker) readPartitions() {
 	}
 	switch {
 	case !ps.complete:
-		c.assume(says("the partitions are not known, so every port is taken for a full member of the default partition").so(advice))
+		c.assume(says("the partitions are not known, so every port is taken for a full member of the default partition").
+			so(advice))
 	case !ps.named && len(ps.keys) > 1:
 		c.assume(says("the ports' P_Key tables tell neither the names of the partitions nor their SLs").so(advice))
 	}
@@ -138,7 +139,8 @@ func (c *checker) checkPartitions() {
 	for _, l := range c.policy.levels {
 		if len(l.pkeys) > 0 && !slices.ContainsFunc(l.pkeys, func(s span) bool { return !ps.lacks(s) }) {
 			c.add(NoPath, Error, l.pkeys[0].line,
-				says("no partition has the P_Key %s, so the SA gives no path to what gets this level", l.pkeys.format(pkeyVerb)).so(advice))
+				says("no partition has the P_Key %s, so the SA gives no path to what gets this level", l.pkeys.format(pkeyVerb)).
+					so(advice))
 		}
 	}
 }
@@ -160,7 +162,8 @@ func (c *checker) checkIPoIB(s span) {
 		switch {
 		case ps.tables == nil || full >= 2:
 		case full == 1 && ps.named && c.manager == nil:
-			c.add(Unchecked, Warning, s.line, says("OpenSM discards the whole file unless its own port is a second full member of %v", ps.byKey[key]).so(advice))
+			c.add(Unchecked, Warning, s.line, says("OpenSM discards the whole file unless its own port is a second full member of %v", ps.byKey[key]).
+				so(advice))
 		default:
 			c.discard(s.line, says("ipoib names %v, which has fewer than two full members", ps.byKey[key]).so(advice))
 			return

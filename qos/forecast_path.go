@@ -92,7 +92,8 @@ func (f *Forecast) Predict(query Query) (Path, error) {
 // answer predicts a path, and adds the findings about it.
 func (c *checker) answer(q Query) (*Path, error) {
 	if c.route == nil {
-		c.assume(says("the forwarding tables are not known, so the path is taken along a shortest way").so("Give a snapshot, or run on the subnet."))
+		c.assume(says("the forwarding tables are not known, so the path is taken along a shortest way").
+			so("Give a snapshot, or run on the subnet."))
 	}
 	report := func(err error, severity Severity, format string) bool {
 		r, is := errors.AsType[*refusal](err)
@@ -193,17 +194,20 @@ func (c *checker) pkeyFor(q Query, l *level, line int) (ibmad.PKey, error) {
 	case !ps.complete && (q.PKey != 0 && asked != defaultPartition || q.PKey == 0 && len(l.pkeys) > 0):
 		return 0, errors.New("the path depends on the partitions, which are not known")
 	case len(shared) == 0:
-		return 0, &refusal{remark: says("they share no partition").so("Put both into one partition, and one of them as a full member.")}
+		return 0, &refusal{remark: says("they share no partition").
+			so("Put both into one partition, and one of them as a full member.")}
 	case q.PKey != 0 && !slices.Contains(shared, asked):
 		return 0, &refusal{remark: says("they do not share the partition %v", asked).so(join)}
 	case q.PKey != 0 && len(l.pkeys) > 0 && !slices.Contains(allowed, asked):
-		return 0, &refusal{line: line, remark: says("this rule's level allows only the P_Key %s", l.pkeys.format(pkeyVerb)).so("Add %v to the level's pkey.", asked)}
+		return 0, &refusal{line: line, remark: says("this rule's level allows only the P_Key %s", l.pkeys.format(pkeyVerb)).
+			so("Add %v to the level's pkey.", asked)}
 	case q.PKey != 0:
 		return q.PKey, nil
 	case len(l.pkeys) == 0:
 		return ps.keyOf(slices.MinFunc(shared, openSMOrder), q.Source, q.Destination), nil
 	case len(allowed) == 0:
-		return 0, &refusal{line: line, remark: says("they do not share the partition %s of this rule's level", l.pkeys.format(pkeyVerb)).so(join)}
+		return 0, &refusal{line: line, remark: says("they do not share the partition %s of this rule's level", l.pkeys.format(pkeyVerb)).
+			so(join)}
 	}
 	return allowed[0], nil
 }
@@ -213,7 +217,8 @@ func (c *checker) slFor(q Query, l *level, path Path) (*ibmad.SL, error) {
 	case l.broken:
 		return nil, &refusal{line: l.line, remark: says("its level has the SL %d", l.sl).so("Write an SL from 0 to 15.")}
 	case l.hasSL && q.SL != nil && uint8(*q.SL) != l.sl:
-		return nil, &refusal{line: path.Line, remark: says("the query names SL %d, and this rule gives SL %d", *q.SL, l.sl).so("Name no SL in the query.")}
+		return nil, &refusal{line: path.Line, remark: says("the query names SL %d, and this rule gives SL %d", *q.SL, l.sl).
+			so("Name no SL in the query.")}
 	case l.hasSL:
 		return new(l.pathSL()), nil
 	case q.SL != nil:

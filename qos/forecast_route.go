@@ -82,7 +82,8 @@ func (c *checker) checkDrops(hops []hop, sl ibmad.SL, line int) error {
 		if listed && t == nil {
 			return h.out.Errorf("its QoS tables were not read")
 		} else if listed && t.Lane(h.in.Num, sl).VL == ibmad.VL15 {
-			return &refusal{line: line, port: h.out, remark: says("it gets SL %d, which %v drops", sl, h.out).so("%s", laneFaults[Dropped].advice)}
+			return &refusal{line: line, port: h.out, remark: says("it gets SL %d, which %v drops", sl, h.out).
+				so("%s", laneFaults[Dropped].advice)}
 		}
 	}
 	return nil

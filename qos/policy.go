@@ -32,7 +32,7 @@ type Policy struct {
 // portGroup is a set of end ports.
 type portGroup struct {
 	name      string
-	line      int
+	index     int // among the policy's groups
 	guids     []span
 	pkeys     []span
 	portNames []name
@@ -60,7 +60,7 @@ type rule struct {
 	service string // the criteria, for people
 	level   *level
 
-	sources, destinations    []*portGroup
+	sources, destinations    []*portGroup // in the order of the file
 	services, classes, pkeys spanSet
 	ipoib                    bool // OpenSM checks the partitions of such a rule
 }
@@ -149,11 +149,15 @@ func (r *rule) covers(other *rule) bool {
 		groupsCover(r.sources, other.sources) && groupsCover(r.destinations, other.destinations)
 }
 
+// groupsCover reports whether the ports of one rule's groups are sure to include another's.
 func groupsCover(own, others []*portGroup) bool {
 	return len(own) == 0 || len(others) > 0 && !slices.ContainsFunc(others, func(other *portGroup) bool {
-		return !slices.ContainsFunc(own, func(g *portGroup) bool { return g == other || other.onlyGUIDs() && g.guidSet.holds(other.guidSet) })
+		_, same := slices.BinarySearchFunc(own, other, inFileOrder)
+		return !same && (len(own) > 1 || !other.onlyGUIDs() || !own[0].guidSet.holds(other.guidSet))
 	})
 }
+
+func inFileOrder(a, b *portGroup) int { return a.index - b.index }
 
 func (g *portGroup) onlyGUIDs() bool {
 	return len(g.guids) > 0 && len(g.pkeys)+len(g.portNames)+len(g.partNames)+len(g.nodeTypes) == 0

@@ -69,25 +69,28 @@ func namesOf(block *block, keyword string) []name {
 
 // define enters a group or a level under its name, unless an earlier one has that.
 func define[T any](b *builder, block *block, byName map[string]*T, value *T) string {
-	for _, n := range namesOf(block, "name:") {
-		if key := strings.ToLower(n.text); byName[key] == nil {
-			byName[key] = value
-		} else {
-			b.misread(n.line, says("OpenSM ignores this %s, since an earlier one is called %.60q too", block.keyword, n.text).
-				so("Rename it, or merge the two. Case and spaces do not count in a name."))
-		}
-		return words.Printable(n.written)
+	names := namesOf(block, "name:")
+	if len(names) == 0 {
+		return ""
 	}
-	return ""
+	n := names[0]
+	if key := strings.ToLower(n.text); byName[key] == nil {
+		byName[key] = value
+	} else {
+		b.misread(n.line, says("OpenSM ignores this %s, since an earlier one is called %.60q too", block.keyword, n.text).
+			so("Rename it, or merge the two. Case and spaces do not count in a name."))
+	}
+	return words.Printable(n.written)
 }
 
 func (b *builder) group(block *block) {
-	g := b.newGroup(block.line, spansOf(block, "port-guid:"))
+	g := b.newGroup(spansOf(block, "port-guid:"))
 	g.name = define(b, block, b.groupsByName, g)
 	g.pkeys, g.nodeTypes = b.pkeys(spansOf(block, "pkey:")), namesOf(block, "node-type:")
 	for _, n := range namesOf(block, "port-name:") {
 		if _, num := splitPortName(n.text); num == 0 {
-			b.discard(n.line, says("%.60q is no port name", n.text).so("Write the node's description, /P and the port's number from 1."))
+			b.discard(n.line, says("%.60q is no port name", n.text).
+				so("Write the node's description, /P and the port's number from 1."))
 		} else {
 			g.portNames = append(g.portNames, n)
 		}
@@ -100,7 +103,8 @@ func (b *builder) group(block *block) {
 		}
 	}
 	if !block.damaged && !slices.ContainsFunc(block.entries, func(e entry) bool { return e.keyword != "name:" && e.keyword != "use:" }) {
-		b.unmatched(block.line, says("the group %.60q lists no ports", g.name).so("Add port-guid, port-name, partition, pkey or node-type."))
+		b.unmatched(block.line, says("the group %.60q lists no ports", g.name).
+			so("Add port-guid, port-name, partition, pkey or node-type."))
 	}
 }
 
@@ -109,7 +113,7 @@ func (n name) squeezed() bool {
 	return !strings.Contains(n.written, "\n") && len(strings.Fields(n.written)) > len(strings.Fields(n.text))
 }
 
-func (b *builder) newGroup(line int, guids []span) *portGroup {
+func (b *builder) newGroup(guids []span) *portGroup {
 	// OpenSM looks up each GUID of a range in turn, in every heavy sweep. This many take it seconds.
 	const tooMany = 1 << 30
 	for _, s := range guids {
@@ -118,7 +122,7 @@ func (b *builder) newGroup(line int, guids []span) *portGroup {
 				so("List the GUIDs, use narrow ranges, or make a group by partition or node-type."))
 		}
 	}
-	g := &portGroup{line: line, guids: guids, guidSet: newSpanSet(guids)}
+	g := &portGroup{index: len(b.groups), guids: guids, guidSet: newSpanSet(guids)}
 	b.groups = append(b.groups, g)
 	return g
 }
@@ -146,7 +150,8 @@ func (b *builder) level(block *block) {
 			b.levelSL(l, e)
 		case "mtu-limit:":
 			if e.number < uint64(ibmad.MTU256) || e.number > uint64(ibmad.MTU4096) {
-				b.discard(e.line, says("mtu-limit is a code from 1 to 5, not %d", e.number).so("Write 1 for 256 bytes, 2 for 512, 3 for 1024, 4 for 2048 or 5 for 4096."))
+				b.discard(e.line, says("mtu-limit is a code from 1 to 5, not %d", e.number).
+					so("Write 1 for 256 bytes, 2 for 512, 3 for 1024, 4 for 2048 or 5 for 4096."))
 			} else {
 				l.mtu = ibmad.MTU(e.number)
 			}
@@ -154,7 +159,8 @@ func (b *builder) level(block *block) {
 			l.rate = b.rateLimit(e)
 		case "packet-life:":
 			if e.number > 63 {
-				b.misread(e.line, says("a packet's lifetime has 6 bits, so OpenSM garbles %d", e.number).so("Write n from 0 to 63, for 4.096 µs × 2^n."))
+				b.misread(e.line, says("a packet's lifetime has 6 bits, so OpenSM garbles %d", e.number).
+					so("Write n from 0 to 63, for 4.096 µs × 2^n."))
 			}
 		case "path-bits:":
 			b.misread(e.line, says("OpenSM ignores path-bits").so("Remove the line."))
@@ -168,7 +174,8 @@ func (b *builder) levelSL(l *level, e entry) {
 	l.broken = l.sl%32 >= ibmad.NumSLs
 	const advice = "Write an SL from 0 to 15."
 	if l.broken {
-		b.add(NoPath, Error, e.line, says("there is no SL %d, so the SA gives no path to what gets this level", e.number).so(advice))
+		b.add(NoPath, Error, e.line, says("there is no SL %d, so the SA gives no path to what gets this level", e.number).
+			so(advice))
 	} else if e.number >= ibmad.NumSLs {
 		b.misread(e.line, says("there is no SL %d, and OpenSM takes it for %d", e.number, l.pathSL()).so(advice))
 	}
@@ -187,7 +194,8 @@ func (b *builder) rateLimit(e entry) ibmad.Rate {
 	}
 	rate := ibmad.Rate(e.number)
 	if e.number > highestOld {
-		b.misread(e.line, says("OpenSM before 3.3.24 discards the whole file for the rate code %d", e.number).so("Check the version with opensm --version."))
+		b.misread(e.line, says("OpenSM before 3.3.24 discards the whole file for the rate code %d", e.number).
+			so("Check the version with opensm --version."))
 	} else if meant.Gbps() == float64(e.number) && meant != rate {
 		b.add(Misread, Note, e.line, says("rate-limit is a code, and %d stands for %v Gb/s", e.number, rate).so("%s", advice))
 	}

@@ -107,7 +107,7 @@ func (l *lexer) scan(rest string) (kind tokenKind, text string, length int) {
 	kind = textToken
 	if digits := numberLength(rest); digits > 0 {
 		kind, length = numberToken, digits
-	} else if strings.Contains("-:,*", rest[:1]) {
+	} else if strings.ContainsAny(rest[:1], "-:,*") {
 		kind = markToken
 	}
 	if l.inNames && rest[0] != ',' {

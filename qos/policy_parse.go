@@ -42,7 +42,7 @@ type parser struct {
 	parts, items int // blocks and ULP entries; names and numbers
 }
 
-func (p *parser) advance() { p.previous, p.token = p.token, p.lexer.next() }
+func (p *parser) advance() { p.previous, p.token = p.token, p.next() }
 
 // stopped reports whether there is no point in reading on.
 func (p *parser) stopped() bool { return p.counts[Discarded] >= maxFindings || p.tooLarge() }

@@ -34,14 +34,15 @@ func (b *builder) rule(block *block) {
 	}
 	for _, s := range r.classes.from(lastClass + 1) {
 		if s.first > lastClass {
-			b.unmatched(s.line, says("no query has the QoS class %s", s.format("%d")).so("Write a class from 0 to %d.", lastClass))
+			b.unmatched(s.line, says("no query has the QoS class %s", s.format("%d")).
+				so("Write a class from 0 to %d.", lastClass))
 		}
 	}
 	for _, n := range namesOf(block, "qos-level-name:") {
 		r.level = lookUpName(b, b.levelsByName, "qos-level", n)
 	}
 	// A rule with a criterion missing would seem to hide those after it.
-	if r.level != nil && !block.damaged && !slices.Contains(r.sources, nil) && !slices.Contains(r.destinations, nil) {
+	if r.level != nil && !block.damaged {
 		r.service, b.rules = r.criteria(), append(b.rules, r)
 	}
 }
@@ -56,7 +57,12 @@ func lookUpName[T any](b *builder, byName map[string]*T, kind string, n name) *T
 
 func (b *builder) groupsOf(block *block, keyword string) []*portGroup {
 	groups := lists.Map(namesOf(block, keyword), func(n name) *portGroup { return lookUpName(b, b.groupsByName, "port-group", n) })
-	return lists.Map(lists.Group(groups, func(g *portGroup) *portGroup { return g }), func(same []*portGroup) *portGroup { return same[0] })
+	if slices.Contains(groups, nil) {
+		block.damaged = true
+		return nil
+	}
+	slices.SortFunc(groups, inFileOrder)
+	return slices.Compact(groups)
 }
 
 // criteria returns a form such as "service ID 0x10603db (Lustre), to Storage".
@@ -99,7 +105,8 @@ func (b *builder) ulps(block *block) {
 			continue
 		}
 		if b.fallback != nil && b.fallback.sl != l.sl {
-			b.misread(b.fallback.line, says("OpenSM ignores this default for the one at line %d", e.line).so("Remove one of the two."))
+			b.misread(b.fallback.line, says("OpenSM ignores this default for the one at line %d", e.line).
+				so("Remove one of the two."))
 		}
 		b.fallback = l
 	}
@@ -123,7 +130,7 @@ func (b *builder) ulp(e entry, l *level) *rule {
 	case field == "service-id":
 		r.services = newSpanSet(e.spans)
 	default:
-		ports := []*portGroup{b.newGroup(e.line, e.spans)}
+		ports := []*portGroup{b.newGroup(e.spans)}
 		if strings.Contains(field, "source") {
 			r.sources = ports
 		}
@@ -151,7 +158,8 @@ func (b *builder) ulpServices(ulp string, e entry) spanSet {
 	}
 	return newSpanSet(lists.Map(ports, func(s span) span {
 		if s.last > lastPort {
-			b.discard(s.line, says("there is no port %d", s.last).so("Write a port-num up to %d, or use \"any, service-id\".", lastPort))
+			b.discard(s.line, says("there is no port %d", s.last).
+				so("Write a port-num up to %d, or use \"any, service-id\".", lastPort))
 		}
 		return span{base + min(s.first, lastPort), base + min(s.last, lastPort), s.line}
 	}))
@@ -170,7 +178,8 @@ func (b *builder) checkOrder() {
 		case byPKey != nil && len(r.pkeys) == 0 && !byPKey.level.sameAs(r.level) &&
 			r.services.overlaps(span{first: rdmaCMServices, last: rdmaCMServices + lastPort}):
 			b.add(Unmatched, Note, r.line, says("RDMA CM names a P_Key in every query, so within %s the rule at line %d takes this service",
-				byPKey.pkeys.format(pkeyVerb), byPKey.line).so("If the service runs in that partition, put this rule first. %s", order))
+				byPKey.pkeys.format(pkeyVerb), byPKey.line).
+				so("If the service runs in that partition, put this rule first. %s", order))
 		}
 		if byPKey == nil && len(r.pkeys) > 0 && len(r.services)+len(r.classes)+len(r.sources)+len(r.destinations) == 0 {
 			byPKey = r

@@ -50,6 +50,7 @@ func TestReadPolicyRefuses(t *testing.T) {
 		{"qos-ulps\n", "# a comment\n", "more than 16 MB"},
 		{"qos-ulps\n" + strings.Repeat("rds : 1\n", 20_001), "", "more than 20000 blocks"},
 		{"qos-ulps\nany, pkey " + strings.Repeat("1,", 1_000_001), "", "1000000 names and numbers"},
+		{"# old\rqos-ulps\rdefault : 0\rend-qos-ulps\r", "", "CR alone"},
 		{"qos TRUE\n", "", "it is an opensm.conf"},
 		{"Default=0x7fff : ALL=full;\n", "", "it is a partitions.conf"},
 		{"Dear all,\n", "", "nothing in it looks like a QoS policy"},

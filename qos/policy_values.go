@@ -38,7 +38,8 @@ func (p *parser) entry(b *block) {
 	}
 	if slices.Contains(onlyOnce, e.keyword) {
 		if earlier := b.all(e.keyword); len(earlier) > 0 {
-			p.discard(e.line, says("this %s has %q at line %d already", b.keyword, e.keyword, earlier[0].line).so("Remove one of the two."))
+			p.discard(e.line, says("this %s has %q at line %d already", b.keyword, e.keyword, earlier[0].line).
+				so("Remove one of the two."))
 			return
 		}
 	}
@@ -49,7 +50,8 @@ func (p *parser) badValue(b *block, e entry, want string) {
 	b.damaged = true
 	r, isInvisible := p.invisible()
 	if p.token.kind == endOfFile || p.token.line > p.previous.line && p.token.kind == keywordToken {
-		p.discard(p.previous.line, says("%q lacks its value, or the end of it", spelled(e.keyword)).so("Give %s, or remove the line.", want))
+		p.discard(p.previous.line, says("%q lacks its value, or the end of it", spelled(e.keyword)).
+			so("Give %s, or remove the line.", want))
 		return
 	}
 	if !isInvisible {
@@ -179,7 +181,8 @@ func (p *parser) name(b *block, e *entry) bool {
 			p.token.text = p.source[p.token.start:p.token.end]
 		}
 		if lastLine = p.line; lastLine > p.token.line {
-			p.misread(p.token.line, says("a quote opens here, and OpenSM takes all up to line %d for its text", lastLine).so("Close the quote, or remove it."))
+			p.misread(p.token.line, says("a quote opens here, and OpenSM takes all up to line %d for its text", lastLine).
+				so("Close the quote, or remove it."))
 		}
 		text.WriteString(p.token.text)
 		p.advance()
@@ -197,7 +200,8 @@ func (p *parser) name(b *block, e *entry) bool {
 			so("Add the colon, mend the keyword, or put # before the line."))
 	}
 	if len(taken) > longest {
-		p.add(Misread, Error, first.line, says("this text of %d bytes overruns OpenSM's buffer, and may crash it", len(taken)).so("Keep it under %d.", longest))
+		p.add(Misread, Error, first.line, says("this text of %d bytes overruns OpenSM's buffer, and may crash it", len(taken)).
+			so("Keep it under %d.", longest))
 	}
 	p.items++
 	e.names = append(e.names, name{strings.Trim(taken, " \t\r\n"), strings.TrimSpace(p.source[first.start:p.previous.end]), first.line})
@@ -211,6 +215,7 @@ func (p *parser) keywordInName(b *block) bool {
 	if t.kind != keywordToken || t.line != p.previous.line || accepts(b.keyword, t.text) {
 		return false
 	}
-	p.discard(t.line, says("it finds the keyword %q within %.60q", spelled(t.text), p.lineOf(t)).so("Choose another name, or put the name in quotes."))
+	p.discard(t.line, says("it finds the keyword %q within %.60q", spelled(t.text), p.lineOf(t)).
+		so("Choose another name, or put the name in quotes."))
 	return true
 }

@@ -119,7 +119,7 @@ func (s *Scanner) Scan() bool {
 func (s *Scanner) scanLast() bool {
 	switch {
 	case s.number == 0 && bytes.Count(s.ahead[:min(len(s.ahead), MaxLength)], []byte("\r")) > 1:
-		s.err = s.ErrorAt(1, "lines end with CR alone: save the file with LF or CRLF")
+		s.err = s.ErrorAt(1, "%w", errCRAlone)
 	case len(s.ahead) > MaxLength:
 		s.err = s.ErrorAt(s.number+1, "line is longer than %d bytes", MaxLength)
 	case !errors.Is(s.readErr, io.EOF):
