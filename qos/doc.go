@@ -6,4 +6,7 @@
 // tables that the ports have, [NewPlan] shows what each would get and what is
 // wrong with that, and [Plan.Apply] writes what differs. The tables are those
 // that "opensm -Q" builds from the same file.
+//
+// Which traffic gets which SL is up to OpenSM's QoS policy. [ReadPolicy] reads
+// one, and [CheckPolicy] shows what OpenSM would make of it on a subnet.
 package qos

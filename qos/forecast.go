@@ -182,8 +182,9 @@ func (c *checker) plainSLs() SLSet {
 // applyConfig leaves in c.state the tables that the ports would have.
 func (c *checker) applyConfig() error {
 	if c.config != nil && !c.config.Enabled {
-		f := c.add(Disabled, Warning, c.config.enabledBy.Line, says("QoS is off in the opensm.conf, so OpenSM reads no policy unless it is started with -Q").
-			so(`Set "qos TRUE".`))
+		f := c.add(Disabled, Warning, c.config.enabledBy.Line,
+			says("QoS is off in the opensm.conf, so OpenSM reads no policy unless it is started with -Q").
+				so(`Set "qos TRUE".`))
 		f.File = c.config.enabledBy.File
 	}
 	// torus-2QoS writes SL2VL tables of its own.

@@ -162,8 +162,9 @@ func (c *checker) checkIPoIB(s span) {
 		switch {
 		case ps.tables == nil || full >= 2:
 		case full == 1 && ps.named && c.manager == nil:
-			c.add(Unchecked, Warning, s.line, says("OpenSM discards the whole file unless its own port is a second full member of %v", ps.byKey[key]).
-				so(advice))
+			c.add(Unchecked, Warning, s.line,
+				says("OpenSM discards the whole file unless its own port is a second full member of %v", ps.byKey[key]).
+					so(advice))
 		default:
 			c.discard(s.line, says("ipoib names %v, which has fewer than two full members", ps.byKey[key]).so(advice))
 			return

@@ -168,7 +168,8 @@ func (c *checker) levelFor(q Query) (*level, int, error) {
 		if from && to {
 			return r.level, r.line, nil
 		} else if (from || fromUnknown != 0) && (to || toUnknown != 0) {
-			return nil, 0, fmt.Errorf("the rule at line %d may match, but the ports that line %d stands for are not known", r.line, max(fromUnknown, toUnknown))
+			return nil, 0, fmt.Errorf("the rule at line %d may match, but the ports that line %d stands for are not known",
+				r.line, max(fromUnknown, toUnknown))
 		}
 	}
 	return c.policy.fallback, c.policy.fallback.line, nil
@@ -206,7 +207,8 @@ func (c *checker) pkeyFor(q Query, l *level, line int) (ibmad.PKey, error) {
 	case len(l.pkeys) == 0:
 		return ps.keyOf(slices.MinFunc(shared, openSMOrder), q.Source, q.Destination), nil
 	case len(allowed) == 0:
-		return 0, &refusal{line: line, remark: says("they do not share the partition %s of this rule's level", l.pkeys.format(pkeyVerb)).
+		return 0, &refusal{line: line, remark: says("they do not share the partition %s of this rule's level",
+			l.pkeys.format(pkeyVerb)).
 			so(join)}
 	}
 	return allowed[0], nil

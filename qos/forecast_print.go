@@ -64,7 +64,8 @@ func printTraffic(text *strings.Builder, traffic []Traffic) {
 		}
 		vls := lists.Map(t.Lanes, func(use LaneUse) ibmad.VL { return use.VL })
 		slices.Sort(vls)
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", line, t.Service, sl, cmp.Or(ranges(slices.Compact(vls)), "?"), t.shares(), t.level())
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
+			line, t.Service, sl, cmp.Or(ranges(slices.Compact(vls)), "?"), t.shares(), t.level())
 	}
 	_ = table.Flush() // a strings.Builder does not fail
 }

@@ -108,8 +108,9 @@ func (c *checker) partitionTraffic(p *partition) []Traffic {
 			t = c.policy.rules[at].level.traffic(t.Service, c.policy.rules[at].line)
 		}
 		if t.SL != nil && p.sl != 0 && *t.SL != p.sl {
-			c.add(Misread, Warning, t.Line, says("this line gives the paths of %v SL %d, and so overrides its sl=%d in partitions.conf", p, *t.SL, p.sl).
-				so(`Add "any, pkey %v : %d" to qos-ulps, or make the two files agree.`, p.key, p.sl)).
+			c.add(Misread, Warning, t.Line,
+				says("this line gives the paths of %v SL %d, and so overrides its sl=%d in partitions.conf", p, *t.SL, p.sl).
+					so(`Add "any, pkey %v : %d" to qos-ulps, or make the two files agree.`, p.key, p.sl)).
 				Figures = map[string]float64{"sl": float64(*t.SL), "partition_sl": float64(p.sl), "pkey": float64(p.key)}
 		}
 	}
@@ -166,7 +167,8 @@ func (c *checker) checkLanes(traffic []Traffic, lanes []LaneUse) {
 		}
 		// A partition that a rule decides about needs no finding besides that rule's.
 		for _, ofLine := range lists.Group(traffic, func(t Traffic) int { return t.Line }) {
-			r := says("%s gets SL %d, which is %s%s: %s", ofLine[0].Service, lane.SL, lane.Fault, where, fmt.Sprintf(fault.effect, lane.VL))
+			r := says("%s gets SL %d, which is %s%s: %s",
+				ofLine[0].Service, lane.SL, lane.Fault, where, fmt.Sprintf(fault.effect, lane.VL))
 			f := c.add(lane.Fault, fault.severity, ofLine[0].Line, r.so("%s", fault.advice))
 			f.Port, f.Figures = example, figures
 		}

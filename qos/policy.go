@@ -83,7 +83,8 @@ func ReadPolicy(r io.Reader) (*Policy, error) {
 	p.block(wholeFile, 0)
 	switch {
 	case p.tooLarge():
-		return nil, scanner.ErrorAt(p.previous.line, "more than %d blocks and entries, or %d names and numbers", maxPolicyParts, maxPolicyItems)
+		return nil, scanner.ErrorAt(p.previous.line, "more than %d blocks and entries, or %d names and numbers",
+			maxPolicyParts, maxPolicyItems)
 	case p.parts == 0 && p.skipped != "":
 		return nil, scanner.ErrorAt(0, "%w: nothing in it looks like %v", lines.ErrWrongKind, lines.QoSPolicy)
 	}

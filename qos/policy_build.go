@@ -47,8 +47,9 @@ func (b *builder) build(blocks []*block) {
 	named := b.levelsByName["default"]
 	switch {
 	case named != nil && b.fallback != nil && named.sl != b.fallback.sl:
-		b.misread(b.fallback.line, says("OpenSM ignores this default, since the level %q at line %d is one too", named.name, named.line).
-			so("Remove one of the two."))
+		b.misread(b.fallback.line,
+			says("OpenSM ignores this default, since the level %q at line %d is one too", named.name, named.line).
+				so("Remove one of the two."))
 	case named == nil && b.fallback == nil && !b.lost("default"):
 		b.discard(0, says("it has no default level").so(`Add a qos-level with "name: default", or "default : 0" in qos-ulps.`))
 	}
@@ -102,7 +103,8 @@ func (b *builder) group(block *block) {
 				so("Write %.60q, with the quotes.", n.written))
 		}
 	}
-	if !block.damaged && !slices.ContainsFunc(block.entries, func(e entry) bool { return e.keyword != "name:" && e.keyword != "use:" }) {
+	listsPorts := func(e entry) bool { return e.keyword != "name:" && e.keyword != "use:" }
+	if !block.damaged && !slices.ContainsFunc(block.entries, listsPorts) {
 		b.unmatched(block.line, says("the group %.60q lists no ports", g.name).
 			so("Add port-guid, port-name, partition, pkey or node-type."))
 	}
@@ -118,8 +120,9 @@ func (b *builder) newGroup(guids []span) *portGroup {
 	const tooMany = 1 << 30
 	for _, s := range guids {
 		if s.last-s.first >= tooMany {
-			b.add(Misread, Error, s.line, says("OpenSM tries each GUID of %s in turn, which stalls every sweep", s.format(guidVerb)).
-				so("List the GUIDs, use narrow ranges, or make a group by partition or node-type."))
+			b.add(Misread, Error, s.line,
+				says("OpenSM tries each GUID of %s in turn, which stalls every sweep", s.format(guidVerb)).
+					so("List the GUIDs, use narrow ranges, or make a group by partition or node-type."))
 		}
 	}
 	g := &portGroup{index: len(b.groups), guids: guids, guidSet: newSpanSet(guids)}
@@ -134,8 +137,9 @@ func (b *builder) pkeys(spans []span) []span {
 		taken := span{min(s.first&bits, s.last&bits), max(s.first&bits, s.last&bits), s.line}
 		crosses := s.first <= bits && s.last > bits && (taken.first > 1 || taken.last < bits)
 		if s.last > 0xffff || crosses {
-			b.misread(s.line, says("OpenSM keeps 15 bits of a P_Key, so it takes %s for %s", s.format(pkeyVerb), taken.format(pkeyVerb)).
-				so("Write P_Keys from 0x0001 to 0x7fff."))
+			b.misread(s.line,
+				says("OpenSM keeps 15 bits of a P_Key, so it takes %s for %s", s.format(pkeyVerb), taken.format(pkeyVerb)).
+					so("Write P_Keys from 0x0001 to 0x7fff."))
 		}
 		return taken
 	})

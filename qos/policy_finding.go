@@ -110,7 +110,9 @@ func (f *findings) add(kind Kind, severity Severity, line int, r remark) *Policy
 	if f.counts[kind]++; f.counts[kind] > maxFindings {
 		return new(PolicyFinding)
 	}
-	f.list = append(f.list, PolicyFinding{Kind: kind, Severity: severity, File: f.file, Line: line, Message: r.message, Advice: r.advice})
+	f.list = append(f.list, PolicyFinding{
+		Kind: kind, Severity: severity, File: f.file, Line: line, Message: r.message, Advice: r.advice,
+	})
 	return &f.list[len(f.list)-1]
 }
 

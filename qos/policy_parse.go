@@ -92,7 +92,8 @@ func (p *parser) closes(b *block) bool {
 		}
 		return ends
 	}
-	outside := t.kind == keywordToken && slices.ContainsFunc(p.open, func(outer *block) bool { return accepts(outer.keyword, t.text) })
+	outside := t.kind == keywordToken &&
+		slices.ContainsFunc(p.open, func(outer *block) bool { return accepts(outer.keyword, t.text) })
 	if t.kind != endOfFile && !outside {
 		return false
 	}

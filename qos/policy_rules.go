@@ -173,13 +173,15 @@ func (b *builder) checkOrder() {
 		at := slices.IndexFunc(b.rules[:i], func(earlier *rule) bool { return earlier.covers(r) })
 		switch {
 		case at >= 0 && !b.rules[at].level.sameAs(r.level):
-			b.unmatched(r.line, says("this rule never applies, since the one at line %d matches all that it does", b.rules[at].line).
-				so("Put the narrower rule first. %s", order))
+			b.unmatched(r.line,
+				says("this rule never applies, since the one at line %d matches all that it does", b.rules[at].line).
+					so("Put the narrower rule first. %s", order))
 		case byPKey != nil && len(r.pkeys) == 0 && !byPKey.level.sameAs(r.level) &&
 			r.services.overlaps(span{first: rdmaCMServices, last: rdmaCMServices + lastPort}):
-			b.add(Unmatched, Note, r.line, says("RDMA CM names a P_Key in every query, so within %s the rule at line %d takes this service",
-				byPKey.pkeys.format(pkeyVerb), byPKey.line).
-				so("If the service runs in that partition, put this rule first. %s", order))
+			b.add(Unmatched, Note, r.line,
+				says("RDMA CM names a P_Key in every query, so within %s the rule at line %d takes this service",
+					byPKey.pkeys.format(pkeyVerb), byPKey.line).
+					so("If the service runs in that partition, put this rule first. %s", order))
 		}
 		if byPKey == nil && len(r.pkeys) > 0 && len(r.services)+len(r.classes)+len(r.sources)+len(r.destinations) == 0 {
 			byPKey = r

@@ -196,15 +196,17 @@ func (p *parser) name(b *block, e *entry) bool {
 		joined, taken = joined[:n-1], taken[:before] // that line is refused, and gets its own finding
 	}
 	for _, t := range joined {
-		p.misread(t.line, says("%.60q has no keyword with a colon, so OpenSM adds it to the text of %q at line %d", p.lineOf(t), e.keyword, e.line).
-			so("Add the colon, mend the keyword, or put # before the line."))
+		p.misread(t.line,
+			says("%.60q has no keyword with a colon, so OpenSM adds it to the text of %q at line %d", p.lineOf(t), e.keyword, e.line).
+				so("Add the colon, mend the keyword, or put # before the line."))
 	}
 	if len(taken) > longest {
 		p.add(Misread, Error, first.line, says("this text of %d bytes overruns OpenSM's buffer, and may crash it", len(taken)).
 			so("Keep it under %d.", longest))
 	}
 	p.items++
-	e.names = append(e.names, name{strings.Trim(taken, " \t\r\n"), strings.TrimSpace(p.source[first.start:p.previous.end]), first.line})
+	written := strings.TrimSpace(p.source[first.start:p.previous.end])
+	e.names = append(e.names, name{strings.Trim(taken, " \t\r\n"), written, first.line})
 	return true
 }
 

@@ -106,7 +106,8 @@ func (l *stateLoader) format() error {
 func (l *stateLoader) version() error {
 	version, err := l.token()
 	if err == nil && version != float64(stateVersion) {
-		return fmt.Errorf("a saved QoS state of version %.20s, and this release reads version %d", words.Printable(fmt.Sprint(version)), stateVersion)
+		return fmt.Errorf("a saved QoS state of version %.20s, and this release reads version %d",
+			words.Printable(fmt.Sprint(version)), stateVersion)
 	}
 	return err
 }

@@ -43,7 +43,8 @@ ibkit policy qos-policy.conf --config opensm.conf --topology today.snapshot`,
 		RunE: cli.Run(c.run),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.partitions, "partitions", "", "OpenSM's partitions.conf `FILE` (default: the one that --config names, or the ports' keys)")
+	flags.StringVar(&c.partitions, "partitions", "",
+		"OpenSM's partitions.conf `FILE` (default: the one that --config names, or the ports' keys)")
 	flags.StringVar(&c.config, "config", "", "take the QoS tables and the routing engine from this opensm.conf `FILE`")
 	flags.StringVar(&c.engine, "engine", "", "the `NAME` of OpenSM's routing engine, such as ftree or lash")
 	flags.BoolVar(&c.filesOnly, "files-only", false, "check the files with no subnet")

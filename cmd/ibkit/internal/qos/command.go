@@ -52,7 +52,8 @@ ibkit qos --undo before.json --write`,
 	c.writing = cli.WritingFlags(flags, qos.Dropped, qos.Starved, qos.Preempted, qos.Merged, qos.Routed).UndoFlags("qos-before-TIME.json")
 	flags.TextVar(&c.given, "sls", c.given, "the `LIST` of all SLs in use, such as 0-2,8 (default: protect every SL that works)")
 	flags.StringVar(&c.policy, "policy", "", "count the SLs of this QoS policy `FILE` as in use (default: CONF's qos_policy_file)")
-	flags.StringVar(&c.partitions, "partitions", "", "count the SLs of this partitions.conf `FILE` as in use (default: CONF's partition_config_file)")
+	flags.StringVar(&c.partitions, "partitions", "",
+		"count the SLs of this partitions.conf `FILE` as in use (default: CONF's partition_config_file)")
 	c.live = cli.LiveFlags(flags)
 	c.live.TopologyFlag()
 	return cmd
@@ -177,7 +178,8 @@ func (c *command) plan(ctx context.Context, f fabric, config *qos.Config, named 
 	}
 	plan, err := qos.NewPlan(f.state, config, apart, qos.WithNamedSLs(named))
 	if err == nil && seen != 0 && slices.ContainsFunc(plan.Hazards, func(f qos.Finding) bool { return f.SLs&^(seen|named) != 0 }) {
-		c.warn("the SA does not show the SL of every partition, service and path; if no others are in use, give --sls %v", seen|named)
+		c.warn("the SA does not show the SL of every partition, service and path; if no others are in use, give --sls %v",
+			seen|named)
 	}
 	return plan, err
 }
