@@ -67,8 +67,8 @@ func (l *lexer) skipBlanks() {
 			l.line++
 			l.inDescription, l.inNames, l.inNodeTypes = false, false, false
 		case c == '\r':
-			// After text it is part of that text, which OpenSM trims.
-			if !l.afterText && l.crLine == 0 {
+			// Beside text it is part of that text, which OpenSM trims.
+			if !l.afterText && !l.inNames && !l.inDescription && l.crLine == 0 {
 				l.crLine = l.line
 			}
 		case c != ' ' && c != '\t', l.inDescription:

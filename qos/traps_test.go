@@ -52,7 +52,7 @@ var traps = []struct {
 	{name: "on one line", policy: "qos-levels qos-level sl: 2 name: default end-qos-level end-qos-levels", sl: "2"},
 	{name: "a list over two lines", policy: fromGroup("port-guid: LAST,|FIRST"), sl: "3"},
 	{name: "a keyword in quotes and in use", policy: strings.ReplaceAll(toSL3("use: a qos-level, sl: 1"), "three", `"my-qos-level1"`), sl: "3"},
-	{name: "a CR that OpenSM trims", policy: "# from Windows\r|" + defaultLevel("use: all\r|sl: 2"), sl: "2"},
+	{name: "a CR that OpenSM trims", policy: "# from Windows\r|" + defaultLevel("use:\rall\r|sl: 2"), sl: "2"},
 
 	{name: "CRLF", policy: strings.ReplaceAll(defaultLevel("sl: 2"), "|", "\r|"), findings: "discarded 1", says: "CRLF"},
 	{name: "byte order mark", policy: "\ufeff" + defaultLevel("sl: 2"), findings: "discarded 1", says: "byte order mark"},
