@@ -13,8 +13,8 @@ import (
 // linksChanged reports whether a link has gone down or come back since the last discovery.
 //
 // LinkDownedCounter tells, unless it is stuck or the device does not count. So a port
-// whose counter is stuck is asked for its state; and unless the subnet manager vouches
-// for quiet, so is one that has received nothing. While the subnet is followed, the
+// whose counter is stuck is asked for its state; and unless the subnet is quiet (see isQuiet),
+// so is one that has received nothing. While the subnet is followed, the
 // counters only tell again what notices have told, and the port's state confirms that.
 func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool, error) {
 	toAsk := map[*device][]*smp.Port{}
@@ -32,7 +32,8 @@ func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool,
 					return true, nil
 				}
 				ask(h.Port)
-			case m.mayBeDownUnseen(d, h) && hasRoute(h.Port) && (r.Counters.stuck.Has(LinkDownedCounter) || !quiet && h.receivedNothing(r)):
+			case m.mayBeDownUnseen(d, h) && hasRoute(h.Port) &&
+				(r.Counters.stuck.Has(LinkDownedCounter) || !quiet && h.receivedNothing(r)):
 				ask(h.Port)
 			}
 		}
@@ -53,7 +54,8 @@ func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool,
 // for its state. Only a discovery then tells whether it is down, unless the SA is silent.
 func (m *Monitor) hasIdleLinkToLookAt() bool {
 	return !errors.Is(m.polling, ibmad.ErrTimeout) && slices.ContainsFunc(m.devices, func(d *device) bool {
-		return !hasRoute(d.end) && d.anyReading(func(h *history, r *Reading) bool { return m.mayBeDownUnseen(d, h) && h.receivedNothing(r) })
+		return !hasRoute(d.end) &&
+			d.anyReading(func(h *history, r *Reading) bool { return m.mayBeDownUnseen(d, h) && h.receivedNothing(r) })
 	})
 }
 

@@ -18,7 +18,9 @@ type pathCache interface {
 }
 
 // findAndFill gets a subnet, and reports whether the SLs were renewed too.
-func findAndFill(ctx context.Context, sls SLSource, get func(context.Context) (*smp.Subnet, error)) (subnet *smp.Subnet, filled bool, err error) {
+func findAndFill(
+	ctx context.Context, sls SLSource, get func(context.Context) (*smp.Subnet, error),
+) (subnet *smp.Subnet, filled bool, err error) {
 	var findErr error
 	find := func(ctx context.Context) (*smp.Subnet, error) {
 		subnet, findErr = get(ctx)
@@ -88,7 +90,8 @@ func (m *Monitor) refill(ctx context.Context, noticed time.Time) {
 	}
 	m.filledAt = time.Now()
 	sls, _ := unwrap(m.sls)
-	_, _, _ = findAndFill(ctx, sls, func(context.Context) (*smp.Subnet, error) { return m.subnet, nil }) // the reads report what is missing
+	known := func(context.Context) (*smp.Subnet, error) { return m.subnet, nil }
+	_, _, _ = findAndFill(ctx, sls, known) // the reads report what is missing
 }
 
 func isCutOff(s *smp.Subnet) bool {

@@ -48,8 +48,8 @@ func (m *Monitor) catchUp(status smp.FollowerStatus) {
 	}
 }
 
-// isQuiet reports whether the subnet manager vouches that no link or LID differs from
-// the monitor's subnet.
+// isQuiet reports whether notices arrive, and neither they nor the cables that are read in
+// turn show a link or LID that differs from the monitor's subnet.
 func (m *Monitor) isQuiet(status smp.FollowerStatus) bool {
 	return status.Polling == nil && !status.Busy && !status.Stale && (status.Subnet == nil || status.Subnet == m.subnet)
 }

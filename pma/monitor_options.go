@@ -28,7 +28,10 @@ type monitorSettings struct {
 }
 
 func newMonitorSettings(options []MonitorOption) monitorSettings {
-	s := monitorSettings{counters: ErrorCounters | TrafficCounters | FECCounters, lookEvery: DefaultLookEvery, forgetAfter: DefaultForgetAfter}
+	s := monitorSettings{
+		counters:  ErrorCounters | TrafficCounters | FECCounters,
+		lookEvery: DefaultLookEvery, forgetAfter: DefaultForgetAfter,
+	}
 	for _, option := range options {
 		option(&s)
 	}

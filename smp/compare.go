@@ -31,7 +31,7 @@ func compare(before, after *Subnet, mayDiffer func(*Node) bool) (d Difference) {
 		for was := range n.Ports() {
 			is := after.own(was)
 			same := is != nil && is.Peer != nil && is.Peer == after.own(was.Peer)
-			if is == nil || differ(was, is) || same && differ(was.Peer, is.Peer) || !same && (was.Peer != nil || is.Peer != nil) {
+			if is == nil || differ(was, is) || same && differ(was.Peer, is.Peer) || !same && was.Peer != is.Peer {
 				d.Ports = append(d.Ports, PortDifference{was, is, same})
 			}
 		}

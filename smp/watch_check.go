@@ -139,7 +139,7 @@ func (p *Port) agreesWith(answer ibmad.Attribute, entered bool) bool {
 // traceFromManager returns the local port, and a port of each cable by which the subnet
 // manager's Reports come to it. A Report that one of those cables has died is lost in it.
 // The way is read from the switches' forwarding tables, as far as they answer.
-func traceFromManager(ctx context.Context, client *ibmad.Client, subnet *Subnet, local ibmad.LocalPort) (ports []*Port, sent int) {
+func (s *scanner) traceFromManager(ctx context.Context, subnet *Subnet, local ibmad.LocalPort) (ports []*Port, sent int) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	ports = append(ports, subnet.Origin)
@@ -147,7 +147,7 @@ func traceFromManager(ctx context.Context, client *ibmad.Client, subnet *Subnet,
 	for hop := 0; at != nil && at.FirstPlane() != us && hop < ibmad.MaxHops; hop++ {
 		if at.onSwitch() {
 			sent++
-			block, err := Get[LFTBlock](ctx, client, at.Address(), local.LID/LIDsPerLFTBlock)
+			block, err := Get[LFTBlock](ctx, s.client, at.Address(), local.LID/LIDsPerLFTBlock)
 			if at = at.Node.Port(block.Ports[local.LID%LIDsPerLFTBlock]); err != nil || at == nil {
 				break
 			}

@@ -1,3 +1,4 @@
+//nolint:thelper // the functions in the table are tests, not helpers
 package smp_test
 
 import (

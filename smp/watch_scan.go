@@ -120,7 +120,7 @@ func (s *scanner) run(ctx context.Context) {
 	managerPath := &lane{period: managerPathPeriod, list: func(subnet *Subnet) []check {
 		local, _ := s.client.LocalPort() // if the port is lost, the checks say so
 		all.period = roundPeriodOf(local)
-		ports, sent := traceFromManager(ctx, s.client, subnet, local)
+		ports, sent := s.traceFromManager(ctx, subnet, local)
 		budget -= sent
 		return inScanOrder(cableChecks(ports))
 	}}

@@ -204,6 +204,7 @@ func TestWatchKeepsToItsRate(t *testing.T) {
 func TestWatchEndsRightThoughNoticesAreLost(t *testing.T) {
 	for seed := range uint64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				random, losses := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
 				topology := []*smp.Subnet{sim.FatTree(20, 8), sim.Random(seed, 8, 20), sim.Torus([]int{3, 3}, 2)}[seed%3]
