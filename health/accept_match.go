@@ -103,7 +103,8 @@ func (a AcceptedFinding) isBetterThan(f *Finding) bool {
 // context, or grow with the time between two readings, as the counters' own counts do.
 func isGraded(figure string) bool {
 	isContext := func(prefix string) bool { return strings.HasPrefix(figure, prefix) }
-	return figure == strings.ToLower(figure) && !slices.Contains([]string{"seconds", "lid", "mlid", "sl", "vl", "gbps"}, figure) &&
+	return figure == strings.ToLower(figure) &&
+		!slices.Contains([]string{"seconds", "lid", "mlid", "sl", "vl", "gbps"}, figure) &&
 		!slices.ContainsFunc([]string{"usual_", "limit_", "total_", "measured_"}, isContext)
 }
 

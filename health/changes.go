@@ -175,9 +175,10 @@ func (c *changes) swappedModules() (found []Finding) {
 
 // slowed adds the links that were faster, whatever their ports have enabled now.
 func (c *changes) slowed(found []Finding) []Finding {
+	linkAt := func(p *smp.Port) smp.Link { return smp.Cable{A: p, B: p.Peer}.Link() }
 	var slowed []Finding
 	for _, change := range c.list[dump.Slowed] {
-		was, is := smp.Cable{A: change.Before, B: change.Before.Peer}.Link(), smp.Cable{A: change.After, B: change.After.Peer}.Link()
+		was, is := linkAt(change.Before), linkAt(change.After)
 		slowed = append(slowed, Finding{
 			Severity: Warning, Port: change.After, Advice: retrain, Figures: rateFigures(is, was),
 			Message: fmt.Sprintf("it has slowed from %v to %v %s", was, is, c.since),
@@ -196,11 +197,14 @@ func (c *changes) newFirmware(found []Finding) []Finding {
 		was, is := before[d.GUID], d.Firmware.Version
 		return was == is || was == mlx.Version{} || is == mlx.Version{} || c.Subnet.NodeByGUID(d.GUID) == nil
 	})
-	for _, same := range lists.Group(changed, func(d *mlx.Device) [2]mlx.Version { return [2]mlx.Version{before[d.GUID], d.Firmware.Version} }) {
+	step := func(d *mlx.Device) [2]mlx.Version { return [2]mlx.Version{before[d.GUID], d.Firmware.Version} }
+	for _, same := range lists.Group(changed, step) {
 		nodes := lists.Map(same, func(d *mlx.Device) *smp.Node { return c.Subnet.NodeByGUID(d.GUID) })
 		found = append(found, Finding{
-			Node: nodes[0], Others: firstPorts(nodes[1:]), Advice: "nothing, if that was meant", Figures: Figures{"devices": float64(len(nodes))},
-			Message: fmt.Sprintf("the firmware has changed from %v to %v %s, on %s", before[same[0].GUID], same[0].Firmware.Version, c.since, listed(nodes)),
+			Node: nodes[0], Others: firstPorts(nodes[1:]), Advice: "nothing, if that was meant",
+			Figures: Figures{"devices": float64(len(nodes))},
+			Message: fmt.Sprintf("the firmware has changed from %v to %v %s, on %s", before[same[0].GUID],
+				same[0].Firmware.Version, c.since, listed(nodes)),
 		})
 	}
 	return found

@@ -11,6 +11,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
+func isSwitch(n *smp.Node) bool { return n.Type == smp.Switch }
+
 // lostNodes returns the lost nodes that are of a sort.
 func (c *changes) lostNodes(fit func(*smp.Node) bool) (nodes []*smp.Node) {
 	for _, change := range c.list[dump.NodeLost] {
@@ -44,7 +46,7 @@ func (c *changes) lostNode(nodes []*smp.Node, what string) Finding {
 	ports := c.portsToward(nodes...)
 	f := Finding{
 		Severity: Warning, Node: nodes[0], Others: ports, Figures: Figures{"nodes": float64(len(nodes))},
-		Message: fmt.Sprintf("%s lost %s", what, c.since),
+		Message: fmt.Sprintf("%s been lost %s", what, c.since),
 		Advice:  "nothing, if it was taken out on purpose; otherwise check its power and its cables",
 	}
 	if i := slices.IndexFunc(ports, isCabled); i >= 0 {
@@ -58,11 +60,14 @@ func (c *changes) lostNode(nodes []*smp.Node, what string) Finding {
 // lostLinks adds a finding for each lost switch, with the adapters that went with it,
 // and for each other lost cable. They take the place of those that guessed at the same.
 func (c *changes) lostLinks(guessed []Finding) (found []Finding) {
-	for _, sw := range c.lostNodes(func(n *smp.Node) bool { return n.Type == smp.Switch }) {
-		f := c.lostNode([]*smp.Node{sw}, "the switch is")
-		adapters := slices.DeleteFunc(slices.Collect(sw.Neighbors()), func(n *smp.Node) bool { return !n.IsHost() || !c.isLost(n) })
+	for _, sw := range c.lostNodes(isSwitch) {
+		f := c.lostNode([]*smp.Node{sw}, "the switch has")
+		adapters := slices.DeleteFunc(slices.Collect(sw.Neighbors()), func(n *smp.Node) bool {
+			return !n.IsHost() || !c.isLost(n)
+		})
 		if len(adapters) > 0 {
-			f.Message += fmt.Sprintf("; %s with it: %s", words.Count(len(adapters), "adapter went", "adapters went"), listed(adapters))
+			f.Message += fmt.Sprintf("; %s with it: %s", words.Count(len(adapters), "adapter went", "adapters went"),
+				listed(adapters))
 			f.Figures["adapters"] = float64(len(adapters))
 		}
 		if !c.areSilent(f.Others) {
@@ -72,13 +77,15 @@ func (c *changes) lostLinks(guessed []Finding) (found []Finding) {
 	for _, change := range c.list[dump.LinkLost] {
 		a, b := change.Before, change.Before.Peer
 		// An adapter's port is known only while it has a link.
-		ends := slices.DeleteFunc([]*smp.Port{samePort(c.Subnet, a), samePort(c.Subnet, b)}, func(p *smp.Port) bool { return p == nil })
+		ends := slices.DeleteFunc([]*smp.Port{samePort(c.Subnet, a), samePort(c.Subnet, b)}, func(p *smp.Port) bool {
+			return p == nil
+		})
 		if c.isLost(a.Node) || c.isLost(b.Node) || c.areSilent(ends) {
 			continue
 		}
 		f := Finding{
 			Severity: Warning, Node: c.Subnet.OwnNode(a.Node), Figures: Figures{"links": 1},
-			Message: fmt.Sprintf("the cable from %v to %v is lost %s", a, b, c.since),
+			Message: fmt.Sprintf("the cable from %v to %v has been lost %s", a, b, c.since),
 			Advice:  "nothing, if it was taken out on purpose; otherwise reseat both plugs, or replace the cable",
 		}
 		if len(ends) > 0 {
@@ -108,16 +115,18 @@ func (c *changes) lostAdapters(guessed []Finding) (found []Finding) {
 	}
 	nodes = slices.DeleteFunc(nodes, func(n *smp.Node) bool {
 		ports := c.portsToward(n)
-		return c.areSilent(ports) || len(ports) == 0 && slices.ContainsFunc(slices.Collect(n.Neighbors()), func(n *smp.Node) bool { return n.Type == smp.Switch })
+		return c.areSilent(ports) || len(ports) == 0 && slices.ContainsFunc(slices.Collect(n.Neighbors()), isSwitch)
 	})
 	for _, own := range lists.Group(nodes, hostOf) {
-		what := "the node is"
+		what := "the node has"
 		if len(own) > 1 {
-			what = fmt.Sprintf("%d adapters of %s are", len(own), own[0].HostName())
+			what = fmt.Sprintf("%d adapters of %s have", len(own), own[0].HostName())
 		}
 		found = append(found, c.lostNode(own, what))
 	}
 	return append(found, slices.DeleteFunc(guessed, func(f Finding) bool {
-		return f.Node != nil && hosts[hostOf(f.Node)] && every(f.Others, func(p *smp.Port) bool { return hosts[hostOf(p.Node)] })
+		return f.Node != nil && hosts[hostOf(f.Node)] && every(f.Others, func(p *smp.Port) bool {
+			return hosts[hostOf(p.Node)]
+		})
 	})...)
 }

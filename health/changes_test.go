@@ -38,17 +38,17 @@ func TestSince(t *testing.T) {
 			f.AddCounter(leaf.Port(2), pma.LinkDownedCounter, 1)
 			f.AddCounter(leaf.Port(2), pma.PortXmitDiscards, 1e7)
 			f.Disconnect(leaf.Port(2))
-		}, "warning missing-adapter host-010 mlx5_0", "the node is lost since 2000-01-01 00:00 UTC; it was at leaf-02[2]"},
+		}, "warning missing-adapter host-010 mlx5_0", "the node has been lost since 2000-01-01 00:00 UTC; it was at leaf-02[2]"},
 		{"a lost cable", func(f *fabric, leaf *smp.Node) {
 			f.AddCounter(leaf.Port(9), pma.LinkDownedCounter, 1)
 			f.Disconnect(leaf.Port(9))
-		}, "warning missing-link spine-01[3]", "from spine-01[3] to leaf-02[9] is lost"},
+		}, "warning missing-link spine-01[3]", "from spine-01[3] to leaf-02[9] has been lost"},
 		{"a lost leaf", func(f *fabric, _ *smp.Node) {
 			for num := range ibmad.PortNum(8) {
 				f.Disconnect(f.Node("leaf-02").Port(9 + num))
 			}
 		}, "warning missing-link leaf-02", "8 adapters went with it"},
-		{"a lost spine", func(f *fabric, _ *smp.Node) { f.disconnectAll("spine-03") }, "warning missing-link spine-03", "the switch is lost"},
+		{"a lost spine", func(f *fabric, _ *smp.Node) { f.disconnectAll("spine-03") }, "warning missing-link spine-03", "the switch has been lost"},
 		{"a dead leaf", func(f *fabric, leaf *smp.Node) { f.Kill(leaf) }, "error unanswered leaf-02", ""},
 		{"a dead host", func(f *fabric, leaf *smp.Node) { f.Kill(leaf.Port(2).Peer.Node) }, "error unanswered host-010 mlx5_0", ""},
 		{"two swapped cables", func(f *fabric, leaf *smp.Node) {

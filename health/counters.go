@@ -80,7 +80,9 @@ func counters(f *Facts) (found []Finding, _ error) {
 	for _, c := range f.Counters {
 		worst, has := c.judgeTotals()
 		for _, p := range periods {
-			if finding, ok := p.judge(c.Port); ok && (!has || finding.Severity > worst.Severity || worst.rate == 0 && finding.Severity == worst.Severity) {
+			// At one severity, growth says more than old counts, and a long time more than a short one.
+			finding, ok := p.judge(c.Port)
+			if ok && (finding.Severity > worst.Severity || finding.Severity == worst.Severity && worst.rate == 0) {
 				worst, has = finding, true
 			}
 		}
@@ -99,14 +101,16 @@ func counters(f *Facts) (found []Finding, _ error) {
 	found = lists.Map(ranked, func(r rankedFinding) Finding { return r.Finding })
 	if len(losing) > 0 {
 		note := sumUp(losing, losses, "+")
-		note.Message = fmt.Sprintf("%s or dropped packets %s; here %s", words.Count(len(losing), "port waited", "ports waited"), longest.during(), note.Message)
+		note.Message = fmt.Sprintf("%s or dropped packets %s; this one has the most: %s",
+			words.Count(len(losing), "port waited", "ports waited"), longest.during(), note.Message)
 		note.Advice = "that is congestion, or follows from another fault; if it lasts, look at the routing and the jobs"
 		longest.addLength(note.Figures)
 		found = append(found, note)
 	}
 	if len(old) > 0 {
 		note := sumUp(old, pma.ErrorCounters&^damage, "")
-		note.Message = fmt.Sprintf("%s old counts of link downs, waits or dropped packets; here %s", words.Count(len(old), "port has", "ports have"), note.Message)
+		note.Message = fmt.Sprintf("%s old counts of link downs, waits or dropped packets; this one has the most: %s",
+			words.Count(len(old), "port has", "ports have"), note.Message)
 		note.Advice = "nothing, as reboots and reroutes leave these behind"
 		found = append(found, note)
 	}
@@ -150,7 +154,8 @@ func sumUp(ports []portCounts, set pma.CounterSet, sign string) Finding {
 		return cmp.Or(cmp.Compare(largest(a.counts, set&^waits), largest(b.counts, set&^waits)),
 			cmp.Compare(largest(a.counts, waits), largest(b.counts, waits)))
 	})
-	note := Finding{Port: worst.port, Others: without(lists.Map(ports, func(c portCounts) *smp.Port { return c.port }), worst.port)}
+	others := without(lists.Map(ports, func(c portCounts) *smp.Port { return c.port }), worst.port)
+	note := Finding{Port: worst.port, Others: others}
 	note.Message, note.Figures = counts(worst.counts, set, sign)
 	note.Figures["ports"] = float64(len(ports))
 	return note

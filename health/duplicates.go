@@ -30,8 +30,9 @@ func duplicateGUIDs(f *Facts) (found []Finding, _ error) {
 		}
 		seen[twice.GUID] = true
 		finding := Finding{
-			Severity: Error, Node: hole.Node, Message: fmt.Sprintf("more than one node or port has the GUID %v, as shows at %v", twice.GUID, hole),
-			Advice: "give one of them a GUID of its own, as with mstflint, or take it out; the subnet manager cannot tell them apart",
+			Severity: Error, Node: hole.Node,
+			Message: fmt.Sprintf("more than one node or port has the GUID %v, as shows at %v", twice.GUID, hole),
+			Advice:  "give one of them a GUID of its own, as with mstflint, or take it out; the subnet manager cannot tell them apart",
 		}
 		if node := f.Subnet.NodeByGUID(twice.GUID); node != nil {
 			finding.Node = node
@@ -54,7 +55,8 @@ func duplicateLIDs(f *Facts) (found []Finding, _ error) {
 		// Under an LMC the same ports share a run of LIDs.
 		if ports := owners[lid]; !slices.Equal(ports, owners[lid-1]) {
 			found = append(found, Finding{
-				Severity: Error, Port: ports[0], Others: ports[1:], Message: fmt.Sprintf("its LID %d is also that of %s", lid, listed(ports[1:])),
+				Severity: Error, Port: ports[0], Others: ports[1:],
+				Message: fmt.Sprintf("its LID %d is also that of %s", lid, listed(ports[1:])),
 				Advice:  "make sure that only one subnet manager is master, and have it sweep",
 				Figures: Figures{"lid": float64(lid), "ports": float64(len(ports))},
 			})
@@ -77,10 +79,13 @@ func duplicateNames(f *Facts) (found []Finding, _ error) {
 	for _, nodes := range lists.Group(named, (*smp.Node).Name) {
 		// The chips of one box may share its name.
 		first := nodes[0]
-		nodes = slices.DeleteFunc(nodes, func(n *smp.Node) bool { return n != first && n.SystemGUID != 0 && n.SystemGUID == first.SystemGUID })
+		nodes = slices.DeleteFunc(nodes, func(n *smp.Node) bool {
+			return n != first && n.SystemGUID != 0 && n.SystemGUID == first.SystemGUID
+		})
 		if len(nodes) > 1 {
 			found = append(found, Finding{
-				Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]), Figures: Figures{"nodes": float64(len(nodes))},
+				Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]),
+				Figures: Figures{"nodes": float64(len(nodes))},
 				Message: fmt.Sprintf("%d nodes have this name: %s", len(nodes), listed(guids(nodes))),
 				Advice:  "give each its own description, or a name in the node name map",
 			})
@@ -89,8 +94,9 @@ func duplicateNames(f *Facts) (found []Finding, _ error) {
 	if len(factory) > 0 {
 		found = append(found, Finding{
 			Node: factory[0], Others: firstPorts(factory[1:]), Figures: Figures{"nodes": float64(len(factory))},
-			Message: fmt.Sprintf("%s a factory description: %s", words.Count(len(factory), "node has", "nodes have"), listed(guids(factory))),
-			Advice:  "run rdma-ndd on hosts, and name switches in the node name map",
+			Message: fmt.Sprintf("%s a factory description: %s", words.Count(len(factory), "node has", "nodes have"),
+				listed(guids(factory))),
+			Advice: "run rdma-ndd on hosts, and name switches in the node name map",
 		})
 	}
 	return found, nil

@@ -42,7 +42,7 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 	index, began := make(map[*smp.Port]int, ports), time.Now()
 	holes, err := g.sweep(ctx, func(r *pma.Reading) {
 		index[r.Port] = len(g.Counters)
-		g.Counters = append(g.Counters, PortCounters{Port: r.Port, Total: totals.share(r.Counters), Growth: growths.share(pma.Counters{})})
+		g.Counters = append(g.Counters, PortCounters{r.Port, totals.share(r.Counters), growths.share(pma.Counters{})})
 	}, pma.WithPorts(keep))
 	if err == nil && len(g.Counters) == 0 && len(holes) > 0 {
 		err = noneAnswers("no port gives its counters", "PM_Key", smp.Partial("read counters", holes))
@@ -96,7 +96,8 @@ func (g *gatherer) findWentDown(ctx context.Context, holes []*smp.NodeError) {
 	bySwitch := lists.Group(ports, (*smp.Port).EndPort)
 	down := make([][]*smp.Port, len(bySwitch))
 	visit := smp.NewVisit(g.client, g.Subnet, lists.Map(bySwitch, func(own []*smp.Port) *smp.Port { return own[0].EndPort() }))
-	_ = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error { // without an answer, the node is only known to be silent
+	// Where a switch gives no answer, the node is only known to be silent.
+	_ = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
 		if err := d.Verify(ctx); err != nil {
 			return err
 		}

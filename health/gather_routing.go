@@ -96,7 +96,8 @@ func (g *gatherer) checkEachVL(ctx context.Context, options []lft.CheckOption) e
 	case len(sls) == 1:
 		return nil
 	case len(slices.Collect(g.Subnet.EndPorts())) > maxPorts:
-		return fmt.Errorf("paths use SLs %v, as LASH and torus-2QoS do to avoid credit loops, and with over %d ports not all are asked for", qos.SLs(sls...), maxPorts)
+		return fmt.Errorf("on one VL there would be a credit loop; the paths use SLs %v, which may avoid it, "+
+			"but with over %d ports the SA is not asked for each", qos.SLs(sls...), maxPorts)
 	}
 	lanes, err := g.readLanes(ctx)
 	var result *lft.Result

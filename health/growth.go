@@ -148,7 +148,8 @@ func (p period) judge(port *smp.Port) (_ rankedFinding, found bool) {
 	f.Message, f.Figures = counts(grown, shown, "+")
 	f.Message += " " + p.during() + remark
 	p.addLength(f.Figures)
-	for name, set := range map[string]pma.CounterSet{"errors": damage, "link_downs": flaps, "refusals": refusals, "discards": discards} {
+	named := map[string]pma.CounterSet{"errors": damage, "link_downs": flaps, "refusals": refusals, "discards": discards}
+	for name, set := range named {
 		if rate(set) > 0 {
 			f.Figures[name+"_per_second"] = rate(set)
 		}

@@ -42,7 +42,10 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		Gaps      []gap
 		Picture   *picture
 		Inventory [][]item
-	}{Report: r, Subnet: r.subnet(), Worst: "fine", Gaps: r.gaps(), Picture: draw(r.subnet(), r.Findings), Inventory: r.inventory()}
+	}{
+		Report: r, Subnet: r.subnet(), Worst: "fine", Gaps: r.gaps(),
+		Picture: draw(r.subnet(), r.Findings), Inventory: r.inventory(),
+	}
 	for i, f := range r.Findings {
 		page.Numbered = append(page.Numbered, numbered{i + 1, f})
 	}

@@ -168,7 +168,8 @@ func joinCables(findings []Finding) []Finding {
 		var ends []*smp.Port
 		switch {
 		case f.Port == nil:
-		case f.Port.Peer == nil && f.Severity > Note && slices.Contains([]Kind{Unreachable, Cabling, DownLink, Counter}, f.Kind):
+		case f.Port.Peer == nil && f.Severity > Note &&
+			slices.Contains([]Kind{Unreachable, Cabling, DownLink, Counter}, f.Kind):
 			ends = f.ports()
 		case len(f.Others) == 0 && slices.Contains(signalKinds, f.Kind):
 			ends = []*smp.Port{f.Port, cmp.Or(f.Port.Peer, f.Port)}

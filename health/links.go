@@ -37,7 +37,8 @@ func inactiveLinks(f *Facts) (found []Finding, _ error) {
 		if cabled := inactiveCables(sw); len(cabled) > 1 && !covered[sw] {
 			covered[sw] = true
 			found = append(found, Finding{
-				Severity: Error, Node: sw, Others: cabled, Advice: haveManagerSweep, Figures: Figures{"links": float64(len(cabled))},
+				Severity: Error, Node: sw, Others: cabled, Advice: haveManagerSweep,
+				Figures: Figures{"links": float64(len(cabled))},
 				Message: fmt.Sprintf("its %d links are up, but none is active", len(cabled)),
 			})
 		}
@@ -63,12 +64,15 @@ func inactiveLinks(f *Facts) (found []Finding, _ error) {
 func (f *Facts) portsWithoutLID(covered map[*smp.Node]bool) (found []Finding) {
 	noneHasOne := f.Subnet.MaxLID() == 0 && !f.isLive()
 	for end := range f.Subnet.EndPorts() {
-		isActive := end.Num == 0 || end.Peer != nil && end.Info.State == smp.StateActive && !isInactive(end) && !covered[end.Peer.Node]
+		isActive := end.Num == 0 || end.Peer != nil && end.Info.State == smp.StateActive && !isInactive(end) &&
+			!covered[end.Peer.Node]
 		switch {
-		case !isActive || end.LID().IsUnicast() || end.FirstPlane() != end || covered[end.Node] || inactiveCables(end.Node) != nil:
+		case !isActive || end.LID().IsUnicast() || end.FirstPlane() != end || covered[end.Node] ||
+			inactiveCables(end.Node) != nil:
 		case !noneHasOne:
 			found = append(found, Finding{
-				Severity: Error, Port: end, Message: "the port has no LID, so nothing can be sent to it", Advice: haveManagerSweep,
+				Severity: Error, Port: end, Message: "the port has no LID, so nothing can be sent to it",
+				Advice: haveManagerSweep,
 			})
 		case end.LID() != 0: // a file that only describes the cabling, as ibsim's do, leaves them all 0
 			return []Finding{{

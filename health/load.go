@@ -136,7 +136,8 @@ func devicesOf(db *dump.Database) (all []*mlx.Device) {
 	}
 	for _, f := range db.Firmware {
 		d := device(f.Node)
-		d.DeviceID, d.Firmware = f.DeviceID, mlx.Firmware{PSID: f.PSID, Version: mlx.Version{Major: f.Major, Minor: f.Minor, SubMinor: f.SubMinor}}
+		d.DeviceID, d.Firmware = f.DeviceID, mlx.Firmware{PSID: f.PSID,
+			Version: mlx.Version{Major: f.Major, Minor: f.Minor, SubMinor: f.SubMinor}}
 	}
 	for _, t := range db.Temperatures {
 		d := device(t.Node)

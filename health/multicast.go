@@ -23,7 +23,8 @@ func multicast(f *Facts) (found []Finding, _ error) {
 	}
 	for _, group := range lists.Group(faults, func(fault *lft.TreeFault) place { return place{fault.Kind, fault.Port} }) {
 		finding := Finding{Severity: Error, Port: group[0].Port, Message: group[0].Error(), Advice: reroute}
-		finding.Figures = Figures{"mlid": float64(group[0].MLID), "trees": float64(len(group)), "members": float64(group[0].Members)}
+		finding.Figures = Figures{"mlid": float64(group[0].MLID), "trees": float64(len(group)),
+			"members": float64(group[0].Members)}
 		if len(group) > 1 {
 			finding.Message += "; so too for " + words.Count(len(group)-1, "other MLID", "other MLIDs")
 		}

@@ -55,7 +55,9 @@ func (f *Facts) routedDownPorts() (ports []*smp.Port) {
 func unreachable(f *Facts) (found []Finding, _ error) {
 	faults, err := f.ownFaults()
 	for _, b := range f.breaks(f.routedDownPorts()) {
-		lost := slices.DeleteFunc(slices.Clone(faults), func(fault *lft.Fault) bool { return !slices.Contains(b.ports, downPortOf(fault)) })
+		lost := slices.DeleteFunc(slices.Clone(faults), func(fault *lft.Fault) bool {
+			return !slices.Contains(b.ports, downPortOf(fault))
+		})
 		finding := Finding{
 			Severity: Error, Port: b.ports[0], Others: b.ports[1:],
 			Advice:  "mend the link, or have the subnet manager route without it; a routing file must be computed anew",
@@ -67,7 +69,9 @@ func unreachable(f *Facts) (found []Finding, _ error) {
 		}
 		found = append(found, finding)
 	}
-	faults = slices.DeleteFunc(faults, func(fault *lft.Fault) bool { return fault.Kind == lft.ForwardingLoop || downPortOf(fault) != nil })
+	faults = slices.DeleteFunc(faults, func(fault *lft.Fault) bool {
+		return fault.Kind == lft.ForwardingLoop || downPortOf(fault) != nil
+	})
 	atNode, toDest := map[*smp.Node]int{}, map[*smp.Port]int{}
 	for _, fault := range faults {
 		atNode[fault.Node]++
@@ -150,6 +154,7 @@ func creditLoop(loop lft.CreditLoop) Finding {
 	ports := lists.Map(loop, func(c lft.Channel) *smp.Port { return c.Port })
 	return Finding{
 		Port: ports[0], Others: ports[1:], Figures: Figures{"links": float64(len(ports)), "vl": float64(loop[0].VL)},
-		Message: fmt.Sprintf("under load %d links can wait for each other for good, on VL %d: %s", len(ports), loop[0].VL, listed(ports)),
+		Message: fmt.Sprintf("under load %d links can wait for each other for good, on VL %d: %s", len(ports), loop[0].VL,
+			listed(ports)),
 	}
 }

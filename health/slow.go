@@ -42,19 +42,24 @@ func slowLinks(f *Facts) (found []Finding, err error) {
 	}
 	fastest := fastestLink(cables)
 	for _, class := range lists.Group(cables, classOf) {
-		peers := linkPeers{size: len(class), all: len(cables), usual: usualLink(class), fastest: fastest, fromFile: !supportKnown}
+		peers := linkPeers{size: len(class), all: len(cables), usual: usualLink(class), fastest: fastest,
+			fromFile: !supportKnown}
 		if supportKnown {
 			peers.fastest = fastestLink(class)
 		} else if !classOf(class[0]).toHost { // a link between switches should carry what one to a host does
 			peers.usual = slices.MaxFunc([]smp.Link{peers.usual, hosts}, smp.Link.Compare)
 		}
-		for _, same := range lists.Group(class, func(c smp.Cable) [2]smp.Link { return [2]smp.Link{c.Link(), c.EnabledLink()} }) {
+		for _, same := range lists.Group(class, activeAndEnabled) {
 			found = append(found, peers.judge(same)...)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Finding) int { return cmp.Compare(b.Figures["lost_percent"], a.Figures["lost_percent"]) })
+	slices.SortStableFunc(found, func(a, b Finding) int {
+		return cmp.Compare(b.Figures["lost_percent"], a.Figures["lost_percent"])
+	})
 	return found, err
 }
+
+func activeAndEnabled(c smp.Cable) [2]smp.Link { return [2]smp.Link{c.Link(), c.EnabledLink()} }
 
 func fastestLink(cables []smp.Cable) smp.Link {
 	return slices.MaxFunc(append(lists.Map(cables, smp.Cable.Link), smp.Link{}), compareRates)
@@ -127,7 +132,8 @@ func (verdict Finding) atCables(cables []smp.Cable, want smp.Link, comparison st
 	verdict.Figures = rateFigures(link, want)
 	if verdict.Severity == Note || areMost {
 		verdict.Port, verdict.Others, verdict.Figures["links"] = ports[0], ports[1:], float64(len(ports))
-		verdict.Message = fmt.Sprintf("%s at %v, %s: %s", words.Count(len(ports), "link runs", "links run"), link, comparison, listed(ports))
+		verdict.Message = fmt.Sprintf("%s at %v, %s: %s", words.Count(len(ports), "link runs", "links run"), link, comparison,
+			listed(ports))
 		if verdict.Severity > Note {
 			verdict.Advice = "so many share one cause: check the type of the cables, the firmware and the ports' settings"
 		}

@@ -130,7 +130,8 @@ func readSnapshot(r *bufio.Reader) (*Facts, error) {
 	case err != nil || version < 1:
 		return nil, errors.New("its first line has no version")
 	case version > snapshotVersion:
-		return nil, fmt.Errorf("%w (it has version %d, and this release reads up to %d)", ErrNewerSnapshot, version, snapshotVersion)
+		return nil, fmt.Errorf("%w (it has version %d, and this release reads up to %d)", ErrNewerSnapshot, version,
+			snapshotVersion)
 	}
 	unpacked, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(compressionWindow))
 	if err != nil {

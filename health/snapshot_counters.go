@@ -62,7 +62,8 @@ func (stored storedCounters) restore() (counters pma.Counters, _ error) {
 		of.parsed = append(of.parsed, counter)
 	}
 	for i, counter := range of.parsed {
-		counters.Put(counter, pma.Value{Count: stored.Counts[i], Stuck: stored.Stuck>>i&1 != 0, Invalid: stored.Invalid>>i&1 != 0})
+		counters.Put(counter, pma.Value{Count: stored.Counts[i], Stuck: stored.Stuck>>i&1 != 0,
+			Invalid: stored.Invalid>>i&1 != 0})
 	}
 	return counters, nil
 }

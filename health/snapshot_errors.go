@@ -108,9 +108,10 @@ func storeError(err error) (stored storedError, _ error) {
 		stored.Cause = storeCause(err)
 	}
 	if isPartial {
-		stored.Partial = &storedPartial{partial.Op, storeCause(partial.Err), lists.Map(partial.Nodes, func(e *smp.NodeError) storedNodeError {
-			return storedNodeError{e.Node, e.Port, *cmp.Or(storeCause(e.Err), new(storedCause))}
-		})}
+		stored.Partial = &storedPartial{partial.Op, storeCause(partial.Err),
+			lists.Map(partial.Nodes, func(e *smp.NodeError) storedNodeError {
+				return storedNodeError{e.Node, e.Port, *cmp.Or(storeCause(e.Err), new(storedCause))}
+			})}
 	}
 	return stored, nil
 }

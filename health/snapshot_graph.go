@@ -68,16 +68,18 @@ func (g *storedGraph) convert(s *archive.Stream) {
 	archive.Convert(s, g.storePort, g.restorePort)
 	archive.Convert(s, g.storeNode, g.restoreNode)
 	archive.Convert(s, g.storeTables, g.restoreTables)
-	archive.Convert(s, func(subnet *smp.Subnet) (bool, error) { return subnet != nil, nil }, func(has bool) (*smp.Subnet, error) {
-		if !has {
-			return nil, nil
-		}
-		return g.subnet, nil
-	})
-	archive.Convert(s, func(m lft.Multicast) ([]*dump.MFT, error) { return m.Dump(), nil }, func(tables []*dump.MFT) (lft.Multicast, error) {
-		m, err := lft.RestoreMulticast(tables, g.subnet)
-		return *cmp.Or(m, new(lft.Multicast)), err
-	})
+	archive.Convert(s, func(subnet *smp.Subnet) (bool, error) { return subnet != nil, nil },
+		func(has bool) (*smp.Subnet, error) {
+			if !has {
+				return nil, nil
+			}
+			return g.subnet, nil
+		})
+	archive.Convert(s, func(m lft.Multicast) ([]*dump.MFT, error) { return m.Dump(), nil },
+		func(tables []*dump.MFT) (lft.Multicast, error) {
+			m, err := lft.RestoreMulticast(tables, g.subnet)
+			return *cmp.Or(m, new(lft.Multicast)), err
+		})
 	archive.Convert(s, func(state qos.State) (map[*smp.Port]*qos.Tables, error) { return state.Ports, nil },
 		func(ports map[*smp.Port]*qos.Tables) (qos.State, error) {
 			return qos.State{Subnet: g.subnet, Ports: ports}, nil

@@ -55,7 +55,8 @@ func (r *Report) gaps() (gaps []gap) {
 				continue
 			}
 			names := lists.Map(group, func(o Outcome) string { return string(o.Kind) })
-			gaps = append(gaps, gap{map[bool]string{false: "not checked", true: "checked in part"}[ran], strings.Join(names, ", "), group[0].Reason})
+			extent := map[bool]string{false: "not checked", true: "checked in part"}[ran]
+			gaps = append(gaps, gap{extent, joined(names), group[0].Reason})
 		}
 	}
 	return gaps
@@ -76,7 +77,8 @@ func (r *Report) Verdict() string {
 		unread = " Not fully read: " + joined(r.Unread) + "."
 	}
 	return fmt.Sprintf("%s, %s and %s on %s and %s; %d of %s ran.%s",
-		words.Count(r.Count(Error), "error", "errors"), words.Count(r.Count(Warning), "warning", "warnings"), words.Count(r.Count(Note), "note", "notes"),
+		words.Count(r.Count(Error), "error", "errors"), words.Count(r.Count(Warning), "warning", "warnings"),
+		words.Count(r.Count(Note), "note", "notes"),
 		words.Count(switches, "switch", "switches"), words.Count(hosts, "adapter", "adapters"), ran,
 		words.Count(len(r.Checks), "check", "checks"), unread)
 }

@@ -30,7 +30,9 @@ func unanswered(f *Facts) (found []Finding, _ error) {
 			leftOut = append(leftOut, hole)
 		case !reported[hole.Node]:
 			reported[hole.Node] = true
-			found = append(found, Finding{Severity: Error, Node: hole.Node, Message: "it does not answer in full: " + hole.Err.Error(), Advice: checkNode})
+			found = append(found, Finding{
+				Severity: Error, Node: hole.Node, Message: "it does not answer in full: " + hole.Err.Error(), Advice: checkNode,
+			})
 		}
 	}
 	for _, b := range f.breaks(looseEnds) {
@@ -47,7 +49,8 @@ func (f *Facts) partOfSubnet(leftOut []*smp.NodeError) []Finding {
 		signs = append(signs, oneLine(err))
 	}
 	if nodes := lists.Group(leftOut, func(e *smp.NodeError) *smp.Node { return e.Node }); len(nodes) > 0 {
-		signs = append(signs, fmt.Sprintf("it names %s that it does not describe in full: %s", words.Count(len(nodes), "node", "nodes"),
+		signs = append(signs, fmt.Sprintf("it names %s that it does not describe in full: %s",
+			words.Count(len(nodes), "node", "nodes"),
 			listed(lists.Map(nodes, func(own []*smp.NodeError) *smp.Node { return own[0].Node }))))
 		finding.Figures = Figures{"nodes": float64(len(nodes))}
 	}
@@ -76,7 +79,7 @@ func (b fabricBreak) silence() Finding {
 	case len(b.ports) == 1:
 		f.Message = "the link is up, but the node on it does not answer"
 	default:
-		f.Message = "nothing answers on " + words.Count(len(b.ports), "link", "links") + " where a switch should be: " + listed(b.ports)
+		f.Message = fmt.Sprintf("nothing answers on %d links where a switch should be: %s", len(b.ports), listed(b.ports))
 		f.Figures = Figures{"links": float64(len(b.ports))}
 	}
 	return f
@@ -103,7 +106,10 @@ func (f *Facts) silentAgents() (found []Finding) {
 	for _, hole := range f.timeouts(TopicTables) {
 		if !reported[hole.Node] {
 			reported[hole.Node] = true
-			found = append(found, Finding{Severity: Warning, Node: hole.Node, Message: "it does not answer requests for its forwarding table", Advice: checkNode})
+			found = append(found, Finding{
+				Severity: Warning, Node: hole.Node, Message: "it does not answer requests for its forwarding table",
+				Advice: checkNode,
+			})
 		}
 	}
 	if f.hasTwinSwitches() { // then packets by LID get lost anywhere
@@ -119,7 +125,8 @@ func (f *Facts) silentAgents() (found []Finding) {
 			continue
 		}
 		// The hosts of a switch that is gone are silent too. Without SMPs, a dead switch shows only here.
-		if port.Node.Type != smp.Switch && port.Peer != nil && (gone[port.Peer.Node] || f.Tables == nil && silent[port.Peer.Node]) {
+		if port.Node.Type != smp.Switch && port.Peer != nil &&
+			(gone[port.Peer.Node] || f.Tables == nil && silent[port.Peer.Node]) {
 			continue
 		}
 		reported[hole.Node] = true

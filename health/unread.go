@@ -63,9 +63,10 @@ func (r *Report) unread() (topics []Topic) {
 
 // acceptedSilent returns the nodes that cannot be read because of an accepted fault.
 func (r *Report) acceptedSilent() map[*smp.Node]bool {
+	silencing := []Kind{Unanswered, InactiveLink, DuplicateGUID, DuplicateLID, Unreachable, Partition}
 	nodes := map[*smp.Node]bool{}
 	for _, f := range r.Findings {
-		if f.Accepted == Note || !slices.Contains([]Kind{Unanswered, InactiveLink, DuplicateGUID, DuplicateLID, Unreachable, Partition}, f.Kind) {
+		if f.Accepted == Note || !slices.Contains(silencing, f.Kind) {
 			continue
 		}
 		nodes[f.Node] = true

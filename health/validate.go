@@ -17,9 +17,13 @@ func (f *Facts) validate() error {
 		return smp.ErrNoSubnet
 	}
 	for part, sound := range map[string]bool{
-		"errors of discovery":  every(f.Holes, func(e *smp.NodeError) bool { return e != nil && e.Node != nil && e.Err != nil }),
-		"subnet managers":      every(f.Managers, func(m dump.SubnetManager) bool { return m.Port != nil }),
-		"counters":             every(f.Counters, func(c PortCounters) bool { return c.Port != nil && c.Total != nil && c.Growth != nil }),
+		"errors of discovery": every(f.Holes, func(e *smp.NodeError) bool {
+			return e != nil && e.Node != nil && e.Err != nil
+		}),
+		"subnet managers": every(f.Managers, func(m dump.SubnetManager) bool { return m.Port != nil }),
+		"counters": every(f.Counters, func(c PortCounters) bool {
+			return c.Port != nil && c.Total != nil && c.Growth != nil
+		}),
 		"links that went down": every(f.WentDown, isCabled),
 		"samples of paths":     every(f.PathSamples, func(s PathSample) bool { return s.From != nil && s.To != nil }),
 		"devices":              !slices.Contains(f.Devices, nil),

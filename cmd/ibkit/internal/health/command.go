@@ -55,13 +55,15 @@ ibkit health --accept known.json --skip firmware --nagios`,
 	flags.StringVar(&c.planFile, "plan", "", "compare the cabling with the plan in `FILE`")
 	flags.StringVar(&c.partitionsFile, "partitions", "", "compare the P_Key tables with this partitions.conf `FILE`")
 	flags.StringVar(&c.policyFile, "policy", "", "check every SL that the QoS policy in `FILE` uses")
-	flags.DurationVar(&c.wait, "wait", health.DefaultWait, "least `TIME` between the two readings of the counters; Ctrl-C ends it early")
+	flags.DurationVar(&c.wait, "wait", health.DefaultWait,
+		"least `TIME` between the two readings of the counters; Ctrl-C ends it early")
 	flags.StringVar(&c.htmlFile, "html", "", "also write the report as one page, to a `FILE`")
 	flags.StringVar(&c.saveFile, "save", "", "also save the facts as a snapshot, in `FILE`")
 	flags.IntVar(&c.qosSwitches, "qos-switches", health.DefaultQoSSwitches,
 		"read the QoS tables, for --save, --policy or --partitions, if there are at most `N` switches")
 	flags.StringVar(&c.sinceFile, "since", "", "also judge what has changed since the snapshot in `FILE`")
-	flags.StringVar(&c.acceptFile, "accept", "", "make notes of the findings in `FILE`, an earlier --json report, unless they are worse")
+	flags.StringVar(&c.acceptFile, "accept", "",
+		"make notes of the findings in `FILE`, an earlier --json report, unless they are worse")
 	flags.StringSliceVar(&c.only, "only", nil, "run only the checks of these `KINDS`, such as slow-link,counter")
 	flags.StringSliceVar(&c.skip, "skip", nil, "leave out the checks of these `KINDS`")
 	flags.BoolVar(&c.nagios, "nagios", false, "print one line, and exit, as a plug-in of Nagios does")

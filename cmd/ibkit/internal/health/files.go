@@ -21,9 +21,13 @@ func (c *command) readOptions() ([]health.Option, error) {
 	vendor, vendorErr := c.vendorKeys.Read()
 	names, namesErr := c.live.Names()
 	plan, planErr := readIf(c.planFile, cli.ReadPlan)
-	conf, confErr := readIf(c.partitionsFile, func(r io.Reader) (*dump.PartitionConf, error) { return cli.Warned(dump.ReadPartitions(r)) })
+	conf, confErr := readIf(c.partitionsFile, func(r io.Reader) (*dump.PartitionConf, error) {
+		return cli.Warned(dump.ReadPartitions(r))
+	})
 	policy, policyErr := readIf(c.policyFile, readPolicy)
-	earlier, err := readIf(c.sinceFile, func(r io.Reader) (*health.Facts, error) { return health.Load(r, health.WithNames(names)) })
+	earlier, err := readIf(c.sinceFile, func(r io.Reader) (*health.Facts, error) {
+		return health.Load(r, health.WithNames(names))
+	})
 	options := []health.Option{
 		health.WithWait(c.wait), health.WithNames(names),
 		health.WithKeys(mKeys), health.WithPMKeys(pm), health.WithVendorKeys(vendor),
