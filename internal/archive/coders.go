@@ -89,7 +89,7 @@ func (s *Stream) codeInt(v reflect.Value) {
 	}
 }
 
-// codeFloat reverses the bytes, since those at the end of a round number are zero.
+// codeFloat reverses the bytes, because a round number ends in zero bytes and so gets a short varint.
 func (s *Stream) codeFloat(v reflect.Value) {
 	if n := s.number(bits.ReverseBytes64(math.Float64bits(v.Float()))); s.reading() {
 		v.SetFloat(math.Float64frombits(bits.ReverseBytes64(n)))
@@ -142,7 +142,7 @@ func (s *Stream) secretFields(t reflect.Type) (indexes [][]int) {
 	return indexes
 }
 
-// elementsCoder is for an array, or for a slice that has its length.
+// elementsCoder codes the elements of an array, or of a slice whose length has been set.
 func (s *Stream) elementsCoder(t reflect.Type) func(reflect.Value) {
 	if t.Elem().Kind() == reflect.Uint8 {
 		return func(v reflect.Value) { s.raw(v.Bytes()) }
@@ -209,8 +209,8 @@ func (s *Stream) mapCoder(t reflect.Type) func(reflect.Value) {
 	}
 }
 
-// pointerCoder gives a shared pointer its number after its value, so no value that is
-// read can contain itself.
+// pointerCoder numbers a shared pointer only after its value has been coded, so no
+// value that is read can contain itself.
 func (s *Stream) pointerCoder(t reflect.Type) func(reflect.Value) {
 	const isNil, isNew, firstEarlier, bookkeeping = 0, 1, 2, 48
 	target, shared := s.coderOf(t.Elem()), s.shared[t]

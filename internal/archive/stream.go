@@ -30,8 +30,8 @@ import (
 // ErrTooLarge means that the values take more memory than the stream's limit.
 var ErrTooLarge = errors.New("too large")
 
-// Stream is a sequence of values that is being written or read. Both ways run the same
-// code, so that they cannot disagree, and so that whatever was written is within the
+// Stream is a sequence of values that is being written or read. Writing and reading
+// run the same code, so they cannot disagree, and whatever was written fits the memory
 // limit when it is read. After the first error it does nothing.
 type Stream struct {
 	// Secret is a type whose values are stored as zero, wherever they are.

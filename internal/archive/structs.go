@@ -32,7 +32,7 @@ func (s *Stream) structCoder(t reflect.Type) func(reflect.Value) {
 	}
 
 	const none = math.MaxUint64
-	layout, fields := uint64(none), []field(nil) // as they were last
+	layout, fields := uint64(none), []field(nil) // those of the previous value
 	return func(v reflect.Value) {
 		n := layout
 		if n == none {
@@ -57,8 +57,8 @@ func (s *Stream) structCoder(t reflect.Type) func(reflect.Value) {
 	}
 }
 
-// layout returns the list of field names that has a number. The next number brings a new
-// list, which is that of own when writing.
+// layout returns the list of field names with number n. The first unused number
+// introduces a new list. When writing, that new list is own.
 func (s *Stream) layout(n uint64, own []string) []string {
 	const maxLayouts = 4096
 	if n == uint64(len(s.layouts)) && n < maxLayouts {

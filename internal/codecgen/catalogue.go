@@ -15,7 +15,7 @@ var classes = map[string]string{
 	"mlx":   "Class",
 }
 
-// ibmad returns the prefix of that package's names.
+// ibmad returns the qualifier that the generated code needs for names of package ibmad.
 func (e *emitter) ibmad() string {
 	if e.pkg.Name() == "ibmad" {
 		return ""
@@ -31,7 +31,8 @@ func (e *emitter) identity(t wireType) {
 	e.line("func (*%s) AttributeID() %sAttributeID { return %s }", t.name, e.ibmad(), t.id)
 	e.line("\n// AttributeType returns the attribute's class, ID, name and type.")
 	e.line("func (*%s) AttributeType() %sAttributeType {", t.name, e.ibmad())
-	e.line("return %sAttributeType{Class: %s, ID: %s, Name: %q, Type: reflect.TypeFor[%[4]s]()}\n}", e.ibmad(), classes[e.pkg.Name()], t.id, t.name)
+	e.line("return %sAttributeType{Class: %s, ID: %s, Name: %q, Type: reflect.TypeFor[%[4]s]()}\n}",
+		e.ibmad(), classes[e.pkg.Name()], t.id, t.name)
 }
 
 // catalogue writes the lists of the package's attributes. They are functions, so

@@ -79,7 +79,8 @@ func (e *emitter) codec(t wireType) error {
 	e.line("if len(b) < %d {\nreturn wire.Short(%q, len(b), %[1]d)\n}", t.size, t.name)
 	e.line("p := (*[%d]byte)(b)\n%s\nreturn nil\n}", t.size, strings.Join(decode, "\n"))
 
-	e.line("\n// AppendBinary appends the %d bytes of the wire form to b. A value too wide\n// for its field is an error.", t.size)
+	e.line("\n// AppendBinary appends the %d bytes of the wire form to b. A value too wide\n"+
+		"// for its field is an error.", t.size)
 	e.line("func (v *%s) AppendBinary(b []byte) ([]byte, error) {", t.name)
 	e.line("b, added := wire.Extend(b, %d)", t.size)
 	e.line("p := (*[%d]byte)(added)\n%s\nreturn b, nil\n}", t.size, strings.Join(encode, "\n"))

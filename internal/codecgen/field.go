@@ -50,7 +50,8 @@ func (e *emitter) field(owner string, f field) (fieldCode, error) {
 	}
 	return fieldCode{
 		fmt.Sprintf("v.%s = %s(wire.Text(p[%d:%d]))", f.name, e.typeName(f.typ), from, to),
-		fmt.Sprintf("if copy(p[%d:%d], v.%s) < len(v.%[3]s) {\nreturn nil, wire.TooLong(%q, len(v.%[3]s), %[5]d)\n}", from, to, f.name, owner+"."+f.name, to-from),
+		fmt.Sprintf("if copy(p[%d:%d], v.%s) < len(v.%[3]s) {\nreturn nil, wire.TooLong(%q, len(v.%[3]s), %[5]d)\n}",
+			from, to, f.name, owner+"."+f.name, to-from),
 	}, nil
 }
 
@@ -70,7 +71,8 @@ func (e *emitter) integerCode(owner string, f field, typeBits int) fieldCode {
 	}
 	value, encode := e.bits(f, source)
 	if f.width < typeBits {
-		encode = fmt.Sprintf("if %s {\nreturn nil, wire.TooWide(%q, uint64(v.%s), %d)\n}\n%s", tooWide, owner+"."+f.name, f.name, f.width, encode)
+		encode = fmt.Sprintf("if %s {\nreturn nil, wire.TooWide(%q, uint64(v.%s), %d)\n}\n%s",
+			tooWide, owner+"."+f.name, f.name, f.width, encode)
 	}
 	return fieldCode{fmt.Sprintf("v.%s = %s(%s)", f.name, e.typeName(f.typ), value) + decodeZero, encode}
 }
@@ -80,7 +82,8 @@ func (e *emitter) signedCode(owner string, f field) fieldCode {
 	value, encode := e.bits(f, fmt.Sprintf("(uint64(v.%s) & %#x)", f.name, ^uint64(0)>>(64-f.width)))
 	return fieldCode{
 		fmt.Sprintf("v.%s = %s(wire.Signed(uint64(%s), %d))", f.name, e.typeName(f.typ), value, f.width),
-		fmt.Sprintf("if n := int64(v.%s); wire.Signed(uint64(n), %d) != n {\nreturn nil, wire.TooWide(%q, n, %[2]d)\n}\n%[4]s", f.name, f.width, owner+"."+f.name, encode),
+		fmt.Sprintf("if n := int64(v.%s); wire.Signed(uint64(n), %d) != n {\nreturn nil, wire.TooWide(%q, n, %[2]d)\n}\n%[4]s",
+			f.name, f.width, owner+"."+f.name, encode),
 	}
 }
 
@@ -118,7 +121,8 @@ func (e *emitter) arrayCode(owner string, f field, array *types.Array) (fieldCod
 	width := f.width / n
 	if basic, ok := array.Elem().(*types.Basic); ok && basic.Kind() == types.Uint8 && width == 8 {
 		bytes := fmt.Sprintf("p[%d:%d]", f.offset/8, f.offset/8+n)
-		return fieldCode{fmt.Sprintf("copy(v.%s[:], %s)", f.name, bytes), fmt.Sprintf("copy(%s, v.%s[:])", bytes, f.name)}, nil
+		return fieldCode{fmt.Sprintf("copy(v.%s[:], %s)", f.name, bytes),
+			fmt.Sprintf("copy(%s, v.%s[:])", bytes, f.name)}, nil
 	}
 	// One turn of the loop takes as many elements as end on a byte boundary.
 	group := 1
@@ -133,7 +137,8 @@ func (e *emitter) arrayCode(owner string, f field, array *types.Array) (fieldCod
 		if group > 1 {
 			index = fmt.Sprintf("%d*i+%d", group, j)
 		}
-		element, err := e.field(owner, field{name: f.name + "[" + index + "]", typ: array.Elem(), offset: j * width, width: width})
+		name := f.name + "[" + index + "]"
+		element, err := e.field(owner, field{name: name, typ: array.Elem(), offset: j * width, width: width})
 		if err != nil {
 			return fieldCode{}, err
 		}

@@ -25,7 +25,8 @@ func TestFieldsAgreeWithTheCodecs(t *testing.T) {
 				want, err := value.AppendBinary(nil)
 				f.Put(data, count)
 				if err != nil || !bytes.HasPrefix(data, want) || f.Get(want) != held {
-					t.Errorf("%v of %s: put %#x and got %#x from %x, want %x (%v)", f.Counter, attribute.Name, count, f.Get(want), data, want, err)
+					t.Errorf("%v of %s: put %#x and got %#x from %x, want %x (%v)",
+						f.Counter, attribute.Name, count, f.Get(want), data, want, err)
 				}
 			}
 		}

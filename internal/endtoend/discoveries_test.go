@@ -92,7 +92,8 @@ func TestCallsTakePortsOfAnyDiscovery(t *testing.T) {
 			return got(qos.NewUndoPlan(config.AssumeState(own.Subnet), v.state))
 		},
 		"qos.CheckPolicy": func(v view) any {
-			forecast := got(qos.CheckPolicy(policy, own.Subnet, qos.WithPKeys(v.keys), qos.WithState(v.state), qos.WithRoutes(v.routes.Trace)))
+			forecast := got(qos.CheckPolicy(policy, own.Subnet, qos.WithPKeys(v.keys),
+				qos.WithState(v.state), qos.WithRoutes(v.routes.Trace)))
 			path := got(forecast.Predict(qos.Query{Source: v.from, Destination: v.to}))
 			return string(got(json.Marshal([]any{path, forecast})))
 		},

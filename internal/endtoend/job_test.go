@@ -169,7 +169,8 @@ func (j *job) holes() int { return len(j.discovery) + len(j.sweepHoles) }
 func (j *job) mustBeWhole() {
 	j.t.Helper()
 	if j.fatal != nil || j.fillErr != nil || j.holes() > 0 {
-		j.t.Errorf("the job is not whole: %v; %v; %v; %v", j.fatal, j.fillErr, smp.Partial("discover", j.discovery), smp.Partial("sweep", j.sweepHoles))
+		j.t.Errorf("the job is not whole: %v; %v; %v; %v",
+			j.fatal, j.fillErr, smp.Partial("discover", j.discovery), smp.Partial("sweep", j.sweepHoles))
 	}
 }
 

@@ -8,8 +8,8 @@ import "errors"
 var (
 	// NoPath means that there is no way from one port to another.
 	NoPath = errors.New("no path")
-	// UnknownSL means that a device was not asked, for want of an SL on which to reach it.
+	// UnknownSL means that a device was not asked, because no SL is known on which to reach it.
 	UnknownSL = errors.New("no SL known")
-	// NoPlan is for a Plan that its user has put together.
+	// NoPlan means that the caller built a Plan by hand instead of calling NewPlan.
 	NoPlan = errors.New("the plan was not made by NewPlan")
 )

@@ -44,8 +44,8 @@ func Each(ctx context.Context, n, goroutines int, do func(i int) error) error {
 }
 
 // InOrder runs do(0) to do(n-1) as [Each] does, and yields each number once that call
-// and all before it have returned. The first error, or the end of ctx, is the last turn.
-// When the loop ends, no call is running.
+// and all before it have returned. The sequence ends after it has yielded the first
+// error, or the error of ctx. When the loop ends, no call is running.
 func InOrder(ctx context.Context, n, goroutines int, do func(ctx context.Context, i int) error) iter.Seq2[int, error] {
 	return func(yield func(int, error) bool) {
 		done := make([]chan struct{}, n)

@@ -29,7 +29,8 @@ func Build(tb testing.TB, name string) string {
 	if _, err := os.Stat(source); err != nil { // also makes go test notice a change to it
 		tb.Fatal(err)
 	}
-	if output, err := exec.Command(cc, "-O2", "-I", include, "-o", program, source, "-libmad").CombinedOutput(); err != nil {
+	output, err := exec.Command(cc, "-O2", "-I", include, "-o", program, source, "-libmad").CombinedOutput()
+	if err != nil {
 		tb.Fatalf("cc: %v\n%s", err, output)
 	}
 	return program

@@ -62,7 +62,8 @@ var marks = []mark{
 	newMark(LFTs, `Unicast\s+lids|\w*dump_ucast_routes:|LID\s*:\s*Port\s*:\s*Hops`),
 	newMark(MFTs, `Multicast\s+mlids|LID\s*:\s*Out Port`),
 	newMark(LIDMatrix, `Switch:\s*guid`),
-	newMark(Topology, `(Switch|Ca|Hca|Rt)\s*\d+\s*"|(switch|ca|rt)guid=|(SW|CA|RT)\s+\d+\s+\d+\s+0x|\{\s*(SW|CA|Rt)\S*\s+Ports:|DR path .* -> `),
+	newMark(Topology, `(Switch|Ca|Hca|Rt)\s*\d+\s*"|(switch|ca|rt)guid=|(SW|CA|RT)\s+\d+\s+\d+\s+0x|`+
+		`\{\s*(SW|CA|Rt)\S*\s+Ports:|DR path .* -> `),
 	newMark(linkInfo, `[^#]*\]\s*==\(`),
 	newMark(nodeList, `(Switch|Ca|Rt)\s*:\s*0x\w+ ports \d`),
 	newMark(Database, `START_[A-Z_]+,*$`),
@@ -78,18 +79,20 @@ var marks = []mark{
 }
 
 var magics = map[string]Kind{
-	"\x1f\x8b": compressed, "PK\x03\x04": zipped, "\xfd7zXZ": compressed, "\x28\xb5\x2f\xfd": compressed, "BZh9": compressed,
+	"\x1f\x8b": compressed, "PK\x03\x04": zipped,
+	"\xfd7zXZ": compressed, "\x28\xb5\x2f\xfd": compressed, "BZh9": compressed,
 	SnapshotMark:       snapshot,
 	"\xd4\xc3\xb2\xa1": capture, "\xa1\xb2\xc3\xd4": capture, "\x4d\x3c\xb2\xa1": capture, "\n\r\r\n\x1c": capture,
 }
 
-// checkKind returns an error if the start of a file has the marks of some kind,
-// and none of a wanted one: a terminal log may hold the output of several tools.
+// checkKind returns an error if the start of a file has marks of other kinds
+// only. One wanted mark is enough, because a terminal log may hold the output of
+// several tools.
 func checkKind(head []byte, want []Kind) error {
 	if len(want) == 0 {
 		return nil
 	}
-	// dump_pr's other files give themselves away first, and then look like its path records.
+	// dump_pr's other files start with their own mark, but their later lines look like its path records.
 	first := findMark(head, func(k Kind) bool {
 		return slices.Contains(want, k) || want[0] == PathRecords && (k == PeerPaths || k == SwitchPaths)
 	})

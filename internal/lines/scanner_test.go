@@ -49,7 +49,10 @@ func TestScanner(t *testing.T) {
 		{"CR alone", "a\rb\rc\r", nil, false, "line 1: lines end with CR alone: save the file with LF or CRLF"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			for _, r := range []io.Reader{strings.NewReader(c.text), iotest.OneByteReader(strings.NewReader(c.text)), iotest.DataErrReader(strings.NewReader(c.text))} {
+			for _, r := range []io.Reader{
+				strings.NewReader(c.text), iotest.OneByteReader(strings.NewReader(c.text)),
+				iotest.DataErrReader(strings.NewReader(c.text)),
+			} {
 				got, s := scanAll(r)
 				var message string
 				if s.Err() != nil {
@@ -108,16 +111,18 @@ var samples = map[lines.Kind]string{
 	lines.LIDMatrix:   "Switch: guid 0x0002c90000000a00\n",
 	lines.SL2VL:       "Switch 0x0002c90000000a00, base LID 1, \"elm\"\n#in out : 0  1  2\n",
 	lines.PathRecords: "Switch 0x0002c90000000a00, base LID 1, \"elm\", port 0\n# LID  : SL : MTU : RATE\n",
-	lines.PeerPaths:   "Channel Adapter 0x0002c90000000011, base LID 2, LMC 0, \"oak\", port 1\n# LID  : MTU : RATE\n0x0001 : 4   : 7   \n",
-	lines.SwitchPaths: "version: 1\nrouting_engine: torus-2QoS\nSwitch 0x0002c90000000a00, base LID 1, \"elm\", port 0\n# LID  : SL : MTU : RATE\n",
-	lines.NameMap:     "0x0002c90000000a00 \"elm\"\n",
-	lines.GUID2LID:    "0x0002c90000000a00 0x0001 0x0001\n",
-	lines.GUID2MKey:   "0x0002c90000000a00 0x0000000000000007\n",
-	lines.Neighbors:   "0x0002c90000000a00:1 0x0002c90000000011:1\n",
-	lines.GUIDList:    "0x0002c90000000a00\n",
-	lines.OpenSMConf:  "qos TRUE\n",
-	lines.Partitions:  "Default=0x7fff, ipoib : ALL=full;\n",
-	lines.Thresholds:  "SymbolErrorCounter=10\n",
+	lines.PeerPaths: "Channel Adapter 0x0002c90000000011, base LID 2, LMC 0, \"oak\", port 1\n" +
+		"# LID  : MTU : RATE\n0x0001 : 4   : 7   \n",
+	lines.SwitchPaths: "version: 1\nrouting_engine: torus-2QoS\nSwitch 0x0002c90000000a00, base LID 1, \"elm\", port 0\n" +
+		"# LID  : SL : MTU : RATE\n",
+	lines.NameMap:    "0x0002c90000000a00 \"elm\"\n",
+	lines.GUID2LID:   "0x0002c90000000a00 0x0001 0x0001\n",
+	lines.GUID2MKey:  "0x0002c90000000a00 0x0000000000000007\n",
+	lines.Neighbors:  "0x0002c90000000a00:1 0x0002c90000000011:1\n",
+	lines.GUIDList:   "0x0002c90000000a00\n",
+	lines.OpenSMConf: "qos TRUE\n",
+	lines.Partitions: "Default=0x7fff, ipoib : ALL=full;\n",
+	lines.Thresholds: "SymbolErrorCounter=10\n",
 }
 
 func TestKinds(t *testing.T) {
@@ -127,7 +132,8 @@ func TestKinds(t *testing.T) {
 			if want == kind && s.Err() != nil {
 				t.Errorf("%v: %v", kind, s.Err())
 			}
-			if want != kind && (!errors.Is(s.Err(), lines.ErrWrongKind) || !strings.Contains(s.Err().Error(), "it is "+string(kind)+", not "+string(want))) {
+			if want != kind && (!errors.Is(s.Err(), lines.ErrWrongKind) ||
+				!strings.Contains(s.Err().Error(), "it is "+string(kind)+", not "+string(want))) {
 				t.Errorf("%v as %v: %v", kind, want, s.Err())
 			}
 		}

@@ -1,6 +1,7 @@
-// Package mlxreg has the layouts of NVIDIA's registers, for package mlx to ask and
-// package sim to answer. They are not public, so that no caller can set a bit that
-// clears. A field's prm tag is its name in mstflint's register table.
+// Package mlxreg has the layouts of NVIDIA's registers, which package mlx reads
+// and package sim simulates. They are not public, so that no caller can set a bit
+// that clears counters. A field's prm tag is its name in mstflint's register
+// table.
 package mlxreg
 
 import "github.com/ibkit/ibkit/ibmad"
@@ -93,7 +94,7 @@ const (
 	PageLinkDown = 6
 )
 
-// Microwatts is the LightUnit that older firmware ignores. It then gives whole dBm.
+// Microwatts is the LightUnit that asks for µW. Older firmware ignores it, and gives whole dBm.
 const Microwatts = 1
 
 // StatusPage says what keeps a link from working.
@@ -115,7 +116,7 @@ type LinkDownPage struct {
 	reserved     [10]byte
 }
 
-// The units of a [ModulePage], and its Cable if there is no module.
+// These are the units of a [ModulePage], and the value of its Cable when no module is plugged in.
 const (
 	ModuleStepsPerDegree = 256
 	StepsPerVolt         = 10000

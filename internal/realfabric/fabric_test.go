@@ -38,7 +38,8 @@ func TestRealFabric(t *testing.T) {
 	}
 	programs := map[string]string{}
 	c := newComparison(t, port, func(program string, args ...string) testutil.Result {
-		return testutil.Run(t, exec.CommandContext(t.Context(), programs[program], append([]string{"-C", device, "-P", number}, args...)...))
+		args = append([]string{"-C", device, "-P", number}, args...)
+		return testutil.Run(t, exec.CommandContext(t.Context(), programs[program], args...))
 	})
 	for _, program := range []string{"ibnetdiscover", "saquery", "perfquery"} {
 		programs[program] = testutil.Need(t, program, "infiniband-diags")

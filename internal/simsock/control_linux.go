@@ -96,8 +96,8 @@ func (c *Client) reconnect() error {
 	return Connect(c.socket, ClientData(c.server.Name, c.id))
 }
 
-// dropDeadClients frees the slots of the clients that have gone without a word, among
-// them any whose ID a new one has taken.
+// dropDeadClients frees the slots of clients that ended without disconnecting. That
+// includes a client whose ID the new client has taken.
 func (v *Server) dropDeadClients(newID uint32) {
 	for _, c := range v.clients {
 		if c != nil && (c.id == newID || c.reconnect() != nil) {

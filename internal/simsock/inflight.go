@@ -2,7 +2,7 @@ package simsock
 
 import "github.com/ibkit/ibkit/ibmad"
 
-// Address is where a client's limit on requests in flight applies.
+// Address identifies one agent, for the limit on requests in flight to it.
 type Address struct {
 	Route ibmad.Route
 	LID   ibmad.LID
@@ -12,7 +12,7 @@ type Address struct {
 // InFlight counts the requests whose replies have yet to reach their sender.
 type InFlight map[Address]int
 
-// Add changes the number for an address, unless that is nil, and returns it.
+// Add adds change to the count of an address, and returns the new count. It ignores a nil address.
 func (f InFlight) Add(a *Address, change int) int {
 	if a == nil {
 		return 0

@@ -20,7 +20,7 @@ type Server struct {
 	Mutex *sync.Mutex
 	// Accept sets up a new client, or reports false to refuse it. The request becomes the reply.
 	Accept func(c *Client, request *Control, hello *Hello) bool
-	// Punctual reports whether to spend a core on being exactly in time: see wait.
+	// Punctual reports whether to keep a core busy in order to send replies exactly on time: see wait.
 	Punctual func() bool
 
 	control, alarm int       // a socket, and an eventfd that ends the wait
@@ -65,8 +65,8 @@ type heldPacket struct {
 	counted *Address
 }
 
-// maxHeld is the most packets that wait for one client. Then its requests wait in its
-// socket, and what others send it is lost.
+// maxHeld is the most packets that wait for one client. At that limit the client's
+// requests stay in its socket, and packets from other clients to it are lost.
 const maxHeld = 1 << 16
 
 // Start binds the sockets, and serves until stop is called.
@@ -101,7 +101,8 @@ func (v *Server) run() error {
 		return err
 	}
 	// With this policy, a client that wakes the thread is not pushed off its core, and goes
-	// on to send its other requests. It is only faster, so a sandbox may refuse it.
+	// on to send its other requests. The policy only gains speed, so it is not an error if
+	// a sandbox refuses it.
 	if attr, err := unix.SchedGetAttr(0, 0); err == nil && attr.Policy == unix.SCHED_NORMAL {
 		attr.Policy = unix.SCHED_BATCH
 		_ = unix.SchedSetAttr(0, attr, 0)
@@ -135,7 +136,8 @@ func (v *Server) run() error {
 
 // appendSockets appends what to wait for: the alarm, the control socket, and two for each slot.
 func (v *Server) appendSockets(fds []unix.PollFd) []unix.PollFd {
-	fds = append(fds, unix.PollFd{Fd: int32(v.alarm), Events: unix.POLLIN}, unix.PollFd{Fd: int32(v.control), Events: unix.POLLIN})
+	fds = append(fds, unix.PollFd{Fd: int32(v.alarm), Events: unix.POLLIN},
+		unix.PollFd{Fd: int32(v.control), Events: unix.POLLIN})
 	for _, c := range v.clients {
 		fd, watched := unix.PollFd{Fd: -1}, unix.PollFd{Fd: -1, Events: unix.POLLIN}
 		if c != nil {
@@ -193,7 +195,8 @@ func (v *Server) wait(fds []unix.PollFd) error {
 // never is how far away the deadline is if there is none.
 const never = 1 << 62
 
-// poll returns when a socket is ready, or at the deadline. It sleeps only between the two other times.
+// poll returns when a socket is ready, or at the deadline. It sleeps only from sleepFrom to
+// sleepUntil, and spins otherwise.
 func poll(fds []unix.PollFd, sleepFrom, sleepUntil, deadline time.Time) error {
 	for now := time.Now(); ; {
 		timeout := new(unix.Timespec)
@@ -251,8 +254,8 @@ func (c *Client) Listens() bool {
 	return len(c.queue) < maxHeld
 }
 
-// Hold returns a packet to fill in, which is sent when it is due. That ends the flight
-// of a request to the counted address, unless it is nil.
+// Hold returns a packet to fill in, which is sent when it is due. Sending it takes one
+// off the requests in flight to the counted address, unless counted is nil.
 func (c *Client) Hold(due time.Time, counted *Address) *Packet {
 	v, held := c.server, heldPacket{due: due, counted: counted}
 	v.wake()

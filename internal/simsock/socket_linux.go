@@ -53,7 +53,7 @@ func NewBatch() *Batch {
 // Receive reads some of the packets that wait, and returns how many there were.
 // With none, the error is EAGAIN. A datagram that is too short reads as an empty MAD.
 func (b *Batch) Receive(fd uintptr) (int, error) {
-	// A few, so that the first can be worked on while the far end sends the rest.
+	// Read only a few, so that work on them can start while the other end sends the rest.
 	const most = 8
 
 	n, err := b.move(unix.SYS_RECVMMSG, fd, 0, most)
@@ -73,7 +73,8 @@ func (b *Batch) Send(fd uintptr, from, to int) (int, error) {
 
 func (b *Batch) move(call, fd uintptr, from, to int) (int, error) {
 	// The call cannot block, so the scheduler need not hear of it.
-	n, _, errno := unix.RawSyscall6(call, fd, uintptr(unsafe.Pointer(&b.headers[from])), uintptr(to-from), unix.MSG_DONTWAIT, 0, 0)
+	first := unsafe.Pointer(&b.headers[from])
+	n, _, errno := unix.RawSyscall6(call, fd, uintptr(first), uintptr(to-from), unix.MSG_DONTWAIT, 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}

@@ -79,7 +79,7 @@ func (f Fabric) Discover(tb testing.TB) *smp.Subnet {
 	return subnet
 }
 
-// Example returns the command that runs one of our examples on the fabric.
+// Example returns a command that runs on the fabric. The name is as for the function [Example].
 func (f Fabric) Example(tb testing.TB, name string, args ...string) *exec.Cmd {
 	tb.Helper()
 	cmd := Example(tb, name, args...)
@@ -87,7 +87,7 @@ func (f Fabric) Example(tb testing.TB, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// RunExample runs one of our examples on the fabric.
+// RunExample runs the command that [Fabric.Example] returns.
 func (f Fabric) RunExample(tb testing.TB, name string, args ...string) Result {
 	tb.Helper()
 	return Run(tb, f.Example(tb, name, args...))
@@ -121,8 +121,8 @@ func (f Fabric) runPreloaded(tb testing.TB, path string, args []string) (result 
 	return result
 }
 
-// preloaded returns a command whose libibumad talks to the fabric. That leaves
-// files in dir.
+// preloaded returns a command whose libibumad talks to the fabric. The
+// preloaded library leaves files in dir.
 func (f Fabric) preloaded(tb testing.TB, dir, path string, args ...string) *exec.Cmd {
 	tb.Helper()
 	library, _ := filepath.Glob("/usr/lib/*/umad2sim/libumad2sim.so")
@@ -157,7 +157,7 @@ func WriteTopology(tb testing.TB, subnet *smp.Subnet) string {
 	return WriteFile(tb, "topology.txt", topology.String())
 }
 
-// StartSimulate runs examples/simulate in ibsim's place, with a topology file and
+// StartSimulate runs "ibkit simulate" in ibsim's place, with a topology file and
 // flags such as "--sm". Its console has only the commands that the two share.
 func StartSimulate(tb testing.TB, args ...string) *IBSim {
 	tb.Helper()

@@ -33,8 +33,11 @@ func JoinGroups(tb testing.TB, s *IBSim, sm *OpenSM, subnet *smp.Subnet) {
 			if i > 0 && joined%3 != 0 {
 				continue
 			}
-			member := &sa.MCMemberRecord{MGID: mgid, PortGID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, end.GUID), JoinState: smp.JoinFull, QKey: 0xb1b, PKey: 0xffff}
-			if _, err := sa.Set(tb.Context(), client, member, sa.WithSMKey(1), sa.WithZero(&member.SL), sa.WithZero(&member.FlowLabel), sa.WithZero(&member.TrafficClass)); err != nil {
+			member := &sa.MCMemberRecord{MGID: mgid, PortGID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, end.GUID),
+				JoinState: smp.JoinFull, QKey: 0xb1b, PKey: 0xffff}
+			_, err := sa.Set(tb.Context(), client, member, sa.WithSMKey(1),
+				sa.WithZero(&member.SL), sa.WithZero(&member.FlowLabel), sa.WithZero(&member.TrafficClass))
+			if err != nil {
 				tb.Fatal(err)
 			}
 		}

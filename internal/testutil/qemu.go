@@ -58,8 +58,10 @@ func InQEMU(t *testing.T) bool {
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	// On a busy host the kernel's check of its timer can fail, and end the boot.
-	cmd := exec.CommandContext(ctx, qemu, "-accel", "tcg", "-smp", "1", "-m", "512", "-nic", "none", "-nographic", "-no-reboot",
-		"-kernel", filepath.Join(kernel, "vmlinuz"), "-initrd", initrd, "-append", "console=ttyS0 quiet panic=-1 no_timer_check")
+	cmd := exec.CommandContext(ctx, qemu, "-accel", "tcg", "-smp", "1", "-m", "512",
+		"-nic", "none", "-nographic", "-no-reboot",
+		"-kernel", filepath.Join(kernel, "vmlinuz"), "-initrd", initrd,
+		"-append", "console=ttyS0 quiet panic=-1 no_timer_check")
 	dieWithParent(cmd)
 	result := Run(t, cmd)
 
@@ -99,7 +101,8 @@ func packGuest(tb testing.TB, kernel string) string {
 	must(tb, os.WriteFile(filepath.Join(root, "init"), fmt.Appendf(nil, guestInit, tb.Name()), 0o755))
 
 	// The running binary will not do: under -race it needs the C library.
-	build := exec.Command("go", "test", "-c", "-race=false", "-vet=off", "-ldflags=-s -w", "-o", filepath.Join(root, "test"), ".")
+	build := exec.Command("go", "test", "-c", "-race=false", "-vet=off", "-ldflags=-s -w",
+		"-o", filepath.Join(root, "test"), ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOAMD64=v1")
 	if result := Run(tb, build); result.Exit != 0 {
 		tb.Fatalf("%v:\n%s", build, result.Stderr)

@@ -27,7 +27,8 @@ func (s *IBSim) Relay(tb testing.TB, delay time.Duration) *Relay {
 		Fabric: Fabric{Socket: newSocketName(), Host: s.Host, ibsim: s.ibsim}, delay: delay, subnet: subnet,
 		free: map[*smp.Node]time.Time{}, inFlight: simsock.InFlight{},
 	}
-	conn, err := net.DialUnix("unixgram", &net.UnixAddr{Name: simsock.ClientControl(r.Socket, 0)}, &net.UnixAddr{Name: simsock.ServerControl(s.Socket)})
+	conn, err := net.DialUnix("unixgram", &net.UnixAddr{Name: simsock.ClientControl(r.Socket, 0)},
+		&net.UnixAddr{Name: simsock.ServerControl(s.Socket)})
 	must(tb, err)
 	up := &upstream{Relay: r, socket: s.Socket, control: conn, in: simsock.NewBatch()}
 	stop, err := (&simsock.Server{Name: r.Socket, Mutex: &r.mu, Accept: up.accept}).Start()
@@ -50,8 +51,8 @@ type upstream struct {
 	err     error
 }
 
-// relayClient is one slot. That has the same number on both sides, since ibsim's
-// library puts it into each TID. Its Watched socket leads to ibsim.
+// relayClient is one slot. A slot has the same number on both sides, since
+// ibsim's library puts it into each TID. Its Watched socket leads to ibsim.
 type relayClient struct {
 	*upstream
 	*simsock.Client
@@ -89,7 +90,8 @@ func (u *upstream) accept(slot *simsock.Client, message *simsock.Control, hello 
 	message.Get(hello)
 	c := &relayClient{u, slot, map[transaction]request{}}
 	c.Session, c.InFlight, c.Slot, c.Watched, c.Readable = c, u.inFlight, hello.ID, up, c.holdReplies
-	u.check(errors.Join(simsock.Connect(up, simsock.ServerData(u.socket, c.Slot)), unix.SetsockoptInt(up, unix.SOL_SOCKET, unix.SO_SNDBUF, room)))
+	u.check(errors.Join(simsock.Connect(up, simsock.ServerData(u.socket, c.Slot)),
+		unix.SetsockoptInt(up, unix.SOL_SOCKET, unix.SO_SNDBUF, room)))
 	return true
 }
 

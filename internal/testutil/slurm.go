@@ -20,7 +20,7 @@ func LoadInSlurm(tb testing.TB, topology string, nodes []string) string {
 	program := Need(tb, "slurmctld", "slurmctld")
 	me, err := user.Current()
 	must(tb, err)
-	// The port of the nodes stays ours, so that slurmctld calls nobody else.
+	// Keep listening on the nodes' port, so that slurmctld cannot reach another program there.
 	controller, ofNodes := listenOnLoopback(tb), listenOnLoopback(tb)
 	dir := filepath.Dir(WriteFile(tb, "topology.conf", topology))
 	conf := fmt.Sprintf(`ClusterName=test
@@ -36,7 +36,8 @@ SlurmctldPidFile=%[4]s/pid
 SlurmctldDebug=debug
 TopologyPlugin=topology/tree
 `, controller.Addr().(*net.TCPAddr).Port, ofNodes.Addr().(*net.TCPAddr).Port, me.Username, dir)
-	conf += "NodeName=" + strings.Join(nodes, " NodeAddr=127.0.0.1\nNodeName=") + " NodeAddr=127.0.0.1\nPartitionName=all Nodes=ALL\n"
+	conf += "NodeName=" + strings.Join(nodes, " NodeAddr=127.0.0.1\nNodeName=") +
+		" NodeAddr=127.0.0.1\nPartitionName=all Nodes=ALL\n"
 	path := filepath.Join(dir, "slurm.conf")
 	must(tb, os.WriteFile(path, []byte(conf), 0o600))
 	_ = controller.Close()

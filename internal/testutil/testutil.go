@@ -1,5 +1,5 @@
 // Package testutil runs outside programs for tests: ibsim, OpenSM, the
-// diagnostic tools, a kernel in QEMU, and our own examples.
+// diagnostic tools, a kernel in QEMU, and our own programs.
 package testutil
 
 import (
@@ -129,7 +129,7 @@ func Example(tb testing.TB, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// RunExample runs one of our examples with no ibsim.
+// RunExample runs the command that [Example] returns, with no ibsim.
 func RunExample(tb testing.TB, name string, args ...string) Result {
 	tb.Helper()
 	return Run(tb, Example(tb, name, args...))

@@ -21,7 +21,8 @@ func Create(name string, write func(io.Writer) error) error {
 }
 
 // Replace writes a file that may exist. A reader sees the old one or the new one, whole.
-// The file keeps its mode, and a link to it stays one. A device or a pipe is refused.
+// The file keeps its mode, and a symbolic link to it stays a link. A device or a pipe is
+// refused.
 func Replace(name string, write func(io.Writer) error) error {
 	old, err := os.Stat(name)
 	switch {
@@ -44,7 +45,7 @@ func Replace(name string, write func(io.Writer) error) error {
 	})
 }
 
-// publish writes a draft beside the file, and gives it the name when it is on the disk.
+// publish writes a draft beside the file, and moves it into place once it is on the disk.
 func publish(name string, write func(io.Writer) error, move func(from, to string) error) error {
 	draft, err := os.OpenFile(name+".draft-"+rand.Text()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {

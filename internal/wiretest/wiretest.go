@@ -30,7 +30,8 @@ func All(attributes []ibmad.AttributeType, others ...Codec) []Codec {
 
 // Fuzz is the body of a package's fuzz target for its wire types. Whatever the
 // bytes, each type either refuses them as too short or encodes them again as
-// they were, unknown bits too. Only what follows the NUL of a text is let go.
+// they were, unknown bits too. Only the bytes after the NUL of a text may
+// change.
 func Fuzz(f *testing.F, codecs ...Codec) {
 	f.Helper()
 	random := rand.NewChaCha8([32]byte{})

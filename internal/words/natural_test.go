@@ -8,7 +8,8 @@ import (
 )
 
 func TestCompareNatural(t *testing.T) {
-	sorted := []string{"", "0", "9", "10", "a", "a-09", "a-9", "a-9 b2", "a-09 b10", "a-10", "a-99999999999999999999", "a-100000000000000000000", "a-b", "b"}
+	sorted := []string{"", "0", "9", "10", "a", "a-09", "a-9", "a-9 b2", "a-09 b10", "a-10",
+		"a-99999999999999999999", "a-100000000000000000000", "a-b", "b"}
 	for i, a := range sorted {
 		for j, b := range sorted {
 			if got := words.CompareNatural(a, b); got != cmp.Compare(i, j) {
