@@ -17,7 +17,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-var firstSeed = flag.Uint64("seed", 9000, "the first seed of BenchmarkAutoOnTrees")
+var firstSeed = flag.Uint64("seed", 11000, "the first seed of BenchmarkAutoOnTrees")
 
 var treePeers = []string{"ftree", "dfsssp", "nue"}
 

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"math/rand/v2"
-
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
@@ -101,36 +99,16 @@ func (s *searcher) try(net *network, m method) strain {
 		return r.strains[0]
 	}
 	if s.bandwidth == 0 {
-		s.bandwidth = s.best.randomBandwidth()
+		s.bandwidth = s.best.baseBandwidth()
 	}
-	bandwidth, before := r.randomBandwidth(), int64(s.best.strains[0])
+	bandwidth, before := r.baseBandwidth(), int64(s.best.strains[0])
 	if (before-int64(r.strains[0]))*s.bandwidth > strainToBandwidth*(s.bandwidth-bandwidth)*before {
 		s.best, s.refine, s.bandwidth = r, refine, bandwidth
 	}
 	return r.strains[0]
 }
 
-// randomBandwidth plays some random permutations, the same for every routing. It sums
-// 1 over the load on each flow's busiest link, in units of its own.
-func (r *routing) randomBandwidth() (sum int64) {
-	const unit = 1 << 20
-	random, loads := rand.New(rand.NewPCG(0, 0)), make([]int64, len(r.links))
-	from := lists.Map(r.byName, func(e graph.EndPort) int32 { return r.place[e.Home] })
-	for range affordable(30_000, len(from), 4, 100) {
-		random.Shuffle(len(from), func(i, j int) { from[i], from[j] = from[j], from[i] })
-		clear(loads)
-		for i, dest := range r.byName {
-			for l := range r.path(r.columns[dest.Base], from[i]) {
-				loads[l] += int64(r.links[l].weight)
-			}
-		}
-		for i, dest := range r.byName {
-			most := int64(fullSpeed)
-			for l := range r.path(r.columns[dest.Base], from[i]) {
-				most = max(most, loads[l])
-			}
-			sum += unit / most
-		}
-	}
-	return sum
+func (r *routing) baseBandwidth() int64 {
+	homes := lists.Map(r.byName, func(e graph.EndPort) int32 { return r.place[e.Home] })
+	return r.randomBandwidth(homes, lists.Map(r.byName, func(e graph.EndPort) column { return r.columns[e.Base] }))
 }

@@ -19,23 +19,16 @@ type onward struct {
 	link       int32
 }
 
-// move puts all that passes a switch on the cheapest path that it finds. It returns
-// how much more load the flow meets there.
-func (v *reliever) move(from int32) (worse int64) {
+// move puts all that passes a switch on the cheapest path that it finds.
+func (v *reliever) move(from int32) {
 	v.moves, v.moving, v.movingThrottled = v.moves+1, v.flow[from], v.throttled.flow[from]
 	v.throttle = v.movingThrottled / v.moving
 	v.send(from, -1)
-	for l := range v.path(v.c, from) {
-		worse -= v.met(l)
-	}
 	v.cheapest(from)
-	for s := from; s != v.dest.home; {
-		l := v.onward[s].link
-		v.take(v.c, l)
-		worse, s = worse+v.met(l), v.links[l].to
+	for s := from; s != v.dest.home; s = v.links[v.onward[s].link].to {
+		v.take(v.c, v.onward[s].link)
 	}
 	v.send(from, 1)
-	return worse
 }
 
 // cheapest returns the cost of the best way on from a switch, and notes it in onward.

@@ -3,6 +3,8 @@ package engine
 import (
 	"math"
 	"slices"
+
+	"github.com/ibkit/ibkit/internal/lists"
 )
 
 // maxShiftCounts is the most memory that spreadShifts takes, in bytes: enough for
@@ -16,7 +18,6 @@ type shifts struct {
 	flows   [][]uint8 // by link and k
 	crowded []bool    // by link: it has more than allowed flows for some k
 	allowed uint8
-	budget  int64 // by how much moves may still raise the sum of the squares of the loads
 
 	leaves  []int32   // the switches with hosts
 	members [][]int32 // by switch: its hosts, as destinations
@@ -24,7 +25,7 @@ type shifts struct {
 }
 
 // spreadShifts parts the flows that wear has brought together in some shift. Each move
-// makes other traffic a little worse, so it stops when that adds up to some tenths of a percent.
+// makes other traffic a little worse, so it stops when random traffic has lost 0.3%.
 func (v *reliever) spreadShifts() {
 	n := len(v.dests)
 	if n*len(v.links) == 0 || n*len(v.links) > maxShiftCounts {
@@ -48,18 +49,24 @@ func (v *reliever) spreadShifts() {
 			s.count(leaf, 1)
 		}
 	}
-	for _, load := range v.load {
-		s.budget += load * load / 160
+	s.allowed, s.steps = math.MaxUint8, spareSteps
+	if s.findCrowded() {
+		s.spreadAll()
 	}
-	// The most crowded go first. Where a link is missing, two flows must share one.
-	s.allowed = math.MaxUint8
-	s.steps = spareSteps
-	for round := 0; round < 6 && s.budget > 0 && s.steps > 0; round++ {
-		if !s.findCrowded() {
-			return
-		}
-		for i := 0; i < n && s.budget > 0 && s.steps > 0; i++ {
+}
+
+// spreadAll takes the most crowded links first. Where a link is missing, two flows must share one.
+func (s *shifts) spreadAll() {
+	homes := lists.Map(s.dests, func(d destination) int32 { return d.home })
+	least, measured := s.randomBandwidth(homes, s.columns)*997/1000, s.moves
+	for round := 0; round < 6 && (round == 0 || s.findCrowded()); round++ {
+		for i := range s.dests {
 			s.spread(i)
+			if s.moves-measured > int64(len(s.dests))/2 {
+				if measured = s.moves; s.steps <= 0 || s.randomBandwidth(homes, s.columns) < least {
+					return
+				}
+			}
 		}
 	}
 }
@@ -132,8 +139,7 @@ func (s *shifts) moveAt(from int32, dest int) {
 	s.ks = s.ks[:0]
 	s.gather(from, dest)
 	s.count(from, 255)
-	flow := s.flow[from]
-	s.budget -= 2 * flow * fullSpeed * s.move(from)
+	s.move(from)
 	s.count(from, 1)
 }
 
