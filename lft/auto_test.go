@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ibkit/ibkit/dump"
@@ -198,10 +199,44 @@ func TestAutoKeeps(t *testing.T) {
 	}
 }
 
+// storageOnCores returns a tree on which the first try is poor. Its 32 storage hosts can
+// reach each other only through leaves.
+func storageOnCores(options ...sim.TopologyOption) *smp.Subnet {
+	subnet := sim.FatTree(96, 8, options...) // its cores have two free ports
+	hosts := slices.Collect(subnet.Hosts())
+	for sw := range subnet.Switches() {
+		for p := range sw.Ports() {
+			if strings.HasPrefix(sw.Name(), "core") && p.Num > 0 && p.Peer == nil {
+				host := hosts[len(hosts)-1].Port(1)
+				host.Peer.Peer, hosts = nil, hosts[:len(hosts)-1]
+				smp.Connect(host, p)
+			}
+		}
+	}
+	return smp.NewSubnet(subnet.Nodes)
+}
+
+func TestAutoWithHostsOnCores(t *testing.T) {
+	for lmc := range ibmad.LMC(2) {
+		subnet := storageOnCores(sim.WithLMC(lmc), sim.WithAggregationNodes())
+		tables := routed(t, subnet)
+		holdsItsPromises(t, tables)
+		if got, bound := must(tables.Check())(t).Busiest().Paths, must(lft.LeastBusiest(subnet))(t); got > bound*13/10 {
+			t.Errorf("LMC %d: the busiest link has %d paths, and the lower bound is %d", lmc, got, bound)
+		}
+		sameTables(t, routed(t, subnet, lft.WithKeep(tables)), tables)
+		drained := must(tables.Without(node(subnet, "spine-01").Port(0)))(t)
+		holdsItsPromises(t, routed(t, drained.Subnet(), lft.WithKeep(drained)))
+	}
+}
+
 // Two sites that route one subnet must get the same tables, whatever their CPUs.
 // A change to the engine changes these sums.
 func TestAutoIsTheSameOnAnyMachine(t *testing.T) {
-	for want, subnet := range map[uint32]*smp.Subnet{0x317cd5b6: sim.Worn(sim.FatTree(250, 10), 1, 0.03), 0x823f265f: sim.Random(1, 40, 100, sim.WithLMC(1))} {
+	for want, subnet := range map[uint32]*smp.Subnet{
+		0xe244646e: sim.Worn(sim.FatTree(250, 10), 1, 0.03), 0x823f265f: sim.Random(1, 40, 100, sim.WithLMC(1)),
+		0x3e5f1ad3: storageOnCores(),
+	} {
 		if got := crc32.ChecksumIEEE([]byte(dumpOf(t, routed(t, subnet, lft.WithAuto())))); got != want {
 			t.Errorf("got sum %#x, want %#x", got, want)
 		}

@@ -42,6 +42,7 @@ func TestEveryEngineOnEveryShape(t *testing.T) {
 		"worn":              sim.Worn(sim.FatTree(128, 8), 1, 0.05),
 		"aggregation nodes": sim.Worn(sim.FatTree(54, 6, sim.WithAggregationNodes()), 2, 0.03),
 		"planes":            sim.FatTree(16, 4, sim.WithPlanes(2)),
+		"hosts on cores":    storageOnCores(),
 		"torus":             sim.Torus([]int{5, 4}, 2),
 		"dragonfly":         sim.Dragonfly(5, 4, 1, sim.WithLMC(1)),
 		"random":            sim.Random(1, 70, 60),

@@ -31,6 +31,7 @@ func arenaOf(subnet *smp.Subnet) arena {
 
 // routeByOpenSM runs one of OpenSM's engines at its best: ftree knows the roots and
 // the hosts on leaves, and dfsssp may use all VLs. It returns nil if the engine gives up.
+// To run dfsssp or nue, a site also needs -Q, which takes long and leaves the tables as they are.
 func (a arena) routeByOpenSM(b *testing.B, engine, conf string, args ...string) *testutil.OpenSM {
 	b.Helper()
 	fabric := testutil.StartIBSim(b, a.subnet)
@@ -52,10 +53,9 @@ func (a arena) routeByOpenSM(b *testing.B, engine, conf string, args ...string) 
 		}
 	}
 	args = append(args, map[string][]string{
-		"ftree":  {"-a", testutil.WriteFile(b, "roots", roots.String()), "-u", testutil.WriteFile(b, "hosts", hosts.String())},
-		"updn":   {"-a", testutil.WriteFile(b, "roots", roots.String())},
-		"dfsssp": {"-Q"},
-		"nue":    {"-Q", "--nue_max_num_vls", "1"},
+		"ftree": {"-a", testutil.WriteFile(b, "roots", roots.String()), "-u", testutil.WriteFile(b, "hosts", hosts.String())},
+		"updn":  {"-a", testutil.WriteFile(b, "roots", roots.String())},
+		"nue":   {"--nue_max_num_vls", "1"},
 	}[engine]...)
 	sm := fabric.StartOpenSMIn(b, b.TempDir(), conf, append(args, "-R", engine, "--lmc", fmt.Sprint(int(lmc)))...)
 	sm.Stop(b)

@@ -20,7 +20,8 @@ type Auto struct {
 
 // method balances the paths between hosts within an order.
 type method interface {
-	// balance does not move an entry of dest.old just to get the strain below enough.
+	// balance does not move an entry of dest.old just to get the strain below enough,
+	// which is 0 if there is nothing to keep.
 	balance(net *network, dests []destination, enough strain) balanced
 }
 

@@ -18,7 +18,7 @@ const (
 	spareSteps = 10_000_000  // for what gains a few percent
 )
 
-// reliever moves paths off the links that have too many. It never raises the strain.
+// reliever moves paths off the links that have too many. No move raises the strain.
 type reliever struct {
 	*treeRouter
 	mover
@@ -44,9 +44,11 @@ type reliever struct {
 
 func newReliever(r *treeRouter) *reliever {
 	n := len(r.order)
+	width := affordable(10e6, len(r.dests)*n, 2, 32)
 	v := &reliever{
-		treeRouter: r, turns: rand.New(rand.NewPCG(0, 0)).Perm(len(r.dests)), marks: r.fair, over: make([]bool, len(r.links)), hot: make([]bool, n),
-		mover:     mover{onward: make([]onward, n), cursor: slices.Clone(r.first), width: affordable(10e6, len(r.dests)*n, 2, 32)},
+		treeRouter: r, turns: rand.New(rand.NewPCG(0, 0)).Perm(len(r.dests)),
+		marks: r.fair, over: make([]bool, len(r.links)), hot: make([]bool, n),
+		mover:     mover{onward: make([]onward, n), cursor: slices.Clone(r.first), width: width},
 		throttled: throttles{load: make([]int64, len(r.links)), flow: make([]int64, n)},
 	}
 	v.sumThrottled()
@@ -61,7 +63,8 @@ func (v *reliever) relieve(goal strain, steps int) {
 	v.steps = steps
 	for before, rounds := strain(math.MaxInt64), 0; rounds < 6 && v.steps > 0; rounds++ {
 		now, limit := v.strainOf(v.load), goal
-		if now <= goal || now > before-before/100 || rounds > 0 && v.isLarge() && now <= goal*103/100 {
+		stalled, nearEnough := now > before-before/100, rounds > 0 && v.isLarge() && now <= goal*103/100
+		if now <= goal || stalled || nearEnough {
 			return
 		}
 		halfway := (goal + now) / 2

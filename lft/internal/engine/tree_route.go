@@ -14,7 +14,8 @@ func (r *treeRouter) byPlace() []int {
 		for i, d := range slices.Backward(r.dests) {
 			first[group[d.home]] = i
 		}
-		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(first[group[r.dests[a].home]], first[group[r.dests[b].home]]) })
+		firstOf := func(dest int) int { return first[group[r.dests[dest].home]] }
+		slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(firstOf(a), firstOf(b)) })
 	}
 	return order
 }

@@ -36,6 +36,7 @@ func (w *ways) isSafe(l *link) bool {
 	return !w.climbs[l.to] && w.hops[l.to] != noWay
 }
 
+// offers reports whether a path may take a link.
 func (w *ways) offers(l *link, detours bool) bool {
 	if detours {
 		return w.isSafe(l)
