@@ -34,7 +34,7 @@ func Checks() []Check {
 		{SubnetManager, needs(TopicManagers), managers},
 		{InactiveLink, nil, inactiveLinks},
 		{SlowLink, nil, slowLinks},
-		{MissingLink, nil, func(*Facts) ([]Finding, error) { return nil, nil }},
+		{MissingLink, nil, missingLinks},
 		{MissingAdapter, nil, missingAdapters},
 		{Rail, nil, rails},
 		{Unreachable, needs(TopicTables), unreachable},
@@ -110,7 +110,7 @@ func Judge(facts *Facts, checks ...Check) *Report {
 		}
 	}
 	slices.SortStableFunc(r.Findings, worstFirst)
-	r.Findings = joinCables(r.Findings)
+	r.Findings = joinCables(withoutRepeats(r.Findings))
 	r.finish()
 	return r
 }

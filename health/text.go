@@ -21,13 +21,14 @@ func (r *Report) details() string {
 	}
 	var text strings.Builder
 	for _, group := range lists.Group(r.Findings, func(f Finding) sort { return sort{f.Kind, f.Severity} }) {
-		for _, f := range group[:min(most, len(group))] {
+		for i, f := range group[:min(most, len(group))] {
 			where := f.Where()
 			if f.Remark() != "" {
 				where += " (" + f.Remark() + ")"
 			}
 			fmt.Fprintf(&text, "%-8v %s: %s\n         %s\n", f.Severity, f.Kind, where, f.Message)
-			if f.Severity > Note && f.Advice != "" {
+			isLastWithAdvice := i+1 == min(most, len(group)) || group[i+1].Advice != f.Advice
+			if f.Severity > Note && f.Advice != "" && isLastWithAdvice {
 				fmt.Fprintf(&text, "         to do: %s\n", f.Advice)
 			}
 		}

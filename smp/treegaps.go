@@ -21,7 +21,7 @@ type LinkGap struct {
 	// Cables is how many are missing. Usual is how many cables the switches like From
 	// have in all to the level of To, and Has is how many From has.
 	Cables, Usual, Has int
-	Toward             int // the level of To
+	Level, Toward      int // the levels of From and of To
 
 	// The ports that the cabling of the other switches points to. Each is nil, or has
 	// one port for each cable.
@@ -90,7 +90,7 @@ type treeSurvey struct {
 // addLink records a gap, with the ports that the switches like each end point to.
 func (t *treeSurvey) addLink(gap LinkGap, likeFrom, likeTo switchGraph) {
 	from, to := t.of[gap.From], t.of[gap.To]
-	if to != nil {
+	if gap.Level = from.level; to != nil {
 		gap.FromPorts = t.likelyPorts(from, to, gap.Cables, likeFrom)
 		gap.ToPorts = t.likelyPorts(to, from, gap.Cables, likeTo)
 	}
