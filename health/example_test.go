@@ -58,6 +58,10 @@ func ExampleCheck() {
 		log.Print(err)
 		return
 	}
-	fmt.Println(health.Judge(facts, append(health.Checks(), fourUplinks)...).Findings[0])
+	for _, f := range health.Judge(facts, append(health.Checks(), fourUplinks)...).Findings {
+		if f.Kind == fourUplinks.Kind {
+			fmt.Println(f)
+		}
+	}
 	// Output: warning uplinks: leaf-02: 3 of 4
 }

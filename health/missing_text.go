@@ -22,7 +22,7 @@ func (f Finding) weighed(likely bool) Finding {
 	if likely {
 		f.Severity = Warning
 	} else {
-		f.Message += "; the subnet may be built that way"
+		f.Message += "; but the subnet may be built that way"
 		f.Advice = "if the subnet is not built that way, " + f.Advice
 	}
 	return f
@@ -93,7 +93,9 @@ func portHistory(ports []*smp.Port, wentDown map[*smp.Port]bool) string {
 func lostSwitchFinding(gap smp.SwitchGap, wentDown map[*smp.Port]bool) Finding {
 	kind := [...][2]string{{"leaf", "leaves"}, {"spine", "spines"}, {"core", "cores"}}[min(gap.Level, 2)]
 	message := fmt.Sprintf("%d of %d %s are missing", gap.Count, gap.Usual, kind[1])
-	if gap.Count == 1 {
+	if !gap.Likely {
+		message = fmt.Sprintf("a %s may be missing", kind[0])
+	} else if gap.Count == 1 {
 		message = fmt.Sprintf("a %s is missing", kind[0])
 	}
 	if len(gap.Names) > 0 {

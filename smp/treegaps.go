@@ -55,7 +55,7 @@ type CutOff struct {
 // wentDown reports whether a port has had a link, as its LinkDownedCounter shows. It may
 // be nil. Such a port makes a gap that the cabling points to [LinkGap.Likely].
 func (s *Subnet) TreeGaps(wentDown func(*Port) bool) TreeGaps {
-	t := &treeSurvey{graph: newSwitchGraph(s), wentDown: wentDown, claimed: map[*Port]bool{}}
+	t := &treeSurvey{graph: newSwitchGraph(s), wentDown: wentDown, claimed: map[*Port]int{}}
 	if wentDown == nil {
 		t.wentDown = func(*Port) bool { return false }
 	}
@@ -84,7 +84,7 @@ type treeSurvey struct {
 	of       map[*Node]*vertex
 	wentDown func(*Port) bool
 	links    []LinkGap
-	claimed  map[*Port]bool // by a missing cable
+	claimed  map[*Port]int // by a missing cable: the level that it should lead to
 }
 
 // addLink records a gap, with the ports that the switches like each end point to.
@@ -94,14 +94,23 @@ func (t *treeSurvey) addLink(gap LinkGap, likeFrom, likeTo switchGraph) {
 		gap.FromPorts = t.likelyPorts(from, to, gap.Cables, likeFrom)
 		gap.ToPorts = t.likelyPorts(to, from, gap.Cables, likeTo)
 	}
-	for _, ports := range [...][]*Port{gap.FromPorts, gap.ToPorts} {
-		for _, p := range ports {
-			t.claimed[p] = true
-		}
-	}
+	t.claim(gap.FromPorts, gap.Toward)
+	t.claim(gap.ToPorts, gap.Level)
 	// A leaf's port also goes down with a host, so it takes both ends.
 	gap.Likely = gap.Likely || slices.ContainsFunc(gap.FromPorts, t.wentDown) && slices.ContainsFunc(gap.ToPorts, t.wentDown)
 	t.links = append(t.links, gap)
+}
+
+func (t *treeSurvey) claim(ports []*Port, toward int) {
+	for _, p := range ports {
+		t.claimed[p] = toward
+	}
+}
+
+// isOpen reports whether a port has no link, and no gap accounts for it yet.
+func (t *treeSurvey) isOpen(p *Port) bool {
+	_, isClaimed := t.claimed[p]
+	return p != nil && isFree(p) && !isClaimed
 }
 
 func (v *vertex) portsThat(fit func(*Port) bool) (ports []*Port) {

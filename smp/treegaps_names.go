@@ -19,17 +19,21 @@ var lastNumber = regexp.MustCompile(`^(|.*\D)(\d{1,4})(\D*)$`)
 
 // namesLeftOut returns the names that the numbering of a level's switches skips, as
 // leaf-03 among leaf-01, leaf-02 and leaf-04. Numbers after a row's last are not skipped.
+// Names of a form that another level has too, such as a place in a rack, show nothing.
 func (t *treeSurvey) namesLeftOut(level int) (names []string) {
 	var numbered []numberedName
-	taken := map[string]bool{}
+	taken, elsewhere := map[string]bool{}, map[string]bool{}
 	for _, v := range t.graph {
 		name := v.node.ShortName()
 		taken[name] = true
-		if parts := lastNumber.FindStringSubmatch(name); v.level == level && parts != nil {
+		if v.level != level {
+			elsewhere[stemOf(name)] = true
+		} else if parts := lastNumber.FindStringSubmatch(name); parts != nil {
 			number, _ := strconv.Atoi(parts[2])
 			numbered = append(numbered, numberedName{parts[1], parts[3], number, len(parts[2])})
 		}
 	}
+	numbered = slices.DeleteFunc(numbered, func(n numberedName) bool { return elsewhere[stemOf(n.before+n.after)] })
 	byNumber := func(a, b numberedName) int { return a.number - b.number }
 	for _, alike := range lists.Group(numbered, func(n numberedName) string { return stemOf(n.before) + "#" + n.after }) {
 		first := slices.MinFunc(alike, byNumber)

@@ -9,7 +9,7 @@ import (
 // likelyPorts returns the ports at which v should have so many cables to another
 // switch, or nil if no rule points to just so many.
 func (t *treeSurvey) likelyPorts(v, to *vertex, cables int, like switchGraph) []*Port {
-	free := v.portsThat(func(p *Port) bool { return isFree(p) && !t.claimed[p] })
+	free := v.portsThat(t.isOpen)
 	pattern := t.patternFollowedBy(v, like)
 	leadsThere := func(n *Node, num ibmad.PortNum) bool { return peerAt(n, num) == to.node }
 	for _, fits := range []func(*Port) bool{

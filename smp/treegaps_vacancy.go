@@ -7,14 +7,38 @@ import (
 	"github.com/ibkit/ibkit/internal/lists"
 )
 
-// vacancyOf returns the ports of a side that are most likely to have lost their switches.
-func (t *treeSurvey) vacancyOf(s side, used portUse, others []portUse) (c vacancy, found bool) {
-	var free []int
-	for num := range used {
-		if used[num] == noUse {
-			free = append(free, num)
+// vacancy is ports with no link that the switches of a side have in common, and the
+// signs that switches are lost there.
+type vacancy struct {
+	side
+	ports []*Port
+
+	likely    bool
+	scattered bool // a port has gone down on each leaf, as it also would with a host
+	inside    bool // the ports lie among those that lead to the other side, and not at their end
+	others    int  // how many other sides face that many more switches, if most of them do
+	allOthers bool // all the other sides do
+}
+
+func (c vacancy) count() int { return max(1, len(c.ports)/len(c.switches)/c.parallel) }
+
+func (t *treeSurvey) vacancies(sides []side) (found []vacancy) {
+	used := lists.Map(sides, t.portsInUse)
+	for i, s := range sides {
+		if len(s.switches) < 2 {
+			continue
+		}
+		others := slices.Delete(slices.Clone(used), i, i+1)
+		if c := t.vacancyOf(s, used[i], others); c.ports != nil {
+			found = append(found, c)
 		}
 	}
+	return found
+}
+
+// vacancyOf returns the ports of a side that are most likely to have lost their switches, if any.
+func (t *treeSurvey) vacancyOf(s side, used portUse, others []portUse) vacancy {
+	free := used.numbers(noUse)
 	those := func(fit func(num int) bool) []int {
 		return slices.DeleteFunc(slices.Clone(free), func(num int) bool { return !fit(num) })
 	}
@@ -23,39 +47,36 @@ func (t *treeSurvey) vacancyOf(s side, used portUse, others []portUse) (c vacanc
 	usedBy := func(num int) int {
 		return len(slices.DeleteFunc(slices.Clone(fuller), func(u portUse) bool { return u.at(num) != facingUse }))
 	}
+	areLeaves := s.switches[0].level == 0
 	down := those(func(num int) bool { return t.mostWentDown(s.portsAt([]int{num})) })
-	if s.switches[0].level == 0 {
-		down = s.uplinksAmong(down, used, usedBy)
+	if areLeaves {
+		down = used.uplinksAmong(down, usedBy)
 	}
 	// A port that is free on the other sides too is spare.
 	inside := used.inside(those(func(num int) bool { return 2*usedBy(num) >= len(others) }))
 	usedElsewhere := those(func(num int) bool { return 2*usedBy(num) > len(others) })
 
-	c = vacancy{side: s}
+	c := vacancy{side: s}
 	var nums []int
-	switch {
+	switch anywhere := t.wentDownOnEach(s); {
 	case fits(down):
-		nums, c.wentDown = down, true
-	case s.switches[0].level > 0 && t.wentDownOnEach(s) != nil:
-		c.ports, c.wentDown = t.wentDownOnEach(s), true
-		return c, true
+		nums, c.likely = down, true
+	case anywhere != nil && !fits(usedElsewhere):
+		c.ports, c.likely, c.scattered = anywhere, !areLeaves, areLeaves
+		return c
 	case fits(usedElsewhere):
-		nums = usedElsewhere
+		nums, c.scattered = usedElsewhere, anywhere != nil
 	case fits(inside):
 		nums = inside
-	case used.at(1) == noUse && used.at(1+s.parallel) == facingUse && used.isTidy() && len(free) >= s.parallel && free[s.parallel-1] == s.parallel:
-		nums = free[:s.parallel]
 	default:
-		if nums = s.uplinksAmong(free, used, usedBy); len(nums) != s.parallel || s.switches[0].level > 0 {
-			return c, false
-		}
+		nums = used.atTheEdge(s.parallel, areLeaves)
 	}
 	c.ports, c.inside = s.portsAt(nums), slices.Equal(nums, inside)
-	if slices.Equal(nums, usedElsewhere) {
+	if fits(usedElsewhere) && slices.Equal(nums, usedElsewhere) {
 		c.others = usedBy(nums[0])
-		c.allOther = c.others == len(others)
+		c.allOthers = c.others == len(others)
 	}
-	return c, true
+	return c
 }
 
 func (s side) portsAt(nums []int) (ports []*Port) {
@@ -76,8 +97,8 @@ func (t *treeSurvey) mostWentDown(ports []*Port) bool {
 // neighbor takes. They need not have the same numbers.
 func (t *treeSurvey) wentDownOnEach(s side) (ports []*Port) {
 	for _, v := range s.switches {
-		own := v.portsThat(func(p *Port) bool { return isFree(p) && !t.claimed[p] && t.wentDown(p) })
-		if len(own) != s.parallel || v.hosts > 0 {
+		own := v.portsThat(func(p *Port) bool { return t.isOpen(p) && t.wentDown(p) })
+		if len(own) != s.parallel {
 			return nil
 		}
 		ports = append(ports, own...)
@@ -85,16 +106,13 @@ func (t *treeSurvey) wentDownOnEach(s side) (ports []*Port) {
 	return ports
 }
 
-// uplinksAmong returns those of a side's free ports that are no ports for hosts. A host
+// uplinksAmong returns those of some leaves' free ports that are no ports for hosts. A host
 // with an adapter on each leaf takes the same port of them all down with it.
-func (s side) uplinksAmong(nums []int, used portUse, usedBy func(int) int) (uplinks []int) {
-	count := func(kind use) int {
-		return len(slices.DeleteFunc(slices.Clone(used), func(u use) bool { return u != kind }))
-	}
+func (u portUse) uplinksAmong(nums []int, usedBy func(num int) int) (uplinks []int) {
 	for _, run := range consecutive(nums) {
-		before, after := used.at(run[0]-1), used.at(run[len(run)-1]+1)
+		before, after := u.at(run[0]-1), u.at(run[len(run)-1]+1)
 		nextToHosts := before == hostUse || after == hostUse
-		nonBlocking := count(facingUse)+len(run) == count(hostUse)
+		nonBlocking := len(u.numbers(facingUse))+len(run) == len(u.numbers(hostUse))
 		if usedBy(run[0]) > 0 || (before == facingUse || after == facingUse) && (!nextToHosts || nonBlocking) {
 			uplinks = append(uplinks, run...)
 		}
@@ -102,40 +120,13 @@ func (s side) uplinksAmong(nums []int, used portUse, usedBy func(int) int) (upli
 	return uplinks
 }
 
-func consecutive(nums []int) [][]int {
-	return lists.Runs(nums, func(before, num int) bool { return num == before+1 })
-}
-
-// includes reports whether each port that faces the other side in part does so in u too.
-func (u portUse) includes(part portUse) bool {
-	for num := range part {
-		if part[num] == facingUse && u.at(num) != facingUse {
-			return false
-		}
-	}
-	return true
-}
-
-// isTidy reports whether the ports that face the other side are in one range, with only free ports between them.
-func (u portUse) isTidy() bool {
+// atTheEdge returns the free ports that a first neighbor would take, just before a tidy range.
+func (u portUse) atTheEdge(parallel int, areLeaves bool) []int {
 	first := slices.Index(u, facingUse)
-	if first < 0 {
-		return false
-	}
-	end := first + slices.IndexFunc(append(slices.Clone(u[first:]), mixedUse), func(at use) bool { return at != facingUse && at != noUse })
-	return !slices.Contains(u[end:], facingUse)
-}
-
-// inside returns the free ports within a tidy range of ports that face the other side.
-// A range with many of those has no pattern to go by.
-func (u portUse) inside(free []int) (nums []int) {
-	for _, run := range consecutive(free) {
-		if u.at(run[0]-1) == facingUse && u.at(run[len(run)-1]+1) == facingUse {
-			nums = append(nums, run...)
+	for _, run := range consecutive(u.numbers(noUse)) {
+		if u.isTidy() && run[len(run)-1] == first-1 && len(run) >= parallel && (areLeaves || len(run) == parallel) {
+			return run[len(run)-parallel:]
 		}
 	}
-	if !u.isTidy() {
-		return nil
-	}
-	return nums
+	return nil
 }
