@@ -55,7 +55,7 @@ type CutOff struct {
 // wentDown reports whether a port has had a link, as its LinkDownedCounter shows. It may
 // be nil. Such a port makes a gap that the cabling points to [LinkGap.Likely].
 func (s *Subnet) TreeGaps(wentDown func(*Port) bool) TreeGaps {
-	t := &treeSurvey{graph: newSwitchGraph(s), wentDown: wentDown, claimed: map[*Port]int{}}
+	t := &treeSurvey{subnet: s, graph: newSwitchGraph(s), wentDown: wentDown, claimed: map[*Port]int{}}
 	if wentDown == nil {
 		t.wentDown = func(*Port) bool { return false }
 	}
@@ -75,11 +75,12 @@ func (s *Subnet) TreeGaps(wentDown func(*Port) bool) TreeGaps {
 		t.findLinksWithin(0)
 	}
 	slices.SortStableFunc(t.links, func(a, b LinkGap) int { return cmp.Compare(t.of[a.From].index, t.of[b.From].index) })
-	return TreeGaps{Links: t.links, Switches: t.lostSwitches(tiers), CutOff: t.cutOff(s)}
+	return TreeGaps{Links: t.links, Switches: t.lostSwitches(tiers), CutOff: t.cutOff()}
 }
 
 // treeSurvey is the state of [Subnet.TreeGaps].
 type treeSurvey struct {
+	subnet   *Subnet
 	graph    switchGraph
 	of       map[*Node]*vertex
 	wentDown func(*Port) bool

@@ -49,6 +49,8 @@ func (r *tier) normOf(f *family, others switchGraph) norm {
 	whole := n.peers.those(func(v *vertex) bool { return r.uplinks(v) == n.uplinks })
 	more := n.peers.those(func(v *vertex) bool { return r.uplinks(v) > n.uplinks })
 	n.firm = n.backed || len(n.near) >= 2 && 2*len(n.near) > len(n.peers) && len(whole) > 2*len(more)
+	isCommon := f.isMain() || len(whole) >= 4 || n.uplinks == r.usual && r.usualCount >= 8
+	n.firm = n.firm && isCommon && r.isRegular
 	n.load, _ = mode(whole, (*vertex).load)
 	return n
 }

@@ -28,6 +28,9 @@ func (t *treeSurvey) lostSwitches(tiers []*tier) (gaps []SwitchGap) {
 			above = t.vacancies(tiers[level].sides(level))
 		}
 		found := t.lostOn(level, below, above, level == len(tiers))
+		if len(found) == 0 && level <= 1 {
+			found = t.lostAtTheEnd(tiers[0].sides(level))
+		}
 		for _, gap := range found {
 			t.claim(gap.Ports, level)
 		}

@@ -15,6 +15,7 @@ type tier struct {
 	// usual is the commonest number of uplinks, and usualCount how many switches have it.
 	usual, usualCount int
 	families          []*family
+	isRegular         bool // few of the lower switches are cabled to each other, and few upper ones lead nowhere
 }
 
 // block is the switches that a tier's cables join, such as a pod.
@@ -42,6 +43,9 @@ func (t *treeSurvey) newTier(level int) *tier {
 		r.down[v.index] = v.cablesTo(level)
 	}
 	r.usual, r.usualCount = mode(lower, r.uplinks)
+	strays := lower.those(func(v *vertex) bool { return v.cablesTo(level) > 0 })
+	strays = append(strays, upper.those(func(v *vertex) bool { return len(v.bundles) == 1 })...)
+	r.isRegular = 4*len(strays) <= len(lower)+len(upper)
 	parts := newPartition(len(t.graph))
 	parts.mergeBelow(upper)
 	for _, joined := range lists.Group(slices.Concat(lower, upper), parts.of) {
