@@ -6,22 +6,21 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrNotTaken means that a port accepted a Set, but its reply shows other values.
-var ErrNotTaken = change.ErrNotTaken
+var ErrNotTaken = smp.ErrNotTaken
 
 // ApplyOption changes which hazards [Plan.Apply] accepts.
-type ApplyOption = change.Option
+type ApplyOption = smp.ApplyOption
 
 // WithAllow applies a plan in spite of its [Plan.Hazards] of some kinds.
-func WithAllow(kinds ...Kind) ApplyOption { return change.Allow(kinds...) }
+func WithAllow(kinds ...Kind) ApplyOption { return smp.WithAllow(kinds...) }
 
 // WithForce applies a plan in spite of all its [Plan.Hazards].
-func WithForce() ApplyOption { return change.Force() }
+func WithForce() ApplyOption { return smp.WithForce() }
 
 // Report says what [Plan.Apply] did. A port that took only some of its parts is
 // in both lists, each time with those parts.

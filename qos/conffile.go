@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lines"
 	"github.com/ibkit/ibkit/internal/words"
 )
@@ -61,7 +62,7 @@ func ReadConfig(r io.Reader) (*Config, error) {
 	statements := slices.SortedFunc(maps.Values(file.last), func(a, b statement) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Line, b.Line))
 	})
-	var first *lines.Error
+	var first *ibmad.FileError
 	for _, s := range statements {
 		if err := config.set(s); err != nil && (first == nil || s.Line < first.Line) {
 			first = file.scanner.ErrorAt(s.Line, "%s: %w", s.Option, err)

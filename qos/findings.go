@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // Kind is a string that says what a [Finding] is about.
-type Kind = change.Kind
+type Kind = smp.HazardKind
 
 // What can be wrong with a config.
 const (

@@ -6,11 +6,11 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/change"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // ErrUnsafe means that a plan could stop or deadlock the fabric: see [Plan.Hazards].
-var ErrUnsafe = change.ErrUnsafe
+var ErrUnsafe = smp.ErrUnsafe
 
 const overwritesRouted = "overwrites SL2VL tables that differ by input port, which a routing engine owns"
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/smp"
 )
 
@@ -112,7 +111,7 @@ type Plan struct {
 
 	named SLSet
 	state *State
-	gate  change.Gate
+	gate  smp.Gate
 	undo  bool
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ibkit/ibkit/ibmad"
-	"github.com/ibkit/ibkit/internal/change"
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -140,7 +139,7 @@ func (p *planner) judge() {
 	if !p.undo {
 		p.Warnings = append(p.config.fileFindings(), merge(p.Warnings)...)
 	}
-	p.gate = change.NewGate(lists.Map(p.Hazards, func(f Finding) change.Hazard { return change.Hazard{Kind: f.Kind, Text: f.String()} }))
+	p.gate = smp.NewGate(lists.Map(p.Hazards, func(f Finding) smp.Hazard { return smp.Hazard{Kind: f.Kind, Text: f.String()} }))
 }
 
 func (p *planner) hazardsOf(o *outcome) []Finding {

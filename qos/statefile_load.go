@@ -22,7 +22,7 @@ func LoadState(r io.Reader, subnet *smp.Subnet) (*State, error) {
 	l := stateLoader{state: &State{Subnet: subnet, Ports: map[*smp.Port]*Tables{}}, input: &io.LimitedReader{R: r}}
 	l.decoder = json.NewDecoder(l.input)
 	if err := l.load(); err != nil {
-		return nil, &lines.Error{File: lines.NameOf(r), Err: err}
+		return nil, &ibmad.FileError{File: lines.NameOf(r), Err: err}
 	}
 	return l.state, nil
 }

@@ -1,13 +1,6 @@
 package lines
 
-import (
-	"errors"
-
-	"github.com/ibkit/ibkit/ibmad"
-)
-
-// Error is [ibmad.FileError].
-type Error = ibmad.FileError
+import "errors"
 
 var (
 	// ErrWrongKind means that a file is not of the kind that its reader takes.
