@@ -11,7 +11,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// shortWait is long enough for one attempt, where an answer is unlikely.
+// shortWait is the time for about one attempt. It is used where an answer is unlikely.
 const shortWait = 300 * time.Millisecond
 
 // agent is what is known of the performance agent at one end port. It can be
@@ -22,15 +22,17 @@ type agent struct {
 
 	probed  bool // caps is known
 	caps    Capabilities
-	refused atomic.Uint64 // a CounterSet, of the optional attributes that it lacks
+	refused atomic.Uint64 // a CounterSet: the counters of the optional attributes that it lacks
 
 	tickCode    uint8 // the Tick of its PortSamplesControl, or 0
 	askedTick   bool
 	tickSettled bool // the agent gave its Tick, or refused to
 }
 
-// reach finds the way to the agent, and learns its capabilities unless they are known.
-func (a *agent) reach(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, guid ibmad.GUID) (err error) {
+// reach looks up the agent's address, and reads its capabilities unless they are known.
+func (a *agent) reach(
+	ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, guid ibmad.GUID,
+) (err error) {
 	a.target, err = locate(ctx, client, sls, lid, guid)
 	if err != nil || a.probed {
 		return err
@@ -52,8 +54,9 @@ func bothForms(node *smp.Node) CounterSet {
 	return ErrorCounters
 }
 
-// read adds the wanted counters of one port to c. It reads the widest form of each, and
-// also the narrow form of those in both, and of those whose wide form is no count.
+// read adds the wanted counters of one port to c. It reads the widest form of each
+// counter. It also reads the narrow form if the counter is in both, or if its wide form
+// is invalid.
 func (a *agent) read(ctx context.Context, port ibmad.PortNum, want, both CounterSet, c *Counters) error {
 	want &= ^(c.present | CounterSet(a.refused.Load()))
 	for _, source := range sources {

@@ -39,7 +39,8 @@ func (c Capabilities) extended() CounterSet {
 	if c&(CapExtendedWidth|CapExtendedWidthNoIETF) == 0 {
 		return 0
 	}
-	return c.basic() &^ c.unless(CapExtendedWidth, TrafficCounters&^dataAndPackets) &^ c.unless(CapExtendedErrors, ErrorCounters)
+	return c.basic() &^ c.unless(CapExtendedWidth, TrafficCounters&^dataAndPackets) &^
+		c.unless(CapExtendedErrors, ErrorCounters)
 }
 
 // unless returns the counters if the agent lacks the capability, and otherwise none.

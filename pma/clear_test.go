@@ -44,7 +44,8 @@ func TestClearTakesOnlyItsCounter(t *testing.T) {
 func TestRefusedClears(t *testing.T) {
 	r := newRig(t, sim.FatTree(1, 4))
 	_, err := pma.ReadAndClear(r.ctx, r.client, r.sls, 1, 1, pma.FECCounters)
-	if _, err := pma.ReadAndClear(r.ctx, r.client, r.sls, r.Node("leaf-01").Port(0).LID(), pma.AllPorts, pma.ErrorCounters); err == nil {
+	_, err := pma.ReadAndClear(r.ctx, r.client, r.sls, r.Node("leaf-01").Port(0).LID(), pma.AllPorts, pma.ErrorCounters)
+	if err == nil {
 		t.Error("cleared all ports after reading only their sum")
 	}
 	if _, errs := r.collect(pma.WithClear(pma.FECCounters)); err == nil || len(errs) != 1 || len(r.sent()) != 0 {
@@ -64,7 +65,8 @@ func TestNoClearAfterAFailedRead(t *testing.T) {
 		}
 		return fault
 	})
-	if _, err := pma.ReadAndClear(r.ctx, r.client, r.sls, leaf.Port(0).LID(), 2, pma.ErrorCounters); err == nil || r.log.Count(isSet) != 0 {
+	_, err := pma.ReadAndClear(r.ctx, r.client, r.sls, leaf.Port(0).LID(), 2, pma.ErrorCounters)
+	if err == nil || r.log.Count(isSet) != 0 {
 		t.Errorf("sent %v; error: %v", r.sent(), err)
 	}
 	read, err := pma.ReadAndClear(r.ctx, r.client, r.sls, leaf.Port(0).LID(), 3, pma.ErrorCounters)
@@ -138,7 +140,8 @@ func TestDeadNodeDoesNotPartReadFromClear(t *testing.T) {
 		readings, errs := r.collect(pma.WithClear(pma.ErrorCounters))
 		wantErrors(t, errs, ibmad.ErrTimeout, dead)
 		read, _ := readingOf(readings, busy).Counters.Get(pma.SymbolErrorCounter)
-		if lost := time.Since(start).Seconds()*perSecond - float64(read.Count+r.Counter(busy, pma.SymbolErrorCounter)); lost > perSecond/20 {
+		lost := time.Since(start).Seconds()*perSecond - float64(read.Count+r.Counter(busy, pma.SymbolErrorCounter))
+		if lost > perSecond/20 {
 			t.Errorf("lost the counts of %.3f s", lost/perSecond)
 		}
 	})
@@ -167,7 +170,8 @@ func TestAHeldUpSweepClearsNothingUnseen(t *testing.T) {
 			}
 		}
 		if r.Counter(first, pma.SymbolErrorCounter) != 7 || r.Counter(last, pma.SymbolErrorCounter) != 0 {
-			t.Errorf("left %d unseen errors of 7, and %d seen ones", r.Counter(first, pma.SymbolErrorCounter), r.Counter(last, pma.SymbolErrorCounter))
+			t.Errorf("left %d unseen errors of 7, and %d seen ones",
+				r.Counter(first, pma.SymbolErrorCounter), r.Counter(last, pma.SymbolErrorCounter))
 		}
 		if err := errors.Join(failed...); !errors.Is(err, smp.ErrWrongNode) || !strings.Contains(err.Error(), "not cleared") {
 			t.Errorf("errors: %v", err)

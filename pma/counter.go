@@ -115,16 +115,19 @@ type CounterSet uint64
 // The groups of counters.
 const (
 	// ErrorCounters holds the counters that can have a [Threshold].
-	ErrorCounters CounterSet = 1<<SymbolErrorCounter | 1<<LinkErrorRecoveryCounter | 1<<LinkDownedCounter | 1<<PortRcvErrors |
+	ErrorCounters CounterSet = 1<<SymbolErrorCounter | 1<<LinkErrorRecoveryCounter | 1<<LinkDownedCounter |
+		1<<PortRcvErrors |
 		1<<PortRcvRemotePhysicalErrors | 1<<PortRcvSwitchRelayErrors | 1<<PortXmitDiscards | 1<<PortXmitConstraintErrors |
 		1<<PortRcvConstraintErrors | 1<<LocalLinkIntegrityErrors | 1<<ExcessiveBufferOverrunErrors | 1<<VL15Dropped |
 		1<<PortXmitWait | 1<<QP1Dropped
 	// TrafficCounters holds the counters of data and packets.
-	TrafficCounters = dataAndPackets | 1<<PortUnicastXmitPkts | 1<<PortUnicastRcvPkts | 1<<PortMulticastXmitPkts | 1<<PortMulticastRcvPkts
+	TrafficCounters = dataAndPackets | 1<<PortUnicastXmitPkts | 1<<PortUnicastRcvPkts |
+		1<<PortMulticastXmitPkts | 1<<PortMulticastRcvPkts
 	// DetailCounters holds the causes of PortRcvErrors and of PortXmitDiscards.
 	DetailCounters = rcvErrorDetails | xmitDiscardDetails
 	// FECCounters holds the counters of Reed-Solomon forward error correction.
-	FECCounters CounterSet = 1<<PortFECCorrectableBlockCounter | 1<<PortFECUncorrectableBlockCounter | 1<<PortFECCorrectedSymbolCounter
+	FECCounters CounterSet = 1<<PortFECCorrectableBlockCounter | 1<<PortFECUncorrectableBlockCounter |
+		1<<PortFECCorrectedSymbolCounter
 
 	dataAndPackets  CounterSet = 1<<PortXmitData | 1<<PortRcvData | 1<<PortXmitPkts | 1<<PortRcvPkts
 	rcvErrorDetails CounterSet = 1<<PortLocalPhysicalErrors | 1<<PortMalformedPktErrors | 1<<PortBufferOverrunErrors |

@@ -15,8 +15,9 @@ type Value struct {
 	// Stuck means that the counter is at its maximum, where it stays until it is
 	// cleared. Count is then a lower bound.
 	Stuck bool `json:"stuck,omitempty"`
-	// Invalid means that the counter's 64-bit form is just under 2^64, which is no count.
-	// Count is then what the narrow form shows, or 0 if the counter has no such form.
+	// Invalid means that the counter's 64-bit form is just under 2^64, which no real
+	// count can reach. Count is then what the narrow form shows, or 0 if the counter has
+	// no such form.
 	Invalid bool `json:"invalid,omitempty"`
 }
 
@@ -65,8 +66,9 @@ func (c *Counters) Put(counter Counter, v Value) {
 	}
 }
 
-// merge takes in what one form of a counter shows, and keeps the higher count. The wide
-// form must come first: if both show the same count, the counter is not stuck.
+// merge records the value of one form of a counter, and keeps the higher count. The
+// wide form must be merged first, so that a counter whose two forms agree is not marked
+// as stuck.
 func (c *Counters) merge(counter Counter, count, maximum uint64) {
 	switch {
 	case !counterfield.IsCount(count):

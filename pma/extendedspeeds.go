@@ -46,9 +46,13 @@ type PortExtendedSpeedsCountersRSFEC struct {
 
 // GetExtendedSpeeds reads the physical layer's counters of a port in the layout that
 // its link has now: a [*PortExtendedSpeedsCounters], or a
-// [*PortExtendedSpeedsCountersRSFEC]. Only an SMP tells which, and that goes to the
-// given address of the same node. The LID and the port are as for [Get].
-func GetExtendedSpeeds(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, node smp.Address) (ibmad.Attribute, error) {
+// [*PortExtendedSpeedsCountersRSFEC]. Only an SMP can tell which layout applies, so
+// node must be the SMP address of the same node. The LID and the port are as for
+// [Get].
+func GetExtendedSpeeds(
+	ctx context.Context, client *ibmad.Client, sls SLSource,
+	lid ibmad.LID, port ibmad.PortNum, node smp.Address,
+) (ibmad.Attribute, error) {
 	const firstReedSolomon = 2 // of the values of FECModeActive
 
 	var a agent

@@ -22,7 +22,10 @@ func TestStuckCounterIsNoHealthyOne(t *testing.T) {
 	var c pma.Counters
 	c.Put(pma.LinkDownedCounter, pma.Value{Count: 255, Stuck: true})
 	c.Put(pma.VL15Dropped, pma.Value{Count: 255})
-	for limit, want := range map[uint64]pma.CounterSet{255: pma.SetOf(pma.LinkDownedCounter), 500: pma.SetOf(pma.LinkDownedCounter), pma.NoLimit: 0} {
+	limits := map[uint64]pma.CounterSet{
+		255: pma.SetOf(pma.LinkDownedCounter), 500: pma.SetOf(pma.LinkDownedCounter), pma.NoLimit: 0,
+	}
+	for limit, want := range limits {
 		thresholds := pma.Thresholds{{Counter: pma.LinkDownedCounter, Limit: limit}, {Counter: pma.VL15Dropped, Limit: limit}}
 		if got := thresholds.Exceeded(&c); got != want {
 			t.Errorf("limit %d: got %v", limit, slices.Collect(got.All()))
@@ -109,7 +112,8 @@ func TestPMKeys(t *testing.T) {
 		if _, err := monitor.Sweep(r.ctx); err != nil {
 			t.Error(err)
 		}
-		if text := fmt.Sprintf("%v %#v", r.sls, r.sls); strings.Contains(text, "5ec2e7") || strings.Contains(text, fmt.Sprint(0x5ec2e7)) {
+		text := fmt.Sprintf("%v %#v", r.sls, r.sls)
+		if strings.Contains(text, "5ec2e7") || strings.Contains(text, fmt.Sprint(0x5ec2e7)) {
 			t.Errorf("the key shows in %s", text)
 		}
 	})
@@ -148,11 +152,15 @@ func TestAttributeOfAnotherClass(t *testing.T) {
 }
 
 func TestGetExtendedSpeeds(t *testing.T) {
-	for caps, want := range map[pma.Capabilities]string{0: "*pma.PortExtendedSpeedsCounters", sim.ModernPMA: "*pma.PortExtendedSpeedsCountersRSFEC"} {
+	layouts := map[pma.Capabilities]string{
+		0: "*pma.PortExtendedSpeedsCounters", sim.ModernPMA: "*pma.PortExtendedSpeedsCountersRSFEC",
+	}
+	for caps, want := range layouts {
 		r := newRig(t, sim.FatTree(1, 4))
 		p := r.subnet.Origin.Peer
 		r.SetPMA(p.Node, caps)
-		if got, err := pma.GetExtendedSpeeds(r.ctx, r.client, r.sls, p.LID(), p.Num, p.Address()); err != nil || fmt.Sprintf("%T", got) != want {
+		got, err := pma.GetExtendedSpeeds(r.ctx, r.client, r.sls, p.LID(), p.Num, p.Address())
+		if err != nil || fmt.Sprintf("%T", got) != want {
 			t.Errorf("%#x: got %T, %v", caps, got, err)
 		}
 	}
@@ -165,7 +173,8 @@ type needsGIDs struct {
 }
 
 func (n needsGIDs) Send(p ibmad.Packet) error {
-	if ibmad.Class(p.Data[1]) == ibmad.ClassPMA && p.Peer.GID != ibmad.NewGID(ibmad.DefaultSubnetPrefix, n.subnet.PortByLID(p.Peer.LID).GUID) {
+	if ibmad.Class(p.Data[1]) == ibmad.ClassPMA &&
+		p.Peer.GID != ibmad.NewGID(ibmad.DefaultSubnetPrefix, n.subnet.PortByLID(p.Peer.LID).GUID) {
 		return ibmad.ErrNeedsGID
 	}
 	return n.Transport.Send(p)

@@ -46,7 +46,8 @@ func TestBothForms(t *testing.T) {
 				r.SetCounter(port, pma.PortRcvErrors, test.count)
 				r.log.Reset()
 				reading := r.reading(port)
-				if got, _ := reading.Counters.Get(pma.PortRcvErrors); got != test.want || !reading.HasErrors() || len(r.sent()) != test.requests {
+				got, _ := reading.Counters.Get(pma.PortRcvErrors)
+				if got != test.want || !reading.HasErrors() || len(r.sent()) != test.requests {
 					t.Errorf("a sweep gives %v after %v, want %v", got, r.sent(), test.want)
 				}
 				counters, err := pma.ReadAndClear(r.ctx, r.client, r.sls, port.LID(), 1, pma.ErrorCounters)

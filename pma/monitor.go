@@ -13,21 +13,23 @@ import (
 )
 
 // Monitor sweeps a subnet again and again, and keeps totals and rates for each
-// port that has had a link. It knows a port by its node's GUID and its number. It
-// is not safe for concurrent use, but the snapshots that it gives are.
+// port that has had a link. It identifies a port by its node's GUID and its
+// number. It is not safe for concurrent use, but the snapshots that it gives are.
 //
 // Most sweeps send only counter reads. If its [SLSource] is an [smp.Subscriber], as a
 // *sa.Cache is, the monitor follows the subnet in the background until it is closed: it
-// reads the switches that notices name, and all cables in turn. See [smp.Follower].
-// It discovers the whole subnet and gets its SLs at an interval. It does so sooner if the
+// reads the switches that notices name, and all cables in turn. See [smp.Follower]. It
+// discovers the whole subnet and gets its SLs at an interval. It discovers sooner if the
 // counters show a link change that is not yet known, if a node has begun to fail, or if
 // the local port or the subnet manager has changed.
 //
-// A counter reply names no GUID. So if a port has new errors, a counter falls or
-// outruns its link, a silent node answers, or a LID is new, the monitor asks who has
-// that LID before it accepts any of the sweep. With no notices it asks each busy node
-// too. A LID that moves with none of these signs is found when its cable is next read,
-// and from then on those totals are not [Exact].
+// A counter reply does not carry a GUID, so it could come from another port that has
+// taken over the LID. The monitor therefore checks who has a LID before it accepts any
+// reading of the sweep, if the LID is new, a port has new errors, a counter falls or
+// grows faster than its link allows, or a silent node answers again. Without notices,
+// it also checks each node that carries traffic. A LID that moves without any of these
+// signs is noticed when its cable is next read, and from then on the totals of that
+// port are not [Exact].
 type Monitor struct {
 	monitorSettings
 	connect Connect
@@ -37,7 +39,7 @@ type Monitor struct {
 	sls    SLSource
 	local  ibmad.LocalPort
 
-	follower *smp.Follower // nil if there are no notices to be had
+	follower *smp.Follower // nil if notices are not available
 	polling  error
 	round    time.Duration
 	filledAt time.Time // when the SLs were last asked for
@@ -54,8 +56,8 @@ type Monitor struct {
 // the client.
 //
 // If the SLSource has the methods Fill and InvalidateAll, as a *sa.Cache does, the
-// monitor fills it at each discovery. If that fails after the subnet has changed, it
-// empties it, and asks for each node's SL singly.
+// monitor fills it at each discovery. If that fails after the subnet has changed,
+// the monitor empties the cache, and asks for each node's SL singly.
 type Connect func() (*ibmad.Client, SLSource, error)
 
 // Snapshot is what a [Monitor] knew at the end of one sweep. It never changes.
@@ -63,8 +65,9 @@ type Snapshot struct {
 	// Ports is in the order of node GUIDs and port numbers.
 	Ports []PortTotals
 
-	// Subnet is the last discovery that succeeded, with the changes since. LookErr lists
-	// what could not be read of it, or says why a later discovery failed.
+	// Subnet is the last discovery that succeeded, with the changes since. LookErr is
+	// the error of discovery: it lists the nodes and ports of Subnet that could not be
+	// read, or says why a later discovery failed.
 	Subnet  *smp.Subnet
 	LookErr error
 
@@ -126,10 +129,10 @@ func (m *Monitor) Watch(ctx context.Context, interval time.Duration) iter.Seq2[*
 	}
 }
 
-// Sweep reads every port once. The snapshot comes with a [*smp.PartialError] if it has a
-// LookErr, if some nodes are there but were not read, or if [WithWatchedPorts] accepts no
-// port. With any other error, as when the local port is lost, the snapshot is nil; the
-// totals are kept, and the next sweep tries again.
+// Sweep reads every port once. The snapshot comes with a [*smp.PartialError] if discovery
+// had an error ([Snapshot.LookErr]), if some nodes are there but were not read, or if
+// [WithWatchedPorts] accepts no port. With any other error, as when the local port is
+// lost, the snapshot is nil; the totals are kept, and the next sweep tries again.
 func (m *Monitor) Sweep(ctx context.Context) (*Snapshot, error) {
 	began := time.Now()
 	if err := m.open(); err != nil {

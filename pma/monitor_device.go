@@ -24,10 +24,10 @@ type device struct {
 	noFECTill time.Time // it answers, but not when asked for FEC counters
 	fecMisses int
 
-	// The sweep under way.
+	// These belong to the sweep under way.
 	results  []result // for each of the ports, or nil
 	err      error    // why there are none
-	verified bool     // it has been seen to have its LID since the results came
+	verified bool     // its LID has been confirmed since the results came
 }
 
 // result is a reading, or why the port gave none.
@@ -38,10 +38,13 @@ type result struct {
 
 // find returns where a port is among the links, or where it would be.
 func (d *device) find(num ibmad.PortNum) (i int, found bool) {
-	return slices.BinarySearchFunc(d.links, num, func(h *history, num ibmad.PortNum) int { return cmp.Compare(h.Port.Num, num) })
+	return slices.BinarySearchFunc(d.links, num, func(h *history, num ibmad.PortNum) int {
+		return cmp.Compare(h.Port.Num, num)
+	})
 }
 
-// reset drops the sweep's results, and what a restart of the node may change.
+// reset drops the sweep's results, and forgets the agent's capabilities, which a restart of the
+// node may change.
 func (d *device) reset() {
 	d.fail(nil)
 	d.agent.probed = false
@@ -93,7 +96,7 @@ func (d *device) readFEC(ctx context.Context, at *smp.Device, fec CounterSet) {
 		return
 	}
 	err := at.Each(ctx, len(d.results), func(i int) error {
-		// A link that is down has no speed, and keeps its counts.
+		// A link that is down has no speed but keeps its counts, so also read a port that has given them before.
 		if h, r := d.ports[i], &d.results[i].reading; r.Port != nil && (h.Link.Speed >= smp.FDR || h.present&fec != 0) {
 			return d.agent.read(ctx, r.Port.Num, fec, 0, &r.Counters)
 		}
@@ -137,8 +140,8 @@ func (d *device) anyReading(test func(*history, *Reading) bool) bool {
 	return false
 }
 
-// beganToRefuse reports whether a port refuses what it answered last time, as
-// another kind of device at its LID would.
+// beganToRefuse reports whether a port refuses a request that it answered last
+// time, as another kind of device at its LID would.
 func (d *device) beganToRefuse() bool {
 	for i := range d.results {
 		if d.results[i].err != nil && !d.ports[i].missed {
@@ -167,7 +170,7 @@ func (d *device) settle() (holes []*smp.NodeError) {
 		case d.results[i].err != nil:
 			h.miss(d.results[i].err)
 			holes = append(holes, h.Port.Errorf("%w", h.Err))
-			d.agent.probed = false // it may not have what it had
+			d.agent.probed = false // its capabilities may have changed
 		default:
 			h.add(&d.results[i].reading)
 		}

@@ -178,7 +178,8 @@ func (w *watched) followFlap(p *smp.Port, want smp.PortState, change func()) {
 			w.t.Errorf("it is %v with %d flaps, want %v", got.State, got.Flaps, want)
 		}
 	}
-	if n := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() && r.Attribute == new(smp.SwitchInfo).AttributeID() }); n > 0 {
+	n := log.Count(func(r sim.Request) bool { return r.Class.IsSMP() && r.Attribute == new(smp.SwitchInfo).AttributeID() })
+	if n > 0 {
 		w.t.Errorf("%v: it discovered %d switches again", want, n)
 	}
 }

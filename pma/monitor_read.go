@@ -21,7 +21,9 @@ func (m *Monitor) where(keep func(*device) bool) (devices []*device) {
 }
 
 // visit calls do for some devices, and returns their errors.
-func (m *Monitor) visit(ctx context.Context, devices []*device, do func(*device, *smp.Device) error) ([]*smp.NodeError, error) {
+func (m *Monitor) visit(
+	ctx context.Context, devices []*device, do func(*device, *smp.Device) error,
+) ([]*smp.NodeError, error) {
 	ends := make([]*smp.Port, len(devices))
 	for i, d := range devices {
 		ends[i] = d.end
@@ -31,9 +33,9 @@ func (m *Monitor) visit(ctx context.Context, devices []*device, do func(*device,
 	return v.Holes(), err
 }
 
-// read reads the devices that the sweep has no result for, and reports whether any
-// brought news. If it may, it stops once very many have fallen silent: a discovery tells
-// sooner which of the rest are cut off.
+// read reads the devices that the sweep has no result for, and reports whether the state
+// of any changed. With mayStop, it stops once very many devices have stopped answering,
+// because a discovery finds out faster which of the rest are cut off.
 func (m *Monitor) read(ctx context.Context, mayStop bool) (bool, error) {
 	const tooMany = fanout.Devices / 2
 
@@ -100,13 +102,14 @@ func (m *Monitor) reach(ctx context.Context, d *device) error {
 func (m *Monitor) suspects(quiet bool) []*device {
 	return m.where(func(d *device) bool {
 		return !d.verified && (d.beganToRefuse() || d.anyReading(func(h *history, r *Reading) bool {
-			return !d.state.isListed() || h.isOdd(r) || !quiet && h.isBusy(r) || m.clearsStuck && r.Counters.stuck&^FECCounters != 0
+			return !d.state.isListed() || h.isOdd(r) || !quiet && h.isBusy(r) ||
+				m.clearsStuck && r.Counters.stuck&^FECCounters != 0
 		}))
 	})
 }
 
-// prefersLook reports whether one discovery is kinder to the SA than a question for each
-// suspect, as after somebody has cleared the whole subnet.
+// prefersLook reports whether one discovery puts less load on the SA than a query for
+// each suspect, as after somebody has cleared the whole subnet.
 func (m *Monitor) prefersLook(suspects []*device) bool {
 	return m.verify != nil && len(suspects) > max(fanout.Devices, len(m.devices)/2)
 }
@@ -114,7 +117,7 @@ func (m *Monitor) prefersLook(suspects []*device) bool {
 // verifyLIDs asks who has the LID of each suspect. One that cannot be verified loses
 // its readings.
 func (m *Monitor) verifyLIDs(ctx context.Context, suspects []*device) error {
-	// An SA that is dead would else be waited for once for every few suspects.
+	// Give up on a dead SA, or every few suspects would cost another timeout.
 	const maxUnanswered = 16
 
 	var unanswered atomic.Int64 // in a row
@@ -161,7 +164,8 @@ func (m *Monitor) clearStuck(ctx context.Context) error {
 			if h.Err != nil || set == 0 {
 				continue
 			}
-			err := d.agent.reach(ctx, m.client, m.sls, d.lid, d.end.GUID) // a discovery since the reading may have brought another SL
+			// A discovery since the reading may have brought another SL.
+			err := d.agent.reach(ctx, m.client, m.sls, d.lid, d.end.GUID)
 			if err == nil {
 				err = d.agent.clear(ctx, h.Port.Num, set)
 			}

@@ -15,7 +15,7 @@ type roster struct {
 	subnet  *smp.Subnet
 	byID    map[deviceID]*device
 	devices []*device // in the order of their IDs
-	most    int       // ports in the subnet at one time
+	most    int       // the most ports that the subnet has had at one time
 }
 
 // deviceID names an end port, with all its planes, whatever its LID.
@@ -43,7 +43,7 @@ func (r *roster) addDowns(downs map[smp.PortID]uint64) {
 	}
 }
 
-// update takes in a discovery, and reports whether any node, link or LID has changed.
+// update applies a discovery to the roster, and reports whether any node, link or LID has changed.
 func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	if r.byID == nil {
 		r.byID = map[deviceID]*device{}
@@ -86,10 +86,10 @@ func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 	return changed
 }
 
-// has reports whether p is of the last discovery.
+// has reports whether p belongs to the last discovery.
 func (r *roster) has(p *smp.Port) bool { return r.subnet.NodeByGUID(p.Node.GUID) == p.Node }
 
-// found takes in the device as a discovery has shown it, and reports whether it has changed.
+// found updates the device from a discovery, and reports whether it has changed.
 func (d *device) found(end *smp.Port, s *monitorSettings) (changed bool) {
 	lid, event := end.LID(), foundAsBefore
 	if d.end == nil || !d.state.isListed() || lid != d.end.LID() {
@@ -155,7 +155,7 @@ func (h *history) setState(state smp.PortState) {
 	h.State = state
 }
 
-// notFound takes in a discovery that lacks the device, and reports whether that is news.
+// notFound handles a discovery that lacks the device, and reports whether the device's state changed.
 func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
 	was := d.state
 	if was != gone && subnet.PortByLID(d.lid) != nil {
@@ -180,8 +180,8 @@ func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
 	return d.state != was
 }
 
-// behindHoles returns the devices that the last discovery missed, and whose old cables
-// lead to a port at which the discovery came to a stop though the link was not down.
+// behindHoles returns the devices that the last discovery missed because it could not
+// read past some port. Their old cables lead to such a port, whose link is not down.
 func (r *roster) behindHoles() map[*device]bool {
 	behind := map[*device]bool{}
 	var follow func(d *device)
@@ -190,7 +190,7 @@ func (r *roster) behindHoles() map[*device]bool {
 			if h.Peer == nil || h.State == smp.StateDown {
 				continue
 			}
-			// Only what was there at the discovery before can be hidden now.
+			// A device that had already left the subnet is not hidden.
 			if far := r.byID[idOf(h.Peer)]; far != nil && far.state != gone && !r.has(far.end) && !behind[far] {
 				behind[far] = true
 				follow(far)
@@ -244,8 +244,8 @@ func (r *roster) report() []PortTotals {
 	return ports
 }
 
-// detached has copies of nodes without their cables. Through a cable, one port of
-// an old discovery would keep all of that discovery in memory.
+// detached has copies of nodes without their cables. With its cable, one port of
+// an old discovery would keep that whole discovery in memory.
 type detached map[*smp.Node]*smp.Node
 
 func (k detached) of(p *smp.Port) *smp.Port {

@@ -39,10 +39,10 @@ type deviceState uint8
 const (
 	// The last discovery found it.
 	answering deviceState = iota // it is new, or answered when it was last asked
-	failing                      // it did not, and gets the whole timeout again
+	failing                      // it failed, and gets the whole timeout again
 	silent                       // it timed out, and gets only a short wait
 
-	// The last discovery could not read past the port where it was. Each reading is verified.
+	// The last discovery could not read past the port that leads to it. Its LID is verified at each reading.
 	hidden
 	hiddenSilent
 
@@ -99,10 +99,11 @@ func (s deviceState) listedAfter(event deviceEvent) deviceState {
 	return failing
 }
 
-// on reports whether the event is news. What a discovery finds is news if a device has
-// come or gone. What a read finds is news if a device has begun to fail, as the
-// missing reading may be the one that shows LIDs to have moved, or if a hidden one
-// is back.
+// on applies an event to the device's state, and reports whether that changes the
+// monitor's view of the subnet. After a discovery, it does if the device has come or
+// gone. After a read, it does if a hidden device answers again, or if a device has
+// begun to fail: the missing reading may be the one that would show that LIDs have
+// moved.
 func (d *device) on(event deviceEvent) (news bool) {
 	was := d.state
 	d.state = was.after(event)

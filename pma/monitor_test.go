@@ -61,16 +61,21 @@ func TestMonitorTellsAResetFromACount(t *testing.T) {
 		{"count", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{7, 10, 40}, exact(40, 2), true},
 		{"first error", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{0, 0, 30}, exact(30, 2), true},
 		{"reset", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{7, 3}, pma.Total{Count: 10, Accuracy: pma.LowerBound}, true},
-		{"after a reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{7, 3, 4, 19}, pma.Total{Count: 26, Accuracy: pma.LowerBound, Rate: 1, HasRate: true}, false},
+		{"after a reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{7, 3, 4, 19},
+			pma.Total{Count: 26, Accuracy: pma.LowerBound, Rate: 1, HasRate: true}, false},
 		{"stuck", 0, pma.LocalLinkIntegrityErrors, []uint64{7, 99}, pma.Total{Count: 15, Accuracy: pma.LowerBound, Stuck: true}, true},
-		{"stuck data", 0, pma.PortRcvData, []uint64{7, huge, huge}, pma.Total{Count: 4 * math.MaxUint32, Accuracy: pma.LowerBound, Stuck: true}, false},
+		{"stuck data", 0, pma.PortRcvData, []uint64{7, huge, huge},
+			pma.Total{Count: 4 * math.MaxUint32, Accuracy: pma.LowerBound, Stuck: true}, false},
 		{"stuck and cleared", 0, pma.LocalLinkIntegrityErrors, []uint64{99, 2}, pma.Total{Count: 17, Accuracy: pma.LowerBound}, true},
 		{"at the link's rate", sim.ModernPMA, pma.PortRcvData, []uint64{1, 1 + 15*25e9/4}, exact(4+15*25e9, 25e9), false},
 		{"beyond it", sim.ModernPMA, pma.PortRcvData, []uint64{7, huge}, pma.Total{Count: 4 * huge}, true},
 		{"errors beyond it", sim.ModernPMA, pma.SymbolErrorCounter, []uint64{7, huge, huge + 30}, exact(huge+30, 2), true},
-		{"a fall that is no reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, huge / 2}, pma.Total{Count: huge, Accuracy: pma.Uncertain}, true},
-		{"a false zero", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, 0, huge}, pma.Total{Count: huge, Accuracy: pma.LowerBound}, true},
-		{"all ones", sim.ModernPMA, pma.PortUnicastRcvPkts, []uint64{7, math.MaxUint64, 7}, pma.Total{Count: 7, Accuracy: pma.LowerBound}, false},
+		{"a fall that is no reset", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, huge / 2},
+			pma.Total{Count: huge, Accuracy: pma.Uncertain}, true},
+		{"a false zero", sim.ModernPMA, pma.PortRcvPkts, []uint64{huge, 0, huge},
+			pma.Total{Count: huge, Accuracy: pma.LowerBound}, true},
+		{"all ones", sim.ModernPMA, pma.PortUnicastRcvPkts, []uint64{7, math.MaxUint64, 7},
+			pma.Total{Count: 7, Accuracy: pma.LowerBound}, false},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			bothWays(t, func(w *watched) {
@@ -323,7 +328,8 @@ func TestMonitorDropsSLsThatMayBeStale(t *testing.T) {
 		w.Disconnect(w.Node("spine-01").Port(1))
 		_ = w.try()
 		err := w.try()
-		if n := w.log.Count(func(r sim.Request) bool { return r.Class == ibmad.ClassPMA }); n != 0 || !errors.Is(err, pma.ErrUnknownSL) {
+		n := w.log.Count(func(r sim.Request) bool { return r.Class == ibmad.ClassPMA })
+		if n != 0 || !errors.Is(err, pma.ErrUnknownSL) {
 			w.t.Errorf("sent %d counter reads, and got %v", n, err)
 		}
 		w.MoveSM(w.host("002"))

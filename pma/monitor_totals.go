@@ -19,12 +19,13 @@ var ErrGone = errors.New("no longer in the subnet")
 type Accuracy uint8
 
 const (
-	// Exact means that nothing shows a count to have been lost. A clear cannot be
-	// seen if each counter of the port is back at its old value by the next sweep.
+	// Exact means that there is no sign of a lost count. A clear goes unnoticed if
+	// every counter of the port has reached its old value again by the next sweep.
 	Exact Accuracy = iota
 	// LowerBound means that counts were lost, or may have been: the counter has been
 	// stuck, the port was reset, or it went unread for long enough to hide a reset.
-	// So is a total while the port gives its other counters and not this one.
+	// A total is also a lower bound while the port gives its other counters but not
+	// this one.
 	LowerBound
 	// Uncertain means that the total may hold counts that were not the port's own: a
 	// counter fell as the port got another LID, or fell to more than a reset explains.
@@ -36,15 +37,15 @@ func (a Accuracy) String() string {
 	return [...]string{"exact", "lower bound", "uncertain"}[min(a, Uncertain)]
 }
 
-// Total is what a [Monitor] has made of one counter. Unlike a [Value], it gives
-// PortXmitData and PortRcvData in bytes.
+// Total is one counter as a [Monitor] has added it up over its sweeps. Unlike a
+// [Value], it gives PortXmitData and PortRcvData in bytes.
 type Total struct {
 	// Count starts at what the counter held when it was first read, and never falls.
 	Count    uint64
 	Accuracy Accuracy
 	// Stuck means that the counter is at its maximum now, and counts nothing.
 	Stuck bool
-	// Invalid means that the counter's 64-bit form is no count now: see [Value].
+	// Invalid means that the counter's 64-bit form is just under 2^64 now: see [Value].
 	Invalid bool
 
 	// Rate is the growth per second between the last two readings. HasRate is false
@@ -92,7 +93,9 @@ func (p *PortTotals) Get(counter Counter) (Total, bool) {
 		return Total{}, false
 	}
 	kept := p.totals[p.index(counter)]
-	t := Total{Count: kept.count, Stuck: p.stuck.Has(counter), Invalid: p.invalid.Has(counter), HasRate: p.rated.Has(counter)}
+	t := Total{
+		Count: kept.count, Stuck: p.stuck.Has(counter), Invalid: p.invalid.Has(counter), HasRate: p.rated.Has(counter),
+	}
 	if t.HasRate {
 		t.Rate = kept.rate
 	}
@@ -104,7 +107,7 @@ func (p *PortTotals) Get(counter Counter) (Total, bool) {
 	return t, true
 }
 
-// Accuracy returns that of the port's least accurate total.
+// Accuracy returns the accuracy of the port's least accurate total.
 func (p *PortTotals) Accuracy() Accuracy { return p.accuracyOf(p.present) }
 
 func (p *PortTotals) accuracyOf(set CounterSet) Accuracy {
@@ -120,7 +123,7 @@ func (p *PortTotals) accuracyOf(set CounterSet) Accuracy {
 // Stuck returns the counters that are at their maximum now.
 func (p *PortTotals) Stuck() CounterSet { return p.stuck }
 
-// Invalid returns the counters whose 64-bit form is no count now.
+// Invalid returns the counters whose 64-bit form is just under 2^64 now: see [Value].
 func (p *PortTotals) Invalid() CounterSet { return p.invalid }
 
 // All yields the totals of the counters that the port has given, in order, zeros too.
@@ -152,8 +155,8 @@ type history struct {
 	PortTotals
 	last   []uint64   // what the counters held at Time, like totals
 	recent CounterSet // those that the reading at Time had
-	missed bool       // a sweep has gone by since
-	moved  bool       // its LID has changed, at some time before or after
+	missed bool       // a later sweep had no reading of the port
+	moved  bool       // its LID has changed, perhaps even before the reading at Time
 	downs  [numWitnesses]uint64
 }
 
@@ -176,7 +179,7 @@ func (h *history) report() PortTotals {
 	p.Flaps = slices.Max(h.downs[:])
 	p.lower |= h.lapsed() // until they are read again
 	if h.moved {
-		p.uncertain = p.present // until its own counters tell
+		p.uncertain = p.present // until the next reading at the new LID
 	}
 	return p
 }
@@ -190,8 +193,9 @@ type movement struct {
 	impossible CounterSet // more than the link can have counted since, or since a reset
 }
 
-// saysNothing reports whether a counter seems to have fallen only because its wide form
-// has failed or was cleared, which leaves a narrow form that is stuck, or none.
+// saysNothing reports whether a counter only seems to have fallen. That happens when
+// its wide form has failed or was cleared, and its narrow form is stuck or does not
+// exist.
 func (h *history) saysNothing(r *Reading, counter Counter) bool {
 	v, _ := r.Counters.Get(counter)
 	return v.Count < h.last[h.index(counter)] && (v.Stuck || v.Invalid && v.Count == 0)
@@ -217,8 +221,9 @@ func (h *history) compare(r *Reading) (m movement) {
 	return m
 }
 
-// mostWords returns more 4-byte words than the link can have carried since the last
-// reading. The margins are for nominal rates, and for replies that were held up.
+// mostWords returns an upper bound on the 4-byte words that the link can have
+// carried since the last reading. The margins are for nominal rates, and for
+// replies that were held up.
 func (h *history) mostWords(now time.Time) float64 {
 	const faster, longer = 1.25, 3 * time.Second
 
@@ -253,7 +258,7 @@ func (h *history) isBusy(r *Reading) bool {
 	return false
 }
 
-// add takes in a reading that is known to be the port's own.
+// add adds a reading to the totals. The reading must be known to be the port's own.
 func (h *history) add(r *Reading) {
 	m, c := h.compare(r), &r.Counters
 	seconds := r.Time.Sub(h.Time).Seconds()
@@ -292,7 +297,8 @@ func (h *history) add(r *Reading) {
 
 	h.uncertain |= foreign
 	h.lower |= c.stuck | c.invalid
-	// A clear shows only in the counters that have not caught up again.
+	// A clear shows only in counters that have not reached their old values again, so one fall makes
+	// every total a lower bound.
 	if m.fell != 0 || h.moved || h.missed && !h.outlasts(r) {
 		h.lower |= h.present
 	}
@@ -310,7 +316,7 @@ func (h *history) add(r *Reading) {
 }
 
 // outlasts reports whether the port holds more than it can have counted since the
-// last reading, so that its node has not been restarted.
+// last reading, which proves that its node has not been restarted.
 func (h *history) outlasts(r *Reading) bool {
 	return float64(max(r.Counters.counts[PortXmitData], r.Counters.counts[PortRcvData])) > h.mostWords(r.Time)
 }

@@ -47,11 +47,11 @@ func WithSums() Option { return func(s *settings) { s.sums = true } }
 func WithTicks() Option { return func(s *settings) { s.ticks = true } }
 
 // WithClear reads a set of counters and then clears them, which blinds every other
-// monitor. A port is cleared only after its reading has been through the body of
-// the loop. So if the loop ends early, some ports that it saw are not cleared, but
-// none is cleared that it did not see. To keep the time between a read and its
-// clear short, the sweep reads at most 128 nodes ahead, and a node that was read more
-// than 30 s ago is reported and not cleared. It refuses the [FECCounters].
+// monitor. A port is cleared only after the body of the loop has had its reading. If
+// the loop ends early, some ports that it saw are not cleared, but no port is cleared
+// unseen. To keep the time between a read and its clear short, the sweep reads at
+// most 128 nodes ahead, and a node that was read more than 30 s ago is reported and
+// not cleared. It refuses the [FECCounters].
 func WithClear(set CounterSet) Option { return func(s *settings) { s.clear = set } }
 
 // WithVerify says whether to make sure with [smp.Device.VerifyLID] that a LID still

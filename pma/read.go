@@ -11,7 +11,9 @@ import (
 // [ErrorCounters], and gives the higher count. The LID and the port are as for [Get].
 //
 //	counters, err := pma.Read(ctx, client, paths, 7, 1, pma.ErrorCounters|pma.TrafficCounters)
-func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
+func Read(
+	ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet,
+) (Counters, error) {
 	return new(agent).readOnce(ctx, client, sls, lid, port, set)
 }
 
@@ -19,7 +21,9 @@ func Read(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID
 // If the read fails it clears nothing. If the clear fails, it returns the
 // counters with the error. A clear blinds every other monitor of the port.
 // It refuses [AllPorts] and the [FECCounters].
-func ReadAndClear(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
+func ReadAndClear(
+	ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet,
+) (Counters, error) {
 	if err := checkClear(set); err != nil {
 		return Counters{}, err
 	}
@@ -34,7 +38,9 @@ func ReadAndClear(ctx context.Context, client *ibmad.Client, sls SLSource, lid i
 	return counters, a.clear(ctx, port, counters.present)
 }
 
-func (a *agent) readOnce(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet) (Counters, error) {
+func (a *agent) readOnce(
+	ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.LID, port ibmad.PortNum, set CounterSet,
+) (Counters, error) {
 	var c Counters
 	if err := a.reach(ctx, client, sls, lid, 0); err != nil {
 		return Counters{}, err

@@ -82,13 +82,16 @@ func TestGetAndSet(t *testing.T) {
 	port := r.Node("leaf-01").Port(3)
 	r.SetSL(port.LID(), 5)
 	r.SetCounterAttribute(port, &pma.PortXmitDataSL{BySL: [16]uint32{1, 2, 3}})
-	if _, err := pma.Set(r.ctx, r.client, pma.FixedSL(5), port.LID(), pma.PortXmitDataSL{PortSelect: 3, CounterSelect: 1 << 1}); err != nil {
+	_, err := pma.Set(r.ctx, r.client, pma.FixedSL(5), port.LID(), pma.PortXmitDataSL{PortSelect: 3, CounterSelect: 1 << 1})
+	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := pma.Get[pma.PortXmitDataSL](r.ctx, r.client, pma.FixedSL(5), port.LID(), 3); err != nil || got.BySL != [16]uint32{1, 0, 3} {
+	got, err := pma.Get[pma.PortXmitDataSL](r.ctx, r.client, pma.FixedSL(5), port.LID(), 3)
+	if err != nil || got.BySL != [16]uint32{1, 0, 3} {
 		t.Errorf("got %v, %v", got, err)
 	}
-	if info, err := pma.Get[ibmad.ClassPortInfo](r.ctx, r.client, pma.FixedSL(5), port.LID(), 3); err != nil || !pma.CapabilitiesOf(info).Has(sim.ModernPMA) {
+	info, err := pma.Get[ibmad.ClassPortInfo](r.ctx, r.client, pma.FixedSL(5), port.LID(), 3)
+	if err != nil || !pma.CapabilitiesOf(info).Has(sim.ModernPMA) {
 		t.Errorf("got %+v, %v", info, err)
 	}
 	if wrong := r.log.Count(func(q sim.Request) bool { return q.WrongSL }); wrong != 0 {

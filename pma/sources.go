@@ -17,9 +17,12 @@ var sources = []*source{
 	newSource[PortCounters](source{has: Capabilities.basic}),
 	newSource[PortRcvErrorDetails](source{optional: true}),
 	newSource[PortXmitDiscardDetails](source{optional: true}),
-	// The port's totals are reserved bits in the attribute's other layout, so they
-	// are zero without Reed-Solomon, and no SMP is needed to learn the link's mode.
-	newSource[PortExtendedSpeedsCountersRSFEC](source{optional: true, has: func(c Capabilities) CounterSet { return ^c.unless(CapRSFEC, FECCounters) }}),
+	// In the attribute's other layout, the port's totals are reserved bits. They
+	// are therefore zero without Reed-Solomon, and no SMP is needed to learn the
+	// link's mode.
+	newSource[PortExtendedSpeedsCountersRSFEC](source{optional: true, has: func(c Capabilities) CounterSet {
+		return ^c.unless(CapRSFEC, FECCounters)
+	}}),
 }
 
 // NarrowMax returns the count at which the narrowest form of a counter sticks, such as
@@ -38,7 +41,7 @@ func (c Counter) NarrowMax() uint64 {
 
 // source is an attribute that holds counters.
 type source struct {
-	has      func(Capabilities) CounterSet // nil if only asking tells
+	has      func(Capabilities) CounterSet // nil if no capability bit tells
 	optional bool                          // an agent may refuse it
 
 	attribute ibmad.Attribute // stays blank
@@ -63,7 +66,8 @@ func (s *source) holds(caps Capabilities) CounterSet {
 }
 
 func (s *source) read(ctx context.Context, to target, port ibmad.PortNum, want CounterSet, into *Counters) error {
-	return to.exchange(ctx, ibmad.MethodGet, s.attribute, selecting(port), func(reply []byte) error { // the client gives only whole MADs
+	// The client gives only whole MADs, so every field is within the reply.
+	return to.exchange(ctx, ibmad.MethodGet, s.attribute, selecting(port), func(reply []byte) error {
 		for _, f := range s.fields {
 			if want.Has(f.Counter) {
 				into.merge(f.Counter, f.Get(reply), f.Max())

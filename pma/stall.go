@@ -78,7 +78,8 @@ type Stall struct {
 
 // Stall turns the growth of PortXmitWait over an interval into time. The result is not
 // Known if the tick is not, or if the time would be longer than the interval: the device
-// then counts in some other unit. No ticks are no time, whatever the tick.
+// then counts in some other unit. Zero ticks give a known time of zero, whatever the
+// tick.
 func (t Tick) Stall(ticks uint64, over time.Duration) Stall {
 	// Link rates are nominal, and either reply may have been held up.
 	const faster, longer = 1.1, 100 * time.Millisecond

@@ -56,7 +56,8 @@ func TestStallSince(t *testing.T) {
 		"Switch-IB":            {func(r *rig, p *smp.Port) { r.SetTick(p.Node, 31); r.SetStalled(p, 1) }, "1.00 true false"},
 		"other tick":           {func(r *rig, p *smp.Port) { r.SetTick(p.Node, 3); r.SetStalled(p, 0.5) }, "0.00 false false"},
 		"more ticks than time": {func(r *rig, p *smp.Port) { r.SetRate(p, pma.PortXmitWait, 1e10) }, "0.00 false false"},
-		"32 bits":              {func(r *rig, p *smp.Port) { r.SetPMA(p.Node, pma.CapXmitWait); r.SetStalled(p, 0.5) }, "0.14 true true"},
+		"32 bits": {func(r *rig, p *smp.Port) { r.SetPMA(p.Node, pma.CapXmitWait); r.SetStalled(p, 0.5) },
+			"0.14 true true"},
 		"no answer": {func(r *rig, p *smp.Port) {
 			r.SetStalled(p, 0.5)
 			r.Intercept(func(q sim.Request) sim.Fault {
@@ -91,7 +92,8 @@ func TestMonitorTimesStalls(t *testing.T) {
 		w.SetStalled(known, 0.2)
 		w.sweep()
 		w.sweep()
-		if asked := w.log.Count(func(r sim.Request) bool { return r.Attribute == new(pma.PortSamplesControl).AttributeID() }); asked != 0 {
+		asked := w.log.Count(func(r sim.Request) bool { return r.Attribute == new(pma.PortSamplesControl).AttributeID() })
+		if asked != 0 {
 			t.Errorf("%d devices were asked for their tick again", asked)
 		}
 		for port, want := range map[*smp.Port]string{known: "6.0 true", odd: "0.0 false", known.Peer: "0.0 true"} {

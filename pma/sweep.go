@@ -19,7 +19,8 @@ var ErrNoPorts = errors.New("the filter accepts no port of the subnet")
 type Reading struct {
 	Port *smp.Port
 	// Sum marks a switch's own sum over its ports, which [WithSums] asks for. It comes
-	// before them, and Port is then port 0. Some switches get the sum wrong.
+	// before the ports' readings, and Port is then port 0. Some switches get the sum
+	// wrong.
 	Sum bool
 
 	Time         time.Time    // when the counters arrived
@@ -44,14 +45,16 @@ func (r *Reading) HasErrors() bool { return r.thresholds.Exceeded(&r.Counters) !
 // both forms of the [ErrorCounters], and gives the higher count. It writes nothing
 // unless given [WithClear].
 //
-// Each turn of the loop has either a reading, which is the caller's to keep, or an
-// error. After a [*smp.NodeError] the sweep goes on. There is one for a port that
-// refused, and one in all for a LID that did not answer, has no known SL, is a
+// Each turn of the loop has either a reading, which the caller may keep, or an
+// error. After a [*smp.NodeError] the sweep goes on. A port that refused gives one
+// such error. So does a whole LID that did not answer, has no known SL, is a
 // duplicate or now belongs to another node. Any other error, as when ctx ends or
-// the client is closed, is the last turn.
+// the client is closed, ends the loop.
 //
 // When the loop ends, early or not, nothing more is sent.
-func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option) iter.Seq2[*Reading, error] {
+func Sweep(
+	ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SLSource, options ...Option,
+) iter.Seq2[*Reading, error] {
 	settings := newSettings(options)
 	return func(yield func(*Reading, error) bool) {
 		err := cmp.Or(ctx.Err(), checkClear(settings.clear))
@@ -63,7 +66,8 @@ func Sweep(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, sls SL
 		case client == nil:
 			yield(nil, errNoClient)
 		default:
-			s := &sweep{client: client, sls: sls, settings: settings, subnet: subnet, fresh: time.Since(subnet.Seen) < smp.FreshFor}
+			fresh := time.Since(subnet.Seen) < smp.FreshFor
+			s := &sweep{client: client, sls: sls, settings: settings, subnet: subnet, fresh: fresh}
 			switch jobs := s.plan(); {
 			case len(jobs) == 0 && s.keep != nil:
 				yield(nil, ErrNoPorts)
@@ -114,10 +118,14 @@ func (s *sweep) visit(jobs []*job) *smp.Visit {
 	return smp.NewVisit(s.client, s.subnet, ends)
 }
 
-// pass takes one step of many jobs at once, and yields their readings and errors in
+// pass runs step for many jobs at once, and yields their readings and errors in
 // order. It reports whether the sweep goes on.
-func (s *sweep) pass(ctx context.Context, jobs []*job, step func(context.Context, *smp.Device, *job) error, yield func(*Reading, error) bool) bool {
-	for d, err := range s.visit(jobs).InOrder(ctx, func(ctx context.Context, d *smp.Device) error { return step(ctx, d, jobs[d.Index]) }) {
+func (s *sweep) pass(
+	ctx context.Context, jobs []*job,
+	step func(context.Context, *smp.Device, *job) error, yield func(*Reading, error) bool,
+) bool {
+	do := func(ctx context.Context, d *smp.Device) error { return step(ctx, d, jobs[d.Index]) }
+	for d, err := range s.visit(jobs).InOrder(ctx, do) {
 		if err != nil {
 			yield(nil, err)
 			return false
@@ -143,7 +151,9 @@ func (s *sweep) pass(ctx context.Context, jobs []*job, step func(context.Context
 func (s *sweep) readAndClear(ctx context.Context, jobs []*job, yield func(*Reading, error) bool) {
 	const batchSize = 128
 
-	err := s.visit(jobs).Each(ctx, func(ctx context.Context, d *smp.Device) error { return s.prepare(ctx, d, jobs[d.Index]) })
+	err := s.visit(jobs).Each(ctx, func(ctx context.Context, d *smp.Device) error {
+		return s.prepare(ctx, d, jobs[d.Index])
+	})
 	if err != nil {
 		yield(nil, err)
 		return

@@ -19,7 +19,7 @@ type job struct {
 
 	prepared bool
 	failure  error        // of preparing
-	readings []Reading    // the sum, and then the ports; with no Port if there is none
+	readings []Reading    // the sum, and then the ports; Port is nil where there is no reading
 	toClear  []CounterSet // for each of the ports
 	readAt   time.Time
 }
@@ -35,7 +35,8 @@ func checkLID(subnet *smp.Subnet, end *smp.Port) error {
 	return nil
 }
 
-// prepare does, once, what must come before the first counter is read.
+// prepare checks the LID and reaches the agent, before the first counter is read. It does that once
+// for each job.
 func (s *sweep) prepare(ctx context.Context, d *smp.Device, j *job) error {
 	if j.prepared {
 		return j.failure
@@ -59,12 +60,13 @@ func (s *sweep) verifyLID(ctx context.Context, d *smp.Device) error {
 	if _, byRoute := d.Address.Route(); err != nil || !byRoute || !s.fresh {
 		return err
 	}
-	// A port that was discovered just now has its LID. Only an SMP to that LID shows
-	// whether another, outside the part that was discovered, answers there. SMPs by
-	// LID may not work, so silence is no fault.
+	// The discovery has just shown that the port has this LID. But a port outside
+	// the discovered part may have it too, and only an SMP to the LID shows that.
+	// SMPs by LID may not work, so a timeout is not an error.
 	brief, cancel := context.WithTimeout(ctx, shortWait)
 	defer cancel()
-	if err := smp.Verify(brief, s.client, smp.ByLID(d.End.LID()).WithKey(d.Address.Key), d.End); errors.Is(err, smp.ErrWrongNode) {
+	err = smp.Verify(brief, s.client, smp.ByLID(d.End.LID()).WithKey(d.Address.Key), d.End)
+	if errors.Is(err, smp.ErrWrongNode) {
 		return err
 	}
 	return nil
@@ -106,17 +108,18 @@ func (s *sweep) read(ctx context.Context, d *smp.Device, j *job) error {
 	return nil
 }
 
-// clearRead clears what read has found.
+// clearRead clears the counters that read has read.
 func (s *sweep) clearRead(ctx context.Context, d *smp.Device, j *job) error {
 	// Well above the wait for a node of the same batch that has just died.
 	const maxAge = 30 * time.Second
 
 	if j.toClear == nil {
-		return nil // read has given it up, and reported that
+		return nil // read gave up on the device, and has reported that
 	}
 	return d.EachPort(ctx, j.ports, func(i int) error {
 		if age := time.Since(j.readAt); age > maxAge {
-			return fmt.Errorf("not cleared, since that would lose the counts of the %v since it was read", age.Round(time.Second))
+			return fmt.Errorf("not cleared, since that would lose the counts of the %v since it was read",
+				age.Round(time.Second))
 		}
 		if err := j.agent.clear(ctx, j.ports[i].Num, j.toClear[i]); err != nil {
 			return fmt.Errorf("not cleared: %w", err)
@@ -150,7 +153,7 @@ func (s *settings) readPort(ctx context.Context, a *agent, port *smp.Port, sum b
 	return a.read(ctx, num, more&possible, bothForms(port.Node), &r.Counters)
 }
 
-// wantsSum reports whether a sum is asked for, and a true one would have errors.
+// wantsSum reports whether the caller asked for sums, and the ports' counts add up to more than a threshold.
 func (s *sweep) wantsSum(j *job) bool {
 	if !s.sums || j.end.Node.Type != smp.Switch || !j.agent.caps.Has(CapAllPortSelect) {
 		return false
@@ -159,7 +162,8 @@ func (s *sweep) wantsSum(j *job) bool {
 	for i := range j.readings {
 		for counter, value := range j.readings[i].Counters.In(ErrorCounters) {
 			sum := total.counts[counter]
-			total.Put(counter, Value{Count: sum + min(value.Count, math.MaxUint64-sum), Invalid: value.Invalid || total.invalid.Has(counter)})
+			total.Put(counter, Value{Count: sum + min(value.Count, math.MaxUint64-sum),
+				Invalid: value.Invalid || total.invalid.Has(counter)})
 		}
 	}
 	return s.thresholds.Exceeded(&total) != 0

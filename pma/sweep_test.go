@@ -98,7 +98,8 @@ func wantErrors(t *testing.T, errs []error, cause error, nodes ...*smp.Node) {
 func TestSweepFindsWhatWasCounted(t *testing.T) {
 	kinds := []pma.Capabilities{0, pma.CapXmitWait | pma.CapAllPortSelect, pma.CapExtendedWidthNoIETF, sim.ModernPMA}
 	property.Check(t, func(rt *rapid.T) {
-		r := newRig(t, sim.Random(rapid.Uint64().Draw(rt, "seed"), 3, 6, sim.WithLMC(rapid.SampledFrom([]ibmad.LMC{0, 2}).Draw(rt, "lmc"))))
+		seed, lmc := rapid.Uint64().Draw(rt, "seed"), rapid.SampledFrom([]ibmad.LMC{0, 2}).Draw(rt, "lmc")
+		r := newRig(t, sim.Random(seed, 3, 6, sim.WithLMC(lmc)))
 		for _, n := range r.subnet.Nodes {
 			r.SetPMA(n, rapid.SampledFrom(kinds).Draw(rt, "kind"))
 		}
@@ -143,8 +144,11 @@ func TestSweepSendsOnlyWhatItNeeds(t *testing.T) {
 		{"old, both", old, []pma.Option{both}, map[string]int{info: ends, basic: ports, extended: ports}},
 		{"oldest", 0, []pma.Option{both, pma.WithSums()}, map[string]int{info: ends, basic: ports}},
 		{"sum", old, []pma.Option{pma.WithSums()}, map[string]int{info: ends, basic: ports + 1}},
-		{"no sum within thresholds", old, []pma.Option{pma.WithSums(), pma.WithThresholds(pma.Thresholds{{Counter: pma.PortRcvErrors, Limit: 5}})}, map[string]int{info: ends, basic: ports}},
-		{"on error", old, []pma.Option{pma.WithCountersOnError(pma.TrafficCounters | pma.DetailCounters)}, map[string]int{info: ends, basic: ports, extended: 1, details: 1}},
+		{"no sum within thresholds", old,
+			[]pma.Option{pma.WithSums(), pma.WithThresholds(pma.Thresholds{{Counter: pma.PortRcvErrors, Limit: 5}})},
+			map[string]int{info: ends, basic: ports}},
+		{"on error", old, []pma.Option{pma.WithCountersOnError(pma.TrafficCounters | pma.DetailCounters)},
+			map[string]int{info: ends, basic: ports, extended: 1, details: 1}},
 		{"FEC", sim.ModernPMA, []pma.Option{pma.WithCounters(pma.FECCounters)}, map[string]int{info: ends, fec: linked}},
 		{"no FEC", old, []pma.Option{pma.WithCounters(pma.FECCounters)}, map[string]int{info: ends}},
 		{"one port", old, []pma.Option{pma.WithPorts(func(p *smp.Port) bool { return p.Num == 3 })}, map[string]int{info: 1, basic: 1}},
@@ -375,7 +379,8 @@ func TestSweepStops(t *testing.T) {
 				if after := len(r.log.Requests()); after != sent || sent >= portsInTree {
 					t.Errorf("sent %d requests, and then %d more", sent, after-sent)
 				}
-				if _, atNode := errors.AsType[*smp.NodeError](errors.Join(errs...)); atNode || len(errs) > 1 || !errors.Is(errors.Join(errs...), want) {
+				_, atNode := errors.AsType[*smp.NodeError](errors.Join(errs...))
+				if atNode || len(errs) > 1 || !errors.Is(errors.Join(errs...), want) {
 					t.Errorf("got the errors %v", errs)
 				}
 			})

@@ -35,8 +35,9 @@ var errNoClient = errors.New("there is no client")
 // that it goes to. An agent that has a key ignores requests without it. It does not
 // use keys.Neighbors.
 //
-// Calls that are given only a LID learn whose key to send from sls, which must then
-// be a *sa.Cache if the ports have keys of their own.
+// Calls that are given only a LID ask sls for the GUID of its port, in order to
+// pick the key. If the ports have different keys, sls must therefore be a
+// *sa.Cache.
 func Keyed(sls SLSource, keys smp.Keys) SLSource {
 	sls, _ = unwrap(sls)
 	if sls == nil {
@@ -57,7 +58,7 @@ func unwrap(sls SLSource) (SLSource, smp.Keys) {
 	return sls, smp.Keys{}
 }
 
-// target is the way to a performance agent.
+// target holds what is needed to reach a performance agent.
 type target struct {
 	client *ibmad.Client
 	sls    SLSource
@@ -134,7 +135,9 @@ func (to target) set(ctx context.Context, value encoding.BinaryAppender, reply i
 	return to.exchange(ctx, ibmad.MethodSet, reply, data, reply.UnmarshalBinary)
 }
 
-func (to target) exchange(ctx context.Context, method ibmad.Method, kind ibmad.Attribute, data []byte, decode func([]byte) error) error {
+func (to target) exchange(
+	ctx context.Context, method ibmad.Method, kind ibmad.Attribute, data []byte, decode func([]byte) error,
+) error {
 	request := ibmad.Request{
 		To: ibmad.Endpoint{LID: to.lid, SL: to.sl}, Class: ibmad.ClassPMA, ClassVersion: 1,
 		Method: method, Attribute: kind.AttributeID(), ClassHeader: to.key, Data: data,

@@ -68,7 +68,10 @@ func TestExceeded(t *testing.T) {
 	} {
 		c.Put(counter, pma.Value{Count: count})
 	}
-	thresholds := pma.Thresholds{{Counter: pma.PortRcvErrors, Limit: 50}, {Counter: pma.SymbolErrorCounter, Limit: 10}, {Counter: pma.PortRcvErrors, Limit: 10}}
+	thresholds := pma.Thresholds{
+		{Counter: pma.PortRcvErrors, Limit: 50}, {Counter: pma.SymbolErrorCounter, Limit: 10},
+		{Counter: pma.PortRcvErrors, Limit: 10},
+	}
 	if got := thresholds.Exceeded(&c); got != pma.SetOf(pma.PortRcvErrors, pma.VL15Dropped) {
 		t.Errorf("got %v", slices.Collect(got.All()))
 	}

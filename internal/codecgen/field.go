@@ -82,8 +82,8 @@ func (e *emitter) signedCode(owner string, f field) fieldCode {
 	value, encode := e.bits(f, fmt.Sprintf("(uint64(v.%s) & %#x)", f.name, ^uint64(0)>>(64-f.width)))
 	return fieldCode{
 		fmt.Sprintf("v.%s = %s(wire.Signed(uint64(%s), %d))", f.name, e.typeName(f.typ), value, f.width),
-		fmt.Sprintf("if n := int64(v.%s); wire.Signed(uint64(n), %d) != n {\nreturn nil, wire.TooWide(%q, n, %[2]d)\n}\n%[4]s",
-			f.name, f.width, owner+"."+f.name, encode),
+		fmt.Sprintf("if n := int64(v.%s); wire.Signed(uint64(n), %d) != n {\n"+
+			"return nil, wire.TooWide(%q, n, %[2]d)\n}\n%[4]s", f.name, f.width, owner+"."+f.name, encode),
 	}
 }
 
