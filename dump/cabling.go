@@ -32,8 +32,8 @@ type PlannedEnd struct {
 	// be a [smp.Node.DeviceName], with a port as in "mlx5_0/2", an interface from "ib0" on,
 	// or empty if the host has one port. A number counts a host's adapters, if it has several.
 	Port string `json:"port"`
-	// GUID is that of the node or of its port, if the plan has one. It counts only
-	// among nodes that share the name.
+	// GUID is that of the node or of its port, if the plan has one. It is used
+	// only to choose among nodes that share the name.
 	GUID ibmad.GUID `json:"-"`
 }
 

@@ -31,14 +31,16 @@ func (c *comparison) numberAdapters(ends []planEnd) {
 		}
 	}
 	var hosts []numberedHost
-	complete := map[int][]*smp.Node{} // by their count, the adapters of a host that has all that the plan lists
+	complete := map[int][]*smp.Node{} // by adapter count: the adapters of a host that lacks none
 	for _, ends := range lists.Group(numbered, func(end *planEnd) *planName { return end.name }) {
 		isPlain := len(ends) == 1 && len(ends[0].name.nodes) == 1 && ends[0].Port == "1"
 		if isPlain || !ends[0].name.isOneHost() {
 			continue
 		}
 		host := numberedHost{Host: smp.Host{Name: ends[0].Node, Adapters: slices.Clone(ends[0].name.nodes)}, ends: ends}
-		slices.SortFunc(host.Adapters, func(a, b *smp.Node) int { return words.CompareNatural(a.DeviceName(), b.DeviceName()) })
+		slices.SortFunc(host.Adapters, func(a, b *smp.Node) int {
+			return words.CompareNatural(a.DeviceName(), b.DeviceName())
+		})
 		for _, end := range ends {
 			host.most = max(host.most, end.number())
 		}
@@ -62,7 +64,8 @@ func (c *comparison) numberAdapters(ends []planEnd) {
 	}
 }
 
-// number returns which of a host's ports an end means, from 1, or 0 if it does not count them.
+// number returns which of a host's ports an end means, from 1, or 0 if the end does not give its
+// port by a number.
 func (e *planEnd) number() int {
 	if number, isInterface := interfaceNumber(e.Port); isInterface {
 		return number + 1
@@ -90,7 +93,8 @@ func (h numberedHost) repeatsANumber() bool {
 	far := map[int]*planEnd{}
 	for _, end := range h.ends {
 		earlier := far[end.number()]
-		if earlier != nil && len(h.Adapters) > 1 && (earlier.node != end.far.node || earlier.foundPort() != end.far.foundPort()) {
+		if earlier != nil && len(h.Adapters) > 1 &&
+			(earlier.node != end.far.node || earlier.foundPort() != end.far.foundPort()) {
 			return true
 		}
 		far[end.number()] = end.far
@@ -141,7 +145,8 @@ func inOrderOf(adapters []*smp.Node) numbering {
 	}
 }
 
-// asPlanned scores a numbering: most for each cable that is as planned, and a little for each adapter that exists.
+// asPlanned scores a numbering. It gives many points for each cable that is as planned, and one for
+// each adapter that exists.
 func (h numberedHost) asPlanned(count numbering) (score int) {
 	for _, end := range h.ends {
 		device, label := count(end.number())

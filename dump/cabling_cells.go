@@ -13,14 +13,16 @@ import (
 var (
 	numberCell = lazyPattern(`^(?:ib)?\s*(?:p|port)?\s*(\d{1,3}|[1-9]\d?(?:/[1-9]\d?){1,3})(?:[.,]0+)?$`)
 	cageCell   = lazyPattern(`^sw([1-9]\d?)p([12])$`) // as NVOS has it
-	deviceCell = lazyPattern(`^((?:hca-|mlx\d_\w*?|hfi1_|mthca|qib|ib[pos]\w*?)\d{1,3})(?:\s*[/: ]\s*(?:p|port)?\s*(\d))?$`)
-	bladeCell  = lazyPattern(`^blade\s*(\d\d?)[_ ]port\s*(\d)/(\d\d?)$`)
+	deviceCell = lazyPattern(
+		`^((?:hca-|mlx\d_\w*?|hfi1_|mthca|qib|ib[pos]\w*?)\d{1,3})(?:\s*[/: ]\s*(?:p|port)?\s*(\d))?$`)
+	bladeCell = lazyPattern(`^blade\s*(\d\d?)[_ ]port\s*(\d)/(\d\d?)$`)
 
 	totalRow = lazyPattern(`^((grand |sub)?totals?|sum)\b`)
 	dateLike = lazyPattern(`^\d+[-/.]\w+[-/.]\d+|^\d+[-. ]+\pL{3}\.?$|^\pL{3}[- ]\d+$`)
 )
 
-// What people write for nothing. The words for a spare port could also name a host.
+// These are what people write in a cell that is meant to be empty. The words for a spare port could
+// also name a host.
 var (
 	blankCells = []string{"", "-", "--", "---", "–", "—", "n/a", "#n/a", "n.a."}
 	spareCells = []string{"na", "none", "spare", "unused", "empty", "free", "reserved", "not connected", "not used"}

@@ -29,7 +29,7 @@ const (
 // CablingFault is one difference between a subnet and its plan.
 type CablingFault struct {
 	Kind CablingFaultKind `json:"kind"`
-	// Port is where to look, and Peer where its cable leads. Either may be nil.
+	// Port is the port to check, and Peer is where its cable leads. Either may be nil.
 	Port    *smp.Port      `json:"port,omitempty"`
 	Peer    *smp.Port      `json:"peer,omitempty"`
 	Planned []PlannedCable `json:"planned,omitempty"` // the cables that it is about
@@ -85,7 +85,7 @@ func (plan *CablingPlan) Review(subnet *smp.Subnet) (*CablingReview, error) {
 		absent: map[string]*planName{}, ambiguousNames: map[*smp.Node][]*planName{}, unchecked: map[[2]*planName]bool{},
 	}
 	cables := c.lookUp(subnet)
-	// A renamed switch shows who is beyond it, as far as across a tree of four levels.
+	// Each renamed switch that is found can reveal the next, up to the width of a tree of four levels.
 	const furthest = 8
 	for range furthest {
 		if !c.findRenamed(cables) {
@@ -109,8 +109,12 @@ func (plan *CablingPlan) Review(subnet *smp.Subnet) (*CablingReview, error) {
 	c.missing(slices.DeleteFunc(open, func(p *planCable) bool { return p.done }))
 	leftOut := c.extra(subnet, namedNodes(cables))
 
-	order := []CablingFaultKind{NameAmbiguous, NameUnknown, PortUnknown, CablesSwapped, CableMiswired, CableMissing, CableExtra}
-	slices.SortStableFunc(c.faults, func(a, b CablingFault) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
+	order := []CablingFaultKind{
+		NameAmbiguous, NameUnknown, PortUnknown, CablesSwapped, CableMiswired, CableMissing, CableExtra,
+	}
+	slices.SortStableFunc(c.faults, func(a, b CablingFault) int {
+		return slices.Index(order, a.Kind) - slices.Index(order, b.Kind)
+	})
 	return &CablingReview{c.faults, leftOut}, nil
 }
 

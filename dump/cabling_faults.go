@@ -10,7 +10,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// swapped looks for a second cable, which has changed one end with p.
+// swapped reports a fault if p and a second cable have traded one end.
 func (c *comparison) swapped(p *planCable) bool {
 	a, b := p.ends[0], p.ends[1]
 	toA, toB := a.peer(), b.peer()
@@ -18,7 +18,7 @@ func (c *comparison) swapped(p *planCable) bool {
 	if toA == nil || toB == nil || q == nil || q.done || q.other(placeOf(toA)).place != placeOf(toB) {
 		return false
 	}
-	// Either pair of plugs will do. Those in one device are the less work.
+	// Swapping either pair of plugs mends it. Prefer the pair in one device, which is less work.
 	one, another := toA, b.port()
 	if one.Node != another.Node && toB.Node == a.node {
 		one, another = a.port(), toB
@@ -32,14 +32,15 @@ func (c *comparison) swapped(p *planCable) bool {
 	return true
 }
 
-// miswired reports the cable at one end of p, if that has one which is in no other fault.
+// miswired reports the cable at one end of p, if that end has a cable that no other fault explains.
 func (c *comparison) miswired(p *planCable, stays, wanted *planEnd) bool {
 	found := stays.peer()
 	if found == nil || c.explained[found] {
 		return false
 	}
-	// A host's cable in this port is better told as that of the host.
-	if stays.node.Type == smp.Switch && found.Node.Type != smp.Switch && stays == p.ends[0] && c.planned[placeOf(found)] != nil {
+	// If a host's cable is in this port, report the fault from the host's side instead.
+	if stays.node.Type == smp.Switch && found.Node.Type != smp.Switch && stays == p.ends[0] &&
+		c.planned[placeOf(found)] != nil {
 		return false
 	}
 	message := fmt.Sprintf("%s goes to %s, not to %s", c.endName(stays), c.portName(found), c.endName(wanted))
@@ -53,8 +54,8 @@ func (c *comparison) miswired(p *planCable, stays, wanted *planEnd) bool {
 	return true
 }
 
-// missing reports the cables of which there is no trace. Those of a node that is not
-// in the subnet are one fault.
+// missing reports the cables of which there is no trace. All cables of a node that
+// is not in the subnet make one fault.
 func (c *comparison) missing(cables []*planCable) {
 	var absent []*planName
 	cablesOf := map[*planName][]*planCable{}
@@ -73,7 +74,8 @@ func (c *comparison) missing(cables []*planCable) {
 			continue
 		}
 		at := cmp.Or(b.port(), a.port())
-		c.report(CableMissing, at, []*planCable{p}, c.endName(a)+" to "+c.endName(b), missingAdvice(at, "plug in the cable, or check it"))
+		c.report(CableMissing, at, []*planCable{p}, c.endName(a)+" to "+c.endName(b),
+			missingAdvice(at, "plug in the cable, or check it"))
 	}
 	for _, name := range absent {
 		var list []string

@@ -49,7 +49,8 @@ func TestFormsOfPlans(t *testing.T) {
 			strings.TrimSuffix(replaced(devices, "\n", ",Connected,AOC\n7,,"), "7,,")},
 		"NDT with more columns": {plan: "rack #,U height,#Fields:StartDevice,StartPort,EndDevice,EndPort,LinkType\n,," +
 			replaced(devices, "oak,", "OAK,OAK ", "elm,", "elm.lab,elm ", "\n", ",Data\n,,")},
-		"a director": {replaced(devices, "leaf-a,21", "core,Blade 16_Port 2/21", "leaf-a,", "core,Blade 16_Port 2/", "leaf-b,", "core,Blade 3_Port 1/"),
+		"a director": {replaced(devices, "leaf-a,21", "core,Blade 16_Port 2/21",
+			"leaf-a,", "core,Blade 16_Port 2/", "leaf-b,", "core,Blade 3_Port 1/"),
 			[]string{"leaf-a:MQM8700/U1", "core:MCS8500/L16/U2", "leaf-b:MQM8700/U1", "core:MCS8500/L03/U1"}},
 		"domains":             {plan: replaced(devices, "oak", "oak.lab.example", "leaf-b", "leaf-b.mgmt.example")},
 		"domains and numbers": {plan: replaced(numberedPlan, "oak", "oak.lab.example")},
@@ -60,7 +61,8 @@ func TestFormsOfPlans(t *testing.T) {
 		"numbers with a gap":  {numberedPlan, []string{"mlx5_1", "mlx5_4"}},
 		"numbers of devices":  {replaced(numberedPlan, "k,2", "k,5", "m,2", "m,5"), []string{"mlx5_1", "mlx5_4"}},
 		"numbers and udev":    {numberedPlan, []string{"mlx5_0", "ibp9s0", "mlx5_1", "ibp10s0"}},
-		"no port of a host": {replaced(devices, "oak,mlx5_0", "oak,", "oak,mlx5_1", "ash,-", "leaf-a,21,leaf-b,21", "leaf-a,21,leaf-b,21\nleaf-a,3,,"),
+		"no port of a host": {replaced(devices, "oak,mlx5_0", "oak,", "oak,mlx5_1", "ash,-",
+			"leaf-a,21,leaf-b,21", "leaf-a,21,leaf-b,21\nleaf-a,3,,"),
 			[]string{"oak mlx5_1", "ash mlx5_1"}},
 		"spare ports": {plan: devices + "N/A,N/A,leaf-a,3\n-,-,leaf-a,4\nleaf-b,5,spare,\nleaf-b,6,#N/A,1\n"},
 		"merged cells": {plan: "Switch,Port,Host,HCA\nleaf-a,1,oak,1\n,2,elm,1\n,3,,1\n,21,leaf-b,21\n,,,\n" +
@@ -115,8 +117,10 @@ func TestAPlanForOnePod(t *testing.T) {
 	const hosts = "host-001,1,leaf-01,1\nhost-002,1,leaf-01,2\n"
 	subnet, _ := smallSubnet(t)
 	for plan, want := range map[string]string{
-		hosts + "leaf-01,3,spine-01,1\nleaf-01,4,spine-02,1\n": `[extra: leaf-02[3] to spine-01[2], leaf-02[4] to spine-02[2]: the plan has no "leaf-02"; ` +
-			"add that switch's cables to the plan, or take them out] left out 2 cables that touch no node of the plan, such as host-003 mlx5_0[1] to leaf-02[1]",
+		hosts + "leaf-01,3,spine-01,1\nleaf-01,4,spine-02,1\n": `[extra: leaf-02[3] to spine-01[2], ` +
+			`leaf-02[4] to spine-02[2]: the plan has no "leaf-02"; ` +
+			"add that switch's cables to the plan, or take them out] " +
+			"left out 2 cables that touch no node of the plan, such as host-003 mlx5_0[1] to leaf-02[1]",
 		smallPlan: "[] ",
 	} {
 		if got := review(t, plan, subnet); fmt.Sprint(got.Faults, " ", got.Caveat()) != want {

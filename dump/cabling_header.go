@@ -17,9 +17,11 @@ type sheetEnd struct{ name, port int }
 var (
 	portWords   = []string{"port", "interface", "intf", "if", "termination", "terminations"}
 	deviceWords = []string{"hca", "nic", "adapter"}
-	nameWords   = strings.Fields("name device dev node nodename host hostname switch description desc system server leaf spine core")
+	nameWords   = strings.Fields(
+		"name device dev node nodename host hostname switch description desc system server leaf spine core")
 	// otherWords say nothing of what a column holds, but may tell which end it is about.
-	otherWords = strings.Fields("from to source src destination dest dst target local remote peer neighbor neighbour near far " +
+	otherWords = strings.Fields("from to source src destination dest dst target local remote peer " +
+		"neighbor neighbour near far " +
 		"start end side up down left right first second a b z 1 2 number num no nr label id ib of the")
 	headerWord = lazyPattern(`(?-i)\p{Lu}?\p{Ll}+|\p{Lu}+|\d+`)
 )
@@ -97,7 +99,8 @@ func parseSheetHeader(row []string) (columns sheetColumns, isHeader bool, err er
 	for _, port := range ports {
 		end := cells[port].without(portWords, []string{"number", "num", "no", "nr", "label", "id", "name"})
 		found := where(func(c headerCell) bool {
-			return len(end) > 0 && !isPort(c) && len(end.without(c)) == 0 && len(c.without(end, nameWords, []string{"side"})) == 0
+			return len(end) > 0 && !isPort(c) &&
+				len(end.without(c)) == 0 && len(c.without(end, nameWords, []string{"side"})) == 0
 		})
 		if len(found) == 1 {
 			own = append(own, found[0])

@@ -118,7 +118,8 @@ func (c *comparison) adapterName(host, device string) *planName {
 	return name
 }
 
-// nameOf returns the one planName for a text. If no node has that name, it asks further.
+// nameOf returns the one planName for a text. If no node has that name, it takes the nodes that
+// further returns.
 func (c *comparison) nameOf(text string, further func() []*smp.Node) *planName {
 	name := c.names[text]
 	if name != nil {
@@ -180,7 +181,8 @@ func (c *comparison) findRenamed(cables []planCable) bool {
 	for _, name := range names {
 		if n := found[name].Node; !several[name] && !named[n] {
 			c.report(NameUnknown, found[name], []*planCable{first[name]},
-				fmt.Sprintf("no node is called %q, and in its place at %s is %q (%v)", name.text, c.portName(found[name].Peer), n.Name(), n.GUID),
+				fmt.Sprintf("no node is called %q, and in its place at %s is %q (%v)",
+					name.text, c.portName(found[name].Peer), n.Name(), n.GUID),
 				"correct the name, in the plan or on the node")
 			name.nodes, named[n] = []*smp.Node{n}, true
 		}

@@ -49,8 +49,8 @@ func (r *sheetReader) row(cells []string, line int) error {
 	return r.cableRow(cells, ends, ports, line)
 }
 
-// cableRow takes a cable, a spare port or a line of the footer. Of the two ends, ports
-// have something that looks like a port.
+// cableRow takes a cable, a spare port or a line of the footer. ports is how many of
+// the two ends have something that looks like a port.
 func (r *sheetReader) cableRow(cells []string, ends [2]PlannedEnd, ports, line int) error {
 	afterGap := line > r.lastLine+1
 	isStrange := !r.names[strings.ToLower(ends[0].Node)] && !r.names[strings.ToLower(ends[1].Node)]
@@ -90,8 +90,8 @@ func (r *sheetReader) add(ends [2]PlannedEnd, line int) error {
 	return nil
 }
 
-// fillMerged gives an end that has only a port the name above it. A cell that is merged
-// over several rows is saved as empty below the first.
+// fillMerged gives an end that has only a port the name from the row above. A cell that
+// is merged over several rows is saved as empty below the first.
 func (r *sheetReader) fillMerged(ends [2]PlannedEnd, cells []string) [2]PlannedEnd {
 	for i, end := range ends {
 		above := r.above[i]

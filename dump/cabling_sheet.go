@@ -54,7 +54,7 @@ type sheetText struct {
 	s    *lines.Scanner
 	rest []byte
 
-	// Of the row that is being read, which has several lines if a cell has.
+	// These describe the row that is being read. A row has several lines if one of its cells has.
 	rowSize, quotes int
 }
 

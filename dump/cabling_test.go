@@ -36,13 +36,16 @@ func TestPlansAsPeopleKeepThem(t *testing.T) {
 		"From,From port,To,To port\n" + rows + "From,From port,To,To port\n",
 		"A side,port,B side,port\n" + rows,
 		"#src_node,src_port,dst_node,dst_port\n" + rows,
-		withHeader("Rack,Host,Host port,Length,Switch,Switch port,Notes", `R1,oak,1,3,elm,1/2/1,"blue, 19"" rack`+"\nsecond line\"", `R1,ash,mlx5_0,5,elm,7,6" bend`),
+		withHeader("Rack,Host,Host port,Length,Switch,Switch port,Notes",
+			`R1,oak,1,3,elm,1/2/1,"blue, 19"" rack`+"\nsecond line\"", `R1,ash,mlx5_0,5,elm,7,6" bend`),
 		withHeader("Port A;Port B;Device A;Device B", "1;1/2/1;oak;elm", "mlx5_0;7;ash;elm"),
-		withHeader("#,Source Rack,Source Name,Source Port,Port Speed,Dest Rack,Dest Name,Dest Port", "#1,R1,oak,1,400,R2,elm,1/2/1", "#2,R1,ash,mlx5_0,400,R2,elm,7"),
+		withHeader("#,Source Rack,Source Name,Source Port,Port Speed,Dest Rack,Dest Name,Dest Port",
+			"#1,R1,oak,1,400,R2,elm,1/2/1", "#2,R1,ash,mlx5_0,400,R2,elm,7"),
 		withHeader("Rack,U,Name,HCA/Port,Rack,U,Name,Port", "1,2,oak,1,3,4,elm,1/2/1", "1,2,ash,mlx5_0,3,4,elm,7"),
 		withHeader("Cable,Server,NIC,Leaf,Port", "1,oak,1,elm,1/2/1", "2,ash,mlx5_0,elm,7"),
 		withHeader("id\tSrcDevice\tSrcPort\tDstDevice\tDstPort", "\toak\t1\telm\t1/2/1", "\tash\tmlx5_0\telm\t7"),
-		withHeader("StartDevice,StartPort,StartDeviceLocation,EndDevice,EndPort,EndDeviceLocation", "oak,1,U3,elm,1/2/1,U41", "ash,mlx5_0,U5,elm,P7,U41"),
+		withHeader("StartDevice,StartPort,StartDeviceLocation,EndDevice,EndPort,EndDeviceLocation",
+			"oak,1,U3,elm,1/2/1,U41", "ash,mlx5_0,U5,elm,P7,U41"),
 		withHeader("CABLE TYPE,NODE1,PORT1,NODE2,PORT2", "DAC,oak,1,elm,1/2/1", "AOC,ash,mlx5_0,elm,7"),
 	} {
 		plan, err := readPlanText(text)
@@ -159,23 +162,30 @@ func TestCablingFaults(t *testing.T) {
 		"miswired": {change: func(port find) { unplug(port("leaf-02[3]")); smp.Connect(port("leaf-02[3]"), port("spine-01[4]")) },
 			want: []string{"miswired: leaf-02[3] goes to spine-01[4], not to spine-01[2]; move the plug from spine-01[4] to spine-01[2]"}},
 		"hosts swapped": {change: func(port find) { swapPlugs(port("leaf-01[1]"), port("leaf-01[2]")) },
-			want: []string{"swapped: host-001[1] goes to leaf-01[2], and host-002[1] to leaf-01[1]; swap the plugs in leaf-01[2] and leaf-01[1]"}},
+			want: []string{"swapped: host-001[1] goes to leaf-01[2], and host-002[1] to leaf-01[1]; " +
+				"swap the plugs in leaf-01[2] and leaf-01[1]"}},
 		"uplinks swapped": {change: func(port find) { swapPlugs(port("leaf-02[3]"), port("leaf-02[4]")) },
-			want: []string{"swapped: leaf-02[3] goes to spine-02[2], and leaf-02[4] to spine-01[2]; swap the plugs in leaf-02[3] and leaf-02[4]"}},
+			want: []string{"swapped: leaf-02[3] goes to spine-02[2], and leaf-02[4] to spine-01[2]; " +
+				"swap the plugs in leaf-02[3] and leaf-02[4]"}},
 		"in a gone host's port": {gone: []string{"host-001"}, change: func(port find) {
 			unplug(port("leaf-01[1]"), port("leaf-01[2]"))
 			smp.Connect(port("host-002"), port("leaf-01[1]"))
 		},
-			want: []string{"miswired: host-002[1] goes to leaf-01[1], not to leaf-01[2]", `missing: HOST-001[1] to leaf-01[1]: no node is called "HOST-001"`}},
+			want: []string{"miswired: host-002[1] goes to leaf-01[1], not to leaf-01[2]",
+				`missing: HOST-001[1] to leaf-01[1]: no node is called "HOST-001"`}},
 		"a dead leaf": {gone: []string{"leaf-02", "host-003", "host-004"},
-			want: []string{`missing: host-003[1] to leaf-02[1], host-004[1] to leaf-02[2], leaf-02[3] to spine-01[2], and 1 more: no node is called "leaf-02"`}},
+			want: []string{`missing: host-003[1] to leaf-02[1], host-004[1] to leaf-02[2], leaf-02[3] to spine-01[2], ` +
+				`and 1 more: no node is called "leaf-02"`}},
 		"a typing error": {plan: []string{"spine-01", "spien-01"},
 			want: []string{`unknown-name: no node is called "spien-01", and in its place at leaf-01[3] is "spine-01"`}},
 		"a leaf and its host have other names": {plan: []string{"leaf-02", "elm", "Leaf-02", "elm", "host-004", "oak"},
-			want: []string{`unknown-name: no node is called "elm"`, `unknown-name: no node is called "oak", and in its place at leaf-02[2] is "host-004 mlx5_0"`}},
+			want: []string{`unknown-name: no node is called "elm"`,
+				`unknown-name: no node is called "oak", and in its place at leaf-02[2] is "host-004 mlx5_0"`}},
 		"a typing error in one row": {plan: []string{"3,spine-01,2", "3,spien-01,2"},
-			want: []string{`miswired: leaf-02[3] goes to spine-01[2], not to spien-01[2], and no node is called "spien-01"; correct the name`}},
-		"one name for two": {change: func(port find) { port("host-004").Node.Description = "host-003 mlx5_1" }, plan: []string{"host-004", "host-003"},
+			want: []string{`miswired: leaf-02[3] goes to spine-01[2], not to spien-01[2], ` +
+				`and no node is called "spien-01"; correct the name`}},
+		"one name for two": {change: func(port find) { port("host-004").Node.Description = "host-003 mlx5_1" },
+			plan: []string{"host-004", "host-003"},
 			want: []string{`ambiguous-name: "host-003" fits 2 nodes: "host-003 mlx5_0"`}},
 		"two such names": {change: func(port find) {
 			port("spine-02").Node.Description, port("leaf-02").Node.Description = "spine-01", "leaf-01"
@@ -200,7 +210,8 @@ func TestCablingFaults(t *testing.T) {
 				t.Fatal(err)
 			}
 			faults, err := plan.Compare(smp.NewSubnet(nodes))
-			if err != nil || !slices.EqualFunc(faults, c.want, func(f dump.CablingFault, want string) bool { return strings.HasPrefix(f.String(), want) }) {
+			startsWith := func(f dump.CablingFault, want string) bool { return strings.HasPrefix(f.String(), want) }
+			if err != nil || !slices.EqualFunc(faults, c.want, startsWith) {
 				t.Errorf("got %q, %v\nwant %q", faults, err, c.want)
 			}
 		})
@@ -210,7 +221,8 @@ func TestCablingFaults(t *testing.T) {
 func TestAPlanWithTwoCablesInAPort(t *testing.T) {
 	subnet, _ := smallSubnet(t)
 	plan, _ := readPlanText(smallPlan + "spine-01,4,leaf-01,1/1/1\n")
-	if _, err := plan.Compare(subnet); fmt.Sprint(err) != "line 10: the plan cables leaf-01[1/1/1] to spine-01[4], and on line 1 to HOST-001[1]" {
+	const want = "line 10: the plan cables leaf-01[1/1/1] to spine-01[4], and on line 1 to HOST-001[1]"
+	if _, err := plan.Compare(subnet); fmt.Sprint(err) != want {
 		t.Error(err)
 	}
 	_, noSubnet := plan.Compare(nil)
@@ -221,10 +233,12 @@ func TestAPlanWithTwoCablesInAPort(t *testing.T) {
 }
 
 func TestAnyTopologyIsAPlan(t *testing.T) {
-	const byHand = "Switch 65 \"ELM-leaf\"\n[1] \"oak\"[1]\n[65] \"ash\"[2]\n\nHca 1 \"oak\"\n[1] \"ELM-leaf\"[1]\n\nHca 2 \"ash\"\n[2] \"ELM-leaf\"[65]\n"
+	const byHand = "Switch 65 \"ELM-leaf\"\n[1] \"oak\"[1]\n[65] \"ash\"[2]\n\n" +
+		"Hca 1 \"oak\"\n[1] \"ELM-leaf\"[1]\n\nHca 2 \"ash\"\n[2] \"ELM-leaf\"[65]\n"
 	twins := replaced(elmTopology, "ash mlx5_0", "oak mlx5_0")
 	for text, subnet := range map[string]string{
-		byHand: elmTopology, replaced(elmTopology, "2c9000", "2c9777"): elmTopology, topologyFile(t, elmDatabase): elmTopology, twins: twins,
+		byHand: elmTopology, replaced(elmTopology, "2c9000", "2c9777"): elmTopology,
+		topologyFile(t, elmDatabase): elmTopology, twins: twins,
 	} {
 		plan, err := readPlanText(text)
 		if err != nil {

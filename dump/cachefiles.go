@@ -48,7 +48,9 @@ func ReadKeyFiles(path string) (smp.Keys, error) {
 // repeats nothing from the file.
 func ReadMKeys(r io.Reader) (map[ibmad.GUID]ibmad.Key, error) {
 	form := cacheFile{lines.GUID2MKey, "a port GUID and a 64-bit key", 1, len("0x0123456789abcdef")}
-	return readCacheFile(r, form, parseFileGUID, func(words []string) (ibmad.Key, error) { return ibmad.ParseKey(words[0]) })
+	return readCacheFile(r, form, parseFileGUID, func(words []string) (ibmad.Key, error) {
+		return ibmad.ParseKey(words[0])
+	})
 }
 
 // ReadNeighbors reads OpenSM's neighbors file, for [smp.Keys.Neighbors].
@@ -132,7 +134,9 @@ type cacheFile struct {
 }
 
 // readCacheFile keeps the text of a line out of its errors, since any of it may be a key.
-func readCacheFile[K, V comparable](r io.Reader, form cacheFile, parsePort func(string) (K, error), parseValue func([]string) (V, error)) (map[K]V, error) {
+func readCacheFile[K, V comparable](
+	r io.Reader, form cacheFile, parsePort func(string) (K, error), parseValue func([]string) (V, error),
+) (map[K]V, error) {
 	entries := map[K]V{}
 	padded := false
 	err := scanByGUID(lines.NewScanner(r, form.kind), form.kind, func(s *lines.Scanner, first, rest string) error {

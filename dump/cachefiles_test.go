@@ -88,7 +88,8 @@ func TestSmallFilesRefuse(t *testing.T) {
 		{lids, elmGUID2LID + "0x0002c90000000021 0x0001 0x001", "line 5: cut short"},
 	} {
 		err := c.read(c.text)
-		if _, ok := errors.AsType[*dump.Error](err); !ok || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "c0ffe") {
+		if _, ok := errors.AsType[*dump.Error](err); !ok || !strings.Contains(err.Error(), c.want) ||
+			strings.Contains(err.Error(), "c0ffe") {
 			t.Errorf("%q: got %v, want %q and no key", c.text, err, c.want)
 		}
 	}
@@ -102,7 +103,8 @@ func TestReadKeyFiles(t *testing.T) {
 	if _, err := dump.ReadKeyFiles(testutil.WriteFile(t, "empty", "")); err == nil || !strings.Contains(err.Error(), "no keys") {
 		t.Errorf("an empty file: %v", err)
 	}
-	if keys, err := dump.ReadKeyFiles(testutil.WriteFile(t, "same", replaced(elmMKeys, "5ec2e7", "c0ffee"))); err != nil || keys.Default != 0xc0ffee {
+	keys, err := dump.ReadKeyFiles(testutil.WriteFile(t, "same", replaced(elmMKeys, "5ec2e7", "c0ffee")))
+	if err != nil || keys.Default != 0xc0ffee {
 		t.Errorf("one key for all: %x, %v", uint64(keys.Default), err)
 	}
 	if err := os.WriteFile(filepath.Join(filepath.Dir(path), "neighbors"), []byte(elmNeighbors), 0o600); err != nil {
@@ -110,7 +112,8 @@ func TestReadKeyFiles(t *testing.T) {
 	}
 	for _, name := range []string{path, filepath.Dir(path)} {
 		keys, err := dump.ReadKeyFiles(name)
-		if err != nil || keys.Along(0x2c90000000011, ibmad.NewRoute(1)) != 0xc0ffee || keys.Along(0x2c90000000011, ibmad.NewRoute(1, 17)) != 0x5ec2e7 {
+		if err != nil || keys.Along(0x2c90000000011, ibmad.NewRoute(1)) != 0xc0ffee ||
+			keys.Along(0x2c90000000011, ibmad.NewRoute(1, 17)) != 0x5ec2e7 {
 			t.Errorf("%s: %+v, %v", name, keys, err)
 		}
 	}

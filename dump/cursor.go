@@ -108,7 +108,7 @@ func (c *cursor) cutAt(i int) []byte {
 	return c.take(i + 1)[:i]
 }
 
-// digits takes a number of up to 16 digits, which no letter may follow.
+// digits takes a number of up to 16 digits, which must not be followed by a letter.
 func (c *cursor) digits(base uint8, limit uint64) (n uint64) {
 	c.skipSpace()
 	rest, size := c.rest, 0

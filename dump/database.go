@@ -62,7 +62,7 @@ type databaseReader struct {
 
 	counterColumns []counterColumn // of the section that is being read
 
-	holes   []*smp.NodeError
+	faults  []*smp.NodeError
 	damaged firstErrors
 }
 
@@ -70,7 +70,7 @@ type databaseReader struct {
 func readDatabase(s *lines.Scanner, facts []sectionForm) (*Database, error) {
 	d := &databaseReader{s: s, byGUID: map[ibmad.GUID]*smp.Node{}}
 	forms := slices.Concat(subnetSections, facts)
-	// ibdiagnet starts with NODES and PORTS, on which the others build.
+	// ibdiagnet writes NODES and PORTS first, and the other sections depend on them.
 	const basic = 2
 	waiting, next := map[int]*Section{}, 0
 	var cut error
@@ -156,7 +156,7 @@ func (d *databaseReader) finish(cut error) (*Database, error) {
 	d.connect()
 	d.Subnet = newSubnet(d.nodes, d.hasLMC)
 	db := d.Database
-	return &db, topologyHoles(d.Subnet, d.holes, d.damaged.join())
+	return &db, topologyError(d.Subnet, d.faults, d.damaged.join())
 }
 
 // record reads the fields of a row by the names of their columns. After a field

@@ -61,8 +61,8 @@ type CounterRow struct {
 	// Narrow lists the columns where only the narrow form reaches the count, which may
 	// therefore be stuck at that form's maximum.
 	Narrow []int
-	// Invalid lists the columns where the file has a value just under 2^64, which is no
-	// count. Values then has the other form's count, or Absent.
+	// Invalid lists the columns where the file has a value just under 2^64, which no
+	// real count can reach. Values then has the other form's count, or Absent.
 	Invalid []int
 }
 
@@ -127,7 +127,7 @@ func (c *Counters) addColumns(names []string) []counterColumn {
 			narrow = append(narrow, column)
 		}
 	}
-	// With the wide forms first, a narrow form counts only where it is higher.
+	// Put the wide forms first, so that a narrow form is used only where it is higher.
 	return append(wide, narrow...)
 }
 
@@ -145,7 +145,8 @@ func (d *databaseReader) readCounts(r *record, c *Counters) {
 		switch n, ok := parseField(r.Fields[column.field]); {
 		case !ok && !column.reported:
 			column.reported = true
-			d.damaged.add(d.s.ErrorAt(r.Line, "%s: %q is no number, here and perhaps below", r.section.Name, r.section.Columns[column.field]))
+			d.damaged.add(d.s.ErrorAt(r.Line, "%s: %q is not a number, here and perhaps in later rows",
+				r.section.Name, r.section.Columns[column.field]))
 		case !ok || n == Absent:
 		case !counterfield.IsCount(n):
 			row.Invalid = append(row.Invalid, column.counter)

@@ -39,8 +39,8 @@ type Row struct {
 
 // ReadSections reads ibdiagnet2.db_csv section by section, for code that needs more
 // than [ReadDatabase] takes from it. A section's rows can be read only before the
-// loop goes on; those that are not cost next to nothing. An error comes with a nil
-// section, and is the last thing yielded.
+// loop moves to the next section. Skipping rows costs next to nothing. An error
+// comes with a nil section, and is the last thing yielded.
 func ReadSections(r io.Reader) iter.Seq2[*Section, error] {
 	return func(yield func(*Section, error) bool) { readSections(lines.NewScanner(r, lines.Database))(yield) }
 }
@@ -216,9 +216,10 @@ func (r *sectionReader) open(name string) *Section {
 	if !r.nextRow(s) {
 		return s
 	}
-	// Without its header, the first row would pass for one, keys and all.
+	// If the header is missing, the first row must not be taken for it, since that row may hold keys.
 	header, err := r.splitter.split(bytes.TrimSpace(r.Bytes()))
-	if err != nil || len(header) > maxColumns || slices.ContainsFunc(header, func(name string) bool { return strings.HasPrefix(name, "0x") }) {
+	isValue := func(name string) bool { return strings.HasPrefix(name, "0x") }
+	if err != nil || len(header) > maxColumns || slices.ContainsFunc(header, isValue) {
 		r.err = r.Errorf("%s: damaged header: want the names of up to %d columns", name, maxColumns)
 		return s
 	}

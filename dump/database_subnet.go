@@ -88,7 +88,7 @@ func (d *databaseReader) readPort(r *record) {
 	guid := ibmad.GUID(r.number("PortGUID", 64))
 	active, supported, enabled := r.number("LinkSpeedActv", 32), r.number("LinkSpeedSup", 32), r.number("LinkSpeedEn", 32)
 	d.hasLMC = d.hasLMC || hasLMC
-	// Of a host, a subnet has only the ports that are cabled into it.
+	// A subnet leaves out a host's ports that are down.
 	isDown := info.State <= smp.StateDown && info.PhysState != smp.PhysLinkUp && (info.State != 0 || info.LID == 0)
 	if n == nil || r.err != nil || n.Type != smp.Switch && isDown {
 		return
@@ -103,8 +103,8 @@ func (d *databaseReader) readPort(r *record) {
 	setSpeeds(p, active, supported, enabled)
 }
 
-// setSpeeds takes ibdiagnet's speeds, which have a byte for each field that holds
-// some: the base one, the extended, Mellanox's, and the second extended.
+// setSpeeds decodes ibdiagnet's speeds. Each has one byte for each speed field:
+// the base one, the extended, Mellanox's, and the second extended.
 func setSpeeds(p *smp.Port, active, supported, enabled uint64) {
 	field := func(i int) (uint8, uint8, uint8) {
 		return uint8(active >> (8 * i)), uint8(supported >> (8 * i)), uint8(enabled >> (8 * i))
@@ -157,18 +157,19 @@ func (d *databaseReader) readSwitch(r *record) {
 
 // connect lays the cables, and notes the links that are up but lead to no known node.
 func (d *databaseReader) connect() {
-	hole := func(p *smp.Port, line int, format string, args ...any) {
-		d.holes = append(d.holes, &smp.NodeError{Node: p.Node, Port: p.Num, Err: d.s.ErrorAt(line, format, args...)})
+	report := func(p *smp.Port, line int, format string, args ...any) {
+		d.faults = append(d.faults, &smp.NodeError{Node: p.Node, Port: p.Num, Err: d.s.ErrorAt(line, format, args...)})
 	}
 	for _, c := range d.cables {
 		switch {
 		case c.A.Peer == c.B:
 		case c.A.Peer != nil || c.B.Peer != nil:
-			hole(c.A, c.line, "%w, or a wrong row: its cable ends at %v, but another row gives one of the two another peer", smp.ErrDuplicateGUID, c.B)
+			report(c.A, c.line, "%w, or a wrong row: its cable ends at %v, but another row gives one of the two another peer",
+				smp.ErrDuplicateGUID, c.B)
 		default:
 			for _, p := range [...]*smp.Port{c.A, c.B} {
 				if p.Info == (smp.PortInfo{}) && d.Has("PORTS") {
-					hole(p, c.line, "%w: it has a cable, but PORTS does not show it as up", ErrIncomplete)
+					report(p, c.line, "%w: it has a cable, but PORTS does not show it as up", ErrIncomplete)
 				}
 			}
 			smp.Connect(c.A, c.B)
@@ -178,7 +179,7 @@ func (d *databaseReader) connect() {
 		for p := range n.Ports() {
 			// A host's other port may be in another subnet.
 			if isLooseEnd(p) && n.Type == smp.Switch && d.Has("LINKS") {
-				hole(p, 0, "%w: its link is up, but LINKS has no cable for it", ErrIncomplete)
+				report(p, 0, "%w: its link is up, but LINKS has no cable for it", ErrIncomplete)
 			}
 		}
 	}

@@ -74,7 +74,8 @@ func TestReadDatabase(t *testing.T) {
 func TestAnyDescriptionStaysInItsField(t *testing.T) {
 	text := topologyFile(t, elmDatabase)
 	for _, description := range []string{`a,b`, `a"`, `"`, `a",1,1,"b`, `say "hi", ok`, "END_NODES", "#7"} {
-		if got := wholeTopology(t, replaced(text, "oak mlx5_0", description)); len(got.Nodes) != 3 || string(got.Nodes[0].Description) != description {
+		got := wholeTopology(t, replaced(text, "oak mlx5_0", description))
+		if len(got.Nodes) != 3 || string(got.Nodes[0].Description) != description {
 			t.Errorf("%s became %s", description, got.Nodes[0].Description)
 		}
 	}
@@ -92,7 +93,8 @@ func TestDamagedDatabases(t *testing.T) {
 		{"11,1,0x0000000000c0ffee,8,8", "11,0x0000000000c0ffee,8,8,8", "line 18: PORTS: PortNum is no number", false},
 		{"0x0000000000c0ffee,8,8,", "0x0000000000c0ffee,8,", "line 18: PORTS: damaged row: want 19 fields", false},
 		{"NodeGuid,PortGuid,PortNum,MKey", "#", "line 18: PORTS: damaged header", false},
-		{"a00,65,0x0002c90000000020", "a00,66,0x0002c90000000020", "line 35: LINKS: switch 0x0002c90000000a00 has 65 ports, and so no port 66", false},
+		{"a00,65,0x0002c90000000020", "a00,66,0x0002c90000000020",
+			"line 35: LINKS: switch 0x0002c90000000a00 has 65 ports, and so no port 66", false},
 		{"END_PORTS\n", "", "line 26: section PORTS, from line 16, has no END_PORTS", false},
 		{"_SWITCHES", "_NODES", "line 27: a second section NODES", false},
 		{"_NODES\n", "_OTHERS\n", "it has no NODES", false},
@@ -100,14 +102,16 @@ func TestDamagedDatabases(t *testing.T) {
 		{"0x0002c90000000010,1,0x0002c90000000a00,1\n", "", `"elm-leaf" port 1: incomplete topology: its link is up`, true},
 		{"65,0x0002c90000000020", "65,0x0002c90000000030", "line 35: incomplete topology: LINKS: NodeGUID2 is not in NODES", true},
 		{"a00,65,0x0002c90000000020", "a00,1,0x0002c90000000020", "line 35: duplicate GUID, or a wrong row", true},
-		{"0x0002c90000000010,0x0002c90000000011,1,0x0000000000c0ffee", "#", `"oak mlx5_0" port 1: line 34: incomplete topology: it has a cable, but PORTS`, true},
+		{"0x0002c90000000010,0x0002c90000000011,1,0x0000000000c0ffee", "#",
+			`"oak mlx5_0" port 1: line 34: incomplete topology: it has a cable, but PORTS`, true},
 		{"c0ffee,8,12,", "c0ffee,8,8,", "duplicate LID", true},
 		{"4711,3,15", "4711,master,15", "line 40: SM_INFO: SmState is no number", true},
 		{"3,65535", "3?,65535", `line 45: PM_INFO: "LinkDownedCounter" is no number`, true},
 		{"a00,62", "a00,hot", "line 63: TEMP_SENSING: CurrentTemperature is no temperature", true},
 	} {
 		db, err := readDatabaseText(replaced(text, c.old, c.new))
-		if got := fmt.Sprint(err); !strings.Contains(got, c.want) || strings.Contains(got, "c0ffee") || smp.IsPartial(err) != c.partial || (db != nil) != c.partial {
+		if got := fmt.Sprint(err); !strings.Contains(got, c.want) || strings.Contains(got, "c0ffee") ||
+			smp.IsPartial(err) != c.partial || (db != nil) != c.partial {
 			t.Errorf("%q for %q: %v\nwant %s", c.new, c.old, err, c.want)
 		}
 	}
@@ -118,7 +122,9 @@ func TestACutDatabaseIsNotTakenForWhole(t *testing.T) {
 	text := topologyFile(t, elmDatabase)
 	for size := 0; size < len(text); size += 7 {
 		start := text[:size]
-		if _, err := readDatabaseText(start); err == nil && (!strings.Contains(start, "END_LINKS") || strings.Count(start, "START_") > strings.Count(start, "END_")+1) {
+		_, err := readDatabaseText(start)
+		if err == nil && (!strings.Contains(start, "END_LINKS") ||
+			strings.Count(start, "START_") > strings.Count(start, "END_")+1) {
 			t.Fatalf("no error for\n%s", start)
 		}
 	}
@@ -138,7 +144,10 @@ func TestSectionsHideKeys(t *testing.T) {
 			fmt.Fprintln(&all, section.Name, row.Line, strings.Join(row.Fields, "|"), err)
 		}
 	}
-	for _, want := range []string{"|1|hidden|8|8|", "|hidden|4711|", "|0|0x7fff|1 <nil>", `|Node "ash", of its kind, is behind <nil>`, "INDEX_TABLE 95 NODES|210"} {
+	wanted := []string{
+		"|1|hidden|8|8|", "|hidden|4711|", "|0|0x7fff|1 <nil>", `|Node "ash", of its kind, is behind <nil>`, "INDEX_TABLE 95 NODES|210",
+	}
+	for _, want := range wanted {
 		if !strings.Contains(all.String(), want) || strings.Contains(all.String(), "c0ffee") {
 			t.Fatalf("a key, or no %q, in\n%s", want, &all)
 		}
@@ -149,7 +158,8 @@ func TestSectionsHideKeys(t *testing.T) {
 	for row, err := range new(dump.Section).Rows() {
 		t.Error("a zero section has", row, err)
 	}
-	if _, err := dump.ReadNameMap(strings.NewReader(topologyFile(t, elmDatabase))); !errors.Is(err, dump.ErrWrongKind) || !strings.Contains(err.Error(), "db_csv") {
+	_, err := dump.ReadNameMap(strings.NewReader(topologyFile(t, elmDatabase)))
+	if !errors.Is(err, dump.ErrWrongKind) || !strings.Contains(err.Error(), "db_csv") {
 		t.Error(err)
 	}
 }

@@ -51,7 +51,7 @@ type Change struct {
 }
 
 // String returns one line, as in "slowed: host-1[1] to leaf-1[7], from 4xHDR to 1xHDR".
-// Ports come with their node's GUID where a name is not that node's alone.
+// Ports come with their node's GUID where several nodes share a name.
 func (c Change) String() string {
 	name := func(p *smp.Port) string {
 		if c.sharedName {
@@ -95,10 +95,10 @@ func (c Change) MarshalJSON() ([]byte, error) {
 }
 
 // Diff lists what was lost, added, recabled or slowed between two subnets, from
-// any sources. It knows nodes by their GUIDs, and ignores names and LIDs. Each
-// cable is listed from one end, a host's if it has one; the cables of a node that
-// was lost or added are listed too. What could not be read of a subnet
-// shows as lost or added. A nil subnet counts as empty.
+// any sources. It identifies nodes by their GUIDs, and ignores names and LIDs.
+// Each cable is listed from one end, a host's if it has one; the cables of a node
+// that was lost or added are listed too. What could not be read of a subnet shows
+// as lost or added. A nil subnet counts as empty.
 func Diff(before, after *smp.Subnet) []Change {
 	before, after = orEmpty(before), orEmpty(after)
 	d := smp.Compare(before, after)
@@ -151,7 +151,7 @@ func Diff(before, after *smp.Subnet) []Change {
 	return changes
 }
 
-// orEmpty is for the functions that have no error in which to refuse a nil subnet.
+// orEmpty returns an empty subnet in place of nil, for the functions that cannot return an error.
 func orEmpty(subnet *smp.Subnet) *smp.Subnet { return cmp.Or(subnet, &smp.Subnet{}) }
 
 func markSharedNames(changes []Change, before, after *smp.Subnet) {

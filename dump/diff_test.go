@@ -57,15 +57,18 @@ func TestDiff(t *testing.T) {
 		{"hosts swapped", func(s editedSubnet) {
 			smp.Connect(s.port("host-001", 1), s.port("leaf-02", 1))
 			smp.Connect(s.port("host-003", 1), s.port("leaf-01", 1))
-		}, []string{"recabled: host-001 mlx5_0[1], from leaf-01[1] to leaf-02[1]", "recabled: host-003 mlx5_0[1], from leaf-02[1] to leaf-01[1]"}},
+		}, []string{"recabled: host-001 mlx5_0[1], from leaf-01[1] to leaf-02[1]",
+			"recabled: host-003 mlx5_0[1], from leaf-02[1] to leaf-01[1]"}},
 		{"moved and slowed", func(s editedSubnet) {
 			s.pull("host-001", 1)
 			smp.Connect(s.port("host-001", 1), s.port("leaf-04", 2))
 			s.setLink("host-001", 1, smp.Width2x, smp.HDR)
-		}, []string{"recabled: host-001 mlx5_0[1], from leaf-01[1] to leaf-04[2]", "slowed: host-001 mlx5_0[1] to leaf-04[2], from 4xHDR to 2xHDR"}},
+		}, []string{"recabled: host-001 mlx5_0[1], from leaf-01[1] to leaf-04[2]",
+			"slowed: host-001 mlx5_0[1] to leaf-04[2], from 4xHDR to 2xHDR"}},
 		{"adapter replaced", func(s editedSubnet) { p := s.port("host-002", 1); p.Node.GUID, p.GUID = 0x50, 0x51 }, []string{
 			`node lost: ca 0x0002c90300100010 "host-002 mlx5_0"`, `node added: ca 0x0000000000000050 "host-002 mlx5_0"`,
-			"recabled: leaf-01[2] (0x0002c90300200000), from host-002 mlx5_0[1] (0x0002c90300100010) to host-002 mlx5_0[1] (0x0000000000000050)",
+			"recabled: leaf-01[2] (0x0002c90300200000), " +
+				"from host-002 mlx5_0[1] (0x0002c90300100010) to host-002 mlx5_0[1] (0x0000000000000050)",
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -92,7 +95,8 @@ func TestChangeJSON(t *testing.T) {
 	got, err := json.Marshal(dump.Diff(before, after))
 	want := `[{"kind":"link added","node":{"name":"oak mlx5_0","type":"ca","guid":"0x0002c90000000010"},"after":{` +
 		`"port":{"node":"oak mlx5_0","node_guid":"0x0002c90000000010","port":1,"port_guid":"0x0002c90000000011","lid":8},` +
-		`"peer":{"node":"elm-leaf","node_guid":"0x0002c90000000a00","port":1,"port_guid":"0x0002c90000000a00","lid":1},"link":"4xNDR"}}]`
+		`"peer":{"node":"elm-leaf","node_guid":"0x0002c90000000a00","port":1,"port_guid":"0x0002c90000000a00","lid":1},` +
+		`"link":"4xNDR"}}]`
 	if err != nil || string(got) != want {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}

@@ -6,6 +6,6 @@
 // Readers stream, so a pipe will do. They take files as people save them: with
 // CRLF or a byte order mark, in UTF-16, or inside a terminal log. Text around
 // the data is passed over, but a damaged data line is an [*Error] with file and
-// line. A file of another kind is named for what it is ([ErrWrongKind]), and one
-// that ends too early is not taken for a whole one ([ErrTruncated]).
+// line. A file of another kind gives [ErrWrongKind], with a message that says
+// what it is. A file that ends too early gives [ErrTruncated].
 package dump

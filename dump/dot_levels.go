@@ -23,7 +23,8 @@ func isFolded(n *smp.Node) bool {
 		return false
 	}
 	neighbors := slices.Collect(n.Neighbors())
-	return len(neighbors) > 0 && !slices.ContainsFunc(neighbors, func(next *smp.Node) bool { return next.Type != smp.Switch })
+	return len(neighbors) > 0 &&
+		!slices.ContainsFunc(neighbors, func(next *smp.Node) bool { return next.Type != smp.Switch })
 }
 
 // newBoxes returns the boxes of a subnet by level and name, and by their nodes.
@@ -49,7 +50,8 @@ func newBoxes(subnet *smp.Subnet, levels smp.Levels) ([]*box, map[*smp.Node]*box
 		}
 	}
 	slices.SortStableFunc(boxes, func(a, b *box) int {
-		return cmp.Or(cmp.Compare(a.level, b.level), words.CompareNatural(a.node.Name(), b.node.Name()), cmp.Compare(a.node.GUID, b.node.GUID))
+		return cmp.Or(cmp.Compare(a.level, b.level), words.CompareNatural(a.node.Name(), b.node.Name()),
+			cmp.Compare(a.node.GUID, b.node.GUID))
 	})
 	for i, b := range boxes {
 		b.id = i

@@ -90,7 +90,8 @@ func TestDOTText(t *testing.T) {
 	}{
 		// Through a file, which does not say what the ports support.
 		"a thousand hosts": {wholeTopology(t, subnetText(dump.WriteTopology, thousand.Subnet)), 2 + 2*32 + 16 + 2, []string{
-			"48 switches, 1024 hosts, 2 slow links", "leaf-32", "32 hosts", "port 8: 1xHDR to host-040 mlx5_0[1]", "port 33: 4xEDR to spine-01[5]",
+			"48 switches, 1024 hosts, 2 slow links", "leaf-32", "32 hosts",
+			"port 8: 1xHDR to host-040 mlx5_0[1]", "port 33: 4xEDR to spine-01[5]",
 		}},
 		"below what both ends support": {allDegraded.Subnet, 5, []string{"port 1: 4xEDR to host-001 mlx5_0[1]"}},
 		"loose end":                    {looseEnd, 2 + 2*9 + 1, []string{"port 5: unknown node", "1 host"}},
@@ -98,7 +99,8 @@ func TestDOTText(t *testing.T) {
 			[]string{"a", "r", "0 switches, 1 host, 1 router, 0 slow links"}},
 		"shared name": {wholeTopology(t, "Switch 1 \"a\" # same\n[1] \"b\"[1]\nSwitch 1 \"b\" # same\n[1] \"a\"[1]\n"), 6,
 			[]string{"same", "0x0000000000200001"}},
-		"aggregation node": {wholeTopology(t, replaced(elmTopology, "[2]", "[1]", "ash mlx5_0", "Ash Aggregation Node", "FDR10", "NDR", "devid=", "#devid=")), 4,
+		"aggregation node": {wholeTopology(t, replaced(elmTopology,
+			"[2]", "[1]", "ash mlx5_0", "Ash Aggregation Node", "FDR10", "NDR", "devid=", "#devid=")), 4,
 			[]string{"1 host", "1 switch, 1 host, 1 aggregation node, 0 slow links"}},
 	} {
 		got := renderedText(t, c.subnet)

@@ -48,7 +48,7 @@ var (
 	errNilTable   = errors.New("a table to write is nil")
 )
 
-// startsWithLID tells an entry from other text, which may start with a GUID.
+// startsWithLID reports whether a line is a table's entry. Other text may start with 0x too, but with a GUID.
 func startsWithLID(line []byte) bool {
 	const pastLID = len("0x") + 8
 	return hasPrefixFold(line, "0x") &&
@@ -68,9 +68,11 @@ func grown[T any](s []T, size int) []T { return append(s, make([]T, max(size-len
 
 // entryLike matches what is left of a table's entry when its start is damaged:
 // a short word with a digit and then a number, or a port GUID.
-var entryLike = lazyPattern(`^(\S{0,3}\d\S{0,3}|\S{0,4}\d\S{0,2})?\s*[\s:]\s*(\d+\b|ff\b|UNREACHABLE)|^[^#].*portguid\s+0x`)
+var entryLike = lazyPattern(
+	`^(\S{0,3}\d\S{0,3}|\S{0,4}\d\S{0,2})?\s*[\s:]\s*(\d+\b|ff\b|UNREACHABLE)|^[^#].*portguid\s+0x`)
 
-var blockHeader = lazyPattern(`^(Switch|Channel\s+Adapter|Router|Unknown)\s+0x([0-9a-f]{1,16})\s*,\s*base\s+LID\s+(\d{1,5})\s*,\s*"(.*)"(?:\s*,\s*port\s+(\d{1,3}))?$`)
+var blockHeader = lazyPattern(`^(Switch|Channel\s+Adapter|Router|Unknown)\s+0x([0-9a-f]{1,16})` +
+	`\s*,\s*base\s+LID\s+(\d{1,5})\s*,\s*"(.*)"(?:\s*,\s*port\s+(\d{1,3}))?$`)
 
 // parseBlockHeader reads the line that opens a port's block of SL-to-VL tables,
 // or of path records. The latter ends with a port number; without one, num is -1.
@@ -93,13 +95,14 @@ func parseBlockHeader(line []byte) (port EndPort, lid ibmad.LID, num int, ok boo
 var blockHeaderLike = lazyPattern(`^(Switch|Channel\W+Adapter|Router)\W+0x|^[^#].*,\s*base\s+LID\s`)
 
 // eachLine hands each line of a dump to read, without the spaces around it, up to the
-// first error. That is [ErrTruncated] if the file stops in the middle of a line: in a
-// damaged one, or in one of the openings that a header can have.
+// first error. The error is [ErrTruncated] if the last line has no newline, and is
+// either damaged or the start of one of the openings that a header can have.
 func eachLine(s *lines.Scanner, read func(line []byte) error, openings ...string) error {
 	for s.Scan() {
 		line := bytes.TrimSpace(s.Bytes())
 		err := read(line)
-		if !s.Terminated() && (err != nil || len(line) > 0 && slices.ContainsFunc(openings, func(o string) bool { return strings.HasPrefix(o, string(line)) })) {
+		startsWithLine := func(opening string) bool { return strings.HasPrefix(opening, string(line)) }
+		if !s.Terminated() && (err != nil || len(line) > 0 && slices.ContainsFunc(openings, startsWithLine)) {
 			return s.Errorf("%w: the file ends in the middle of this line: %s", ErrTruncated, excerpt(line))
 		} else if err != nil {
 			return err

@@ -20,7 +20,7 @@ var (
 	ErrTruncated = lines.ErrTruncated
 )
 
-// partial labels a result that is good but for a cause, unless that is nil.
+// partial wraps a cause in a [*smp.PartialError]. It returns nil if the cause is nil.
 func partial(op string, cause error) error {
 	if cause == nil {
 		return nil

@@ -11,7 +11,8 @@ import (
 // root_guid_file. What follows a GUID, such as a name, is passed over.
 func ReadGUIDs(r io.Reader) ([]ibmad.GUID, error) {
 	var guids []ibmad.GUID
-	err := scanByGUID(lines.NewScanner(r, lines.GUIDList, lines.NameMap), lines.GUIDList, func(s *lines.Scanner, first, rest string) error {
+	scanner := lines.NewScanner(r, lines.GUIDList, lines.NameMap)
+	err := scanByGUID(scanner, lines.GUIDList, func(s *lines.Scanner, first, rest string) error {
 		guid, err := parseFileGUID(first)
 		if err != nil {
 			return s.Errorf("%w", err)

@@ -86,7 +86,8 @@ func WriteLFTs(w io.Writer, tables []*LFT) error {
 	var form lftForm
 	for _, t := range tables {
 		top := max(len(t.Ports)-1, 0)
-		fmt.Fprintf(out, "Unicast lids [0-%d] of switch Lid %d guid %v ('%s'):\n", top, t.LID, t.Switch, words.Printable(t.Name))
+		fmt.Fprintf(out, "Unicast lids [0-%d] of switch Lid %d guid %v ('%s'):\n",
+			top, t.LID, t.Switch, words.Printable(t.Name))
 		form.prepare(t)
 		form.write(out, t.Ports)
 		if _, err := fmt.Fprintf(out, "%d lids dumped\n", top); err != nil {

@@ -91,7 +91,7 @@ func parseLFTComment(c *cursor) (dest lftComment) {
 	dest.nodeType = nodeTypeIn(c.rest)
 	at := indexFold(c.rest, "portguid")
 	if at < 0 {
-		// A number after a node type is what is left of a GUID, and no remark.
+		// A number after a node type is a damaged GUID, and not a remark.
 		c.require(dest.nodeType == 0 || indexFold(c.rest, "0x") < 0)
 		c.rest = nil
 		return dest
@@ -137,7 +137,8 @@ func (r *lftReader) setDestination(lid ibmad.LID, dest lftComment) error {
 	var port *EndPort
 	switch {
 	case dest.guid == 0:
-	case old != nil && old.GUID == dest.guid && (dest.name == nil || old.Type == dest.nodeType && old.Name == string(dest.name)):
+	case old != nil && old.GUID == dest.guid &&
+		(dest.name == nil || old.Type == dest.nodeType && old.Name == string(dest.name)):
 		port = old
 	case dest.name == nil && lid > 0 && r.destinations[lid-1] != nil && r.destinations[lid-1].GUID == dest.guid:
 		port = r.destinations[lid-1] // a further LID of a port with LMC

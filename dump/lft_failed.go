@@ -15,8 +15,9 @@ type lftBlock struct {
 
 var failedBlockEnd = lazyPattern(`GUID\s+0x(\w+)\s+SMA LID \d+; MAD status \w+ AM 0x([0-9a-f]{1,3})$`)
 
-// failedBlock deals with a block that dump_fts could not read. The tool prints
-// the one that it last got in its place, and buffers may put that far from this line.
+// failedBlock deals with a block that dump_fts could not read. The tool prints the
+// previous block in its place. Output buffering may put that block far from this
+// line.
 func (r *lftReader) failedBlock(line []byte) error {
 	m := failedBlockEnd().FindSubmatch(line)
 	if m == nil || len(r.failed) == maxTables {
@@ -26,7 +27,8 @@ func (r *lftReader) failedBlock(line []byte) error {
 	number, _ := strconv.ParseUint(string(m[2]), 16, 16)
 	first := number * smp.LIDsPerLFTBlock
 	r.failed = append(r.failed, lftBlock{guid, int(number)})
-	r.holes = append(r.holes, r.s.Errorf("switch %v: dump_fts failed to read LIDs %d to %d", guid, first, first+smp.LIDsPerLFTBlock-1))
+	r.incomplete = append(r.incomplete,
+		r.s.Errorf("switch %v: dump_fts failed to read LIDs %d to %d", guid, first, first+smp.LIDsPerLFTBlock-1))
 	return nil
 }
 

@@ -39,7 +39,8 @@ func (r *lftReader) cacheEntry(lid ibmad.LID, portEnd int) {
 		return
 	}
 	entry.portAt = uint8(portAt)
-	if r.format == lftFDBS && bytes.HasPrefix(line[portEnd:], []byte(beforeHops)) && twoDigits(line[hopsAt:]) && line[hopsAt+2] == ' ' {
+	if r.format == lftFDBS && bytes.HasPrefix(line[portEnd:], []byte(beforeHops)) &&
+		twoDigits(line[hopsAt:]) && line[hopsAt+2] == ' ' {
 		entry.hopsAt = uint8(hopsAt)
 	}
 }

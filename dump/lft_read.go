@@ -26,9 +26,10 @@ const MaxLFTBytes = 1 << 30
 // ibroute and dump_fts write them, or several such files joined. If r is an
 // [*os.File] that is a folder, it reads each file in there that is not hidden.
 //
-// There is one table for each switch, in the order of the file; of two for one
-// switch, the later counts. The warnings are what the user should hear, though the
-// tables can be used: a LID or a switch that comes twice, LIDs that the tool left out.
+// There is one table for each switch, in the order of the file; if a switch has two,
+// the later one counts. The warnings do not make the tables unusable, but the user
+// should see them. They name a LID or a switch that comes twice, or LIDs that the tool
+// left out.
 //
 // If tables were cut short, the result has all that was read, and comes with a
 // [*smp.PartialError] that lists them and matches [ErrTruncated]. Such an error
@@ -44,7 +45,7 @@ func ReadLFTs(r io.Reader) (tables []*LFT, warnings []*Error, err error) {
 		return nil, nil, err
 	}
 	reader.clearFailedBlocks()
-	return reader.tables, reader.warnings, partial("read tables", errors.Join(reader.holes...))
+	return reader.tables, reader.warnings, partial("read tables", errors.Join(reader.incomplete...))
 }
 
 // lftFormat is the tool that wrote a table, as far as it matters.
@@ -57,14 +58,14 @@ const (
 )
 
 type lftReader struct {
-	s        *lines.Scanner
-	tables   []*LFT
-	warnings []*Error
-	index    map[ibmad.GUID]int // into tables
-	holes    []error
-	failed   []lftBlock
-	size     int // bytes, against MaxLFTBytes
-	opened   int // tables, against maxTables
+	s          *lines.Scanner
+	tables     []*LFT
+	warnings   []*Error
+	index      map[ibmad.GUID]int // into tables
+	incomplete []error
+	failed     []lftBlock
+	size       int // bytes, against MaxLFTBytes
+	opened     int // tables, against maxTables
 
 	// What stays the same from table to table.
 	format       lftFormat
@@ -96,7 +97,9 @@ func (r *lftReader) readFolder(dir string) error {
 		if entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
-		_, err := readFile(filepath.Join(dir, entry.Name()), func(f io.Reader) (*lftReader, error) { return r, r.readFile(f) })
+		_, err := readFile(filepath.Join(dir, entry.Name()), func(f io.Reader) (*lftReader, error) {
+			return r, r.readFile(f)
+		})
 		// People keep the topology, or a note, beside their tables.
 		if other, ok := errors.AsType[*Error](err); ok && other.Line == 0 && errors.Is(err, ErrWrongKind) {
 			other.Err = fmt.Errorf("passed over: %w", other.Err)
@@ -116,7 +119,7 @@ func (r *lftReader) readFile(file io.Reader) error {
 	sizeBefore := r.size
 	switch err := eachLine(r.s, r.line, "Unicast lids", "dump_ucast_routes:"); {
 	case errors.Is(err, ErrTruncated):
-		r.holes = append(r.holes, err)
+		r.incomplete = append(r.incomplete, err)
 		r.closeTable()
 	case err != nil:
 		return err
@@ -129,10 +132,11 @@ func (r *lftReader) readFile(file io.Reader) error {
 
 var (
 	lftHeaderLike = lazyPattern(`^([^#].*)?(Unicast\W+lids|dump_ucast_routes:)`)
-	lftHeader     = lazyPattern(`Unicast\s+lids\s*\[(\w+)-(\w+)\]\s*of\s+switch\s+(?:Lid\s+(\w+)\s)?.*?guid\s+0x([0-9a-f]{1,16})(?:\s*\((.*)\))?\s*:?$`)
-	fdbsHeader    = lazyPattern(`dump_ucast_routes:\s*Switch\s+0x([0-9a-f]{1,16})$`)
-	privateLFT    = lazyPattern(`^PLFT_NUM:\s*[1-9]`) // ibdiagnet counts them from 0
-	lftTrailer    = lazyPattern(`^(\d+)\s+(?:valid\s+)?lids\s+dumped\b`)
+	lftHeader     = lazyPattern(`Unicast\s+lids\s*\[(\w+)-(\w+)\]\s*of\s+switch\s+` +
+		`(?:Lid\s+(\w+)\s)?.*?guid\s+0x([0-9a-f]{1,16})(?:\s*\((.*)\))?\s*:?$`)
+	fdbsHeader = lazyPattern(`dump_ucast_routes:\s*Switch\s+0x([0-9a-f]{1,16})$`)
+	privateLFT = lazyPattern(`^PLFT_NUM:\s*[1-9]`) // ibdiagnet counts them from 0
+	lftTrailer = lazyPattern(`^(\d+)\s+(?:valid\s+)?lids\s+dumped\b`)
 )
 
 func (r *lftReader) line(line []byte) error {
@@ -213,7 +217,7 @@ func (r *lftReader) openTable(t *LFT, format lftFormat, top ibmad.LID) error {
 		r.tables = append(r.tables, t)
 	}
 	r.lftProgress = lftProgress{table: t}
-	if format == lftFDBS { // which states no top: expect that of the tables before
+	if format == lftFDBS { // it gives no top LID, so expect that of the earlier tables
 		top = ibmad.LID(max(len(r.cache)-1, 0))
 	}
 	return r.grow(top)
@@ -256,13 +260,14 @@ func (r *lftReader) trailer(line []byte) {
 	if r.table == nil {
 		return
 	}
-	// OpenSM's number is no count, but the top LID again.
+	// Only ibroute's number is a count. OpenSM's repeats the top LID.
 	if r.format == lftIBRoute {
 		if count := string(lftTrailer().FindSubmatch(line)[1]); count != strconv.Itoa(r.entries) {
 			r.warn(r.table, r.s.Line(), "the table has %d entries, but %s were dumped", r.entries, count)
 		}
 		if top := r.top(); top%smp.LIDsPerLFTBlock == 0 && r.highest < top {
-			r.warn(r.table, r.s.Line(), "the table lacks LID %d: ibroute and dump_fts leave out a top LID that is a multiple of 64", top)
+			r.warn(r.table, r.s.Line(),
+				"the table lacks LID %d: ibroute and dump_fts leave out a top LID that is a multiple of 64", top)
 		}
 	}
 	r.closeTable()
@@ -297,7 +302,7 @@ func (r *lftReader) endWithoutTrailer() {
 	if repeats := r.repeats(); repeats != "" {
 		why += ", and " + repeats
 	}
-	r.holes = append(r.holes, r.table.errorAt(r.table.Line, "%w: %s", ErrTruncated, why))
+	r.incomplete = append(r.incomplete, r.table.errorAt(r.table.Line, "%w: %s", ErrTruncated, why))
 	r.closeTable()
 }
 

@@ -88,7 +88,8 @@ func TestLFTFormats(t *testing.T) {
 		{"OpenSM", elmTable, "elm", 1, true},
 		{"dump_fts -a", elmIBRoute, "elm", 0, true},
 		{"ibroute -n", elmBrief, "elm", 1, false},
-		{"ibroute that fails at the end", strings.Replace(elmBrief, "4 valid lids dumped", "ibroute: iberror: failed: dump tables", 1), "elm", 1, false},
+		{"ibroute that fails at the end", strings.Replace(elmBrief, "4 valid lids dumped", "ibroute: iberror: failed: dump tables", 1),
+			"elm", 1, false},
 		{"fdbs", elmFDBS, "", 0, false},
 	} {
 		t.Run(c.format, func(t *testing.T) {
@@ -155,7 +156,8 @@ func TestCheckPorts(t *testing.T) {
 
 func TestLFTWarnings(t *testing.T) {
 	for text, want := range map[string]string{
-		strings.Replace(elmTable, "5 lids", "0x0004 001\n5 lids", 1): `line 6: switch 0x0002c90000000a00 "elm": LID 4 comes 2 times; the last entry counts`,
+		strings.Replace(elmTable, "5 lids", "0x0004 001\n5 lids", 1): `line 6: switch 0x0002c90000000a00 "elm": ` +
+			`LID 4 comes 2 times; the last entry counts`,
 		elmTable + elmBrief: `line 7: switch 0x0002c90000000a00 "elm": this table replaces the one at line 1`,
 		strings.Replace(elmBrief, "0x0002 003 \n", "", 1): "has 3 entries, but 4 were dumped",
 		strings.Replace(elmBrief, "0x5]", "0x40]", 1):     "lacks LID 64",
@@ -165,18 +167,22 @@ func TestLFTWarnings(t *testing.T) {
 			t.Errorf("%v\nwant %s", d.Warnings, want)
 		}
 	}
-	fdbs := elmFDBS + strings.NewReplacer("a00", "b00", "0x0005 : 002  : 01   : yes\n", "").Replace(elmFDBS) + strings.Replace(elmFDBS, "a00", "c00", 1)
-	if got := fmt.Sprint(readLFTs(t, fdbs).Warnings); got != "[line 8: switch 0x0002c90000000b00: the table ends at LID 4, but those before it at 5]" {
+	fdbs := elmFDBS + strings.NewReplacer("a00", "b00", "0x0005 : 002  : 01   : yes\n", "").Replace(elmFDBS) +
+		strings.Replace(elmFDBS, "a00", "c00", 1)
+	got := fmt.Sprint(readLFTs(t, fdbs).Warnings)
+	if got != "[line 8: switch 0x0002c90000000b00: the table ends at LID 4, but those before it at 5]" {
 		t.Error(got)
 	}
 	table := readLFTs(t, strings.Replace(elmTable, "5 lids", "0x0004 001\n5 lids", 1)).Tables[0]
-	if old := table.Replaced; table.Ports[4] != 1 || table.Destination(4) != nil || len(old) != 1 || old[0].Port != 19 || old[0].Destination.Name != "oak" {
+	if old := table.Replaced; table.Ports[4] != 1 || table.Destination(4) != nil ||
+		len(old) != 1 || old[0].Port != 19 || old[0].Destination.Name != "oak" {
 		t.Errorf("%+v", table)
 	}
 }
 
 func TestABlockThatDumpFTSFailedToReadHasNoRoutes(t *testing.T) {
-	const failure = "SubnGet(LFT) failed on switch 'elm' DR path slid 0; dlid 0; 0,1 Node GUID 0x2c90000000a00 SMA LID 1; MAD status 0x0 AM 0x0\n"
+	const failure = "SubnGet(LFT) failed on switch 'elm' DR path slid 0; dlid 0; 0,1 " +
+		"Node GUID 0x2c90000000a00 SMA LID 1; MAD status 0x0 AM 0x0\n"
 	for _, text := range []string{failure + elmBrief, elmBrief + failure} {
 		tables, _, err := dump.ReadLFTs(strings.NewReader(text))
 		if !smp.IsPartial(err) || !strings.Contains(err.Error(), "failed to read LIDs 0 to 63") || tables[0].Ports[2] != smp.NoRoute {
@@ -200,11 +206,14 @@ func TestLFTRefusals(t *testing.T) {
 		{"guid 0x0002c90000000b00", "guid 0x0002c9000000?b00", "line 7: damaged header"},
 		{"[0-5] of switch Lid 2", "[0-49152] of switch Lid 2", "line 7: damaged header"},
 		{"Unicast lids [0-5] of switch Lid 2", "Unic", "line 8: entry outside any table"},
-		{"5 lids dumped\n", "", `read tables: line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 5, with no "lids dumped" line`},
-		{"5 lids dumped\n", "5 lids dumped\nMulticast mlids [0xc000-0xc3ff] of switch Lid 1 guid 0xa00 (elm):\n", "line 7: wrong kind of file: here starts a dump of multicast"},
+		{"5 lids dumped\n", "",
+			`read tables: line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 5, with no "lids dumped" line`},
+		{"5 lids dumped\n", "5 lids dumped\nMulticast mlids [0xc000-0xc3ff] of switch Lid 1 guid 0xa00 (elm):\n",
+			"line 7: wrong kind of file: here starts a dump of multicast"},
 	})
 	wantRefusals(t, rewriteLFTs, strings.Replace(elmBrief, "0x5]", "0x85]", 1), [][3]string{
-		{"4 valid lids dumped", "ibroute: iberror: failed: dump tables", `read tables: line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 133`},
+		{"4 valid lids dumped", "ibroute: iberror: failed: dump tables",
+			`read tables: line 1: switch 0x0002c90000000a00 "elm": cut short: the table ends at LID 5 of 133`},
 	})
 }
 
@@ -228,7 +237,8 @@ func TestLFTFolder(t *testing.T) {
 		t.Errorf("no tables: %v", err)
 	}
 	d, err := read(map[string]string{"b": firTable, "a": elmIBRoute})
-	if err != nil || len(d.Tables) != 2 || d.Tables[1].File != filepath.Join(dir, "b") || len(d.Warnings) != 1 || filepath.Base(d.Warnings[0].File) != "README" {
+	if err != nil || len(d.Tables) != 2 || d.Tables[1].File != filepath.Join(dir, "b") ||
+		len(d.Warnings) != 1 || filepath.Base(d.Warnings[0].File) != "README" {
 		t.Errorf("%+v, %v", d, err)
 	}
 	// A file that mixes in multicast tables is not one to pass over.
@@ -238,20 +248,24 @@ func TestLFTFolder(t *testing.T) {
 }
 
 func TestHostileNamesStayText(t *testing.T) {
-	pieces := []string{"'", `"`, "'):", ")", "#", " ", "\n", "\r", "\x00", "\x1b[2J", "\xff", "é", ", port 7", `", port 7`, " guid 0x7 (",
+	pieces := []string{"'", `"`, "'):", ")", "#", " ", "\n", "\r", "\x00", "\x1b[2J", "\xff", "é",
+		", port 7", `", port 7`, " guid 0x7 (",
 		" portguid 0x7: '", "0x0001 001", "5 lids dumped", "Unicast lids", "iberror:", "dump_ucast_routes: Switch 0x7", ", LMC 1"}
 	property.Check(t, func(t *rapid.T) {
 		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6).Draw(t, "name"), "")
 		port := dump.EndPort{GUID: 0xa00, Type: smp.Switch, Name: name[:min(len(name), 64)]}
 		var lfts, sl2vl, paths strings.Builder
 		err := errors.Join(
-			dump.WriteLFTs(&lfts, []*dump.LFT{{Switch: 0xa00, Name: port.Name, Ports: []ibmad.PortNum{255, 3}, Destinations: []*dump.EndPort{nil, &port}}}),
+			dump.WriteLFTs(&lfts, []*dump.LFT{
+				{Switch: 0xa00, Name: port.Name, Ports: []ibmad.PortNum{255, 3}, Destinations: []*dump.EndPort{nil, &port}},
+			}),
 			dump.WriteSL2VL(&sl2vl, []*dump.SL2VL{{EndPort: port, Tables: [][]smp.SL2VLTable{{{}}}}}),
 			dump.WritePaths(&paths, slices.Values([]*dump.PathBlock{{EndPort: port, Paths: []dump.Path{{DLID: 1}}}})))
 		if err != nil {
 			t.Fatal(err)
 		}
-		for text, rewrite := range map[string]rewriter{lfts.String(): rewriteLFTs, sl2vl.String(): rewriteSL2VL, paths.String(): rewritePaths} {
+		rewriters := map[string]rewriter{lfts.String(): rewriteLFTs, sl2vl.String(): rewriteSL2VL, paths.String(): rewritePaths}
+		for text, rewrite := range rewriters {
 			var again strings.Builder
 			tables, entries, err := rewrite(&again, strings.NewReader(text))
 			if tables != 1 || entries != 1 || err != nil || again.String() != text ||
@@ -267,7 +281,9 @@ func TestWriteLFTsKeepsATopLIDThatIsAMultipleOf64(t *testing.T) {
 	ports[64] = 254
 	var out strings.Builder
 	err := dump.WriteLFTs(&out, []*dump.LFT{{Switch: 10, LID: 3, Ports: ports}})
-	if want := "Unicast lids [0-64] of switch Lid 3 guid 0x000000000000000a (''):\n0x0040 254 # unknown node and type\n64 lids dumped\n"; err != nil || out.String() != want {
+	want := "Unicast lids [0-64] of switch Lid 3 guid 0x000000000000000a (''):\n" +
+		"0x0040 254 # unknown node and type\n64 lids dumped\n"
+	if err != nil || out.String() != want {
 		t.Errorf("%v:\n%s", err, &out)
 	}
 	if err := dump.WriteLFTs(io.Discard, []*dump.LFT{{Ports: make([]ibmad.PortNum, 0xc001)}}); err == nil {
@@ -302,7 +318,8 @@ func ExampleReadLFTs() {
 // A line that differs from the last table's only in its hops is not parsed again.
 func TestFDBSHopsOfLaterTables(t *testing.T) {
 	table := func(guid int, hops string) string {
-		return fmt.Sprintf("dump_ucast_routes: Switch 0x%016x\n0x0001 : 001  : 01   : yes\n0x0002 : 00%d  : %s   : yes\n0x0003 : 001  : 01   : yes\n", guid, guid, hops)
+		return fmt.Sprintf("dump_ucast_routes: Switch 0x%016x\n0x0001 : 001  : 01   : yes\n"+
+			"0x0002 : 00%d  : %s   : yes\n0x0003 : 001  : 01   : yes\n", guid, guid, hops)
 	}
 	for hops, good := range map[string]bool{"01": true, "37": true, "7": true, "0x": false, "x1": false, "999": false} {
 		tables, _, err := dump.ReadLFTs(strings.NewReader(table(1, "01") + table(2, hops)))
@@ -324,7 +341,8 @@ func TestPrivateTablesOfIBDiagnet(t *testing.T) {
 	if d := readLFTs(t, first); d.Tables[0].Ports[4] != 19 || d.Warnings != nil {
 		t.Error(d.Tables[0].Ports, d.Warnings)
 	}
-	if _, _, err := dump.ReadLFTs(strings.NewReader(first + "PLFT_NUM: 1\n0x0004 : 007  : 00   : yes\n")); err == nil || !strings.Contains(err.Error(), "line 9") {
+	_, _, err := dump.ReadLFTs(strings.NewReader(first + "PLFT_NUM: 1\n0x0004 : 007  : 00   : yes\n"))
+	if err == nil || !strings.Contains(err.Error(), "line 9") {
 		t.Error(err)
 	}
 }

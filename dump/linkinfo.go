@@ -88,6 +88,7 @@ func widthText(w smp.Width) string {
 
 // laneRates has the signalling rate of each speed.
 var laneRates = [...]string{
-	smp.SDR: "2.5 Gbps", smp.DDR: "5.0 Gbps", smp.QDR: "10.0 Gbps", smp.FDR10: "10.0 Gbps (FDR10)", smp.FDR: "14.0625 Gbps",
+	smp.SDR: "2.5 Gbps", smp.DDR: "5.0 Gbps", smp.QDR: "10.0 Gbps", smp.FDR10: "10.0 Gbps (FDR10)",
+	smp.FDR: "14.0625 Gbps",
 	smp.EDR: "25.78125 Gbps", smp.HDR: "53.125 Gbps", smp.NDR: "106.25 Gbps", smp.XDR: "212.5 Gbps",
 }

@@ -34,8 +34,8 @@ type HopRow struct {
 	GUID ibmad.GUID // of the port that had the LID; zero if the file does not say
 }
 
-// Row returns the hops to Rows[i] by each port of the switch, or [NoHops]. In
-// the place of port 0 stands the least of them, or 0 for the switch itself. It
+// Row returns the hops to Rows[i] by each port of the switch, or [NoHops]. The
+// entry for port 0 is the least of those, or 0 for the switch itself. It
 // returns nil if there is no such row.
 func (t *HopTable) Row(i int) []uint8 {
 	if i < 0 || i >= len(t.Rows) {
@@ -252,17 +252,20 @@ func appendHexPairs(hops []uint8, text []byte) (_ []uint8, rest []byte) {
 }
 
 func (m *matrixReader) damaged(line []byte) error {
-	return m.s.Errorf("damaged row %s: want a unicast LID, a hop count in hexadecimal for each port, and any port GUID", excerpt(line))
+	return m.s.Errorf("damaged row %s: want a unicast LID, a hop count in hexadecimal for each port, and any port GUID",
+		excerpt(line))
 }
 
-// checkWhole looks for signs of a cut between lines, as the format has no end mark.
+// checkWhole checks whether the file was cut between two lines. The format has no end mark, so it
+// can only go by signs.
 func (m *matrixReader) checkWhole() error {
 	last, others := m.tables[len(m.tables)-1], m.tables[:len(m.tables)-1]
 	if len(last.Rows) == 0 {
 		return m.s.ErrorAt(last.Line, "%w: switch %v has no rows", ErrTruncated, last.Switch)
 	}
 	// Some routings leave rows out, but not from one switch alone.
-	if len(others) > 0 && len(last.Rows) < len(others[0].Rows) && slices.Equal(last.Rows, others[0].Rows[:len(last.Rows)]) &&
+	if len(others) > 0 && len(last.Rows) < len(others[0].Rows) &&
+		slices.Equal(last.Rows, others[0].Rows[:len(last.Rows)]) &&
 		!slices.ContainsFunc(others, func(t *HopTable) bool { return len(t.Rows) != len(others[0].Rows) }) {
 		return m.s.ErrorAt(last.Line, "%w: switch %v has %d of the %d rows that the others have",
 			ErrTruncated, last.Switch, len(last.Rows), len(others[0].Rows))

@@ -44,7 +44,8 @@ func TestLIDMatrixRefusals(t *testing.T) {
 		{"01 ff 01 01", "", "line 3: damaged row"},
 		{"00 ff 02 02", strings.Repeat("01 ", 256), "line 2: damaged row"},
 		{"0x0002: 01", "0x0001: 01", "line 3: LID 1 has a row at line 2 already"},
-		{"Switch: guid 0x0002c90000000b00", "Switch: guid 0x0002c90000000a00", "line 5: switch 0x0002c90000000a00 has a table at line 1 already"},
+		{"Switch: guid 0x0002c90000000b00", "Switch: guid 0x0002c90000000a00",
+			"line 5: switch 0x0002c90000000a00 has a table at line 1 already"},
 		{"Switch: guid 0x0002c90000000b00", "Switch: guid", "line 5: damaged header"},
 		{"Switch: guid 0x0002c90000000a00\n", "", "line 1: row outside any table"},
 	})

@@ -159,7 +159,7 @@ func (m *mftReader) closeTable() error {
 
 func (m *mftReader) entry(c *cursor, line []byte) error {
 	if m.open == nil {
-		return m.s.Errorf("an entry of no switch: %s", excerpt(line))
+		return m.s.Errorf("entry outside any switch's table: %s", excerpt(line))
 	}
 	mlid := ibmad.LID(c.hex(uint64(ibmad.PermissiveLID - 1)))
 	m.ports = m.ports[:0]
@@ -191,7 +191,8 @@ func (m *mftReader) entry(c *cursor, line []byte) error {
 func (m *mftReader) listedPorts(c *cursor) error {
 	c.require(c.char(':'))
 	for !c.failed && !c.atEnd() {
-		// Without 0x, nobody knows whether 10 is ten. A short last one may have been cut.
+		// Without 0x, a number could be decimal or hexadecimal. A short number at the end of the file may
+		// have been cut.
 		c.expect("0x")
 		c.require(m.s.Terminated() || len(c.rest) >= len("001"))
 		m.ports = append(m.ports, ibmad.PortNum(c.digits(16, uint64(ibmad.MaxPortNum))))

@@ -111,7 +111,8 @@ func (e *endlessMFTs) Read(p []byte) (int, error) {
 }
 
 func TestMFTLimit(t *testing.T) {
-	if _, err := dump.ReadMFTs(&endlessMFTs{entries: "LID : Out Port(s)\n"}); !strings.Contains(fmt.Sprint(err), "more tables than") {
+	_, err := dump.ReadMFTs(&endlessMFTs{entries: "LID : Out Port(s)\n"})
+	if !strings.Contains(fmt.Sprint(err), "more tables than") {
 		t.Error(err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// DefaultNameMapFile is the node name map that the diagnostic tools read unasked.
+// DefaultNameMapFile is the node name map that the diagnostic tools read by default.
 const DefaultNameMapFile = "/etc/rdma/ib-node-name-map"
 
 // NameMap has the names that an administrator gave to nodes, by node GUID.

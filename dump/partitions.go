@@ -11,8 +11,8 @@ import (
 // PartitionConf is OpenSM's partitions.conf. Besides what it defines, every end port is
 // a limited member of the default partition, and the manager's port a full one.
 type PartitionConf struct {
-	// Definitions is in the order of the file. Those with one key add up, and the last
-	// word about a port holds.
+	// Definitions is in the order of the file. Definitions with the same key add up,
+	// and the last entry for a port counts.
 	Definitions []PartitionDefinition
 
 	// Manager is the subnet manager's port, for which SELF stands. If it is zero,
@@ -21,7 +21,7 @@ type PartitionConf struct {
 }
 
 // ManagerIn returns the subnet manager's port: the one in [PartitionConf.Manager], or else
-// the one that the subnet's ports name. It returns nil if neither tells. c may be nil.
+// the one that the subnet's ports name. It returns nil if neither gives one. c may be nil.
 func (c *PartitionConf) ManagerIn(subnet *smp.Subnet) *smp.Port {
 	if subnet == nil {
 		return nil

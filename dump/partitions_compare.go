@@ -40,7 +40,7 @@ type PartitionDifference struct {
 	PKey      ibmad.PKey // zero for the kinds about enforcement
 	Name      string     // the partition's, if the file has one
 	Want, Got smp.Membership
-	Line      int // that says what is wanted, or 0 if none does
+	Line      int // the line of the file that sets Want, or 0 if there is none
 }
 
 // String names the port, and says what it has and what the file wants.
@@ -73,7 +73,8 @@ func (d PartitionDifference) String() string {
 
 // Compare returns where the tables differ from what OpenSM programs from the file: the
 // file's unknown ports first, and then port by port. Ports that were not read are left
-// out. Where the file says both, full will do, as OpenSM needs allow_both_pkeys for more.
+// out. Where the file says both, full membership is accepted, since OpenSM writes both
+// keys only with allow_both_pkeys.
 //
 // It fails if it cannot tell the manager's port: see [PartitionConf.Manager].
 func (c *PartitionConf) Compare(subnet *smp.Subnet, tables smp.PKeyTables) ([]PartitionDifference, error) {
@@ -159,7 +160,8 @@ func (c *PartitionConf) wanted(subnet *smp.Subnet) *wantedKeys {
 				w.ports[m.GUID].add(d, m)
 			default:
 				w.differences = append(w.differences, PartitionDifference{
-					Kind: UnknownPort, Port: firstPortOf(subnet.NodeByGUID(m.GUID)), GUID: m.GUID, PKey: d.PKey, Want: m.Membership, Line: m.Line,
+					Kind: UnknownPort, Port: firstPortOf(subnet.NodeByGUID(m.GUID)), GUID: m.GUID,
+					PKey: d.PKey, Want: m.Membership, Line: m.Line,
 				})
 			}
 		}
@@ -225,7 +227,9 @@ func (w *wantedKeys) compareKeys(port *smp.Port, table smp.PKeyTable, want *want
 	})
 	for _, key := range slices.Sorted(maps.Keys(got)) {
 		wanted := want.keys[key]
-		w.report(port, PartitionDifference{Kind: WrongMembership, PKey: key, Want: wanted.membership, Got: got[key], Line: wanted.line})
+		w.report(port, PartitionDifference{
+			Kind: WrongMembership, PKey: key, Want: wanted.membership, Got: got[key], Line: wanted.line,
+		})
 	}
 	return len(got) == 0
 }

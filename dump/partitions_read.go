@@ -24,10 +24,10 @@ const (
 
 const defaultPartition = ibmad.DefaultPKey & 0x7fff
 
-// ReadPartitions reads OpenSM's partitions.conf. It takes what OpenSM takes, and in the
-// same sense, abbreviations too. The warnings name what OpenSM passes over or may
-// misread. Heed an error: OpenSM then drops the whole file, and makes every port a full
-// member of the default partition.
+// ReadPartitions reads OpenSM's partitions.conf. It accepts what OpenSM accepts,
+// abbreviations too, and gives it the same meaning. The warnings name what OpenSM
+// passes over or may misread. An error is serious, because OpenSM then drops the whole
+// file, and makes every port a full member of the default partition.
 //
 // It refuses more than 2,000,000 entries, or 512 keywords such as ALL.
 func ReadPartitions(r io.Reader) (conf *PartitionConf, warnings []*Error, err error) {
@@ -117,7 +117,8 @@ func (p *partitionParser) part(text string, last bool) error {
 	if p.open == nil {
 		header, rest, ok := strings.Cut(text, ":")
 		if !ok {
-			return fmt.Errorf("want a definition such as name=0x10: ALL=full; with all before its colon on one line, not %s", excerpt([]byte(text)))
+			return fmt.Errorf("want a definition such as name=0x10: ALL=full; "+
+				"with everything up to its colon on one line, not %s", excerpt([]byte(text)))
 		}
 		if err := p.header(strings.Split(header, ",")); err != nil {
 			return err
@@ -176,7 +177,8 @@ func (p *partitionParser) header(items []string) error {
 		return err
 	}
 	p.conf.Definitions = append(p.conf.Definitions, PartitionDefinition{
-		Name: words.Printable(name), PKey: key, GroupSettings: GroupSettings{MTU: ibmad.MTU2048, Rate: defaultRate}, Line: p.Line(),
+		Name: words.Printable(name), PKey: key,
+		GroupSettings: GroupSettings{MTU: ibmad.MTU2048, Rate: defaultRate}, Line: p.Line(),
 	})
 	p.open, p.defMember = &p.conf.Definitions[len(p.conf.Definitions)-1], smp.LimitedMember
 	p.entries++
@@ -186,7 +188,8 @@ func (p *partitionParser) header(items []string) error {
 	return nil
 }
 
-// keyFor returns a definition's key. One with none gets that of its name, or the lowest free one.
+// keyFor returns a definition's key. A definition with no key gets the key that its name already
+// has, or else the lowest free one.
 func (p *partitionParser) keyFor(name string, key ibmad.PKey) (ibmad.PKey, error) {
 	if key == 0 {
 		key = p.keyOf[name]
@@ -275,7 +278,9 @@ func (p *partitionParser) group(mgid string, flags []string) {
 	p.entries++
 }
 
-var memberships = map[string]smp.Membership{"full": smp.FullMember, "both": smp.BothMember, "limited": smp.LimitedMember}
+var memberships = map[string]smp.Membership{
+	"full": smp.FullMember, "both": smp.BothMember, "limited": smp.LimitedMember,
+}
 
 // parseMembership returns [smp.NotMember] for a word that is no membership.
 func parseMembership(word string) smp.Membership {
@@ -305,7 +310,8 @@ func (p *partitionParser) member(name, value string, hasValue bool) error {
 	}
 	if member.Membership == smp.NotMember {
 		member.Membership = smp.LimitedMember
-		p.warn("OpenSM takes %s for limited: want full, limited or both, in lower case, and then a comma", excerpt([]byte(value)))
+		p.warn("OpenSM takes %s for limited: want full, limited or both, in lower case, and then a comma",
+			excerpt([]byte(value)))
 	}
 	p.open.Members = append(p.open.Members, member)
 	p.entries++

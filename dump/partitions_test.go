@@ -73,7 +73,8 @@ func randomPartitions(seed uint64) string {
 		text.WriteString(pick("a=0x11", "b=0x8012", "a", "0x13", "c = 20", "Default", "d=0x7fff") + pick("", "", ",indx0") +
 			pick("", ",defmember=full", ", defmember = both") + ":")
 		for range r.IntN(6) {
-			text.WriteString(pick("H2", "H3", "H4", "H5", "H6", "ALL", "ALL_CAS", "ALL_SWITCHES") + pick("", "=full", "=limited", "=both") + pick(",", ",\n", "\n"))
+			text.WriteString(pick("H2", "H3", "H4", "H5", "H6", "ALL", "ALL_CAS", "ALL_SWITCHES") +
+				pick("", "=full", "=limited", "=both") + pick(",", ",\n", "\n"))
 		}
 		text.WriteString("SELF=full;\n")
 	}
@@ -81,7 +82,8 @@ func randomPartitions(seed uint64) string {
 }
 
 func TestPartitionsAreWhatOpenSMPrograms(t *testing.T) {
-	for i, text := range []string{everyPartitionForm, "one=1: H2=full, H3;\n", randomPartitions(1), randomPartitions(2), randomPartitions(3)} {
+	files := []string{everyPartitionForm, "one=1: H2=full, H3;\n", randomPartitions(1), randomPartitions(2), randomPartitions(3)}
+	for i, text := range files {
 		for _, options := range []string{"", "allow_both_pkeys TRUE\n"} {
 			t.Run(fmt.Sprint(i, options), func(t *testing.T) {
 				topology := sim.FatTree(8, 4)
@@ -120,7 +122,10 @@ func TestPartitionsAreWhatOpenSMPrograms(t *testing.T) {
 
 // The files that are warned about do lose their partitions in OpenSM.
 func TestOpenSMMisreadsWhatIsWarnedAbout(t *testing.T) {
-	for _, text := range []string{"a=1: ALL;\r\n", "\ufeff# ours\na=1: ALL;\n", "a=1:\nH2, H3\n;\n", "a=1: H2\nmgid=ff12::1;\n", "a=1:" + strings.Repeat(" ", 4080) + "H3;\n"} {
+	for _, text := range []string{
+		"a=1: ALL;\r\n", "\ufeff# ours\na=1: ALL;\n", "a=1:\nH2, H3\n;\n",
+		"a=1: H2\nmgid=ff12::1;\n", "a=1:" + strings.Repeat(" ", 4080) + "H3;\n",
+	} {
 		topology := sim.FatTree(8, 4)
 		text = withHosts(topology, text)
 		fabric := testutil.StartIBSim(t, topology)
@@ -144,7 +149,8 @@ func checkSharedAgainstPaths(t *testing.T, client *ibmad.Client, subnet *smp.Sub
 			}
 			shared, err := tables.Shared(a.Port(1), b.Port(1))
 			path, pathErr := sa.Get(t.Context(), client, &sa.PathRecord{SLID: a.Port(1).LID(), DLID: b.Port(1).LID()})
-			if err != nil || pathErr == nil && !slices.Contains(shared, path.PKey.Partition()) || pathErr != nil && (shared != nil || !errors.Is(pathErr, sa.StatusNoRecords)) {
+			if err != nil || pathErr == nil && !slices.Contains(shared, path.PKey.Partition()) ||
+				pathErr != nil && (shared != nil || !errors.Is(pathErr, sa.StatusNoRecords)) {
 				t.Errorf("%v and %v share %v, %v; the SA says %v, %v", a, b, shared, err, path.PKey, pathErr)
 			}
 		}
@@ -152,7 +158,8 @@ func checkSharedAgainstPaths(t *testing.T, client *ibmad.Client, subnet *smp.Sub
 }
 
 func TestPartitionSettings(t *testing.T) {
-	got := readPartitions(t, "Default,ipoib,rate=6,m=5,scope=2,s=5,sl=3,Q_Key=7,TClass=8,FlowLabel=9:\nmgid=ff12::1,sl=1\nSELF;").Definitions
+	got := readPartitions(t,
+		"Default,ipoib,rate=6,m=5,scope=2,s=5,sl=3,Q_Key=7,TClass=8,FlowLabel=9:\nmgid=ff12::1,sl=1\nSELF;").Definitions
 	settings := dump.GroupSettings{MTU: 5, Rate: 6, SL: 3, QKey: 7, TrafficClass: 8, FlowLabel: 9, Scopes: 1<<2 | 1<<5}
 	group := dump.PartitionGroup{MGID: ibmad.NewGID(0xff12<<48, 1), GroupSettings: settings}
 	group.SL, group.TrafficClass = 1, 0
@@ -203,7 +210,8 @@ func TestPartitionDifferences(t *testing.T) {
 		port.Info.SMLID = 0
 	}
 	host := subnet.Nodes[1].Port(1)
-	conf := readPartitions(t, fmt.Sprintf("Default: ALL=full;\nblue=0x10, indx0: %v=full;\nred=0x20: 0x99, %v;", host.GUID, host.Node.GUID))
+	conf := readPartitions(t, fmt.Sprintf("Default: ALL=full;\nblue=0x10, indx0: %v=full;\nred=0x20: 0x99, %v;",
+		host.GUID, host.Node.GUID))
 	if _, err := conf.Compare(subnet, nil); err == nil {
 		t.Error("guessed the manager's port")
 	}
@@ -216,7 +224,8 @@ func TestPartitionDifferences(t *testing.T) {
 		}
 	}
 	unknown := partitionDifferences(t, conf, subnet, nil)
-	if len(unknown) != 2 || !strings.HasSuffix(unknown[0], `99 of partition 0x0020 "red" is no port of the subnet (line 3)`) || !strings.Contains(unknown[1], "has the port GUID "+host.GUID.String()) {
+	if len(unknown) != 2 || !strings.HasSuffix(unknown[0], `99 of partition 0x0020 "red" is no port of the subnet (line 3)`) ||
+		!strings.Contains(unknown[1], "has the port GUID "+host.GUID.String()) {
 		t.Errorf("got %q", unknown)
 	}
 	keys := func(keys ...ibmad.PKey) []ibmad.PKey { return keys }
@@ -227,10 +236,12 @@ func TestPartitionDifferences(t *testing.T) {
 	}{
 		{host, smp.PKeyTable{Keys: keys(0x8010, 0, 0x8000, 0xffff)}, ""},
 		{host, smp.PKeyTable{Keys: keys(0xffff, 0x8010)}, `its P_Key table should start with partition 0x0010 "blue" (line 2)`},
-		{host, smp.PKeyTable{Keys: keys(0x0010, 0xffff)}, `its membership of partition 0x0010 "blue" is limited, and should be full (line 2)`},
+		{host, smp.PKeyTable{Keys: keys(0x0010, 0xffff)},
+			`its membership of partition 0x0010 "blue" is limited, and should be full (line 2)`},
 		{host, smp.PKeyTable{Keys: keys(0x8010, 0xffff, 0x8077)}, "its membership of partition 0x0077 is full, and should be none"},
 		{host.Peer, smp.PKeyTable{Keys: keys(0xffff, 0x8010), Inbound: true}, ""},
-		{host.Peer, smp.PKeyTable{Keys: keys(0xffff), Outbound: true}, `its membership of partition 0x0010 "blue" is none, and should be full (line 2)`},
+		{host.Peer, smp.PKeyTable{Keys: keys(0xffff), Outbound: true},
+			`its membership of partition 0x0010 "blue" is none, and should be full (line 2)`},
 		{host.Peer, smp.PKeyTable{Keys: keys(0xffff)}, "it does not enforce partitions"},
 		{host.Peer, smp.PKeyTable{}, ""},
 		{uplink, smp.PKeyTable{Keys: keys(0xffff)}, ""},

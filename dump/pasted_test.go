@@ -22,7 +22,8 @@ func TestAWrappedLineLosesNoLIDs(t *testing.T) {
 			continue
 		}
 		text := elmAndOak[:at] + "\n" + elmAndOak[at+1:]
-		if subnet, err := dump.ReadTopology(strings.NewReader(text)); err == nil && (subnet.PortByLID(7) == nil || subnet.PortByLID(11) == nil) {
+		subnet, err := dump.ReadTopology(strings.NewReader(text))
+		if err == nil && (subnet.PortByLID(7) == nil || subnet.PortByLID(11) == nil) {
 			t.Errorf("LIDs are lost in silence:\n%s", text)
 		}
 	}
@@ -36,10 +37,11 @@ func TestAShellsJobNumberIsNoLink(t *testing.T) {
 
 func TestOtherToolsOutputIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		`0x0002c90000000011 "  oak"  8  1[  ] ==( 4X  53.125 Gbps Active/  LinkUp)==>  0x0002c90000000a00  4  1[  ] "elm" ( )`: "iblinkinfo",
-		`0x0002c90000000011  8  1[  ] ==( 4X  53.125 Gbps Active/  LinkUp)==>  4  1[  ] "elm" ( )`:                             "iblinkinfo",
-		`Ca	 : 0x0002c90000000010 ports 1 devid 0x101b vendid 0x2c9 "oak"`:                                                     "a list of nodes",
-		`Switch	: 0x0002c90000000a00 ports 8 "elm" enhanced port 0 lid 4 lmc 0`:                                                "a list of nodes",
+		`0x0002c90000000011 "  oak"  8  1[  ] ==( 4X  53.125 Gbps Active/  LinkUp)==>  ` +
+			`0x0002c90000000a00  4  1[  ] "elm" ( )`: "iblinkinfo",
+		`0x0002c90000000011  8  1[  ] ==( 4X  53.125 Gbps Active/  LinkUp)==>  4  1[  ] "elm" ( )`: "iblinkinfo",
+		`Ca	 : 0x0002c90000000010 ports 1 devid 0x101b vendid 0x2c9 "oak"`:                         "a list of nodes",
+		`Switch	: 0x0002c90000000a00 ports 8 "elm" enhanced port 0 lid 4 lmc 0`:                    "a list of nodes",
 	} {
 		_, topologyErr := dump.ReadTopology(strings.NewReader(text + "\n"))
 		_, namesErr := dump.ReadNameMap(strings.NewReader(text + "\n"))
@@ -53,7 +55,8 @@ func TestOtherToolsOutputIsNamed(t *testing.T) {
 
 func TestNoBreakSpacesKeepTheOrigin(t *testing.T) {
 	text := "# Initiated from node 0002c90000000010 port 0002c90000000011\n" + elmAndOak
-	if subnet, err := dump.ReadTopology(strings.NewReader(strings.ReplaceAll(text, " ", "\u00a0"))); err != nil || subnet.Origin == nil {
+	subnet, err := dump.ReadTopology(strings.NewReader(strings.ReplaceAll(text, " ", "\u00a0")))
+	if err != nil || subnet.Origin == nil {
 		t.Error(err, "or no origin")
 	}
 }

@@ -91,7 +91,8 @@ func (c *pathLineCache) take(paths []Path, ahead []byte) (_ []Path, rest []byte)
 }
 
 func (t *cachedTail) matches(line *[longestCached]byte) bool {
-	return wordAt(line, 8) == t.text[0] && wordAt(line, 16)&t.mask[1] == t.text[1] && wordAt(line, 24)&t.mask[2] == t.text[2]
+	return wordAt(line, 8) == t.text[0] &&
+		wordAt(line, 16)&t.mask[1] == t.text[1] && wordAt(line, 24)&t.mask[2] == t.text[2]
 }
 
 // tailSlot hashes the columns of the SL, the MTU and the rate.

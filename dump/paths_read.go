@@ -9,9 +9,9 @@ import (
 	"github.com/ibkit/ibkit/internal/lines"
 )
 
-// ReadPaths reads opensm-path-records.dump, a block at a time, as the file grows
-// with the square of the subnet. A block and its Paths are overwritten by the
-// next: copy what you keep. An error comes with a nil block, and is the last
+// ReadPaths reads opensm-path-records.dump, a block at a time, because the file
+// grows with the square of the subnet. A block and its Paths are overwritten by
+// the next: copy what you keep. An error comes with a nil block, and is the last
 // thing yielded; only a loop that runs to the end knows that the file is whole.
 func ReadPaths(r io.Reader) iter.Seq2[*PathBlock, error] {
 	return func(yield func(*PathBlock, error) bool) {

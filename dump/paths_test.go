@@ -52,7 +52,8 @@ func TestPathsSurviveWriting(t *testing.T) {
 			t.Fatal(err)
 		}
 		for got, err := range dump.ReadPaths(strings.NewReader(out.String())) {
-			if want := blocks[0]; err != nil || got.EndPort != want.EndPort || got.LID != want.LID || !slices.Equal(got.Paths, want.Paths) {
+			if want := blocks[0]; err != nil || got.EndPort != want.EndPort || got.LID != want.LID ||
+				!slices.Equal(got.Paths, want.Paths) {
 				t.Fatalf("%+v, %v; want %+v", got, err, want)
 			}
 			blocks = blocks[1:]
@@ -74,9 +75,11 @@ func TestPathRefusals(t *testing.T) {
 		{"21  \n\n", "2", "line 10: cut short"},
 		{", port 0", "", "line 7: damaged header"},
 		{`Switch 0x0002c90000000a00, base LID 202, "elm", port 0`, "", "line 9: the LIDs start again"},
-		{"Channel", "version: 1\nrouting_engine: torus-2QoS\nChannel", "wrong kind of file: it is dump_pr's file of switch-to-switch paths"},
+		{"Channel", "version: 1\nrouting_engine: torus-2QoS\nChannel",
+			"wrong kind of file: it is dump_pr's file of switch-to-switch paths"},
 		{"203, ", "203, LMC 0, ", "wrong kind of file: it is dump_pr's file of peer paths"},
-		{"0x00CC : UNREACHABLE\n", strings.Repeat("0x00CC : UNREACHABLE\n", 1<<16), "line 65539: the block of port 0x0002c90000000011 has more than 65536 paths"},
+		{"0x00CC : UNREACHABLE\n", strings.Repeat("0x00CC : UNREACHABLE\n", 1<<16),
+			"line 65539: the block of port 0x0002c90000000011 has more than 65536 paths"},
 	})
 }
 

@@ -23,7 +23,8 @@ func TestReadSAKey(t *testing.T) {
 		"sa_key 1\nsa_key 0x5ec2e7\n":                  "line 2: line 1 gives",
 	} {
 		key, err := dump.ReadSAKey(strings.NewReader(file))
-		if text := fmt.Sprint(err); (key == 0x5ec2e7) != (want == "") || !strings.Contains(text, want) || strings.Contains(text, "5ec2e7") {
+		text := fmt.Sprint(err)
+		if (key == 0x5ec2e7) != (want == "") || !strings.Contains(text, want) || strings.Contains(text, "5ec2e7") {
 			t.Errorf("%q gave %#x, %v", file, uint64(key), err)
 		}
 	}

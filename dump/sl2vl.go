@@ -26,7 +26,7 @@ type SL2VL struct {
 }
 
 // Table returns the table for the packets that come in by one port and leave by
-// another, if the file had it. Only a switch looks at the ports.
+// another, if the file had it. Only a switch uses in and out.
 func (p *SL2VL) Table(in, out ibmad.PortNum) (smp.SL2VLTable, bool) {
 	if p.Type != smp.Switch {
 		in, out = 0, 0
@@ -50,7 +50,8 @@ func WriteSL2VL(w io.Writer, ports []*SL2VL) error {
 	out := bufio.NewWriterSize(w, writeSize)
 	var line []byte
 	for _, p := range ports {
-		_, err := fmt.Fprintf(out, "%s %v, base LID %d, \"%s\"\n%s", p.typeWords(), p.GUID, p.LID, words.Printable(p.Name), sl2vlHeading+sl2vlRule)
+		_, err := fmt.Fprintf(out, "%s %v, base LID %d, \"%s\"\n%s",
+			p.typeWords(), p.GUID, p.LID, words.Printable(p.Name), sl2vlHeading+sl2vlRule)
 		if err != nil {
 			return err
 		}
@@ -164,7 +165,7 @@ func (d *sl2vlReader) row(line []byte) error {
 		d.out = out
 	}
 	if in != len(d.tables) || itemAt(d.port.Tables, int(out)) != nil {
-		return d.s.Errorf("input port %d of output port %d is out of turn: a row is missing or repeated", in, out)
+		return d.s.Errorf("input port %d of output port %d is out of order: a row is missing or repeated", in, out)
 	}
 	d.tables = append(d.tables, d.table)
 	return nil
@@ -187,7 +188,8 @@ func (d *sl2vlReader) closeOutput() error {
 
 func (d *sl2vlReader) closeBlock() error {
 	if d.rules == 1 || d.rules == 0 && len(d.tables) == 0 {
-		return d.s.ErrorAt(d.headers[d.port.GUID], "%w: the block of port %v has no closing line of dashes", ErrTruncated, d.port.GUID)
+		return d.s.ErrorAt(d.headers[d.port.GUID],
+			"%w: the block of port %v has no closing line of dashes", ErrTruncated, d.port.GUID)
 	}
 	err := d.closeOutput()
 	if err == nil {

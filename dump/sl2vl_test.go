@@ -51,7 +51,7 @@ func TestSL2VLRefusals(t *testing.T) {
 		{"2  4 \n", "2  16\n", "line 5: damaged row"},
 		{"2  4 \n", "2\n", "line 5: damaged row"},
 		{"2  4 \n", "2  4  4\n", "line 5: damaged row"},
-		{"1   1   :", "2   1   :", "line 5: input port 2 of output port 1 is out of turn"},
+		{"1   1   :", "2   1   :", "line 5: input port 2 of output port 1 is out of order"},
 		{"1   3   :", "0   1   :", "line 7: output port 3 has 1 rows, but those before it have 2"},
 		{"0x0002c90000000011", "0x0002c90000000a00", "line 10: port 0x0002c90000000a00 has a block at line 1 already"},
 		{"base LID 4", "base LID", "line 10: damaged header"},

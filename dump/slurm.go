@@ -16,17 +16,18 @@ import (
 
 // WriteSlurmTopology writes the topology.conf of Slurm's topology/tree plug-in.
 //
-// Slurm wants a tree, with each host on one leaf. So a host stands on the leaf that
-// [smp.Subnet.HomeLeaves] gives it, and a switch with no host below it is left out.
-// A switch that has both hosts and switches below it gets a leaf for its hosts,
-// NAME-hosts, and the top switches share those leaves. If no switch has every host
-// below it even so, as in a torus, one called root is added.
+// Slurm wants a tree, with each host on one leaf. So a host is placed on the leaf
+// that [smp.Subnet.HomeLeaves] gives it, and a switch with no host below it is left
+// out. A switch that has both hosts and switches below it gets a leaf for its
+// hosts, NAME-hosts, and the top switches share those leaves. If no switch has
+// every host below it even so, as in a torus, one called root is added.
 //
 // A switch goes by its [smp.Node.ShortName] if Slurm can take that and no
 // other has it, and otherwise by its GUID. Slurm takes at most 64 characters.
 //
-// Adapters whose host cannot be told are left out: see [smp.Subnet.GroupByHost].
-// The file is then written all the same, and a [*smp.PartialError] names them.
+// Adapters whose host cannot be identified are left out: see
+// [smp.Subnet.GroupByHost]. The file is then written all the same, and a
+// [*smp.PartialError] names them.
 func WriteSlurmTopology(w io.Writer, subnet *smp.Subnet) error {
 	return WriteSlurmTopologyFor(w, subnet, SlurmSelection{})
 }
@@ -151,8 +152,9 @@ func (sw *slurmSwitch) adopt(children []*slurmSwitch) {
 	}
 }
 
-// joinTops makes sure that some switch has every host below it. Cores that lack only each
-// other's hosts get those. Otherwise a switch is added above all.
+// joinTops makes sure that some switch has every host below it. If the top switches lack
+// only the hosts that are cabled to each other, they share those hosts' leaves. Otherwise
+// a switch is added above them.
 func (t *slurmTree) joinTops() {
 	var all, ofTops big.Int
 	var tops, ownLeaves []*slurmSwitch

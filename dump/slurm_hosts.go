@@ -14,14 +14,14 @@ type SlurmSelection struct {
 	// Hosts has names that [smp.Subnet.FindHosts] takes.
 	Hosts []string
 	// Devices has the names of the adapters that jobs use, such as mlx5_0. It keeps
-	// adapters for storage from deciding where a host stands.
+	// storage adapters from deciding which leaf a host is placed on.
 	Devices []string
 }
 
 var (
 	errNoHostName     = errors.New("its name does not tell which host it is in")
 	errSharedHostName = errors.New("several hosts have this name")
-	errNoSlurmName    = errors.New("its host's name is none that Slurm takes")
+	errNoSlurmName    = errors.New("Slurm does not accept its host's name")
 	errNoSwitch       = errors.New("its host has no cable to a switch")
 	errNoDevice       = errors.New("its host has none of the selected devices")
 )

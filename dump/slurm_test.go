@@ -147,13 +147,15 @@ func TestSlurmLoadsTheTopology(t *testing.T) {
 				nodes = append(nodes, host.Name)
 			}
 			log := testutil.LoadInSlurm(t, text.String(), nodes)
-			if found := complaint.FindAllString(log, -1); found != nil || strings.Count(log, "Switch level:") != strings.Count(text.String(), "\n") {
+			found := complaint.FindAllString(log, -1)
+			if found != nil || strings.Count(log, "Switch level:") != strings.Count(text.String(), "\n") {
 				t.Errorf("%v\n%s\n%s", err, &text, log)
 			}
 		})
 	}
 	t.Run("a bad one", func(t *testing.T) {
-		if log := testutil.LoadInSlurm(t, "SwitchName=a Nodes=n1\nSwitchName=b Nodes=n1,n2\n", []string{"n1", "n2", "n3"}); len(complaint.FindAllString(log, -1)) != 3 {
+		log := testutil.LoadInSlurm(t, "SwitchName=a Nodes=n1\nSwitchName=b Nodes=n1,n2\n", []string{"n1", "n2", "n3"})
+		if len(complaint.FindAllString(log, -1)) != 3 {
 			t.Errorf("want three complaints in\n%s", log)
 		}
 	})

@@ -187,7 +187,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 
 func TestTablesOfAnotherKindAreNamed(t *testing.T) {
 	kinds := map[string]string{
-		"opensm-lfts.dump": "unicast forwarding tables", "dump_fts.txt": "unicast forwarding tables", "opensm.fdbs": "unicast forwarding tables",
+		"opensm-lfts.dump": "unicast forwarding tables", "dump_fts.txt": "unicast forwarding tables",
+		"opensm.fdbs":            "unicast forwarding tables",
 		"opensm-lid-matrix.dump": "lid matrix", "opensm-sl2vl.dump": "SL-to-VL tables", "opensm-path-records.dump": "path records",
 	}
 	forTableFiles(t, func(t *testing.T, name, _ string, rewrite rewriter) { //nolint:thelper // it is the test
@@ -257,11 +258,13 @@ func checkRewriter(rewrite rewriter, text string) error {
 	if err != nil && !errors.As(err, new(*dump.Error)) {
 		return fmt.Errorf("not a dump.Error: %w", err)
 	}
-	if got != "" && errors.Is(err, dump.ErrTruncated) && !smp.IsPartial(err) && !strings.Contains(got, ": SL :") { // paths come one by one
+	if got != "" && errors.Is(err, dump.ErrTruncated) && !smp.IsPartial(err) &&
+		!strings.Contains(got, ": SL :") { // paths come one by one
 		return fmt.Errorf("a result with an error that is not partial: %w", err)
 	}
 	slow, slowErr := rewrite.text(strings.ReplaceAll(text, "\n0", "\n 0"))
-	plain := !strings.Contains(text, "\x00") && !strings.HasPrefix(text, "\xff") && !strings.HasPrefix(text, "\xfe") && !strings.HasPrefix(text, "\n")
+	plain := !strings.Contains(text, "\x00") && !strings.HasPrefix(text, "\xff") &&
+		!strings.HasPrefix(text, "\xfe") && !strings.HasPrefix(text, "\n")
 	if plain && (slow != got || fmt.Sprint(err) != fmt.Sprint(slowErr)) {
 		return fmt.Errorf("error %w, but %w when indented; the same tables: %v", err, slowErr, slow == got)
 	}

@@ -125,8 +125,8 @@ func (t *topologyReader) line(line []byte) error {
 }
 
 func (t *topologyReader) comment(c cursor) {
-	if c.accept(holeComment) {
-		t.readHole(c)
+	if c.accept(incompleteComment) {
+		t.readIncomplete(c)
 	} else if c.char('#') && c.accept("Initiated") && c.accept("from") && c.accept("node") {
 		node := c.guid()
 		c.expect("port")
@@ -142,7 +142,8 @@ var (
 	toolFailure = lazyPattern(`timed? ?out|bad status|failed|unreachable|no response|duplicate`)
 	// Many devices refuse Mellanox's extended PortInfo, and nothing is lost by it.
 	harmlessRefusal = lazyPattern(`Attr 0xff90:\d+\) bad status 0x`)
-	likeTopology    = lazyPattern(`^[^#$>]*("[SHR]-[0-9a-f]{12}|"\s*\[\d+\]|[0-9a-f]{12}\s+\d+x\s|(Node|Port)GUID:[0-9a-f]{12})`)
+	likeTopology    = lazyPattern(`^[^#$>]*("[SHR]-[0-9a-f]{12}|` +
+		`"\s*\[\d+\]|[0-9a-f]{12}\s+\d+x\s|(Node|Port)GUID:[0-9a-f]{12})`)
 )
 
 // otherLine deals with a line that no parser knows. Most are banners and prompts.
@@ -162,8 +163,8 @@ func (t *topologyReader) otherLine(line []byte) error {
 
 var wrappedLIDs = lazyPattern(`^#?\s*(".*"\s+)?((enhanced|base|port|lid|\d+)\s+)*lmc \d`)
 
-// checkWrapped refuses the second half of a line that was broken in two, if the
-// first looks whole without it.
+// checkWrapped refuses the second half of a line that was broken in two, since
+// the first half looks complete without it.
 func (t *topologyReader) checkWrapped(line []byte) error {
 	if t.form == recordForm && wrappedLIDs().Match(line) {
 		return fmt.Errorf("%w: it is the end of the line before, which was wrapped", errDamaged)

@@ -12,13 +12,13 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// assembly makes a subnet of a draft, and notes where the two ends of a cable
-// do not tell the same story.
+// assembly builds a subnet from a draft, and notes where the lines for the two
+// ends of a cable disagree.
 type assembly struct {
 	*draft
 	firstPort []int32 // by node index: where its ports start in ownLine
 	ownLine   []*draftLink
-	holes     []*smp.NodeError
+	faults    []*smp.NodeError
 }
 
 func (d *draft) build() (*Database, error) {
@@ -31,7 +31,7 @@ func (d *draft) build() (*Database, error) {
 	for _, n := range slices.Concat(d.listed, unlisted) {
 		nodes = append(nodes, n.build())
 	}
-	// What a port's own line says counts for more than what its peer's does.
+	// A port's own line takes precedence over its peer's line.
 	for i := range d.links {
 		if err := a.addOwnEnd(&d.links[i]); err != nil {
 			return nil, err
@@ -42,18 +42,19 @@ func (d *draft) build() (*Database, error) {
 	subnet := newSubnet(nodes, d.hasLMC)
 	subnet.Origin = a.findOrigin(subnet)
 	placed, others := a.placeWarnings(subnet)
-	return &Database{Subnet: subnet}, topologyHoles(subnet, append(placed, a.holes...), others)
+	return &Database{Subnet: subnet}, topologyError(subnet, append(placed, a.faults...), others)
 }
 
-// topologyHoles returns the error for a subnet with these holes and its own conflicts, or nil.
-func topologyHoles(subnet *smp.Subnet, holes []*smp.NodeError, others error) error {
+// topologyError returns a partial error with the faults at nodes and ports, the subnet's own conflicts
+// and the other errors. It returns nil if there are none.
+func topologyError(subnet *smp.Subnet, faults []*smp.NodeError, others error) error {
 	if conflicts, ok := errors.AsType[*smp.PartialError](subnet.Conflicts()); ok {
-		holes = append(holes, conflicts.Nodes...)
+		faults = append(faults, conflicts.Nodes...)
 	}
-	if others == nil && holes == nil {
+	if others == nil && faults == nil {
 		return nil
 	}
-	return &smp.PartialError{Op: "read topology", Nodes: holes, Err: others}
+	return &smp.PartialError{Op: "read topology", Nodes: faults, Err: others}
 }
 
 // newSubnet returns a subnet whose LMC is unknown if the file has none, and a host has a LID.
@@ -75,7 +76,8 @@ func (a *assembly) countPorts() error {
 				continue
 			}
 			if n.counted {
-				return a.ErrorAt(l.line, "%v %v %q has %d ports, and so no port %d", n.info.Type, n.info.NodeGUID, n.description, n.info.NumPorts, end.num)
+				return a.ErrorAt(l.line, "%v %v %q has %d ports, and so no port %d",
+					n.info.Type, n.info.NodeGUID, n.description, n.info.NumPorts, end.num)
 			}
 			n.info.NumPorts = end.num
 		}
@@ -104,7 +106,8 @@ func (n *draftNode) build() *smp.Node {
 	node.Description = smp.Description(n.description[:min(len(n.description), descriptionSize)])
 	// The tools print descriptions in ASCII, so any other name is from a name map.
 	if len(n.description) > descriptionSize ||
-		strings.ContainsFunc(n.description, func(r rune) bool { return r >= utf8.RuneSelf }) && utf8.ValidString(n.description) {
+		strings.ContainsFunc(n.description, func(r rune) bool { return r >= utf8.RuneSelf }) &&
+			utf8.ValidString(n.description) {
 		node.Alias = n.description
 	}
 	if node.Type == smp.Switch {
@@ -140,7 +143,8 @@ func (a *assembly) addOwnEnd(l *draftLink) error {
 		if a.form == recordForm {
 			return a.ErrorAt(l.line, "line %d lists port %d of this node already", (*own).line, l.from.num)
 		}
-		a.hole(a.port(l.from), l.line, "%w, or two topologies in one file: line %d says otherwise of this port", smp.ErrDuplicateGUID, (*own).line)
+		a.report(a.port(l.from), l.line,
+			"%w, or two topologies in one file: line %d describes this port differently", smp.ErrDuplicateGUID, (*own).line)
 		return nil
 	}
 	*own = l
@@ -150,8 +154,8 @@ func (a *assembly) addOwnEnd(l *draftLink) error {
 	return nil
 }
 
-func (a *assembly) hole(p *smp.Port, line int, format string, args ...any) {
-	a.holes = append(a.holes, &smp.NodeError{Node: p.Node, Port: p.Num, Err: a.ErrorAt(line, format, args...)})
+func (a *assembly) report(p *smp.Port, line int, format string, args ...any) {
+	a.faults = append(a.faults, &smp.NodeError{Node: p.Node, Port: p.Num, Err: a.ErrorAt(line, format, args...)})
 }
 
 // connect lays the cables: first those on which both ends agree.
@@ -172,29 +176,31 @@ func (a *assembly) connect() {
 		if l.from.node != l.to.node {
 			twice++
 		}
-		// FDR10 that lost its end is still a speed, and so is SPD=50.
+		// A speed that was cut short can still parse, as FDR10 does as FDR, and SPD=50 as SPD=5.
 		if l.line == a.Line() && !a.Terminated() && l.link.Speed != back.link.Speed && back.link.Speed != 0 {
 			a.port(l.from).SetLink(back.link)
 			a.cutShort("in the middle of a speed")
 		}
 	}
-	// A subnet.lst has each link once, or else each twice. A stray repeat tells nothing.
+	// A subnet.lst lists every link once, or else every link twice. A few repeated links do not show which.
 	const strays = 2
 	wantTwice := a.form != lstForm || twice/2 > strays
 	for _, l := range oneSided {
 		from, to := a.port(l.from), a.port(l.to)
 		switch {
 		case from == to:
-			a.hole(from, l.line, "%w: the port is its own peer", ErrIncomplete)
+			a.report(from, l.line, "%w: the port is its own peer", ErrIncomplete)
 			continue
 		case to.Peer != nil || from.Peer != nil:
-			a.hole(from, l.line, "%w, or a wrong line: its cable ends at %v, but another line gives one of the two another peer", smp.ErrDuplicateGUID, to)
+			a.report(from, l.line,
+				"%w, or a wrong line: its cable ends at %v, but another line gives one of the two another peer",
+				smp.ErrDuplicateGUID, to)
 			continue
 		case !wantTwice:
 		case a.nodes[l.to.node].line == 0:
-			a.hole(to, l.line, "%w: %v is cabled to it, but it has no record", ErrIncomplete, from)
+			a.report(to, l.line, "%w: %v is cabled to it, but it has no record", ErrIncomplete, from)
 		default:
-			a.hole(to, l.line, "%w: %v is cabled to it, but its own end is not listed", ErrIncomplete, from)
+			a.report(to, l.line, "%w: %v is cabled to it, but its own end is not listed", ErrIncomplete, from)
 		}
 		a.lay(l)
 	}

@@ -46,8 +46,8 @@ func (p *recordParser) linkLine(c cursor) error {
 	return p.addLink(l)
 }
 
-// isLinkLine tells a link from the prompts, time stamps and numbers of a shell's
-// jobs that start with a bracket too.
+// isLinkLine reports whether a line is a link. Prompts, time stamps and the
+// numbers of a shell's jobs can start with a bracket too.
 func (p *recordParser) isLinkLine(c cursor) bool {
 	c.char('[')
 	c.digits(10, 1<<20)
@@ -161,9 +161,9 @@ func (p *recordParser) linkComment(c cursor, l *draftLink, peer *draftNode) erro
 	return p.commentFields(c, l, &l.to)
 }
 
-// commentFields reads the fields before or after a description, of which lid and
-// lmc are about end. It passes over words that it does not know, and after the
-// last of the usual fields over numbers too.
+// commentFields reads the fields before or after a description. The fields lid
+// and lmc describe end. It passes over words that it does not know and, after
+// the last of the usual fields, over numbers too.
 func (p *recordParser) commentFields(c cursor, l *draftLink, end *draftEnd) (err error) {
 	complete := false
 	for err == nil && !c.atComment() && !c.sees('"') {
@@ -175,7 +175,7 @@ func (p *recordParser) commentFields(c cursor, l *draftLink, end *draftEnd) (err
 			end.lid = ibmad.LID(c.number(16))
 		case c.accept("lmc"):
 			end.lmc, complete = ibmad.LMC(c.number(3)), end == &l.from
-			p.hasLMC = p.hasLMC || end.num != 0 // which it is not in a switch's heading
+			p.hasLMC = p.hasLMC || end.num != 0 // end.num is 0 in a switch's heading
 		case c.key("v"):
 			l.vlCap = smp.VLCount(c.number(4))
 		case c.accept("port"):

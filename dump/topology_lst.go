@@ -31,7 +31,8 @@ func (d *draft) lstLine(c cursor) error {
 		c.lstTail(&from, func(after *cursor) bool { return after.lstHead(&to) }) &&
 		c.lstTail(&to, func(after *cursor) bool { return !bytes.Contains(after.rest, []byte("}")) })
 	if !ok {
-		return damaged("two ports in braces, each with Ports, SystemGUID, NodeGUID, PortGUID, VenID, DevID, Rev, a description, LID and PN")
+		return damaged("two ports in braces, each with Ports, SystemGUID, NodeGUID, PortGUID, " +
+			"VenID, DevID, Rev, a description, LID and PN")
 	}
 	var l draftLink
 	if err := d.lstLink(c, &l); err != nil {
@@ -101,7 +102,8 @@ func (d *draft) lstLink(c cursor, l *draftLink) (err error) {
 	c.expect("PHY=")
 	width := c.token()
 	c.expect("LOG=")
-	for state, word := range [...]string{smp.StateDown: "DWN", smp.StateInit: "INI", smp.StateArmed: "ARM", smp.StateActive: "ACT"} {
+	states := [...]string{smp.StateDown: "DWN", smp.StateInit: "INI", smp.StateArmed: "ARM", smp.StateActive: "ACT"}
+	for state, word := range states {
 		if word != "" && c.accept(word) {
 			l.state = smp.PortState(state)
 			break
@@ -129,7 +131,8 @@ func (d *draft) lstNode(end *lstEnd) (draftEnd, error) {
 	case err != nil:
 		return draftEnd{}, err
 	case n.counted && n.info.NumPorts != end.info.NumPorts:
-		return draftEnd{}, fmt.Errorf("%v has %d ports here, and %d on line %d", n.info.NodeGUID, end.info.NumPorts, n.info.NumPorts, n.line)
+		return draftEnd{}, fmt.Errorf("%v has %d ports here, and %d on line %d",
+			n.info.NodeGUID, end.info.NumPorts, n.info.NumPorts, n.line)
 	case !n.counted || n.info.DeviceID == 0: // Old versions give it for one end only.
 		n.info, n.counted, n.lid = end.info, true, end.lid
 		d.list(n)

@@ -12,7 +12,7 @@ import (
 type portsParser struct {
 	*draft
 
-	// A name can hold what parts two names. Such pairs wait for the other lines.
+	// A name can contain nameSeparator. Such pairs of names are split only after all lines are read.
 	unsplit     map[[2]*draftNode]string
 	unsplitKeys [][2]*draftNode
 }
@@ -129,7 +129,9 @@ func (p *portsParser) splits(pair [2]*draftNode) (splits [][2]string) {
 	fits := func(n *draftNode, name string) bool { return !n.described || n.description == name }
 	for i := range len(names) {
 		second, ok := strings.CutPrefix(names[i:], nameSeparator)
-		if first := names[:i]; ok && fits(pair[0], first) && fits(pair[1], second) && (!listedTwice || reverse == second+nameSeparator+first) {
+		first := names[:i]
+		if ok && fits(pair[0], first) && fits(pair[1], second) &&
+			(!listedTwice || reverse == second+nameSeparator+first) {
 			splits = append(splits, [2]string{first, second})
 		}
 	}

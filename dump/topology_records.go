@@ -18,7 +18,8 @@ type recordParser struct {
 	settings    smp.NodeInfo // for the next heading
 	hasSettings bool
 
-	// As in ibsim, for nodes with free names. Only its routers start at 0, which is no GUID.
+	// nextGUID numbers the nodes that have a name but no GUID, as ibsim does. Unlike in ibsim, routers
+	// do not start at 0, which is not a valid GUID.
 	nextGUID [smp.Router + 1]ibmad.GUID
 	defaults linkMasks
 }
@@ -161,7 +162,7 @@ func (p *recordParser) heading(c cursor, t smp.NodeType) error {
 		info.NodeGUID, info.PortGUID = 0, 0
 	}
 	info.Type, info.NumPorts = t, ibmad.PortNum(count)
-	// The id counts for more than the setting, where ibdiagnet puts the system's GUID.
+	// The GUID in the id takes precedence over the setting, in which ibdiagnet puts the system GUID.
 	info.NodeGUID = cmp.Or(n.info.NodeGUID, info.NodeGUID, p.takeGUID(t, info.NumPorts))
 	info.PortGUID = cmp.Or(info.PortGUID, info.NodeGUID)
 	if n.named && info.SystemGUID == 0 {

@@ -67,11 +67,13 @@ const elmPortsFacts = `ca a0011 "oak mlx5_0" of 1: [1] a0011 lid 8/0 to a0a00[1]
 switch a0a00 "elm-leaf" of 3: [0] a0a00 lid 1/0 [1] to a0011[1] 4xNDR`
 
 const (
-	elmLstSwitch = `{ SW Ports:41 SystemGUID:0002c90000000a00 NodeGUID:0002c90000000a00 PortGUID:0002c90000000a00 VenID:0002C9 DevID:D2F2 Rev:000000A1 {elm} LID:0001 PN:01 } } LID:0010 PN:11 }`
-	elmLstHost   = `{ CA-SM Ports:01 SystemGUID:0002c90000000010 NodeGUID:0002c90000000010 PortGUID:0002c90000000011 VenID:000002C9 DevID:10210000 Rev:00000000 {oak} { CA} LID:0020 PN:01 }`
-	elmLst       = elmLstSwitch + " " + elmLstHost + " PHY=4x LOG=ACT SPD=50\n"
-	elmLstBack   = elmLstHost + " " + elmLstSwitch + " PHY=4x LOG=ACT SPD=50\n"
-	elmLstFacts  = `ca a0010 "oak} { CA" of 1: [1] a0011 lid 32/0 to a0a00[17] 4xHDR
+	elmLstSwitch = `{ SW Ports:41 SystemGUID:0002c90000000a00 NodeGUID:0002c90000000a00 PortGUID:0002c90000000a00 ` +
+		`VenID:0002C9 DevID:D2F2 Rev:000000A1 {elm} LID:0001 PN:01 } } LID:0010 PN:11 }`
+	elmLstHost = `{ CA-SM Ports:01 SystemGUID:0002c90000000010 NodeGUID:0002c90000000010 PortGUID:0002c90000000011 ` +
+		`VenID:000002C9 DevID:10210000 Rev:00000000 {oak} { CA} LID:0020 PN:01 }`
+	elmLst      = elmLstSwitch + " " + elmLstHost + " PHY=4x LOG=ACT SPD=50\n"
+	elmLstBack  = elmLstHost + " " + elmLstSwitch + " PHY=4x LOG=ACT SPD=50\n"
+	elmLstFacts = `ca a0010 "oak} { CA" of 1: [1] a0011 lid 32/0 to a0a00[17] 4xHDR
 switch a0a00 "elm} LID:0001 PN:01 } " of 65: [0] a0a00 lid 16/0 [17] to a0010[1] 4xHDR`
 )
 
@@ -151,11 +153,16 @@ func TestReadTopologyForms(t *testing.T) {
 		{"harmless warnings", "ibwarn: [77] sim_connect: attached as client 0 at node \"H-0002c90000000010\"\n" +
 			"src/query_smp.c:199; mad (DR path slid 0; dlid 0; 0,1 Attr 0xff90:1) bad status 0xc\n" + elmTopology, elmFacts},
 		{"-f", elm("4xNDR", "4xNDR s=4 w=2 v=4 e=8"), elmFacts},
-		{"-g", elm("\nvendid=0x2c9\ndevid=0xd2f2", "\nChassis 1 (guid 0x2c90000000a00)\nHostname: x\n\n# Spine Nodes\nvendid=0x2c9\ndevid=0xd2f2",
-			"sysimgguid=0x2c90000000a00", "sysimgguid=0x2c90000000a00\t\t# Chassis 1", "(2c90000000a00)", "(2c90000000a00)\t# ISR9288 Line 1 Chip 1",
-			"[65]", "[65][ext 2]", "\nvendid=0x2c9\ndevid=0x1021", "\nNon-Chassis Nodes\n\nvendid=0x2c9\ndevid=0x1021", "4xNDR", "4xNDR slot 1", "FDR10", "FDR10 (scp)"), elmFacts},
-		{"ibdiagnet", elm("[65]", "[65](65)", "[1](", "[1](1)(", "[2](", "[2](2)(", "[1]\t", "[1](1/1/1)\t", "Ca\t", "Hca\t"), elmFacts},
-		{"the system's GUID in the setting", elm("switchguid=0x2c90000000a00", "switchguid=0x2c90000000f00", "caguid=0x2c90000000020", "caguid=0x2c90000000023"), elmFacts},
+		{"-g", elm("\nvendid=0x2c9\ndevid=0xd2f2",
+			"\nChassis 1 (guid 0x2c90000000a00)\nHostname: x\n\n# Spine Nodes\nvendid=0x2c9\ndevid=0xd2f2",
+			"sysimgguid=0x2c90000000a00", "sysimgguid=0x2c90000000a00\t\t# Chassis 1",
+			"(2c90000000a00)", "(2c90000000a00)\t# ISR9288 Line 1 Chip 1",
+			"[65]", "[65][ext 2]", "\nvendid=0x2c9\ndevid=0x1021", "\nNon-Chassis Nodes\n\nvendid=0x2c9\ndevid=0x1021",
+			"4xNDR", "4xNDR slot 1", "FDR10", "FDR10 (scp)"), elmFacts},
+		{"ibdiagnet", elm("[65]", "[65](65)", "[1](", "[1](1)(", "[2](", "[2](2)(",
+			"[1]\t", "[1](1/1/1)\t", "Ca\t", "Hca\t"), elmFacts},
+		{"the system's GUID in the setting", elm("switchguid=0x2c90000000a00", "switchguid=0x2c90000000f00",
+			"caguid=0x2c90000000020", "caguid=0x2c90000000023"), elmFacts},
 		{"the system's GUID alone", elm("=0x2c90000000a00(2c90000000a00)", "=0x2c90000000f00"), elmFacts},
 		{"comments of links without #", elm("\t\t# lid", " lid", ") \t\t# ", ") "), elmFacts},
 		{"a label and no GUID", elm("(2c90000000011)", "(1)"), elmFacts},
@@ -165,12 +172,15 @@ func TestReadTopologyForms(t *testing.T) {
 		{"unknown speed", elm("4xNDR", "4x???", "4xFDR10", "?????"), replaced(elmFacts, "4xNDR", "4x???", "4xFDR10", "?????")},
 		{"no LIDs", elm("lid 8", "lid 0", "lid 12", "lid 0", "lid 1 ", "lid 65535 "),
 			replaced(elmFacts, "lid 8", "lid 0", "lid 12", "lid 0", "lid 1/", "lid 65535/")},
-		{"description like fields", elm("elm-leaf", `a" lid 7 4xSDR # "GUID=0x1,  `), replaced(elmFacts, "elm-leaf", `a\" lid 7 4xSDR # \"GUID=0x1,  `)},
+		{"description like fields", elm("elm-leaf", `a" lid 7 4xSDR # "GUID=0x1,  `),
+			replaced(elmFacts, "elm-leaf", `a\" lid 7 4xSDR # \"GUID=0x1,  `)},
 		{"bare description", elm(`# "elm-leaf" enhanced`, `# elm-leaf enhanced`), elmFacts},
 		{"-p", elmPorts, elmPortsFacts},
 		{"-p after a shell's codes", "\x1b[?2004l\r" + elmIdlePorts + elmCabledPorts, elmPortsFacts},
-		{"-p with the separator in a name", replaced(elmPorts, "oak mlx5_0", "x' - 'y"), replaced(elmPortsFacts, "oak mlx5_0", "x' - 'y")},
-		{"-p idle", "SW    30 80 0x0002c90000000b00 4x QDR                                    'fir-leaf'\n", `switch a0b00 "fir-leaf" of 80: [0] a0b00 lid 30/0`},
+		{"-p with the separator in a name", replaced(elmPorts, "oak mlx5_0", "x' - 'y"),
+			replaced(elmPortsFacts, "oak mlx5_0", "x' - 'y")},
+		{"-p idle", "SW    30 80 0x0002c90000000b00 4x QDR                                    'fir-leaf'\n",
+			`switch a0b00 "fir-leaf" of 80: [0] a0b00 lid 30/0`},
 		{"lst once", elmLst, elmLstFacts},
 		{"lst twice", elmLst + elmLstBack, elmLstFacts},
 		{"lst without speed", replaced(elmLst, " SPD=50", ""), replaced(elmLstFacts, "HDR", "???")},
@@ -194,10 +204,12 @@ switch 200000 "top of rack" of 8: [0] 200000 lid 0/0 [3] to 100000[2] 1xQDR [4] 
 func TestReadTopologyDetails(t *testing.T) {
 	subnet := wholeTopology(t, replaced(elmTopology, "4xNDR", "4xNDR s=4 w=2 v=4 e=8", "elm-leaf", "Büro"))
 	leaf := subnet.Nodes[0]
-	if leaf.VendorID != 0x2c9 || leaf.DeviceID != 0xd2f2 || leaf.SystemGUID != leaf.GUID || !leaf.Switch.EnhancedPort0 || leaf.Name() != "Büro" {
+	if leaf.VendorID != 0x2c9 || leaf.DeviceID != 0xd2f2 || leaf.SystemGUID != leaf.GUID ||
+		!leaf.Switch.EnhancedPort0 || leaf.Name() != "Büro" {
 		t.Errorf("switch: %+v", *leaf)
 	}
-	if origin := subnet.Origin; origin != subnet.PortByLID(11) || origin.Info.VLCap != smp.VLs8 || origin.Info.State != smp.StateActive {
+	origin := subnet.Origin
+	if origin != subnet.PortByLID(11) || origin.Info.VLCap != smp.VLs8 || origin.Info.State != smp.StateActive {
 		t.Errorf("origin %v: %+v", origin, origin.Info)
 	}
 	host := wholeTopology(t, replaced(elmLst, "ACT", "INI")).PortByLID(32)
@@ -237,7 +249,8 @@ func TestPlanesAreNoDuplicates(t *testing.T) {
 			t.Fatal(err)
 		}
 		got := wholeTopology(t, text.String())
-		if host := got.PortByLID(1).Node; host.NumPorts() != 4 || host.Port(4).FirstPlane() != host.Port(1) || dump.Diff(want, got) != nil {
+		host := got.PortByLID(1).Node
+		if host.NumPorts() != 4 || host.Port(4).FirstPlane() != host.Port(1) || dump.Diff(want, got) != nil {
 			t.Errorf("%v has %d ports; changes: %v", host, host.NumPorts(), dump.Diff(want, got))
 		}
 	}
@@ -270,8 +283,10 @@ func TestReadTopologyIncomplete(t *testing.T) {
 	}{
 		{"timeout", timeout + elmTopology, 3, dump.ErrIncomplete, "elm-leaf[7]"},
 		{"timeout at a known node", replaced(timeout, "0,1,7", "0,1,65") + elmTopology, 3, dump.ErrIncomplete, "ash mlx5_0[0]"},
-		{"old warning", elmTopology + "ibwarn: [9] handle_port: NodeInfo on DR path 0,1,9 failed, skipping port\n", 3, dump.ErrIncomplete, "elm-leaf[9]"},
-		{"timeout with no route", "ibwarn: [9] _do_madrpc: recv failed: Connection timed out\n" + elmTopology, 3, dump.ErrIncomplete, ""},
+		{"old warning", elmTopology + "ibwarn: [9] handle_port: NodeInfo on DR path 0,1,9 failed, skipping port\n",
+			3, dump.ErrIncomplete, "elm-leaf[9]"},
+		{"timeout with no route", "ibwarn: [9] _do_madrpc: recv failed: Connection timed out\n" + elmTopology,
+			3, dump.ErrIncomplete, ""},
 		{"timeout in -p", timeout + elmPorts, 2, dump.ErrIncomplete, ""},
 		{"no record", before(elmTopology, "vendid"), 3, dump.ErrIncomplete, "ash mlx5_0[2]"},
 		{"names with no record", "Switch 2 \"s\"\n[1] \"a\"\n[2] \"b\"\n", 3, dump.ErrIncomplete, "a[1]"},
@@ -283,7 +298,8 @@ func TestReadTopologyIncomplete(t *testing.T) {
 		{"-p cut", before(elmPorts, "CA     8  1 0x0002c90000000011 4x"), 2, dump.ErrIncomplete, "oak mlx5_0[1]"},
 		{"lst cut", elmLst + before(elmLstBack, "0\n"), 2, dump.ErrTruncated, ""},
 		{"duplicate LID", replaced(elmTopology, "lid 12", "lid 8"), 3, smp.ErrDuplicateLID, "ash mlx5_0[2]"},
-		{"two cables in one port", replaced(elmTopology, `"H-0002c90000000020"[2]`, `"H-0002c90000000010"[1]`), 3, smp.ErrDuplicateGUID, "elm-leaf[65]"},
+		{"two cables in one port", replaced(elmTopology, `"H-0002c90000000020"[2]`, `"H-0002c90000000010"[1]`),
+			3, smp.ErrDuplicateGUID, "elm-leaf[65]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			subnet, err := readTopologyText(c.text)
@@ -300,7 +316,7 @@ func TestReadTopologyIncomplete(t *testing.T) {
 				t.Errorf("the error is at %q, want %q: %v", at, c.at, err)
 			}
 
-			// The holes survive being written and read again.
+			// The errors survive being written and read again.
 			var again strings.Builder
 			if err := errors.Join(dump.WriteHoles(&again, err), dump.WriteTopology(&again, subnet)); err != nil {
 				t.Fatal(err)
@@ -317,16 +333,19 @@ func TestReadTopologyRefuses(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"empty", "", "wrong kind of file: it is empty"},
 		{"prose", "Dear all,\nSwitch 3 is down.\n", "nothing in it looks like a topology"},
-		{"tables", "Unicast lids [0-3] of switch Lid 1 guid 0x0002c90000000a00 ('elm'):\n", "it is a dump of unicast forwarding tables"},
+		{"tables", "Unicast lids [0-3] of switch Lid 1 guid 0x0002c90000000a00 ('elm'):\n",
+			"it is a dump of unicast forwarding tables"},
 		{"failed run", "ibnetdiscover: iberror: failed: discover failed\n", "line 1: incomplete topology: the tool warned"},
-		{"port past the count", elm("Switch\t65", "Switch\t64"), `line 12: switch 0x0002c90000000a00 "elm-leaf" has 64 ports, and so no port 65`},
+		{"port past the count", elm("Switch\t65", "Switch\t64"),
+			`line 12: switch 0x0002c90000000a00 "elm-leaf" has 64 ports, and so no port 65`},
 		{"port 0", elm("[65]\t\"H", "[0]\t\"H"), "line 12: damaged line: want a port number"},
 		{"port 321", elm("[65]\t\"H", "[321]\t\"H"), "line 12: damaged line: want a port number"},
 		{"letter for a port", elm("[65]\t\"H", "[6x]\t\"H"), "line 12: damaged line"},
 		{"no bracket", elm("[65]\t\"H", "65]\t\"H"), "line 12: damaged line"},
 		{"too many ports", elm("Switch\t65", "Switch\t255"), "line 10: a node has at most 254 ports"},
 		{"misspelt heading", elm("Ca\t2", "Cx\t2"), "line 25: damaged line"},
-		{"lost heading", elm("Ca\t2 \"H-0002c90000000020\"\t\t# \"ash mlx5_0\"\n", ""), "line 25: damaged line: a link must follow the heading"},
+		{"lost heading", elm("Ca\t2 \"H-0002c90000000020\"\t\t# \"ash mlx5_0\"\n", ""),
+			"line 25: damaged line: a link must follow the heading"},
 		{"LID too great", elm("lid 12 lmc", "lid 70000 lmc"), "line 26: damaged line: want a lid"},
 		{"letter in a LID", elm("lid 12 lmc", "lid 1O lmc"), "line 26: damaged line: want a lid"},
 		{"misspelt lid", elm("lid 12 lmc", "lod 12 lmc"), "line 26: damaged line"},
@@ -340,7 +359,8 @@ func TestReadTopologyRefuses(t *testing.T) {
 		{"-p GUID", replaced(elmPorts, "2 0x0002c9", "2 0x0002z9"), "line 3: damaged line"},
 		{"-p type", replaced(elmPorts, "SW     1  2", "SX     1  2"), "line 3: damaged line"},
 		{"lst field", elmLst + replaced(elmLstBack, "PN:11", "PN:"), "line 2: damaged line"},
-		{"two links on a line", replaced(handWritten, "[4]\t\"b\"", "[4] \"b\"[1] [5] \"c\"[1]"), "line 7: damaged line: want one link on a line"},
+		{"two links on a line", replaced(handWritten, "[4]\t\"b\"", "[4] \"b\"[1] [5] \"c\"[1]"),
+			"line 7: damaged line: want one link on a line"},
 		{"include", handWritten + "include \"more\"\n", "line 11: ibsim's include, module and @ are not supported"},
 		{"alias", handWritten + "@[1] \"x\"\n", "line 11: ibsim's include, module and @"},
 		{"long name", elm("elm-leaf", strings.Repeat("x", dump.MaxNameLength+1)), "line 10: a name is longer than 256 bytes"},
@@ -385,7 +405,7 @@ func TestReadTopologyCutAnywhere(t *testing.T) {
 }
 
 func TestReadTopologyReferenceFiles(t *testing.T) {
-	type counts struct{ switches, hosts, cables, holes int }
+	type counts struct{ switches, hosts, cables, unread int }
 	want := map[string]counts{
 		"ibtopotool-1.topo": {2, 4, 7, 0}, "ibtopotool-2.topo": {1, 2, 2, 0}, "ibtopotool-4.topo": {1, 1, 1, 0},
 		"junousi-test2.topo": {2, 20, 25, 20}, "junousi-test4.topo": {1, 1, 1, 0}, "loginoff.topo": {8, 144, 192, 0},
@@ -412,7 +432,7 @@ func TestReadTopologyReferenceFiles(t *testing.T) {
 			subnet, err := readTopologyText(topologyFile(t, path))
 			var got counts
 			if partial, ok := errors.AsType[*smp.PartialError](err); ok {
-				got.holes = len(partial.Nodes)
+				got.unread = len(partial.Nodes)
 			} else if err != nil {
 				t.Fatalf("%s: %v", path, err)
 			}

@@ -32,7 +32,8 @@ func wordsFor(t smp.NodeType) nodeWords {
 // is not known is left out.
 //
 // A port whose link is up but has no peer gets a comment, so that the file is
-// known to be incomplete when it is read again. See [WriteHoles] for other holes.
+// known to be incomplete when it is read again. Use [WriteHoles] to record other
+// nodes and ports that could not be read.
 func WriteTopology(w io.Writer, subnet *smp.Subnet) error {
 	if subnet == nil {
 		return smp.ErrNoSubnet
@@ -85,7 +86,8 @@ func (b text) portLine(p *smp.Port) text {
 	link := p.Link()
 	b = b.portColumns(p).str(" ").str(link.Width.String()).str(" ").str(link.Speed.String())
 	if p.Peer != nil {
-		return b.str(" - ").portColumns(p.Peer).str(" ( '").str(label(p.Node)).str(nameSeparator).str(label(p.Peer.Node)).str("' )\n")
+		return b.str(" - ").portColumns(p.Peer).
+			str(" ( '").str(label(p.Node)).str(nameSeparator).str(label(p.Peer.Node)).str("' )\n")
 	}
 	const noPeer = "                                    "
 	b = b.str(noPeer + "'").str(label(p.Node)).str("'\n")
@@ -96,7 +98,8 @@ func (b text) portLine(p *smp.Port) text {
 }
 
 func (b text) portColumns(p *smp.Port) text {
-	return b.str(wordsFor(p.Node.Type).column).str(" ").rightAligned(int(p.LID()), 5).str(" ").rightAligned(int(p.Num), 2).str(" ").guid(p.GUID)
+	return b.str(wordsFor(p.Node.Type).column).str(" ").
+		rightAligned(int(p.LID()), 5).str(" ").rightAligned(int(p.Num), 2).str(" ").guid(p.GUID)
 }
 
 // label is a node's name as the C tools print it: they leave an empty one empty.
@@ -128,7 +131,7 @@ func (b text) id(n *smp.Node) text {
 }
 
 func (b text) looseEnd(p *smp.Port) text {
-	return b.hole(p.Node, p.Num, "its link is up, but the node beyond is not known")
+	return b.incomplete(p.Node, p.Num, "its link is up, but the node beyond is not known")
 }
 
 func (b text) record(n *smp.Node, withLMC bool) text {

@@ -31,7 +31,8 @@ func hostileSubnets() *rapid.Generator[*smp.Subnet] {
 			Width: rapid.SampledFrom([]smp.Width{smp.Width1x, smp.Width2x, smp.Width4x, smp.Width8x, smp.Width12x}).Draw(t, "width"),
 			Speed: smp.Speed(rapid.IntRange(int(smp.SDR), int(smp.XDR)).Draw(t, "speed")),
 		}
-		subnet := sim.Random(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 5).Draw(t, "switches"), rapid.IntRange(1, 8).Draw(t, "hosts"),
+		subnet := sim.Random(rapid.Uint64().Draw(t, "seed"),
+			rapid.IntRange(1, 5).Draw(t, "switches"), rapid.IntRange(1, 8).Draw(t, "hosts"),
 			sim.WithLMC(ibmad.LMC(rapid.IntRange(0, 3).Draw(t, "lmc"))), sim.WithLink(link))
 		for _, n := range subnet.Nodes {
 			text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(hostilePieces), 0, 12).Draw(t, "description"), "")
@@ -75,7 +76,8 @@ func TestTopologyRoundTrip(t *testing.T) {
 		for p := range subnet.EndPorts() {
 			// Only a pair of names that both hold the separator can be split in two ways.
 			got := again.PortByGUID(p.GUID)
-			if got.LID() != p.LID() || got.Node.Description != p.Node.Description && !strings.Contains(string(p.Node.Description+got.Node.Description), "' - '") {
+			if got.LID() != p.LID() ||
+				got.Node.Description != p.Node.Description && !strings.Contains(string(p.Node.Description+got.Node.Description), "' - '") {
 				t.Fatalf("%v became %v in\n%s", p, got, ports)
 			}
 		}
@@ -84,7 +86,9 @@ func TestTopologyRoundTrip(t *testing.T) {
 
 func TestWriteTopologyGivesTheToolsLines(t *testing.T) {
 	sorted := func(text string) []string {
-		return slices.DeleteFunc(slices.Sorted(strings.Lines(text)), func(line string) bool { return strings.Contains(line, "generated on") })
+		return slices.DeleteFunc(slices.Sorted(strings.Lines(text)), func(line string) bool {
+			return strings.Contains(line, "generated on")
+		})
 	}
 	text := subnetText(dump.WriteTopology, wholeTopology(t, elmTopology))
 	if !slices.Equal(sorted(text), sorted(elmTopology)) || strings.Index(text, "Ca\t1") > strings.Index(text, "Switch") {
@@ -101,7 +105,7 @@ func TestWrittenLooseEndIsReported(t *testing.T) {
 	for _, write := range []func(io.Writer, *smp.Subnet) error{dump.WriteTopology, dump.WritePorts} {
 		_, err := readTopologyText(subnetText(write, subnet))
 		if at, ok := errors.AsType[*smp.NodeError](err); !ok || at.Port != 5 || !errors.Is(err, dump.ErrIncomplete) {
-			t.Errorf("got %v, want a hole at port 5", err)
+			t.Errorf("got %v, want an error at port 5", err)
 		}
 	}
 }

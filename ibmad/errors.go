@@ -24,7 +24,7 @@ var (
 
 	// ErrClaimed means that another process, or another client in this process,
 	// already receives that kind of request on the port.
-	ErrClaimed = errors.New("another program on this port receives them")
+	ErrClaimed = errors.New("another program on this port already receives these requests")
 
 	// ErrMissed means that a [Listener] dropped requests, as its reader fell behind.
 	ErrMissed = errors.New("requests were dropped, because they were not read in time")

@@ -70,7 +70,7 @@ func ExampleSweep_firmware() {
 	// Output: host-011 mlx5_0 has 20.31.1014 and not 20.39.1002
 }
 
-// One device, without a look at the rest of the subnet.
+// One device, without discovering the rest of the subnet.
 func ExampleRead() {
 	ctx, client := context.Background(), ibmad.NewClient(sim.Demo().Attach()) // or a port from umad.Open
 	defer client.Close()

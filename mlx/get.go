@@ -83,7 +83,7 @@ func (a agent) get(ctx context.Context, into ibmad.Attribute) error {
 		err = into.UnmarshalBinary(data)
 	}
 	if errors.Is(err, ibmad.ErrTimeout) {
-		err = fmt.Errorf("%w; does it need a vendor key, or another?", err)
+		err = fmt.Errorf("%w; is the vendor key missing or wrong?", err)
 	}
 	if err != nil {
 		name := reflect.Indirect(reflect.ValueOf(into)).Type().Name()

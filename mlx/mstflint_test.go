@@ -94,16 +94,20 @@ func (all *table) place(node, path string) (offset, width int) {
 var generalInfoNames = map[string]string{
 	"HardwareRevision": "hw_info.device_hw_revision", "DeviceID": "hw_info.device_id", "Uptime": "hw_info.uptime",
 	"Major": "fw_info.major", "Minor": "fw_info.minor", "SubMinor": "fw_info.sub_minor", "BuildID": "fw_info.build_id",
-	"Month": "fw_info.month", "Day": "fw_info.day", "Year": "fw_info.year", "PSID": "fw_info.psid", "INIVersion": "fw_info.ini_file_version",
-	"ExtendedMajor": "fw_info.extended_major", "ExtendedMinor": "fw_info.extended_minor", "ExtendedSubMinor": "fw_info.extended_sub_minor",
+	"Month": "fw_info.month", "Day": "fw_info.day", "Year": "fw_info.year",
+	"PSID": "fw_info.psid", "INIVersion": "fw_info.ini_file_version",
+	"ExtendedMajor": "fw_info.extended_major", "ExtendedMinor": "fw_info.extended_minor",
+	"ExtendedSubMinor": "fw_info.extended_sub_minor",
 }
 
 func TestEachFieldIsWhereMstflintHasIt(t *testing.T) {
 	eachTable(t, func(t *testing.T, all *table) { //nolint:thelper // it is the test
 		for node, value := range map[string]any{
 			"mgir_ext": mlx.GeneralInfo{}, "msgi_ext": mlxreg.MSGI{}, "mtcap_ext": mlxreg.MTCAP{}, "mtmp_ext": mlxreg.MTMP{},
-			"pddr_reg_ext": mlxreg.PDDR{}, "pddr_troubleshooting_page_ext": mlxreg.StatusPage{}, "pddr_module_info_ext": mlxreg.ModulePage{},
-			"pddr_link_down_info_page_ext": mlxreg.LinkDownPage{}, "ppcnt_reg_ext": mlxreg.PPCNT{}, "phys_layer_stat_cntrs_ext": mlxreg.BitErrorsPage{},
+			"pddr_reg_ext": mlxreg.PDDR{}, "pddr_troubleshooting_page_ext": mlxreg.StatusPage{},
+			"pddr_module_info_ext":         mlxreg.ModulePage{},
+			"pddr_link_down_info_page_ext": mlxreg.LinkDownPage{}, "ppcnt_reg_ext": mlxreg.PPCNT{},
+			"phys_layer_stat_cntrs_ext": mlxreg.BitErrorsPage{},
 		} {
 			for field := range reflect.TypeOf(value).Fields() {
 				if field.IsExported() && field.Name != "HasRegisters" {
@@ -177,12 +181,14 @@ func TestCodesAreMstflints(t *testing.T) {
 			{"ppcnt_reg_ext", "grp"}:            {"Physical_Layer_Statistical_Counters": mlxreg.GroupBitErrors},
 			{"ppcnt_reg_ext", "pnat"}:           {"IB_port_number": mlxreg.ByIBNumber},
 			{"pddr_module_info_ext", "cable_type"}: {
-				"Active_cable": uint8(mlx.ActiveCable), "Optical_Module": uint8(mlx.Transceiver), "Passive_copper_cable": uint8(mlx.PassiveCopper), "Cable_unplugged": mlxreg.Unplugged,
+				"Active_cable": uint8(mlx.ActiveCable), "Optical_Module": uint8(mlx.Transceiver),
+				"Passive_copper_cable": uint8(mlx.PassiveCopper), "Cable_unplugged": mlxreg.Unplugged,
 			},
 			{"pddr_link_down_info_page_ext", "down_blame"}: {"Local_phy": uint8(mlx.LocalSide), "Remote_phy": uint8(mlx.RemoteSide)},
 			{"pddr_link_down_info_page_ext", "local_reason_opcode"}: {
-				"Unknown_reason": uint8(mlx.DownUnknown), "Hi_SER_or_Hi_BER": uint8(mlx.DownBitErrors), "Down_by_management_command": uint8(mlx.DownByCommand),
-				"Cable_was_unplugged": uint8(mlx.DownUnplugged), "Thermal_shutdown": uint8(mlx.DownOverheated),
+				"Unknown_reason": uint8(mlx.DownUnknown), "Hi_SER_or_Hi_BER": uint8(mlx.DownBitErrors),
+				"Down_by_management_command": uint8(mlx.DownByCommand),
+				"Cable_was_unplugged":        uint8(mlx.DownUnplugged), "Thermal_shutdown": uint8(mlx.DownOverheated),
 			},
 		} {
 			enum := "," + all.field(where[0], where[1]).Enum + ","

@@ -113,9 +113,9 @@ func TestSweepNamesItsHoles(t *testing.T) {
 		want := map[*smp.Node]error{dead: ibmad.ErrTimeout, moved: smp.ErrWrongNode,
 			tiring: ibmad.ErrTimeout, odd: ibmad.Status(0x0400)}
 		named := map[*smp.Node]bool{}
-		for _, hole := range partial.Nodes {
-			if named[hole.Node] = true; !errors.Is(hole, want[hole.Node]) || (hole.Port == 3) != (hole.Node == odd) {
-				t.Error(hole)
+		for _, unread := range partial.Nodes {
+			if named[unread.Node] = true; !errors.Is(unread, want[unread.Node]) || (unread.Port == 3) != (unread.Node == odd) {
+				t.Error(unread)
 			}
 		}
 		before, around := find(devices, tiring).Ports, find(devices, odd)

@@ -44,7 +44,7 @@ func TestClearTakesOnlyItsCounter(t *testing.T) {
 func TestRefusedClears(t *testing.T) {
 	r := newRig(t, sim.FatTree(1, 4))
 	_, err := pma.ReadAndClear(r.ctx, r.client, r.sls, 1, 1, pma.FECCounters)
-	_, err := pma.ReadAndClear(r.ctx, r.client, r.sls, r.Node("leaf-01").Port(0).LID(), pma.AllPorts, pma.ErrorCounters)
+	_, err = pma.ReadAndClear(r.ctx, r.client, r.sls, r.Node("leaf-01").Port(0).LID(), pma.AllPorts, pma.ErrorCounters)
 	if err == nil {
 		t.Error("cleared all ports after reading only their sum")
 	}

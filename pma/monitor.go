@@ -45,10 +45,10 @@ type Monitor struct {
 	filledAt time.Time // when the SLs were last asked for
 
 	roster
-	view     viewState
-	lookErr  error
-	lookedAt time.Time
-	lookGap  time.Duration // from one discovery to the next
+	view         viewState
+	discoveryErr error
+	discoveredAt time.Time
+	discoveryGap time.Duration // from one discovery to the next
 }
 
 // Connect opens a port for a [Monitor], at first and whenever the port has been
@@ -149,22 +149,22 @@ func (m *Monitor) Sweep(ctx context.Context) (*Snapshot, error) {
 		}
 		return nil, err
 	}
-	holes := &smp.PartialError{Op: "sweep", Err: m.lookErr}
+	unread := &smp.PartialError{Op: "sweep", Err: m.discoveryErr}
 	for _, d := range m.devices {
-		holes.Nodes = append(holes.Nodes, d.settle()...)
+		unread.Nodes = append(unread.Nodes, d.settle()...)
 	}
 	if m.clearsStuck {
-		holes.Err = errors.Join(holes.Err, m.clearStuck(ctx))
+		unread.Err = errors.Join(unread.Err, m.clearStuck(ctx))
 	}
-	s := &Snapshot{Ports: m.report(), Subnet: m.subnet, LookErr: m.lookErr, Polling: m.polling, Round: m.round}
+	s := &Snapshot{Ports: m.report(), Subnet: m.subnet, LookErr: m.discoveryErr, Polling: m.polling, Round: m.round}
 	if m.keep != nil && len(s.Ports) == 0 {
-		holes.Err = errors.Join(holes.Err, ErrNoPorts)
+		unread.Err = errors.Join(unread.Err, ErrNoPorts)
 	}
 	s.Time, s.Duration, s.MADs = time.Now(), time.Since(began), statsSince(before, m.client.Stats())
-	if holes.Err == nil && holes.Nodes == nil {
+	if unread.Err == nil && unread.Nodes == nil {
 		return s, nil
 	}
-	return s, holes
+	return s, unread
 }
 
 func (m *Monitor) open() error {
@@ -206,9 +206,9 @@ func (m *Monitor) gather(ctx context.Context) error {
 	}
 	status := m.takeNotices()
 	m.catchUp(status)
-	if m.view == viewCurrent && time.Since(m.lookedAt) < m.lookGap {
+	if m.view == viewCurrent && time.Since(m.discoveredAt) < m.discoveryGap {
 		m.refill(ctx, status.Noticed)
-	} else if err := m.look(ctx); err != nil {
+	} else if err := m.discover(ctx); err != nil {
 		return err
 	}
 	changed, err := m.read(ctx, true)
@@ -224,7 +224,7 @@ func (m *Monitor) gather(ctx context.Context) error {
 		m.on(changeSuspected)
 	}
 	suspects := m.suspects(quiet)
-	if m.view == viewCurrent && !m.prefersLook(suspects) && (quiet || !m.hasIdleLinkToLookAt()) {
+	if m.view == viewCurrent && !m.prefersDiscovery(suspects) && (quiet || !m.hasUncheckedIdleLink()) {
 		if err := m.verifyLIDs(ctx, suspects); err != nil || m.view == viewCurrent {
 			return err
 		}
@@ -234,7 +234,7 @@ func (m *Monitor) gather(ctx context.Context) error {
 
 // gatherAgain discovers the subnet, and reads the devices that have changed.
 func (m *Monitor) gatherAgain(ctx context.Context) error {
-	if err := m.look(ctx); err != nil {
+	if err := m.discover(ctx); err != nil {
 		return err
 	}
 	if _, err := m.read(ctx, false); err != nil {

@@ -149,11 +149,11 @@ func (d *day) judge(f *flow) (pma.Total, error) {
 	return got, nil
 }
 
-// sweepAndJudge returns the sweep's holes.
-func (d *day) sweepAndJudge(now int) (holes error) {
+// sweepAndJudge returns the nodes and ports that the sweep could not read.
+func (d *day) sweepAndJudge(now int) (unread error) {
 	d.log.Reset()
-	if d.last, holes = d.monitor.Sweep(d.t.Context()); d.last == nil {
-		d.t.Fatalf("step %d: %v", now, holes)
+	if d.last, unread = d.monitor.Sweep(d.t.Context()); d.last == nil {
+		d.t.Fatalf("step %d: %v", now, unread)
 	}
 	if d.log.Count(func(r sim.Request) bool { return r.Method == ibmad.MethodSet && r.Class != ibmad.ClassSA }) != 0 {
 		d.t.Fatalf("step %d sent a Set", now)
@@ -170,13 +170,13 @@ func (d *day) sweepAndJudge(now int) (holes error) {
 			d.seen["stuck"]++
 		}
 	}
-	return holes
+	return unread
 }
 
 func (d *day) run() {
 	const steps, calm = int(24 * time.Hour / step), 30
 
-	var holes error
+	var unread error
 	for now := range steps {
 		next := time.After(step)
 		for _, mend := range d.mend[now] {
@@ -188,11 +188,11 @@ func (d *day) run() {
 			d.disturb(now)
 		}
 		d.count()
-		holes = d.sweepAndJudge(now)
+		unread = d.sweepAndJudge(now)
 		<-next
 	}
-	if holes != nil || d.seen["stuck"] == 0 || d.seen["lower bound"] == 0 {
-		d.t.Errorf("the day had %v, and ended with %v", d.seen, holes)
+	if unread != nil || d.seen["stuck"] == 0 || d.seen["lower bound"] == 0 {
+		d.t.Errorf("the day had %v, and ended with %v", d.seen, unread)
 	}
 }
 
@@ -241,14 +241,14 @@ func (d *day) chaoticStep(now int) {
 	d.count()
 	ctx, cancel := context.WithTimeout(d.t.Context(), time.Millisecond<<d.random.IntN(30))
 	defer cancel()
-	var holes error
-	if d.last, holes = d.monitor.Sweep(ctx); d.last == nil {
+	var unread error
+	if d.last, unread = d.monitor.Sweep(ctx); d.last == nil {
 		return
 	}
 	for _, f := range d.flows {
 		got, err := d.judge(f)
-		if p := d.port(f.port); err == nil && holes == nil && p.Err != nil && !errors.Is(p.Err, pma.ErrGone) {
-			err = fmt.Errorf("its hole was not reported: %w", p.Err)
+		if p := d.port(f.port); err == nil && unread == nil && p.Err != nil && !errors.Is(p.Err, pma.ErrGone) {
+			err = fmt.Errorf("its failure was not reported: %w", p.Err)
 		}
 		if err != nil {
 			d.t.Fatalf("step %d: %v %v is %+v, but %v", now, f.port, f.counter, got, err)

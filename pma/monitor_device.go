@@ -153,7 +153,7 @@ func (d *device) beganToRefuse() bool {
 
 // settle ends the sweep, and adds the readings to the totals. It returns what was
 // not read, unless the device is gone.
-func (d *device) settle() (holes []*smp.NodeError) {
+func (d *device) settle() (unread []*smp.NodeError) {
 	switch {
 	case d.state == gone:
 		d.fail(ErrGone)
@@ -161,7 +161,7 @@ func (d *device) settle() (holes []*smp.NodeError) {
 		d.fail(smp.ErrWrongNode)
 	}
 	if d.results == nil && d.state != gone && len(d.ports) > 0 {
-		holes = append(holes, d.end.Errorf("%w", d.err))
+		unread = append(unread, d.end.Errorf("%w", d.err))
 	}
 	for i, h := range d.ports {
 		switch {
@@ -169,12 +169,12 @@ func (d *device) settle() (holes []*smp.NodeError) {
 			h.miss(d.err)
 		case d.results[i].err != nil:
 			h.miss(d.results[i].err)
-			holes = append(holes, h.Port.Errorf("%w", h.Err))
+			unread = append(unread, h.Port.Errorf("%w", h.Err))
 			d.agent.probed = false // its capabilities may have changed
 		default:
 			h.add(&d.results[i].reading)
 		}
 	}
 	d.fail(nil)
-	return holes
+	return unread
 }

@@ -12,10 +12,10 @@ import (
 
 // linksChanged reports whether a link has gone down or come back since the last discovery.
 //
-// LinkDownedCounter tells, unless it is stuck or the device does not count. So a port
-// whose counter is stuck is asked for its state; and unless the subnet is quiet (see isQuiet),
-// so is one that has received nothing. While the subnet is followed, the
-// counters only tell again what notices have told, and the port's state confirms that.
+// LinkDownedCounter shows that, unless it is stuck or the device does not count. So a port
+// whose counter is stuck is asked for its state. A port that has received nothing is asked
+// too, unless the subnet is quiet (see isQuiet). While the subnet is followed, a rise of the
+// counter may only repeat what notices have reported, so the port's state is checked first.
 func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool, error) {
 	toAsk := map[*device][]*smp.Port{}
 	ask := func(p *smp.Port) {
@@ -38,7 +38,7 @@ func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool,
 			}
 		}
 	}
-	holes, err := m.visit(ctx, slices.Collect(maps.Keys(toAsk)), func(d *device, at *smp.Device) error {
+	unread, err := m.visit(ctx, slices.Collect(maps.Keys(toAsk)), func(d *device, at *smp.Device) error {
 		return at.Each(ctx, len(toAsk[d]), func(i int) error {
 			info, err := smp.Get[smp.PortInfo](ctx, m.client, at.Address, toAsk[d][i].Num)
 			if err == nil && info.State != toAsk[d][i].Info.State {
@@ -47,20 +47,21 @@ func (m *Monitor) linksChanged(ctx context.Context, quiet, followed bool) (bool,
 			return err
 		})
 	})
-	return len(holes) > 0, err
+	return len(unread) > 0, err
 }
 
-// hasIdleLinkToLookAt reports whether a link has received nothing, and no SMP may ask
-// for its state. Only a discovery then tells whether it is down, unless the SA is silent.
-func (m *Monitor) hasIdleLinkToLookAt() bool {
+// hasUncheckedIdleLink reports whether a link has received nothing, and its state cannot
+// be read because SMPs are not in use. Only a discovery then shows whether the link is
+// down. It reports false while the SA does not answer.
+func (m *Monitor) hasUncheckedIdleLink() bool {
 	return !errors.Is(m.polling, ibmad.ErrTimeout) && slices.ContainsFunc(m.devices, func(d *device) bool {
 		return !hasRoute(d.end) &&
 			d.anyReading(func(h *history, r *Reading) bool { return m.mayBeDownUnseen(d, h) && h.receivedNothing(r) })
 	})
 }
 
-// mayBeDownUnseen reports whether a port's link could go down with no node falling
-// silent, as a host that is being read does.
+// mayBeDownUnseen reports whether a port's link could go down unnoticed. The link
+// to a host that is being read cannot, because that host would stop answering.
 func (m *Monitor) mayBeDownUnseen(d *device, h *history) bool {
 	if !d.state.isListed() || h.State <= smp.StateDown || h.Time.IsZero() || h.Port.Node.Type != smp.Switch {
 		return false
@@ -78,7 +79,7 @@ func hasRoute(p *smp.Port) bool {
 	return directed
 }
 
-// nearerEnd returns the end of a switch's cable whose route does not lead through it.
+// nearerEnd returns the end of a switch's cable whose route does not lead through that cable.
 func nearerEnd(p *smp.Port) *smp.Port {
 	if p.Peer == nil || p.Peer.Node.Type != smp.Switch {
 		return p

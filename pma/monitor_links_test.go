@@ -149,7 +149,7 @@ func TestMonitorAsksForNoSinglePathsAfterAChange(t *testing.T) {
 	})
 }
 
-func TestMonitorLooksOnlyAtTheSwitchOfANotice(t *testing.T) {
+func TestMonitorReadsOnlyTheSwitchOfANotice(t *testing.T) {
 	for _, label := range []string{"leaf-03[2]", "leaf-03[40]"} { // to a host, and to a spine
 		t.Run(label, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -232,7 +232,7 @@ func TestMonitorReportsAFilterThatAcceptsNothing(t *testing.T) {
 	})
 }
 
-func TestMonitorLooksAfterALinkDownWhoseNoticeIsLost(t *testing.T) {
+func TestMonitorDiscoversAfterALinkDownWhoseNoticeIsLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watch(t, sim.FatTree(15, 8), false)
 		p := w.Node("leaf-03").Port(5)
@@ -248,20 +248,20 @@ func TestMonitorLooksAfterALinkDownWhoseNoticeIsLost(t *testing.T) {
 	})
 }
 
-func TestMonitorFollowsWithTheKeysAndAliasesOfItsLook(t *testing.T) {
+func TestMonitorFollowsWithTheKeysAndAliasesOfItsDiscovery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		keys, topology, looks := smp.Keys{Default: 7}, sim.FatTree(15, 8), 0
+		keys, topology, discoveries := smp.Keys{Default: 7}, sim.FatTree(15, 8), 0
 		host := topology.Nodes[8].Port(1)
 		w := watch(t, topology, false, pma.WithSubnet(func(ctx context.Context, client *ibmad.Client) (*smp.Subnet, error) {
-			looks++
+			discoveries++
 			return smp.Discover(ctx, client, smp.WithKeys(keys), smp.WithAliases(map[ibmad.GUID]string{host.Node.GUID: "login"}))
 		}, nil))
 		w.SetKeys(keys)
 		w.Disconnect(host)
 		w.sweep()
 		w.Connect(host, host.Peer)
-		if w.sweep(); looks != 1 || w.port(host).Port.Node.Name() != "login" {
-			t.Errorf("after %d looks it is %+v", looks, w.port(host))
+		if w.sweep(); discoveries != 1 || w.port(host).Port.Node.Name() != "login" {
+			t.Errorf("after %d discoveries it is %+v", discoveries, w.port(host))
 		}
 	})
 }

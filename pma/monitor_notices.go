@@ -21,7 +21,7 @@ func (m *Monitor) subscribe(ctx context.Context, sls SLSource) {
 	}
 }
 
-// takeNotices takes in the follower's status, all but its subnet.
+// takeNotices applies the follower's status, except for its subnet: see catchUp.
 func (m *Monitor) takeNotices() smp.FollowerStatus {
 	if m.follower == nil {
 		return smp.FollowerStatus{Polling: m.polling}
@@ -35,8 +35,9 @@ func (m *Monitor) takeNotices() smp.FollowerStatus {
 	return status
 }
 
-// catchUp takes in the subnet that notices have led to. That must come before the
-// reads: unlike a discovery it has not seen every LID, and so cannot vouch for a reading.
+// catchUp applies the subnet that the follower has built from notices. Call it before the
+// reads. Unlike a discovery, the follower has not checked every LID, so its subnet cannot
+// confirm a reading that was taken earlier.
 func (m *Monitor) catchUp(status smp.FollowerStatus) {
 	switch {
 	case status.Subnet == nil || status.Subnet == m.subnet || m.view != viewCurrent:
@@ -44,7 +45,7 @@ func (m *Monitor) catchUp(status smp.FollowerStatus) {
 		m.on(addressesLost)
 	default:
 		m.update(status.Subnet, &m.monitorSettings)
-		m.lookErr = status.Holes
+		m.discoveryErr = status.Holes
 	}
 }
 

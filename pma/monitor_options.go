@@ -10,7 +10,9 @@ import (
 
 // The settings of a [Monitor] that was given no options.
 const (
-	DefaultLookEvery   = 2 * time.Minute
+	// DefaultLookEvery is the longest time between two discoveries of the subnet.
+	DefaultLookEvery = 2 * time.Minute
+	// DefaultForgetAfter is how long a port is kept after it has left the subnet.
 	DefaultForgetAfter = 24 * time.Hour
 )
 
@@ -18,19 +20,19 @@ const (
 type MonitorOption func(*monitorSettings)
 
 type monitorSettings struct {
-	counters               CounterSet
-	find                   func(context.Context, *ibmad.Client) (*smp.Subnet, error)
-	verify                 func(context.Context, *ibmad.Client, *smp.Port) error
-	keep                   func(*smp.Port) bool
-	lookEvery, forgetAfter time.Duration
-	noNotices              bool
-	clearsStuck            bool
+	counters                   CounterSet
+	find                       func(context.Context, *ibmad.Client) (*smp.Subnet, error)
+	verify                     func(context.Context, *ibmad.Client, *smp.Port) error
+	keep                       func(*smp.Port) bool
+	discoverEvery, forgetAfter time.Duration
+	noNotices                  bool
+	clearsStuck                bool
 }
 
 func newMonitorSettings(options []MonitorOption) monitorSettings {
 	s := monitorSettings{
-		counters:  ErrorCounters | TrafficCounters | FECCounters,
-		lookEvery: DefaultLookEvery, forgetAfter: DefaultForgetAfter,
+		counters:      ErrorCounters | TrafficCounters | FECCounters,
+		discoverEvery: DefaultLookEvery, forgetAfter: DefaultForgetAfter,
 	}
 	for _, option := range options {
 		option(&s)
@@ -47,11 +49,11 @@ func newMonitorSettings(options []MonitorOption) monitorSettings {
 // since they show when links and LIDs change.
 func WithTotals(set CounterSet) MonitorOption { return func(s *monitorSettings) { s.counters = set } }
 
-// WithWatchedPorts makes a monitor read only the ports for which keep returns true.
-// It is asked after each discovery and change, and a port once watched stays so. Each
-// discovery makes new Port values, so compare [smp.Port.ID] and not pointers. While keep
-// accepts no port, each sweep comes with [ErrNoPorts]. Discoveries still cover the whole
-// subnet, unless [WithSubnet] says otherwise.
+// WithWatchedPorts makes a monitor read only the ports for which keep returns true. The
+// monitor calls keep after each discovery and change, and never stops watching a port
+// that keep has accepted. Each discovery makes new Port values, so compare [smp.Port.ID]
+// and not pointers. While keep accepts no port, each sweep comes with [ErrNoPorts].
+// Discoveries still cover the whole subnet, unless [WithSubnet] says otherwise.
 func WithWatchedPorts(keep func(*smp.Port) bool) MonitorOption {
 	return func(s *monitorSettings) { s.keep = keep }
 }
@@ -75,12 +77,12 @@ func WithSubnet(
 // With zero, each sweep begins with one. Keep it below the time for which the
 // [SLSource] keeps an SL.
 func WithLookEvery(d time.Duration) MonitorOption {
-	return func(s *monitorSettings) { s.lookEvery = d }
+	return func(s *monitorSettings) { s.discoverEvery = d }
 }
 
 // WithForgetAfter sets for how long a port is kept once it has left the subnet: see
-// [ErrGone]. Those that left first go sooner if more than 1,024 have left, and more
-// than the subnet ever had at one time.
+// [ErrGone]. Ports are forgotten sooner, oldest first, when the number that have
+// left exceeds both 1,024 and the most ports that the subnet has had at one time.
 func WithForgetAfter(d time.Duration) MonitorOption {
 	return func(s *monitorSettings) { s.forgetAfter = d }
 }

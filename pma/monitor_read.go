@@ -108,9 +108,9 @@ func (m *Monitor) suspects(quiet bool) []*device {
 	})
 }
 
-// prefersLook reports whether one discovery puts less load on the SA than a query for
+// prefersDiscovery reports whether one discovery puts less load on the SA than a query for
 // each suspect, as after somebody has cleared the whole subnet.
-func (m *Monitor) prefersLook(suspects []*device) bool {
+func (m *Monitor) prefersDiscovery(suspects []*device) bool {
 	return m.verify != nil && len(suspects) > max(fanout.Devices, len(m.devices)/2)
 }
 
@@ -142,9 +142,9 @@ func (m *Monitor) verifyLIDs(ctx context.Context, suspects []*device) error {
 		case ask.Err() != nil:
 			err = context.Cause(ask)
 		case errors.Is(err, ibmad.ErrTimeout) && unanswered.Add(1) == maxUnanswered:
-			giveUp(fmt.Errorf("%w to the checks of other LIDs", ibmad.ErrTimeout))
+			giveUp(fmt.Errorf("%w to the checks of other LIDs, so this one was not tried", ibmad.ErrTimeout))
 		}
-		d.fail(fmt.Errorf("not used, since LID %d could not be checked: %w", d.lid, err))
+		d.fail(fmt.Errorf("the counters were not used, since LID %d could not be checked: %w", d.lid, err))
 		return err
 	})
 	for _, d := range suspects {
@@ -158,7 +158,7 @@ func (m *Monitor) verifyLIDs(ctx context.Context, suspects []*device) error {
 // clearStuck clears the stuck counters of the ports that the sweep has just read.
 // Their LIDs have been verified.
 func (m *Monitor) clearStuck(ctx context.Context) error {
-	holes, err := m.visit(ctx, m.devices, func(d *device, _ *smp.Device) error {
+	unread, err := m.visit(ctx, m.devices, func(d *device, _ *smp.Device) error {
 		for _, h := range d.ports {
 			set := h.stuck & h.recent &^ FECCounters
 			if h.Err != nil || set == 0 {
@@ -180,5 +180,5 @@ func (m *Monitor) clearStuck(ctx context.Context) error {
 		}
 		return nil
 	})
-	return errors.Join(err, smp.Partial("clear", holes))
+	return errors.Join(err, smp.Partial("clear", unread))
 }

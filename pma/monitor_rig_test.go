@@ -57,7 +57,7 @@ func connectTo(fabric *sim.Subnet) pma.Connect {
 }
 
 // bothWays runs a test on a fat tree of 4 leaves and 2 spines, which the monitor
-// looks at by discovery and then through the SA.
+// reads by discovery and then through the SA.
 func bothWays(t *testing.T, test func(*watched), options ...pma.MonitorOption) {
 	t.Helper()
 	for name, bySA := range map[string]bool{"discovery": false, "SA": true} {
@@ -83,7 +83,7 @@ func (w *watched) try() (err error) {
 	return err
 }
 
-// sweep is try for a sweep that must have no holes.
+// sweep is try for a sweep that must read every port.
 func (w *watched) sweep() {
 	w.t.Helper()
 	if err := w.try(); err != nil {
@@ -119,7 +119,7 @@ func (w *watched) others() int {
 	})
 }
 
-// trickle keeps the links between switches from being idle, which would call for a look.
+// trickle keeps the links between switches from being idle, which would call for a discovery.
 func (w *watched) trickle() {
 	for p := range w.Topology().Ports() {
 		if p.Peer != nil && p.Node.Type == smp.Switch && p.Peer.Node.Type == smp.Switch {

@@ -64,10 +64,10 @@ func (r *roster) update(subnet *smp.Subnet, s *monitorSettings) (changed bool) {
 		changed = d.found(end, s) || changed
 	}
 
-	behindHoles, kept := r.behindHoles(), detached{}
+	behindUnread, kept := r.behindUnread(), detached{}
 	for _, d := range r.byID {
 		if !r.has(d.end) {
-			changed = d.notFound(subnet, behindHoles[d]) || changed
+			changed = d.notFound(subnet, behindUnread[d]) || changed
 			d.end = kept.of(d.end)
 		}
 		for _, h := range d.links {
@@ -148,7 +148,7 @@ func (h *history) found(p *smp.Port) (changed bool) {
 func (h *history) setState(state smp.PortState) {
 	if state == smp.StateDown {
 		if h.State > smp.StateDown {
-			h.downs[byLooks]++
+			h.downs[byDiscoveries]++
 		}
 		h.Link, h.BestLink = smp.Link{}, smp.Link{}
 	}
@@ -156,7 +156,7 @@ func (h *history) setState(state smp.PortState) {
 }
 
 // notFound handles a discovery that lacks the device, and reports whether the device's state changed.
-func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
+func (d *device) notFound(subnet *smp.Subnet, behindUnread bool) (changed bool) {
 	was := d.state
 	if was != gone && subnet.PortByLID(d.lid) != nil {
 		d.markMoved()
@@ -164,14 +164,14 @@ func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
 		d.fail(smp.ErrWrongNode)
 	}
 	d.verified = false
-	if behindHole {
-		d.on(missedBehindHole)
+	if behindUnread {
+		d.on(missedBehindUnread)
 	} else if d.on(missed) {
 		d.goneAt = time.Now()
 		d.fail(ErrGone)
 	}
 	for _, h := range d.links {
-		if !behindHole {
+		if !behindUnread {
 			h.setState(smp.StateDown)
 		} else if h.State != smp.StateDown {
 			h.State = 0
@@ -180,9 +180,9 @@ func (d *device) notFound(subnet *smp.Subnet, behindHole bool) (changed bool) {
 	return d.state != was
 }
 
-// behindHoles returns the devices that the last discovery missed because it could not
+// behindUnread returns the devices that the last discovery missed because it could not
 // read past some port. Their old cables lead to such a port, whose link is not down.
-func (r *roster) behindHoles() map[*device]bool {
+func (r *roster) behindUnread() map[*device]bool {
 	behind := map[*device]bool{}
 	var follow func(d *device)
 	follow = func(d *device) {

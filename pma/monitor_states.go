@@ -18,8 +18,8 @@ type viewEvent uint8
 const (
 	changeSuspected viewEvent = iota // a link or a device has changed
 	addressesLost                    // LIDs have moved, or our port is new, changed or cut off
-	lookSucceeded
-	lookFailed
+	discoverySucceeded
+	discoveryFailed
 )
 
 func (m *Monitor) on(event viewEvent) {
@@ -28,7 +28,7 @@ func (m *Monitor) on(event viewEvent) {
 		m.view = viewVoid
 	case event == changeSuspected:
 		m.view = max(m.view, viewDoubted)
-	case event == lookSucceeded, m.view == viewDoubted:
+	case event == discoverySucceeded, m.view == viewDoubted:
 		m.view = viewCurrent
 	}
 }
@@ -56,7 +56,7 @@ type deviceEvent uint8
 const (
 	foundAsBefore deviceEvent = iota // by a discovery
 	foundChanged
-	missedBehindHole
+	missedBehindUnread
 	missed
 	lidTaken // by a discovery, or on verifying
 
@@ -79,7 +79,7 @@ func (s deviceState) after(event deviceEvent) deviceState {
 		return displaced
 	case s.isListed():
 		return s.listedAfter(event)
-	case s == displaced, s == gone, event == missedBehindHole:
+	case s == displaced, s == gone, event == missedBehindUnread:
 		return s
 	case event == answered:
 		return hidden
@@ -89,7 +89,7 @@ func (s deviceState) after(event deviceEvent) deviceState {
 
 func (s deviceState) listedAfter(event deviceEvent) deviceState {
 	switch {
-	case event == missedBehindHole:
+	case event == missedBehindUnread:
 		return hiddenSilent
 	case event == timedOut:
 		return silent

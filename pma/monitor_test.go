@@ -28,19 +28,19 @@ func TestMonitorSendsOnlyCounterReads(t *testing.T) {
 		w.SetCounter(p, pma.PortXmitData, 1000)
 		w.sweep()
 		w.want(p, pma.PortXmitData, pma.Total{Count: 4000})
-		first, looks := w.last, 0
+		first, discoveries := w.last, 0
 		for i := range uint64(24) {
 			w.AddCounter(p, pma.PortXmitData, 150)
 			w.sweep()
 			w.want(p, pma.PortXmitData, pma.Total{Count: 4600 + 600*i, Rate: 40, HasRate: true})
 			if w.others() > 0 {
-				looks++
+				discoveries++
 			} else if w.last.MADs.Sent > 2*linkedPorts+15+1 { // and perhaps the subscription's check
 				w.t.Errorf("sent %d MADs, want two for each port and a third for each host", w.last.MADs.Sent)
 			}
 		}
-		if looks != 3 || len(w.last.Ports) != linkedPorts {
-			w.t.Errorf("%d looks in 6 minutes, and %d ports", looks, len(w.last.Ports))
+		if discoveries != 3 || len(w.last.Ports) != linkedPorts {
+			w.t.Errorf("%d discoveries in 6 minutes, and %d ports", discoveries, len(w.last.Ports))
 		}
 		w.last = first
 		w.want(p, pma.PortXmitData, pma.Total{Count: 4000})
@@ -175,7 +175,7 @@ func TestMonitorFindsATradeWhenOneSideFails(t *testing.T) {
 				})
 				_ = w.try()
 				if got, _ := w.port(a).Get(pma.PortRcvPkts); got.Count != 200 || w.port(a).Err == nil {
-					w.t.Errorf("got %+v, want 200 and a hole", got)
+					w.t.Errorf("got %+v, want 200 and an error", got)
 				}
 			})
 		})
@@ -249,7 +249,7 @@ func TestMonitorOwnsUpToATradeThatShowedNothing(t *testing.T) {
 	}, pma.WithoutNotices())
 }
 
-func TestMonitorBelievesNoJumpThatComesOnce(t *testing.T) {
+func TestMonitorAcceptsNoJumpThatComesOnce(t *testing.T) {
 	bothWays(t, func(w *watched) {
 		p := w.host("005")
 		w.SetCounter(p, pma.PortRcvPkts, 7)
@@ -269,7 +269,7 @@ func TestMonitorBelievesNoJumpThatComesOnce(t *testing.T) {
 	})
 }
 
-func TestMonitorBelievesNothingThatItCannotCheck(t *testing.T) {
+func TestMonitorAcceptsNothingThatItCannotCheck(t *testing.T) {
 	bothWays(t, func(w *watched) {
 		a, b := w.host("005"), w.host("009")
 		w.SetCounter(a, pma.PortRcvPkts, 100)
@@ -280,7 +280,7 @@ func TestMonitorBelievesNothingThatItCannotCheck(t *testing.T) {
 		})
 		w.SetCounter(a, pma.PortRcvPkts, 1)
 		if err := w.try(); !errors.Is(err, ibmad.ErrTimeout) || w.port(b).Err != nil {
-			w.t.Errorf("got %v, want a hole at one port", err)
+			w.t.Errorf("got %v, want an error at one port", err)
 		}
 		w.want(a, pma.PortRcvPkts, pma.Total{Count: 100})
 		mend()
@@ -387,7 +387,7 @@ func TestMonitorForgetsAfterTheTimeGiven(t *testing.T) {
 	}, pma.WithForgetAfter(time.Hour))
 }
 
-func TestMonitorKeepsWhatLiesBehindAHole(t *testing.T) {
+func TestMonitorKeepsWhatLiesBehindAnUnreadPort(t *testing.T) {
 	allWays(t, func(w *watched) {
 		leaf, behind := w.Node("leaf-03"), w.host("009")
 		w.sweep()
@@ -415,7 +415,7 @@ func TestMonitorWaitsLittleForADeadNode(t *testing.T) {
 		quick := 0
 		for range 40 {
 			err := w.try()
-			if holes, ok := errors.AsType[*smp.PartialError](err); !ok || len(holes.Nodes) != 1 || w.last.Duration > 6*time.Second {
+			if unread, ok := errors.AsType[*smp.PartialError](err); !ok || len(unread.Nodes) != 1 || w.last.Duration > 6*time.Second {
 				w.t.Fatalf("the sweep took %v and gave %v", w.last.Duration, err)
 			}
 			if w.last.Duration < time.Second/2 {
@@ -625,7 +625,7 @@ func TestWatchSweepsUntilStopped(t *testing.T) {
 }
 
 // The LIDs move when the nth request of a sweep arrives, whatever that is: a read, a
-// check or part of a look.
+// check or part of a discovery.
 func TestMonitorSurvivesAMoveAtAnyMoment(t *testing.T) {
 	for _, nth := range []int{1, 20, 60, 100, 125, 126, 140, 200, 300} {
 		allWays(t, func(w *watched) {
@@ -675,7 +675,7 @@ func TestMonitorChecksAReadingAtANewLID(t *testing.T) {
 	})
 }
 
-func TestMonitorChecksAClearOfEverythingWithOneLook(t *testing.T) {
+func TestMonitorChecksAClearOfEverythingWithOneDiscovery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watch(t, sim.FatTree(600, 64), true, pma.WithTotals(0))
 		for _, count := range []uint64{9, 2} {
@@ -691,7 +691,7 @@ func TestMonitorChecksAClearOfEverythingWithOneLook(t *testing.T) {
 	})
 }
 
-func TestMonitorReadsThroughAHoleInALook(t *testing.T) {
+func TestMonitorReadsThroughAnUnreadPortInADiscovery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := watch(t, sim.FatTree(15, 8), false, pma.WithLookEvery(0))
 		leaf, behind := w.Node("leaf-03"), w.host("009")
@@ -700,7 +700,7 @@ func TestMonitorReadsThroughAHoleInALook(t *testing.T) {
 		for i := range uint64(3) {
 			w.AddCounter(behind, pma.PortRcvPkts, 5)
 			if err := w.try(); err == nil || w.last.LookErr == nil {
-				t.Fatal("the hole was not reported")
+				t.Fatal("the unread port was not reported")
 			}
 			if got, _ := w.port(behind).Get(pma.PortRcvPkts); got.Count != 5*(i+1) || got.Accuracy != pma.Exact {
 				t.Errorf("got %+v", got)

@@ -163,7 +163,7 @@ type history struct {
 // The ways to learn that a link has gone down. They may all see the same event.
 const (
 	byCounter = iota
-	byLooks
+	byDiscoveries
 	byNotices
 	numWitnesses
 )

@@ -137,8 +137,8 @@ func (s *sweep) pass(
 				return false
 			}
 		}
-		for _, hole := range d.Holes() {
-			if !yield(nil, hole) {
+		for _, unread := range d.Holes() {
+			if !yield(nil, unread) {
 				return false
 			}
 		}

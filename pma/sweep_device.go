@@ -91,7 +91,7 @@ func (s *sweep) read(ctx context.Context, d *smp.Device, j *job) error {
 	})
 	if err != nil {
 		j.toClear = nil
-		return fmt.Errorf("given up on: %w", err)
+		return fmt.Errorf("gave up on the device: %w", err)
 	}
 	for i := range ofPorts {
 		if r := &ofPorts[i]; s.ticks && r.Port != nil && r.Port.Peer != nil {
@@ -118,7 +118,7 @@ func (s *sweep) clearRead(ctx context.Context, d *smp.Device, j *job) error {
 	}
 	return d.EachPort(ctx, j.ports, func(i int) error {
 		if age := time.Since(j.readAt); age > maxAge {
-			return fmt.Errorf("not cleared, since that would lose the counts of the %v since it was read",
+			return fmt.Errorf("not cleared, because it was read %v ago and the counts since then would be lost",
 				age.Round(time.Second))
 		}
 		if err := j.agent.clear(ctx, j.ports[i].Num, j.toClear[i]); err != nil {

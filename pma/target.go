@@ -85,7 +85,7 @@ func locate(ctx context.Context, client *ibmad.Client, sls SLSource, lid ibmad.L
 	to := target{client: client, sls: sls, lid: lid, sl: sl, guid: guid}
 	if len(keys.ByPort) > 0 {
 		if to.guid, err = to.portGUID(ctx); err != nil {
-			return target{}, fmt.Errorf("whose PM_Key to send: %w", err)
+			return target{}, fmt.Errorf("cannot tell which PM_Key to send: %w", err)
 		}
 	}
 	if key := keys.Of(to.guid); key != 0 {

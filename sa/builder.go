@@ -15,35 +15,36 @@ type tables struct {
 	ports     []PortInfoRecord
 	switches  []SwitchInfoRecord
 	links     []LinkRecord
-	withLinks bool // they were asked for, so a missing one is a hole
+	withLinks bool // links were asked for, so a missing link is an error
 }
 
-// subnet returns the graph, from the end port with this LID, and its holes.
+// subnet returns the graph, with the end port at this LID as its origin. A partial error lists the
+// nodes and ports that the tables do not describe in full.
 func (t *tables) subnet(op string, origin ibmad.LID) (*smp.Subnet, error) {
 	b := newBuilder()
 	b.addNodes(t.nodes)
 	b.addPorts(t.ports)
 	b.addSwitches(t.switches)
 	b.addLinks(t.links)
-	b.findHoles(t.withLinks)
+	b.findUnread(t.withLinks)
 	if b.byLID[origin] == nil {
 		return nil, fmt.Errorf("%s: it does not list the port to start from, LID %d", op, origin)
 	}
 	subnet := smp.NewSubnetFrom(b.byLID[origin], b.nodes)
 	subnet.Seen = time.Now()
 	if conflicts, ok := errors.AsType[*smp.PartialError](subnet.Conflicts()); ok {
-		b.holes = append(b.holes, conflicts.Nodes...)
+		b.unread = append(b.unread, conflicts.Nodes...)
 	}
-	return subnet, smp.Partial(op, b.holes)
+	return subnet, smp.Partial(op, b.unread)
 }
 
-// builder joins the SA's tables into a graph. They name a port by the LID of its
-// end port and by its number.
+// builder joins the SA's tables into a graph. The tables name a port by the LID
+// of its end port and by its number.
 type builder struct {
 	nodes     []*smp.Node
 	byLID     map[ibmad.LID]*smp.Port // end ports; nil for a LID that several have
 	described map[*smp.Port]bool      // the ports that had a PortInfoRecord
-	holes     []*smp.NodeError
+	unread    []*smp.NodeError
 }
 
 func newBuilder() *builder {
@@ -67,7 +68,7 @@ func (b *builder) addNodes(records []NodeRecord) {
 		}
 		port := node.AddPort(num, r.PortGUID)
 		if port == nil {
-			b.holes = append(b.holes, (&smp.Port{Node: node, Num: num}).Errorf("the node has %d ports", node.NumPorts()))
+			b.unread = append(b.unread, (&smp.Port{Node: node, Num: num}).Errorf("the node has %d ports", node.NumPorts()))
 			continue
 		}
 		port.Info.LID = r.LID
@@ -112,30 +113,30 @@ func (b *builder) addLinks(records []LinkRecord) {
 		switch {
 		case near == nil || near.Peer == far && far != nil:
 		case far == nil:
-			if near.Info.State <= smp.StateDown { // else findHoles reports it
-				b.holes = append(b.holes, near.Errorf("its link leads to LID %d, which the SA does not list", r.ToLID))
+			if near.Info.State <= smp.StateDown { // else findUnread reports it
+				b.unread = append(b.unread, near.Errorf("its link leads to LID %d, which the SA does not list", r.ToLID))
 			}
 		case near.Peer != nil || far.Peer != nil || near == far || near.Num == 0 || far.Num == 0:
-			b.holes = append(b.holes, near.Errorf("the SA's link from it to %v contradicts another record", far))
+			b.unread = append(b.unread, near.Errorf("the SA's link from it to %v contradicts another record", far))
 		default:
 			smp.Connect(near, far)
 		}
 	}
 }
 
-// findHoles reports what one table promises and another lacks.
-func (b *builder) findHoles(withLinks bool) {
+// findUnread notes each port whose records are missing from a table.
+func (b *builder) findUnread(withLinks bool) {
 	for _, node := range b.nodes {
 		for port := range node.Ports() {
 			switch {
 			case port.IsEndPort() && !port.LID().IsUnicast():
-				b.holes = append(b.holes, port.Errorf("%w", ibmad.ErrNoLID))
+				b.unread = append(b.unread, port.Errorf("%w", ibmad.ErrNoLID))
 			case !b.described[port] && (port.IsEndPort() || port.Peer != nil):
-				b.holes = append(b.holes, port.Errorf("the SA has no PortInfo for it"))
+				b.unread = append(b.unread, port.Errorf("the SA has no PortInfo for it"))
 			case port.Num == 0 && node.Switch == smp.SwitchInfo{}:
-				b.holes = append(b.holes, port.Errorf("the SA has no SwitchInfo for it"))
+				b.unread = append(b.unread, port.Errorf("the SA has no SwitchInfo for it"))
 			case withLinks && port.Num != 0 && port.Peer == nil && port.Info.State > smp.StateDown:
-				b.holes = append(b.holes, port.Errorf("its link is up, but the SA does not show the other end"))
+				b.unread = append(b.unread, port.Errorf("its link is up, but the SA does not show the other end"))
 			}
 		}
 	}

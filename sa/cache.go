@@ -27,18 +27,20 @@ var ErrNoPath = errs.NoPath
 //
 // A hit by LID takes no lock and allocates nothing. A miss asks the SA for that
 // one destination, and callers that miss the same one share the query. Once the SA
-// has failed to answer, misses fail at once for 10 s, or until it has moved.
+// has failed to answer, misses fail at once for 10 s, or until the subnet manager
+// has moved.
 //
 // Within a second of a change of subnet manager, the cache drops what the old one
 // said. It learns of a reroute only from [Cache.Subscribe] or from a watch, and never
-// scans the subnet, since every host may have a cache. So entries also expire, and
-// [Cache.Fill] and [Cache.InvalidateAll] get rid of them sooner.
+// scans the subnet, since every host may have a cache. Entries therefore also expire,
+// and [Cache.Fill] and [Cache.InvalidateAll] get rid of them sooner.
 type Cache struct {
 	client *ibmad.Client
 	expiry time.Duration
 
-	// A hit reads only these two. Reading the clock would cost more than all the
-	// rest, so a timer clears current when it is time for keepCurrent.
+	// A hit reads only these two fields. Reading the clock would cost more than
+	// the rest of a hit, so a timer clears current when keepCurrent has work to
+	// do.
 	current atomic.Bool
 	byLID   [ibmad.MaxUnicastLID + 1]atomic.Pointer[entry]
 
@@ -60,7 +62,9 @@ func WithExpiry(d time.Duration) CacheOption { return func(c *Cache) { c.expiry 
 // only what you put in, and a miss is [ErrNoPath].
 func NewCache(client *ibmad.Client, options ...CacheOption) *Cache {
 	c := &Cache{client: client, expiry: DefaultExpiry}
-	c.flights = flights{running: map[*flight]bool{}, latest: map[destination]*flight{}, turns: make(chan struct{}, ibmad.MaxPerSA)}
+	c.flights = flights{
+		running: map[*flight]bool{}, latest: map[destination]*flight{}, turns: make(chan struct{}, ibmad.MaxPerSA),
+	}
 	for _, option := range options {
 		option(c)
 	}
@@ -123,10 +127,10 @@ func (c *Cache) Paths() iter.Seq[PathRecord] {
 	}
 }
 
-// Pin puts in paths that never expire, in place of those to the same LIDs. They go
-// only when they are invalidated, when a [Cache.Fill] brings newer ones, or when
-// the local port's LID changes. Of several paths to one GID, that with the lowest
-// DLID answers for it.
+// Pin puts in paths that never expire, in place of those to the same LIDs. They
+// are dropped only when they are invalidated, when a [Cache.Fill] brings newer
+// ones, or when the local port's LID changes. Of several paths to one GID, a
+// look-up by GID gets the one with the lowest DLID.
 func (c *Cache) Pin(paths []PathRecord) {
 	c.keepCurrent()
 	c.mu.Lock()

@@ -86,7 +86,8 @@ func TestAMissAsksForOneDestination(t *testing.T) {
 		for _, want := range []uint64{3, 0} {
 			r.wantSL(7, slOf(7))
 			byGUID, byGID := must(r.cache.PathToGUID(r.Context(), r.port(8).GUID)), must(r.cache.PathToGID(r.Context(), gid))
-			if byGUID != must(r.cache.PathToLID(r.Context(), 8)) || byGID.DLID != 9 || must(r.cache.GID(r.Context(), 9)) != gid || byGID.SL != slOf(9) {
+			if byGUID != must(r.cache.PathToLID(r.Context(), 8)) || byGID.DLID != 9 ||
+				must(r.cache.GID(r.Context(), 9)) != gid || byGID.SL != slOf(9) {
 				r.Errorf("got %+v and %+v", byGUID, byGID)
 			}
 			r.wantSent(want)
@@ -102,7 +103,8 @@ func TestUnknownDestinations(t *testing.T) {
 		for _, cache := range []*sa.Cache{r.cache, sa.NewCache(nil)} {
 			for i, err := range []error{
 				second(cache.SL(r.Context(), 999)), second(cache.SL(r.Context(), 0)), second(cache.SL(r.Context(), 0xc000)),
-				second(cache.PathToGUID(r.Context(), 42)), second(cache.PathToGUID(r.Context(), 0)), second(cache.PathToGID(r.Context(), ibmad.GID{})),
+				second(cache.PathToGUID(r.Context(), 42)), second(cache.PathToGUID(r.Context(), 0)),
+				second(cache.PathToGID(r.Context(), ibmad.GID{})),
 			} {
 				if !errors.Is(err, sa.ErrNoPath) {
 					r.Errorf("look-up %d gave %v", i, err)
@@ -154,7 +156,8 @@ func TestFillOnAnySubnet(t *testing.T) {
 	property.Check(t, func(rt *rapid.T) {
 		ctx := context.Background()
 		lmc := ibmad.LMC(rapid.IntRange(0, 4).Draw(rt, "lmc"))
-		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"), rapid.IntRange(1, 9).Draw(rt, "switches"), rapid.IntRange(2, 20).Draw(rt, "hosts"), sim.WithLMC(lmc))
+		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"), rapid.IntRange(1, 9).Draw(rt, "switches"),
+			rapid.IntRange(2, 20).Draw(rt, "hosts"), sim.WithLMC(lmc))
 		fabric, ends := withSLs(topology), slices.Collect(topology.EndPorts())
 		client := ibmad.NewClient(fabric.AttachAt(ends[rapid.IntRange(0, len(ends)-1).Draw(rt, "origin")]))
 		defer client.Close()
@@ -169,7 +172,8 @@ func TestFillOnAnySubnet(t *testing.T) {
 		cache := sa.NewCache(client)
 		must(0, cache.Fill(ctx))
 		for _, port := range ends {
-			if path := must(cache.PathToGUID(ctx, port.GUID)); path.DLID != port.LID() || must(cache.SL(ctx, port.LID())) != slOf(port.LID()) {
+			path := must(cache.PathToGUID(ctx, port.GUID))
+			if path.DLID != port.LID() || must(cache.SL(ctx, port.LID())) != slOf(port.LID()) {
 				rt.Fatalf("%v has the path %+v", port, path)
 			}
 		}
@@ -244,7 +248,8 @@ func TestADeadSAIsGivenUpOnOnce(t *testing.T) {
 				for first := range goroutines {
 					callers.Go(func() {
 						for i := first; i < 2000; i += goroutines {
-							if _, err := r.cache.SL(r.Context(), ibmad.LID(1+i)); !errors.Is(err, ibmad.ErrTimeout) && !errors.Is(err, ibmad.StatusBusy) {
+							_, err := r.cache.SL(r.Context(), ibmad.LID(1+i))
+							if !errors.Is(err, ibmad.ErrTimeout) && !errors.Is(err, ibmad.StatusBusy) {
 								r.Errorf("%s: got %v", name, err)
 							}
 						}

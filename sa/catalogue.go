@@ -23,7 +23,9 @@ type tableOf[R any, P interface {
 
 func (tableOf[R, P]) Type() ibmad.AttributeType { return P(nil).AttributeType() }
 
-func (t tableOf[R, P]) Get(ctx context.Context, client *ibmad.Client, filter ibmad.Attribute, options ...Option) ([]ibmad.Attribute, error) {
+func (t tableOf[R, P]) Get(
+	ctx context.Context, client *ibmad.Client, filter ibmad.Attribute, options ...Option,
+) ([]ibmad.Attribute, error) {
 	typed, ok := filter.(P)
 	if !ok && filter != nil {
 		return nil, fmt.Errorf("%T is no filter for a table of %s", filter, t.Type().Name)

@@ -1,5 +1,6 @@
 // Package sa asks the subnet administrator, the part of the subnet manager that
-// answers questions (IBA chapter 15). Any host may, also one that cannot send SMPs.
+// answers questions (IBA chapter 15). Any host may ask, even one that cannot send
+// SMPs.
 //
 // [Get] and [GetTable] read records of any kind: the filter is a record in which
 // you set the fields that must match. A [Cache] knows the path, and so the SL, to

@@ -37,8 +37,8 @@ type entries struct {
 	timer      *time.Timer
 	reviewAt   moment // when the timer fires
 
-	// Invalidations are counted, so that an answer can be dropped if one came
-	// between it and its question.
+	// Invalidations are counted, so that an answer can be dropped if an
+	// invalidation came between the query and the answer.
 	invalidations uint64
 	allInvalidAt  uint64
 	lidsInvalidAt map[ibmad.LID]uint64
@@ -64,7 +64,8 @@ func (c *Cache) find(to destination) *entry {
 	if to.lid != 0 {
 		return c.byLID[to.lid].Load()
 	}
-	// Several GIDs can lead to one LID, so Invalidate leaves them to be noticed here.
+	// Invalidate does not clean byGID, because several GIDs can lead to one LID. A stale entry is
+	// detected here instead.
 	if e := c.byGID[to.gid]; e != nil && e.stored >= c.lidsInvalidAt[e.DLID] {
 		return e
 	}
@@ -82,13 +83,14 @@ func (c *Cache) store(paths []PathRecord, expires moment, withBaseLIDs bool) {
 			delete(c.byGID, paths[i].DGID)
 		}
 	}
-	// Backwards, so that of the virtual ports behind one LID the first, the physical one, stays.
+	// Go backwards, so that where virtual ports share a LID, the physical port, which comes first, is
+	// stored last.
 	for i := len(paths) - 1; i >= 0; i-- {
 		e := &batch[i]
 		*e = entry{paths[i], expires, c.invalidations}
 		// The DLID of a path to another subnet is a router's.
 		if e.DLID.IsUnicast() && (e.DGID.IsZero() || e.DGID.Prefix() == e.SGID.Prefix()) {
-			// The answer to one miss, such as for a virtual port's GID, unpins nothing.
+			// The answer to a single miss, such as for a virtual port's GID, does not replace a pinned path.
 			if old := c.byLID[e.DLID].Load(); old == nil || isLearned(old) || !isLearned(e) || len(paths) > 1 {
 				c.byLID[e.DLID].Store(e)
 			}
@@ -109,8 +111,8 @@ func (c *Cache) store(paths []PathRecord, expires moment, withBaseLIDs bool) {
 	}
 }
 
-// replace stores paths in place of the entries that old picks. Those go last, so
-// that no hit turns into a miss meanwhile.
+// replace stores paths in place of the entries that old picks. The old entries
+// are dropped last, so that no hit turns into a miss meanwhile.
 func (c *Cache) replace(old func(*entry) bool, paths []PathRecord, expires moment) {
 	c.invalidations++
 	c.store(paths, expires, true)
@@ -145,8 +147,8 @@ func (c *Cache) invalidateAll(stale func(*entry) bool) {
 	c.drop(stale)
 }
 
-// invalidatedSince reports whether a destination may have been invalidated since the
-// count of invalidations was this.
+// invalidatedSince reports whether a destination may have been invalidated since
+// c.invalidations had the value count.
 func (c *Cache) invalidatedSince(count uint64, to destination) bool {
 	if to.lid == 0 {
 		return count < c.invalidations
@@ -170,8 +172,8 @@ func (c *Cache) observe(local ibmad.LocalPort) {
 }
 
 // keepCurrent drops the entries that have expired or that a change of the local
-// port has made stale, if it is time to look. The timer is set only from here, so
-// a cache that is not used does no work and can be collected.
+// port has made stale, when the timer says that a check is due. The timer is set
+// only from here, so a cache that is not used does no work and can be collected.
 func (c *Cache) keepCurrent() {
 	const portInterval = moment(time.Second)
 
@@ -188,7 +190,7 @@ func (c *Cache) keepCurrent() {
 	}
 	now := c.now()
 	if now >= c.nextExpiry {
-		// Those that are nearly due go too, so that scans of the table are few.
+		// Also drop entries that expire soon, so that the table is scanned less often.
 		limit := now + moment(max(c.expiry, 0)/16)
 		c.drop(func(e *entry) bool { return e.expires <= limit })
 	}

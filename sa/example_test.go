@@ -112,7 +112,7 @@ func ExampleSubscribe() {
 	fabric.Disconnect(fabric.Node("leaf-02").Port(1))
 	for notice, err := range subscription.Notices(ctx) {
 		if err != nil {
-			log.Print(err) // after smp.ErrNoticesMissed, look at the whole subnet again
+			log.Print(err) // after smp.ErrNoticesMissed, discover the whole subnet again
 		} else if notice.Trap == smp.TrapLinkChanged {
 			fmt.Println(notice)
 			break

@@ -13,14 +13,15 @@ import (
 // paths ahead of time. The cache can be used: each miss asks the SA.
 var ErrNotFilled = errors.New("the path cache was not filled")
 
-// Fill gets the path to every port with one query, in place of all that the SA
-// said before. It is for a program that will visit most of the subnet. The further
-// LIDs of a port with an LMC are left to misses.
+// Fill gets the path to every port with one query, and replaces the SA's earlier
+// answers. It is for a program that will visit most of the subnet. With an LMC, it
+// gets only each port's base LID, and the other LIDs are asked for on a miss.
 //
 // If the table arrives cut, is refused, or has not come after 3 s, Fill asks LID by
-// LID as well. An SA that gives nothing but single paths does not tell the LIDs: the
-// error then matches [ErrNotFilled], and what the SA said before is dropped.
-// [Cache.FillDuring] knows them, and so fills the cache there too.
+// LID as well. If the SA gives only single paths, Fill cannot learn which LIDs are
+// in use. The error then matches [ErrNotFilled], and the SA's earlier answers are
+// dropped. [Cache.FillDuring] takes the LIDs from the subnet, and so works with such
+// an SA too.
 //
 // After any other error the cache is as it was, and misses still ask the SA.
 func (c *Cache) Fill(ctx context.Context) error {
@@ -38,13 +39,15 @@ func (c *Cache) Fill(ctx context.Context) error {
 // Discover runs [smp.Discover] on the cache's client, and fills the cache meanwhile,
 // as [Cache.FillDuring] does.
 func (c *Cache) Discover(ctx context.Context, options ...smp.Option) (*smp.Subnet, error) {
-	return c.FillDuring(ctx, func(ctx context.Context) (*smp.Subnet, error) { return smp.Discover(ctx, c.client, options...) })
+	return c.FillDuring(ctx, func(ctx context.Context) (*smp.Subnet, error) {
+		return smp.Discover(ctx, c.client, options...)
+	})
 }
 
 // FillDuring fills the cache while find gets the subnet, and returns what find does.
-// If no table of paths has come after 3 s, it asks for those to the subnet's ports
-// singly. If that fails too, the cache is as it was, and the subnet comes with a
-// [*smp.PartialError] that matches [ErrNotFilled] and the cause.
+// If no table of paths has come after 3 s, it asks for the path to each of the
+// subnet's ports. If that fails too, the cache is as it was, and the subnet comes
+// with a [*smp.PartialError] that matches [ErrNotFilled] and the cause.
 func (c *Cache) FillDuring(ctx context.Context, find func(context.Context) (*smp.Subnet, error)) (*smp.Subnet, error) {
 	if find == nil {
 		return nil, smp.ErrNoSubnet
@@ -68,17 +71,17 @@ func (c *Cache) FillDuring(ctx context.Context, find func(context.Context) (*smp
 	} else if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	holes := smp.PartialError{Op: "discover", Err: err}
+	unread := smp.PartialError{Op: "discover", Err: err}
 	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
-		holes = *partial
+		unread = *partial
 	}
-	holes.Err = errors.Join(holes.Err, fmt.Errorf("%w: %w", ErrNotFilled, fillErr))
-	return subnet, &holes
+	unread.Err = errors.Join(unread.Err, fmt.Errorf("%w: %w", ErrNotFilled, fillErr))
+	return subnet, &unread
 }
 
 // awaitFill waits for the Fill that is under way, and reports whether there was one.
-// A miss that got no answer does so, as an SA that works on a table may answer
-// nothing else.
+// A miss that got no answer calls it, because an SA that is working on a table may
+// answer nothing else.
 func (c *Cache) awaitFill(ctx context.Context) bool {
 	c.mu.Lock()
 	fill := c.filling
@@ -89,7 +92,7 @@ func (c *Cache) awaitFill(ctx context.Context) bool {
 	select {
 	case <-fill.done:
 	case <-ctx.Done():
-	case <-time.After(DefaultTableTimeout): // the miss may be find's, for which FillDuring waits
+	case <-time.After(DefaultTableTimeout): // avoids a deadlock if FillDuring's find caused the miss
 	}
 	return true
 }

@@ -49,7 +49,8 @@ func TestFillOnHardSAs(t *testing.T) {
 		fill, both time.Duration // how long Fill and Discover take
 		notFilled  bool          // by Fill
 	}{
-		"slow tables":       {hook: func() sim.Hook { return forTables(sim.Fault{Delay: 3500 * time.Millisecond}) }, fill: 3 * second, both: 3 * second},
+		"slow tables": {hook: func() sim.Hook { return forTables(sim.Fault{Delay: 3500 * time.Millisecond}) },
+			fill: 3 * second, both: 3 * second},
 		"dropped tables":    {hook: func() sim.Hook { return forTables(sim.Fault{Drop: true}) }, fill: 3 * second, both: 3 * second},
 		"refused tables":    {hook: func() sim.Hook { return forTables(sim.Fault{Status: ibmad.Status(sa.StatusDenied)}) }},
 		"one slow thread":   {hook: func() sim.Hook { return blockedFor(12 * second) }, fill: 12 * second, both: 12 * second},
@@ -101,8 +102,9 @@ func TestAFailedFillIsNoDeadSA(t *testing.T) {
 		remove := r.fabric.Intercept(func(q sim.Request) sim.Fault { return sim.Fault{Drop: q.Class == ibmad.ClassSA} })
 		r.fabric.Kill(r.port(9).Node)
 		subnet, err := r.cache.Discover(r.Context())
-		holes, _ := errors.AsType[*smp.PartialError](err)
-		if subnet == nil || holes == nil || len(holes.Nodes) != 1 || !errors.Is(holes.Err, sa.ErrNotFilled) || !errors.Is(holes.Err, ibmad.ErrTimeout) {
+		unread, _ := errors.AsType[*smp.PartialError](err)
+		if subnet == nil || unread == nil || len(unread.Nodes) != 1 ||
+			!errors.Is(unread.Err, sa.ErrNotFilled) || !errors.Is(unread.Err, ibmad.ErrTimeout) {
 			r.Errorf("got %v", err)
 		}
 		remove()
@@ -144,7 +146,8 @@ type keyed struct {
 func (k keyed) Send(p ibmad.Packet) error {
 	var header sa.Header
 	isGroups := ibmad.AttributeID(p.Data[17]) == new(sa.MCMemberRecord).AttributeID()
-	if ibmad.Class(p.Data[1]) == ibmad.ClassSA && !isGroups && (header.UnmarshalBinary(p.Data[ibmad.HeaderSize:]) != nil || header.SMKey != sim.SMKey) {
+	if ibmad.Class(p.Data[1]) == ibmad.ClassSA && !isGroups &&
+		(header.UnmarshalBinary(p.Data[ibmad.HeaderSize:]) != nil || header.SMKey != sim.SMKey) {
 		k.t.Errorf("a request for attribute %x has no key", p.Data[16:18])
 	}
 	return k.Transport.Send(p)

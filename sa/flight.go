@@ -9,7 +9,7 @@ import (
 )
 
 // errAskAgain ends the flights that went to a subnet manager that has since moved,
-// or from a LID that is no longer ours. Their callers start new ones.
+// or from a LID that our port has since lost. Their callers start new ones.
 var errAskAgain = errors.New("the local port has changed")
 
 // destination is a LID or a GID or, for a Fill, neither.
@@ -47,8 +47,8 @@ type flight struct {
 // flights is the queries that a Cache has under way.
 type flights struct {
 	running map[*flight]bool
-	latest  map[destination]*flight // of those, the one that a new caller may join
-	filling *flight                 // of those, the newest Fill
+	latest  map[destination]*flight // the running flight that a new caller may join
+	filling *flight                 // the newest running Fill
 
 	// turns has a place for each query that the client lets through at once. The
 	// others wait here and not in the client, so that none is sent to an SA that
@@ -168,8 +168,8 @@ func (c *Cache) run(ctx context.Context, f *flight) {
 		c.keep(f, paths)
 	}
 	c.end(f, err)
-	// Silence shows no dead SA if it was asked for a table: it may drop tables, or be
-	// at work on this one.
+	// A timeout does not show that the SA is dead while a table has been asked for.
+	// The SA may drop requests for tables, or be busy with this one.
 	if f.to.isFill() || isUnanswered(err) && c.filling != nil {
 		return
 	}
@@ -207,7 +207,7 @@ func (c *Cache) keep(f *flight, paths []PathRecord) {
 	}
 	c.store(paths, c.expiryFromNow(), f.to.lid == 0)
 	if e := c.byGID[f.path.DGID]; e != nil && f.to.lid == 0 {
-		// The SA may spell the GID otherwise: fe80:: stands for any prefix.
+		// The SA may give the GID with another prefix, because fe80:: stands for any.
 		c.byGID[f.to.gid] = e
 	}
 }

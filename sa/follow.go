@@ -15,9 +15,9 @@ import (
 // acted on each before you get it.
 //
 // When a port comes or goes, the paths to it are dropped. When a link changes, or
-// notices were missed, all paths are, pinned ones too, since the manager may give any
-// of them another SL. Nothing reports when it has rerouted, so they are dropped again
-// after 2, 10 and 60 s.
+// notices were missed, all paths are dropped, pinned ones too, since the manager may
+// give any of them another SL. Nothing reports when it has rerouted, so they are
+// dropped again after 2, 10 and 60 s.
 //
 // The manager does not report every change, and the cache never reads the subnet itself.
 // Such a change reaches it by [Cache.TakeChanges], or when its entries expire.
@@ -25,8 +25,8 @@ func (c *Cache) Subscribe(ctx context.Context) (smp.Subscription, error) {
 	return subscribe(ctx, c.client, c)
 }
 
-// TakeChanges drops the paths as a notice of a link does, unless all that has changed is
-// names. [smp.Watch] and [smp.Follower] call it on the cache that is their subscriber.
+// TakeChanges drops all paths, as a notice of a link change does, unless only names have
+// changed. [smp.Watch] and [smp.Follower] call it when the cache is their subscriber.
 func (c *Cache) TakeChanges(changes []smp.Change) {
 	if slices.ContainsFunc(changes, func(c smp.Change) bool { return c.Kind != smp.NodeRenamed }) {
 		c.awaitReroute()
@@ -54,7 +54,7 @@ func (c *Cache) awaitReroute() {
 	}
 }
 
-// stopDrops needs the mutex.
+// stopDrops stops the timers of awaitReroute. The caller holds the mutex.
 func (c *Cache) stopDrops() {
 	for _, timer := range c.drops {
 		timer.Stop()

@@ -58,12 +58,15 @@ type groupReader struct {
 	options []Option
 }
 
-// listGroups returns a record for each group that matches. It asks without the key,
-// with which the SA lists members, and so leaves out the groups that have none. Only
-// an SA that wants its key for any table gets it.
-func listGroups(ctx context.Context, client *ibmad.Client, filter *MCMemberRecord, options ...Option) ([]MCMemberRecord, error) {
+// listGroups returns a record for each group that matches. It first asks without the
+// key, because with the key the SA lists members, and so leaves out empty groups. It
+// sends the key only if the SA does not answer without it.
+func listGroups(
+	ctx context.Context, client *ibmad.Client, filter *MCMemberRecord, options ...Option,
+) ([]MCMemberRecord, error) {
 	if hasKey(client, options) {
-		groups, err := getTable(ctx, client, filter, append(slices.Clip(options), withoutKey, once, WithTimeout(tablePatience))...)
+		keyless := append(slices.Clip(options), withoutKey, once, WithTimeout(tablePatience))
+		groups, err := getTable(ctx, client, filter, keyless...)
 		if !errors.Is(err, ibmad.ErrTimeout) {
 			return groups, err
 		}
@@ -86,7 +89,8 @@ func (r *groupReader) groups(ctx context.Context) ([]MCMemberRecord, error) {
 	if sw, err := firstSwitch(ctx, r.client, r.local); err == nil {
 		mlids = min(mlids, int(sw.MulticastFDBCap))
 	}
-	return r.gather(ctx, mlids, func(i int) *MCMemberRecord { return &MCMemberRecord{MLID: firstMLID + ibmad.LID(i)} }, []Option{withoutKey})
+	byMLID := func(i int) *MCMemberRecord { return &MCMemberRecord{MLID: firstMLID + ibmad.LID(i)} }
+	return r.gather(ctx, mlids, byMLID, []Option{withoutKey})
 }
 
 // members returns a record for each member of each group.
@@ -116,7 +120,9 @@ func (r *groupReader) members(ctx context.Context, groups []MCMemberRecord) ([]M
 }
 
 // gather returns the records that match any of n filters.
-func (r *groupReader) gather(ctx context.Context, n int, filter func(i int) *MCMemberRecord, options []Option) ([]MCMemberRecord, error) {
+func (r *groupReader) gather(
+	ctx context.Context, n int, filter func(i int) *MCMemberRecord, options []Option,
+) ([]MCMemberRecord, error) {
 	found := make([][]MCMemberRecord, n)
 	err := fanout.Each(ctx, n, ibmad.MaxPerSA, func(i int) (err error) {
 		found[i], err = getTable(ctx, r.client, filter(i), options...)
@@ -127,12 +133,14 @@ func (r *groupReader) gather(ctx context.Context, n int, filter func(i int) *MCM
 
 func toGroups(records []MCMemberRecord) (groups []smp.MulticastGroup) {
 	slices.SortFunc(records, func(a, b MCMemberRecord) int {
-		return cmp.Or(cmp.Compare(a.MLID, b.MLID), bytes.Compare(a.MGID[:], b.MGID[:]), cmp.Compare(a.PortGID.GUID(), b.PortGID.GUID()))
+		return cmp.Or(cmp.Compare(a.MLID, b.MLID), bytes.Compare(a.MGID[:], b.MGID[:]),
+			cmp.Compare(a.PortGID.GUID(), b.PortGID.GUID()))
 	})
 	records = slices.Compact(records)
 	for i, r := range records {
 		if i == 0 || r.MGID != records[i-1].MGID {
-			groups = append(groups, smp.MulticastGroup{MGID: r.MGID, MLID: r.MLID, PKey: r.PKey, SL: r.SL, MTU: r.MTU, Rate: r.Rate})
+			groups = append(groups,
+				smp.MulticastGroup{MGID: r.MGID, MLID: r.MLID, PKey: r.PKey, SL: r.SL, MTU: r.MTU, Rate: r.Rate})
 		}
 		if group := &groups[len(groups)-1]; r.PortGID.GUID() != 0 {
 			group.Members = append(group.Members, smp.GroupMember{Port: r.PortGID.GUID(), JoinState: r.JoinState})

@@ -19,7 +19,8 @@ func checkGroups(t *testing.T, hosts []*ibmad.Client) {
 	ctx := t.Context()
 	want := map[ibmad.GID][]smp.GroupMember{must(ibmad.ParseGID("ff12:401b:ffff::ffff:ffff")): nil}
 	record := func(host, group int, state uint8) *sa.MCMemberRecord {
-		return &sa.MCMemberRecord{MGID: ibmad.NewGID(0xff12<<48, ibmad.GUID(1+group)), PortGID: must(hosts[host].LocalPort()).GID, JoinState: state}
+		mgid := ibmad.NewGID(0xff12<<48, ibmad.GUID(1+group))
+		return &sa.MCMemberRecord{MGID: mgid, PortGID: must(hosts[host].LocalPort()).GID, JoinState: state}
 	}
 	join := func(host, group int, state uint8) {
 		r := record(host, group, state)
@@ -49,7 +50,8 @@ func checkGroups(t *testing.T, hosts []*ibmad.Client) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}
-	if groups, err := sa.ReadGroups(ctx, hosts[0]); len(groups) != len(want) || !smp.IsPartial(err) || !errors.Is(err, sa.ErrMembersHidden) {
+	groups, err := sa.ReadGroups(ctx, hosts[0])
+	if len(groups) != len(want) || !smp.IsPartial(err) || !errors.Is(err, sa.ErrMembersHidden) {
 		t.Errorf("with no key: %d groups, %v", len(groups), err)
 	}
 }
@@ -107,7 +109,9 @@ func TestSLsInUseSeesEmptyGroupsWithAKey(t *testing.T) {
 
 func TestGroupsOnAnSAThatWantsItsKey(t *testing.T) {
 	onRig(t, func(r *rig) {
-		r.fabric.AddGroupMember(sa.MCMemberRecord{MGID: ibmad.NewGID(0xff12<<48, 1), MLID: 0xc001, PortGID: ibmad.NewGID(0, 9), JoinState: smp.JoinFull})
+		r.fabric.AddGroupMember(sa.MCMemberRecord{
+			MGID: ibmad.NewGID(0xff12<<48, 1), MLID: 0xc001, PortGID: ibmad.NewGID(0, 9), JoinState: smp.JoinFull,
+		})
 		r.fabric.SetSAKey(5)
 		groups, err := sa.ReadGroups(r.Context(), r.client, sa.WithSMKey(5))
 		if err != nil || len(groups) == 0 || len(groups[len(groups)-1].Members) != 1 || !groups[len(groups)-1].Members[0].Receives() {

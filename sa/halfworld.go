@@ -13,7 +13,8 @@ import (
 )
 
 // tablePatience is how long a table is waited for before its records are asked for
-// singly as well. An SA that is slow and one that drops tables look alike.
+// singly as well. A slow SA cannot be told from one that drops requests for
+// tables.
 const tablePatience = 3 * time.Second
 
 var errNoTable = errors.New("the SA gives single paths, but neither a table of them nor the LIDs in use")
@@ -37,7 +38,9 @@ func ourPaths(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, 
 	return []PathRecord{path}, err
 }
 
-func onePath(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, source ibmad.GID, to destination) (PathRecord, error) {
+func onePath(
+	ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, source ibmad.GID, to destination,
+) (PathRecord, error) {
 	filter := pathsFrom(source)
 	filter.DLID, filter.DGID = to.lid, to.gid
 	path, err := Get(ctx, client, filter, from(local))
@@ -49,7 +52,9 @@ func onePath(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, s
 
 // halfWorld returns a path from the local port to each port, and whether they had
 // to be asked for singly.
-func halfWorld(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, ports *pendingSubnet) (paths []PathRecord, singly bool, err error) {
+func halfWorld(
+	ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, ports *pendingSubnet,
+) (paths []PathRecord, singly bool, err error) {
 	type answer struct {
 		paths []PathRecord
 		err   error
@@ -61,7 +66,7 @@ func halfWorld(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort,
 		paths, err := singlePaths(ctx, client, local, ports)
 		singles <- answer{paths, err}
 		if err == nil || errors.Is(err, errNoTable) {
-			cancel() // the table is no longer waited for
+			cancel() // stop waiting for the table
 		}
 	}
 	patience := time.AfterFunc(tablePatience, askSingly)
@@ -79,7 +84,9 @@ func halfWorld(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort,
 	return single.paths, true, single.err
 }
 
-func restOfTable(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, start []PathRecord) (paths []PathRecord, err error) {
+func restOfTable(
+	ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, start []PathRecord,
+) (paths []PathRecord, err error) {
 	routed, err := routedLIDs(ctx, client, local)
 	if err == nil {
 		paths, err = complete(ctx, client, local, start, routed)
@@ -91,7 +98,9 @@ func restOfTable(ctx context.Context, client *ibmad.Client, local ibmad.LocalPor
 }
 
 // singlePaths asks for the path to each of the ports or, with none, to each port that is routed.
-func singlePaths(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, ports *pendingSubnet) ([]PathRecord, error) {
+func singlePaths(
+	ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, ports *pendingSubnet,
+) ([]PathRecord, error) {
 	if ports != nil {
 		select {
 		case <-ports.found:
@@ -111,8 +120,9 @@ func singlePaths(ctx context.Context, client *ibmad.Client, local ibmad.LocalPor
 	return complete(ctx, client, local, []PathRecord{own}, routed)
 }
 
-// firstSwitch returns the switch that our port is on or cabled to. If that is a host,
-// the error matches StatusNoRecords, and the record has only its LID.
+// firstSwitch returns the switch that our port is on or cabled to. If our port is
+// cabled to a host instead, the error matches StatusNoRecords, and the record has
+// only its LID.
 func firstSwitch(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) (SwitchInfoRecord, error) {
 	first := local.LID
 	if local.Num != 0 {
@@ -127,8 +137,8 @@ func firstSwitch(ctx context.Context, client *ibmad.Client, local ibmad.LocalPor
 	return info, err
 }
 
-// routedLIDs tells for each LID whether we can send to it. Our first switch knows,
-// and its table comes 64 LIDs to a MAD.
+// routedLIDs tells for each LID whether we can send to it. It reads the forwarding
+// table of our first switch, which takes one MAD for each 64 LIDs.
 func routedLIDs(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort) ([]bool, error) {
 	info, err := firstSwitch(ctx, client, local)
 	if errors.Is(err, StatusNoRecords) && info.LID != 0 { // two hosts, back to back
@@ -151,7 +161,9 @@ func routedLIDs(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort
 // A port's LIDs are an aligned block whose size we are not told. So it asks for
 // the multiples of 128, then of 64, and so on. When the start and the middle of a
 // block lead to the same port, the rest of the block does too.
-func complete(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, paths []PathRecord, wanted []bool) ([]PathRecord, error) {
+func complete(
+	ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, paths []PathRecord, wanted []bool,
+) ([]PathRecord, error) {
 	found := make([]PathRecord, len(wanted))
 	for _, path := range paths {
 		if int(path.DLID) < len(found) {

@@ -34,7 +34,8 @@ func TestOpenSMUnderLASH(t *testing.T) {
 		}
 		const table, link, switchInfo, lftBlock, inTheTable = 1, 1, 1, 1, 3
 		after := client.Stats()
-		if sent := after.Sent - after.Retries - before.Sent + before.Retries; len(want) != 50 || sent != table+link+switchInfo+lftBlock+50-inTheTable {
+		sent := after.Sent - after.Retries - before.Sent + before.Retries
+		if len(want) != 50 || sent != table+link+switchInfo+lftBlock+50-inTheTable {
 			t.Errorf("%d paths took %d queries", len(want), sent)
 		}
 	})
@@ -77,7 +78,8 @@ func checkFilters(t *testing.T, client *ibmad.Client) {
 		t.Errorf("port 0: %+v, %v", r, err)
 	}
 	isSM := &sa.PortInfoRecord{PortInfo: smp.PortInfo{Capabilities: smp.CapIsSM}}
-	if r, err := sa.Get(ctx, client, isSM, sa.WithModifier(sa.HasCapabilities)); err != nil || r.LID != must(client.LocalPort()).SMLID {
+	r, err := sa.Get(ctx, client, isSM, sa.WithModifier(sa.HasCapabilities))
+	if err != nil || r.LID != must(client.LocalPort()).SMLID {
 		t.Errorf("the manager's port: %+v, %v", r, err)
 	}
 	if nodes, err := sa.Resolve(ctx, client, "node00031 mlx5_0"); err != nil || len(nodes) != 1 || nodes[0].LID != 3 {
@@ -87,8 +89,9 @@ func checkFilters(t *testing.T, client *ibmad.Client) {
 	if _, err := sa.GetTable(ctx, client, keys); !errors.Is(err, sa.StatusInvalidRequest) {
 		t.Errorf("P_Keys with no SM_Key: %v", err)
 	}
-	if r, err := sa.Get(ctx, client, keys, sa.WithZero(&keys.Block), sa.WithSMKey(1)); err != nil || r.PKeys[0] != ibmad.DefaultPKey {
-		t.Errorf("P_Keys: %+v, %v", r, err)
+	block, err := sa.Get(ctx, client, keys, sa.WithZero(&keys.Block), sa.WithSMKey(1))
+	if err != nil || block.PKeys[0] != ibmad.DefaultPKey {
+		t.Errorf("P_Keys: %+v, %v", block, err)
 	}
 	if _, err := sa.NewCache(client).PathToGUID(ctx, 42); !errors.Is(err, sa.ErrNoPath) {
 		t.Errorf("an unknown GUID: %v", err)

@@ -34,13 +34,16 @@ func readLFT(ctx context.Context, client *ibmad.Client, sw ibmad.LID, options []
 	if err != nil {
 		return nil, err
 	}
-	// Whatever the table lacks, and for whatever reason, is asked for singly.
-	blocks, _ := getTable(ctx, client, &LFTRecord{LID: sw}, append([]Option{once, WithTimeout(tablePatience)}, options...)...)
+	// Any block that the table lacks is asked for singly, so the error does not matter here.
+	impatient := append([]Option{once, WithTimeout(tablePatience)}, options...)
+	blocks, _ := getTable(ctx, client, &LFTRecord{LID: sw}, impatient...)
 	return completeLFT(ctx, client, info, blocks, options)
 }
 
 // completeLFT returns a switch's table, and asks for each block that is not among those given.
-func completeLFT(ctx context.Context, client *ibmad.Client, sw SwitchInfoRecord, given []LFTRecord, options []Option) ([]ibmad.PortNum, error) {
+func completeLFT(
+	ctx context.Context, client *ibmad.Client, sw SwitchInfoRecord, given []LFTRecord, options []Option,
+) ([]ibmad.PortNum, error) {
 	ports := make([]ibmad.PortNum, int(min(sw.LinearFDBTop, ibmad.MaxUnicastLID))+1)
 	blocks := make([]*LFTRecord, (len(ports)-1)/smp.LIDsPerLFTBlock+1)
 	for i, block := range given {

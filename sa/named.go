@@ -13,15 +13,17 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// ReadNamed returns a part of the subnet that holds the nodes which people mean by some
-// texts, for [smp.Subnet.FindPort] or an [smp.Finder] to pick from. A text that fits no
-// node is no error here. The nodes have the given M_Keys and aliases, which may be empty.
-// Only their NodeInfo, descriptions and LIDs are sure to be known.
+// ReadNamed returns the part of the subnet that holds the nodes which the texts name, for
+// [smp.Subnet.FindPort] or an [smp.Finder] to pick from. A text that fits no node is no
+// error here. The nodes have the given M_Keys and aliases, which may be empty. Only their
+// NodeInfo, descriptions and LIDs are sure to be known.
 //
 // A LID, a GUID or a whole description costs a small query to the SA. Any other name costs
 // the SA's table of nodes. ReadNamed discovers the subnet only if the SA does not answer,
 // cuts that table, or may hide the node because our port is a limited member.
-func ReadNamed(ctx context.Context, client *ibmad.Client, texts []string, keys smp.Keys, aliases dump.NameMap) (*smp.Subnet, error) {
+func ReadNamed(
+	ctx context.Context, client *ibmad.Client, texts []string, keys smp.Keys, aliases dump.NameMap,
+) (*smp.Subnet, error) {
 	subnet, err := askForNamed(ctx, client, texts, aliases)
 	if err == nil {
 		subnet.SetKeys(keys)
@@ -92,7 +94,8 @@ func (e *excerpt) addNamed(ctx context.Context, text string, aliases dump.NameMa
 		filters = append(filters, NodeRecord{Description: smp.Description(text)})
 	}
 	if guid, notGUID := ibmad.ParseGUID(text); notGUID == nil {
-		filters = append(filters, NodeRecord{NodeInfo: smp.NodeInfo{PortGUID: guid}}, NodeRecord{NodeInfo: smp.NodeInfo{NodeGUID: guid}})
+		filters = append(filters,
+			NodeRecord{NodeInfo: smp.NodeInfo{PortGUID: guid}}, NodeRecord{NodeInfo: smp.NodeInfo{NodeGUID: guid}})
 	}
 	for _, filter := range filters {
 		records, err := e.addMatches(ctx, filter)
@@ -123,7 +126,7 @@ func (e *excerpt) addByLID(ctx context.Context, lid ibmad.LID) (found bool, err 
 }
 
 // addMatches adds the records that fit a filter, each once. It starts with a Get, which
-// shows a silent SA in seconds, where a table is waited for far longer.
+// times out in seconds if the SA is silent. A table has a far longer timeout.
 func (e *excerpt) addMatches(ctx context.Context, filter NodeRecord) ([]NodeRecord, error) {
 	if filter == (NodeRecord{}) { // GUID 0 or the empty text, which would select all
 		return nil, nil

@@ -19,7 +19,9 @@ func ReadNode(ctx context.Context, client *ibmad.Client, port ibmad.GUID, option
 
 // ReadNeighborhood is [ReadNode] with the cables, and the nodes at their other ends.
 // It takes a few small queries for each cable.
-func ReadNeighborhood(ctx context.Context, client *ibmad.Client, port ibmad.GUID, options ...Option) (*smp.Subnet, error) {
+func ReadNeighborhood(
+	ctx context.Context, client *ibmad.Client, port ibmad.GUID, options ...Option,
+) (*smp.Subnet, error) {
 	return readAround(ctx, client, port, true, options)
 }
 
@@ -39,7 +41,9 @@ func Resolve(ctx context.Context, client *ibmad.Client, description string, opti
 	return nodes, nil
 }
 
-func readAround(ctx context.Context, client *ibmad.Client, port ibmad.GUID, cables bool, options []Option) (*smp.Subnet, error) {
+func readAround(
+	ctx context.Context, client *ibmad.Client, port ibmad.GUID, cables bool, options []Option,
+) (*smp.Subnet, error) {
 	op := fmt.Sprintf("read port %v from the SA", port)
 	e := &excerpt{client: client, options: slices.Clip(options), tables: tables{withLinks: cables}}
 	filter := &NodeRecord{NodeInfo: smp.NodeInfo{PortGUID: port}}
@@ -103,7 +107,7 @@ func (e *excerpt) addNeighbors(ctx context.Context, centre *NodeRecord) (err err
 	for _, link := range e.links {
 		if _, known := types[link.ToLID]; !known {
 			node, err := e.addNode(ctx, &NodeRecord{LID: link.ToLID})
-			if err != nil && !errors.Is(err, StatusNoRecords) { // which shows as a hole
+			if err != nil && !errors.Is(err, StatusNoRecords) { // findUnread reports a missing record
 				return err
 			}
 			types[link.ToLID] = node.Type
@@ -122,8 +126,8 @@ func (e *excerpt) linksFrom(ctx context.Context, lid ibmad.LID) ([]LinkRecord, e
 	if err != nil || len(links) > 0 {
 		return links, err
 	}
-	// OpenSM rounds the filter's LID down by the subnet's LMC, which does not hold for
-	// switches, and so finds nothing. It does select by port, which is one link of each node.
+	// OpenSM rounds the filter's LID down by the subnet's LMC. That is wrong for switches, so
+	// it finds nothing. Filtering by port number works, and gives one link of each node.
 	for _, port := range e.ports {
 		if port.Port == 0 || port.State <= smp.StateDown {
 			continue

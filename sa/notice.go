@@ -51,7 +51,7 @@ type Notice struct {
 	IssuerGID ibmad.GID     `ib:"512,128"`
 }
 
-// Where the details of a notice have what it is about.
+// These are the offsets in a notice's details of the LID, port or GID that it is about.
 const (
 	switchLIDAt = 0
 	lidAt       = 2
@@ -64,7 +64,10 @@ func NewNotice(n smp.Notice) Notice {
 	const urgent, security, management, informational = 1, 2, 3, 4
 	const byAdapter, bySwitch, byManager = 1, 2, 4
 
-	out := Notice{Generic: true, Type: informational, Producer: byAdapter, Trap: n.Trap, IssuerLID: n.IssuerLID, IssuerGID: n.IssuerGID}
+	out := Notice{
+		Generic: true, Type: informational, Producer: byAdapter,
+		Trap: n.Trap, IssuerLID: n.IssuerLID, IssuerGID: n.IssuerGID,
+	}
 	switch n.Trap {
 	case smp.TrapPortUp, smp.TrapPortDown, smp.TrapGroupCreated, smp.TrapGroupDeleted:
 		out.Type, out.Producer = management, byManager
@@ -102,8 +105,9 @@ func (n *Notice) Decode() smp.Notice {
 	return out
 }
 
-// NoticeDetails is the part of a [Notice] whose layout depends on the trap. That of
-// a security trap holds a key, so it prints and marshals as an [ibmad.Key] does.
+// NoticeDetails is the part of a [Notice] whose layout depends on the trap. The
+// details of a security trap hold a key, so the type prints and marshals as an
+// [ibmad.Key] does.
 type NoticeDetails [54]byte
 
 // String returns "0" or "hidden".

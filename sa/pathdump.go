@@ -23,7 +23,9 @@ import (
 // It fails if the SA and the subnet disagree on the ports, and on a port from which
 // the SA hides paths. Until all is written, the output ends in the middle of a line,
 // so that what a failure or a crash leaves behind is refused as cut short.
-func WritePathDump(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, w io.Writer, progress func(done, total int)) error {
+func WritePathDump(
+	ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, w io.Writer, progress func(done, total int),
+) error {
 	if subnet == nil {
 		return smp.ErrNoSubnet
 	}
@@ -96,7 +98,7 @@ func (d *pathDumper) write(ctx context.Context, w io.Writer, progress func(done,
 
 // pathsOf returns the path from a port's base LID to each of d.lids.
 func (d *pathDumper) pathsOf(ctx context.Context, source *smp.Port) ([]dump.Path, error) {
-	const mostPaths = 127 // for a pair of ports; one with an LMC of 7 has one more
+	const mostPaths = 127 // for a pair of ports; a port with an LMC of 7 has 128
 
 	filter := PathRecord{SGID: ibmad.NewGID(d.local.GID.Prefix(), source.GUID), SLID: source.LID(), NumbPath: mostPaths}
 	byLID := make([]dump.Path, int(d.lids[len(d.lids)-1])+1)
@@ -126,14 +128,15 @@ func (d *pathDumper) pathsOf(ctx context.Context, source *smp.Port) ([]dump.Path
 		case err != nil:
 			return err
 		case path.DLID != one.DLID:
-			return fmt.Errorf("asked for the path to LID %d, the SA gave that to %d", one.DLID, path.DLID)
+			return fmt.Errorf("asked for the path to LID %d, the SA gave the path to %d", one.DLID, path.DLID)
 		}
 		return d.enter(byLID, &path)
 	})
 	if err != nil {
 		return nil, err
 	} else if !byLID[source.LID()].Reachable() {
-		return nil, fmt.Errorf("the SA shows no path from it to its own LID %d: it has gone, or shares no partition with us", source.LID())
+		return nil, fmt.Errorf("the SA shows no path from it to its own LID %d: it has gone, or shares no partition with us",
+			source.LID())
 	}
 	paths := make([]dump.Path, len(d.lids))
 	for i, lid := range d.lids {
@@ -143,11 +146,11 @@ func (d *pathDumper) pathsOf(ctx context.Context, source *smp.Port) ([]dump.Path
 	return paths, nil
 }
 
-// enter keeps the first path to each LID. Virtual ports bring further ones.
+// enter keeps the first path to each LID. Virtual ports can add more paths to the same LID.
 func (d *pathDumper) enter(byLID []dump.Path, r *PathRecord) error {
 	to, owner := d.subnet.PortByLID(r.DLID), d.subnet.PortByGUID(r.DGID.GUID())
 	if to == nil || owner != nil && owner != to {
-		return fmt.Errorf("the subnet is not whole or has changed: the SA has port %v at LID %d", r.DGID.GUID(), r.DLID)
+		return fmt.Errorf("the subnet is incomplete or has changed: the SA has port %v at LID %d", r.DGID.GUID(), r.DLID)
 	}
 	if !byLID[r.DLID].Reachable() {
 		byLID[r.DLID] = dump.Path{SL: r.SL, MTU: r.MTU, Rate: r.Rate}
@@ -155,7 +158,8 @@ func (d *pathDumper) enter(byLID []dump.Path, r *PathRecord) error {
 	return nil
 }
 
-// unfinished passes on a path dump, but holds back the rest of its latest path line.
+// unfinished passes on a path dump, but holds back the end of the latest path line, so that an
+// incomplete file ends in the middle of a line.
 type unfinished struct {
 	w    io.Writer
 	held []byte

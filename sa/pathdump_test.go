@@ -51,7 +51,8 @@ func checkDump(t *testing.T, lmc ibmad.LMC, cut bool) {
 			if client.Stats().Sent != before {
 				t.Errorf("LMC %d, cut %t: LID %d is missing", lmc, cut, lid)
 			}
-			if want := must(asking.PathToLID(ctx, lid)); got.SL != want.SL || got.MTU != want.MTU || got.Rate != want.Rate || got.DGID != want.DGID {
+			want := must(asking.PathToLID(ctx, lid))
+			if got.SL != want.SL || got.MTU != want.MTU || got.Rate != want.Rate || got.DGID != want.DGID {
 				t.Errorf("LMC %d, cut %t: got %+v, want %+v", lmc, cut, got, want)
 			}
 		}

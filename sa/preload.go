@@ -60,13 +60,15 @@ type source struct {
 // all that was preloaded or pinned before, and stay as [Cache.Pin] says.
 //
 // Every reachable LID gets a whole record, the further LIDs of a port with an LMC
-// too. If the dump does not show whose a LID is, its record has no DGID. The
-// warnings name those LIDs, and any that come twice (smp.ErrDuplicateLID).
+// too. If the dump does not show which port has a LID, its record has no DGID.
+// The warnings name those LIDs, and any that come twice (smp.ErrDuplicateLID).
 //
 // The dump lacks the packet lifetime. Unless given [WithSubnetTimeout], Preload asks
 // the SA for one path to learn it; if that fails, it takes [DefaultSubnetTimeout], and
 // warns. After an error, such as [ErrStaleDump], the cache is as it was.
-func (c *Cache) Preload(ctx context.Context, r io.Reader, options ...PreloadOption) (warnings []*dump.Error, err error) {
+func (c *Cache) Preload(
+	ctx context.Context, r io.Reader, options ...PreloadOption,
+) (warnings []*dump.Error, err error) {
 	var from source
 	for _, option := range options {
 		option(&from)
@@ -110,7 +112,8 @@ func (s *source) takeFrom(local ibmad.LocalPort) error {
 	case !local.LID.IsUnicast():
 		return ibmad.ErrNoLID
 	case s.guid != 0 && s.guid != local.GID.GUID(), s.lid != 0 && s.lid != local.LID:
-		return fmt.Errorf("the cache is for port %v at LID %d: use one with no client for the paths of another", local.GID.GUID(), local.LID)
+		return fmt.Errorf("the cache is for port %v at LID %d: use one with no client for the paths of another",
+			local.GID.GUID(), local.LID)
 	}
 	s.guid, s.lid = local.GID.GUID(), local.LID
 	s.prefix, s.pkey = cmp.Or(s.prefix, local.GID.Prefix()), cmp.Or(s.pkey, local.PKey)
@@ -126,7 +129,7 @@ func (c *Cache) askTimeout(ctx context.Context, paths []PathRecord) error {
 	if err != nil || first < 0 {
 		return err
 	}
-	to := local.SMLID // which is sure to be there; but a path to our own port has no lifetime
+	to := local.SMLID // the SM's LID surely has a path, but a path to our own port has no lifetime
 	if to>>local.LMC == local.LID>>local.LMC {
 		to = paths[first].DLID
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// pathDump is what preloading needs of a dump: our own block, and whose the
-// other blocks are.
+// pathDump is what preloading needs of a dump: our own block, and the port that
+// each other block belongs to.
 type pathDump struct {
 	from     source
 	ours     dump.PathBlock // its Line is 0 until it is found
@@ -104,7 +104,7 @@ func (d *pathDump) records() []PathRecord {
 	records := make([]PathRecord, 0, len(paths))
 	var unowned []ibmad.LID
 	for i, path := range paths {
-		if bases[i] == 0 { // which has no owner
+		if bases[i] == 0 { // no block owns this LID
 			unowned = append(unowned, path.DLID)
 		}
 		if path.Reachable() {
@@ -112,13 +112,15 @@ func (d *pathDump) records() []PathRecord {
 		}
 	}
 	if len(unowned) > 0 {
-		d.warnings = append(d.warnings, errorAt(&d.ours, "no block, and so no GID, for %s: the file may be %w", listLIDs(unowned), dump.ErrTruncated))
+		d.warnings = append(d.warnings,
+			errorAt(&d.ours, "no block, and so no GID, for %s: the file may be %w", listLIDs(unowned), dump.ErrTruncated))
 	}
 	return records
 }
 
-// baseLIDs returns for each of the sorted paths the base LID of the port that it
-// leads to, or 0, if no port has more than limit LIDs.
+// baseLIDs returns, for each of the sorted paths, the base LID of the port that
+// it leads to, or 0 if that is not known. It assumes that no port has more than
+// limit LIDs.
 func (d *pathDump) baseLIDs(paths []dump.Path, limit int) []ibmad.LID {
 	bases := make([]ibmad.LID, len(paths))
 	var base, last ibmad.LID
@@ -160,8 +162,8 @@ func (d *pathDump) lidsOfAHost(bases []ibmad.LID) int {
 	return usual.Count()
 }
 
-// mostLIDs returns how many LIDs a port can have that start at base. They are
-// aligned to their number.
+// mostLIDs returns how many LIDs a port can have that start at base. A block of
+// LIDs starts at a multiple of its size.
 func mostLIDs(base ibmad.LID) int { return int(base & -base) }
 
 // distinctPaths sorts our paths, and keeps one for each LID. Where the lines for
@@ -181,7 +183,8 @@ func (d *pathDump) distinctPaths() []dump.Path {
 		}
 	}
 	if len(repeated) > 0 {
-		d.warnings = append(d.warnings, errorAt(&d.ours, "%w: the block has several lines for %s; a LID whose lines differ is left out",
+		d.warnings = append(d.warnings, errorAt(&d.ours,
+			"%w: the block has several lines for %s; a LID whose lines differ is left out",
 			smp.ErrDuplicateLID, listLIDs(slices.Compact(repeated))))
 	}
 	return paths

@@ -97,11 +97,13 @@ func TestPreloadFindsEveryLIDOfReferenceSubnets(t *testing.T) {
 				t.Fatal(err)
 			}
 			table, cache := lfts[0], sa.NewCache(nil)
-			if warnings, err := cache.Preload(t.Context(), open("opensm-path-records.dump"), sa.WithPort(table.Switch, table.LID)); err != nil || warnings != nil {
+			warnings, err := cache.Preload(t.Context(), open("opensm-path-records.dump"), sa.WithPort(table.Switch, table.LID))
+			if err != nil || warnings != nil {
 				t.Fatal(warnings, err)
 			}
 			for lid, port := range table.Destinations {
-				if path, err := cache.PathToLID(t.Context(), ibmad.LID(lid)); (err == nil) != (port != nil) || port != nil && path.DGID.GUID() != port.GUID {
+				path, err := cache.PathToLID(t.Context(), ibmad.LID(lid))
+				if (err == nil) != (port != nil) || port != nil && path.DGID.GUID() != port.GUID {
 					t.Errorf("LID %d: %v, %v; want %v", lid, path.DGID, err, port)
 				}
 			}
@@ -113,12 +115,15 @@ func TestPreloadGivesLIDsToTheirPorts(t *testing.T) {
 	for _, c := range []struct{ name, file, want, warning string }{
 		{"LMC", pathBlock(0xb, 4) + pathBlock(0xa, 1, "1 0", "4 1", "5 2", "6 3", "7 4"), "1=a/0 4=b/1 5=b/2 6=b/3 7=b/4", ""},
 		{"an unreachable LID is no gap", pathBlock(0xa, 1, "1 0", "4", "5", "6 3") + pathBlock(0xb, 4), "1=a/0 6=b/3", ""},
-		{"gap", pathBlock(0xa, 1, "1 0", "4 1", "6 3", "7 4") + pathBlock(0xb, 4), "1=a/0 4=b/1 6=0/3 7=0/4", "line 1: no block, and so no GID, for LIDs 6, 7"},
-		{"alignment", pathBlock(0xa, 1, "1 0", "2 0", "6 1", "7 2", "8 3") + pathBlock(0xb, 6), "1=a/0 2=0/0 6=b/1 7=b/2 8=0/3", "for LIDs 2, 8"},
+		{"gap", pathBlock(0xa, 1, "1 0", "4 1", "6 3", "7 4") + pathBlock(0xb, 4),
+			"1=a/0 4=b/1 6=0/3 7=0/4", "line 1: no block, and so no GID, for LIDs 6, 7"},
+		{"alignment", pathBlock(0xa, 1, "1 0", "2 0", "6 1", "7 2", "8 3") + pathBlock(0xb, 6),
+			"1=a/0 2=0/0 6=b/1 7=b/2 8=0/3", "for LIDs 2, 8"},
 		{"any order", pathBlock(0xa, 1, "5 2", "1 0", "4 1") + pathBlock(0xb, 4), "1=a/0 4=b/1 5=b/2", ""},
 		{"ports with no LID", pathBlock(0xb, 0) + pathBlock(0xc, 0) + pathBlock(0xd, 65535) + pathBlock(0xa, 1, "1 0"), "1=a/0", ""},
 		{
-			"two ports with one LID", pathBlock(0xb, 4) + pathBlock(0xc, 4) + pathBlock(0xb, 4) + pathBlock(0xa, 1, "1 0", "4 1", "5 1"), "1=a/0 4=0/1 5=0/1",
+			"two ports with one LID", pathBlock(0xb, 4) + pathBlock(0xc, 4) + pathBlock(0xb, 4) + pathBlock(0xa, 1, "1 0", "4 1", "5 1"),
+			"1=a/0 4=0/1 5=0/1",
 			"line 4: duplicate LID 4: port 0x000000000000000c has it here, and port 0x000000000000000b at line 1",
 		},
 		{"another port with our LID", pathBlock(0xb, 1, "1 7") + pathBlock(0xa, 1, "1 0"), "1=a/0", "duplicate LID 1"},
@@ -127,7 +132,9 @@ func TestPreloadGivesLIDsToTheirPorts(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			cache := sa.NewCache(nil)
 			warnings, err := cache.Preload(t.Context(), strings.NewReader(c.file), sa.WithPort(0xa, 1))
-			if got := preloaded(cache); err != nil || got != c.want || len(warnings) != min(len(c.warning), 1) || !strings.Contains(fmt.Sprint(warnings), c.warning) {
+			got := preloaded(cache)
+			if err != nil || got != c.want || len(warnings) != min(len(c.warning), 1) ||
+				!strings.Contains(fmt.Sprint(warnings), c.warning) {
 				t.Errorf("%s, %v, %v", got, warnings, err)
 			}
 		})
@@ -148,7 +155,8 @@ func TestPreloadGivesALostBlocksLIDsToNoNeighbor(t *testing.T) {
 		cache := sa.NewCache(nil)
 		warnings, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(1, 0))
 		want := fmt.Sprintf("%d=c/0 %d=0/0", 13*count-1, 13*count)
-		if got := preloaded(cache); err != nil || !strings.Contains(got, want) || len(warnings) != 1 || !errors.Is(warnings[0], dump.ErrTruncated) {
+		got := preloaded(cache)
+		if err != nil || !strings.Contains(got, want) || len(warnings) != 1 || !errors.Is(warnings[0], dump.ErrTruncated) {
 			t.Errorf("%d LIDs a host: %s, %v, %v", count, got, warnings, err)
 		}
 	}
@@ -169,11 +177,14 @@ func TestPreloadStopsAt128LIDs(t *testing.T) {
 func TestPreloadTakesTheCallersSettings(t *testing.T) {
 	cache := sa.NewCache(nil)
 	file := pathBlock(0xa, 2, "2 0", "3 0", "4 1", "5 2") + pathBlock(0xb, 4)
-	if _, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(0xa, 0), sa.WithPrefix(0xfec0<<48), sa.WithPKey(0x8001), sa.WithSubnetTimeout(20)); err != nil {
+	_, err := cache.Preload(t.Context(), strings.NewReader(file), sa.WithPort(0xa, 0),
+		sa.WithPrefix(0xfec0<<48), sa.WithPKey(0x8001), sa.WithSubnetTimeout(20))
+	if err != nil {
 		t.Fatal(err)
 	}
 	want := sa.PathRecord{
-		SGID: ibmad.NewGID(0xfec0<<48, 0xa), DGID: ibmad.NewGID(0xfec0<<48, 0xb), SLID: 2, DLID: 4, Reversible: true, PKey: 0x8001, SL: 1,
+		SGID: ibmad.NewGID(0xfec0<<48, 0xa), DGID: ibmad.NewGID(0xfec0<<48, 0xb),
+		SLID: 2, DLID: 4, Reversible: true, PKey: 0x8001, SL: 1,
 		MTUSelector: sa.Exactly, MTU: ibmad.MTU2048, RateSelector: sa.Exactly, Rate: 16, PacketLifeSelector: sa.Exactly, PacketLife: 20,
 	}
 	if got, err := cache.PathToGUID(t.Context(), 0xb); got != want {
@@ -201,7 +212,8 @@ func TestFailedPreloadLeavesTheCache(t *testing.T) {
 		want   string
 	}{
 		{t.Context(), newer, sa.WithPort(0xc, 1), sa.ErrStaleDump, "the dump is stale: it has no block for port 0x000000000000000c"},
-		{t.Context(), newer, sa.WithPort(0xa, 9), sa.ErrStaleDump, "line 1: the dump is stale: port 0x000000000000000a has LID 1 in it, but 9 now"},
+		{t.Context(), newer, sa.WithPort(0xa, 9), sa.ErrStaleDump,
+			"line 1: the dump is stale: port 0x000000000000000a has LID 1 in it, but 9 now"},
 		{t.Context(), pathBlock(0xa, 0), sa.WithPort(0xa, 0), sa.ErrStaleDump, "has no LID"},
 		{t.Context(), newer[:len(newer)-26], sa.WithPort(0xa, 1), dump.ErrTruncated, "line 6: cut short"},
 		{t.Context(), newer + "0x0005 : ?\n", sa.WithPort(0xa, 1), nil, "line 11: damaged path"},
@@ -209,12 +221,14 @@ func TestFailedPreloadLeavesTheCache(t *testing.T) {
 		{ended, newer, sa.WithPort(0xa, 1), context.Canceled, ""},
 	} {
 		_, err := cache.Preload(c.ctx, strings.NewReader(c.file), c.option)
-		if err == nil || c.is != nil && !errors.Is(err, c.is) || !strings.Contains(err.Error(), c.want) || preloaded(cache) != "1=a/0 4=b/1" {
+		if err == nil || c.is != nil && !errors.Is(err, c.is) || !strings.Contains(err.Error(), c.want) ||
+			preloaded(cache) != "1=a/0 4=b/1" {
 			t.Errorf("%v, leaving %s; want %s", err, preloaded(cache), c.want)
 		}
 	}
 	_, err := cache.Preload(t.Context(), strings.NewReader(pathBlock(0xa, 1, "1 3", "4")+pathBlock(0xb, 4)), sa.WithPort(0xa, 1))
-	if _, missErr := cache.PathToGUID(t.Context(), 0xb); err != nil || preloaded(cache) != "1=a/3" || !errors.Is(missErr, sa.ErrNoPath) {
+	_, missErr := cache.PathToGUID(t.Context(), 0xb)
+	if err != nil || preloaded(cache) != "1=a/3" || !errors.Is(missErr, sa.ErrNoPath) {
 		t.Errorf("after a dump in which a port is unreachable: %s, %v, %v", preloaded(cache), err, missErr)
 	}
 }
@@ -282,10 +296,12 @@ func TestPreloadOnTheManagersPortAndWithNoSA(t *testing.T) {
 		us.Info.SubnetTimeout = 21
 		fabric := sim.New(topology)
 		cache := sa.NewCache(attach(t, fabric))
-		file := pathBlock(us.GUID, us.LID(), fmt.Sprint(us.LID(), " 0"), fmt.Sprint(other.LID(), " 5")) + pathBlock(other.GUID, other.LID())
+		file := pathBlock(us.GUID, us.LID(), fmt.Sprint(us.LID(), " 0"), fmt.Sprint(other.LID(), " 5")) +
+			pathBlock(other.GUID, other.LID())
 		for wantWarnings, life := range []uint8{21, sa.DefaultSubnetTimeout} {
 			warnings, err := cache.Preload(t.Context(), strings.NewReader(file))
-			if path, _ := cache.PathToLID(t.Context(), other.LID()); err != nil || len(warnings) != wantWarnings || path.SL != 5 || path.PacketLife != life {
+			path, _ := cache.PathToLID(t.Context(), other.LID())
+			if err != nil || len(warnings) != wantWarnings || path.SL != 5 || path.PacketLife != life {
 				t.Errorf("%+v, %v, %v", path, warnings, err)
 			}
 			fabric.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Drop: true} })

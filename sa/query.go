@@ -48,7 +48,8 @@ func withoutKey(q *query) { q.header.SMKey = 0 }
 // that moves is then up to the caller.
 func from(local ibmad.LocalPort) Option { return func(q *query) { q.from = local } }
 
-// once is for a table that can be had in another way if it does not come.
+// once sends a query only once. It is for a table whose records can be read in another way if it
+// does not come.
 func once(q *query) { q.attempts = 1 }
 
 // WithZero makes a field of the filter count though it is zero. Pass its address:
@@ -59,8 +60,8 @@ func WithZero[F any](field *F) Option {
 	return func(q *query) { q.zeros = append(q.zeros, field) }
 }
 
-// WithMask adds components to those that follow from the filter. A record type of
-// your own has no others.
+// WithMask adds components to those that follow from the filter. For a record
+// type of your own, these are the only components.
 func WithMask(mask Mask) Option { return func(q *query) { q.header.Mask |= mask } }
 
 // WithSMKey makes the query a trusted one, which also sees P_Key tables, the
@@ -78,8 +79,8 @@ func WithModifier(modifier ibmad.Modifier) Option { return func(q *query) { q.mo
 func WithTimeout(d time.Duration) Option { return func(q *query) { q.timeout = d } }
 
 // Get returns the one record that matches each field of the filter that is not
-// zero. If there is not just one, the error matches [StatusNoRecords] or
-// [StatusTooManyRecords].
+// zero. If there is none, or more than one, the error matches [StatusNoRecords]
+// or [StatusTooManyRecords].
 //
 //	node, err := sa.Get(ctx, client, &sa.NodeRecord{LID: 7})
 func Get[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) (R, error) {
@@ -87,7 +88,9 @@ func Get[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P
 }
 
 // exchange sends a request that is answered with one record.
-func exchange[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, options []Option) (R, error) {
+func exchange[R any, P Record[R]](
+	ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, options []Option,
+) (R, error) {
 	var record R
 	reply, err := ask(ctx, client, method, filter, newQuery(client, query{}, options))
 	if err == nil {
@@ -97,8 +100,8 @@ func exchange[R any, P Record[R]](ctx context.Context, client *ibmad.Client, met
 }
 
 // GetTable returns all records that match each field of the filter that is not
-// zero. That none does is no error. If only the start of the table arrived, it
-// returns those records and a partial error that matches [ErrCut].
+// zero. It is not an error if none matches. If only the start of the table
+// arrived, it returns those records and a partial error that matches [ErrCut].
 //
 //	links, err := sa.GetTable(ctx, client, &sa.LinkRecord{FromLID: 7})
 func GetTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) ([]R, error) {
@@ -107,7 +110,8 @@ func GetTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, fil
 }
 
 func getTable[R any, P Record[R]](ctx context.Context, client *ibmad.Client, filter P, options ...Option) ([]R, error) {
-	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, newQuery(client, query{timeout: DefaultTableTimeout, attempts: 2}, options))
+	q := newQuery(client, query{timeout: DefaultTableTimeout, attempts: 2}, options)
+	reply, err := ask(ctx, client, ibmad.MethodGetTable, filter, q)
 	if errors.Is(err, StatusNoRecords) {
 		return nil, nil
 	} else if err != nil {
@@ -124,7 +128,9 @@ func queryError[R any](method ibmad.Method, err error) error {
 }
 
 // ask sends one query.
-func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, q *query) (ibmad.Reply, error) {
+func ask[R any, P Record[R]](
+	ctx context.Context, client *ibmad.Client, method ibmad.Method, filter P, q *query,
+) (ibmad.Reply, error) {
 	if err := ibmad.CheckClass(P(new(R)), ibmad.ClassSA); err != nil {
 		return ibmad.Reply{}, err
 	}
@@ -142,8 +148,8 @@ func ask[R any, P Record[R]](ctx context.Context, client *ibmad.Client, method i
 	})
 }
 
-// send addresses a request to the SA and sends it, and does so once more if the
-// subnet manager moved while we waited in vain.
+// send addresses a request to the SA and sends it, and sends it once more after
+// a timeout if the subnet manager has moved.
 func send(ctx context.Context, client *ibmad.Client, q *query, request *ibmad.Request) (reply ibmad.Reply, err error) {
 	follow := q.from.SMLID == 0
 	if follow {

@@ -48,15 +48,17 @@ func TestMasksFollowFromTheFilter(t *testing.T) {
 		mask      sa.Mask
 		selectors [3]byte // the bytes of MTU, rate and lifetime
 	}{
-		"half world":     {filter: sa.PathRecord{SGID: torusHost, NumbPath: 1, Reversible: true}, mask: 0x1808},
-		"service":        {filter: sa.PathRecord{ServiceID: 1}, mask: 3},
-		"SL 0":           {zero: func(p *sa.PathRecord) sa.Option { return sa.WithZero(&p.SL) }, mask: 1 << 15},
-		"more bits":      {filter: sa.PathRecord{DLID: 2}, zero: func(*sa.PathRecord) sa.Option { return sa.WithMask(1) }, mask: 0x11},
-		"no selector":    {filter: sa.PathRecord{MTU: ibmad.MTU2048}, mask: 3 << 16, selectors: [3]byte{0x84}},
-		"greater":        {filter: sa.PathRecord{MTUSelector: sa.GreaterThan, MTU: ibmad.MTU512}, mask: 3 << 16, selectors: [3]byte{0x02}},
-		"less":           {filter: sa.PathRecord{RateSelector: sa.LessThan, Rate: 16}, mask: 3 << 18, selectors: [3]byte{1: 0x50}},
-		"best":           {filter: sa.PathRecord{RateSelector: sa.Best}, mask: 1 << 18, selectors: [3]byte{1: 0xc0}},
-		"lifetime of 0":  {zero: func(p *sa.PathRecord) sa.Option { return sa.WithZero(&p.PacketLife) }, mask: 3 << 20, selectors: [3]byte{2: 0x80}},
+		"half world":  {filter: sa.PathRecord{SGID: torusHost, NumbPath: 1, Reversible: true}, mask: 0x1808},
+		"service":     {filter: sa.PathRecord{ServiceID: 1}, mask: 3},
+		"SL 0":        {zero: func(p *sa.PathRecord) sa.Option { return sa.WithZero(&p.SL) }, mask: 1 << 15},
+		"more bits":   {filter: sa.PathRecord{DLID: 2}, zero: func(*sa.PathRecord) sa.Option { return sa.WithMask(1) }, mask: 0x11},
+		"no selector": {filter: sa.PathRecord{MTU: ibmad.MTU2048}, mask: 3 << 16, selectors: [3]byte{0x84}},
+		"greater": {filter: sa.PathRecord{MTUSelector: sa.GreaterThan, MTU: ibmad.MTU512},
+			mask: 3 << 16, selectors: [3]byte{0x02}},
+		"less": {filter: sa.PathRecord{RateSelector: sa.LessThan, Rate: 16}, mask: 3 << 18, selectors: [3]byte{1: 0x50}},
+		"best": {filter: sa.PathRecord{RateSelector: sa.Best}, mask: 1 << 18, selectors: [3]byte{1: 0xc0}},
+		"lifetime of 0": {zero: func(p *sa.PathRecord) sa.Option { return sa.WithZero(&p.PacketLife) },
+			mask: 3 << 20, selectors: [3]byte{2: 0x80}},
 		"greater than 0": {filter: sa.PathRecord{PacketLifeSelector: sa.GreaterThan}, mask: 3 << 20},
 	} {
 		filter := test.filter
@@ -77,7 +79,8 @@ func TestFiltersThatCannotBeSent(t *testing.T) {
 	client := attach(t, sim.Demo())
 	other := new(sa.LinkRecord)
 	for want, err := range map[string]error{
-		"cannot select by":          second(sa.GetTable(t.Context(), client, &sa.SwitchInfoRecord{SwitchInfo: smp.SwitchInfo{EnhancedPort0: true}})),
+		"cannot select by": second(sa.GetTable(t.Context(), client,
+			&sa.SwitchInfoRecord{SwitchInfo: smp.SwitchInfo{EnhancedPort0: true}})),
 		"WithZero needs":            second(sa.GetTable(t.Context(), client, &sa.LinkRecord{}, sa.WithZero(&other.FromPort))),
 		"does not fit in":           second(sa.Get(t.Context(), client, &sa.PathRecord{SL: 16})),
 		"do not fit in 64":          second(sa.Resolve(t.Context(), client, strings.Repeat("x", 65))),
@@ -98,7 +101,8 @@ func second[T any](_ T, err error) error { return err }
 func TestStatuses(t *testing.T) {
 	fabric := sim.Demo()
 	client := attach(t, fabric)
-	if _, err := sa.Get(t.Context(), client, &sa.NodeRecord{LID: 999}); !errors.Is(err, sa.StatusNoRecords) || !errors.Is(err, ibmad.Status(0x0300)) {
+	_, err := sa.Get(t.Context(), client, &sa.NodeRecord{LID: 999})
+	if !errors.Is(err, sa.StatusNoRecords) || !errors.Is(err, ibmad.Status(0x0300)) {
 		t.Errorf("a missing record gives %v", err)
 	}
 	if _, err := sa.Get[sa.NodeRecord](t.Context(), client, nil); !errors.Is(err, sa.StatusTooManyRecords) {
@@ -138,7 +142,8 @@ func TestKeys(t *testing.T) {
 }
 
 func TestMatch(t *testing.T) {
-	path := sa.PathRecord{DLID: 7, Reversible: true, PKey: 0xffff, MTUSelector: sa.Exactly, MTU: ibmad.MTU2048, Rate: ibmad.RateOf(30)}
+	path := sa.PathRecord{DLID: 7, Reversible: true, PKey: 0xffff,
+		MTUSelector: sa.Exactly, MTU: ibmad.MTU2048, Rate: ibmad.RateOf(30)}
 	for _, test := range []struct {
 		filter sa.PathRecord
 		mask   sa.Mask
@@ -181,13 +186,15 @@ func TestSubnetEqualsDiscovery(t *testing.T) {
 
 func TestPartsEqualDiscovery(t *testing.T) {
 	property.Check(t, func(rt *rapid.T) {
-		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"), rapid.IntRange(1, 6).Draw(rt, "switches"), rapid.IntRange(1, 12).Draw(rt, "hosts"))
+		topology := sim.Random(rapid.Uint64().Draw(rt, "seed"),
+			rapid.IntRange(1, 6).Draw(rt, "switches"), rapid.IntRange(1, 12).Draw(rt, "hosts"))
 		client := ibmad.NewClient(sim.New(topology).Attach())
 		defer client.Close()
 		ctx, port := context.Background(), rapid.SampledFrom(slices.Collect(topology.EndPorts())).Draw(rt, "port")
 
 		alone := must(sa.ReadNode(ctx, client, port.GUID))
-		if sent := client.Stats().Sent; sent > 3 || len(alone.Nodes) != 1 || alone.Origin.String() != port.String() || alone.Origin.LID() != port.LID() {
+		sent := client.Stats().Sent
+		if sent > 3 || len(alone.Nodes) != 1 || alone.Origin.String() != port.String() || alone.Origin.LID() != port.LID() {
 			rt.Errorf("got %v, from %v, with %d MADs", alone.Nodes, alone.Origin, sent)
 		}
 		got := must(sa.ReadNeighborhood(ctx, client, port.GUID))
@@ -238,7 +245,8 @@ func TestSLsInUse(t *testing.T) {
 func TestSLsInUseAdmitsToASample(t *testing.T) {
 	fabric := sim.New(sim.FatTree(64, 16))
 	cutTables(fabric)
-	if got, err := sa.SLsInUse(t.Context(), attach(t, fabric)); !errors.Is(err, sa.ErrSampled) || !smp.IsPartial(err) || len(got) != 1 {
+	got, err := sa.SLsInUse(t.Context(), attach(t, fabric))
+	if !errors.Is(err, sa.ErrSampled) || !smp.IsPartial(err) || len(got) != 1 {
 		t.Error(got, err)
 	}
 }
@@ -264,9 +272,13 @@ func cutTables(fabric *sim.Subnet) {
 }
 
 func TestSelectorText(t *testing.T) {
-	for want, text := range map[sa.Selector]string{0: "none", sa.LessThan: "less", sa.Exactly: "exactly", sa.Best: "best", sa.GreaterThan: "greater"} {
+	names := map[sa.Selector]string{
+		0: "none", sa.LessThan: "less", sa.Exactly: "exactly", sa.Best: "best", sa.GreaterThan: "greater",
+	}
+	for want, text := range names {
 		var got sa.Selector
-		if err := got.UnmarshalText([]byte(strings.ToUpper(text))); err != nil || got != want || string(must(want.MarshalText())) != text {
+		err := got.UnmarshalText([]byte(strings.ToUpper(text)))
+		if err != nil || got != want || string(must(want.MarshalText())) != text {
 			t.Errorf("%s: %d, %v", text, got, err)
 		}
 	}

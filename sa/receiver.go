@@ -13,12 +13,13 @@ import (
 )
 
 // receiver takes a client's Reports, and hands their notices to its subscriptions.
-// They must share one, because the SA keeps a single record for them all: the first
-// to close would else end the others.
+// The subscriptions must share one receiver, because the SA keeps a single record
+// for them all. Otherwise the first to close would end the others.
 type receiver struct {
 	client *ibmad.Client
 
-	// Whoever has put a token in turn may start or stop the receiver, which takes MADs.
+	// A goroutine must put a token in turn before it starts or stops the receiver. Both send MADs, and
+	// so can take a while.
 	turn chan struct{}
 	stop func(context.Context) error // nil while it is not running
 
@@ -28,8 +29,8 @@ type receiver struct {
 	recent  map[reportID]time.Time // when each came; the SA repeats one for about a second
 }
 
-// farewellTime is how long the end of a subscription waits for the SA. One that is dead
-// must not hold up a program that was told to stop, and one that is slow has the request.
+// farewellTime is how long the end of a subscription waits for the SA. A dead SA must not
+// hold up a program that was told to stop, and a slow SA will still get the request.
 const farewellTime = 500 * time.Millisecond
 
 // receivers has the receiver of each client that has subscribed, until the client is closed.
@@ -59,7 +60,7 @@ func (r *receiver) inTurn(ctx context.Context, do func() error) error {
 	}
 }
 
-// add starts the receiver for its first reader. It, remove and halt need the turn.
+// add starts the receiver for its first reader. The callers of add, remove and halt must hold the turn.
 func (r *receiver) add(ctx context.Context, s *subscription) error {
 	if r.stop == nil {
 		return r.start(ctx, s)
@@ -97,7 +98,8 @@ func (r *receiver) halt(ctx context.Context) error {
 }
 
 func (r *receiver) start(ctx context.Context, first *subscription) error {
-	listener, err := r.client.Listen(ibmad.RequestKind{Class: ibmad.ClassSA, ClassVersion: ClassVersion, Method: ibmad.MethodReport})
+	reports := ibmad.RequestKind{Class: ibmad.ClassSA, ClassVersion: ClassVersion, Method: ibmad.MethodReport}
+	listener, err := r.client.Listen(reports)
 	if err != nil {
 		return err
 	}
@@ -151,7 +153,7 @@ func (r *receiver) receive(listener *ibmad.Listener) {
 	}
 }
 
-// isFromManager keeps out the Reports of other hosts, as any can send one.
+// isFromManager reports whether a Report came from the subnet manager. Any host can send one.
 func (r *receiver) isFromManager(report ibmad.Incoming) bool {
 	local, err := r.client.LocalPort()
 	return err != nil || report.From.LID>>local.LMC == local.SMLID>>local.LMC

@@ -117,7 +117,9 @@ func TestRecordedTables(t *testing.T) {
 	checkTable(t, &sa.LFTRecord{}, 25, func(r sa.LFTRecord) bool {
 		return r.Block == 0 && r.Ports[r.LID] == 0 && r.Ports[51] == smp.NoRoute
 	})
-	checkTable(t, &sa.GUIDInfoRecord{}, 125, func(r sa.GUIDInfoRecord) bool { return (r.GUIDs[0] == at(r.LID).GUID) == (r.Block == 0) })
+	checkTable(t, &sa.GUIDInfoRecord{}, 125, func(r sa.GUIDInfoRecord) bool {
+		return (r.GUIDs[0] == at(r.LID).GUID) == (r.Block == 0)
+	})
 	checkTable(t, &sa.PKeyRecord{}, 325, func(r sa.PKeyRecord) bool {
 		return at(r.LID).Node.Port(r.Port) != nil && (r.PKeys[0] == ibmad.DefaultPKey) == (r.Block == 0)
 	}, sa.WithSMKey(1))
@@ -131,7 +133,8 @@ func TestRecordedTables(t *testing.T) {
 	})
 	checkTable(t, &sa.ServiceRecord{}, 0, nil)
 	checkTable(t, &sa.PathRecord{SGID: torusHost, NumbPath: 1, Reversible: true}, 50, func(r sa.PathRecord) bool {
-		return r.DGID.GUID() == at(r.DLID).GUID && r.SLID == 1 && r.Reversible && r.RateSelector == sa.Exactly && (r.PacketLife == 0) == (r.DLID == 1)
+		return r.DGID.GUID() == at(r.DLID).GUID && r.SLID == 1 && r.Reversible &&
+			r.RateSelector == sa.Exactly && (r.PacketLife == 0) == (r.DLID == 1)
 	})
 
 	info, err := sa.Get(t.Context(), play(t, nil), &ibmad.ClassPortInfo{})
@@ -211,7 +214,7 @@ func TestTablesThatAreCutOrDisagree(t *testing.T) {
 	for _, test := range []struct {
 		name, table string
 		edit        func([]byte) []byte
-		hole        string // empty if there must be no subnet
+		partial     string // empty if there must be no subnet
 	}{
 		{"cut", "node", cut, ""},
 		{"cut", "port-info", cut, ""},
@@ -231,14 +234,14 @@ func TestTablesThatAreCutOrDisagree(t *testing.T) {
 				}
 				return reply
 			}))
-			if test.hole == "" {
+			if test.partial == "" {
 				if subnet != nil || !errors.Is(err, sa.ErrCut) {
 					t.Fatalf("got a subnet (%t) and %v", subnet != nil, err)
 				}
 				return
 			}
 			partial, ok := errors.AsType[*smp.PartialError](err)
-			if subnet == nil || !ok || !strings.Contains(errors.Join(partial.Unwrap()...).Error(), test.hole) {
+			if subnet == nil || !ok || !strings.Contains(errors.Join(partial.Unwrap()...).Error(), test.partial) {
 				t.Fatalf("got a subnet (%t) and %v", subnet != nil, err)
 			}
 		})

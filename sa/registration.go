@@ -13,15 +13,17 @@ type registration struct {
 	qp     ibmad.QP        // where they are to arrive
 	local  ibmad.LocalPort // when the record was made
 
-	// unshown counts the rounds in a row in which the SA took the record but would
-	// not show it. One is a manager that has just come back; more, one that never shows.
+	// unshown counts the rounds in a row in which the SA took the record but would not
+	// show it. One such round suggests a subnet manager that has just come back. More
+	// suggest one that never shows its records.
 	unshown int
 }
 
 // request returns the request for each generic trap from any port.
 //
 // On ibsim, programs on one port each have a queue pair and so a record, but the SA
-// does not show whose a record is. LIDEnd, which it ignores here, tells them apart.
+// does not show whose a record is. The SA ignores LIDEnd in this request, so LIDEnd
+// is used to tell the records apart.
 func (r *registration) request() *InformInfo {
 	const second = 18
 	return &InformInfo{
@@ -83,7 +85,7 @@ func (r *registration) renew(ctx context.Context) (lapsed bool, err error) {
 		r.unshown = 0
 		return true, r.begin(ctx)
 	case errors.Is(shown, StatusTooManyRecords):
-		// Ours, and those that earlier programs left behind. A new manager has none of them.
+		// The SA has our record, and some that earlier programs left behind. A new subnet manager would have none.
 		return false, r.begin(ctx)
 	}
 	err = r.begin(ctx)

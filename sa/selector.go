@@ -98,7 +98,7 @@ func unselected(filter, record selective, mask Mask) (failed, all Mask) {
 	return failed, all
 }
 
-// accepts reports whether s takes a value that compares so with the filter's.
+// accepts reports whether s selects a value, given the result of comparing it with the filter's value.
 func (s Selector) accepts(order int) bool {
 	switch s {
 	case LessThan:

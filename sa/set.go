@@ -19,7 +19,8 @@ func Set[R any, P Record[R]](ctx context.Context, client *ibmad.Client, record P
 
 // Delete undoes a [Set], and returns what was deleted. To leave a group takes MGID,
 // PortGID and JoinState; to remove a service, its ID, GID and PKey. The SA refuses to
-// delete what it does not hold, and so also a retry whose first reply was lost.
+// delete what it does not hold, so a retry is refused too if the reply to the first
+// attempt was lost.
 func Delete[R any, P Record[R]](ctx context.Context, client *ibmad.Client, record P, options ...Option) (R, error) {
 	return exchange(ctx, client, ibmad.MethodDelete, record, options)
 }

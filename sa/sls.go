@@ -101,7 +101,7 @@ func (s *slSurvey) paths(ctx context.Context) error {
 	})
 }
 
-// groups adds the SLs of multicast groups, which show those of partitions too.
+// groups adds the SLs of multicast groups, which also reveal the SLs of partitions.
 func (s *slSurvey) groups(ctx context.Context) error {
 	ask := func(filter *MCMemberRecord, options ...Option) error {
 		groups, err := listGroups(ctx, s.client, filter, append(options, from(s.local))...)

@@ -12,7 +12,8 @@ import (
 )
 
 // Subscribe asks the SA to report all of the IBA's traps to the client's port, until
-// the subscription or the client is closed. ctx is only for getting that far.
+// the subscription or the client is closed. ctx only limits the time that
+// subscribing takes.
 //
 // Each Report is answered at once, whether or not anybody reads, and its repeats are
 // dropped. Up to 4,096 notices wait for a slow reader, which then gets
@@ -30,7 +31,7 @@ func Subscribe(ctx context.Context, client *ibmad.Client) (smp.Subscription, err
 	return subscribe(ctx, client, nil)
 }
 
-// event is one turn of a subscription's reader.
+// event is one notice or error for a subscription's reader.
 type event struct {
 	notice smp.Notice
 	err    error

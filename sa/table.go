@@ -62,7 +62,8 @@ func decodeTable[R any, P Record[R]](reply ibmad.Reply) ([]R, error) {
 		}
 	}
 	if !whole || len(data)%stride != 0 {
-		return records, fmt.Errorf("%w after %d records; ibsim, and a port without RMPP, pass only one MAD of it", ErrCut, len(records))
+		return records, fmt.Errorf("%w after %d records; ibsim, and a port without RMPP, pass only the first MAD of a table",
+			ErrCut, len(records))
 	}
 	return records, nil
 }

@@ -60,8 +60,9 @@ func TestDamagedTables(t *testing.T) {
 		"no offset":         tableReply(sa.Header{}, ones),
 		"records too short": tableReply(sa.Header{AttributeOffset: 1}, ones),
 		"half a record":     tableReply(sa.Header{AttributeOffset: 8}, ones[:96]),
-		"less than it says": tableReply(sa.Header{AttributeOffset: 8, RMPPActive: true, RMPPFirst: true, RMPPLast: true, PayloadLength: 212}, ones),
-		"more segments":     tableReply(sa.Header{AttributeOffset: 8, RMPPActive: true, RMPPFirst: true, PayloadLength: 2000}, ones),
+		"less than it says": tableReply(
+			sa.Header{AttributeOffset: 8, RMPPActive: true, RMPPFirst: true, RMPPLast: true, PayloadLength: 212}, ones),
+		"more segments": tableReply(sa.Header{AttributeOffset: 8, RMPPActive: true, RMPPFirst: true, PayloadLength: 2000}, ones),
 	} {
 		if _, err := sa.DecodeTable[sa.PathRecord](reply); err == nil {
 			t.Errorf("%s: no error", name)

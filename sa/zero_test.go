@@ -46,7 +46,8 @@ func TestCutTablesFollowThePartialRule(t *testing.T) {
 	}
 	cutTables(fabric)
 	ctx, client := t.Context(), attach(t, fabric)
-	if nodes, err := sa.GetTable(ctx, client, &sa.NodeRecord{}); len(nodes) != 1 || !smp.IsPartial(err) || !errors.Is(err, sa.ErrCut) {
+	nodes, err := sa.GetTable(ctx, client, &sa.NodeRecord{})
+	if len(nodes) != 1 || !smp.IsPartial(err) || !errors.Is(err, sa.ErrCut) {
 		t.Errorf("a table: %d records, %v", len(nodes), err)
 	}
 	if nodes, err := sa.Resolve(ctx, client, "twin"); len(nodes) != 1 || !smp.IsPartial(err) {

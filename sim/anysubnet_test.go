@@ -23,7 +23,9 @@ func oddTopology(t *rapid.T) string {
 		return fmt.Sprintf(`"%s-%016x"`, map[string]string{"Switch": "S", "Ca": "H", "Rt": "R"}[kinds[n]], 0x2c9000000+16*n)
 	}
 	lid := func() string {
-		return fmt.Sprintf("lid %d lmc %d", rapid.SampledFrom([]int{0, 1, 2, 3, 4, 130, 49151}).Draw(t, "LID"), rapid.SampledFrom([]int{0, 0, 1, 7}).Draw(t, "LMC"))
+		return fmt.Sprintf("lid %d lmc %d",
+			rapid.SampledFrom([]int{0, 1, 2, 3, 4, 130, 49151}).Draw(t, "LID"),
+			rapid.SampledFrom([]int{0, 0, 1, 7}).Draw(t, "LMC"))
 	}
 	ports := rapid.SliceOfN(rapid.SampledFrom([]int{0, 1, 2, 2, 3, 3, 254}), len(kinds), len(kinds)).Draw(t, "ports")
 	var text strings.Builder
@@ -42,7 +44,8 @@ func oddTopology(t *rapid.T) string {
 			if kind != "Switch" {
 				text.WriteString(" " + lid())
 			}
-			fmt.Fprintf(&text, " \"node %d\" lid 0 %s\n", far, rapid.SampledFrom([]string{"4xHDR", "1xSDR", "4xFDR10", "4xXDR", ""}).Draw(t, "link"))
+			fmt.Fprintf(&text, " \"node %d\" lid 0 %s\n", far,
+				rapid.SampledFrom([]string{"4xHDR", "1xSDR", "4xFDR10", "4xXDR", ""}).Draw(t, "link"))
 		}
 	}
 	return text.String()
@@ -59,7 +62,8 @@ func anyRequest(t *rapid.T, local ibmad.LocalPort) ibmad.Packet {
 	small := rapid.SampledFrom([]byte{0, 0, 0, 0, 1, 1, 2, 3, 0x80, 0xff})
 	class := rapid.SampledFrom([]ibmad.Class{ibmad.ClassSMP, ibmad.ClassDirectedSMP, ibmad.ClassPMA, ibmad.ClassSA}).Draw(t, "class")
 	header := ibmad.Header{
-		BaseVersion: 1, Class: class, ClassVersion: 1, Method: rapid.SampledFrom([]ibmad.Method{ibmad.MethodGet, ibmad.MethodSet}).Draw(t, "method"),
+		BaseVersion: 1, Class: class, ClassVersion: 1,
+		Method:        rapid.SampledFrom([]ibmad.Method{ibmad.MethodGet, ibmad.MethodSet}).Draw(t, "method"),
 		ClassSpecific: rapid.Uint16Max(2).Draw(t, "hops"), Attribute: rapid.SampledFrom(attributesOf[class&^0x80]).Draw(t, "attribute"),
 	}
 	to := ibmad.Endpoint{LID: cmp.Or(ibmad.LID(small.Draw(t, "LID")), local.LID)}

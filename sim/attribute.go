@@ -18,8 +18,8 @@ type attribute struct {
 	serve func(*exchange) ibmad.Status
 }
 
-// answer makes an attribute of a function. That gets the value of a Set or Delete, or zero for
-// a Get, and leaves the reply in its place. It must not keep the pointer.
+// answer turns a function into an attribute. The function gets the value of a Set or Delete,
+// or the zero value for a Get, and overwrites it with the reply. It must not keep the pointer.
 func answer[A any, P smp.Attribute[A]](serve func(x *exchange, v P) ibmad.Status) attribute {
 	values := sync.Pool{New: func() any { return P(new(A)) }}
 	return attribute{idOf[A, P](), func(x *exchange) ibmad.Status {
@@ -63,8 +63,8 @@ func (x *exchange) serveFrom(attributes []attribute) ibmad.Status {
 	return unsupported
 }
 
-// stateOf returns a node's value of type T, which is zero at first. It is the place
-// for what few nodes have, or only one attribute needs.
+// stateOf returns a node's value of type T, which is zero at first. Use it for
+// state that few nodes have, or that only one attribute needs.
 func stateOf[T any](n *node) *T {
 	if state, ok := n.states[reflect.TypeFor[T]()].(*T); ok {
 		return state

@@ -14,8 +14,8 @@ type TopologyOption func(*builder)
 // WithLMC gives each port of a host 2^lmc LIDs. Switches keep one.
 func WithLMC(lmc ibmad.LMC) TopologyOption { return func(b *builder) { b.lmc = lmc } }
 
-// WithLink sets the width and speed of every cable. The default, also for one
-// of the two that is zero, is 4xHDR.
+// WithLink sets the width and speed of every cable. The default is 4xHDR, and a
+// width or speed of zero keeps its default.
 func WithLink(link smp.Link) TopologyOption {
 	return func(b *builder) { b.link = orLink(link, b.link) }
 }
@@ -24,8 +24,9 @@ func WithLink(link smp.Link) TopologyOption {
 // node, as NVIDIA's Quantum switches have. Those nodes and their LIDs come last.
 func WithAggregationNodes() TopologyOption { return func(b *builder) { b.aggregation = true } }
 
-// WithPlanes makes each host with one port a multi-plane one, as in XDR: so many
-// ports with one GUID and LID. The further ones lead to further ports of the same switch.
+// WithPlanes turns each single-port host into a multi-plane host, as in XDR. The host
+// gets one port for each plane, all with the same GUID and LID. The added ports lead to
+// added ports of the same switch.
 func WithPlanes(planes int) TopologyOption { return func(b *builder) { b.planes = planes } }
 
 // The devices are Mellanox's ConnectX-6 and Quantum.
@@ -122,7 +123,7 @@ func (b *builder) addHost(peers ...*smp.Port) {
 	b.hosts = append(b.hosts, n)
 }
 
-// addPorts gives a node more ports, and returns them. A host's are planes of its first.
+// addPorts gives a node more ports, and returns them. On a host, the new ports are planes of its first port.
 func (b *builder) addPorts(n *smp.Node, more int) (added []*smp.Port) {
 	old := slices.Collect(n.Ports())
 	info, last := old[0].NodeInfo(), int(n.NumPorts())
@@ -147,7 +148,9 @@ func (b *builder) addPorts(n *smp.Node, more int) (added []*smp.Port) {
 
 func (b *builder) addPlanes() {
 	for _, sw := range b.switches {
-		hosts := slices.DeleteFunc(slices.Collect(sw.Neighbors()), func(n *smp.Node) bool { return n.Type == smp.Switch || n.NumPorts() > 1 })
+		hosts := slices.DeleteFunc(slices.Collect(sw.Neighbors()), func(n *smp.Node) bool {
+			return n.Type == smp.Switch || n.NumPorts() > 1
+		})
 		free := b.addPorts(sw, len(hosts)*(b.planes-1))
 		for _, host := range hosts {
 			for _, plane := range b.addPorts(host, b.planes-1) {
@@ -198,7 +201,8 @@ func (b *builder) subnet() *smp.Subnet {
 		} else {
 			base := ceilDiv(next, count) * count
 			p.Info.LID, next = ibmad.LID(base), base+count
-			require(next-1 <= int(ibmad.MaxUnicastLID), "%d end ports at LMC %d need more than a subnet's %d LIDs", len(ends), b.lmc, ibmad.MaxUnicastLID)
+			require(next-1 <= int(ibmad.MaxUnicastLID),
+				"%d end ports at LMC %d need more than a subnet's %d LIDs", len(ends), b.lmc, ibmad.MaxUnicastLID)
 		}
 		p.Info.GIDPrefix, p.Info.SMLID = ibmad.DefaultSubnetPrefix, ends[0].Info.LID
 	}

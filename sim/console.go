@@ -33,7 +33,10 @@ func (s *Subnet) Command(line string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	word := line[:len(line)-len(strings.TrimLeftFunc(line, unicode.IsLetter))]
-	run := map[string]func([]*port, string) error{"unlink": s.unlink, "relink": s.relink, "performanceset": performanceSet}[strings.ToLower(word)]
+	commands := map[string]func([]*port, string) error{
+		"unlink": s.unlink, "relink": s.relink, "performanceset": performanceSet,
+	}
+	run := commands[strings.ToLower(word)]
 	parts := commandForm.FindStringSubmatch(line)
 	if run == nil || parts == nil || word == line {
 		return fmt.Errorf(`%q is no command: want Unlink, ReLink or PerformanceSet, and then "NODE"[PORT]`, line)
@@ -51,7 +54,8 @@ func (s *Subnet) Command(line string) error {
 
 // nodeID returns the name that ibnetdiscover gives a node.
 func nodeID(n *smp.Node) string {
-	return fmt.Sprintf("%s-%016x", map[smp.NodeType]string{smp.CA: "H", smp.Switch: "S", smp.Router: "R"}[n.Type], uint64(n.GUID))
+	letter := map[smp.NodeType]string{smp.CA: "H", smp.Switch: "S", smp.Router: "R"}[n.Type]
+	return fmt.Sprintf("%s-%016x", letter, uint64(n.GUID))
 }
 
 // nodeNamed returns the one node with this ID or description.
@@ -72,7 +76,8 @@ func (s *Subnet) nodeNamed(name string) (*node, error) {
 	return s.node(spec), nil
 }
 
-// attachmentAt returns the port for a client that names a node, or none. It is nil if there is no such node.
+// attachmentAt returns the port at which a client attaches: one of the named node, or the origin if
+// the name is empty. It is nil if there is no such node.
 func (s *Subnet) attachmentAt(name string) *port {
 	if name == "" {
 		return s.origin()
@@ -104,7 +109,7 @@ func (s *Subnet) portsNamed(name, number string) (ports []*port, err error) {
 	return []*port{n.port(uint32(num))}, nil
 }
 
-// chosen returns those of a command's ports that it can work on. None is an error.
+// chosen returns the ports of a command for which fits is true. It is an error if there are none.
 func chosen(ports []*port, rest, lacking string, fits func(*port) bool) ([]*port, error) {
 	ports = slices.DeleteFunc(ports, func(p *port) bool { return !fits(p) })
 	switch {
@@ -125,7 +130,8 @@ func (s *Subnet) unlink(ports []*port, rest string) error {
 }
 
 func (s *Subnet) relink(ports []*port, rest string) error {
-	ports, err := chosen(ports, rest, "no cable was pulled there", func(p *port) bool { return p.peer == nil && p.spec.Peer != nil })
+	ports, err := chosen(ports, rest, "no cable was pulled there",
+		func(p *port) bool { return p.peer == nil && p.spec.Peer != nil })
 	for _, p := range ports {
 		s.plug(p, s.port(p.spec.Peer))
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// SetResponseTime makes each device take d for a MAD, one at a time. At first they
-// take no time. A [Server] sends each reply up to 20 µs early, and a tenth at most, for
-// the time that its client needs to wake.
+// SetResponseTime makes each device take d for a MAD, one at a time. At first they take
+// no time. A [Server] sends each reply early by 20 µs, or by a tenth of the time if
+// that is less, to make up for the time that its client needs to wake.
 func (s *Subnet) SetResponseTime(d time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -41,8 +41,8 @@ func (s *Subnet) Revive(n *smp.Node) {
 	s.node(n).dead, s.index = false, nil
 }
 
-// Disconnect pulls a port's cable. Both ends go down and count that, and the SA no
-// longer lists what is cut off.
+// Disconnect pulls a port's cable. Both ends go down and count a link down, and
+// the SA no longer lists what is cut off.
 func (s *Subnet) Disconnect(p *smp.Port) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -72,7 +72,8 @@ func (s *Subnet) SetLink(p *smp.Port, link smp.Link) {
 }
 
 // SetState puts both ends of a link that is up into a state, such as [smp.StateInit]
-// for one that the subnet manager has failed to make active. Only SMPs pass that.
+// for one that the subnet manager has failed to make active. Only SMPs pass a link
+// that is not active.
 func (s *Subnet) SetState(p *smp.Port, state smp.PortState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -147,8 +148,9 @@ func (s *Subnet) SetKeys(keys smp.Keys) {
 	}
 }
 
-// SetPMKeys gives each port's performance agent its PM_Key, and makes it say so. With
-// another key it answers only a Get of ClassPortInfo.
+// SetPMKeys gives each port's performance agent its PM_Key, and makes the agent
+// advertise that it has one. With another key the agent answers only a Get of
+// ClassPortInfo.
 func (s *Subnet) SetPMKeys(keys smp.Keys) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

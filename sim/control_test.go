@@ -100,7 +100,8 @@ func TestLIDsAndTheSMMove(t *testing.T) {
 		equal(t, "the SM", table(t, client, &sa.SMInfoRecord{})[0].GUID, a.GUID)
 		r := log.Requests()[0]
 		equal(t, "where the query went", [2]int{int(r.To.LID), int(r.To.SL)}, [2]int{40, 6})
-		sms := table(t, client, &sa.PortInfoRecord{PortInfo: smp.PortInfo{Capabilities: smp.CapIsSM}}, sa.WithModifier(sa.HasCapabilities))
+		sms := table(t, client, &sa.PortInfoRecord{PortInfo: smp.PortInfo{Capabilities: smp.CapIsSM}},
+			sa.WithModifier(sa.HasCapabilities))
 		equal(t, "ports that say they run it", len(sms), 1)
 	})
 }

@@ -75,7 +75,7 @@ func (s *Subnet) SetRate(p *smp.Port, counter pma.Counter, perSecond float64) {
 }
 
 // SetSum makes a switch give this count as the sum of its ports, [pma.AllPorts],
-// whatever they have counted. Some real ones do.
+// whatever they have counted. Some real switches get the sum wrong.
 func (s *Subnet) SetSum(n *smp.Node, counter pma.Counter, count uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -89,7 +89,8 @@ type falseSums [len(counts{})]*uint64
 // *[pma.PortXmitDataSL] or the lanes of a *[pma.PortExtendedSpeedsCountersRSFEC].
 func (s *Subnet) SetCounterAttribute(p *smp.Port, value ibmad.Attribute) {
 	id := value.AttributeID()
-	require(layouts[id] != nil && layouts[id].rowWidth != 0 || id == idOf[pma.PortExtendedSpeedsCounters](), "%T is not for SetCounterAttribute", value)
+	require(layouts[id] != nil && layouts[id].rowWidth != 0 || id == idOf[pma.PortExtendedSpeedsCounters](),
+		"%T is not for SetCounterAttribute", value)
 	data, err := value.AppendBinary(nil)
 	require(err == nil, "%v", err)
 	s.mu.Lock()

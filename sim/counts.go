@@ -22,7 +22,7 @@ const _ = -(allCounters >> len(counts{}))
 type layout struct {
 	ibmad.AttributeType
 	fields   []counterfield.Field[pma.Counter]
-	rowWidth int // bits in each counter, if it is a row of like ones that are no pma.Counter
+	rowWidth int // bits in each counter, if the attribute is a row of equal counters with no pma.Counter
 }
 
 var layouts = func() map[ibmad.AttributeID]*layout {
@@ -59,7 +59,8 @@ func (l *layout) selected(x *exchange) (set pma.CounterSet) {
 	return set
 }
 
-// put adds counts to what the reply has, each as far as its field holds it.
+// put writes counts into the reply, each capped at its field's maximum. A higher value that is
+// already there stays.
 func (l *layout) put(x *exchange, c *counts, shown pma.CounterSet) {
 	reply := x.reply[x.Class.DataOffset():]
 	for _, f := range l.fields {

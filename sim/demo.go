@@ -59,7 +59,8 @@ func (s *Subnet) startTraffic() {
 		words := float64(1+links*4%9) * wordsPerGB
 		links++
 		flow := func(p *smp.Port, data, packets, unicast pma.Counter) {
-			for counter, rate := range map[pma.Counter]float64{data: words, packets: words / wordsPerPacket, unicast: words / wordsPerPacket} {
+			rates := map[pma.Counter]float64{data: words, packets: words / wordsPerPacket, unicast: words / wordsPerPacket}
+			for counter, rate := range rates {
 				s.SetCounter(p, counter, uint64(rate*hour))
 				s.SetRate(p, counter, rate)
 			}

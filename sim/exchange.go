@@ -21,7 +21,7 @@ type exchange struct {
 	fromQP   ibmad.QP
 	to       ibmad.Endpoint
 	start    *port // of a directed route, whose first part may go by LID
-	entry    *port // by which it entered the node that it is for
+	entry    *port // by which the request entered its destination node
 	wrongSL  bool
 	passedOn bool          // to a program, which may respond
 	cutOff   bool          // the request has taken down a link on the reply's way

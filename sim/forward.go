@@ -5,7 +5,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// index is what follows from the LIDs and the links.
+// index finds ports by LID and by GUID. It is rebuilt after a change to LIDs or links.
 type index struct {
 	byLID  []*port
 	byGUID map[ibmad.GUID]*port
@@ -44,7 +44,7 @@ func (s *Subnet) indexed() *index {
 }
 
 // numberIslands gives the same number to the end ports that can reach each other
-// through the nodes that count. The ports of other nodes keep 0.
+// through nodes for which counts is true. The ports of other nodes keep 0.
 func (s *Subnet) numberIslands(number func(*port) *int32, counts func(*node) bool) {
 	var island int32
 	var stack []*port

@@ -11,7 +11,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Request is a MAD that has reached the node that it is for, dead or alive.
+// Request is a MAD that has reached its destination node, whether that node is dead or alive.
 type Request struct {
 	ibmad.Header // Class, Method, Attribute and Modifier
 
@@ -29,12 +29,13 @@ type Request struct {
 	WrongSL bool
 
 	// InFlight counts the requests, this one too, that its transport has sent to
-	// this LID or route and whose replies are on their way. The SA counts apart.
-	// To see the real peak, give the devices a [Subnet.SetResponseTime].
+	// this LID or route and whose replies are on their way. Requests to the SA are
+	// counted separately. To see the real peak, give the devices a
+	// [Subnet.SetResponseTime].
 	InFlight int
 }
 
-// Fault is what goes wrong with one request. The zero Fault is nothing.
+// Fault is what goes wrong with one request. With the zero Fault, nothing goes wrong.
 type Fault struct {
 	Drop      bool // the request is lost
 	DropReply bool // the request is carried out, and its reply is lost
@@ -65,14 +66,14 @@ func (s *Subnet) Intercept(hook Hook) (remove func()) {
 	return func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		// From a copy, since the hooks may be running.
+		// Delete from a copy, since the hooks may be running.
 		s.hooks = slices.DeleteFunc(slices.Clone(s.hooks), func(h *Hook) bool { return h == &hook })
 	}
 }
 
 // Sometimes returns a hook that gives each request the fault with a probability
-// from 0 to 1. The seed decides which: the third to arrive, the tenth, and so on.
-// Give each hook a seed of its own.
+// from 0 to 1. The seed decides which requests get the fault: the third to
+// arrive, the tenth, and so on. Give each hook a seed of its own.
 func Sometimes(seed uint64, probability float64, fault Fault) Hook {
 	random := rand.New(rand.NewPCG(seed, 0))
 	return func(Request) Fault {
@@ -83,7 +84,7 @@ func Sometimes(seed uint64, probability float64, fault Fault) Hook {
 	}
 }
 
-// callHooks lets go of the subnet's mutex meanwhile, since a hook may call its methods.
+// callHooks releases the subnet's mutex while the hooks run, since a hook may call the subnet's methods.
 func (s *Subnet) callHooks(request Request) (all Fault) {
 	list := s.hooks
 	s.mu.Unlock()

@@ -8,11 +8,13 @@ import (
 )
 
 // MoveSM stops the built-in subnet manager and starts a new one, with its SA, at a
-// port, which may be the same. That gives a LID to each port that has none, makes
-// all links active and writes its forwarding tables. It knows no subscriptions.
+// port, which may be the same. The new subnet manager gives a LID to each port
+// that has none, makes all links active and writes its forwarding tables. It knows
+// no subscriptions.
 //
-// With nil none starts: the ports keep their LIDs and its address, where nothing
-// answers, and the switches keep their tables, whatever becomes of the links.
+// With nil, no new subnet manager starts. The ports keep their LIDs and the old
+// manager's address, where nothing answers. The switches keep their tables,
+// whatever happens to the links.
 func (s *Subnet) MoveSM(to *smp.Port) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -34,7 +36,7 @@ func (s *Subnet) MoveSM(to *smp.Port) {
 }
 
 // AddSM makes a port show a further subnet manager in this state, in its SMInfo and
-// in the SA's records. That one does nothing else.
+// in the SA's records. That subnet manager does nothing else.
 func (s *Subnet) AddSM(p *smp.Port, state smp.SMState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -126,7 +128,8 @@ func (s *Subnet) smInfo(p *port) (smp.SMInfo, bool) {
 	if p == s.sm {
 		state, runs = smp.SMMaster, true
 	}
-	return smp.SMInfo{GUID: p.spec.GUID, ActivityCount: 1 + uint32(time.Since(s.smStarted)/time.Second), State: state}, runs
+	activity := 1 + uint32(time.Since(s.smStarted)/time.Second)
+	return smp.SMInfo{GUID: p.spec.GUID, ActivityCount: activity, State: state}, runs
 }
 
 func serveSMInfo(x *exchange, v *smp.SMInfo) ibmad.Status {

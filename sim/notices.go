@@ -134,7 +134,8 @@ func (s *Subnet) sendReport(header *ibmad.Header, m *message, attempts int) {
 		return
 	}
 	if at := s.followLID(s.sm, m.to.LID); at != nil && !s.sm.node.dead {
-		if taker := s.programAt(at.end(), func(p *program) bool { return !p.isSM && p.takes(header, m.to.QP) }); taker != nil {
+		taker := s.programAt(at.end(), func(p *program) bool { return !p.isSM && p.takes(header, m.to.QP) })
+		if taker != nil {
 			taker.post(m, 0)
 		}
 	}

@@ -81,7 +81,8 @@ func (s *Subnet) beforeLinkDown() (after func()) {
 	return func() { s.sa.onOldRoutes = false }
 }
 
-// isLostOnOldRoutes reports whether a Report to a port dies in the link that it tells of.
+// isLostOnOldRoutes reports whether a Report to a port is lost because its route crosses the link
+// that has gone down.
 func (s *Subnet) isLostOnOldRoutes(to *port) bool {
 	return s.sa.onOldRoutes && to != s.sm && followTables(s.sm, to.info.LID) == nil
 }

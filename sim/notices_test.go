@@ -141,7 +141,8 @@ func TestProgramsAnswerEachOther(t *testing.T) {
 				_ = listener.Answer(in, 0, nil, []byte{byte(in.From.LID)})
 			}
 		}()
-		reply, err := connect(t, s).Do(t.Context(), &ibmad.Request{To: ibmad.Endpoint{LID: 8}, Class: 0x0f, ClassVersion: 1, Method: ibmad.MethodGet})
+		reply, err := connect(t, s).Do(t.Context(),
+			&ibmad.Request{To: ibmad.Endpoint{LID: 8}, Class: 0x0f, ClassVersion: 1, Method: ibmad.MethodGet})
 		check(t, err)
 		equal(t, "the LID that the server saw", reply.Data[0], 1)
 	})
@@ -171,7 +172,8 @@ func TestJoinAndLeave(t *testing.T) {
 			{ibmad.MethodDelete, broadcast, 1, toJoin, 0, 0xc000, 1},
 			{ibmad.MethodDelete, broadcast, 2, toJoin, 0, 0xc000, 1},
 		} {
-			member := sa.MCMemberRecord{MGID: c.group, PortGID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, s.Topology().PortByLID(c.lid).GUID), JoinState: 1}
+			gid := ibmad.NewGID(ibmad.DefaultSubnetPrefix, s.Topology().PortByLID(c.lid).GUID)
+			member := sa.MCMemberRecord{MGID: c.group, PortGID: gid, JoinState: 1}
 			var want error
 			if c.status != 0 {
 				want = ibmad.Status(c.status)

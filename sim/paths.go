@@ -50,7 +50,8 @@ func pathEnds(q *query[sa.PathRecord], gid *ibmad.GID, lid *ibmad.LID) []*port {
 func offerPaths(q *query[sa.PathRecord], from, to *port, limit int) {
 	f := &q.filter
 	path := sa.PathRecord{
-		ServiceID: f.ServiceID, FlowLabel: f.FlowLabel, HopLimit: f.HopLimit, TrafficClass: f.TrafficClass, QoSClass: f.QoSClass,
+		ServiceID: f.ServiceID, FlowLabel: f.FlowLabel, HopLimit: f.HopLimit,
+		TrafficClass: f.TrafficClass, QoSClass: f.QoSClass,
 		SGID: from.gid(), DGID: to.gid(), Reversible: true, PKey: ibmad.DefaultPKey,
 		MTUSelector: sa.Exactly, MTU: min(from.info.MTUCap, to.info.MTUCap),
 		RateSelector: sa.Exactly, Rate: ibmad.RateOf(min(from.link().Gbps(), to.link().Gbps())),

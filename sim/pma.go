@@ -36,7 +36,8 @@ func servePMA(x *exchange) ibmad.Status {
 		return ibmad.StatusUnsupportedAttribute
 	}
 	ports := x.selectedPorts()
-	if ports == nil || x.Attribute == idOf[pma.PortExtendedSpeedsCounters]() && len(ports) == 1 && ports[0].link().Speed < smp.FDR {
+	if ports == nil ||
+		x.Attribute == idOf[pma.PortExtendedSpeedsCounters]() && len(ports) == 1 && ports[0].link().Speed < smp.FDR {
 		return ibmad.StatusInvalidField
 	}
 	l, shown := layouts[x.Attribute], shownCounters(n.pma, x.Attribute)
@@ -92,7 +93,8 @@ func shownCounters(caps pma.Capabilities, id ibmad.AttributeID) pma.CounterSet {
 	need(pma.CapXmitWait, pma.SetOf(pma.PortXmitWait))
 	need(pma.CapQP1Dropped, pma.SetOf(pma.QP1Dropped))
 	need(pma.CapRSFEC, pma.FECCounters)
-	need(pma.CapExtendedWidth, pma.SetOf(pma.PortUnicastXmitPkts, pma.PortUnicastRcvPkts, pma.PortMulticastXmitPkts, pma.PortMulticastRcvPkts))
+	need(pma.CapExtendedWidth,
+		pma.SetOf(pma.PortUnicastXmitPkts, pma.PortUnicastRcvPkts, pma.PortMulticastXmitPkts, pma.PortMulticastRcvPkts))
 	if id == idOf[pma.PortCountersExtended]() {
 		need(pma.CapExtendedErrors, pma.ErrorCounters)
 	}

@@ -27,7 +27,10 @@ func counters[A any, P interface {
 }
 
 func TestEachCounterIsReadAndClearedAlone(t *testing.T) {
-	for caps, present := range map[pma.Capabilities]int{sim.ModernPMA: 35, 0: 26, pma.CapExtendedWidthNoIETF | pma.CapXmitWait | pma.CapQP1Dropped: 28} {
+	counts := map[pma.Capabilities]int{
+		sim.ModernPMA: 35, 0: 26, pma.CapExtendedWidthNoIETF | pma.CapXmitWait | pma.CapQP1Dropped: 28,
+	}
+	for caps, present := range counts {
 		run(t, small(), func(t *testing.T, s *sim.Subnet, client *ibmad.Client) {
 			p := s.Node("leaf-01").Port(2)
 			s.SetPMA(p.Node, caps)
@@ -125,8 +128,10 @@ func TestOtherCounterAttributes(t *testing.T) {
 
 		fec := counters[pma.PortExtendedSpeedsCountersRSFEC](t, client, 2)
 		equal(t, "FEC", [2]uint32{fec.FECCorrectableSymbolCounterLane[3], fec.PortFECCorrectedSymbolCounter}, [2]uint32{9, 9})
-		check(t, failure(pma.Set(ctx, client, sl0, 9, pma.PortExtendedSpeedsCountersRSFEC{PortSelect: 2, CounterSelect: math.MaxUint64})))
-		equal(t, "FEC cleared", counters[pma.PortExtendedSpeedsCountersRSFEC](t, client, 2), pma.PortExtendedSpeedsCountersRSFEC{PortSelect: 2})
+		check(t, failure(pma.Set(ctx, client, sl0, 9,
+			pma.PortExtendedSpeedsCountersRSFEC{PortSelect: 2, CounterSelect: math.MaxUint64})))
+		equal(t, "FEC cleared", counters[pma.PortExtendedSpeedsCountersRSFEC](t, client, 2),
+			pma.PortExtendedSpeedsCountersRSFEC{PortSelect: 2})
 	})
 }
 

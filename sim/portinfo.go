@@ -42,8 +42,8 @@ func servePortInfo(x *exchange, v *smp.PortInfo) (status ibmad.Status) {
 // In a Set, these enable all that the port supports.
 const allWidths, allSpeeds, allExtSpeeds, noExtSpeeds, allExt2Speeds = 0xff, 0xf, 0x1f, 0x1e, 0x7
 
-// accepts reports whether a Set of PortInfo is valid. As on a device, one that
-// repeats the port's present state is not, nor one that repeats an end port's LID of 0.
+// accepts reports whether a Set of PortInfo is valid. As on a real device, a Set is
+// invalid if it repeats the port's present state, or an end port's LID of 0.
 func (p *port) accepts(want *smp.PortInfo) bool {
 	have := p.info
 	within := func(enabled, supported, all uint8) bool { return enabled == all || enabled&^supported == 0 }
@@ -54,7 +54,8 @@ func (p *port) accepts(want *smp.PortInfo) bool {
 		(!p.spec.IsEndPort() || want.LID.IsUnicast()) &&
 		within(uint8(want.LinkWidthEnabled), uint8(have.LinkWidthSupported), allWidths) &&
 		within(want.LinkSpeedEnabled, have.LinkSpeedSupported, allSpeeds) &&
-		(want.LinkSpeedExtEnabled == noExtSpeeds || within(want.LinkSpeedExtEnabled, have.LinkSpeedExtSupported, allExtSpeeds))
+		(want.LinkSpeedExtEnabled == noExtSpeeds ||
+			within(want.LinkSpeedExtEnabled, have.LinkSpeedExtSupported, allExtSpeeds))
 }
 
 // setPortInfo takes the fields that can be written.
@@ -67,10 +68,12 @@ func (x *exchange) setPortInfo(p *port, want *smp.PortInfo) {
 		info.MKey, info.MKeyLeasePeriod, info.MKeyProtectBits = want.MKey, want.MKeyLeasePeriod, want.MKeyProtectBits
 		info.GIDPrefix, info.LID, info.LMC = want.GIDPrefix, want.LID, want.LMC
 		info.SMLID, info.SMSL, info.SubnetTimeout = want.SMLID, want.SMSL, want.SubnetTimeout
-		info.MKeyViolations, info.PKeyViolations, info.QKeyViolations = want.MKeyViolations, want.PKeyViolations, want.QKeyViolations
+		info.MKeyViolations, info.PKeyViolations, info.QKeyViolations =
+			want.MKeyViolations, want.PKeyViolations, want.QKeyViolations
 	} else {
 		info.VLStallCount, info.HOQLife = want.VLStallCount, want.HOQLife
-		info.PartitionEnforcementInbound, info.PartitionEnforcementOutbound = want.PartitionEnforcementInbound, want.PartitionEnforcementOutbound
+		info.PartitionEnforcementInbound = want.PartitionEnforcementInbound
+		info.PartitionEnforcementOutbound = want.PartitionEnforcementOutbound
 		info.FilterRawInbound, info.FilterRawOutbound = want.FilterRawInbound, want.FilterRawOutbound
 	}
 	info.NeighborMTU, info.VLHighLimit = want.NeighborMTU, want.VLHighLimit

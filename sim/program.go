@@ -23,13 +23,13 @@ type program struct {
 	tag    uint16
 	awaits [256]bool // by class: whether it has sent another program a request
 
-	// Which requests it takes.
+	// These say which requests the program takes.
 	claims    []ibmad.RequestKind
 	qp        ibmad.QP // all that are sent to this queue pair, if that is above 1
 	isSM      bool     // those for a subnet manager and its SA
 	isVendors bool     // those of the vendors' classes, as the server of ibping does
 
-	hidden   pma.Capabilities // what performance agents do not tell it of
+	hidden   pma.Capabilities // capabilities that performance agents hide from this program
 	inFlight simsock.InFlight // kept only for hooks
 }
 

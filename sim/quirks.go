@@ -30,8 +30,9 @@ const (
 	// MutedFlaps makes the built-in subnet manager drop a switch's link traps after ten that
 	// came less than 5 s apart, as OpenSM does. It reports no more until the switch pauses.
 	MutedFlaps
-	// ReportsBeforeReroute makes it report a link that has gone down before it reroutes, as
-	// OpenSM does. The Report is lost if that link was on its path to the subscriber.
+	// ReportsBeforeReroute makes the built-in subnet manager report a link that has gone
+	// down before it reroutes, as OpenSM does. The Report is lost if that link was on its
+	// path to the subscriber.
 	ReportsBeforeReroute
 
 	AllQuirks = NoSMPsByLID | UncountedLinkDowns | HiddenExtendedSpeeds | SlowOptimizedSL2VL | AdaptiveRouting |
@@ -49,12 +50,12 @@ func (s *Subnet) SetQuirks(quirks Quirks) {
 
 func (s *Subnet) has(quirk Quirks) bool { return s.quirks&quirk != 0 }
 
-// hidesExtendedSpeeds reports whether a request for PortInfo does not reach those fields.
+// hidesExtendedSpeeds reports whether a request for PortInfo must leave out the extended speeds.
 func (x *exchange) hidesExtendedSpeeds() bool {
 	return x.subnet.has(HiddenExtendedSpeeds) && x.Modifier&(1<<31) == 0
 }
 
-// uncounted returns the counters that the requested attribute has, but does not count in.
+// uncounted returns the counters that the requested attribute has, but leaves at 0.
 func (x *exchange) uncounted() pma.CounterSet {
 	if !x.subnet.has(UncountedWideErrors) || x.entry.node.isSwitch() || x.Attribute != idOf[pma.PortCountersExtended]() {
 		return 0

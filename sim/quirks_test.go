@@ -19,7 +19,8 @@ import (
 func askLeaf1(t *testing.T, client *ibmad.Client, id ibmad.AttributeID, modifier ibmad.Modifier) []byte {
 	t.Helper()
 	reply, err := client.Do(t.Context(), &ibmad.Request{
-		Class: ibmad.ClassDirectedSMP, ClassVersion: 1, Method: ibmad.MethodGet, Route: ibmad.NewRoute(1), Attribute: id, Modifier: modifier,
+		Class: ibmad.ClassDirectedSMP, ClassVersion: 1, Method: ibmad.MethodGet,
+		Route: ibmad.NewRoute(1), Attribute: id, Modifier: modifier,
 	})
 	check(t, err)
 	return reply.Data
@@ -103,9 +104,11 @@ func TestLateRepliesAreDropped(t *testing.T) {
 		defer port.Close()
 		s.Intercept(sim.Sometimes(0, 1, sim.Fault{Delay: time.Second}))
 		for tid, timeout := range []time.Duration{time.Second, time.Second + 1} {
-			mad, err := (&ibmad.Header{BaseVersion: 1, Class: ibmad.ClassPMA, Method: ibmad.MethodGet, TID: ibmad.TID(tid)}).AppendBinary(nil)
+			header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassPMA, Method: ibmad.MethodGet, TID: ibmad.TID(tid)}
+			mad, err := header.AppendBinary(nil)
 			check(t, err)
-			check(t, port.Send(ibmad.Packet{Peer: ibmad.Endpoint{LID: 2}, Data: append(mad, make([]byte, ibmad.Size-len(mad))...), Timeout: timeout}))
+			mad = append(mad, make([]byte, ibmad.Size-len(mad))...)
+			check(t, port.Send(ibmad.Packet{Peer: ibmad.Endpoint{LID: 2}, Data: mad, Timeout: timeout}))
 			time.Sleep(time.Millisecond)
 		}
 		reply, err := port.Receive()
@@ -151,7 +154,8 @@ func TestPMKeys(t *testing.T) {
 		s.SetPMKeys(smp.Keys{Default: 7})
 		ask := func(id ibmad.AttributeID, key byte) (ibmad.Reply, error) {
 			return client.Do(t.Context(), &ibmad.Request{
-				To: ibmad.Endpoint{LID: 2}, Class: ibmad.ClassPMA, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: id, ClassHeader: []byte{7: key},
+				To: ibmad.Endpoint{LID: 2}, Class: ibmad.ClassPMA, ClassVersion: 1,
+				Method: ibmad.MethodGet, Attribute: id, ClassHeader: []byte{7: key},
 			})
 		}
 		var info ibmad.ClassPortInfo

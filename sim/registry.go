@@ -28,7 +28,8 @@ func (s *Subnet) AddService(service sa.ServiceRecord) {
 func broadcastGroup() sa.MCMemberRecord {
 	const linkLocal = 2
 	return sa.MCMemberRecord{
-		MGID: ibmad.NewGID(0xff12401b_ffff0000, 0xffffffff), QKey: 0x0b1b, MLID: ibmad.MaxUnicastLID + 1, PKey: ibmad.DefaultPKey,
+		MGID: ibmad.NewGID(0xff12401b_ffff0000, 0xffffffff), QKey: 0x0b1b,
+		MLID: ibmad.MaxUnicastLID + 1, PKey: ibmad.DefaultPKey,
 		MTUSelector: sa.Exactly, MTU: ibmad.MTU2048, RateSelector: sa.Exactly, Rate: ibmad.RateOf(10),
 		PacketLifeSelector: sa.Exactly, PacketLife: subnetTimeout, Scope: linkLocal,
 	}
@@ -89,7 +90,8 @@ func (s *Subnet) findMember(group, port ibmad.GID) int {
 
 func (s *Subnet) join(x *exchange, group int, v *sa.MCMemberRecord) ibmad.Status {
 	member := s.sa.members[group]
-	if gives(x, v, &v.QKey) && v.QKey != member.QKey || gives(x, v, &v.PKey) && v.PKey.Partition() != member.PKey.Partition() {
+	if gives(x, v, &v.QKey) && v.QKey != member.QKey ||
+		gives(x, v, &v.PKey) && v.PKey.Partition() != member.PKey.Partition() {
 		return refused
 	}
 	member.PortGID, member.JoinState = v.PortGID, v.JoinState
@@ -124,13 +126,15 @@ func (s *Subnet) createGroup(v *sa.MCMemberRecord) ibmad.Status {
 		v.MGID = ibmad.NewGID(0xff12a01b_fe800000, ibmad.GUID(v.MLID))
 	}
 	v.MTUSelector, v.RateSelector, v.PacketLifeSelector = sa.Exactly, sa.Exactly, sa.Exactly
-	v.MTU, v.Rate, v.PacketLife, v.Scope = cmp.Or(v.MTU, usual.MTU), cmp.Or(v.Rate, usual.Rate), cmp.Or(v.PacketLife, usual.PacketLife), v.MGID[1]&0xf
+	v.MTU, v.Rate = cmp.Or(v.MTU, usual.MTU), cmp.Or(v.Rate, usual.Rate)
+	v.PacketLife, v.Scope = cmp.Or(v.PacketLife, usual.PacketLife), v.MGID[1]&0xf
 	s.sa.members = append(s.sa.members, *v)
 	s.reportGID(smp.TrapGroupCreated, v.MGID)
 	return 0
 }
 
-// leave takes ways of being a member from a port. Any group but the broadcast group ends with its last member.
+// leave removes the given JoinState bits from a port's membership. Any group but the broadcast
+// group ends with its last member.
 func (s *Subnet) leave(v *sa.MCMemberRecord) ibmad.Status {
 	i := s.findMember(v.MGID, v.PortGID)
 	if i < 0 || s.sa.members[i].JoinState&v.JoinState == 0 {
@@ -157,7 +161,9 @@ func serveService(x *exchange, v *sa.ServiceRecord) ibmad.Status {
 		return ibmad.Status(sa.StatusTooFewComponents)
 	}
 	services := &x.subnet.sa.services
-	i := slices.IndexFunc(*services, func(r sa.ServiceRecord) bool { return r.ID == v.ID && r.GID == v.GID && r.PKey == v.PKey })
+	i := slices.IndexFunc(*services, func(r sa.ServiceRecord) bool {
+		return r.ID == v.ID && r.GID == v.GID && r.PKey == v.PKey
+	})
 	if x.isSet() && !gives(x, v, &v.Lease) {
 		v.Lease = 1<<32 - 1
 	}

@@ -12,7 +12,7 @@ import (
 type routing struct {
 	computed bool // the switches have tables
 	stale    bool // LIDs or links have changed since the start, or since they were computed
-	written  bool // they may not lead where the subnet manager would, so packets must follow them
+	written  bool // the tables may differ from the subnet manager's, so packets must follow them
 	fixed    bool // the subnet manager was given its tables, and computes none
 }
 
@@ -115,8 +115,8 @@ func (s *Subnet) snapshot() *smp.Subnet {
 	return smp.NewSubnet(nodes)
 }
 
-// SetTables hands forwarding tables to the subnet manager, as a file is handed to
-// OpenSM. It puts them on the switches for which there is one, and never reroutes.
+// SetTables hands forwarding tables to the subnet manager, as a file is handed to OpenSM.
+// The subnet manager programs each switch that has a table there, and never reroutes.
 // Until then the switches have min-hop tables, which follow each change to LIDs and links.
 func (s *Subnet) SetTables(tables *lft.Tables) {
 	require(tables != nil, "the tables are nil")

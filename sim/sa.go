@@ -25,8 +25,9 @@ type administrator struct {
 }
 
 // SetSAKey turns on NVIDIA's enhanced trust model, or with 0 turns it off. The key
-// then stands in for [SMKey]. Without it, the SA drops each request for a table but
-// that for one path, and each query about nodes, ports or links.
+// then stands in for [SMKey]. Without the key, the SA drops every query about
+// nodes, ports or links, and every request for a table except the paths between one
+// pair of ports.
 func (s *Subnet) SetSAKey(key ibmad.Key) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -84,7 +85,7 @@ func (x *exchange) saHeader() (header sa.Header) {
 	return header
 }
 
-// asksForTable reports whether a request is a GetTable, but for the paths of one pair of ports.
+// asksForTable reports whether a request is a GetTable, other than one for the paths of one pair of ports.
 func (x *exchange) asksForTable(mask sa.Mask) bool {
 	var p sa.PathRecord
 	from, to := sa.MaskOf(&p, &p.SGID)|sa.MaskOf(&p, &p.SLID), sa.MaskOf(&p, &p.DGID)|sa.MaskOf(&p, &p.DLID)
@@ -101,7 +102,9 @@ func (x *exchange) needsTrust(mask sa.Mask) bool {
 }
 
 // changeable has what a Set or Delete can change.
-var changeable = []attribute{answer(serveInformInfo).onlyIf((*exchange).isSet), answer(serveMember), answer(serveService)}
+var changeable = []attribute{
+	answer(serveInformInfo).onlyIf((*exchange).isSet), answer(serveMember), answer(serveService),
+}
 
 var tables = []attribute{
 	table(listClassPortInfo), table(listPaths), table(listNodes), table(listPortInfo),
@@ -119,7 +122,10 @@ func table[R any, P sa.Record[R]](list func(*query[R])) attribute {
 	stride := len(zero) + len(padding)
 	return attribute{idOf[R, P](), func(x *exchange) ibmad.Status {
 		header := x.saHeader()
-		q := &query[R]{Subnet: x.subnet, mask: header.Mask, modifier: x.Modifier, trusted: header.SMKey != 0, single: x.Method == ibmad.MethodGet}
+		q := &query[R]{
+			Subnet: x.subnet, mask: header.Mask, modifier: x.Modifier,
+			trusted: header.SMKey != 0, single: x.Method == ibmad.MethodGet,
+		}
 		x.decode(P(&q.filter))
 		mad, records, record := x.reply[:x.Class.DataOffset()], 0, new(R)
 		q.offer = func(candidate R) bool {
@@ -153,8 +159,8 @@ func table[R any, P sa.Record[R]](list func(*query[R])) attribute {
 	}}
 }
 
-// putSAHeader writes the header of a reply. That of a table is its first segment's,
-// as the kernel leaves it when it has joined the segments.
+// putSAHeader writes the header of a reply. A table gets the header of its first
+// segment, as the kernel leaves it when it has joined the segments.
 func (x *exchange) putSAHeader(mask sa.Mask, records, stride int, isTable bool) {
 	const perSegment, overhead, rmppData = 200, 20, 1
 	header := sa.Header{Mask: mask}

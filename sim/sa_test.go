@@ -79,7 +79,8 @@ func TestRefusedQueries(t *testing.T) {
 		is(t, "many", failure(sa.Get(ctx, c, &sa.LinkRecord{FromLID: 9})), sa.StatusTooManyRecords)
 		is(t, "untrusted", failure(sa.GetTable(ctx, c, &sa.PKeyRecord{})), sa.StatusInvalidRequest)
 		is(t, "a wrong key", failure(sa.Get(ctx, c, &sa.SMInfoRecord{}, sa.WithSMKey(2))), ibmad.ErrTimeout)
-		is(t, "no such GID", failure(sa.Get(ctx, c, &sa.PathRecord{SLID: 1, DGID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, 1)})), sa.StatusInvalidGID)
+		is(t, "no such GID",
+			failure(sa.Get(ctx, c, &sa.PathRecord{SLID: 1, DGID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, 1)})), sa.StatusInvalidGID)
 		check(t, failure(sa.Get(ctx, c, &ibmad.ClassPortInfo{})))
 
 		s.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Cut: ibmad.Size} })

@@ -12,16 +12,18 @@ type Server struct {
 	stop func() error
 }
 
-// Serve lets other processes use the subnet as they would use ibsim: the examples,
-// package ibsim, and any program that runs with ibsim's libumad2sim.so, OpenSM too.
-// The name is their IBSIM_SOCKNAME; an empty one is ours, or else "sim". It works on
-// Linux only, and not inside [testing/synctest].
+// Serve lets other processes use the subnet as they would use ibsim: the ibkit
+// commands, package ibsim, and any program that runs with ibsim's libumad2sim.so,
+// OpenSM too. The name is their IBSIM_SOCKNAME; an empty name means this process's
+// IBSIM_SOCKNAME, or else "sim". It works on Linux only, and not inside
+// [testing/synctest].
 //
 // A client attaches where [Subnet.Attach] does, or at the node that its SIM_HOST names.
 // A request that is dropped comes back at once, marked as timed out. Packets have no
 // SL, and hold one MAD, so the SA's tables are cut. libumad2sim garbles the last 32
-// bytes of each, so a program that discovers the subnet through it is not told of
-// 64-bit error counters, three of which lie there.
+// bytes of each MAD, where three of the 64-bit error counters lie. A program that
+// discovers the subnet through libumad2sim is therefore not offered 64-bit error
+// counters.
 //
 // Call [Subnet.Unconfigure] first if a client is to be the subnet manager.
 func (s *Subnet) Serve(name string) (*Server, error) {

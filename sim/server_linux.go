@@ -37,7 +37,8 @@ func transactionOf(mad []byte) transaction {
 }
 
 func (s *Subnet) listen(name string) (stop func() error, err error) {
-	server := &simsock.Server{Name: name, Mutex: &s.mu, Accept: s.accept, Punctual: func() bool { return s.responseTime > 0 }}
+	punctual := func() bool { return s.responseTime > 0 }
+	server := &simsock.Server{Name: name, Mutex: &s.mu, Accept: s.accept, Punctual: punctual}
 	return server.Start()
 }
 
@@ -86,7 +87,7 @@ func (c *client) Answer(request *simsock.Control) bool {
 	return err == nil
 }
 
-// Handle ignores what is no MAD.
+// Handle serves the client's packets, and ignores those that are too short to be a MAD.
 func (c *client) Handle(batch *simsock.Batch, n int) {
 	for i := range n {
 		if packet := &batch.Packets[i]; len(packet.MAD()) >= ibmad.HeaderSize {
@@ -159,5 +160,5 @@ func (c *client) post(m *message, delay time.Duration) {
 
 func (c *client) listens() bool { return c.slot.Listens() }
 
-// removed does nothing, as ibsim's protocol has no word for it. The client's requests time out.
+// removed does nothing, as ibsim's protocol cannot report a removed device. The client's requests time out.
 func (*client) removed() {}

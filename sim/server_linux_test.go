@@ -27,7 +27,8 @@ type rawClient struct {
 func dialRaw(t *testing.T, socket string, hello ...uint32) *rawClient {
 	t.Helper()
 	id := hello[0]
-	control, err := net.DialUnix("unixgram", &net.UnixAddr{Name: simsock.ClientControl(socket, id)}, &net.UnixAddr{Name: simsock.ServerControl(socket)})
+	control, err := net.DialUnix("unixgram", &net.UnixAddr{Name: simsock.ClientControl(socket, id)},
+		&net.UnixAddr{Name: simsock.ServerControl(socket)})
 	check(t, err)
 	data, err := net.ListenUnixgram("unixgram", &net.UnixAddr{Name: simsock.ClientData(socket, id)})
 	check(t, err)
@@ -57,7 +58,8 @@ func (c *rawClient) send(datagram []byte) { check(c.t, failure(c.data.WriteToUni
 
 func nodeInfoRequest(t *testing.T, lid ibmad.LID) (packet simsock.Packet) {
 	t.Helper()
-	header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassSMP, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: new(smp.NodeInfo).AttributeID()}
+	header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassSMP, ClassVersion: 1,
+		Method: ibmad.MethodGet, Attribute: new(smp.NodeInfo).AttributeID()}
 	mad, err := header.AppendBinary(nil)
 	check(t, err)
 	packet.SetRequest(ibmad.Endpoint{LID: lid}, mad)
@@ -197,7 +199,8 @@ func TestWhatASilentManagerTookComesBack(t *testing.T) {
 	manager.ask(manager.slot, simsock.OpSetIsSM, 1)
 	methods := []ibmad.Method{ibmad.MethodGet, ibmad.MethodTrap}
 	for i, method := range methods {
-		header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassSMP, ClassVersion: 1, Method: method, TID: ibmad.TID(i), Attribute: new(smp.SMInfo).AttributeID()}
+		header := ibmad.Header{BaseVersion: 1, Class: ibmad.ClassSMP, ClassVersion: 1,
+			Method: method, TID: ibmad.TID(i), Attribute: new(smp.SMInfo).AttributeID()}
 		mad, err := header.AppendBinary(nil)
 		check(t, err)
 		var packet simsock.Packet

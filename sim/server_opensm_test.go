@@ -130,7 +130,8 @@ qos_swe_sl2vl 0,0,1,1,2,2,3,3,4,4,5,5,6,6,7,7
 func TestOpenSMSetsPartitionsAndMulticast(t *testing.T) {
 	s, fabric := unconfigured(t, sim.FatTree(8, 4, sim.WithAggregationNodes()))
 	far := s.Node("host-008 mlx5_0").Port(1)
-	partitions := testutil.WriteFile(t, "partitions.conf", fmt.Sprintf("Default=0x7fff,ipoib:ALL=full;\nstorage=0x12:%v=full;\n", far.GUID))
+	partitions := testutil.WriteFile(t, "partitions.conf",
+		fmt.Sprintf("Default=0x7fff,ipoib:ALL=full;\nstorage=0x12:%v=full;\n", far.GUID))
 	sm := fabric.StartOpenSM(t, "-P", partitions)
 	subnet, client := fabric.Discover(t), fabric.Client(t)
 	host := subnet.PortByGUID(far.GUID)

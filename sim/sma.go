@@ -7,7 +7,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// The levels of PortInfo's MKeyProtectBits above 0, at which only a Set needs the key.
+// These are the values of PortInfo's MKeyProtectBits above 0. At 0, only a Set needs the key.
 const (
 	hideKey     = 1
 	protectGets = 2

@@ -46,26 +46,27 @@ func TestRefusedSMPs(t *testing.T) {
 		const unsupported, invalid = ibmad.StatusUnsupportedAttribute, ibmad.StatusInvalidField
 		ctx, host := t.Context(), smp.ByLID(2)
 		for name, r := range map[string]struct{ got, want error }{
-			"SwitchInfo of a host":   {failure(smp.Get[smp.SwitchInfo](ctx, c, host, 0)), unsupported},
-			"LFT of a host":          {failure(smp.Get[smp.LFTBlock](ctx, c, host, 0)), unsupported},
-			"SMInfo with no SM":      {failure(smp.Get[smp.SMInfo](ctx, c, host, 0)), unsupported},
-			"no SL mapping":          {failure(smp.Get[smp.SL2VLTable](ctx, c, host, 0)), unsupported},
-			"no PortInfoExtended":    {failure(smp.Get[smp.PortInfoExtended](ctx, c, host, 1)), unsupported},
-			"Set of NodeInfo":        {failure(smp.Set(ctx, c, host, 0, smp.NodeInfo{})), unsupported},
-			"no such port":           {failure(smp.Get[smp.PortInfo](ctx, c, toLeaf1, 5)), invalid},
-			"LFT past its cap":       {failure(smp.Get[smp.LFTBlock](ctx, c, toLeaf1, 2)), invalid},
-			"top past the cap":       {failure(smp.Set(ctx, c, toLeaf1, 0, smp.SwitchInfo{LinearFDBTop: 128})), invalid},
-			"MFT past its cap":       {failure(smp.Get[smp.MFTBlock](ctx, c, toLeaf1, smp.MFTModifier(1, 0))), invalid},
-			"MFT past the ports":     {failure(smp.Get[smp.MFTBlock](ctx, c, toLeaf1, smp.MFTModifier(0, 1))), invalid},
-			"VLArb past its cap":     {failure(smp.Get[smp.VLArbBlock](ctx, c, host, smp.VLArbModifier(1, smp.VLArbLowSecond))), invalid},
-			"VLArb of a base port 0": {failure(smp.Get[smp.VLArbBlock](ctx, c, toLeaf1, smp.VLArbModifier(0, smp.VLArbLowFirst))), invalid},
-			"no optimized SL2VL":     {failure(smp.Set(ctx, c, toLeaf1, 0x30000, smp.SL2VLTable{})), invalid},
-			"P_Keys past their cap":  {failure(smp.Get[smp.PKeyBlock](ctx, c, host, 4)), invalid},
-			"GUIDs past their cap":   {failure(smp.Get[smp.GUIDInfo](ctx, c, host, 1)), invalid},
-			"out of another port":    {ping(t, c, smp.ByRoute(ibmad.NewRoute(2))), ibmad.ErrTimeout},
-			"through a host":         {ping(t, c, smp.ByRoute(ibmad.NewRoute(1, 2, 1))), ibmad.ErrTimeout},
-			"out of no port":         {ping(t, c, smp.ByRoute(ibmad.NewRoute(1, 9))), ibmad.ErrTimeout},
-			"a free LID":             {ping(t, c, smp.ByLID(15)), ibmad.ErrTimeout},
+			"SwitchInfo of a host": {failure(smp.Get[smp.SwitchInfo](ctx, c, host, 0)), unsupported},
+			"LFT of a host":        {failure(smp.Get[smp.LFTBlock](ctx, c, host, 0)), unsupported},
+			"SMInfo with no SM":    {failure(smp.Get[smp.SMInfo](ctx, c, host, 0)), unsupported},
+			"no SL mapping":        {failure(smp.Get[smp.SL2VLTable](ctx, c, host, 0)), unsupported},
+			"no PortInfoExtended":  {failure(smp.Get[smp.PortInfoExtended](ctx, c, host, 1)), unsupported},
+			"Set of NodeInfo":      {failure(smp.Set(ctx, c, host, 0, smp.NodeInfo{})), unsupported},
+			"no such port":         {failure(smp.Get[smp.PortInfo](ctx, c, toLeaf1, 5)), invalid},
+			"LFT past its cap":     {failure(smp.Get[smp.LFTBlock](ctx, c, toLeaf1, 2)), invalid},
+			"top past the cap":     {failure(smp.Set(ctx, c, toLeaf1, 0, smp.SwitchInfo{LinearFDBTop: 128})), invalid},
+			"MFT past its cap":     {failure(smp.Get[smp.MFTBlock](ctx, c, toLeaf1, smp.MFTModifier(1, 0))), invalid},
+			"MFT past the ports":   {failure(smp.Get[smp.MFTBlock](ctx, c, toLeaf1, smp.MFTModifier(0, 1))), invalid},
+			"VLArb past its cap":   {failure(smp.Get[smp.VLArbBlock](ctx, c, host, smp.VLArbModifier(1, smp.VLArbLowSecond))), invalid},
+			"VLArb of a base port 0": {failure(smp.Get[smp.VLArbBlock](ctx, c, toLeaf1, smp.VLArbModifier(0, smp.VLArbLowFirst))),
+				invalid},
+			"no optimized SL2VL":    {failure(smp.Set(ctx, c, toLeaf1, 0x30000, smp.SL2VLTable{})), invalid},
+			"P_Keys past their cap": {failure(smp.Get[smp.PKeyBlock](ctx, c, host, 4)), invalid},
+			"GUIDs past their cap":  {failure(smp.Get[smp.GUIDInfo](ctx, c, host, 1)), invalid},
+			"out of another port":   {ping(t, c, smp.ByRoute(ibmad.NewRoute(2))), ibmad.ErrTimeout},
+			"through a host":        {ping(t, c, smp.ByRoute(ibmad.NewRoute(1, 2, 1))), ibmad.ErrTimeout},
+			"out of no port":        {ping(t, c, smp.ByRoute(ibmad.NewRoute(1, 9))), ibmad.ErrTimeout},
+			"a free LID":            {ping(t, c, smp.ByLID(15)), ibmad.ErrTimeout},
 		} {
 			is(t, name, r.got, r.want)
 		}
@@ -84,7 +85,8 @@ func TestSetPortInfo(t *testing.T) {
 		{"one width", func(i *info) { i.LinkWidthEnabled = smp.Width4x }, func(i *info) { i.LinkWidthEnabled = smp.Width4x }},
 		{"all widths", func(i *info) { i.LinkWidthEnabled = 0xff }, func(*info) {}},
 		{"read-only fields", func(i *info) { i.VLCap, i.LID = smp.VLs1, 9 }, func(*info) {}},
-		{"disable", func(i *info) { i.PhysState = smp.PhysDisabled }, func(i *info) { i.State, i.PhysState = smp.StateDown, smp.PhysDisabled }},
+		{"disable", func(i *info) { i.PhysState = smp.PhysDisabled },
+			func(i *info) { i.State, i.PhysState = smp.StateDown, smp.PhysDisabled }},
 		{"its own state", func(i *info) { i.State = smp.StateActive }, nil},
 		{"its own physical state", func(i *info) { i.PhysState = smp.PhysLinkUp }, nil},
 		{"too many VLs", func(i *info) { i.OperationalVLs, i.VLHighLimit = smp.VLs15, 1 }, nil},
@@ -246,7 +248,8 @@ func TestTablesFollowTheSubnetUntilWritten(t *testing.T) {
 		block := get[smp.LFTBlock](t, client, leaf, 0)
 		block.Ports[2], block.Ports[3], block.Ports[4] = 3, smp.NoRoute, 2
 		equal(t, "written", set(t, client, leaf, 0, block), block)
-		for lid, want := range map[ibmad.LID]error{2: ibmad.ErrTimeout, 3: ibmad.ErrTimeout, 4: ibmad.ErrTimeout, 5: nil, 100: nil, 14: nil} {
+		outcomes := map[ibmad.LID]error{2: ibmad.ErrTimeout, 3: ibmad.ErrTimeout, 4: ibmad.ErrTimeout, 5: nil, 100: nil, 14: nil}
+		for lid, want := range outcomes {
 			is(t, "LID "+lid.String(), ping(t, client, smp.ByLID(lid)), want)
 		}
 		s.MoveSM(nil)

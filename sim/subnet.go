@@ -71,8 +71,9 @@ type port struct {
 	tables   *portTables   // nil while they are the defaults
 	counters *portCounters // nil while they are all 0
 
-	// Of an end port: two have the same number if they are joined by links that
-	// are up, and by such links through live switches.
+	// These are island numbers of an end port. Two ports have the same cabled
+	// number if links that are up join them, and the same live number if such
+	// links join them through live switches.
 	cabled, live int32
 	managed      bool // as the SA's subscribers last heard
 
@@ -96,7 +97,8 @@ func New(topology *smp.Subnet) *Subnet {
 	s := &Subnet{
 		topology: topology, bySpec: make(map[*smp.Node]*node, len(topology.Nodes)),
 		programs: map[*port][]*program{}, otherSMs: map[*port]smp.SMState{},
-		sa: administrator{members: []sa.MCMemberRecord{broadcastGroup()}, unanswered: map[ibmad.TID]bool{}}, smStarted: time.Now(),
+		sa:        administrator{members: []sa.MCMemberRecord{broadcastGroup()}, unanswered: map[ibmad.TID]bool{}},
+		smStarted: time.Now(),
 	}
 	for _, spec := range topology.Nodes {
 		n := newNode(spec, topology.MaxLID())
@@ -257,7 +259,8 @@ func (p *port) owns(lid ibmad.LID) bool {
 
 // sharesLID reports whether two end ports are the same, or planes of one port.
 func (p *port) sharesLID(other *port) bool {
-	return p == other || p.node == other.node && !p.node.isSwitch() && other.spec != nil && p.spec.FirstPlane() == other.spec.FirstPlane()
+	return p == other ||
+		p.node == other.node && !p.node.isSwitch() && other.spec != nil && p.spec.FirstPlane() == other.spec.FirstPlane()
 }
 
 // setLID gives an end port, with all its planes, a base LID.

@@ -67,7 +67,10 @@ func TestPerfqueryReadsCounters(t *testing.T) {
 	}
 
 	fabric.RunTool(t, "perfquery", "--extended", "--Reset_only", "9", "3", "0x1") // and all errors
-	for counter, cleared := range map[pma.Counter]bool{pma.PortXmitData: true, pma.SymbolErrorCounter: true, pma.PortRcvData: false, pma.QP1Dropped: true} {
+	clears := map[pma.Counter]bool{
+		pma.PortXmitData: true, pma.SymbolErrorCounter: true, pma.PortRcvData: false, pma.QP1Dropped: true,
+	}
+	for counter, cleared := range clears {
 		equal(t, "perfquery has cleared "+counter.String(), s.Counter(p, counter) == 0, cleared)
 	}
 }
@@ -121,7 +124,8 @@ func TestIBQueryErrorsFindsWhatWasSet(t *testing.T) {
 	// With -G, its routes start by LID and go on directed.
 	for _, args := range [][]string{{"--skip-sl"}, {"--skip-sl", "-G", s.Node("leaf-01").GUID.String()}} {
 		got := fabric.RunTool(t, "ibqueryerrors", args...)
-		if !strings.Contains(got.Stdout, "port 3: [VL15Dropped == 7] [PortXmitWait == 8]\n") || !strings.Contains(got.Stdout, " 1 ports have errors") {
+		if !strings.Contains(got.Stdout, "port 3: [VL15Dropped == 7] [PortXmitWait == 8]\n") ||
+			!strings.Contains(got.Stdout, " 1 ports have errors") {
 			t.Errorf("%q: %+v", args, got)
 		}
 	}
@@ -159,7 +163,8 @@ func TestSmpqueryReadsExtendedPortInfo(t *testing.T) {
 	client := fabric.Client(t)
 	set(t, client, leaf, 3, smp.PortInfoExtended{EDRFECModeEnabled: 1, HDRFECModeEnabled: 4, NDRFECModeEnabled: 5})
 	ours := get[smp.PortInfoExtended](t, client, leaf, 3)
-	equal(t, "ours", [4]uint16{ours.FECModeActive, ours.EDRFECModeEnabled, ours.HDRFECModeEnabled, ours.NDRFECModeEnabled}, [4]uint16{2, 1, 4, 5})
+	equal(t, "ours", [4]uint16{ours.FECModeActive, ours.EDRFECModeEnabled, ours.HDRFECModeEnabled, ours.NDRFECModeEnabled},
+		[4]uint16{2, 1, 4, 5})
 	// libibmad takes the fields from HDR on from the wrong half of their word.
 	// OpenSM's header, which internal/libibmad compares, has them where we do.
 	prints(t, fabric.RunTool(t, "smpquery", "portinfoextended", "9", "3"), map[string]string{

@@ -18,9 +18,11 @@ import (
 // switches: "leaf-01", "spine-01", "core-01". The first host is the Origin, and
 // runs the subnet manager. FatTree panics if there can be no such subnet.
 func FatTree(hosts, radix int, options ...TopologyOption) *smp.Subnet {
-	require(radix >= 2 && radix%2 == 0 && radix <= int(ibmad.MaxPortNum), "a fat tree needs an even radix from 2 to 254, not %d", radix)
+	require(radix >= 2 && radix%2 == 0 && radix <= int(ibmad.MaxPortNum),
+		"a fat tree needs an even radix from 2 to 254, not %d", radix)
 	half := radix / 2
-	require(hosts >= 1 && hosts <= half*half*radix, "a fat tree of radix %d has 1 to %d hosts, not %d", radix, half*half*radix, hosts)
+	require(hosts >= 1 && hosts <= half*half*radix,
+		"a fat tree of radix %d has 1 to %d hosts, not %d", radix, half*half*radix, hosts)
 	b := newBuilder(options)
 	leaves := b.addSwitches("leaf", ceilDiv(hosts, half), radix)
 	for i := range hosts {
@@ -163,7 +165,7 @@ func Random(seed uint64, switches, hosts int, options ...TopologyOption) *smp.Su
 // cabler picks free ports of switches at random.
 type cabler struct {
 	*rand.Rand
-	ports []*smp.Port // all that are free, and some that no longer are
+	ports []*smp.Port // all that are free, and some that have since been cabled
 }
 
 func (c *cabler) add(n *smp.Node) { c.ports = append(c.ports, freePorts(n)...) }

@@ -62,7 +62,8 @@ func TestTorus(t *testing.T) {
 	for p := range s.Origin.Peer.Node.Ports() {
 		peers = append(peers, p.Peer.String())
 	}
-	const want = "none switch-1-0-0[2] switch-3-0-0[1] switch-0-1-0[4] switch-0-2-0[3] none none host-001 mlx5_0[1] host-002 mlx5_0[1]"
+	const want = "none switch-1-0-0[2] switch-3-0-0[1] switch-0-1-0[4] switch-0-2-0[3] " +
+		"none none host-001 mlx5_0[1] host-002 mlx5_0[1]"
 	if got := strings.Join(peers, " "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}

@@ -56,11 +56,11 @@ func (s *Subnet) attach(p *port) *transport {
 type transport struct {
 	*program
 
-	// Receive's own: the packets that it has taken from the queue, and the next one.
+	// Only Receive uses these: the packets that it has taken from the queue, and the index of the next one.
 	batch []message
 	next  int
 
-	// The subnet's mutex guards these, so that a request takes only one.
+	// The subnet's mutex guards these, so that a request needs only one lock.
 	ready sync.Cond
 	queue []message
 	err   atomic.Pointer[error]
@@ -158,7 +158,7 @@ func (t *transport) Receive() (ibmad.Packet, error) {
 	return packet, nil
 }
 
-// refill trades the spent batch for the queue, once that has something in it.
+// refill waits until the queue has a packet, and then swaps it with the batch that has been read.
 func (t *transport) refill() error {
 	t.batch, t.next = t.batch[:0], 0
 

@@ -106,8 +106,9 @@ func (d *vendorDevice) sensor(index *mlxreg.MTMP) (encoding.BinaryAppender, ibma
 	}
 	s := &d.sensors[i]
 	reply := &mlxreg.MTMP{
-		Index: index.Index, Name: s.Name, KeepsHighest: s.Highest != 0, Temperature: steps[int16](s.Temperature, mlxreg.StepsPerDegree),
-		Highest: steps[int16](s.Highest, mlxreg.StepsPerDegree), Limit: steps[int16](s.Limit, mlxreg.StepsPerDegree),
+		Index: index.Index, Name: s.Name, KeepsHighest: s.Highest != 0,
+		Temperature: steps[int16](s.Temperature, mlxreg.StepsPerDegree),
+		Highest:     steps[int16](s.Highest, mlxreg.StepsPerDegree), Limit: steps[int16](s.Limit, mlxreg.StepsPerDegree),
 	}
 	if index.ClearHighest {
 		s.Highest = s.Temperature
@@ -123,7 +124,10 @@ func (d *vendorDevice) diagnostics(index *mlxreg.PDDR) (encoding.BinaryAppender,
 		return paged{index, &mlxreg.StatusPage{Code: uint16(status.Code), Message: status.Message}}, 0
 	case index.Page == mlxreg.PageLinkDown:
 		down := d.lastDown(p)
-		return paged{index, &mlxreg.LinkDownPage{Blame: uint8(down.Blame), LocalReason: uint8(down.Local), RemoteReason: uint8(down.Remote)}}, 0
+		page := &mlxreg.LinkDownPage{
+			Blame: uint8(down.Blame), LocalReason: uint8(down.Local), RemoteReason: uint8(down.Remote),
+		}
+		return paged{index, page}, 0
 	case index.Page == mlxreg.PageModule:
 		return paged{index, modulePage(d.module(p), index.LightUnit)}, 0
 	}
@@ -175,7 +179,8 @@ func modulePage(m *mlx.Module, lightUnit uint8) *mlxreg.ModulePage {
 		}
 		page.Length = power<<6 | uint8(math.Round(min(length, 63)))
 	}
-	page.Temperature, page.TemperatureLow, page.TemperatureHigh = levelSteps[int16](m.Temperature, mlxreg.ModuleStepsPerDegree)
+	page.Temperature, page.TemperatureLow, page.TemperatureHigh =
+		levelSteps[int16](m.Temperature, mlxreg.ModuleStepsPerDegree)
 	page.Voltage, page.VoltageLow, page.VoltageHigh = levelSteps[uint16](m.Voltage, mlxreg.StepsPerVolt)
 	light := func(dBm float64) int16 {
 		if lightUnit == mlxreg.Microwatts {

@@ -33,7 +33,7 @@ func (s *Subnet) editCage(p *smp.Port, edit func(*vendorPort)) {
 	vendorDeviceOf(cage.node).edit(cage, edit)
 }
 
-// requireFits refuses a value that no device could tell, such as too long a text.
+// requireFits refuses a value that no device could report, such as too long a text.
 func requireFits(register encoding.BinaryAppender) {
 	_, err := register.AppendBinary(nil)
 	require(err == nil, "%v", err)
@@ -106,9 +106,9 @@ func (s *Subnet) SetModule(p *smp.Port, module *mlx.Module) {
 	s.editCage(p, func(cage *vendorPort) { cage.module, cage.noModule = module, module == nil })
 }
 
-// SetBitErrors sets a port's error rates, which it tells to one digit. If Bits is 0, the
-// counts follow from the rates. At first a link at HDR or faster has a raw rate of 1e-8,
-// and no link has an error that is not corrected.
+// SetBitErrors sets a port's error rates, which it reports to one digit. If Bits is 0,
+// the counts follow from the rates. At first a link at HDR or faster has a raw rate of
+// 1e-8, and no link has an error that is not corrected.
 func (s *Subnet) SetBitErrors(p *smp.Port, rates mlx.BitErrors) {
 	if rates.Bits == 0 {
 		rates = withCounts(rates)

@@ -39,7 +39,7 @@ func (s *Subnet) SetFanSpeed(n *smp.Node, index, rpm int) {
 }
 
 func requireRPM(speeds ...int) {
-	require(slices.Min(speeds) >= 0 && slices.Max(speeds) <= math.MaxUint16, "no fan can tell of %v rpm", speeds)
+	require(slices.Min(speeds) >= 0 && slices.Max(speeds) <= math.MaxUint16, "no fan can report %v rpm", speeds)
 }
 
 func (d *vendorDevice) fan(index int) *mlx.Fan {

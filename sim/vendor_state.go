@@ -44,13 +44,16 @@ func vendorDeviceOf(n *node) *vendorDevice {
 		d.agent = VendorRegisters
 	}
 	warmth := float64(spec.GUID / 2 % 7)
-	d.firmware = mlx.Firmware{Version: mlx.Version{Major: 20, Minor: 39, SubMinor: 1002}, PSID: fmt.Sprintf("SIM_%09d", spec.DeviceID)}
-	d.product = mlx.Product{Name: "Simulated adapter", PartNumber: "SIM-HCA", SerialNumber: fmt.Sprintf("SIM%09X", uint64(spec.GUID)&0xfffffffff), Revision: "A1"}
+	d.firmware = mlx.Firmware{Version: mlx.Version{Major: 20, Minor: 39, SubMinor: 1002},
+		PSID: fmt.Sprintf("SIM_%09d", spec.DeviceID)}
+	serial := fmt.Sprintf("SIM%09X", uint64(spec.GUID)&0xfffffffff)
+	d.product = mlx.Product{Name: "Simulated adapter", PartNumber: "SIM-HCA", SerialNumber: serial, Revision: "A1"}
 	d.sensors = []mlx.Sensor{{Name: "asic", Temperature: 48 + warmth, Highest: 57 + warmth, Limit: 105}}
 	if n.isSwitch() {
 		d.firmware.Version = mlx.Version{Major: 27, Minor: 2012, SubMinor: 1010}
 		d.product.Name, d.product.PartNumber = "Simulated switch", "SIM-SWITCH"
-		d.sensors = append(d.sensors, mlx.Sensor{Index: 1, Name: "ambient", Temperature: 24.5 + warmth/2, Highest: 31, Limit: 50})
+		d.sensors = append(d.sensors,
+			mlx.Sensor{Index: 1, Name: "ambient", Temperature: 24.5 + warmth/2, Highest: 31, Limit: 50})
 		d.fans = defaultFans()
 	}
 	return d
@@ -74,7 +77,8 @@ func (d *vendorDevice) module(p *port) *mlx.Module {
 	}
 	if p.node.isSwitch() && p.peer.node.isSwitch() {
 		m.PartNumber, m.Cable, m.Length = "SIM-AOC-15M", mlx.ActiveCable, 15
-		m.Temperature, m.Voltage = &mlx.Level{Value: 41 + float64(p.num%8), Low: -5, High: 80}, &mlx.Level{Value: 3.28, Low: 3, High: 3.6}
+		m.Temperature = &mlx.Level{Value: 41 + float64(p.num%8), Low: -5, High: 80}
+		m.Voltage = &mlx.Level{Value: 3.28, Low: 3, High: 3.6}
 		lane := mlx.Lane{Rx: mlx.Level{Value: 0.5, Low: -10, High: 5}, Tx: mlx.Level{Value: 1, Low: -8, High: 5}}
 		if !p.up {
 			lane.Rx.Value = mlx.NoLight
@@ -128,7 +132,8 @@ func (d *vendorDevice) bitErrors(p *port) mlx.BitErrors {
 func withCounts(e mlx.BitErrors) mlx.BitErrors {
 	const bits = 200e9 * 3600
 	e.Over, e.Bits = time.Hour, bits
-	e.CorrectedBits, e.EffectiveErrors, e.SymbolErrors = uint64(max(e.Raw-e.Effective, 0)*bits), uint64(e.Effective*bits), uint64(e.Symbol*bits)
+	e.CorrectedBits = uint64(max(e.Raw-e.Effective, 0) * bits)
+	e.EffectiveErrors, e.SymbolErrors = uint64(e.Effective*bits), uint64(e.Symbol*bits)
 	return e
 }
 

@@ -93,7 +93,8 @@ func serveLarge(b *testing.B, topology *smp.Subnet) {
 	ctx, stop := context.WithCancel(b.Context())
 	swept, stopped := make(chan sweep), make(chan error)
 	go func() {
-		stopped <- serve(ctx, listener, monitorOf(b, fabric, pma.WithLookEvery(5*time.Second)), new(deviceWatcher), time.Second, func(s *pma.Snapshot, err error) {
+		monitor := monitorOf(b, fabric, pma.WithLookEvery(5*time.Second))
+		stopped <- serve(ctx, listener, monitor, new(deviceWatcher), time.Second, func(s *pma.Snapshot, err error) {
 			if err != nil {
 				b.Error(err)
 				s = new(pma.Snapshot)

@@ -20,7 +20,7 @@ type deviceWatcher struct {
 	options  []mlx.Option
 
 	reading  sync.WaitGroup
-	refused  map[ibmad.GUID]bool // only the reading under way touches it, askedAll and fault
+	refused  map[ibmad.GUID]bool // only the reading under way uses refused, askedAll and fault
 	askedAll time.Time
 	fault    cli.Fault
 
@@ -40,14 +40,14 @@ type deviceReading struct {
 	time       time.Time
 }
 
-// use names the monitor's client, whose limits on the fabric so hold for both.
+// use makes the watcher share the monitor's client, so that the client's limits on the fabric cover both.
 func (w *deviceWatcher) use(client *ibmad.Client, sls mlx.SLSource) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.client, w.sls = client, sls
 }
 
-// startIfDue returns at once.
+// startIfDue starts a reading in the background if one is due.
 func (w *deviceWatcher) startIfDue(ctx context.Context, subnet *smp.Subnet) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -67,7 +67,9 @@ func (w *deviceWatcher) startIfDue(ctx context.Context, subnet *smp.Subnet) {
 	})
 }
 
-func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.SLSource, subnet *smp.Subnet) *deviceReading {
+func (w *deviceWatcher) read(
+	ctx context.Context, client *ibmad.Client, sls mlx.SLSource, subnet *smp.Subnet,
+) *deviceReading {
 	const requestsAtOnce = 32 // leaves three quarters of the client's window to the counters
 
 	// A host may have refused only because it was starting.
@@ -90,11 +92,12 @@ func (w *deviceWatcher) read(ctx context.Context, client *ibmad.Client, sls mlx.
 	}
 	unanswered := map[ibmad.GUID]bool{}
 	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
-		for _, hole := range partial.Nodes {
-			unanswered[hole.Node.GUID] = true
+		for _, unread := range partial.Nodes {
+			unanswered[unread.Node.GUID] = true
 		}
 	}
-	// A node that gave neither facts nor an error has nothing to tell, and is left alone for a while.
+	// A node that gave neither facts nor an error does not support NVIDIA's class, and is not asked
+	// again for up to an hour.
 	w.refused = map[ibmad.GUID]bool{}
 	for _, n := range subnet.Nodes {
 		w.refused[n.GUID] = !unanswered[n.GUID]

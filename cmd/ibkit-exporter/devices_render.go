@@ -21,13 +21,16 @@ func (reading *deviceReading) render(to *renderer) {
 		func(s mlx.Sensor) (float64, bool) { return s.Temperature, true })
 	r.eachSensor("temperature_limit_celsius", "The temperature above which the device warns.",
 		func(s mlx.Sensor) (float64, bool) { return s.Limit, s.Limit != 0 })
-	r.eachFan("fan_speed_rpm", "Revolutions per minute of a switch's fan.", func(f mlx.Fan) uint64 { return uint64(f.RPM) })
-	r.eachFan("fan_slow", "Whether the fan has stopped, or is below the switch's limit.", func(f mlx.Fan) uint64 { return oneIf(f.TooSlow()) })
+	r.eachFan("fan_speed_rpm", "Revolutions per minute of a switch's fan.",
+		func(f mlx.Fan) uint64 { return uint64(f.RPM) })
+	r.eachFan("fan_slow", "Whether the fan has stopped, or is below the switch's limit.",
+		func(f mlx.Fan) uint64 { return oneIf(f.TooSlow()) })
 	r.modules()
 	r.light()
 	r.bitErrors(reading.subnet)
-	r.single("devices_unanswered", "NVIDIA devices that the last reading of devices missed, wholly or in part.", float64(reading.unanswered))
-	r.single("devices_timestamp_seconds", "When that reading ended.", float64(reading.time.Unix()))
+	r.single("devices_unanswered", "NVIDIA devices that the last reading of devices missed, wholly or in part.",
+		float64(reading.unanswered))
+	r.single("devices_timestamp_seconds", "When the last reading of devices ended.", float64(reading.time.Unix()))
 }
 
 type deviceRenderer struct {
@@ -72,16 +75,18 @@ func (r deviceRenderer) modules() {
 				label("cable", m.Cable.String())+label("meters", strconv.FormatFloat(m.Length, 'f', -1, 64)), 1)
 		}
 	})
-	r.eachCage("module_temperature_celsius", "Temperature of the module, if it measures that.", func(labels string, _ *mlx.Device, p mlx.Port) {
-		if p.Module != nil && p.Module.Temperature != nil {
-			r.number(labels, p.Module.Temperature.Value)
-		}
-	})
-	r.eachCage("module_alarms", "Measurements of the module that are beyond its own limits. Absent if there are none.", func(labels string, _ *mlx.Device, p mlx.Port) {
-		if alarms := p.Module.Alarms(); len(alarms) > 0 {
-			r.number(labels, float64(len(alarms)))
-		}
-	})
+	r.eachCage("module_temperature_celsius", "Temperature of the module, if it measures that.",
+		func(labels string, _ *mlx.Device, p mlx.Port) {
+			if p.Module != nil && p.Module.Temperature != nil {
+				r.number(labels, p.Module.Temperature.Value)
+			}
+		})
+	r.eachCage("module_alarms", "Measurements of the module that are beyond its own limits. Absent if there are none.",
+		func(labels string, _ *mlx.Device, p mlx.Port) {
+			if alarms := p.Module.Alarms(); len(alarms) > 0 {
+				r.number(labels, float64(len(alarms)))
+			}
+		})
 }
 
 // light gives one lane of each module, since all eight would be half of a subnet's series.
@@ -106,7 +111,8 @@ func (r deviceRenderer) light() {
 }
 
 func (r deviceRenderer) bitErrors(subnet *smp.Subnet) {
-	const ratio = "Errors for each bit received: before error correction (raw), after it (effective), and after retransmission too (symbol)."
+	const ratio = "Errors for each bit received: before error correction (raw), " +
+		"after it (effective), and after retransmission too (symbol)."
 	r.eachCage("bit_error_ratio", ratio, func(labels string, _ *mlx.Device, p mlx.Port) {
 		if p.BitErrors != nil {
 			r.number(labels+`,kind="raw"`, p.BitErrors.Raw)

@@ -60,7 +60,8 @@ func TestDevices(t *testing.T) {
 			at("module_temperature_celsius", bad): 47, at("module_alarms", bad): 1, "devices_unanswered": 0,
 			at("bit_error_ratio", bad, `,kind="symbol"`): 2e-12, at("bit_error_alarm", bad): 2,
 			at("module_receive_power_dbm", bad): -11.49, at("module_transmit_power_dbm", bad): 1,
-			"device_fan_speed_rpm" + guid + `,fan="1"}`: 9050, "device_fan_slow" + guid + `,fan="1"}`: 0, "device_fan_slow" + guid + `,fan="2"}`: 1,
+			"device_fan_speed_rpm" + guid + `,fan="1"}`: 9050,
+			"device_fan_slow" + guid + `,fan="1"}`:      0, "device_fan_slow" + guid + `,fan="2"}`: 1,
 		})
 		fabric.SetTemperature(bad.Node, 80)
 		sweepFor(2*time.Minute).want(t, samples{temperature: 71.5})

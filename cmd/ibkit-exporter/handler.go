@@ -42,14 +42,22 @@ func newHandler(devices *deviceWatcher) *handler {
 	h.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	auto := promauto.With(h.registry)
-	h.up = auto.NewGauge(prometheus.GaugeOpts{Name: "infiniband_up", Help: "Whether the last sweep finished. If not, an earlier one is served."})
+	h.up = auto.NewGauge(prometheus.GaugeOpts{
+		Name: "infiniband_up", Help: "Whether the last sweep finished. If not, an earlier one is served.",
+	})
 	h.sweeps = auto.NewCounter(prometheus.CounterOpts{Name: "infiniband_sweeps_total", Help: "Sweeps that finished."})
-	h.fails = auto.NewCounter(prometheus.CounterOpts{Name: "infiniband_sweep_failures_total", Help: "Sweeps that gave nothing."})
-	h.mads = auto.NewCounterVec(prometheus.CounterOpts{Name: "infiniband_mads_total", Help: "MADs of the sweeps that finished."}, []string{"kind"})
+	h.fails = auto.NewCounter(prometheus.CounterOpts{
+		Name: "infiniband_sweep_failures_total", Help: "Sweeps that failed.",
+	})
+	h.mads = auto.NewCounterVec(prometheus.CounterOpts{
+		Name: "infiniband_mads_total", Help: "MADs of the sweeps that finished.",
+	}, []string{"kind"})
 	auto.NewGauge(prometheus.GaugeOpts{
 		Name: "infiniband_devices_interval_seconds", Help: "Time between two readings of devices; 0 if they are not read.",
 	}).Set(devices.interval.Seconds())
-	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "infiniband_sweep_age_seconds", Help: "Time since the end of the sweep that is served."}, func() float64 {
+	auto.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "infiniband_sweep_age_seconds", Help: "Time since the end of the sweep that is served.",
+	}, func() float64 {
 		if h.swept.IsZero() {
 			return math.Inf(1)
 		}

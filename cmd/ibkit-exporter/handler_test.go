@@ -92,7 +92,8 @@ func (s samples) want(t *testing.T, want samples) {
 }
 
 func at(name string, p *smp.Port, more ...string) string {
-	return "port_" + name + `{guid="` + p.Node.GUID.String() + `",port="` + strconv.Itoa(int(p.Num)) + `"` + strings.Join(more, "") + "}"
+	return "port_" + name + `{guid="` + p.Node.GUID.String() + `",port="` + strconv.Itoa(int(p.Num)) + `"` +
+		strings.Join(more, "") + "}"
 }
 
 func promtool(t *testing.T, stdin string, args ...string) {
@@ -127,7 +128,8 @@ func TestMetricsOfTheDemo(t *testing.T) {
 			at("state", bad): 4, at("width_lanes", bad): 2, at("speed_bytes_per_second", bad): 12.5e9,
 			at("degraded", bad): 1, at("degraded", stuck): 0, at("read", bad): 1,
 			at("accuracy", bad): 0, at("accuracy", stuck): 1, at("stuck", stuck, `,counter="link_error_recoveries"`): 1,
-			at("info", bad, `,node="leaf-03",type="switch",lid="18",link="2xHDR",peer="spine-01",peer_guid="`, bad.Peer.Node.GUID.String(), `",peer_port="6"`): 1,
+			at("info", bad, `,node="leaf-03",type="switch",lid="18",link="2xHDR",peer="spine-01",peer_guid="`,
+				bad.Peer.Node.GUID.String(), `",peer_port="6"`): 1,
 			"up": 1, "sweep_age_seconds": 3, "sweep_ports": 62, "sweeps_total": 2, "subscribed": 1, "look_complete": 1,
 			`sweep_mads{kind="sent"}`: float64(sent),
 		})
@@ -222,7 +224,8 @@ func TestGzipScrapesAtOnce(t *testing.T) {
 					t.Error(err)
 					return
 				}
-				if text, err := io.ReadAll(r); err != nil || !bytes.Contains(text, []byte("_sweep_ports 62\n")) || !bytes.Contains(text, []byte("_up 1\n")) {
+				text, err := io.ReadAll(r)
+				if err != nil || !bytes.Contains(text, []byte("_sweep_ports 62\n")) || !bytes.Contains(text, []byte("_up 1\n")) {
 					t.Errorf("got %d bytes, %v", len(text), err)
 				}
 			})

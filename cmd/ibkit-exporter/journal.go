@@ -7,7 +7,7 @@ import (
 	"github.com/ibkit/ibkit/pma"
 )
 
-// journal tells of the sweeps.
+// journal logs the outcome of each sweep.
 type journal struct {
 	json    bool
 	fault   cli.Fault

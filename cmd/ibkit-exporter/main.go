@@ -23,14 +23,14 @@ import (
 
 type flags struct {
 	*cli.Live
-	pmKeys              *cli.ClassKeys
-	listen              string
-	interval, lookEvery time.Duration
-	scanRate            int
-	noSubscribe         bool
-	clearStuck          bool
-	vendorKeys          *cli.ClassKeys
-	devices             deviceWatcher
+	pmKeys                  *cli.ClassKeys
+	listen                  string
+	interval, discoverEvery time.Duration
+	scanRate                int
+	noSubscribe             bool
+	clearStuck              bool
+	vendorKeys              *cli.ClassKeys
+	devices                 deviceWatcher
 }
 
 func main() { cli.Main(newCommand()) }
@@ -50,9 +50,12 @@ ibkit-exporter --listen :9315 -C mlx5_0`,
 	set := cmd.Flags()
 	set.StringVar(&f.listen, "listen", "127.0.0.1:9315", "serve at this `ADDRESS`")
 	set.DurationVar(&f.interval, "interval", 15*time.Second, "`TIME` from one sweep to the next")
-	set.DurationVar(&f.lookEvery, "look-every", pma.DefaultLookEvery, "longest `TIME` between two discoveries of the nodes, links and SLs")
-	set.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute, "`TIME` between two readings of firmware, temperatures, fans, modules and bit errors; 0 for none")
-	set.IntVar(&f.scanRate, "scan-rate", smp.DefaultScanRate, "between sweeps, read the cables in turn with at most `N` SMPs a second")
+	set.DurationVar(&f.discoverEvery, "look-every", pma.DefaultLookEvery,
+		"longest `TIME` between two discoveries of the nodes, links and SLs")
+	set.DurationVar(&f.devices.interval, "devices-every", 5*time.Minute,
+		"`TIME` between two readings of firmware, temperatures, fans, modules and bit errors; 0 for none")
+	set.IntVar(&f.scanRate, "scan-rate", smp.DefaultScanRate,
+		"between sweeps, read the cables in turn with at most `N` SMPs a second")
 	set.BoolVar(&f.clearStuck, "clear-stuck", false, "clear a counter that is at its maximum; other monitors see a reset")
 	set.BoolVar(&f.noSubscribe, "no-subscribe", false, "leave the port's notices to another process")
 	f.Live = cli.LiveFlags(set)
@@ -66,7 +69,7 @@ func (f *flags) run(ctx context.Context, args []string) error {
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("unexpected argument %q", args[0])
-	case f.interval <= 0 || f.lookEvery < 0 || f.devices.interval < 0:
+	case f.interval <= 0 || f.discoverEvery < 0 || f.devices.interval < 0:
 		return cli.Usagef("--interval must be above zero, and --look-every and --devices-every not below it")
 	case f.scanRate < 1:
 		return cli.Usagef("--scan-rate must be at least 1")
@@ -106,7 +109,7 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := []pma.MonitorOption{subnet, pma.WithTotals(exported()), pma.WithLookEvery(f.lookEvery)}
+	options := []pma.MonitorOption{subnet, pma.WithTotals(exported()), pma.WithLookEvery(f.discoverEvery)}
 	if f.noSubscribe {
 		options = append(options, pma.WithoutNotices())
 	}
@@ -124,7 +127,7 @@ func (f *flags) monitor() (*pma.Monitor, error) {
 			return nil, nil, err
 		}
 		// Each discovery renews the SLs, so they expire only while the SA does not answer.
-		paths := sa.NewCache(client, sa.WithExpiry(sa.DefaultExpiry+f.lookEvery+f.interval))
+		paths := sa.NewCache(client, sa.WithExpiry(sa.DefaultExpiry+f.discoverEvery+f.interval))
 		f.devices.use(client, paths)
 		return client, pma.Keyed(paths, pmKeys), nil
 	}, options...), nil
@@ -147,10 +150,13 @@ func (f *flags) subnetOption() (pma.MonitorOption, error) {
 }
 
 // serve sweeps and answers scrapes until ctx ends, and then lets those under way finish.
-func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, devices *deviceWatcher, interval time.Duration, note func(*pma.Snapshot, error)) error {
+func serve(
+	ctx context.Context, listener net.Listener, monitor *pma.Monitor, devices *deviceWatcher,
+	interval time.Duration, note func(*pma.Snapshot, error),
+) error {
 	const grace = 3 * time.Second
 
-	// A sweep makes its garbage in a burst, and then there is time to spare.
+	// A sweep allocates in a burst and is then idle, so collecting more often saves memory at little cost.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(30)
 	}
@@ -158,7 +164,9 @@ func serve(ctx context.Context, listener net.Listener, monitor *pma.Monitor, dev
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", metrics)
 	mux.Handle("GET /{$}", http.RedirectHandler("metrics", http.StatusFound))
-	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute}
+	server := &http.Server{
+		Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 5 * time.Minute,
+	}
 
 	sweeping, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

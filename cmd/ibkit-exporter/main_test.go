@@ -66,13 +66,15 @@ func TestPrometheusSeesAnInjectedError(t *testing.T) {
 	promtool(t, await(t, metrics, isUp), "check", "metrics")
 
 	target, _ := url.Parse(metrics)
-	config := fmt.Sprintf("scrape_configs: [{job_name: infiniband, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", target.Host)
+	config := fmt.Sprintf("scrape_configs: [{job_name: infiniband, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]",
+		target.Host)
 	prometheus := startPrometheus(t, config, t.TempDir())
 
 	host := topology.Nodes[4].Port(1)
 	fabric.Console(t, `PerformanceSet "%s"[1] PortCounters.SymbolErrorCounter=7`, testutil.NodeID(host.Node))
 	query := "(infiniband_port_symbol_errors_total > 0) * on (guid, port) group_left (node, peer) infiniband_port_info"
-	await(t, string(prometheus)+"/api/v1/query?query="+url.QueryEscape(query), func(text string) bool { return strings.Contains(text, `"value"`) })
+	await(t, string(prometheus)+"/api/v1/query?query="+url.QueryEscape(query),
+		func(text string) bool { return strings.Contains(text, `"value"`) })
 	want := fmt.Sprintf("node=%s peer=%s port=1 -> 7", host.Node.Name(), host.Peer.Node.Name())
 	if got := prometheus.query(t, query, time.Now().Add(time.Second)); len(got) != 1 || got[0] != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -105,7 +107,8 @@ func TestExporterFollowsALinkOnIBSim(t *testing.T) {
 	fabric.Console(t, `Unlink "%s"[1]`, testutil.NodeID(host.Node))
 	after := await(t, metrics, func(text string) bool { return strings.Contains(text, at("state", host.Peer)+" 1\n") })
 	parse(t, after).want(t, samples{
-		at("state", host): 1, at("symbol_errors_total", host): 0, at("read", host.Peer): 1, "sweep_ports": before["sweep_ports"], "up": 1,
+		at("state", host): 1, at("symbol_errors_total", host): 0, at("read", host.Peer): 1,
+		"sweep_ports": before["sweep_ports"], "up": 1,
 	})
 }
 
@@ -155,7 +158,8 @@ func TestRefusals(t *testing.T) {
 		"no such file":        {"--demo", "--node-name-map", t.TempDir() + "/none"},
 		"takes no -C":         {"--demo", "-C", "mlx5_0"},
 	} {
-		if result := testutil.RunExample(t, "exporter", append(onAnyPort, args...)...); result.Exit != 2 || !strings.Contains(result.Stderr, want) {
+		result := testutil.RunExample(t, "exporter", append(onAnyPort, args...)...)
+		if result.Exit != 2 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%q: exit %d: %s", args, result.Exit, result.Stderr)
 		}
 	}

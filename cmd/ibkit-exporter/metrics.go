@@ -18,19 +18,24 @@ var counters = []struct {
 	{pma.PortRcvRemotePhysicalErrors, "receive_remote_physical_errors", "Packets that an earlier hop had marked as bad."},
 	{pma.PortRcvSwitchRelayErrors, "receive_switch_relay_errors", "Packets that the switch could not forward."},
 	{pma.PortXmitDiscards, "transmit_discards", "Packets dropped because the port was down or congested."},
-	{pma.PortXmitConstraintErrors, "transmit_constraint_errors", "Packets that a partition or raw filter kept from being sent."},
-	{pma.PortRcvConstraintErrors, "receive_constraint_errors", "Packets that a partition or raw filter dropped on arrival."},
-	{pma.LocalLinkIntegrityErrors, "local_link_integrity_errors", "Times that physical errors passed the port's threshold."},
-	{pma.ExcessiveBufferOverrunErrors, "excessive_buffer_overrun_errors", "Times that buffer overruns passed the port's threshold."},
-	{pma.VL15Dropped, "vl15_dropped", "Subnet management packets dropped for want of room."},
-	{pma.QP1Dropped, "qp1_dropped", "Other management packets dropped for want of room."},
+	{pma.PortXmitConstraintErrors, "transmit_constraint_errors",
+		"Packets that a partition or raw filter kept from being sent."},
+	{pma.PortRcvConstraintErrors, "receive_constraint_errors",
+		"Packets that a partition or raw filter dropped on arrival."},
+	{pma.LocalLinkIntegrityErrors, "local_link_integrity_errors",
+		"Times that physical errors passed the port's threshold."},
+	{pma.ExcessiveBufferOverrunErrors, "excessive_buffer_overrun_errors",
+		"Times that buffer overruns passed the port's threshold."},
+	{pma.VL15Dropped, "vl15_dropped", "Subnet management packets dropped because the buffer was full."},
+	{pma.QP1Dropped, "qp1_dropped", "Other management packets dropped because the buffer was full."},
 	{pma.PortXmitWait, "transmit_wait", "Ticks in which the port had data to send and sent none."},
 	{pma.PortXmitData, "transmit_bytes", "Bytes sent."},
 	{pma.PortRcvData, "receive_bytes", "Bytes received."},
 	{pma.PortXmitPkts, "transmit_packets", "Packets sent."},
 	{pma.PortRcvPkts, "receive_packets", "Packets received."},
 	{pma.PortFECCorrectableBlockCounter, "fec_correctable_blocks", "Blocks that forward error correction mended."},
-	{pma.PortFECUncorrectableBlockCounter, "fec_uncorrectable_blocks", "Blocks that forward error correction could not mend."},
+	{pma.PortFECUncorrectableBlockCounter, "fec_uncorrectable_blocks",
+		"Blocks that forward error correction could not mend."},
 	{pma.PortFECCorrectedSymbolCounter, "fec_corrected_symbols", "Symbols that forward error correction mended."},
 }
 
@@ -47,7 +52,8 @@ var portGauges = []struct {
 	name, help string
 	value      func(*pma.PortTotals) (uint64, bool)
 }{
-	{"flaps_total", "Times that the link was seen to go down since the exporter started, by its counter, a notice or a discovery.",
+	{"flaps_total",
+		"Times that the link was seen to go down since the exporter started, by its counter, a notice or a discovery.",
 		func(p *pma.PortTotals) (uint64, bool) { return p.Flaps, true }},
 	{"read", "Whether this sweep read the port. If not, its totals are older.",
 		func(p *pma.PortTotals) (uint64, bool) { return oneIf(p.Err == nil), true }},
@@ -87,5 +93,8 @@ type madCount struct {
 }
 
 func madCounts(s ibmad.Stats) []madCount {
-	return []madCount{{"sent", s.Sent}, {"answered", s.Replies}, {"retried", s.Retries}, {"timed_out", s.Timeouts}, {"ignored", s.Ignored}}
+	return []madCount{
+		{"sent", s.Sent}, {"answered", s.Replies}, {"retried", s.Retries},
+		{"timed_out", s.Timeouts}, {"ignored", s.Ignored},
+	}
 }

@@ -17,8 +17,8 @@ type places struct {
 	labels map[ibmad.GUID]string
 }
 
-// update takes in a sweep. A node that has left the subnet keeps its labels, so that an
-// alert can still name its host.
+// update refreshes the labels from a sweep. A node that has left the subnet keeps its
+// labels, so that an alert can still name its host.
 func (p *places) update(s *pma.Snapshot) {
 	if s.Subnet == p.subnet {
 		return

@@ -19,7 +19,8 @@ type sweepRenderer struct {
 func renderSweep(to *renderer, s *pma.Snapshot, where *places) {
 	r := &sweepRenderer{renderer: to, ports: s.Ports, labels: make([]string, len(s.Ports))}
 	for i := range s.Ports {
-		r.labels[i] = `guid="` + s.Ports[i].Port.Node.GUID.String() + `",port="` + strconv.Itoa(int(s.Ports[i].Port.Num)) + `"`
+		p := s.Ports[i].Port
+		r.labels[i] = `guid="` + p.Node.GUID.String() + `",port="` + strconv.Itoa(int(p.Num)) + `"`
 	}
 	r.info()
 	for _, c := range counters {
@@ -53,25 +54,28 @@ func (r *sweepRenderer) eachPort(name, help string, value func(*pma.PortTotals) 
 
 func nameOf(n *smp.Node) string { return escaper.Replace(n.Name()) }
 
-// info holds all that can change, so that a new name or cable starts no new series
-// of a counter.
+// info writes the labels that can change in a series of their own, so that a new
+// name or cable does not start a new series of each counter.
 func (r *sweepRenderer) info() {
 	r.family("port_info", "The port's node and link, and the other end of its last cable.")
 	for i := range r.ports {
 		p := &r.ports[i]
-		r.text(r.name, "{", r.labels[i], `,node="`, nameOf(p.Port.Node), `",type="`, p.Port.Node.Type.String(), `",lid="`, p.Port.LID().String())
+		r.text(r.name, "{", r.labels[i], `,node="`, nameOf(p.Port.Node),
+			`",type="`, p.Port.Node.Type.String(), `",lid="`, p.Port.LID().String())
 		if p.Link != (smp.Link{}) {
 			r.text(`",link="`, p.Link.Width.String(), p.Link.Speed.String())
 		}
 		if p.Peer != nil {
-			r.text(`",peer="`, nameOf(p.Peer.Node), `",peer_guid="`, p.Peer.Node.GUID.String(), `",peer_port="`, strconv.Itoa(int(p.Peer.Num)))
+			r.text(`",peer="`, nameOf(p.Peer.Node),
+				`",peer_guid="`, p.Peer.Node.GUID.String(), `",peer_port="`, strconv.Itoa(int(p.Peer.Num)))
 		}
 		r.text("\"} 1\n")
 	}
 }
 
 func (r *sweepRenderer) stalls() {
-	r.family("port_transmit_wait_seconds_total", "Time for which the port had data to send and sent none. Absent if its ticks cannot be turned into time.")
+	r.family("port_transmit_wait_seconds_total",
+		"Time for which the port had data to send and sent none. Absent if its ticks cannot be turned into time.")
 	for i := range r.ports {
 		if seconds, known := r.ports[i].Stalled(); known {
 			r.number(r.labels[i], math.Round(seconds*1e6)/1e6)
@@ -119,7 +123,8 @@ func nodeStates(ports []pma.PortTotals) (nodes []nodeState) {
 
 func (r *sweepRenderer) nodes(where *places) {
 	nodes := nodeStates(r.ports)
-	r.family("node_info", "The node's name and type, and where it is: its host, its rail, and a switch's level from 0 at the leaves.")
+	r.family("node_info",
+		"The node's name and type, and where it is: its host, its rail, and a switch's level from 0 at the leaves.")
 	for _, n := range nodes {
 		r.sample(n.labels+label("type", n.Type.String())+where.labels[n.GUID], 1)
 	}
@@ -145,7 +150,8 @@ func (r *sweepRenderer) sweep(s *pma.Snapshot) {
 		r.sample(`kind="`+m.kind+`"`, m.count)
 	}
 	r.single("subscribed", "Whether the subnet manager's notices arrive.", float64(oneIf(s.Polling == nil)))
-	r.single("scan_round_seconds", "Time in which every cable is read once, between sweeps; 0 if only the sweeps read them.", s.Round.Seconds())
+	r.single("scan_round_seconds",
+		"Time in which every cable is read once, between sweeps; 0 if only the sweeps read them.", s.Round.Seconds())
 	r.single("look_complete", "Whether the last discovery read every node, port and SL.", float64(oneIf(s.LookErr == nil)))
 	r.single("look_timestamp_seconds", "When the nodes and links were last seen.", float64(s.Subnet.Seen.Unix()))
 }

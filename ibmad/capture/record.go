@@ -45,7 +45,7 @@ var (
 
 var (
 	errNoTransport = fmt.Errorf("%w: the recorder has no transport", ibmad.ErrClosed)
-	errBehind      = fmt.Errorf("writing it fell %d MiB behind", maxBacklog>>20)
+	errBehind      = fmt.Errorf("the writer fell %d MiB behind", maxBacklog>>20)
 )
 
 // batch is MADs as the transport had them.

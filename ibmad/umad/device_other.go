@@ -9,6 +9,6 @@ import (
 )
 
 func thisHost() (*host, error) {
-	return nil, fmt.Errorf("%w: InfiniBand ports can be opened on Linux only, not on %s; work from files, or on a simulated subnet",
-		errors.ErrUnsupported, runtime.GOOS)
+	return nil, fmt.Errorf("%w: InfiniBand ports can be opened on Linux only, not on %s; "+
+		"work from files, or on a simulated subnet", errors.ErrUnsupported, runtime.GOOS)
 }

@@ -17,7 +17,7 @@ import (
 // the table at any time, but reading one entry can take a firmware command.
 const pkeyLifetime = time.Second
 
-var errNoMember = errors.New("the port is no member of partition")
+var errNoMember = errors.New("the port is not a member of partition")
 
 // pkeyTable finds partitions in a port's P_Key table. The kernel takes a
 // position in that table, not a key.

@@ -43,7 +43,7 @@ func TestSend(t *testing.T) {
 			"redirected", ibmad.ClassPMA, ibmad.Endpoint{LID: 2, QP: 0x123456, QKey: ibmad.GSIQKey, GID: gid}, 0,
 			sent{agent: plain, timeoutMS: 200, qp: 0x123456, lid: 2, grh: true, gid: gid, pkeyIndex: 3}, "",
 		},
-		{"foreign partition", ibmad.ClassPMA, ibmad.Endpoint{LID: 2, PKey: 0x8003}, 0, sent{}, "no member of partition 0x0003"},
+		{"foreign partition", ibmad.ClassPMA, ibmad.Endpoint{LID: 2, PKey: 0x8003}, 0, sent{}, "not a member of partition 0x0003"},
 		{"foreign Q_Key", ibmad.ClassPMA, ibmad.Endpoint{LID: 2, QP: 7, QKey: 5}, 0, sent{}, "Q_Key"},
 	}
 	for _, test := range tests {

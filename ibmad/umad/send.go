@@ -145,7 +145,7 @@ func milliseconds(timeout time.Duration) uint32 {
 // ended returns the error that ended the port, or nil while it is open.
 func (p *Port) ended() error {
 	if p.life == nil {
-		return fmt.Errorf("%w: it did not come from Open", ibmad.ErrClosed)
+		return fmt.Errorf("%w: this Port was not made by Open", ibmad.ErrClosed)
 	}
 	return context.Cause(p.life)
 }

@@ -43,18 +43,18 @@ type comparison struct {
 
 // discover finds the subnet, and compares that with ibnetdiscover's.
 func (c *comparison) discover(ctx context.Context, key ibmad.Key) error {
-	var holes error
-	if c.subnet, holes = smp.Discover(ctx, c.client, smp.WithKeys(smp.Keys{Default: key})); c.subnet == nil {
-		return holes
+	var unread error
+	if c.subnet, unread = smp.Discover(ctx, c.client, smp.WithKeys(smp.Keys{Default: key})); c.subnet == nil {
+		return unread
 	}
 	c.paths = sa.NewCache(c.client)
 	var ours strings.Builder
 	written := dump.WriteTopology(&ours, c.subnet)
 	theirs, err := c.tool("ibnetdiscover", "--node-name-map", "/dev/null")
 	if err != nil {
-		return errors.Join(holes, err)
+		return errors.Join(unread, err)
 	}
-	return errors.Join(holes, written, differences(records(ours.String()), records(theirs)))
+	return errors.Join(unread, written, differences(records(ours.String()), records(theirs)))
 }
 
 // records returns the lines of a topology, each after the ID of its node, since

@@ -30,7 +30,7 @@ func exists(name string) bool {
 	return err == nil
 }
 
-// createCapture opens a file in which nothing is lost: a new or empty one, or a pipe.
+// createCapture opens a file that can be written without losing data: a new or empty one, or a pipe.
 func createCapture(name string) (*os.File, error) {
 	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {

@@ -114,7 +114,8 @@ func TestCommandLine(t *testing.T) {
 		{"--topology - --diff -", 2, "", "discover:"},
 	} {
 		got := testutil.RunExample(t, "discover", strings.Fields(tc.args)...)
-		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) || strings.Count(got.Stderr, "\n") != min(tc.exit, 1) {
+		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) ||
+			strings.Count(got.Stderr, "\n") != min(tc.exit, 1) {
 			t.Errorf("discover %s: %+v", tc.args, got)
 		}
 	}
@@ -123,7 +124,8 @@ func TestCommandLine(t *testing.T) {
 func TestLiveExamples(t *testing.T) {
 	conf := testutil.WriteFile(t, "opensm.conf", "qos TRUE\n")
 	ports, _ := umad.Ports()
-	for _, line := range [][]string{{"discover"}, {"queryerrors"}, {"qos", conf}, {"route", "read"}, {"query", "nodeinfo", "-D", "0"}} {
+	commands := [][]string{{"discover"}, {"queryerrors"}, {"qos", conf}, {"route", "read"}, {"query", "nodeinfo", "-D", "0"}}
+	for _, line := range commands {
 		t.Run(line[0], func(t *testing.T) {
 			pcap := filepath.Join(t.TempDir(), "mads.pcap")
 			got := testutil.RunExample(t, line[0], append(line[1:], "--demo", "--json", "--capture", pcap)...)

@@ -1,12 +1,12 @@
 package cli
 
-// Fault warns of a fault that lasts only once, in a program that keeps running.
+// Fault warns of a lasting fault once, and not at every attempt, in a program that keeps running.
 type Fault struct {
 	Mended string // what to say when it is over, if anything
 	last   string
 }
 
-// Tell takes the outcome of each attempt.
+// Tell takes the outcome of an attempt, and warns if it differs from the last one.
 func (f *Fault) Tell(err error) {
 	text := ""
 	if err != nil {

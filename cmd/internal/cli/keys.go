@@ -29,7 +29,9 @@ func VendorKeyFlags(flags *pflag.FlagSet) *ClassKeys {
 		"vs-key-file", "the subnet manager's guid2vskey `FILE`", readPortKeys)
 }
 
-func keyFlags(flags *pflag.FlagSet, flag, short, usage, fileFlag, fileUsage string, readFile func(string) (smp.Keys, error)) *ClassKeys {
+func keyFlags(
+	flags *pflag.FlagSet, flag, short, usage, fileFlag, fileUsage string, readFile func(string) (smp.Keys, error),
+) *ClassKeys {
 	k := &ClassKeys{flag: "--" + flag, readFile: readFile}
 	if short != "" {
 		k.flag = "-" + short

@@ -71,7 +71,8 @@ func TestAKeyForEachPort(t *testing.T) {
 		want := without.RunExample(t, line[0], line[1:]...)
 		got := with.RunExample(t, line[0], append(line[1:], "--mkey-file", keyFile, "--capture", pcap)...)
 		showsKey := line[len(line)-1] == host.LID().String() && line[1] == "portinfo"
-		if got.Exit != want.Exit || got.Exit == 2 || strings.Contains(got.Stdout, "hidden") != showsKey || !showsKey && got.Stdout != want.Stdout {
+		if got.Exit != want.Exit || got.Exit == 2 ||
+			strings.Contains(got.Stdout, "hidden") != showsKey || !showsKey && got.Stdout != want.Stdout {
 			t.Errorf("%q: got %+v\nwant %+v", line, got, want)
 		}
 		capture, err := os.ReadFile(pcap)

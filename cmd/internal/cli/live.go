@@ -47,8 +47,10 @@ func LiveFlags(flags *pflag.FlagSet) *Live {
 	flags.BoolVar(&l.demo, "demo", false, "use a small simulated subnet")
 	flags.StringVarP(&l.device, "Ca", "C", "", "local `DEVICE`, such as mlx5_0 (default: the first that is active)")
 	flags.Uint8VarP(&l.port, "Port", "P", 0, "local port `NUMBER`")
-	flags.Uint16VarP(&l.timeoutMS, "timeout", "t", uint16(ibmad.DefaultTimeout.Milliseconds()), "`MS` to wait for a reply; each retry waits longer")
-	l.mKeys = keyFlags(flags, "m_key", "y", "the subnet's `M_KEY`", "mkey-file", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it", dump.ReadKeyFiles)
+	flags.Uint16VarP(&l.timeoutMS, "timeout", "t", uint16(ibmad.DefaultTimeout.Milliseconds()),
+		"`MS` to wait for a reply; each retry waits longer")
+	l.mKeys = keyFlags(flags, "m_key", "y", "the subnet's `M_KEY`",
+		"mkey-file", "OpenSM's guid2mkey `FILE`, with its neighbors file beside it", dump.ReadKeyFiles)
 	l.saKey = sync.OnceValues(saKeyFlags(flags).Read)
 	flags.Uint16VarP(&l.maxSMPs, "outstanding_smps", "o", ibmad.DefaultMaxSMPs, "most `SMPS` in flight")
 	flags.StringVar(&l.captureFile, "capture", "", "record the MADs in a new pcap `FILE`")

@@ -159,7 +159,7 @@ var longerGrace atomic.Int64
 // AllowAfterSignal gives a job that still has work to do after a signal this long for it.
 func AllowAfterSignal(d time.Duration) { longerGrace.Store(int64(d)) }
 
-// opened is the program's client, or nil, which can be closed too. Its mutex is held
+// opened holds the program's client. That may be nil, which is safe to close. Its mutex is held
 // while a port is being opened, so that a signal at that moment does not leave the port behind.
 var opened struct {
 	sync.Mutex

@@ -14,7 +14,9 @@ import (
 
 // newManCommand returns the hidden command with which the packages' man pages are made.
 func newManCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "man FOLDER", Short: "Write a man page for each command", Hidden: true, Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{
+		Use: "man FOLDER", Short: "Write a man page for each command", Hidden: true, Args: cobra.ExactArgs(1),
+	}
 	cmd.RunE = Run(func(_ context.Context, args []string) error { return writeManPages(cmd.Root(), args[0]) })
 	return cmd
 }

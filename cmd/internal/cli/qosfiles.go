@@ -11,7 +11,8 @@ import (
 
 // ReadNamed reads the file that a flag gives, or else the one that an opensm.conf names, and
 // gives the zero value if there is neither. The opensm.conf may be from another host, so a
-// file that only it names may be missing or hold nothing. That gives a note.
+// file that only it names may be missing or hold nothing. ReadNamed then prints a note, and
+// returns the zero value.
 func ReadNamed[T any](flag, given, inConf string, read func(io.Reader) (T, error)) (value T, err error) {
 	switch {
 	case given != "":

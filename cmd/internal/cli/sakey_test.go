@@ -26,7 +26,8 @@ func TestTheSAKey(t *testing.T) {
 	} {
 		args := strings.Fields(line)
 		got := fabric.RunExample(t, args[0], args[1:]...)
-		if (got.Exit == 0) != (stderr == "") || !strings.Contains(got.Stderr, stderr) || strings.Contains(got.Stdout+got.Stderr, "5ec2e7") {
+		if (got.Exit == 0) != (stderr == "") || !strings.Contains(got.Stderr, stderr) ||
+			strings.Contains(got.Stdout+got.Stderr, "5ec2e7") {
 			t.Errorf("%s: %+v", line, got)
 		}
 	}

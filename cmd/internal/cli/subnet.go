@@ -10,7 +10,8 @@ import (
 
 // TopologyFlag adds --topology, with which [Live.Subnet] reads a file.
 func (l *Live) TopologyFlag() {
-	l.flags.StringVar(&l.Topology, "topology", "", "take the subnet from a topology or a snapshot in `FILE`, and skip discovery")
+	l.flags.StringVar(&l.Topology, "topology", "",
+		"take the subnet from a topology or a snapshot in `FILE`, and skip discovery")
 }
 
 // SAFlag adds --sa, with which [Live.Subnet] asks the SA.
@@ -20,7 +21,8 @@ func (l *Live) SAFlag() {
 
 // Subnet returns the subnet with its names and keys: from --topology, from the
 // SA, or by discovery with the given options. A subnet that is not nil may come
-// with an error that lists its holes. Go on with it, and return that error too.
+// with an error that lists the nodes and ports that could not be read. Go on
+// with the subnet, and return that error too.
 func (l *Live) Subnet(ctx context.Context, options ...smp.Option) (*smp.Subnet, error) {
 	keys, err := l.Keys()
 	if err != nil {
@@ -39,7 +41,8 @@ func (l *Live) Subnet(ctx context.Context, options ...smp.Option) (*smp.Subnet, 
 }
 
 // FindPort returns the port that a text names, with no discovery where the SA can tell.
-// Only its node's NodeInfo and description, and its LID and key, are sure to be known.
+// Only the port's LID and key, and its node's NodeInfo and description, are sure to be
+// known.
 func (l *Live) FindPort(ctx context.Context, text string) (*smp.Port, error) {
 	keys, keysErr := l.Keys()
 	names, namesErr := l.Names()

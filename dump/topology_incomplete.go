@@ -11,33 +11,36 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// holeComment starts the comment by which a file of ours admits to a hole.
-const holeComment = "# Incomplete:"
+// incompleteComment starts the comment that marks a node or port that could not be read, in a file
+// that we wrote.
+const incompleteComment = "# Incomplete:"
 
-// WriteHoles writes the error that came with a subnet as comments, to go before
-// [WriteTopology] or [WritePorts]. [ReadTopology] then reports the holes again,
-// and other tools pass over them. For a nil error it writes nothing.
-func WriteHoles(w io.Writer, holes error) error {
+// WriteHoles writes the error that came with a subnet, which lists the nodes
+// and ports that could not be read, as comments. Write them before
+// [WriteTopology] or [WritePorts]. [ReadTopology] then reports the same nodes
+// and ports again, and other tools pass over the comments. For a nil error it
+// writes nothing.
+func WriteHoles(w io.Writer, unread error) error {
 	var b text
-	partial, ok := errors.AsType[*smp.PartialError](holes)
+	partial, ok := errors.AsType[*smp.PartialError](unread)
 	if !ok {
-		partial = &smp.PartialError{Err: holes}
+		partial = &smp.PartialError{Err: unread}
 	}
 	if partial.Err != nil {
 		first, _, _ := strings.Cut(partial.Err.Error(), "\n")
-		b = b.str(holeComment + " ").str(printableStart(first)).str("\n")
+		b = b.str(incompleteComment + " ").str(printableStart(first)).str("\n")
 	}
 	for _, at := range partial.Nodes {
 		if !errors.Is(at, smp.ErrDuplicateLID) { // The file shows that by itself.
-			b = b.hole(at.Node, at.Port, at.Err.Error())
+			b = b.incomplete(at.Node, at.Port, at.Err.Error())
 		}
 	}
 	_, err := w.Write(b)
 	return err
 }
 
-func (b text) hole(n *smp.Node, port ibmad.PortNum, cause string) text {
-	return b.str(holeComment + " ").id(n).port(port).str(" ").str(printableStart(cause)).str("\n")
+func (b text) incomplete(n *smp.Node, port ibmad.PortNum, cause string) text {
+	return b.str(incompleteComment + " ").id(n).port(port).str(" ").str(printableStart(cause)).str("\n")
 }
 
 // printableStart makes any text printable, and short enough for ibsim's 256-byte lines.
@@ -68,8 +71,8 @@ func (d *draft) cutShort(where string) {
 	}
 }
 
-// readHole reads what follows a holeComment.
-func (d *draft) readHole(c cursor) {
+// readIncomplete reads what follows a incompleteComment.
+func (d *draft) readIncomplete(c cursor) {
 	after := c
 	after.expect(`"`)
 	_, node, isID := parseNodeID(after.until('"'))
@@ -99,9 +102,9 @@ func (d *draft) readWarning(line []byte) {
 	}
 }
 
-// placeWarnings makes holes of the warnings whose place can be told, one for a
-// port, and one error of the others.
-func (d *draft) placeWarnings(subnet *smp.Subnet) (holes []*smp.NodeError, others error) {
+// placeWarnings turns the warnings that point to a node or port into node
+// errors, one for each port. It joins the other warnings into one error.
+func (d *draft) placeWarnings(subnet *smp.Subnet) (placed []*smp.NodeError, others error) {
 	var unplaced firstErrors
 	seen := map[smp.PortID]bool{}
 	for _, w := range d.warnings {
@@ -112,10 +115,10 @@ func (d *draft) placeWarnings(subnet *smp.Subnet) (holes []*smp.NodeError, other
 			unplaced.add(w.err)
 		case !seen[smp.PortID{GUID: node.GUID, Num: port}]:
 			seen[smp.PortID{GUID: node.GUID, Num: port}] = true
-			holes = append(holes, &smp.NodeError{Node: node, Port: port, Err: w.err})
+			placed = append(placed, &smp.NodeError{Node: node, Port: port, Err: w.err})
 		}
 	}
-	return holes, unplaced.join()
+	return placed, unplaced.join()
 }
 
 // place returns the node that a warning is about or, if the file lacks that node,

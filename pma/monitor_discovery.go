@@ -41,31 +41,31 @@ func findAndFill(
 	return subnet, true, err
 }
 
-// look gets the subnet and its SLs again. It fails only if the sweep cannot go on
-// with what was known before.
-func (m *Monitor) look(ctx context.Context) error {
+// discover gets the subnet and its SLs again. It fails only if the sweep cannot
+// go on with what was known before.
+func (m *Monitor) discover(ctx context.Context) error {
 	sls, _ := unwrap(m.sls)
 	m.subscribe(ctx, sls)
 	m.filledAt = time.Now()
 	subnet, filled, err := findAndFill(ctx, sls, m.findAndFollow)
-	changed, event := m.view == viewDoubted, lookFailed
+	changed, event := m.view == viewDoubted, discoveryFailed
 	switch {
 	case subnet == nil:
 		err = cmp.Or(err, smp.ErrNoSubnet)
-	case isCutOff(subnet): // which says nothing of the other nodes
+	case isCutOff(subnet): // the other nodes may well be fine
 		err = fmt.Errorf("the local port's state is %v", subnet.Origin.Info.State)
 		m.on(addressesLost)
 	default:
 		first := m.subnet == nil
-		changed, event = m.update(subnet, &m.monitorSettings) && !first || changed, lookSucceeded
+		changed, event = m.update(subnet, &m.monitorSettings) && !first || changed, discoverySucceeded
 	}
 	if paths, ok := sls.(pathCache); ok && !filled && (changed || m.view == viewVoid) {
 		paths.InvalidateAll()
 	}
-	m.schedule(changed || err != nil && m.lookErr == nil)
-	m.lookErr = err
+	m.schedule(changed || err != nil && m.discoveryErr == nil)
+	m.discoveryErr = err
 	m.on(event)
-	if event == lookFailed && (m.view == viewVoid || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)) {
+	if event == discoveryFailed && (m.view == viewVoid || ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed)) {
 		return err
 	}
 	return nil
@@ -80,8 +80,8 @@ func (m *Monitor) findAndFollow(ctx context.Context) (*smp.Subnet, error) {
 }
 
 // refill gets all SLs again for a while after a notice. A cache that follows notices
-// drops them until the subnet manager has had time to reroute, and the sweep would
-// else ask for each singly.
+// keeps dropping its SLs until the subnet manager has had time to reroute, and the
+// sweep would otherwise send a query for each SL.
 func (m *Monitor) refill(ctx context.Context, noticed time.Time) {
 	const reroute = time.Minute
 
@@ -95,23 +95,24 @@ func (m *Monitor) refill(ctx context.Context, noticed time.Time) {
 }
 
 func isCutOff(s *smp.Subnet) bool {
-	return s.Origin != nil && s.Origin.Num != 0 && s.Origin.Info.State >= smp.StateDown && s.Origin.Info.State < smp.StateActive
+	return s.Origin != nil && s.Origin.Num != 0 &&
+		s.Origin.Info.State >= smp.StateDown && s.Origin.Info.State < smp.StateActive
 }
 
 // schedule sets the time of the next discovery. The subnet manager takes a while to
-// answer a change with new LIDs and routes, so after one the discoveries come sooner, and
-// then ever further apart.
+// answer a change with new LIDs and routes, so discoveries come sooner after a change,
+// and then at growing intervals.
 func (m *Monitor) schedule(unsettled bool) {
 	const soon = 5 * time.Second
 
 	now := time.Now()
 	switch {
 	case unsettled:
-		m.lookGap = soon
-	case m.lookedAt.IsZero():
-		m.lookGap = m.lookEvery
+		m.discoveryGap = soon
+	case m.discoveredAt.IsZero():
+		m.discoveryGap = m.discoverEvery
 	default:
-		m.lookGap = 2 * max(m.lookGap, now.Sub(m.lookedAt))
+		m.discoveryGap = 2 * max(m.discoveryGap, now.Sub(m.discoveredAt))
 	}
-	m.lookedAt, m.lookGap = now, min(m.lookGap, m.lookEvery)
+	m.discoveredAt, m.discoveryGap = now, min(m.discoveryGap, m.discoverEvery)
 }
