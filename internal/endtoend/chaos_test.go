@@ -65,27 +65,27 @@ func TestBadReplies(t *testing.T) {
 		name        string
 		probability float64
 		faults      []sim.Fault
-		harmless    bool // no hole can come of it
-		someHoles   bool // so that their reporting is put to the test
+		harmless    bool // no port can go unread because of it
+		someUnread  bool // so that their reporting is put to the test
 	}{
 		{name: "10% lost", probability: 0.1, faults: []sim.Fault{lost}},
 		{name: "10% of replies lost", probability: 0.1, faults: []sim.Fault{replyLost}},
-		{name: "half lost", probability: 0.5, faults: []sim.Fault{lost}, someHoles: true},
+		{name: "half lost", probability: 0.5, faults: []sim.Fault{lost}, someUnread: true},
 		{name: "repeated", probability: 0.5, faults: []sim.Fault{repeated}, harmless: true},
 		{name: "reordered", probability: 0.5, faults: []sim.Fault{reordered}, harmless: true},
 		{name: "late", probability: 0.5, faults: []sim.Fault{late, repeated}, harmless: true},
-		{name: "too late", probability: 0.5, faults: []sim.Fault{tooLate}, someHoles: true},
+		{name: "too late", probability: 0.5, faults: []sim.Fault{tooLate}, someUnread: true},
 		{name: "busy", probability: 0.1, faults: []sim.Fault{busy}, harmless: true},
-		{name: "cut", probability: 0.2, faults: []sim.Fault{cutHeader, cutData, cutRecord}, someHoles: true},
+		{name: "cut", probability: 0.2, faults: []sim.Fault{cutHeader, cutData, cutRecord}, someUnread: true},
 		{name: "cut tables", probability: 1, faults: []sim.Fault{cutTable}, harmless: true},
-		{name: "10% of each", probability: 0.1, faults: everything, someHoles: true},
+		{name: "10% of each", probability: 0.1, faults: everything, someUnread: true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			holes := 0
+			unread := 0
 			for seed := range uint64(9) {
 				bubble(t, fmt.Sprint(seed), func(t *testing.T) {
 					j := newJob(t, topologyOf(seed)).suffer(seed, c.probability, c.faults...).run(t.Context())
-					if holes += j.holes(); c.harmless {
+					if unread += j.unread(); c.harmless {
 						j.mustBeWhole()
 					}
 					if j.fatal != nil && !errors.Is(j.fatal, ibmad.ErrTimeout) {
@@ -93,8 +93,8 @@ func TestBadReplies(t *testing.T) {
 					}
 				})
 			}
-			if c.someHoles && holes == 0 {
-				t.Error("no run had a hole")
+			if c.someUnread && unread == 0 {
+				t.Error("no run left a port unread")
 			}
 		})
 	}
@@ -135,12 +135,12 @@ func TestDeadSA(t *testing.T) {
 		j.fabric.MoveSM(nil)
 		start := time.Now()
 		j.sweep(t.Context())
-		if !errors.Is(j.fillErr, ibmad.ErrTimeout) || j.fatal != nil || len(j.read) != 0 || len(j.sweepHoles) != 648+54 {
-			t.Fatalf("fill: %v; sweep: %v, %d ports read, %d holes", j.fillErr, j.fatal, len(j.read), len(j.sweepHoles))
+		if !errors.Is(j.fillErr, ibmad.ErrTimeout) || j.fatal != nil || len(j.read) != 0 || len(j.sweepUnread) != 648+54 {
+			t.Fatalf("fill: %v; sweep: %v, %d ports read, %d unread", j.fillErr, j.fatal, len(j.read), len(j.sweepUnread))
 		}
-		for _, hole := range j.sweepHoles {
-			if !errors.Is(hole, pma.ErrUnknownSL) {
-				t.Fatal(hole)
+		for _, failure := range j.sweepUnread {
+			if !errors.Is(failure, pma.ErrUnknownSL) {
+				t.Fatal(failure)
 			}
 		}
 		if took := time.Since(start); took > sa.DefaultTableTimeout+5*time.Second { // once for the table, and once for a path
@@ -191,7 +191,8 @@ func TestSwitchDies(t *testing.T) {
 				}
 				for p := range reachable(topology, victim) {
 					if found := j.subnet.PortByGUID(p.GUID); found == nil || !j.read[found] {
-						t.Fatalf("%v is alive and can be reached, but was not read; found: %v; holes: %v %v", p, found, j.discovery, j.sweepHoles)
+						t.Fatalf("%v is alive and can be reached, but was not read; found: %v; unread: %v %v",
+							p, found, j.discovery, j.sweepUnread)
 					}
 				}
 			})
@@ -238,8 +239,8 @@ func TestStopAtEachRequest(t *testing.T) {
 					stopped = time.Now()
 					c.stop(j, cancel)
 				})
-				if j.run(ctx); !errors.Is(j.fatal, c.want) || j.holes() > 0 || time.Since(stopped) > 0 {
-					t.Errorf("ended %v later with %v, and holes %v %v", time.Since(stopped), j.fatal, j.discovery, j.sweepHoles)
+				if j.run(ctx); !errors.Is(j.fatal, c.want) || j.unread() > 0 || time.Since(stopped) > 0 {
+					t.Errorf("ended %v later with %v, and unread %v %v", time.Since(stopped), j.fatal, j.discovery, j.sweepUnread)
 				}
 			})
 		}
@@ -257,7 +258,7 @@ func TestStopAmidFaults(t *testing.T) {
 				start := time.Now()
 				defer time.AfterFunc(at, func() { c.stop(j, cancel) }).Stop()
 				j.run(ctx)
-				// It may have been over before then, or have had nothing left but to report a hole.
+				// It may have been over before then, or have had nothing left but to report an unread port.
 				expected := j.fatal == nil || errors.Is(j.fatal, c.want) || errors.Is(j.fatal, ibmad.ErrTimeout)
 				if took := time.Since(start); took > at || !expected {
 					t.Errorf("ended after %v with %v", took, j.fatal)

@@ -23,12 +23,12 @@ type job struct {
 	fabric *sim.Subnet
 	client *ibmad.Client
 
-	subnet     *smp.Subnet
-	fillErr    error
-	read       map[*smp.Port]bool
-	discovery  []*smp.NodeError // its holes
-	sweepHoles []*smp.NodeError
-	fatal      error // what ended the job early
+	subnet      *smp.Subnet
+	fillErr     error
+	read        map[*smp.Port]bool
+	discovery   []*smp.NodeError // what it could not read
+	sweepUnread []*smp.NodeError
+	fatal       error // what ended the job early
 }
 
 func countOf(p *smp.Port) uint64 { return uint64(p.Node.GUID)<<8 | uint64(p.Num) }
@@ -53,7 +53,7 @@ func newJob(t *testing.T, topology *smp.Subnet) *job {
 	return j
 }
 
-// run does the job, and checks that each value is right and each hole reported.
+// run does the job, and checks that each value is right and each unread port reported.
 func (j *job) run(ctx context.Context) *job {
 	if j.discover(ctx); j.fatal == nil {
 		j.sweep(ctx)
@@ -97,8 +97,8 @@ func (j *job) checkPort(p *smp.Port, reported bool) {
 	compare("peer", idOf(p.Peer) == idOf(truth.Peer), p.Peer == nil, reported)
 	if p.IsEndPort() {
 		atNode := false
-		for _, hole := range j.discovery {
-			atNode = atNode || hole.Node == p.Node
+		for _, failure := range j.discovery {
+			atNode = atNode || failure.Node == p.Node
 		}
 		compare("description", p.Node.Description == truth.Node.Description, p.Node.Description == "", atNode)
 		compare("SwitchInfo", p.Node.Switch == truth.Node.Switch, p.Node.Switch == smp.SwitchInfo{}, reported)
@@ -113,10 +113,10 @@ func idOf(p *smp.Port) smp.PortID {
 }
 
 // reportedBy returns a test for whether an error names a port, or its whole switch.
-func reportedBy(holes []*smp.NodeError) func(*smp.Port) bool {
+func reportedBy(unread []*smp.NodeError) func(*smp.Port) bool {
 	named := map[*smp.Port]bool{}
-	for _, hole := range holes {
-		named[hole.Node.Port(hole.Port)] = true
+	for _, failure := range unread {
+		named[failure.Node.Port(failure.Port)] = true
 	}
 	return func(p *smp.Port) bool { return named[p] || named[p.EndPort()] }
 }
@@ -128,17 +128,17 @@ func (j *job) sweep(ctx context.Context) {
 		if j.fatal != nil {
 			j.t.Errorf("the sweep went on after %v", j.fatal)
 		}
-		hole, isHole := errors.AsType[*smp.NodeError](err)
+		failure, isUnread := errors.AsType[*smp.NodeError](err)
 		switch {
-		case isHole:
-			j.sweepHoles = append(j.sweepHoles, hole)
+		case isUnread:
+			j.sweepUnread = append(j.sweepUnread, failure)
 		case err != nil:
 			j.fatal = err
 		default:
 			j.checkReading(r)
 		}
 	}
-	reported := reportedBy(j.sweepHoles)
+	reported := reportedBy(j.sweepUnread)
 	for p := range j.subnet.Ports() {
 		// Whether port 0 has counters is in a SwitchInfo that discovery may have missed.
 		counts := p.Num != 0 || p.Node.Switch.EnhancedPort0
@@ -164,13 +164,13 @@ func (j *job) checkReading(r *pma.Reading) {
 	}
 }
 
-func (j *job) holes() int { return len(j.discovery) + len(j.sweepHoles) }
+func (j *job) unread() int { return len(j.discovery) + len(j.sweepUnread) }
 
 func (j *job) mustBeWhole() {
 	j.t.Helper()
-	if j.fatal != nil || j.fillErr != nil || j.holes() > 0 {
+	if j.fatal != nil || j.fillErr != nil || j.unread() > 0 {
 		j.t.Errorf("the job is not whole: %v; %v; %v; %v",
-			j.fatal, j.fillErr, smp.Partial("discover", j.discovery), smp.Partial("sweep", j.sweepHoles))
+			j.fatal, j.fillErr, smp.Partial("discover", j.discovery), smp.Partial("sweep", j.sweepUnread))
 	}
 }
 

@@ -25,16 +25,16 @@ func attempts(t *testing.T) (n int) {
 	return n
 }
 
-// A hole needs every attempt at one request to be lost. That is too rare to count at
+// A port goes unread only if every attempt at one request is lost. That is too rare to count at
 // 1%, so the chance is worked out from the requests of a job and the attempts of a
-// request. The next test checks that formula where holes are common.
+// request. The next test checks that formula where unread ports are common.
 func TestOnePercentLoss(t *testing.T) {
 	const loss = 0.01
 	topology := sim.FatTree(2048, 64)
 	_, requests := requestsOf(t, topology)
 	tries := attempts(t)
 	chance := float64(requests) * math.Pow(loss, float64(tries))
-	t.Logf("%d requests of %d attempts: a hole in 1 of %.0f jobs", requests, tries, 1/chance)
+	t.Logf("%d requests of %d attempts: an unread port in 1 of %.0f jobs", requests, tries, 1/chance)
 	if chance >= 1.0/1000 {
 		t.Error("that is too often")
 	}
@@ -50,7 +50,7 @@ func TestOnePercentLoss(t *testing.T) {
 	}
 }
 
-func TestChanceOfAHole(t *testing.T) {
+func TestChanceOfAnUnreadPort(t *testing.T) {
 	const loss = 0.4
 	tries := attempts(t)
 	synctest.Test(t, func(t *testing.T) {
@@ -83,8 +83,8 @@ func TestHundredDeadHosts(t *testing.T) {
 			kill(!early)
 			j.sweep(t.Context())
 			took = time.Since(start)
-			if err := smp.Partial("job", append(j.discovery, j.sweepHoles...)); j.holes() != count || j.fatal != nil {
-				t.Errorf("%d holes, want %d: %v, %v", j.holes(), count, err, j.fatal)
+			if err := smp.Partial("job", append(j.discovery, j.sweepUnread...)); j.unread() != count || j.fatal != nil {
+				t.Errorf("%d unread, want %d: %v, %v", j.unread(), count, err, j.fatal)
 			}
 			if timeouts := j.client.Stats().Timeouts; timeouts != uint64(count) {
 				t.Errorf("%d requests ended in %q, want one for each dead host", timeouts, ibmad.ErrTimeout)

@@ -79,7 +79,7 @@ func everythingAtOnce(t *testing.T, name string, topology *smp.Subnet, saKey ibm
 	}
 }
 
-// The examples, on a published Quantum-2 fabric that OpenSM has set up.
+// The commands, on a published Quantum-2 fabric that OpenSM has set up.
 func TestAPublishedFabric(t *testing.T) {
 	file, err := os.Open(testutil.Shared(t, "public/topology/topograph-example.topo"))
 	if err != nil {
