@@ -43,6 +43,9 @@ func TestSince(t *testing.T) {
 			f.AddCounter(leaf.Port(9), pma.LinkDownedCounter, 1)
 			f.Disconnect(leaf.Port(9))
 		}, "warning missing-link spine-01[3]", "from spine-01[3] to leaf-02[9] has been lost"},
+		{"a lost cable that is still routed to", func(f *fabric, leaf *smp.Node) {
+			f.unplug(leaf.Port(9))
+		}, "error unreachable leaf-02[9]; warning missing-link spine-01[3]", "has been lost since"},
 		{"a lost leaf", func(f *fabric, _ *smp.Node) {
 			for num := range ibmad.PortNum(8) {
 				f.Disconnect(f.Node("leaf-02").Port(9 + num))

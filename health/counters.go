@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/ibkit/ibkit/internal/lists"
-	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -100,17 +99,13 @@ func counters(f *Facts) (found []Finding, _ error) {
 	slices.SortStableFunc(ranked, func(a, b rankedFinding) int { return b.compare(a) })
 	found = lists.Map(ranked, func(r rankedFinding) Finding { return r.Finding })
 	if len(losing) > 0 {
-		note := sumUp(losing, losses, "+")
-		note.Message = fmt.Sprintf("%s or dropped packets %s; this one has the most: %s",
-			words.Count(len(losing), "port waited", "ports waited"), longest.during(), note.Message)
+		note := sumUp(losing, losses, "+", "waits or dropped packets "+longest.during())
 		note.Advice = "that is congestion, or follows from another fault; if it lasts, look at the routing and the jobs"
 		longest.addLength(note.Figures)
 		found = append(found, note)
 	}
 	if len(old) > 0 {
-		note := sumUp(old, pma.ErrorCounters&^damage, "")
-		note.Message = fmt.Sprintf("%s old counts of link downs, waits or dropped packets; this one has the most: %s",
-			words.Count(len(old), "port has", "ports have"), note.Message)
+		note := sumUp(old, pma.ErrorCounters&^damage, "", "old counts of link downs, waits or dropped packets")
 		note.Advice = "nothing, as reboots and reroutes leave these behind"
 		found = append(found, note)
 	}
@@ -149,7 +144,7 @@ type portCounts struct {
 
 // sumUp returns one note for many ports, with the counts of the one that has most.
 // Waits only break ties, since any busy port has billions.
-func sumUp(ports []portCounts, set pma.CounterSet, sign string) Finding {
+func sumUp(ports []portCounts, set pma.CounterSet, sign, what string) Finding {
 	worst := slices.MaxFunc(ports, func(a, b portCounts) int {
 		return cmp.Or(cmp.Compare(largest(a.counts, set&^waits), largest(b.counts, set&^waits)),
 			cmp.Compare(largest(a.counts, waits), largest(b.counts, waits)))
@@ -157,6 +152,10 @@ func sumUp(ports []portCounts, set pma.CounterSet, sign string) Finding {
 	others := without(lists.Map(ports, func(c portCounts) *smp.Port { return c.port }), worst.port)
 	note := Finding{Port: worst.port, Others: others}
 	note.Message, note.Figures = counts(worst.counts, set, sign)
+	if len(ports) > 1 {
+		what = fmt.Sprintf("%d ports have %s; this one has the most", len(ports), what)
+	}
+	note.Message = what + ": " + note.Message
 	note.Figures["ports"] = float64(len(ports))
 	return note
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/ibkit/ibkit/health"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/testutil"
+	"github.com/ibkit/ibkit/internal/wholefile"
 	"github.com/ibkit/ibkit/mlx"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/qos"
@@ -30,7 +31,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-var update = flag.Bool("update", false, "write the fixture of a new version of the snapshot")
+var freeze = flag.String("freeze", "", "write a fixture with today's facts to this new `FILE`")
 
 func saved(tb testing.TB, facts *health.Facts) []byte {
 	tb.Helper()
@@ -256,18 +257,32 @@ func FuzzSnapshot(f *testing.F) {
 
 const fixture = "testdata/version-1.snapshot"
 
-// The fixture is never written again. Every later release must find in it each value
-// that the file beside it lists.
+// A fixture is never written again. Every later release must find in it each value that
+// the file beside it lists. When Facts gains a field, add another with -freeze.
 func TestFrozenSnapshot(t *testing.T) {
-	if *update {
+	if *freeze != "" {
 		facts := richFacts(t)
 		values := zstd.EncodeTo(nil, []byte(strings.Join(describe(facts), "\n")))
-		if err := errors.Join(facts.SaveFile(fixture), os.WriteFile(fixture+".values.zst", values, 0o644)); err != nil {
+		if err := wholefile.Create(*freeze, facts.Save); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(*freeze+".values.zst", values, 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	frozen, err := os.ReadFile(fixture)
-	values, valuesErr := os.ReadFile(fixture + ".values.zst")
+	names, _ := filepath.Glob("testdata/*.snapshot")
+	if !slices.Contains(names, filepath.FromSlash(fixture)) {
+		t.Errorf("%s is gone", fixture)
+	}
+	for _, name := range names {
+		checkFrozen(t, name)
+	}
+}
+
+func checkFrozen(t *testing.T, name string) {
+	t.Helper()
+	frozen, err := os.ReadFile(name)
+	values, valuesErr := os.ReadFile(name + ".values.zst")
 	facts, loadErr := health.Load(bytes.NewReader(frozen))
 	values, zstdErr := zstd.DecodeTo(nil, values)
 	if err := errors.Join(err, valuesErr, loadErr, zstdErr); err != nil {

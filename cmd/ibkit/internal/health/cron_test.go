@@ -1,10 +1,13 @@
 package health_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/testutil"
@@ -73,5 +76,33 @@ func TestExitsWith2WithoutItsKeys(t *testing.T) {
 	fabric := testutil.Serve(t, subnet)
 	if got := fabric.RunExample(t, "health", "--wait", "0", "--timeout", "500"); got.Exit != 2 || !strings.Contains(got.Stdout, "0 errors, 0 warnings") {
 		t.Errorf("%+v", got)
+	}
+}
+
+// OpenSM routes round each loss, so that only the snapshot shows it.
+func TestSinceUnderOpenSM(t *testing.T) {
+	t.Parallel()
+	tree, snapshot := sim.FatTree(16, 8), filepath.Join(t.TempDir(), "snapshot")
+	leaf, _ := tree.FindNode("leaf-03")
+	ibsim := testutil.StartIBSim(t, tree)
+	sm := ibsim.StartOpenSM(t)
+	if out := check(t, ibsim.Fabric, "--save", snapshot); len(out.faults()) > 0 {
+		t.Fatalf("%+v", out)
+	}
+	sm.SweepAfter(t, func() {
+		ibsim.Console(t, "Unlink %q[2]", testutil.NodeID(leaf))
+		ibsim.Console(t, "Unlink %q[5]", testutil.NodeID(leaf))
+	})
+	uplink := leaf.Port(5)
+	lost := fmt.Sprint("missing-adapter ", leaf.Port(2).Peer.Node.GUID, " 0")
+	for deadline := time.Now().Add(time.Minute); ; { // the sweep may have seen only the first
+		got := check(t, ibsim.Fabric, "--since", snapshot).faults()
+		if len(got) == 2 && got[1] == lost && slices.ContainsFunc([]*smp.Port{uplink, uplink.Peer}, func(p *smp.Port) bool {
+			return got[0] == fmt.Sprint("missing-link ", p.Node.GUID, " ", p.Num)
+		}) {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("got %q", got)
+		}
 	}
 }
