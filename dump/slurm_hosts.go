@@ -21,7 +21,7 @@ type SlurmSelection struct {
 var (
 	errNoHostName     = errors.New("its name does not tell which host it is in")
 	errSharedHostName = errors.New("several hosts have this name")
-	errNoSlurmName    = errors.New("Slurm does not accept its host's name")
+	errNoSlurmName    = errors.New("its host's name is not valid in Slurm")
 	errNoSwitch       = errors.New("its host has no cable to a switch")
 	errNoDevice       = errors.New("its host has none of the selected devices")
 )

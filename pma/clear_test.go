@@ -44,8 +44,8 @@ func TestClearTakesOnlyItsCounter(t *testing.T) {
 func TestRefusedClears(t *testing.T) {
 	r := newRig(t, sim.FatTree(1, 4))
 	_, err := pma.ReadAndClear(r.ctx, r.client, r.sls, 1, 1, pma.FECCounters)
-	_, err = pma.ReadAndClear(r.ctx, r.client, r.sls, r.Node("leaf-01").Port(0).LID(), pma.AllPorts, pma.ErrorCounters)
-	if err == nil {
+	leaf := r.Node("leaf-01").Port(0).LID()
+	if _, err := pma.ReadAndClear(r.ctx, r.client, r.sls, leaf, pma.AllPorts, pma.ErrorCounters); err == nil {
 		t.Error("cleared all ports after reading only their sum")
 	}
 	if _, errs := r.collect(pma.WithClear(pma.FECCounters)); err == nil || len(errs) != 1 || len(r.sent()) != 0 {

@@ -83,9 +83,9 @@ func (f *framer) add(mad []byte, seen *sighting, at time.Time) error {
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
 	}
-	f.packet = append(b, padded[:]...)
-	info := gopacket.CaptureInfo{Timestamp: at, CaptureLength: len(f.packet), Length: len(f.packet)}
-	return f.pcap.WritePacket(info, f.packet)
+	b = append(b, padded[:]...)
+	f.packet = b
+	return f.pcap.WritePacket(gopacket.CaptureInfo{Timestamp: at, CaptureLength: len(b), Length: len(b)}, b)
 }
 
 // ends fills in the local port's address and the peer's, and gives both the packet's
