@@ -47,7 +47,9 @@ func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...Apply
 	}
 	jobs := lists.Map(p.Changes, func(c Change) *job { return &job{Change: c} })
 	byDevice := lists.Group(jobs, func(j *job) *smp.Port { return j.Port.EndPort() })
-	visit := smp.NewVisit(client, p.state.Subnet, lists.Map(byDevice, func(own []*job) *smp.Port { return own[0].Port.EndPort() }))
+	visit := smp.NewVisit(client, p.state.Subnet, lists.Map(byDevice, func(own []*job) *smp.Port {
+		return own[0].Port.EndPort()
+	}))
 	err := visit.Pipe(ctx, func(s *smp.Sender) error { return (&writer{s, p, byDevice[s.Device.Index]}).run() })
 	if err != nil {
 		return reportOn(jobs), fmt.Errorf("%s: %w", op, err)

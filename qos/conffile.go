@@ -52,7 +52,8 @@ func ReadConfig(r io.Reader) (*Config, error) {
 	config.Manager = file.manager
 	for class := range Class(numClasses) {
 		for f := range numFields {
-			config.origins[class][f] = statement{Source{Option: f.option(""), Default: true}, f.format(&config.Settings[class])}
+			config.origins[class][f] = statement{Source{Option: f.option(""), Default: true},
+				f.format(&config.Settings[class])}
 		}
 	}
 	config.Enabled, config.enabledBy = false, statement{Source{Option: enableOption, Default: true}, "FALSE"}
@@ -71,7 +72,9 @@ func ReadConfig(r io.Reader) (*Config, error) {
 	if first != nil {
 		return nil, first
 	}
-	slices.SortStableFunc(config.findings, func(a, b Finding) int { return cmp.Compare(a.Sources[0].Line, b.Sources[0].Line) })
+	slices.SortStableFunc(config.findings, func(a, b Finding) int {
+		return cmp.Compare(a.Sources[0].Line, b.Sources[0].Line)
+	})
 	return config, nil
 }
 
@@ -184,7 +187,8 @@ func (s statement) rank() int {
 // set takes one option into the config.
 func (c *Config) set(s statement) error {
 	note := func(kind Kind, format string, args ...any) {
-		c.findings = append(c.findings, Finding{Kind: kind, Text: fmt.Sprintf(format, args...), Sources: []Source{s.Source}})
+		c.findings = append(c.findings,
+			Finding{Kind: kind, Text: fmt.Sprintf(format, args...), Sources: []Source{s.Source}})
 	}
 	name := strings.ToLower(s.Option)
 	scope, f, known := lookUp(name)

@@ -52,5 +52,6 @@ var otherOption = regexp.MustCompile(`^(guid|lmc|daemon|console|perfmgr|m_key|fd
 // isOtherOption reports whether a line that is no QoS option shows its file to be an
 // opensm.conf all the same. Whatever an option's name, only that file has these values.
 func isOtherOption(name, value string) bool {
-	return otherOption.MatchString(name) || strings.Contains(name, "_") && (value == "TRUE" || value == "FALSE" || value == null)
+	return otherOption.MatchString(name) || strings.Contains(name, "_") &&
+		(value == "TRUE" || value == "FALSE" || value == null)
 }

@@ -102,10 +102,11 @@ func listed(items []string) string {
 
 // merge makes one finding of those that differ only in their ports.
 func merge(found []Finding) []Finding {
-	return lists.Map(lists.Group(found, func(f Finding) string { return f.Text + f.sources() }), func(same []Finding) Finding {
-		same[0].Ports = slices.Concat(lists.Map(same, func(f Finding) []*smp.Port { return f.Ports })...)
-		return same[0]
-	})
+	return lists.Map(lists.Group(found, func(f Finding) string { return f.Text + f.sources() }),
+		func(same []Finding) Finding {
+			same[0].Ports = slices.Concat(lists.Map(same, func(f Finding) []*smp.Port { return f.Ports })...)
+			return same[0]
+		})
 }
 
 // on returns the findings with these ports.

@@ -32,7 +32,8 @@ func (c *checker) has(g *portGroup, port *smp.Port) bool {
 	}
 	return slices.ContainsFunc(c.partitions.keys, func(key ibmad.PKey) bool {
 		p := c.partitions.byKey[key]
-		return (m.partitions[p] || m.pkeys.has(uint64(key))) && (c.partitions.tables == nil || p.members[port.GUID] != smp.NotMember)
+		return (m.partitions[p] || m.pkeys.has(uint64(key))) &&
+			(c.partitions.tables == nil || p.members[port.GUID] != smp.NotMember)
 	})
 }
 
@@ -152,7 +153,8 @@ func (c *checker) findPort(n name, index *portIndex) *smp.Port {
 	}
 	node := nodes[0]
 	if len(nodes) > 1 {
-		c.misread(n.line, says("%d nodes have the description %.64q, and OpenSM takes only %v", len(nodes), description, node.GUID).
+		c.misread(n.line, says("%d nodes have the description %.64q, and OpenSM takes only %v", len(nodes),
+			description, node.GUID).
 			so("Name the ports by port-guid."))
 	}
 	if num <= uint64(node.NumPorts()) {

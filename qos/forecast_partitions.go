@@ -139,7 +139,8 @@ func (c *checker) checkPartitions() {
 	for _, l := range c.policy.levels {
 		if len(l.pkeys) > 0 && !slices.ContainsFunc(l.pkeys, func(s span) bool { return !ps.lacks(s) }) {
 			c.add(NoPath, Error, l.pkeys[0].line,
-				says("no partition has the P_Key %s, so the SA gives no path to what gets this level", l.pkeys.format(pkeyVerb)).
+				says("no partition has the P_Key %s, so the SA gives no path to what gets this level",
+					l.pkeys.format(pkeyVerb)).
 					so(advice))
 		}
 	}

@@ -98,7 +98,8 @@ func (c *checker) answer(q Query) (*Path, error) {
 	report := func(err error, severity Severity, format string) bool {
 		r, is := errors.AsType[*refusal](err)
 		if is {
-			c.add(NoPath, severity, r.line, says(format, q.Source, q.Destination, r.message).so("%s", r.advice)).Port = r.port
+			c.add(NoPath, severity, r.line, says(format, q.Source, q.Destination, r.message).
+				so("%s", r.advice)).Port = r.port
 		}
 		return is
 	}
@@ -189,7 +190,9 @@ func (c *checker) inAny(groups []*portGroup, port *smp.Port) (in bool, unknown i
 func (c *checker) pkeyFor(q Query, l *level, line int) (ibmad.PKey, error) {
 	const join = "Make both ports members of it in partitions.conf, and one of them a full member."
 	ps := &c.partitions
-	shared := slices.DeleteFunc(slices.Clone(ps.keys), func(key ibmad.PKey) bool { return ps.keyOf(key, q.Source, q.Destination) == 0 })
+	shared := slices.DeleteFunc(slices.Clone(ps.keys), func(key ibmad.PKey) bool {
+		return ps.keyOf(key, q.Source, q.Destination) == 0
+	})
 	allowed := slices.DeleteFunc(slices.Clone(shared), func(key ibmad.PKey) bool { return !l.pkeys.has(uint64(key)) })
 	switch asked := q.PKey.Partition(); {
 	case !ps.complete && (q.PKey != 0 && asked != defaultPartition || q.PKey == 0 && len(l.pkeys) > 0):

@@ -109,7 +109,8 @@ func (c *checker) partitionTraffic(p *partition) []Traffic {
 		}
 		if t.SL != nil && p.sl != 0 && *t.SL != p.sl {
 			c.add(Misread, Warning, t.Line,
-				says("this line gives the paths of %v SL %d, and so overrides its sl=%d in partitions.conf", p, *t.SL, p.sl).
+				says("this line gives the paths of %v SL %d, and so overrides its sl=%d in partitions.conf", p, *t.SL,
+					p.sl).
 					so(`Add "any, pkey %v : %d" to qos-ulps, or make the two files agree.`, p.key, p.sl)).
 				Figures = map[string]float64{"sl": float64(*t.SL), "partition_sl": float64(p.sl), "pkey": float64(p.key)}
 		}
@@ -147,8 +148,10 @@ var laneFaults = map[Kind]struct {
 	severity       Severity
 	effect, advice string
 }{
-	Dropped:   {Error, "it maps to VL %d, which carries no data there", "Choose another SL, or give it a data VL in qos_sl2vl."},
-	Starved:   {Error, "VL %d has no weight in either table", "Choose another SL, or give the VL a weight in qos_vlarb_low."},
+	Dropped: {Error, "it maps to VL %d, which carries no data there",
+		"Choose another SL, or give it a data VL in qos_sl2vl."},
+	Starved: {Error, "VL %d has no weight in either table",
+		"Choose another SL, or give the VL a weight in qos_vlarb_low."},
 	Preempted: {Warning, "VL %d gets no turn while the high table is busy", "Set qos_high_limit below 255."},
 }
 
@@ -160,7 +163,8 @@ func (c *checker) checkLanes(traffic []Traffic, lanes []LaneUse) {
 		if lane.Fault == "" || c.enginesSLs && lane.Fault != Dropped {
 			continue
 		}
-		fault, where, figures := laneFaults[lane.Fault], "", map[string]float64{"sl": float64(lane.SL), "vl": float64(lane.VL)}
+		fault, where, figures := laneFaults[lane.Fault], "", map[string]float64{"sl": float64(lane.SL),
+			"vl": float64(lane.VL)}
 		var example *smp.Port
 		if ports := slices.Concat(lists.Map(same, func(use LaneUse) []*smp.Port { return use.Ports })...); len(ports) > 0 {
 			example, where, figures["ports"] = ports[0], " on "+Finding{Ports: ports}.ports(), float64(len(ports))

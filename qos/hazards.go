@@ -59,7 +59,8 @@ func (r *review) harm(from, to *Tables, inUse, protected, named SLSet) {
 	}
 	dropped, starved = dropped&protected, starved&protected
 	if dropped != 0 {
-		r.add(Dropped, dropped, fmt.Sprintf("drops %s%s: VL 15 carries no data", dropped.named(), remark(dropped)), sl2vlField)
+		r.add(Dropped, dropped, fmt.Sprintf("drops %s%s: VL 15 carries no data", dropped.named(), remark(dropped)),
+			sl2vlField)
 	}
 	r.starved(starved, starving, remark(starved))
 	r.preempted(preempted, remark(preempted))

@@ -106,7 +106,7 @@ type Plan struct {
 	Protected SLSet `json:"sls_protected"`
 	// Hazards shows why [Plan.Apply] would refuse the plan. Changing it changes nothing.
 	Hazards []Finding `json:"hazards,omitempty"`
-	// Warnings are worth a look, but stop nothing.
+	// Warnings are worth reading, but stop nothing.
 	Warnings []Finding `json:"warnings,omitempty"`
 
 	named SLSet

@@ -128,7 +128,9 @@ func (p *planner) judge() {
 			g.Ports = append(g.Ports, o.ports...)
 			p.Hazards = append(p.Hazards, on(o.ports, p.hazardsOf(o))...)
 		}
-		g.From = lists.Map(lists.Group(same, func(o *outcome) *Tables { return o.from }), func(o []*outcome) *Tables { return o[0].from })
+		g.From = lists.Map(lists.Group(same, func(o *outcome) *Tables { return o.from }), func(o []*outcome) *Tables {
+			return o[0].from
+		})
 		p.Groups = append(p.Groups, g)
 		if !p.undo {
 			r := review{config: p.config, class: g.Class, to: g.To}
@@ -139,7 +141,9 @@ func (p *planner) judge() {
 	if !p.undo {
 		p.Warnings = append(p.config.fileFindings(), merge(p.Warnings)...)
 	}
-	p.gate = smp.NewGate(lists.Map(p.Hazards, func(f Finding) smp.Hazard { return smp.Hazard{Kind: f.Kind, Text: f.String()} }))
+	p.gate = smp.NewGate(lists.Map(p.Hazards, func(f Finding) smp.Hazard {
+		return smp.Hazard{Kind: f.Kind, Text: f.String()}
+	}))
 }
 
 func (p *planner) hazardsOf(o *outcome) []Finding {

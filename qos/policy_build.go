@@ -51,7 +51,8 @@ func (b *builder) build(blocks []*block) {
 			says("OpenSM ignores this default, since the level %q at line %d is one too", named.name, named.line).
 				so("Remove one of the two."))
 	case named == nil && b.fallback == nil && !b.lost("default"):
-		b.discard(0, says("it has no default level").so(`Add a qos-level with "name: default", or "default : 0" in qos-ulps.`))
+		b.discard(0, says("it has no default level").
+			so(`Add a qos-level with "name: default", or "default : 0" in qos-ulps.`))
 	}
 	if named != nil {
 		b.fallback = named
@@ -201,7 +202,8 @@ func (b *builder) rateLimit(e entry) ibmad.Rate {
 		b.misread(e.line, says("OpenSM before 3.3.24 discards the whole file for the rate code %d", e.number).
 			so("Check the version with opensm --version."))
 	} else if meant.Gbps() == float64(e.number) && meant != rate {
-		b.add(Misread, Note, e.line, says("rate-limit is a code, and %d stands for %v Gb/s", e.number, rate).so("%s", advice))
+		b.add(Misread, Note, e.line, says("rate-limit is a code, and %d stands for %v Gb/s", e.number, rate).
+			so("%s", advice))
 	}
 	return rate
 }
@@ -209,7 +211,8 @@ func (b *builder) rateLimit(e entry) ibmad.Rate {
 // scope checks a block of qos-setup, which has no effect but can still be refused.
 func (b *builder) scope(block *block) {
 	const ports = 128
-	b.misread(block.line, says("OpenSM ignores all of qos-setup").so("Set the tables with the qos_ options of opensm.conf."))
+	b.misread(block.line, says("OpenSM ignores all of qos-setup").
+		so("Set the tables with the qos_ options of opensm.conf."))
 	for _, e := range block.entries {
 		reaches := func(limit uint64) bool {
 			return slices.ContainsFunc(e.spans, func(s span) bool { return s.last >= limit })

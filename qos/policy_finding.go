@@ -140,7 +140,8 @@ func (f *findings) sorted() []PolicyFinding {
 		if more := f.counts[kind] - maxFindings; more > 0 {
 			list = append(list, PolicyFinding{
 				Kind: kind, Severity: Warning, File: f.file, Figures: map[string]float64{"findings": float64(more)},
-				Message: fmt.Sprintf("%s of the kind %q", words.AndMore(more), kind), Advice: "Mend those above, and check again.",
+				Message: fmt.Sprintf("%s of the kind %q", words.AndMore(more),
+					kind), Advice: "Mend those above, and check again.",
 			})
 		}
 	}

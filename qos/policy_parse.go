@@ -98,7 +98,8 @@ func (p *parser) closes(b *block) bool {
 		return false
 	}
 	if b.keyword != wholeFile && !strings.Contains(p.skipped, "end-"+b.keyword) {
-		p.discard(b.line, says("this %s is not closed", b.keyword).so("Add end-%s after line %d.", b.keyword, p.previous.line))
+		p.discard(b.line, says("this %s is not closed", b.keyword).
+			so("Add end-%s after line %d.", b.keyword, p.previous.line))
 	}
 	return true
 }
@@ -139,7 +140,8 @@ func (p *parser) unexpected(b *block) {
 	case accepts(b.keyword, inLowerCase) && matchLength(inLowerCase, line) == 0:
 		r = says("%.60q has capitals in its keyword", line).so("Write %q.", spelled(inLowerCase))
 	default:
-		r = r.so(`Put # before a comment, or use one of "%s".`, strings.Join(lists.Map(slices.Concat(syntax.blocks, syntax.fields), spelled), `", "`))
+		r = r.so(`Put # before a comment, or use one of "%s".`,
+			strings.Join(lists.Map(slices.Concat(syntax.blocks, syntax.fields), spelled), `", "`))
 	}
 	p.discard(p.token.line, r)
 	p.dropLine(b)
@@ -151,7 +153,8 @@ func (p *parser) invisible() (remark, bool) {
 	if p.token.kind != textToken || text[0] < utf8.RuneSelf || words.Visible(text) == text {
 		return remark{}, false
 	}
-	return says("the line has the invisible character %U", []rune(text)[0]).so("Type the line again, with plain spaces."), true
+	return says("the line has the invisible character %U", []rune(text)[0]).
+		so("Type the line again, with plain spaces."), true
 }
 
 // dropLine goes on after the line of the token.

@@ -19,9 +19,13 @@ const (
 )
 
 // servicePorts has the ports that a ULP stands for if its entry names none.
-var servicePorts = map[string]span{"SDP": {last: lastPort}, "RDS": {first: 0x48ca, last: 0x48ca}, "ISER": {first: 3260, last: 3260}}
+var servicePorts = map[string]span{
+	"SDP": {last: lastPort}, "RDS": {first: 0x48ca, last: 0x48ca}, "ISER": {first: 3260, last: 3260},
+}
 
-var serviceNames = map[uint64]string{rdmaCMServices + 987: "Lustre", rdmaCMServices + 4420: "NVMe-oF", rdmaCMServices + 20049: "NFS"}
+var serviceNames = map[uint64]string{
+	rdmaCMServices + 987: "Lustre", rdmaCMServices + 4420: "NVMe-oF", rdmaCMServices + 20049: "NFS",
+}
 
 var defaultPartition = ibmad.DefaultPKey.Partition()
 
@@ -56,7 +60,9 @@ func lookUpName[T any](b *builder, byName map[string]*T, kind string, n name) *T
 }
 
 func (b *builder) groupsOf(block *block, keyword string) []*portGroup {
-	groups := lists.Map(namesOf(block, keyword), func(n name) *portGroup { return lookUpName(b, b.groupsByName, "port-group", n) })
+	groups := lists.Map(namesOf(block, keyword), func(n name) *portGroup {
+		return lookUpName(b, b.groupsByName, "port-group", n)
+	})
 	if slices.Contains(groups, nil) {
 		block.damaged = true
 		return nil

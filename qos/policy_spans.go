@@ -25,7 +25,9 @@ func (s span) format(verb string) string {
 
 // among returns those of some sorted numbers that are in the span.
 func among[N ~uint16 | ~uint64](s span, sorted []N) []N {
-	from, _ := slices.BinarySearchFunc(sorted, s.first, func(n N, first uint64) int { return cmp.Compare(uint64(n), first) })
+	from, _ := slices.BinarySearchFunc(sorted, s.first, func(n N, first uint64) int {
+		return cmp.Compare(uint64(n), first)
+	})
 	to, found := slices.BinarySearchFunc(sorted, s.last, func(n N, last uint64) int { return cmp.Compare(uint64(n), last) })
 	if found {
 		to++
@@ -37,7 +39,8 @@ func among[N ~uint16 | ~uint64](s span, sorted []N) []N {
 type spanSet []span
 
 func newSpanSet(spans []span) (set spanSet) {
-	for _, s := range slices.SortedFunc(slices.Values(spans), func(a, b span) int { return cmp.Compare(a.first, b.first) }) {
+	for _, s := range slices.SortedFunc(slices.Values(spans),
+		func(a, b span) int { return cmp.Compare(a.first, b.first) }) {
 		if n := len(set) - 1; n >= 0 && (s.first <= set[n].last || s.first-1 == set[n].last) {
 			set[n].last = max(set[n].last, s.last)
 		} else {

@@ -78,7 +78,10 @@ func (p *parser) value(b *block, e *entry) (want string) {
 	case formNumber:
 		ok, want = number(), "one number"
 	case formNumbers:
-		ok, want = p.list(func() bool { return number() && e.add(e.number, e.number, e.line) }), "numbers with commas between them"
+		ok, want = p.list(func() bool {
+			return number() &&
+				e.add(e.number, e.number, e.line)
+		}), "numbers with commas between them"
 	case formPairs:
 		ok, want = p.list(func() bool { return number() && p.mark(":") && number() }), "a list such as 0:64,1:128"
 	case formRanges:
@@ -191,18 +194,21 @@ func (p *parser) name(b *block, e *entry) bool {
 		return false
 	}
 	taken := text.String()
-	if n := len(joined); n > 0 && p.token.line == joined[n-1].line && p.token.kind != keywordToken && p.token.kind != endOfFile &&
+	if n := len(joined); n > 0 && p.token.line == joined[n-1].line && p.token.kind != keywordToken &&
+		p.token.kind != endOfFile &&
 		(p.token.text != "," || forms[e.keyword] != formNames) {
 		joined, taken = joined[:n-1], taken[:before] // that line is refused, and gets its own finding
 	}
 	for _, t := range joined {
 		p.misread(t.line,
-			says("%.60q has no keyword with a colon, so OpenSM adds it to the text of %q at line %d", p.lineOf(t), e.keyword, e.line).
+			says("%.60q has no keyword with a colon, so OpenSM adds it to the text of %q at line %d", p.lineOf(t),
+				e.keyword, e.line).
 				so("Add the colon, mend the keyword, or put # before the line."))
 	}
 	if len(taken) > longest {
-		p.add(Misread, Error, first.line, says("this text of %d bytes overruns OpenSM's buffer, and may crash it", len(taken)).
-			so("Keep it under %d.", longest))
+		p.add(Misread, Error, first.line,
+			says("this text of %d bytes overruns OpenSM's buffer, and may crash it", len(taken)).
+				so("Keep it under %d.", longest))
 	}
 	p.items++
 	written := strings.TrimSpace(p.source[first.start:p.previous.end])

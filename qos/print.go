@@ -38,7 +38,8 @@ func (p *Plan) String() string {
 	}
 	switch {
 	case len(p.Changes) == 0 && len(p.Hazards) > 0:
-		fmt.Fprintf(&text, "Nothing to change on %s, but their tables are UNSAFE with %s in use.\n", counted(ports, "port"), p.InUse.named())
+		fmt.Fprintf(&text, "Nothing to change on %s, but their tables are UNSAFE with %s in use.\n",
+			counted(ports, "port"), p.InUse.named())
 	case len(p.Changes) == 0:
 		fmt.Fprintf(&text, "Nothing to change on %s.\n", counted(ports, "port"))
 	case p.undo && len(p.Hazards) > 0:
@@ -46,9 +47,11 @@ func (p *Plan) String() string {
 	case p.undo:
 		fmt.Fprintf(&text, "%d of %s to put back.\n", len(p.Changes), counted(ports, "port"))
 	case len(p.Hazards) > 0:
-		fmt.Fprintf(&text, "%d of %s to change. UNSAFE with %s in use.\n", len(p.Changes), counted(ports, "port"), p.InUse.named())
+		fmt.Fprintf(&text, "%d of %s to change. UNSAFE with %s in use.\n", len(p.Changes), counted(ports, "port"),
+			p.InUse.named())
 	default:
-		fmt.Fprintf(&text, "%d of %s to change. Safe with %s in use.\n", len(p.Changes), counted(ports, "port"), p.InUse.named())
+		fmt.Fprintf(&text, "%d of %s to change. Safe with %s in use.\n", len(p.Changes), counted(ports, "port"),
+			p.InUse.named())
 	}
 	return text.String()
 }

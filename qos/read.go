@@ -121,7 +121,9 @@ func readTables(s *smp.Sender, p *smp.Port, info *smp.PortInfo, first, n int) (*
 		return nil, err
 	}
 	t.HighLimit = info.VLHighLimit
-	parts := slices.DeleteFunc(slices.Clone(arbitrationParts[:]), func(part smp.VLArbPart) bool { return len(t.entries(part)) == 0 })
+	parts := slices.DeleteFunc(slices.Clone(arbitrationParts[:]), func(part smp.VLArbPart) bool {
+		return len(t.entries(part)) == 0
+	})
 	byInput := make([]Mapping, n*len(t.SL2VL))
 	var block smp.VLArbBlock
 	var table smp.SL2VLTable

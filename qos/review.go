@@ -45,7 +45,8 @@ func (r *review) add(kind Kind, sls SLSet, text string, from ...field) {
 		}
 		f.Sources = append(f.Sources, r.config.source(class, field))
 	}
-	if !slices.ContainsFunc(r.found, func(g Finding) bool { return g.Text == f.Text && slices.Equal(g.Sources, f.Sources) }) {
+	if !slices.ContainsFunc(r.found,
+		func(g Finding) bool { return g.Text == f.Text && slices.Equal(g.Sources, f.Sources) }) {
 		r.found = append(r.found, f)
 	}
 }
@@ -67,13 +68,15 @@ func (r *review) mapping(m Mapping) {
 	t, maxVLs := r.to, r.config.Settings[r.class].MaxVLs
 	r.starved(t.starved(m), m, "")
 	r.preempted(t.preempted(m, AllSLs), "")
-	r.merges(merged(r.config.Settings[r.mappedBy].SL2VL, m, AllSLs), "having only "+counted(t.VLs.VLs(), "VL")+" merges ", "")
+	r.merges(merged(r.config.Settings[r.mappedBy].SL2VL, m, AllSLs),
+		"having only "+counted(t.VLs.VLs(), "VL")+" merges ", "")
 	var past SLSet
 	for vl := maxVLs; 0 < vl && vl < NumDataVLs; vl++ {
 		past |= m.On(ibmad.VL(vl))
 	}
 	if past != 0 {
-		text := fmt.Sprintf("a maximum of %s does not hold for %s: OpenSM limits VLs only by max_op_vls", counted(maxVLs, "VL"), past.named())
+		text := fmt.Sprintf("a maximum of %s does not hold for %s: OpenSM limits VLs only by max_op_vls",
+			counted(maxVLs, "VL"), past.named())
 		r.add(PastMaxVLs, past, text, maxVLsField, sl2vlField)
 	}
 }
@@ -106,11 +109,13 @@ func (r *review) arbitration(name string, list Arbitration, capacity int, f fiel
 		}
 	}
 	if len(cut) > 0 {
-		r.add(PastCapacity, 0, fmt.Sprintf("the %s table holds %d of %d entries, and loses weight for %s", name, capacity, len(list), named("VL", cut)), f)
+		r.add(PastCapacity, 0, fmt.Sprintf("the %s table holds %d of %d entries, and loses weight for %s", name,
+			capacity, len(list), named("VL", cut)), f)
 	}
 	// With one VL there is nothing to share out.
 	if n := r.to.VLs.VLs(); len(folded) > 0 && n > 1 {
-		r.add(Folded, 0, fmt.Sprintf("having only %d VLs moves the %s table's weight for %s to lower VLs", n, name, named("VL", folded)), f)
+		r.add(Folded, 0, fmt.Sprintf("having only %d VLs moves the %s table's weight for %s to lower VLs", n, name,
+			named("VL", folded)), f)
 	}
 }
 

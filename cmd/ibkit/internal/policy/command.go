@@ -124,7 +124,8 @@ func (c *command) readSubnet(ctx context.Context, withRoutes bool) (*smp.Subnet,
 		return subnet, unread
 	}
 	// The SLs are only a hint about the routing engine, and there may be no SA yet.
-	c.options = append(c.options, qos.WithState(facts.QoS), qos.WithPKeys(facts.PKeys), qos.WithPathSLs(qos.SLs(facts.SLs...)))
+	c.options = append(c.options, qos.WithState(facts.QoS), qos.WithPKeys(facts.PKeys),
+		qos.WithPathSLs(qos.SLs(facts.SLs...)))
 	unread = errors.Join(unread, facts.Gaps[health.TopicQoS], facts.Gaps[health.TopicPKeys])
 	if withRoutes {
 		if unread = errors.Join(unread, facts.Gaps[health.TopicTables]); facts.Tables != nil {

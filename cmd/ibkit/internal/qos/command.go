@@ -49,9 +49,12 @@ ibkit qos --undo before.json --write`,
 		RunE: cli.Run(c.run),
 	}
 	flags := cmd.Flags()
-	c.writing = cli.WritingFlags(flags, qos.Dropped, qos.Starved, qos.Preempted, qos.Merged, qos.Routed).UndoFlags("qos-before-TIME.json")
-	flags.TextVar(&c.given, "sls", c.given, "the `LIST` of all SLs in use, such as 0-2,8 (default: protect every SL that works)")
-	flags.StringVar(&c.policy, "policy", "", "count the SLs of this QoS policy `FILE` as in use (default: CONF's qos_policy_file)")
+	c.writing = cli.WritingFlags(flags, qos.Dropped, qos.Starved, qos.Preempted, qos.Merged, qos.Routed).
+		UndoFlags("qos-before-TIME.json")
+	flags.TextVar(&c.given, "sls", c.given,
+		"the `LIST` of all SLs in use, such as 0-2,8 (default: protect every SL that works)")
+	flags.StringVar(&c.policy, "policy", "",
+		"count the SLs of this QoS policy `FILE` as in use (default: CONF's qos_policy_file)")
 	flags.StringVar(&c.partitions, "partitions", "",
 		"count the SLs of this partitions.conf `FILE` as in use (default: CONF's partition_config_file)")
 	c.live = cli.LiveFlags(flags)
@@ -96,7 +99,9 @@ func (c *command) undo(ctx context.Context) error {
 	if f.state == nil {
 		return unread
 	}
-	saved, err := cli.Read(c.writing.Undo, func(r io.Reader) (*qos.State, error) { return qos.LoadState(r, f.state.Subnet) })
+	saved, err := cli.Read(c.writing.Undo, func(r io.Reader) (*qos.State, error) {
+		return qos.LoadState(r, f.state.Subnet)
+	})
 	if err != nil {
 		return errors.Join(unread, err)
 	}
@@ -145,7 +150,8 @@ func (c *command) read(ctx context.Context, config *qos.Config) (f fabric, _ err
 		}
 	}
 	if c.live.Topology != "" {
-		c.warn("%s, with OpenSM's default tables; a snapshot from ibkit health --save has the real ones", config.Assumption())
+		c.warn("%s, with OpenSM's default tables; a snapshot from ibkit health --save has the real ones",
+			config.Assumption())
 		f.slsInUse = func(context.Context) ([]ibmad.SL, error) { return nil, errors.New("the file has no paths") }
 		f.state = config.AssumeState(subnet)
 		return f, unread
@@ -177,7 +183,8 @@ func (c *command) plan(ctx context.Context, f fabric, config *qos.Config, named 
 		c.warn("%v; all 16 SLs are kept apart, unless you list those in use with --sls", err)
 	}
 	plan, err := qos.NewPlan(f.state, config, apart, qos.WithNamedSLs(named))
-	if err == nil && seen != 0 && slices.ContainsFunc(plan.Hazards, func(f qos.Finding) bool { return f.SLs&^(seen|named) != 0 }) {
+	if err == nil && seen != 0 &&
+		slices.ContainsFunc(plan.Hazards, func(f qos.Finding) bool { return f.SLs&^(seen|named) != 0 }) {
 		c.warn("the SA does not show the SL of every partition, service and path; if no others are in use, give --sls %v",
 			seen|named)
 	}
