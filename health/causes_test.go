@@ -169,7 +169,7 @@ func TestFaultsAgainstFilesInRandomMixes(t *testing.T) {
 			for i, name := range chosen {
 				want = append(want, kind(harms[name](f, f.Node(fmt.Sprintf("leaf-%02d", i+2)))))
 			}
-			report = f.judge(health.WithPlan(plan), health.WithPartitions(conf))
+			report = health.Judge(f.gather(health.WithPlan(plan), health.WithPartitions(conf)))
 		})
 		for _, culprit := range culprits(report) {
 			got = append(got, kind(culprit))

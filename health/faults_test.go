@@ -245,7 +245,11 @@ func inject(t *testing.T, names []string) (failure string) {
 			want = append(want, faults[name](f, f.Node(fmt.Sprintf("leaf-%02d", i+2))))
 		}
 		slices.Sort(want)
-		if report := f.judge(); !slices.Equal(culprits(report), want) || report.OK() != (len(want) == 0) {
+		facts := f.gather()
+		if len(names) <= 1 { // the many mixes would take twice as long
+			judgeTwice(t, facts)
+		}
+		if report := health.Judge(facts); !slices.Equal(culprits(report), want) || report.OK() != (len(want) == 0) {
 			failure = fmt.Sprintf("%q: want\n%s\ngot\n%v", names, strings.Join(want, "\n"), report)
 		}
 	})

@@ -298,3 +298,12 @@ func checkFrozen(t *testing.T, name string) {
 		}
 	}
 }
+
+func TestSnapshotsOfPublishedFiles(t *testing.T) {
+	for _, folder := range []string{"topology", "topology-ports", "subnet-lst"} {
+		names, _ := filepath.Glob(filepath.Join(testutil.Shared(t, "public/"+folder), "*"))
+		for _, name := range names {
+			t.Run(filepath.Base(name), func(t *testing.T) { loadFile(t, name) }) // which compares the two reports
+		}
+	}
+}
