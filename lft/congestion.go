@@ -63,7 +63,7 @@ func (t *Tables) Congestion(pattern Pattern, hosts ...*smp.Port) (*Congestion, e
 	}
 	rails := [][]graph.EndPort{ends}
 	if pattern != Anywhere {
-		rails = byRail(t.g.Subnet, ends)
+		rails = t.g.ByRail(ends)
 	}
 	rails = slices.DeleteFunc(rails, func(rail []graph.EndPort) bool { return len(rail) < 2 })
 	if len(rails) == 0 {
@@ -112,24 +112,4 @@ func (t *Tables) hostsOf(ports []*smp.Port) ([]graph.EndPort, error) {
 		seen[p] = true
 	}
 	return ends, nil
-}
-
-// byRail parts some ports into the rails on which they talk, and keeps their order. A job
-// that uses one port of each host has one rail, whichever ports those are.
-func byRail(subnet *smp.Subnet, ends []graph.EndPort) [][]graph.EndPort {
-	type host struct {
-		name    string
-		adapter *smp.Node // if the host has no name
-	}
-	hosts := lists.Group(ends, func(e graph.EndPort) host {
-		if name := e.Port.Node.HostName(); name != "" {
-			return host{name: name}
-		}
-		return host{adapter: e.Port.Node}
-	})
-	if len(hosts) == len(ends) {
-		return [][]graph.EndPort{ends}
-	}
-	numbers := subnet.RailNumbers() // a port with no known rail joins the first
-	return lists.Group(ends, func(e graph.EndPort) int { return numbers[e.Port] })
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // Auto is our own engine. It puts the switches in one order, and lets a path go
@@ -36,6 +37,7 @@ type balanced struct {
 
 // destination is one LID of a host.
 type destination struct {
+	port  *smp.Port
 	home  int32
 	old   column   // nil if there is nothing to keep
 	lower []column // of the port's lower LIDs
@@ -109,7 +111,9 @@ func (r *routing) routeOffset(offset int, keep graph.Tables, enough strain) (ref
 	var lids []int
 	for _, host := range r.byName {
 		if base := int(host.Base); offset < int(host.LIDs) {
-			dests = append(dests, destination{r.place[host.Home], r.columnOf(keep, base+offset), r.columns[base : base+offset]})
+			dests = append(dests, destination{
+				port: host.Port, home: r.place[host.Home], old: r.columnOf(keep, base+offset), lower: r.columns[base : base+offset],
+			})
 			lids = append(lids, base+offset)
 		}
 	}

@@ -1,10 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/ibkit/ibkit/internal/lists"
+	"github.com/ibkit/ibkit/lft/internal/graph"
+	"github.com/ibkit/ibkit/smp"
 )
 
 // maxShiftCounts is the most memory that spreadShifts takes, in bytes: enough for
@@ -12,16 +15,30 @@ import (
 const maxShiftCounts = 1 << 26
 
 // shifts counts, for each link and each k, the flows on the link while every host
-// i sends to host i+k.
+// i sends to host i+k of its rail.
 type shifts struct {
 	*reliever
 	flows   [][]uint8 // by link and k
 	crowded []bool    // by link: it has more than allowed flows for some k
 	allowed uint8
 
-	leaves  []int32   // the switches with hosts
-	members [][]int32 // by switch: its hosts, as destinations
-	ks      []int32   // of the flows at hand
+	leaves  []int32  // the switches with hosts
+	members [][]seat // by switch: its hosts
+	seats   []seat   // by destination
+	ks      []int32  // of the flows at hand
+}
+
+// seat is the place of a host's port among those that it talks to.
+type seat struct{ rail, rank, of int32 }
+
+func (v *reliever) findSeats() []seat {
+	seats := map[*smp.Port]seat{}
+	for rail, ends := range v.g.ByRail(v.byName) {
+		for rank, e := range ends {
+			seats[e.Port] = seat{int32(rail), int32(rank), int32(len(ends))}
+		}
+	}
+	return lists.Map(v.dests, func(d destination) seat { return seats[d.port] })
 }
 
 // spreadShifts parts the flows that wear has brought together in some shift. Each move
@@ -31,16 +48,18 @@ func (v *reliever) spreadShifts() {
 	if n*len(v.links) == 0 || n*len(v.links) > maxShiftCounts {
 		return
 	}
+	seats := v.findSeats()
+	largest := slices.MaxFunc(seats, func(a, b seat) int { return cmp.Compare(a.of, b.of) })
 	s := &shifts{
-		reliever: v, flows: slices.Collect(slices.Chunk(make([]uint8, n*len(v.links)), n)),
-		crowded: make([]bool, len(v.links)), members: make([][]int32, len(v.order)),
+		reliever: v, seats: seats, flows: graph.Rows[uint8](len(v.links), int(largest.of), 0),
+		crowded: make([]bool, len(v.links)), members: make([][]seat, len(v.order)),
 	}
 	v.surcharge = s.crowding
 	for i, d := range v.dests {
 		if s.members[d.home] == nil {
 			s.leaves = append(s.leaves, d.home)
 		}
-		s.members[d.home] = append(s.members[d.home], int32(i))
+		s.members[d.home] = append(s.members[d.home], seats[i])
 	}
 	for i := range v.dests {
 		s.c = v.columns[i]
@@ -73,12 +92,15 @@ func (s *shifts) spreadAll() {
 
 // appendKs adds the shifts in which the hosts of a switch send to a destination.
 func (s *shifts) appendKs(ks []int32, leaf int32, dest int) []int32 {
-	for _, source := range s.members[leaf] {
-		k := int32(dest) - source
-		if k < 0 {
-			k += int32(len(s.dests))
+	to := s.seats[dest]
+	for _, from := range s.members[leaf] {
+		if from.rail == to.rail {
+			k := to.rank - from.rank
+			if k < 0 {
+				k += to.of
+			}
+			ks = append(ks, k)
 		}
-		ks = append(ks, k)
 	}
 	return ks
 }

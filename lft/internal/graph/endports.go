@@ -103,6 +103,26 @@ func ByName(ends []EndPort) []EndPort {
 	return lists.Map(all, func(n named) EndPort { return n.EndPort })
 }
 
+// ByRail parts some ports into the rails on which they talk, and keeps their order. A job
+// that uses one port of each host has one rail, whichever ports those are.
+func (g *Graph) ByRail(ends []EndPort) [][]EndPort {
+	type host struct {
+		name    string
+		adapter *smp.Node // if the host has no name
+	}
+	hosts := lists.Group(ends, func(e EndPort) host {
+		if name := e.Port.Node.HostName(); name != "" {
+			return host{name: name}
+		}
+		return host{adapter: e.Port.Node}
+	})
+	if len(hosts) == len(ends) {
+		return [][]EndPort{ends}
+	}
+	numbers := g.Subnet.RailNumbers() // a port with no known rail joins the first
+	return lists.Group(ends, func(e EndPort) int { return numbers[e.Port] })
+}
+
 // ByLID returns a copy of some end ports, by rising LID.
 func ByLID(ends []EndPort) []EndPort {
 	ends = slices.Clone(ends)
