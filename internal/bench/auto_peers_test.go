@@ -30,8 +30,8 @@ func arenaOf(subnet *smp.Subnet) arena {
 }
 
 // routeByOpenSM runs one of OpenSM's engines at its best: ftree knows the roots and
-// the hosts on leaves, and dfsssp may use all VLs. It returns nil if the engine gives up.
-// To run dfsssp or nue, a site also needs -Q, which takes long and leaves the tables as they are.
+// the hosts on leaves, and dfsssp may use all VLs. It returns nil if the engine gives up
+// or crashes. To run dfsssp or nue, a site also needs -Q, which takes long and leaves the tables as they are.
 func (a arena) routeByOpenSM(b *testing.B, engine, conf string, args ...string) *testutil.OpenSM {
 	b.Helper()
 	fabric := testutil.StartIBSim(b, a.subnet)
@@ -57,7 +57,10 @@ func (a arena) routeByOpenSM(b *testing.B, engine, conf string, args ...string) 
 		"updn":  {"-a", testutil.WriteFile(b, "roots", roots.String())},
 		"nue":   {"--nue_max_num_vls", "1"},
 	}[engine]...)
-	sm := fabric.StartOpenSMIn(b, b.TempDir(), conf, append(args, "-R", engine, "--lmc", fmt.Sprint(int(lmc)))...)
+	sm := fabric.TryOpenSM(b, conf, append(args, "-R", engine, "--lmc", fmt.Sprint(int(lmc)))...)
+	if sm == nil {
+		return nil
+	}
 	sm.Stop(b)
 	if !strings.Contains(sm.Log(), engine+" tables configured") {
 		return nil

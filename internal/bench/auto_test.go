@@ -17,15 +17,15 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-var firstSeed = flag.Uint64("seed", 11000, "the first seed of BenchmarkAutoOnTrees")
+var firstSeed = flag.Uint64("seed", 13000, "the first seed of BenchmarkAutoOnTrees")
 
 var treePeers = []string{"ftree", "dfsssp", "nue"}
 
-// BenchmarkAutoOnTrees sets the balance of auto beside that of OpenSM's engines, on four
+// BenchmarkAutoOnTrees sets the balance of auto beside that of OpenSM's engines, on five
 // generated subnets of each kind. It ends with a table.
 func BenchmarkAutoOnTrees(b *testing.B) {
 	kinds, scores := shapes.Trees(), map[string][]score{}
-	for i := range uint64(4 * len(kinds)) {
+	for i := range uint64(5 * len(kinds)) {
 		spec := shapes.Draw(*firstSeed+i, kinds, 200, 800)
 		b.Run(spec.String(), func(b *testing.B) {
 			f, wear := shapes.New(spec), "all whole"

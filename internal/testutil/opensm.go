@@ -38,25 +38,40 @@ func (f Fabric) StartStandbyOpenSM(tb testing.TB, args ...string) *OpenSM {
 	return f.startOpenSM(tb, tb.TempDir(), "sminfo_polling_timeout 200", "Entering STANDBY state", args)
 }
 
+// TryOpenSM is like [Fabric.StartOpenSMIn], but returns nil if OpenSM crashes, as
+// some routing engines do on some subnets.
+func (f Fabric) TryOpenSM(tb testing.TB, conf string, args ...string) *OpenSM {
+	tb.Helper()
+	sm, _ := f.tryOpenSM(tb, tb.TempDir(), conf, "SUBNET UP", args)
+	return sm
+}
+
 func (f Fabric) startOpenSM(tb testing.TB, dir, conf, ready string, args []string) *OpenSM {
+	tb.Helper()
+	sm, log := f.tryOpenSM(tb, dir, conf, ready, args)
+	if sm == nil {
+		tb.Fatalf("OpenSM did not log %q:\n%s", ready, tail(log))
+	}
+	return sm
+}
+
+func (f Fabric) tryOpenSM(tb testing.TB, dir, conf, ready string, args []string) (_ *OpenSM, log string) {
 	tb.Helper()
 	path := Need(tb, "opensm", "opensm")
 	confPath := filepath.Join(dir, "test-opensm.conf")
 	must(tb, os.WriteFile(confPath, []byte(conf+"\nforce_log_flush TRUE\n"), 0o644))
 	args = append([]string{"-F", confPath, "-f", "stdout", "--dump_files_dir", dir, "-s", "0"}, args...)
-	var log string
 	for range 3 { // it crashes now and then under ibsim's library
 		cmd := f.preloaded(tb, dir, path, args...)
 		cmd.Env = append(cmd.Env, "OSM_CACHE_DIR="+dir, "OSM_TMP_DIR="+dir)
 		sm := &OpenSM{Dir: dir, sim: f.ibsim, daemon: startDaemon(tb, cmd)}
 		var up bool
 		if log, up = sm.daemon.await(0, ready); up {
-			return sm
+			return sm, log
 		}
 		sm.Stop(tb)
 	}
-	tb.Fatalf("OpenSM did not log %q:\n%s", ready, tail(log))
-	return nil
+	return nil, log
 }
 
 // Log returns what OpenSM has logged so far.
