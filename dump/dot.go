@@ -4,9 +4,8 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/words"
@@ -15,7 +14,7 @@ import (
 
 // WriteDOT draws a subnet for Graphviz, as in "dot -Tsvg". Hosts are folded into
 // their switch, and parallel cables into one line. The switches of a tree stand
-// by level; those of a torus or another mesh are spread out.
+// by level and pod; those of a torus or another mesh are spread out.
 //
 // The [smp.Subnet.SlowCables] are red, and named. A link that is up but leads to no
 // known node is named too.
@@ -24,20 +23,29 @@ func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
 		return smp.ErrNoSubnet
 	}
 	d := &drawing{out: bufio.NewWriterSize(w, writeSize), subnet: subnet, names: nameCounts(subnet), slow: map[*smp.Port]bool{}}
-	levels := subnet.Levels()
-	d.tree = levels.IsTree
-	d.boxes, d.boxOf = newBoxes(subnet, levels)
-	d.levels = lists.Group(d.boxes, func(b *box) int { return b.level })
-	for _, c := range subnet.SlowCables() {
-		d.slow[c.A], d.slow[c.B] = true, true
+	var layout sync.WaitGroup // it takes about as long as finding the slow cables
+	layout.Go(func() {
+		levels := subnet.Levels()
+		d.tree = levels.IsTree
+		d.boxes, d.boxOf = newBoxes(subnet, levels)
+		d.levels = lists.Group(d.boxes, func(b *box) int { return b.level })
+	})
+	d.usualHost, d.usualTrunk = subnet.UsualLinks()
+	for c := range subnet.Cables() {
+		if c.IsSlow(d.usualHost, d.usualTrunk) {
+			d.slow[c.A], d.slow[c.B] = true, true
+		}
+	}
+	layout.Wait()
+	for _, b := range d.boxes {
+		d.survey(b)
 	}
 	d.header()
 	for _, level := range d.levels {
 		d.level(level)
 	}
 	for _, b := range d.boxes {
-		d.cables(b, false)
-		d.cables(b, true)
+		d.cables(b)
 		if b.level == 0 {
 			d.note(b)
 		}
@@ -59,6 +67,7 @@ var thickness = [...]string{"penwidth=1.0", "penwidth=1.5", "penwidth=2.0", "pen
 
 type drawing struct {
 	out    *bufio.Writer
+	buffer text
 	subnet *smp.Subnet
 	names  map[string]int
 	boxes  []*box
@@ -67,6 +76,8 @@ type drawing struct {
 	tree   bool
 	sides  string             // where cables between levels meet their boxes
 	slow   map[*smp.Port]bool // both ends of each slow link
+
+	usualHost, usualTrunk smp.Link
 }
 
 func (d *drawing) header() {
@@ -77,7 +88,7 @@ func (d *drawing) header() {
 	fmt.Fprintf(d.out, "graph subnet {\n\tlabel=%s\n", dotString(d.caption()...))
 	fmt.Fprintln(d.out, "\tfontname=Helvetica fontsize=11 pad=0.2 outputorder=edgesfirst")
 	// A cable within a level must bend around boxes, if Graphviz has the time for it.
-	within, between := countCables(d.boxes)
+	within, between := countLines(d.boxes)
 	fmt.Fprintf(d.out, "\tsplines=%t\n", within > 0 && within+between <= 256)
 	switch {
 	case !d.tree:
@@ -116,12 +127,11 @@ func (d *drawing) caption() []string {
 	}
 	parts = append(parts, words.Count(len(d.slow)/2, "slow link", "slow links"))
 	var usual []string
-	usualHost, usualTrunk := d.subnet.UsualLinks()
-	if usualHost.Width != 0 {
-		usual = append(usual, fmt.Sprintf("%v to hosts", usualHost))
+	if d.usualHost.Width != 0 {
+		usual = append(usual, fmt.Sprintf("%v to hosts", d.usualHost))
 	}
-	if usualTrunk.Width != 0 {
-		usual = append(usual, fmt.Sprintf("%v between switches", usualTrunk))
+	if d.usualTrunk.Width != 0 {
+		usual = append(usual, fmt.Sprintf("%v between switches", d.usualTrunk))
 	}
 	caption := []string{"", strings.Join(parts, ", ")}
 	if usual != nil {
@@ -165,47 +175,23 @@ func (d *drawing) box(b *box) {
 	fmt.Fprintf(d.out, "\t\tn%d [label=%s tooltip=\"%v\"%s]\n", b.id, dotString(label...), b.node.GUID, style)
 }
 
-// cables draws the slow cables or the others, from b to each box that comes
-// before it, and so stands no higher.
-func (d *drawing) cables(b *box, slow bool) {
-	count := map[int]int{}
-	for p := range b.node.Ports() {
-		if d.slow[p] != slow {
-			continue
-		}
-		if to := d.boxBefore(p); to != nil {
-			count[to.id]++
-		}
-	}
-	var line text
-	for _, to := range slices.Sorted(maps.Keys(count)) {
+// cables draws a box's lines.
+func (d *drawing) cables(b *box) {
+	out := d.buffer[:0]
+	for _, l := range b.lines {
 		look := slowLook
-		if !slow {
-			look = thickness[min(count[to], len(thickness))-1]
+		if !l.slow {
+			look = thickness[min(l.cables, len(thickness))-1]
 		}
-		from, sides := b.id, ""
-		if d.boxes[to].level == b.level {
-			from, to = to, from // against the order of the level, it would upset that order
-		} else {
-			sides = d.sides
+		from, to, sides := b.id, l.to.id, d.sides
+		if l.to.level == b.level {
+			from, to, sides = to, from, "" // against the order of the level, it would upset that order
 		}
-		line = line.str("\tn").dec(from).str(" -- n").dec(to).str(" [").str(look).str(sides)
-		line = line.str(` tooltip="`).str(words.Count(count[min(from, to)], "cable", "cables")).str("\"]\n")
+		out = out.str("\tn").dec(from).str(" -- n").dec(to).str(" [").str(look).str(sides)
+		out = out.str(` tooltip="`).str(words.Count(l.cables, "cable", "cables")).str("\"]\n")
 	}
-	_, _ = d.out.Write(line) // Flush reports the error.
-}
-
-// boxBefore returns the box at the other end of p's cable, if p is the end from
-// which the cable is drawn.
-func (d *drawing) boxBefore(p *smp.Port) *box {
-	if p.Peer == nil {
-		return nil
-	}
-	from, to := d.boxOf[p.Node], d.boxOf[p.Peer.Node]
-	if to == nil || to.id > from.id || to == from && p.Peer.Num < p.Num {
-		return nil
-	}
-	return to
+	_, _ = d.out.Write(out) // Flush reports the error.
+	d.buffer = out
 }
 
 // note draws a note on b that names its slow links, except those to a box
@@ -215,7 +201,7 @@ func (d *drawing) note(b *box) (drawn bool) {
 	for p := range b.node.Ports() {
 		if isLooseEnd(p) {
 			notes = append(notes, fmt.Sprintf("port %d: unknown node", p.Num))
-		} else if d.slow[p] && (d.boxOf[p.Peer.Node] == nil || d.boxBefore(p.Peer) != nil) {
+		} else if d.slow[p] && (d.boxOf[p.Peer.Node] == nil || isDrawnFrom(p.Peer, d.boxOf[p.Peer.Node], b)) {
 			notes = append(notes, fmt.Sprintf("port %d: %v to %v", p.Num, cableLink(p), p.Peer))
 		}
 	}

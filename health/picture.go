@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/ibkit/ibkit/smp"
 )
@@ -25,7 +24,8 @@ type picture struct {
 	Labels []label
 	Marks  []mark
 
-	at map[*smp.Node]point
+	at     map[*smp.Node]point
+	inRows bool
 }
 
 type point struct{ X, Y float64 }
@@ -60,7 +60,7 @@ const (
 func draw(subnet *smp.Subnet, findings []Finding) *picture {
 	p := &picture{at: map[*smp.Node]point{}}
 	if levels := subnet.Levels(); levels.IsTree {
-		p.placeInRows(levels.Switches)
+		p.placeInRows(levels.ByPod())
 	} else {
 		p.placeInRing(slices.Concat(levels.Switches...))
 	}
@@ -81,6 +81,7 @@ func (p *picture) setScale(width, pitch float64) {
 
 func (p *picture) placeInRows(levels [][]*smp.Node) {
 	longest := 1
+	p.inRows = true
 	for _, row := range levels {
 		longest = max(longest, len(row))
 	}
@@ -141,70 +142,4 @@ func shorten(name string) string {
 		return string(runes[:most-1]) + "…"
 	}
 	return name
-}
-
-// trace draws the nodes, and one line for the cables between two of them.
-func (p *picture) trace(subnet *smp.Subnet) {
-	var cables, hostCables, switches, hosts strings.Builder
-	lines := 0
-	for _, n := range subnet.Nodes {
-		at, placed := p.at[n]
-		if !placed {
-			continue
-		}
-		if n.Type != smp.Switch {
-			fmt.Fprintf(&hosts, "M%vh0", at)
-			continue
-		}
-		fmt.Fprintf(&switches, "M%vh0", at)
-		for next := range n.Neighbors() {
-			to, placed := p.at[next]
-			switch {
-			case next.Type == smp.Switch && next.GUID > n.GUID:
-				fmt.Fprintf(&cables, "M%vL%v", at, to)
-				lines++
-			case next.Type != smp.Switch && placed && p.HostSize > 8*p.Unit:
-				fmt.Fprintf(&hostCables, "M%vL%v", at, to)
-			}
-		}
-	}
-	p.Cables, p.HostCables, p.Switches, p.Hosts = cables.String(), hostCables.String(), switches.String(), hosts.String()
-	p.CableWidth = p.Unit * min(1, 8/math.Sqrt(float64(lines+1)))
-}
-
-// mark puts a finding's number on its cable or node. That of a node which is not in
-// the subnet goes to the first port that leads to it.
-func (p *picture) mark(number int, f Finding) {
-	m := mark{Number: number, Severity: f.Severity, Title: f.String()}
-	ports := f.Others
-	if f.Port != nil {
-		ports = append([]*smp.Port{f.Port}, ports...)
-	}
-	at, placed := p.at[f.Node]
-	if !placed && len(ports) > 0 {
-		at, placed = p.at[ports[0].Node]
-	}
-	if !placed {
-		return
-	}
-	m.point = at
-	for _, port := range ports {
-		if port.Peer == nil || f.Port == nil {
-			continue
-		}
-		from, fromPlaced := p.at[port.Node]
-		to, toPlaced := p.at[port.Peer.Node]
-		if !fromPlaced || !toPlaced {
-			continue
-		}
-		m.Cables += fmt.Sprintf("M%vL%v", from, to)
-		if port == f.Port {
-			m.point = from.plus(to.plus(from, -1), 0.35)
-		}
-	}
-	// Marks at one place stand side by side.
-	for slices.ContainsFunc(p.Marks, func(other mark) bool { return math.Hypot(other.X-m.X, other.Y-m.Y) < 12*p.Unit }) {
-		m.X += 19 * p.Unit
-	}
-	p.Marks = append(p.Marks, m)
 }

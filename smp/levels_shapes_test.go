@@ -153,3 +153,19 @@ func TestLevelsOfReferenceFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestByPodKeepsPodsTogether(t *testing.T) {
+	f := shapes.New(shapes.Spec{Kind: shapes.FatTree, Hosts: 128, Radix: 8, Names: shapes.RackNames})
+	levels := f.Subnet.Levels()
+	rows := levels.ByPod()
+	if !slices.Equal(lists.Map(rows, func(row []*smp.Node) int { return len(row) }), levelSizes(levels)) {
+		t.Fatal(rows)
+	}
+	for i, leaf := range rows[0] {
+		for _, spine := range rows[1][i/4*4:][:4] {
+			if !slices.Contains(slices.Collect(leaf.Neighbors()), spine) {
+				t.Fatalf("%v stands below %v, which is in another pod", leaf, spine)
+			}
+		}
+	}
+}

@@ -86,10 +86,18 @@ func (s *Subnet) UsualLinks() (hosts, switches Link) {
 func (s *Subnet) SlowCables() (slow []Cable) {
 	hosts, switches := s.UsualLinks()
 	for c := range s.Cables() {
-		link := c.Link()
-		if link.Compare(c.EnabledLink()) < 0 || link.Compare(hosts) < 0 || c.joinsSwitches() && link.Compare(switches) < 0 {
+		if c.IsSlow(hosts, switches) {
 			slow = append(slow, c)
 		}
 	}
 	return slow
+}
+
+// IsSlow reports whether c is one of the [Subnet.SlowCables], given the [Subnet.UsualLinks].
+func (c Cable) IsSlow(hosts, switches Link) bool {
+	if c.A == nil || c.B == nil {
+		return false
+	}
+	link := c.Link()
+	return link.Compare(hosts) < 0 || c.joinsSwitches() && link.Compare(switches) < 0 || link.Compare(c.EnabledLink()) < 0
 }

@@ -99,6 +99,31 @@ func BenchmarkHostChecks(b *testing.B) {
 	}
 }
 
+// BenchmarkMissingLinks finds the levels of 41,000 adapters on 8 rails, and what the tree
+// lacks when 2% of its cables are lost: alone, and with the checks of hosts.
+func BenchmarkMissingLinks(b *testing.B) {
+	subnet := shapes.New(shapes.Spec{Kind: shapes.SharedCores, Hosts: 41000, Radix: 64, Rails: 8, Wear: 0.02}).Subnet
+	b.Run("levels", func(b *testing.B) {
+		for b.Loop() {
+			if levels := subnet.Levels(); len(levels.Switches) != 3 {
+				b.Fatal(len(levels.Switches), "levels")
+			}
+		}
+	})
+	for name, kinds := range map[string][]health.Kind{
+		"alone": {health.MissingLink}, "with-hosts": {health.MissingLink, health.MissingAdapter, health.Rail},
+	} {
+		checks := slices.DeleteFunc(health.Checks(), func(c health.Check) bool { return !slices.Contains(kinds, c.Kind) })
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if report := health.Judge(&health.Facts{Subnet: subnet}, checks...); !report.Faulty() {
+					b.Fatal(report)
+				}
+			}
+		})
+	}
+}
+
 // BenchmarkDatabase reads the db_csv of 41,000 hosts beside wc -l: all its facts, and
 // only its subnet.
 func BenchmarkDatabase(b *testing.B) {
