@@ -91,7 +91,8 @@ func (f *Facts) isLostSinceEarlier(gap smp.LinkGap) bool {
 	lost := 0
 	for p := range gap.From.Ports() {
 		was := samePort(f.Earlier.Subnet, p)
-		if p.Peer == nil && isCabled(was) && was.Peer.Node.Type == smp.Switch && (gap.To == nil || was.Peer.Node.GUID == gap.To.GUID) {
+		if p.Peer == nil && isCabled(was) && was.Peer.Node.Type == smp.Switch &&
+			(gap.To == nil || was.Peer.Node.GUID == gap.To.GUID) {
 			lost++
 		}
 	}

@@ -106,7 +106,10 @@ func lostSwitchFinding(gap smp.SwitchGap, wentDown map[*smp.Port]bool) Finding {
 	f := Finding{
 		Port: gap.Ports[0], Others: gap.Ports[1:], Advice: "check the power of the missing switch, and its cables",
 		Message: fmt.Sprintf("%s: there is no link at %s", message, strings.Join(words.List(places, 3), ", ")),
-		Figures: Figures{figureMissingSwitches: float64(gap.Count), figureMissingCables: float64(len(gap.Ports)), "usual_switches": float64(gap.Usual)},
+		Figures: Figures{
+			figureMissingSwitches: float64(gap.Count), "usual_switches": float64(gap.Usual),
+			figureMissingCables: float64(len(gap.Ports)),
+		},
 	}
 	if gap.Level > 0 {
 		f.Figures["lost_percent"] = lostPercent(gap.Count, gap.Usual)

@@ -88,7 +88,9 @@ func (c climber) likeness(v *vertex) (upper, lower float64) {
 	var others switchGraph
 	for _, middle := range v.bundles {
 		for _, b := range middle.to.bundles {
-			if other := b.to; middle.to.level == last && (other.level == last-1 || other.level == v.level && c.placed[other.index]) {
+			other := b.to
+			isKnown := other.level == last-1 || other.level == v.level && c.placed[other.index]
+			if middle.to.level == last && isKnown {
 				if c.shared[other.index]++; c.shared[other.index] == 1 {
 					others = append(others, other)
 				}

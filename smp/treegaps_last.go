@@ -21,8 +21,11 @@ func (t *treeSurvey) lostAtTheEnd(sides []side) []SwitchGap {
 	for num := facing[len(facing)-1] + 1; used.at(num) == noUse && len(next) < s.parallel; num++ {
 		next = append(next, num)
 	}
-	isSmallest := !slices.ContainsFunc(sides, func(other side) bool { return other.switches[0] != s.switches[0] && other.facing == s.facing })
-	if len(next) < s.parallel || !isSmallest || s.toward == 0 && !t.lacksLIDsOfALeaf() || s.toward == 1 && !t.isOneSpineShort(s, used) {
+	isSmallest := !slices.ContainsFunc(sides, func(other side) bool {
+		return other.switches[0] != s.switches[0] && other.facing == s.facing
+	})
+	if len(next) < s.parallel || !isSmallest ||
+		s.toward == 0 && !t.lacksLIDsOfALeaf() || s.toward == 1 && !t.isOneSpineShort(s, used) {
 		return nil
 	}
 	return []SwitchGap{{Level: s.toward, Count: 1, Usual: s.facing + 1, Ports: s.portsAt(next), Likely: true}}

@@ -1,12 +1,17 @@
 package smp
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/ibkit/ibkit/internal/lists"
+)
 
 // norm is what the switches that are like one another have.
 type norm struct {
 	*family
 	peers   switchGraph
 	near    switchGraph // the peers that have about the usual number of uplinks
+	whole   switchGraph // those that have just that number
 	uplinks int
 	load    int  // the usual number of hosts and cables down
 	backed  bool // switches outside the family have as many uplinks
@@ -43,15 +48,15 @@ func (r *tier) normOf(f *family, others switchGraph) norm {
 	case 2*count > len(n.peers):
 		n.uplinks = usual
 	default:
-		n.uplinks = min(n.uplinks, r.uplinks(slices.MaxFunc(n.peers, func(a, b *vertex) int { return r.uplinks(a) - r.uplinks(b) })))
+		n.uplinks = min(n.uplinks, slices.Max(lists.Map(n.peers, r.uplinks)))
 	}
 	n.near = n.peers.those(func(v *vertex) bool { return 4*abs(r.uplinks(v)-n.uplinks) <= n.uplinks })
-	whole := n.peers.those(func(v *vertex) bool { return r.uplinks(v) == n.uplinks })
+	n.whole = n.peers.those(func(v *vertex) bool { return r.uplinks(v) == n.uplinks })
 	more := n.peers.those(func(v *vertex) bool { return r.uplinks(v) > n.uplinks })
-	n.firm = n.backed || len(n.near) >= 2 && 2*len(n.near) > len(n.peers) && len(whole) > 2*len(more)
-	isCommon := f.isMain() || len(whole) >= 4 || n.uplinks == r.usual && r.usualCount >= 8
+	n.firm = n.backed || len(n.near) >= 2 && 2*len(n.near) > len(n.peers) && len(n.whole) > 2*len(more)
+	isCommon := f.isMain() || len(n.whole) >= 4 || n.uplinks == r.usual && r.usualCount >= 8
 	n.firm = n.firm && isCommon && r.isRegular
-	n.load, _ = mode(whole, (*vertex).load)
+	n.load, _ = mode(n.whole, (*vertex).load)
 	return n
 }
 
@@ -95,52 +100,6 @@ func (r *tier) compare(f *family, n norm) (smaller switchGraph) {
 		}
 	}
 	return smaller
-}
-
-// weigh judges whether a switch with too few uplinks has lost some. Wear takes a few cables
-// here and there. A switch that is built with fewer has them spread evenly, or has less
-// to serve, or is of another kind.
-func (r *tier) weigh(v *vertex, n norm) evidence {
-	has, bundles := r.uplinks(v), v.bundlesTo(r.level+1)
-	short := n.uplinks - has
-	_, even := mode(bundles, func(b bundle) int { return b.cables })
-	isEven := len(bundles) > 1 && even == len(bundles) && len(bundles) >= len(n.model) && short%len(bundles) == 0
-	isFew := 4*short <= n.uplinks || short == 1 && n.uplinks > 2
-	hasLess := 4*v.load() < 3*n.load
-	servesLess := hasLess && v.load()*n.uplinks <= (n.load+1)*has
-	isMuch := isEven || 4*short > n.uplinks
-	isOther := isMuch && !v.isLike(n.near)
-	switch {
-	case (isEven || !isFew) && (servesLess || isOther):
-		return noEvidence
-	case !n.firm || isEven || isOther || !isFew && hasLess || servesLess && (short > 2 || isMuch):
-		return weakEvidence
-	}
-	return strongEvidence
-}
-
-// isLike reports whether another switch is the same product and, if v is a leaf, has
-// hosts whose names differ from those of v's only in their numbers.
-func (v *vertex) isLike(peers switchGraph) bool {
-	stem := v.hostStem()
-	return slices.ContainsFunc(peers, func(peer *vertex) bool {
-		return peer != v && peer.node.DeviceID == v.node.DeviceID &&
-			peer.node.NumPorts() == v.node.NumPorts() && (stem == "" || peer.hostStem() == stem)
-	})
-}
-
-// hostStem returns the letters of the commonest host name on a switch that serves mostly hosts, or "".
-func (v *vertex) hostStem() (stem string) {
-	counts := map[string]int{}
-	for next := range v.node.Neighbors() {
-		if name := next.HostName(); next.IsHost() && name != "" && 2*v.hosts > v.load() {
-			name = stemOf(name)
-			if counts[name]++; counts[name] > counts[stem] {
-				stem = name
-			}
-		}
-	}
-	return stem
 }
 
 // targets returns the cables that could be the ones that v lacks.
@@ -206,7 +165,8 @@ func (r *tier) findThinUppers(f *family) {
 			continue
 		}
 		for _, v := range lacking {
-			gap := LinkGap{From: u.node, To: v.node, Cables: f.parallel(), Usual: f.usualDown, Has: r.down[u.index], Toward: r.level}
+			gap := LinkGap{From: u.node, To: v.node, Cables: f.parallel(), Toward: r.level}
+			gap.Usual, gap.Has = f.usualDown, r.down[u.index]
 			r.addLink(gap, uppers, f.members.those(func(v *vertex) bool { return v.cablesWith(u) > 0 }))
 		}
 	}

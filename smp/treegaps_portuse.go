@@ -87,7 +87,10 @@ func (u portUse) isTidy() bool {
 	if first < 0 {
 		return false
 	}
-	end := first + slices.IndexFunc(append(slices.Clone(u[first:]), mixedUse), func(at use) bool { return at != facingUse && at != noUse })
+	end := first
+	for u.at(end) == facingUse || u.at(end) == noUse {
+		end++
+	}
 	return !slices.Contains(u[end:], facingUse)
 }
 
