@@ -22,7 +22,9 @@ func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
 	if subnet == nil {
 		return smp.ErrNoSubnet
 	}
-	d := &drawing{out: bufio.NewWriterSize(w, writeSize), subnet: subnet, names: nameCounts(subnet), slow: map[*smp.Port]bool{}}
+	d := &drawing{
+		out: bufio.NewWriterSize(w, writeSize), subnet: subnet, names: nameCounts(subnet), slow: map[*smp.Port]bool{},
+	}
 	var layout sync.WaitGroup // it takes about as long as finding the slow cables
 	layout.Go(func() {
 		levels := subnet.Levels()
@@ -56,14 +58,16 @@ func WriteDOT(w io.Writer, subnet *smp.Subnet) error {
 
 const (
 	slowColor = `"#cf222e"`
-	slowLook  = "color=" + slowColor + " penwidth=2 style=dashed"
+	slowStyle = "color=" + slowColor + " penwidth=2 style=dashed"
 	// wideLevel is the most boxes that are readable side by side. Longer levels
 	// are drawn as columns, since names are wider than high.
 	wideLevel = 8
 )
 
-// thickness is the look of a line that stands for one cable, for two, and so on.
-var thickness = [...]string{"penwidth=1.0", "penwidth=1.5", "penwidth=2.0", "penwidth=2.5", "penwidth=3.0", "penwidth=3.5"}
+// thickness is the style of a line that stands for one cable, for two, and so on.
+var thickness = [...]string{
+	"penwidth=1.0", "penwidth=1.5", "penwidth=2.0", "penwidth=2.5", "penwidth=3.0", "penwidth=3.5",
+}
 
 type drawing struct {
 	out    *bufio.Writer
@@ -100,7 +104,8 @@ func (d *drawing) header() {
 		fmt.Fprintf(d.out, "\trankdir=LR nodesep=0.08 ranksep=%.1f\n", min(float64(longest)/8, 12))
 		d.sides = " tailport=e headport=w"
 	}
-	fmt.Fprintln(d.out, `	node [shape=box style="rounded,filled" color="#57606a" fillcolor="#f6f8fa" fontname=Helvetica fontsize=10 height=0.3]`)
+	fmt.Fprintln(d.out, `	node [shape=box style="rounded,filled" color="#57606a" fillcolor="#f6f8fa" `+
+		`fontname=Helvetica fontsize=10 height=0.3]`)
 	fmt.Fprintln(d.out, `	edge [color="#9fa8b280"]`)
 }
 
@@ -179,15 +184,15 @@ func (d *drawing) box(b *box) {
 func (d *drawing) cables(b *box) {
 	out := d.buffer[:0]
 	for _, l := range b.lines {
-		look := slowLook
+		style := slowStyle
 		if !l.slow {
-			look = thickness[min(l.cables, len(thickness))-1]
+			style = thickness[min(l.cables, len(thickness))-1]
 		}
 		from, to, sides := b.id, l.to.id, d.sides
 		if l.to.level == b.level {
 			from, to, sides = to, from, "" // against the order of the level, it would upset that order
 		}
-		out = out.str("\tn").dec(from).str(" -- n").dec(to).str(" [").str(look).str(sides)
+		out = out.str("\tn").dec(from).str(" -- n").dec(to).str(" [").str(style).str(sides)
 		out = out.str(` tooltip="`).str(words.Count(l.cables, "cable", "cables")).str("\"]\n")
 	}
 	_, _ = d.out.Write(out) // Flush reports the error.
@@ -208,7 +213,8 @@ func (d *drawing) note(b *box) (drawn bool) {
 	if notes == nil {
 		return false
 	}
-	fmt.Fprintf(d.out, "\t\tnote%d [label=%s color=%s fontcolor=%[3]s fillcolor=\"#ffebe9\"]\n", b.id, dotString(words.List(notes, 4)...), slowColor)
+	fmt.Fprintf(d.out, "\t\tnote%d [label=%s color=%s fontcolor=%[3]s fillcolor=\"#ffebe9\"]\n",
+		b.id, dotString(words.List(notes, 4)...), slowColor)
 	fmt.Fprintf(d.out, "\t\tn%d -- note%[1]d [color=%s style=dotted weight=100]\n", b.id, slowColor)
 	return true
 }

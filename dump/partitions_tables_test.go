@@ -17,7 +17,8 @@ func TestTheKeysThatPartitionsGive(t *testing.T) {
 	for port := range subnet.Ports() {
 		port.Info.SMLID = 0
 	}
-	conf, _, err := dump.ReadPartitions(strings.NewReader(fmt.Sprintf("a=0x20 : ALL_CAS, %v=both;\nb=0x10 : SELF=full;\n", last.GUID)))
+	file := fmt.Sprintf("a=0x20 : ALL_CAS, %v=both;\nb=0x10 : SELF=full;\n", last.GUID)
+	conf, _, err := dump.ReadPartitions(strings.NewReader(file))
 	if err != nil {
 		t.Fatal(err)
 	}
