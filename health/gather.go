@@ -195,8 +195,9 @@ func (g *gatherer) findLost(ctx context.Context) {
 	ports := slices.DeleteFunc(slices.Collect(maps.Keys(g.holePorts())), func(p *smp.Port) bool { return !isLooseEnd(p) })
 	ports = append(ports, g.routedDownPorts()...)
 	nodes := make([]*smp.Node, len(ports))
-	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) (err error) { // a finding does without the name
-		if nodes[i], err = g.askWhoIsBehind(ctx, ports[i]); errors.Is(err, ibmad.ErrTimeout) {
+	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) error { // a finding does without the name
+		record, err := g.askWhoIsBehind(ctx, ports[i])
+		if nodes[i] = g.nodeOf(record); errors.Is(err, ibmad.ErrTimeout) {
 			return err
 		}
 		return nil
@@ -210,7 +211,7 @@ func (g *gatherer) findLost(ctx context.Context) {
 }
 
 // askWhoIsBehind returns the node that the SA has at the other end of a port's cable, or nil.
-func (g *gatherer) askWhoIsBehind(ctx context.Context, port *smp.Port) (*smp.Node, error) {
+func (g *gatherer) askWhoIsBehind(ctx context.Context, port *smp.Port) (*sa.NodeRecord, error) {
 	if !port.LID().IsUnicast() || port.Num == 0 {
 		return nil, nil
 	}
@@ -222,9 +223,17 @@ func (g *gatherer) askWhoIsBehind(ctx context.Context, port *smp.Port) (*smp.Nod
 	if err != nil {
 		return nil, err
 	}
+	return &record, nil
+}
+
+// nodeOf returns the node of a record, or nil for none.
+func (g *gatherer) nodeOf(record *sa.NodeRecord) *smp.Node {
+	if record == nil {
+		return nil
+	}
 	node := smp.NewNode(record.NodeInfo)
 	node.Description, node.Alias = record.Description, g.names[record.NodeGUID]
-	return node, nil
+	return node
 }
 
 func (g *gatherer) readPKeys(ctx context.Context) {

@@ -20,6 +20,9 @@ type PathSample struct {
 	PKey      ibmad.PKey `json:"pkey,omitzero"`       // 0 if the query named none
 	ServiceID uint64     `json:"service_id,omitzero"` // 0 if the query named none
 	Refused   bool       `json:"refused,omitzero"`    // the SA gave no path
+	SL        ibmad.SL   `json:"sl,omitzero"`         // that the SA gave
+	// PolicySL is the SL that the policy of [WithPolicy] gives, or nil if that is not known.
+	PolicySL *ibmad.SL `json:"policy_sl,omitzero"`
 }
 
 // services has the storage services that QoS policies often give an SL of their own.
@@ -39,12 +42,8 @@ func (g *gatherer) samplePaths(ctx context.Context) {
 	samples, hidden := g.pickPaths()
 	err := fanout.Each(ctx, len(samples), ibmad.MaxPerSA, func(i int) error {
 		s := &samples[i]
-		query := qos.Query{PKey: s.PKey}
-		if s.ServiceID != 0 {
-			query.ServiceID = &s.ServiceID
-		}
-		_, err := askForPath(ctx, g.client, s.From.LID(), s.To.LID(), query)
-		if s.Refused = errors.Is(err, sa.StatusNoRecords); s.Refused {
+		path, err := askForPath(ctx, g.client, s.From.LID(), s.To.LID(), s.asQuery())
+		if s.SL, s.Refused = path.SL, errors.Is(err, sa.StatusNoRecords); s.Refused {
 			return nil
 		}
 		return err
@@ -53,8 +52,34 @@ func (g *gatherer) samplePaths(ctx context.Context) {
 		g.note(TopicPathSamples, fmt.Errorf("could not ask the SA for paths: %w", err))
 		return
 	}
+	g.predictSLs(samples)
 	g.PathSamples = append(samples, g.pathsRefusedToUs(ctx)...)
 	g.note(TopicPathSamples, excuse(incomplete(hidden)))
+}
+
+func (s PathSample) asQuery() qos.Query {
+	query := qos.Query{Source: s.From, Destination: s.To, PKey: s.PKey}
+	if s.ServiceID != 0 {
+		query.ServiceID = &s.ServiceID
+	}
+	return query
+}
+
+// predictSLs fills in the SL that a rule of the policy gives each sample.
+func (g *gatherer) predictSLs(samples []PathSample) {
+	if g.policy == nil {
+		return
+	}
+	var seen qos.SLSet // which shows a routing engine that picks SLs itself
+	for _, s := range samples {
+		seen |= qos.SLs(s.SL)
+	}
+	forecast, _ := qos.CheckPolicy(g.policy, g.Subnet, qos.WithPartitions(g.Partitions), qos.WithPKeys(g.PKeys), qos.WithPathSLs(seen))
+	for i := 0; forecast != nil && i < len(samples); i++ {
+		if path, err := forecast.Predict(samples[i].asQuery()); err == nil && path.Line != 0 {
+			samples[i].PolicySL = path.SL
+		}
+	}
 }
 
 // pickPaths spreads the sample over the partitions. It also returns why some could not be asked for.

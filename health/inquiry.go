@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -25,7 +27,8 @@ type inquiry struct {
 	traffic map[*smp.Port]traffic
 	// undiscovered has what a discovery could not read, on the links or not.
 	undiscovered []*smp.NodeError
-	saHidesLinks bool // it did not answer a query for one, and is not waited for again
+	behind       map[*smp.Port]*sa.NodeRecord // what the SA has said of the node behind a port
+	saHidesLinks bool                         // it did not answer a query for one, and is not waited for again
 }
 
 // traffic is what one port sent over an interval, and how long it could not send.
@@ -37,9 +40,11 @@ type traffic struct {
 func newInquiry(client *ibmad.Client, options []Option) *inquiry {
 	s := settingsOf(options)
 	g := &gatherer{Facts: s.newFacts(), settings: s, client: client, paths: sa.NewCache(client)}
-	g.Lost = map[*smp.Port]*smp.Node{}
 	g.Gaps[TopicManagers] = errors.New("the subnet managers were not read")
-	return &inquiry{gatherer: g, links: map[*smp.Port][]*smp.Port{}, traffic: map[*smp.Port]traffic{}}
+	return &inquiry{
+		gatherer: g, links: map[*smp.Port][]*smp.Port{}, traffic: map[*smp.Port]traffic{},
+		behind: map[*smp.Port]*sa.NodeRecord{},
+	}
 }
 
 // discover finds the whole subnet. A node that does not answer matters only if a path passes it.
@@ -49,9 +54,7 @@ func (q *inquiry) discover(ctx context.Context) (*smp.Subnet, error) {
 	if subnet == nil {
 		return nil, err
 	}
-	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
-		q.undiscovered = partial.Nodes
-	}
+	q.takeUndiscovered(err)
 	return subnet, nil
 }
 
@@ -180,7 +183,7 @@ func (q *inquiry) pathBreak(ctx context.Context, at *smp.NodeError) Finding {
 	case errors.Is(at, smp.ErrForwardingLoop):
 		f.Kind, f.Message = ForwardingLoop, "the route comes back to this port, so packets go round until they are dropped"
 	case errors.Is(at, smp.ErrWrongNode):
-		f.Message = "the route ends here, though this port does not have the destination's LID"
+		f.Message = "the route ends at the wrong port: " + strings.TrimPrefix(at.Err.Error(), smp.ErrWrongNode.Error()+": ")
 	case errors.Is(at, smp.ErrLinkDown):
 		f.Kind, f.Message = DownLink, fmt.Sprintf("the route leaves by this port, which has no link (%v)", port.Info.PhysState)
 		if lost := q.nodeBehind(ctx, port); lost != nil {
@@ -202,13 +205,39 @@ func (q *inquiry) pathBreak(ctx context.Context, at *smp.NodeError) Finding {
 	return f
 }
 
-// nodeBehind returns the node that the SA remembers at the other end of a port's cable, or nil.
+// nodeBehind returns the node that the SA remembers at the other end of a port's cable, or
+// nil. A host has its port and that port's LID.
 func (q *inquiry) nodeBehind(ctx context.Context, port *smp.Port) *smp.Node {
-	node, asked := q.Lost[port]
+	record, asked := q.behind[port]
 	if !asked && !q.saHidesLinks {
 		var err error
-		node, err = q.askWhoIsBehind(ctx, port) // a finding does without the name
-		q.Lost[port], q.saHidesLinks = node, errors.Is(err, ibmad.ErrTimeout)
+		record, err = q.askWhoIsBehind(ctx, port) // a finding does without the name
+		q.behind[port], q.saHidesLinks = record, errors.Is(err, ibmad.ErrTimeout)
+	}
+	node := q.nodeOf(record)
+	if node != nil && node.IsHost() && node.AddPort(record.LocalPort, record.PortGUID) != nil {
+		node.Port(record.LocalPort).Info.LID = record.LID
 	}
 	return node
+}
+
+// hungAdapters yields the adapters that a discovery has missed because they do not answer,
+// each with the place at which that showed. Only the SA can tell who they are.
+func (q *inquiry) hungAdapters(ctx context.Context) iter.Seq2[*smp.Node, *smp.NodeError] {
+	return func(yield func(*smp.Node, *smp.NodeError) bool) {
+		for _, at := range q.undiscovered {
+			if port := at.Node.Port(at.Port); isLooseEnd(port) {
+				if node := q.nodeBehind(ctx, port); node != nil && node.IsHost() && !yield(node, at) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// takeUndiscovered keeps what the error of a discovery lists.
+func (q *inquiry) takeUndiscovered(err error) {
+	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
+		q.undiscovered = partial.Nodes
+	}
 }

@@ -97,6 +97,7 @@ func (c *jobCheck) run(ctx context.Context, names []string) (_ *JobReport, err e
 	if err := c.findLinks(ctx); err != nil {
 		return nil, err
 	}
+	partitions := c.checkPartitions(ctx)
 	if err := c.learnSLs(ctx); err != nil {
 		c.Taken = time.Now()
 		c.note(TopicCounters, errors.New("the SA does not tell on which SL to ask: "+oneLine(err)))
@@ -104,18 +105,20 @@ func (c *jobCheck) run(ctx context.Context, names []string) (_ *JobReport, err e
 		c.watchLinks(ctx)
 	}
 	report, err := c.judge(ctx,
-		given(Unreachable, c.breaks, TopicTables, TopicSubnet), given(Balance, c.sharedLinks()),
+		given(Unreachable, c.breaks, TopicTables, TopicSubnet), given(Partition, partitions, TopicPKeys),
+		given(Balance, c.sharedLinks()),
 		Check{MissingAdapter, nil, c.atHosts(missingAdapters)}, Check{Rail, nil, c.atHosts(rails)})
 	if err != nil {
 		return nil, err
 	}
+	c.blameSlowHosts(report)
 	return &JobReport{report, c.hosts, len(c.rails), c.adaptive, c.rank(report), c.oddHosts(report)}, nil
 }
 
 // findHosts sorts the hosts' ports into rails. A rail that only one of them is on carries none of their traffic.
 func (c *jobCheck) findHosts(ctx context.Context, names []string) error {
 	hosts, unknown := c.Subnet.FindHosts(names)
-	if unknown = c.reportHung(ctx, unknown); len(unknown) > 0 {
+	if unknown = c.reportHung(ctx, names, unknown); len(unknown) > 0 {
 		c.absent = fmt.Errorf("not on the subnet, or called otherwise there: %s", hostsListed(unknown))
 		c.note(TopicSubnet, incomplete(c.absent))
 	}
@@ -146,23 +149,38 @@ func (c *jobCheck) findHosts(ctx context.Context, names []string) error {
 	return nil
 }
 
-// reportHung makes findings of the hosts that are missing because they do not answer, which
-// the SA can tell. It returns the other names.
-func (c *jobCheck) reportHung(ctx context.Context, unknown []string) []string {
-	for _, at := range c.undiscovered {
-		port := at.Node.Port(at.Port)
-		if len(unknown) == 0 || !isLooseEnd(port) {
-			continue
-		}
-		node := c.nodeBehind(ctx, port)
-		if node == nil || !node.IsHost() {
-			continue
-		}
-		if _, others := smp.NewSubnet([]*smp.Node{node}).FindHosts(unknown); len(others) < len(unknown) {
-			c.breaks, unknown = append(c.breaks, c.pathBreak(ctx, at)), others
+// reportHung makes a finding of each adapter of the job that does not answer. It returns
+// the unknown names that this does not explain.
+func (c *jobCheck) reportHung(ctx context.Context, names, unknown []string) []string {
+	for adapter, at := range c.hungAdapters(ctx) {
+		alone := smp.NewSubnet([]*smp.Node{adapter})
+		if hosts, _ := alone.FindHosts(names); len(hosts) > 0 {
+			c.breaks = append(c.breaks, c.pathBreak(ctx, at))
+			_, unknown = alone.FindHosts(unknown)
 		}
 	}
 	return unknown
+}
+
+// checkPartitions finds the first two neighbors on each rail that share no partition.
+func (c *jobCheck) checkPartitions(ctx context.Context) (found []Finding) {
+	var adapters []*smp.Node
+	for _, host := range c.hosts {
+		adapters = append(adapters, host.Adapters...)
+	}
+	var err error
+	c.PKeys, err = smp.ReadPKeyTables(ctx, c.client, smp.NewSubnet(adapters))
+	c.note(TopicPKeys, incomplete(err))
+	for _, rail := range c.rails {
+		for i, from := range rail {
+			to := rail[(i+1)%len(rail)]
+			if shared, known := sharedKeys(c.PKeys, from, to); known && len(shared) == 0 {
+				found = append(found, unshared(c.PKeys, from, to, 0))
+				break
+			}
+		}
+	}
+	return found
 }
 
 // learnSLs makes sure that the SA answers. For a large job it gets all SLs in one table.

@@ -107,3 +107,16 @@ func (c *jobCheck) sentBy(host smp.Host) (gbps float64) {
 	}
 	return gbps
 }
+
+// blameSlowHosts makes a warning of a note on slow links to hosts, if most of the job's are
+// faster. A subnet may have slower hosts by design, but a job runs at the pace of its slowest.
+func (c *jobCheck) blameSlowHosts(report *Report) {
+	links := lists.Map(slices.Concat(c.rails...), (*smp.Port).Link)
+	slices.SortFunc(links, smp.Link.Compare)
+	for i, f := range report.Findings {
+		if f.Kind == SlowLink && f.Severity == Note && f.Port.Node.IsHost() && f.Port.Link().Compare(links[len(links)/2]) < 0 {
+			report.Findings[i].Severity, report.Findings[i].Advice = Warning, retrain
+		}
+	}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return cmp.Compare(b.Severity, a.Severity) })
+}

@@ -220,3 +220,33 @@ func TestAJobWithAHungHost(t *testing.T) {
 		})
 	}
 }
+
+func TestAJobWhoseHostsDiffer(t *testing.T) {
+	for want, spoil := range map[string]func(*fabric){
+		"partition host-030 mlx5_0": func(f *fabric) {
+			f.SetPKeys(f.Node("host-020 mlx5_0").Port(1), 0x7fff)
+			f.SetPKeys(f.Node("host-030 mlx5_0").Port(1), 0x7fff)
+		},
+		"slow-link host-030 mlx5_0": func(*fabric) {},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			model := tree()
+			for i, n := range slices.Collect(model.Adapters()) {
+				if i%10 == 9 && strings.HasPrefix(want, "slow") { // too many to be faults of the subnet, and set up that way
+					for _, end := range []*smp.Port{n.Port(1), n.Port(1).Peer} {
+						end.Info.LinkWidthEnabled, end.Info.LinkWidthActive = smp.Width2x, smp.Width2x
+					}
+				}
+			}
+			f := start(t, model)
+			spoil(f)
+			names := []string{"host-011", "host-030", "host-041"}
+			if strings.HasPrefix(want, "partition") {
+				names[0] = "host-020"
+			}
+			if report := f.job(names...); !slices.Equal(faultsAt(report.Report), []string{want}) {
+				t.Errorf("want %s:\n%v", want, report)
+			}
+		})
+	}
+}

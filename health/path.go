@@ -34,6 +34,8 @@ type Pair struct {
 type End struct {
 	LID  ibmad.LID
 	Port *smp.Port // nil if the port could not be reached, and the SA did not name it
+
+	isWholeHost bool // it was named by its host, and not by itself
 }
 
 // String returns the port's name, or else its LID.

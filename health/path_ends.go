@@ -1,10 +1,12 @@
 package health
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lists"
@@ -14,38 +16,47 @@ import (
 
 // findEnds makes the pairs and the tracer. A LID needs no look-up: the tables lead to it.
 func (c *pathCheck) findEnds(ctx context.Context, from, to string) (err error) {
-	var known *smp.Subnet
-	names := slices.DeleteFunc([]string{from, to}, isLID)
-	if len(names) > 0 {
-		if known, err = sa.ReadNamed(ctx, c.client, names, c.mKeys, c.names); known == nil {
-			return err
-		}
-	}
-	// The SA does not list a port that is not active, and that may be the very fault.
-	isMissing := func(name string) bool {
-		_, err := endsOf(known, name)
-		return err != nil && !strings.HasPrefix(name, "0x")
-	}
-	if known != nil && known.Origin == nil && slices.ContainsFunc(names, isMissing) {
-		if known, err = c.discover(ctx); err != nil {
-			return err
-		}
-	}
-	sources, err := endsOf(known, from)
+	known, err := c.findNames(ctx, slices.DeleteFunc([]string{from, to}, isLID))
 	if err != nil {
 		return err
 	}
-	destinations, err := endsOf(known, to)
-	if err != nil {
-		return err
-	}
-	c.pairUp(sources, destinations)
 	if c.discovered = known != nil && known.Origin != nil; c.discovered {
 		c.tracer, err = known.Tracer(c.client)
+		nodes := slices.Clone(known.Nodes)
+		for adapter := range c.hungAdapters(ctx) {
+			nodes = append(nodes, adapter)
+		}
+		known = smp.NewSubnet(nodes)
 	} else {
 		c.tracer, err = smp.NewTracer(ctx, c.client, smp.WithKeys(c.mKeys), smp.WithAliases(c.names))
 	}
-	return err
+	sources, fromErr := endsOf(known, from)
+	destinations, toErr := endsOf(known, to)
+	if err := cmp.Or(err, fromErr, toErr); err != nil {
+		return err
+	}
+	c.pairUp(sources, destinations)
+	return nil
+}
+
+// findNames returns a subnet in which to look names up, or nil if there are none.
+func (c *pathCheck) findNames(ctx context.Context, names []string) (*smp.Subnet, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	known, err := sa.ReadNamed(ctx, c.client, names, c.mKeys, c.names)
+	if known == nil {
+		return nil, err
+	}
+	c.takeUndiscovered(err)
+	// The SA does not list a port that is not active, and that may be the very fault.
+	if known.Origin == nil && slices.ContainsFunc(names, func(name string) bool {
+		_, err := endsOf(known, name)
+		return err != nil && !strings.HasPrefix(name, "0x")
+	}) {
+		return c.discover(ctx)
+	}
+	return known, nil
 }
 
 func isLID(text string) bool {
@@ -63,10 +74,10 @@ func endsOf(known *smp.Subnet, text string) ([]End, error) {
 	}
 	port, err := known.FindPort(text)
 	if err == nil {
-		return []End{{port.LID(), port.EndPort()}}, nil
+		return []End{{port.LID(), port.EndPort(), strings.EqualFold(text, port.Node.HostName())}}, nil
 	}
 	if hosts, _ := known.FindHosts([]string{text}); len(hosts) == 1 {
-		return lists.Map(portsOf(hosts[0]), func(p *smp.Port) End { return End{p.LID(), p} }), nil
+		return lists.Map(portsOf(hosts[0]), func(p *smp.Port) End { return End{p.LID(), p, true} }), nil
 	}
 	if len(smp.NewFinder(known).Nodes(text)) == 0 {
 		err = fmt.Errorf("%w; a node whose link is down cannot be seen, so run ibkit status on it", err)
@@ -93,14 +104,20 @@ func (c *pathCheck) pairUp(sources, destinations []End) {
 	if swapped {
 		more, fewer = fewer, more
 	}
-	var unmatched []End
+	unmatched := slices.DeleteFunc(slices.Clone(more), func(end End) bool { return slices.ContainsFunc(fewer, end.isLike) })
+	if lacksPorts(fewer, more, unmatched) {
+		has := fewer[0].Port.Node
+		c.routes = append(c.routes, Finding{
+			Kind: MissingAdapter, Severity: Warning, Node: has, Figures: Figures{"missing_ports": float64(len(unmatched))},
+			Message: fmt.Sprintf("%s has no port on the subnet to match %s", has.HostName(), listed(unmatched)),
+			Advice:  "check the adapter with ibkit status on the host, and then its cable",
+		})
+		more = slices.DeleteFunc(slices.Clone(more), func(end End) bool { return slices.Contains(unmatched, end) })
+	}
 	for i, end := range more {
-		partner := slices.IndexFunc(fewer, end.isLike)
-		switch {
-		case len(more) == len(fewer):
-			partner = i
-		case partner < 0:
-			partner, unmatched = 0, append(unmatched, end)
+		partner := i
+		if len(more) != len(fewer) {
+			partner = max(slices.IndexFunc(fewer, end.isLike), 0)
 		}
 		p := &Pair{From: end, To: fewer[partner]}
 		if swapped {
@@ -108,15 +125,23 @@ func (c *pathCheck) pairUp(sources, destinations []End) {
 		}
 		c.pairs = append(c.pairs, p)
 	}
-	// A host with far fewer adapters is of another kind, as a storage server is.
-	if len(unmatched) > 0 && len(unmatched) == len(more)-len(fewer) && 4*len(unmatched) <= len(more) {
-		has := fewer[0].Port.Node
-		c.routes = append(c.routes, Finding{
-			Kind: MissingAdapter, Severity: Warning, Node: has, Figures: Figures{"missing_ports": float64(len(unmatched))},
-			Message: fmt.Sprintf("%s has no port on the subnet to match %s", has.HostName(), listed(unmatched)),
-			Advice:  "check the adapter with ibkit status on the host, and then its cable",
-		})
+}
+
+// lacksPorts reports whether a host is like another but for some missing ports. One with far
+// fewer ports and another kind of name is built that way, as a storage server is.
+func lacksPorts(fewer, more, unmatched []End) bool {
+	if len(unmatched) == 0 || len(unmatched) != len(more)-len(fewer) || !fewer[0].isWholeHost {
+		return false
 	}
+	stem := func(e End) string { return strings.Map(withoutDigits, e.Port.Node.HostName()) }
+	return stem(fewer[0]) == stem(more[0]) || 4*len(unmatched) <= len(more)
+}
+
+func withoutDigits(r rune) rune {
+	if unicode.IsDigit(r) {
+		return -1
+	}
+	return r
 }
 
 // isLike reports whether two ends are the same port of the same device, each in its host.

@@ -66,7 +66,7 @@ func (c *pathCheck) checkPartitions(p *Pair, key ibmad.PKey) bool {
 	}
 	shared, known := sharedKeys(c.PKeys, a, b)
 	if known && !fits(shared) {
-		p.block(&c.partitions, c.unshared(p, key))
+		p.block(&c.partitions, unshared(c.PKeys, a, b, key))
 	}
 	if !fits(shared) {
 		return false
@@ -92,13 +92,13 @@ func (c *pathCheck) checkPartitions(p *Pair, key ibmad.PKey) bool {
 }
 
 // unshared explains why the two ends' own tables keep them apart.
-func (c *pathCheck) unshared(p *Pair, key ibmad.PKey) Finding {
-	from, to := c.PKeys[p.From.Port].Memberships(), c.PKeys[p.To.Port].Memberships()
-	f := Finding{Kind: Partition, Severity: Error, Port: p.To.Port, Others: []*smp.Port{p.From.Port}}
-	f.Message = fmt.Sprintf("%v and %v share no partition with a full member", p.From, p.To)
+func unshared(tables smp.PKeyTables, a, b *smp.Port, key ibmad.PKey) Finding {
+	from, to := tables[a].Memberships(), tables[b].Memberships()
+	f := Finding{Kind: Partition, Severity: Error, Port: b, Others: []*smp.Port{a}}
+	f.Message = fmt.Sprintf("%v and %v share no partition with a full member", a, b)
 	f.Advice = "in partitions.conf, put both ports in one partition, at least one as a full member, and have the subnet manager read it"
 	if key = key.Partition(); key != 0 {
-		f.Message = fmt.Sprintf("%v and %v cannot talk in partition %v", p.From, p.To, key)
+		f.Message = fmt.Sprintf("%v and %v cannot talk in partition %v", a, b, key)
 		if from[key] == smp.NotMember {
 			f.Port, f.Others[0] = f.Others[0], f.Port
 		}

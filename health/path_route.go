@@ -99,6 +99,18 @@ func (c *pathCheck) tracePair(ctx context.Context, p *Pair, r *route) (fatal err
 			r.hops, _ = trace(from, p.To, &r.breaks)
 		}
 	}
+	// A name stands for all of a port's LIDs, and each has a route of its own.
+	for _, way := range []struct {
+		from, reached *smp.Port
+		to            End
+	}{{r.from, r.to, p.To}, {r.to, r.from, p.From}} {
+		if way.from == nil || way.reached == nil || way.to.Port == nil || len(r.breaks) > 0 {
+			continue
+		}
+		for lid := range way.reached.LIDs() {
+			trace(way.from, End{LID: lid, Port: way.to.Port}, &r.breaks)
+		}
+	}
 	return fatal
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ibkit/ibkit/health"
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/internal/shapes"
 	"github.com/ibkit/ibkit/lft"
@@ -202,4 +203,48 @@ func TestPathsAndJobsOnEveryShape(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAHostThatLacksOneOfTwoAdapters(t *testing.T) {
+	for name, tc := range map[string]struct {
+		spoil func(*fabric, *smp.Node)
+		want  health.Kind
+	}{
+		"hung":      {(*fabric).Kill, health.Unanswered},
+		"unplugged": {func(f *fabric, n *smp.Node) { f.Disconnect(n.Port(1)) }, health.MissingAdapter},
+	} {
+		for _, cut := range []int{0, ibmad.Size} {
+			synctest.Test(t, func(t *testing.T) {
+				f := start(t, shapes.New(shapes.Spec{Kind: shapes.Rails, Seed: 1, Hosts: 64, Radix: 16, Rails: 2}).Subnet)
+				f.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Cut: cut} })
+				hosts, _ := f.Topology().GroupByHost()
+				from, to := hosts[3], hosts[9]
+				tc.spoil(f, to.Adapters[1])
+				for _, report := range []*health.Report{f.why(from.Name, to.Name).Report, f.job(from.Name, to.Name, hosts[4].Name).Report} {
+					if !report.Faulty() || report.Findings[0].Kind != tc.want || report.Findings[0].Node.HostName() != to.Name {
+						t.Errorf("%s, tables cut at %d:\n%v", name, cut, report)
+					}
+				}
+				if report := f.why(from.Name, to.Adapters[0].Name()); !report.OK() {
+					t.Errorf("%s, to the sound adapter:\n%v", name, report)
+				}
+			})
+		}
+	}
+}
+
+func TestANameStandsForEveryLID(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := start(t, sim.FatTree(16, 8, sim.WithLMC(1)))
+		to := f.Node("host-009 mlx5_0").Port(1)
+		tables, _ := lft.Route(f.Topology())
+		tables.Of(f.Node("leaf-02"))[to.LID()+1] = smp.NoRoute
+		f.SetTables(tables)
+		if report := f.why("host-005", "host-009"); !slices.Equal(faultsAt(report.Report), []string{"unreachable leaf-02"}) {
+			t.Error(report)
+		}
+		if report := f.why("host-005", to.LID().String()); !report.OK() {
+			t.Error(report)
+		}
+	})
 }

@@ -33,12 +33,32 @@ func serviceLevels(f *Facts) (found []Finding, err error) {
 	// Where a plain query has no path, one for a service adds nothing.
 	plain := slices.DeleteFunc(slices.Clone(refused), func(s PathSample) bool { return s.ServiceID != 0 })
 	refused = slices.DeleteFunc(refused, func(s PathSample) bool {
-		return s.ServiceID != 0 && slices.Contains(plain, PathSample{s.From, s.To, s.PKey, 0, true})
+		return s.ServiceID != 0 && slices.ContainsFunc(plain, func(p PathSample) bool {
+			return p.From == s.From && p.To == s.To && p.PKey == s.PKey
+		})
 	})
 	for _, same := range lists.Group(refused, PathSample.query) {
 		found = append(found, f.refusedPaths(same))
 	}
-	return found, f.qosGap()
+	return append(found, f.policyNotInForce()...), f.qosGap()
+}
+
+// policyNotInForce finds that the SA gives other SLs than the policy does.
+func (f *Facts) policyNotInForce() []Finding {
+	differing := slices.DeleteFunc(slices.Clone(f.PathSamples), func(s PathSample) bool {
+		return s.Refused || s.PolicySL == nil || *s.PolicySL == s.SL
+	})
+	if len(differing) == 0 {
+		return nil
+	}
+	first := differing[0]
+	return []Finding{{
+		Severity: Warning,
+		Message: fmt.Sprintf("the policy is not in force: it gives SL %d to the path%s from %v to %v, but the SA gives SL %d",
+			*first.PolicySL, first.query(), first.From, first.To, first.SL),
+		Advice:  "make sure that OpenSM runs with qos TRUE and this qos_policy_file, and that its routing engine does not pick SLs",
+		Figures: Figures{"differing_paths": float64(len(differing)), "total_paths": float64(len(f.PathSamples))},
+	}}
 }
 
 // query describes what a sample has asked for besides its two ends.

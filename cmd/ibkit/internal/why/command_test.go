@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -270,6 +271,19 @@ func TestCommandLines(t *testing.T) {
 		got := testutil.RunExample(t, "why", strings.Fields(tc.args+" --demo --wait 0")...)
 		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) {
 			t.Errorf("%s: %+v", tc.args, got)
+		}
+	}
+}
+
+func TestHealthTellsWhetherAPolicyIsInForce(t *testing.T) {
+	t.Parallel()
+	policy := filepath.Join(testutil.Root(), "deploy", "storage-policy.conf")
+	for _, args := range [][]string{nil, {"-Q", "-Y", policy}} {
+		fabric := testutil.StartIBSim(t, sim.FatTree(16, 8, edr))
+		fabric.StartOpenSM(t, args...)
+		got := fabric.RunExample(t, "health", "--wait", "0", "--policy", policy)
+		if inForce := args != nil; (got.Exit == 0) != inForce || strings.Contains(got.Stdout, "SL 1 to the path for Lustre") == inForce {
+			t.Errorf("OpenSM %v: %+v", args, got)
 		}
 	}
 }
