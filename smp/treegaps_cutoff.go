@@ -39,7 +39,7 @@ func (t *treeSurvey) loneLeaf(v *vertex) []CutOff {
 	hasLostLIDs := 2*t.unusedLIDs() > int(t.subnet.MaxLID())
 	lostLinks := len(down) >= 2 && (4*len(down) >= v.hosts || len(down) == len(free))
 	likely := isCalledLeaf && (lostLinks || hasLostLIDs) || isHalfFull && 2*len(down) >= len(free)
-	if !likely && !(isHalfFull && hasLostLIDs) {
+	if !likely && (!isHalfFull || !hasLostLIDs) {
 		return nil
 	}
 	return []CutOff{{Switches: []*Node{v.node}, Ports: down, Likely: likely}}

@@ -136,7 +136,7 @@ func TestTreeGapsLeavesDesignsAlone(t *testing.T) {
 			d.switches(6, 6, spines[2:]...)
 		},
 		"a leaf with more uplinks": func(d *drawing, spines []*smp.Node) { d.switches(1, 24, slices.Repeat(spines, 2)...) },
-		"uplinks spread in turn": func(d *drawing, spines []*smp.Node) {
+		"uplinks spread in turn": func(_ *drawing, spines []*smp.Node) {
 			for i, leaf := range slices.Collect(spines[0].Neighbors()) {
 				smp.Connect(nextPort(leaf), nextPort(spines[i%4]))
 				smp.Connect(nextPort(leaf), nextPort(spines[(i+1)%4]))
