@@ -29,7 +29,7 @@ func routesAdaptively(get getter, to Address, sw *Node) (bool, error) {
 		return false, nil
 	}
 	node := NodeInfo{VendorID: sw.VendorID}
-	if node.VendorID == 0 { // some files do not say
+	if node.VendorID == 0 { // some files have no vendor ID
 		if err := get(to, 0, &node); err != nil {
 			return false, err
 		}
@@ -41,7 +41,8 @@ func routesAdaptively(get getter, to Address, sw *Node) (bool, error) {
 	err := get(to, 0, &info)
 	switch {
 	case errors.Is(err, ibmad.ErrTimeout):
-		// A switch that answers other requests does not know this one: ibsim's drop it.
+		// ibsim's switches drop a request for an unknown attribute. So a timeout is an
+		// error only if the switch does not answer other requests either.
 		return false, get(to, 0, &node)
 	case errors.As(err, new(ibmad.Status)) && !isSilence(err):
 		return false, nil

@@ -6,7 +6,7 @@ import "strings"
 // is built into an NVIDIA switch. It is a channel adapter with a LID, but no host:
 // it runs no jobs, and no cable leads to it.
 func (n *Node) IsAggregationNode() bool {
-	const deviceID = 0xcf09 // newer ones have their switch's
+	const deviceID = 0xcf09 // newer aggregation nodes have the device ID of their switch
 
 	if n.Type != CA {
 		return false

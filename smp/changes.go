@@ -32,7 +32,7 @@ func (k ChangeKind) String() string {
 func (k ChangeKind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 // Change is one thing that [Watch] has seen happen. A link is reported once, from an
-// end that can still be reached, and that is a switch if it can be.
+// end that can still be reached, and from a switch's end where there is one.
 type Change struct {
 	Kind ChangeKind `json:"kind"`
 	// Port is one end of the link, or an end port of the node. It is in the new
@@ -64,8 +64,8 @@ func (c Change) isOfWholeSwitch() bool {
 	return (c.Kind == NodeAdded || c.Kind == NodeLost) && c.Port.onSwitch()
 }
 
-// changesBetween lists what went first, and then what came. Of the nodes that are
-// still there, it compares those that were read.
+// changesBetween lists what was lost, and then what is new. Of the nodes that are in
+// both subnets, it compares only those that were read again.
 func changesBetween(before, after *Subnet, wasRead func(*Node) bool) []Change {
 	d := compare(before, after, wasRead)
 	ports := slices.DeleteFunc(d.Ports, func(p PortDifference) bool { return p.After == nil })
@@ -82,7 +82,8 @@ func changesBetween(before, after *Subnet, wasRead func(*Node) bool) []Change {
 		if kind := p.linkChange(); kind != 0 && !saidUp[is] {
 			came, saidUp[is.Peer] = append(came, Change{kind, is, is.Peer}), true
 		}
-		if was != nil && is == is.Node.firstPort() && was.Node.Description != is.Node.Description && is.Node.Description != "" {
+		if was != nil && is == is.Node.firstPort() &&
+			was.Node.Description != is.Node.Description && is.Node.Description != "" {
 			ofNodes = append(ofNodes, Change{Kind: NodeRenamed, Port: is})
 		}
 		if was != nil && is.IsEndPort() && is.Info.PhysState != 0 && was.LID() != is.LID() {
@@ -103,7 +104,8 @@ func (n *Node) firstPort() *Port {
 	return nil
 }
 
-// wentDown reports whether a port's link is down, or must have been meanwhile.
+// wentDown reports whether a port's link is down, or must have been down between the
+// two subnets.
 func (p PortDifference) wentDown() bool {
 	was, is := p.Before, p.After
 	if was == nil || was.Num == 0 || !was.isUp() || is.Info.PhysState == 0 {

@@ -1,6 +1,7 @@
 package smp
 
-// Difference is what [Compare] finds. [Watch] and dump.Diff each put it in their own words.
+// Difference is what [Compare] finds. [Watch] and dump.Diff make their lists of changes
+// from it.
 type Difference struct {
 	Lost, Added []*Node
 	// Ports has each port that only one subnet has, or that differs in its cable, its LID,
@@ -20,7 +21,7 @@ func Compare(before, after *Subnet) Difference {
 	return compare(before.orEmpty(), after.orEmpty(), func(*Node) bool { return true })
 }
 
-// compare passes over the nodes of after that cannot differ.
+// compare is Compare, but skips the nodes of after for which mayDiffer is false.
 func compare(before, after *Subnet, mayDiffer func(*Node) bool) (d Difference) {
 	for _, n := range before.Nodes {
 		if own := after.OwnNode(n); own == nil {

@@ -43,15 +43,16 @@ func (s *Subnet) Without(ports ...*Port) (*Subnet, error) {
 	return c.subnet(gone), nil
 }
 
-// copies holds a copy of each node of a subnet, to change and make a new one of.
+// copies holds a copy of each node of a subnet. The copies are changed, and then become
+// a new subnet.
 type copies struct {
 	from *Subnet
 	of   map[*Node]*Node
 	all  []*Node // in the order of the subnet
 }
 
-// copyNodes is what a watch pays for each change, so it allocates all ports at once, and
-// goes over them once.
+// copyNodes allocates all ports at once and goes over them once, because a watch calls
+// it for each change.
 func (s *Subnet) copyNodes() copies {
 	count := 0
 	for _, n := range s.Nodes {
@@ -71,7 +72,7 @@ func (s *Subnet) copyNodes() copies {
 			ports = append(ports, *from)
 			p := &ports[len(ports)-1]
 			p.Node, n.ports[num] = n, p
-			if p.Peer = c.port(from.Peer); p.Peer != nil { // else the other end comes later, and joins them
+			if p.Peer = c.port(from.Peer); p.Peer != nil { // otherwise the other end is copied later, and joins the two
 				p.Peer.Peer = p
 			}
 		}

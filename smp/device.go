@@ -23,16 +23,17 @@ type Device struct {
 	visit *Visit
 	err   error // why it was given up on
 
-	mu    sync.Mutex
-	holes []*NodeError
+	mu     sync.Mutex
+	unread []*NodeError
 }
 
-// endsJob reports whether an error would meet every other request too.
+// endsJob reports whether an error means that every other request would fail too.
 func endsJob(ctx context.Context, err error) bool {
 	return err != nil && (ctx.Err() != nil || errors.Is(err, ibmad.ErrClosed))
 }
 
-// isSilence reports whether an error would meet the device's other requests too.
+// isSilence reports whether an error is a timeout or a busy status, which the device's
+// other requests would get too.
 func isSilence(err error) bool {
 	status, _ := errors.AsType[ibmad.Status](err)
 	return errors.Is(err, ibmad.ErrTimeout) || status&ibmad.StatusBusy != 0
@@ -40,7 +41,7 @@ func isSilence(err error) bool {
 
 func (d *Device) run(ctx context.Context, do func(context.Context, *Device) error) error {
 	if d.err != nil {
-		return nil //nolint:nilerr // it was given up on, and is among the holes
+		return nil //nolint:nilerr // the device was given up on, and Device.Holes reports its error
 	}
 	err := do(ctx, d)
 	if endsJob(ctx, err) {
@@ -50,9 +51,9 @@ func (d *Device) run(ctx context.Context, do func(context.Context, *Device) erro
 	return nil
 }
 
-// Verify makes sure that the device's Address leads to it: see [Verify]. For a
-// subnet that was not discovered it tries a directed route along the subnet's cables,
-// since SMPs by LID do not work on every fabric, and the LID, since cables move.
+// Verify makes sure that the device's Address leads to it: see [Verify]. If the subnet
+// was not discovered, it tries both a directed route along the subnet's cables and the
+// LID. Either can fail: cables move, and SMPs by LID do not work on every fabric.
 func (d *Device) Verify(ctx context.Context) error {
 	if d.visit != nil && d.End.routed {
 		return Verify(ctx, d.visit.client, d.Address, d.End)
@@ -77,11 +78,11 @@ func (d *Device) VerifyLID(ctx context.Context) error {
 }
 
 // eitherWay makes a check by route and by LID, until one passes, and keeps that
-// address. The way that last succeeded where the other had failed goes first, so
-// that a whole subnet does not wait for the one that does not work.
+// address. If one way has worked where the other failed, it goes first for the next
+// devices, so that they do not each wait for a timeout.
 func (d *Device) eitherWay(ctx context.Context, check func(Address) error) error {
 	if d.visit == nil {
-		return errors.New("the device is of no visit")
+		return errors.New("this Device was not made by NewVisit")
 	}
 	v, key := d.visit, d.End.Address().Key
 	route, routed := d.End.route, d.End.routed
@@ -110,7 +111,7 @@ func (d *Device) eitherWay(ctx context.Context, check func(Address) error) error
 			}
 			d.Address = to
 			return nil
-		case failure == nil || isSilence(failure): // an answer says more
+		case failure == nil || isSilence(failure): // an answer says more than a timeout
 			failure = err
 		}
 	}
@@ -123,35 +124,37 @@ func (d *Device) Each(ctx context.Context, n int, do func(i int) error) error {
 	return fanout.Each(ctx, n, ibmad.MaxPerAddress, do)
 }
 
-// EachPort calls do for the index of each port, as [Device.Each] does. A port that
-// fails becomes one of the [Device.Holes], and the others go on. Only the device's
-// silence, or the end of the job, stops them and is returned.
+// EachPort calls do for the index of each port, as [Device.Each] does. If a port fails,
+// its error is kept for [Device.Holes], and the other ports go on. EachPort stops and
+// returns the error only if the device times out or is busy, ctx ends, or the client is
+// closed.
 func (d *Device) EachPort(ctx context.Context, ports []*Port, do func(i int) error) error {
 	return d.Each(ctx, len(ports), func(i int) error { return d.notePort(ctx, ports[i], do(i)) })
 }
 
-// notePort keeps an error that is one port's own, and returns any other.
+// notePort records an error that concerns only this port, and returns any other error.
 func (d *Device) notePort(ctx context.Context, port *Port, err error) error {
 	if err == nil || isSilence(err) || endsJob(ctx, err) {
 		return err
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.holes = append(d.holes, port.Errorf("%w", err))
+	d.unread = append(d.unread, port.Errorf("%w", err))
 	return nil
 }
 
 // Err returns why the device was given up on, or nil.
 func (d *Device) Err() error { return d.err }
 
-// Holes returns the errors of single ports, in their order, and then [Device.Err].
+// Holes returns what could not be read: the errors of single ports, in their order, and
+// then [Device.Err].
 func (d *Device) Holes() []*NodeError {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	holes := slices.Clone(d.holes)
-	slices.SortStableFunc(holes, func(a, b *NodeError) int { return cmp.Compare(a.Port, b.Port) })
+	unread := slices.Clone(d.unread)
+	slices.SortStableFunc(unread, func(a, b *NodeError) int { return cmp.Compare(a.Port, b.Port) })
 	if d.err != nil {
-		holes = append(holes, d.End.Errorf("%w", d.err))
+		unread = append(unread, d.End.Errorf("%w", d.err))
 	}
-	return holes
+	return unread
 }

@@ -37,15 +37,17 @@ func (s *settings) isWhole() bool {
 	return s.start == ByRoute(ibmad.Route{}) && s.maxHops == math.MaxInt
 }
 
-// discovery is how a subnet was found, and what is missing from it but for its conflicts.
+// discovery is the settings with which a subnet was found, and what could not be read.
+// Duplicate GUIDs and LIDs are in Subnet.conflicts.
 type discovery struct {
 	settings
-	holes []*NodeError
+	unread []*NodeError
 }
 
-// partial returns the holes and conflicts of a subnet that was discovered, or nil.
+// partial returns a PartialError with a discovered subnet's unread ports and conflicts,
+// or nil.
 func (s *Subnet) partial(op string) error {
-	return Partial(op, slices.Concat(s.discovery.holes, s.conflicts))
+	return Partial(op, slices.Concat(s.discovery.unread, s.conflicts))
 }
 
 // WithStart starts the discovery at another node than the local one. The M_Key
@@ -108,7 +110,10 @@ func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, e
 	if err != nil {
 		return nil, err
 	}
-	w := &walk{ctx: ctx, pipeline: newPipeline(client), settings: s, nodes: map[ibmad.GUID]*Node{}, sites: map[*Port]*site{}}
+	w := &walk{
+		ctx: ctx, pipeline: newPipeline(client), settings: s,
+		nodes: map[ibmad.GUID]*Node{}, sites: map[*Port]*site{},
+	}
 	if err := w.run(info, route); err != nil {
 		return nil, err
 	}
@@ -118,7 +123,9 @@ func discover(ctx context.Context, client *ibmad.Client, s settings) (*Subnet, e
 // routeToLID finds a directed route to a LID by following the switches'
 // forwarding tables. Devices need not support routes that are part LID and part
 // directed, and this takes only two SMPs for each hop.
-func routeToLID(ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, keys Keys, lid ibmad.LID) (ibmad.Route, error) {
+func routeToLID(
+	ctx context.Context, client *ibmad.Client, local ibmad.LocalPort, keys Keys, lid ibmad.LID,
+) (ibmad.Route, error) {
 	var route ibmad.Route
 	if !lid.IsUnicast() || !local.LID.IsUnicast() {
 		return route, ibmad.ErrNoLID

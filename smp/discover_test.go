@@ -72,10 +72,10 @@ func discover(t *testing.T, fabric *sim.Subnet, options ...smp.Option) (subnet *
 	return subnet, err
 }
 
-func holes(err error) (places []string) {
+func unreadPorts(err error) (places []string) {
 	if partial, ok := errors.AsType[*smp.PartialError](err); ok {
-		for _, hole := range partial.Nodes {
-			places = append(places, fmt.Sprintf("%v[%d]", hole.Node, hole.Port))
+		for _, failure := range partial.Nodes {
+			places = append(places, fmt.Sprintf("%v[%d]", failure.Node, failure.Port))
 		}
 	}
 	return places
@@ -152,7 +152,8 @@ func TestDiscoverFindsDuplicateLIDs(t *testing.T) {
 	lid := hosts[1].Port(1).LID()
 	fabric.SetLID(hosts[2].Port(1), lid)
 	got, err := discover(t, fabric)
-	if !errors.Is(err, smp.ErrDuplicateLID) || len(holes(err)) != 1 || got.PortByLID(lid) != nil || got.PortByLID(lid+1) != nil {
+	if !errors.Is(err, smp.ErrDuplicateLID) || len(unreadPorts(err)) != 1 ||
+		got.PortByLID(lid) != nil || got.PortByLID(lid+1) != nil {
 		t.Errorf("%v; LID %d is %v", err, lid, got.PortByLID(lid))
 	}
 }
@@ -161,7 +162,7 @@ func TestDiscoverGoesAroundTheDead(t *testing.T) {
 	const cables = "h1:1-s1:1 s1:2-s2:1 s1:3-s3:1 s2:2-s4:1 s3:2-s5:1 s5:2-s4:2 s4:3-h2:1 s4:4-h3:1"
 	for _, tc := range []struct {
 		name, victim, trigger string // the victim dies when the trigger gets its first request
-		holes                 []string
+		unread                []string
 		nodes                 string
 	}{
 		{"a host", "h2", "h1", []string{"s4[3]"}, "h1 s1 s2 s3 s4 s5 h3"},
@@ -187,8 +188,9 @@ func TestDiscoverGoesAroundTheDead(t *testing.T) {
 			if !errors.Is(err, ibmad.ErrTimeout) || names(got) != tc.nodes {
 				t.Fatalf("found %s: %v", names(got), err)
 			}
-			if tc.holes != nil && !slices.Equal(holes(err), tc.holes) || tc.holes == nil && !slices.Contains(holes(err), "s2[0]") {
-				t.Errorf("holes: %v", err)
+			if tc.unread != nil && !slices.Equal(unreadPorts(err), tc.unread) ||
+				tc.unread == nil && !slices.Contains(unreadPorts(err), "s2[0]") {
+				t.Errorf("unread: %v", err)
 			}
 			if h3 := got.Nodes[len(got.Nodes)-1]; h3.Port(1).Link().Speed != smp.EDR {
 				t.Errorf("h3 was not read: %+v", h3.Port(1).Info)
@@ -203,7 +205,7 @@ func TestDiscoverStopsAtTheLongestRoute(t *testing.T) {
 		cables += fmt.Sprintf(" s%d:2-s%d:1", i, i+1)
 	}
 	got, err := discover(t, sim.New(wire(cables)))
-	if !errors.Is(err, ibmad.ErrRouteTooLong) || len(got.Nodes) != 64 || !slices.Equal(holes(err), []string{"s63[2]"}) {
+	if !errors.Is(err, ibmad.ErrRouteTooLong) || len(got.Nodes) != 64 || !slices.Equal(unreadPorts(err), []string{"s63[2]"}) {
 		t.Errorf("%d nodes: %v", len(got.Nodes), err)
 	}
 }
@@ -266,7 +268,8 @@ func TestDiscoverWithKeys(t *testing.T) {
 			}
 			far := smp.ByLID(topology.Nodes[5].Port(1).LID())
 			for _, start := range []smp.Address{smp.ByRoute(ibmad.Route{}), far} {
-				if got, err := discover(t, fabric, smp.WithKeys(keys), smp.WithStart(start)); err != nil || !slices.Equal(picture(got), picture(topology)) {
+				if got, err := discover(t, fabric, smp.WithKeys(keys), smp.WithStart(start)); err != nil ||
+					!slices.Equal(picture(got), picture(topology)) {
 					t.Errorf("from %v: %v", start, err)
 				}
 			}

@@ -5,7 +5,7 @@
 // [Set] read and write one attribute of one node, by LID or by directed route, and a
 // [Visit] works on many nodes at once. [NewPortPlan] disables, enables or resets a link.
 //
-// A result may have holes: see [IsPartial].
+// A result may lack the nodes or ports that could not be read: see [IsPartial].
 package smp
 
 //go:generate go run ../internal/codecgen

@@ -67,12 +67,12 @@ func (e *NodeError) Error() string {
 // Unwrap returns the cause.
 func (e *NodeError) Unwrap() error { return e.Err }
 
-// PartialError comes with a result that is good except where it says. [errors.Is]
-// and [errors.As] look at each of its causes. See [IsPartial].
+// PartialError comes with a result that lacks the nodes or ports which the error lists.
+// [errors.Is] and [errors.As] look at each of its causes. See [IsPartial].
 type PartialError struct {
 	Op    string // the job, such as "discover"
 	Nodes []*NodeError
-	Err   error // a cause that is at no one node, or nil
+	Err   error // a cause that belongs to no single node, or nil
 }
 
 // Partial returns a [*PartialError], or nil if there are no errors to list.
@@ -83,7 +83,7 @@ func Partial(op string, nodes []*NodeError) error {
 	return &PartialError{Op: op, Nodes: nodes}
 }
 
-// IsPartial reports whether err labels a result that has holes but can be used.
+// IsPartial reports whether err comes with a result that is incomplete but can be used.
 // With any other error there is no result. That holds in every package:
 //
 //	subnet, err := smp.Discover(ctx, client)

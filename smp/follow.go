@@ -14,7 +14,7 @@ import (
 // While it gets notices it also reads cables in turn, as Watch does. While it gets none
 // it sends nothing, and [FollowerStatus.Polling] says so. It is not safe for concurrent use.
 type Follower struct {
-	watcher       *watcher // the background's, while that runs
+	watcher       *watcher // belongs to the background goroutine while that runs
 	stopFollowing func()
 
 	mu     sync.Mutex
@@ -23,8 +23,9 @@ type Follower struct {
 
 // FollowerStatus is what a [Follower] has learnt.
 type FollowerStatus struct {
-	// Subnet is the last discovery with the changes since, and Holes is nil or its
-	// [*PartialError]. Both are nil while there is no subnet that can be followed.
+	// Subnet is the last discovery with the changes since. Holes is a [*PartialError]
+	// that lists what could not be read, or nil. Both are nil while there is no subnet
+	// that can be followed.
 	Subnet *Subnet
 	Holes  error
 
@@ -72,7 +73,7 @@ func (f *Follower) Discover(ctx context.Context, find func(context.Context) (*Su
 		return nil, errNoFollower
 	}
 	f.pause()
-	w.takeMail() // find will see what these tell of
+	w.takeMail() // find will see the changes that these notices report
 	w.inbox.rest()
 	subnet, err := find(ctx)
 	f.status = FollowerStatus{Downs: f.status.Downs, Noticed: f.status.Noticed}
@@ -129,7 +130,8 @@ func (f *Follower) Status() FollowerStatus {
 	if f.watcher == nil {
 		return FollowerStatus{Polling: errNoFollower}
 	}
-	// First, so that a subnet which is not busy has all that came before.
+	// Read the inbox first, so that a status that is not Busy includes every earlier
+	// notice.
 	noticed, busy, lapse := f.watcher.inbox.state()
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -20,10 +20,11 @@ func TestFollowerLeavesDiscoveriesToItsCaller(t *testing.T) {
 		change  func(*sim.Subnet)
 		want    string
 	}{
-		"a link":              {nil, pull, "2 down, stale false, polling false"},
-		"a part of a subnet":  {[]smp.Option{smp.WithMaxHops(2)}, pull, "0 down, stale true, polling false"},
-		"no manager":          {nil, func(s *sim.Subnet) { s.MoveSM(nil) }, "0 down, stale false, polling true"},
-		"the manager's moved": {nil, func(s *sim.Subnet) { s.MoveSM(s.Node("host-009 mlx5_0").Port(1)) }, "0 down, stale true, polling false"},
+		"a link":             {nil, pull, "2 down, stale false, polling false"},
+		"a part of a subnet": {[]smp.Option{smp.WithMaxHops(2)}, pull, "0 down, stale true, polling false"},
+		"no manager":         {nil, func(s *sim.Subnet) { s.MoveSM(nil) }, "0 down, stale false, polling true"},
+		"the manager's moved": {nil, func(s *sim.Subnet) { s.MoveSM(s.Node("host-009 mlx5_0").Port(1)) },
+			"0 down, stale true, polling false"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

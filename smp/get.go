@@ -8,8 +8,8 @@ import (
 
 // Address says where an SMP goes, and with which M_Key. Addresses are comparable.
 type Address struct {
-	// Key is exported so that fmt hides it: it cannot call the methods of an
-	// unexported field.
+	// Key is exported so that fmt does not print its value: fmt cannot call the methods
+	// of an unexported field.
 	Key ibmad.Key
 
 	route    ibmad.Route
@@ -58,14 +58,18 @@ type Modifier interface {
 //	info, err := smp.Get[smp.PortInfo](ctx, client, smp.ByLID(7), 1)
 //
 // A Get of [PortInfo] asks for the extended speeds, with bit 31 of the modifier.
-func Get[A any, P Attribute[A], M Modifier](ctx context.Context, client *ibmad.Client, to Address, modifier M) (A, error) {
+func Get[A any, P Attribute[A], M Modifier](
+	ctx context.Context, client *ibmad.Client, to Address, modifier M,
+) (A, error) {
 	var reply A
 	err := GetInto(ctx, client, to, modifier, P(&reply))
 	return reply, err
 }
 
 // GetInto is [Get] for an attribute that is chosen at run time, as from [Attributes].
-func GetInto[M Modifier](ctx context.Context, client *ibmad.Client, to Address, modifier M, into ibmad.Attribute) error {
+func GetInto[M Modifier](
+	ctx context.Context, client *ibmad.Client, to Address, modifier M, into ibmad.Attribute,
+) error {
 	q := query{method: ibmad.MethodGet, to: to, modifier: int64(modifier), into: into}
 	return q.do(ctx, client)
 }
@@ -86,7 +90,9 @@ func getterOf(ctx context.Context, client *ibmad.Client) getter {
 //
 // A Set of a [PortInfo] that has extended speeds carries bit 31 in its modifier. An
 // [SL2VLTable] for all of a switch's ports is given 500 ms for each attempt.
-func Set[A any, P Attribute[A], M Modifier](ctx context.Context, client *ibmad.Client, to Address, modifier M, value A) (A, error) {
+func Set[A any, P Attribute[A], M Modifier](
+	ctx context.Context, client *ibmad.Client, to Address, modifier M, value A,
+) (A, error) {
 	var reply A
 	data, err := P(&value).AppendBinary(nil)
 	if err != nil {

@@ -52,7 +52,8 @@ func TestGetErrors(t *testing.T) {
 			t.Errorf("%v port %d: %v", tc.to, tc.port, err)
 		}
 	}
-	if _, err := smp.Set(t.Context(), client, leaf, 1, smp.PortInfo{LMC: 8}); err == nil || !strings.Contains(err.Error(), "LMC: 8 does not fit") {
+	if _, err := smp.Set(t.Context(), client, leaf, 1, smp.PortInfo{LMC: 8}); err == nil ||
+		!strings.Contains(err.Error(), "LMC: 8 does not fit") {
 		t.Errorf("a value that is too wide: %v", err)
 	}
 }

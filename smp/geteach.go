@@ -16,12 +16,13 @@ type Series[A any] struct {
 	Take func(i int, value *A)
 }
 
-// GetEach is a [Visit.Pipe] that reads a series from each device that has not been given
-// up on. It calls one function at a time. A request that fails gives its device up.
-// GetEach itself fails if ctx ends or the client is closed.
+// GetEach is a [Visit.Pipe] that reads a series from each device that has not been
+// given up on. It calls one function at a time. If a request fails, no more are sent to
+// that device. GetEach itself fails if ctx ends or the client is closed.
 //
-// On a large subnet a device's turn can come long after an earlier pass has verified it.
-// To be sure whose values they are, call [Verify] in a later one.
+// On a large subnet a device's turn can come long after an earlier pass has verified
+// it. To be sure that the values came from the right device, call [Verify] in a later
+// pass.
 func GetEach[A any, P Attribute[A]](ctx context.Context, v *Visit, of func(*Device) Series[A]) error {
 	if v == nil || of == nil {
 		return errors.New("GetEach needs a visit and a function")

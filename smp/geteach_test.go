@@ -95,14 +95,14 @@ func TestGetEach(t *testing.T) {
 				if err := readPorts(t.Context(), visit, got); err != nil || time.Since(began) != c.took {
 					t.Fatalf("%v after %v", err, time.Since(began))
 				}
-				want, holes := ports*len(slices.Collect(fabric.Topology().Switches())), visit.Holes()
+				want, unread := ports*len(slices.Collect(fabric.Topology().Switches())), visit.Holes()
 				if c.want != nil {
 					want -= ports - 2
-					if holesOf(visit) != victim || !errors.Is(holes[0], c.want) || len(asked) > ibmad.MaxPerAddress {
-						t.Errorf("holes %v after asking for %v", holes, asked)
+					if unreadNodes(visit) != victim || !errors.Is(unread[0], c.want) || len(asked) > ibmad.MaxPerAddress {
+						t.Errorf("unread %v after asking for %v", unread, asked)
 					}
-				} else if holes != nil {
-					t.Error(holes)
+				} else if unread != nil {
+					t.Error(unread)
 				}
 				if len(got) != want || slices.Max(slices.Collect(maps.Values(got))) != 1 {
 					t.Errorf("got %d ports, want each of %d once", len(got), want)
@@ -127,7 +127,7 @@ func TestGetEachEnds(t *testing.T) {
 			defer cancel()
 			time.AfterFunc(5*time.Millisecond, func() { end(client, cancel) })
 			if err := readPorts(ctx, visit, map[*smp.Port]int{}); !errors.Is(err, want) || visit.Holes() != nil {
-				t.Errorf("got %v and holes %v, want %v", err, visit.Holes(), want)
+				t.Errorf("got %v and unread %v, want %v", err, visit.Holes(), want)
 			}
 		})
 	}
@@ -140,9 +140,12 @@ func TestGetEachRefusesBadSeries(t *testing.T) {
 		t.Errorf("with no functions: %v after %d MADs", err, client.Stats().Sent)
 	}
 	err = smp.GetEach(t.Context(), visit, func(*smp.Device) smp.Series[ibmad.ClassPortInfo] {
-		return smp.Series[ibmad.ClassPortInfo]{Len: 9, Modifier: func(int) ibmad.Modifier { return 0 }, Take: func(int, *ibmad.ClassPortInfo) {}}
+		return smp.Series[ibmad.ClassPortInfo]{
+			Len: 9, Modifier: func(int) ibmad.Modifier { return 0 }, Take: func(int, *ibmad.ClassPortInfo) {},
+		}
 	})
-	if holes := visit.Holes(); err != nil || len(holes) == 0 || !errors.Is(holes[0], ibmad.ErrWrongClass) || client.Stats().Sent != 0 {
-		t.Errorf("with another class: %v, %v", err, holes)
+	if unread := visit.Holes(); err != nil || len(unread) == 0 ||
+		!errors.Is(unread[0], ibmad.ErrWrongClass) || client.Stats().Sent != 0 {
+		t.Errorf("with another class: %v, %v", err, unread)
 	}
 }

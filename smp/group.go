@@ -16,7 +16,7 @@ type MulticastGroup struct {
 
 // GroupMember is one port of a [MulticastGroup].
 type GroupMember struct {
-	Port      ibmad.GUID // of a virtual function, its own
+	Port      ibmad.GUID // for a virtual function, the function's own GUID
 	JoinState uint8      // the Join constants
 }
 

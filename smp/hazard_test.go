@@ -21,9 +21,10 @@ func TestGate(t *testing.T) {
 		want    error
 		text    string
 	}{
-		"no hazards":  {NewGate(nil), nil, nil, ""},
-		"zero":        {Gate{}, []ApplyOption{WithForce()}, errs.NoPlan, errs.NoPlan.Error()},
-		"refused":     {gate, []ApplyOption{nil}, ErrUnsafe, "the plan is unsafe: credit-loop: credit loops: 1; subnet-manager: one runs"},
+		"no hazards": {NewGate(nil), nil, nil, ""},
+		"zero":       {Gate{}, []ApplyOption{WithForce()}, errs.NoPlan, errs.NoPlan.Error()},
+		"refused": {gate, []ApplyOption{nil}, ErrUnsafe,
+			"the plan is unsafe: credit-loop: credit loops: 1; subnet-manager: one runs"},
 		"one allowed": {gate, []ApplyOption{WithAllow(loop.Kind)}, ErrUnsafe, "the plan is unsafe: subnet-manager: one runs"},
 		"all allowed": {gate, []ApplyOption{WithAllow(loop.Kind), WithAllow("other", manager.Kind)}, nil, ""},
 		"forced":      {gate, []ApplyOption{WithForce()}, nil, ""},

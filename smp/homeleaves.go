@@ -24,7 +24,7 @@ func (s *Subnet) HomeLeaves(devices ...string) map[string]*Node {
 			}
 		}
 	}
-	if len(keys) > 0 && len(homes) < len(c.hosts) { // Hosts that have lost a leaf have no neighbor with the device.
+	if len(keys) > 0 && len(homes) < len(c.hosts) { // If a whole leaf is lost, no neighbor of its hosts has the device.
 		for _, gap := range c.gaps() {
 			lacksOne := slices.ContainsFunc(gap.Missing, func(m MissingPort) bool {
 				return slices.Contains(keys, deviceKey(m.Like.Node.DeviceName()))

@@ -50,7 +50,8 @@ type cabledHost struct {
 	stem  string  // the name without its digits, which hosts of one purpose tend to share
 }
 
-// maxHostPorts bounds the cost of comparing two hosts. A name that more ports have is no one computer's.
+// maxHostPorts bounds the cost of comparing two hosts. A name that more ports share
+// cannot be that of one computer.
 const maxHostPorts = 128
 
 func newHostCabling(s *Subnet) *hostCabling {
@@ -177,8 +178,9 @@ func (c *hostCabling) useOf(leaf *Node, kind *hostKind) leafUse {
 // nothing of what the hosts are for.
 func (k *hostKind) hasNoCommonStem() bool { return 2*len(k.stems) > len(k.hosts) }
 
-// usualNeighbor returns the cabling that is usual on a host's leaves, among some.
-// It prefers hosts with names like the host's. It is nil if there are none.
+// usualNeighbor returns the most usual layout on a host's leaves, of those that among
+// accepts. It prefers hosts with names like the host's. It returns nil if there is
+// none.
 func (c *hostCabling) usualNeighbor(h *cabledHost, among func(*hostLayout) bool) (usual *hostLayout) {
 	var best [5]int
 	var seen []*hostLayout

@@ -38,7 +38,8 @@ type MissingPort struct {
 // Adapters that have no [Node.HostName] are not judged.
 func (s *Subnet) HostGaps() []HostGap { return newHostCabling(s).gaps() }
 
-// shortfall sets a host beside a model, which is the cabling of hosts with more ports.
+// shortfall compares a host with a model, which is the cabling of hosts with more
+// ports.
 type shortfall struct {
 	host    *cabledHost
 	model   *hostLayout
@@ -100,8 +101,8 @@ func (c *hostCabling) compareWithNeighbors(h *cabledHost) *shortfall {
 	}
 	sameLeaf := func(own, other int) bool { return h.leaves[own] == model.leaves[other] }
 	sameSlot := func(own, other int) bool { return h.kind.slots[own] == model.kind.slots[other] }
-	// The leaf counts for more than the name. When a card drops off the bus, the driver
-	// gives its name to the next.
+	// The leaf is a better guide than the device's name. When a card drops off the bus,
+	// the driver gives its name to the next card.
 	return newShortfall(h, model, func(own, other int) bool { return sameLeaf(own, other) && sameSlot(own, other) },
 		sameLeaf, sameSlot)
 }

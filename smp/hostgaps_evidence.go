@@ -11,9 +11,10 @@ const (
 	strongEvidence
 )
 
-// isInRun reports whether the hosts next to one by name have the same slots. Hosts that are
-// built alike are numbered in a row, and faults are scattered. Two in the midst of others
-// are no run, since one split cable serves two hosts.
+// isInRun reports whether the hosts before or after host i, in the order of names, have
+// the same slots. Hosts that are built alike are numbered in a row, while faults are
+// scattered. Two such hosts in the midst of others are not a run, since one split cable
+// serves two hosts.
 func (c *hostCabling) isInRun(i int) bool {
 	hasStem := func(at int) bool { return at >= 0 && at < len(c.hosts) && c.hosts[at].stem == c.hosts[i].stem }
 	isAlike := func(at int) bool { return hasStem(at) && c.hosts[at].kind == c.hosts[i].kind }
@@ -33,7 +34,7 @@ func (s *shortfall) evidence(inRun bool) evidence {
 	have, lack := full.stems[h.stem], h.kind.stems[h.stem]
 	keepsMost, keepsHalf := len(s.matches) > len(s.missing), len(s.matches) == len(s.missing)
 	limit := strongEvidence
-	if have == 0 { // The name does not say that the host is one of them.
+	if have == 0 { // No host that has all the ports has a name like this one's.
 		have, lack = len(full.hosts), len(h.kind.hosts)
 		switch {
 		case !keepsMost && (!keepsHalf || !full.hasNoCommonStem()):

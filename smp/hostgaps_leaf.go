@@ -65,8 +65,9 @@ func (c *hostCabling) sharesLeaves(h *cabledHost, kind *hostKind) bool {
 	return 2*shared > len(h.leaves)
 }
 
-// countUnits returns how many sets of leaves some hosts of one kind are on. It takes the
-// slot that is on the fewest, because each stray cable adds a leaf to its slot.
+// countUnits returns how many sets of leaves some hosts of one kind are on. It counts
+// the leaves of the slot that has the fewest, because each stray cable adds a leaf to
+// its slot.
 func countUnits(hosts []*cabledHost) int {
 	units := len(hosts)
 	for slot := range hosts[0].leaves {
@@ -97,7 +98,8 @@ func (s *shortfall) evidenceOfLostLeaf(lacking, whole int) evidence {
 			lost = append(lost, leaf)
 		}
 	}
-	sharesLostLeaf := slices.ContainsFunc(s.matches, func(kept int) bool { return slices.Contains(lost, s.model.leaves[kept]) })
+	isLost := func(kept int) bool { return slices.Contains(lost, s.model.leaves[kept]) }
+	sharesLostLeaf := slices.ContainsFunc(s.matches, isLost)
 	keepsMost, size, usualSize := len(s.matches) > len(s.missing), len(s.host.hosts), len(s.model.hosts)
 	switch {
 	case sharesLostLeaf || usualSize < 2 || lacking > whole:

@@ -21,7 +21,8 @@ func (c *hostCabling) likelyPort(s *shortfall, slot int) *Port {
 
 func isFree(p *Port) bool { return p.Num != 0 && p.Peer == nil && p.Info.State <= StateDown }
 
-// hasStranger reports whether a port of a switch has a link to what may be any host's adapter.
+// hasStranger reports whether a switch port has a link to an unnamed adapter, or to a
+// node that did not answer.
 func (c *hostCabling) hasStranger(p *Port) bool {
 	if p.Peer == nil {
 		return p.Num != 0 && !isFree(p)

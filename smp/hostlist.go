@@ -24,10 +24,11 @@ var (
 
 // ParseHostList returns the names in a list of hosts, in order and each once.
 //
-// It takes Slurm's lists, such as "gpu[001-004,007],login1" and "rack[1-2]-node[01-16]",
-// in which zeros pad to the width as written. Commas, spaces and line ends part the
-// names. As in MPI's host files, ":4" or "slots=4" may follow a name, and # starts a
-// comment. A device may follow too: "gpu[1-2] mlx5_0" gives "gpu1 mlx5_0" and "gpu2 mlx5_0".
+// It takes Slurm's lists, such as "gpu[001-004,007],login1" and
+// "rack[1-2]-node[01-16]", in which zeros pad to the width as written. Commas, spaces
+// and line ends separate the names. As in MPI's host files, ":4" or "slots=4" may
+// follow a name, and # starts a comment. A device may follow too: "gpu[1-2] mlx5_0"
+// gives "gpu1 mlx5_0" and "gpu2 mlx5_0".
 //
 // A list with no host, or with more than [MaxHosts], is an error.
 func ParseHostList(text string) ([]string, error) {

@@ -40,8 +40,8 @@ func expandRanges(pattern string) ([]string, error) {
 	return names, nil
 }
 
-// splitRanges returns the choices for each part of a name. Text and numbers take
-// turns, with text first and last.
+// splitRanges returns the choices for each part of a name. Text and numbers alternate,
+// with text first and last.
 func splitRanges(pattern string) (parts [][]string, _ error) {
 	for count := 1; ; {
 		text, rest, opened := strings.Cut(pattern, "[")
@@ -60,7 +60,7 @@ func splitRanges(pattern string) (parts [][]string, _ error) {
 	}
 }
 
-// numbersIn returns the numbers of "01-03,07", which may be at most limit.
+// numbersIn returns the numbers of "01-03,07". It fails if there are more than limit.
 func numbersIn(ranges string, limit int) (numbers []string, _ error) {
 	for text := range strings.SplitSeq(ranges, ",") {
 		first, last, isRange := strings.Cut(text, "-")

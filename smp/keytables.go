@@ -19,9 +19,11 @@ func PKeyTableSize(ctx context.Context, client *ibmad.Client, to Address, port i
 	return int(info.PartitionEnforcementCap), err
 }
 
-// ReadPKeys returns a port's whole P_Key table, its empty entries too. The size is
-// that of [PKeyTableSize]. Only a switch looks at the port's number.
-func ReadPKeys(ctx context.Context, client *ibmad.Client, to Address, port ibmad.PortNum, size int) ([]ibmad.PKey, error) {
+// ReadPKeys returns a port's whole P_Key table, its empty entries too. The size is that
+// of [PKeyTableSize]. Only a switch uses the port's number.
+func ReadPKeys(
+	ctx context.Context, client *ibmad.Client, to Address, port ibmad.PortNum, size int,
+) ([]ibmad.PKey, error) {
 	return readBlocks(size, func(index uint16) ([]ibmad.PKey, error) {
 		block, err := Get[PKeyBlock](ctx, client, to, PKeyModifier(port, index))
 		return block.PKeys[:], err

@@ -11,7 +11,11 @@ import (
 func TestWholeTables(t *testing.T) {
 	client, subnet := demoClient(t)
 	ctx, leaf := t.Context(), subnet.Origin.Peer.Node
-	for port, want := range map[*smp.Port]uint16{subnet.Origin: subnet.Origin.Node.PartitionCap, leaf.Port(0): leaf.PartitionCap, leaf.Port(2): leaf.Switch.PartitionEnforcementCap} {
+	for port, want := range map[*smp.Port]uint16{
+		subnet.Origin: subnet.Origin.Node.PartitionCap,
+		leaf.Port(0):  leaf.PartitionCap,
+		leaf.Port(2):  leaf.Switch.PartitionEnforcementCap,
+	} {
 		to, last := port.Address(), want-1
 		var block smp.PKeyBlock
 		block.PKeys[last%32] = 0x8123
@@ -22,7 +26,8 @@ func TestWholeTables(t *testing.T) {
 			t.Errorf("%v has %v, want %d entries: %v", port, keys, want, err)
 		}
 	}
-	if keys, err := smp.ReadPKeys(ctx, client, subnet.Origin.Address(), 0, 60000); keys != nil || !errors.Is(err, ibmad.StatusInvalidField) {
+	if keys, err := smp.ReadPKeys(ctx, client, subnet.Origin.Address(), 0, 60000); keys != nil ||
+		!errors.Is(err, ibmad.StatusInvalidField) {
 		t.Errorf("past the table's end: %v, %v", keys, err)
 	}
 	guids, err := smp.ReadGUIDs(ctx, client, subnet.Origin.Address())

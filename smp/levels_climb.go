@@ -2,9 +2,9 @@ package smp
 
 import "slices"
 
-// climb ranks the switches that the leaves reach, level by level. A switch that is
-// next to a level may be above it, or below it with no hosts to show that, as a new leaf
-// or pod is. It returns, by index, which switches it found on the way up.
+// climb ranks the switches that the leaves reach, level by level. A neighbor of one
+// level may be above that level. It may also be below it, like a new leaf or pod that
+// has no hosts yet. climb returns, by index, which switches it found on the way up.
 func (g switchGraph) climb(leaves switchGraph) (placed []bool) {
 	g.unrank()
 	for _, v := range leaves {
@@ -32,9 +32,9 @@ type climber struct {
 	shared []int // zero between the calls of likeness
 }
 
-// divide tells the switches that are above the last level from those that hang below it.
-// A level is there to join the parts below it, so a switch that does that is above.
-// Any other switch goes with the switches that it is cabled like.
+// divide separates the switches that are above the last level from those that hang
+// below it. A switch that joins two parts of the levels below is above. Any other
+// switch goes with the switches whose cabling is most like its own.
 func (c climber) divide(next switchGraph) (above, below switchGraph) {
 	for _, v := range next {
 		c.placed[v.index] = c.joinsParts(v) || v.isInsideDirector()
@@ -75,9 +75,10 @@ func (c climber) joinsParts(v *vertex) bool {
 func (v *vertex) isInsideDirector() bool {
 	system := v.node.SystemGUID
 	isOutside := func(b bundle) bool { return b.to.node.SystemGUID != system }
-	return system != 0 && !slices.ContainsFunc(v.bundles, isOutside) && slices.ContainsFunc(v.bundles, func(line bundle) bool {
-		return slices.ContainsFunc(line.to.bundles, func(b bundle) bool { return b.to.level == v.level-2 && isOutside(b) })
-	})
+	return system != 0 && !slices.ContainsFunc(v.bundles, isOutside) &&
+		slices.ContainsFunc(v.bundles, func(line bundle) bool {
+			return slices.ContainsFunc(line.to.bundles, func(b bundle) bool { return b.to.level == v.level-2 && isOutside(b) })
+		})
 }
 
 // likeness compares v's neighbors on the last level with those of other switches. It

@@ -2,10 +2,10 @@ package smp
 
 import "slices"
 
-// rankAsTree finds the leaves, and climbs from them. Hosts alone do not make a leaf:
-// a core with a few storage hosts is told from a half-filled leaf only by the pods that
-// it joins. So the fullest switches become leaves first, and those with fewer hosts
-// follow only if the climb has found them no place higher up.
+// rankAsTree finds the leaves, and climbs from them. Not every switch with hosts is a
+// leaf: a core with a few storage hosts differs from a half-filled leaf only in that it
+// joins pods. So the fullest switches become leaves first. Those with fewer hosts
+// follow only if the climb has not placed them higher up.
 func (g switchGraph) rankAsTree() {
 	var leaves switchGraph
 	waiting := g.mayBeLeaves()

@@ -54,18 +54,22 @@ func TestLevelsOfTrees(t *testing.T) {
 		levels := subnet.Levels()
 		for sw := range subnet.Switches() {
 			kind, _, _ := strings.Cut(sw.Name(), "-")
-			if want := slices.Index([]string{"leaf", "spine", "core"}, kind); levels.Of(sw) != want || !slices.Contains(levels.Switches[want], sw) {
+			if want := slices.Index([]string{"leaf", "spine", "core"}, kind); levels.Of(sw) != want ||
+				!slices.Contains(levels.Switches[want], sw) {
 				t.Fatalf("%s: %v is on level %d", name, sw, levels.Of(sw))
 			}
 		}
-		if !levels.IsTree || !slices.Equal(levels.Roots(), levels.Switches[len(levels.Switches)-1]) || levels.Of(subnet.Origin.Node) != -1 {
+		if !levels.IsTree || !slices.Equal(levels.Roots(), levels.Switches[len(levels.Switches)-1]) ||
+			levels.Of(subnet.Origin.Node) != -1 {
 			t.Errorf("%s: tree %v with roots %v", name, levels.IsTree, levels.Roots())
 		}
 	}
 }
 
 func TestOtherShapesAreNoTrees(t *testing.T) {
-	for name, subnet := range map[string]*smp.Subnet{"torus": sim.Torus([]int{4, 4}, 1), "dragonfly": sim.Dragonfly(5, 4, 2), "random": sim.Random(1, 50, 400)} {
+	for name, subnet := range map[string]*smp.Subnet{
+		"torus": sim.Torus([]int{4, 4}, 1), "dragonfly": sim.Dragonfly(5, 4, 2), "random": sim.Random(1, 50, 400),
+	} {
 		if subnet.Levels().IsTree {
 			t.Errorf("a %s is a tree", name)
 		}

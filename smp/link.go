@@ -168,8 +168,8 @@ func (b speedBits) fastest() Speed {
 	return 0
 }
 
-// speedBits returns the port's speed fields, without those that its capabilities
-// do not vouch for.
+// speedBits returns the port's speed fields. It leaves out a field if the port lacks
+// the capability that makes the field valid.
 func (p *Port) speedBits() (active, supported speedBits) {
 	info, caps := &p.Info, &p.EndPort().Info
 	active[baseSpeed], supported[baseSpeed] = info.LinkSpeedActive, info.LinkSpeedSupported

@@ -16,10 +16,14 @@ func TestLinkFromPortInfo(t *testing.T) {
 	}{
 		{"unknown", smp.PortInfo{}, smp.PortInfo{}, "?????", 0},
 		{"DDR", smp.PortInfo{}, smp.PortInfo{LinkWidthActive: 8, LinkSpeedActive: 2}, "12xDDR", 60},
-		{"no capability", smp.PortInfo{}, smp.PortInfo{Capabilities: ext, LinkWidthActive: 2, LinkSpeedActive: 4, LinkSpeedExtActive: 2}, "4xQDR", 40},
-		{"HDR100", smp.PortInfo{Capabilities: ext}, smp.PortInfo{LinkWidthActive: 16, LinkSpeedActive: 4, LinkSpeedExtActive: 4}, "2xHDR", 100},
-		{"no second capability", smp.PortInfo{Capabilities: second}, smp.PortInfo{LinkWidthActive: 2, LinkSpeedExtActive: 8, LinkSpeedExt2Active: 1}, "4xNDR", 400},
-		{"XDR", smp.PortInfo{Capabilities: second, Capabilities2: 0x800}, smp.PortInfo{LinkWidthActive: 2, LinkSpeedExtActive: 8, LinkSpeedExt2Active: 1}, "4xXDR", 800},
+		{"no capability", smp.PortInfo{},
+			smp.PortInfo{Capabilities: ext, LinkWidthActive: 2, LinkSpeedActive: 4, LinkSpeedExtActive: 2}, "4xQDR", 40},
+		{"HDR100", smp.PortInfo{Capabilities: ext},
+			smp.PortInfo{LinkWidthActive: 16, LinkSpeedActive: 4, LinkSpeedExtActive: 4}, "2xHDR", 100},
+		{"no second capability", smp.PortInfo{Capabilities: second},
+			smp.PortInfo{LinkWidthActive: 2, LinkSpeedExtActive: 8, LinkSpeedExt2Active: 1}, "4xNDR", 400},
+		{"XDR", smp.PortInfo{Capabilities: second, Capabilities2: 0x800},
+			smp.PortInfo{LinkWidthActive: 2, LinkSpeedExtActive: 8, LinkSpeedExt2Active: 1}, "4xXDR", 800},
 	} {
 		node := smp.NewNode(smp.NodeInfo{Type: smp.Switch, NumPorts: 1})
 		node.Port(0).Info, node.Port(1).Info = tc.port0, tc.info

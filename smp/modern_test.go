@@ -75,7 +75,8 @@ func TestRoutesAdaptively(t *testing.T) {
 		{name: "on", quirks: sim.AdaptiveRouting, vendor: 0x2c9, want: true},
 		{name: "on, from a file with no vendor", quirks: sim.AdaptiveRouting, want: true},
 		{name: "another vendor is not asked", quirks: sim.AdaptiveRouting, vendor: 0x1175},
-		{name: "refused", quirks: sim.AdaptiveRouting, vendor: 0x2c9, hook: func(sim.Request) sim.Fault { return sim.Fault{Status: ibmad.StatusUnsupportedAttribute} }},
+		{name: "refused", quirks: sim.AdaptiveRouting, vendor: 0x2c9,
+			hook: func(sim.Request) sim.Fault { return sim.Fault{Status: ibmad.StatusUnsupportedAttribute} }},
 		{name: "ignored", vendor: 0x2c9, hook: func(r sim.Request) sim.Fault { return sim.Fault{Drop: r.Attribute == id} }},
 		{name: "dead", vendor: 0x2c9, hook: func(sim.Request) sim.Fault { return sim.Fault{Drop: true} }, err: ibmad.ErrTimeout},
 	} {
@@ -88,7 +89,8 @@ func TestRoutesAdaptively(t *testing.T) {
 			client := ibmad.NewClient(fabric.Attach())
 			defer client.Close()
 			sw := smp.NewNode(smp.NodeInfo{Type: smp.Switch, VendorID: c.vendor})
-			if got, err := smp.RoutesAdaptively(t.Context(), client, smp.ByRoute(ibmad.NewRoute(1)), sw); got != c.want || !errors.Is(err, c.err) {
+			if got, err := smp.RoutesAdaptively(t.Context(), client, smp.ByRoute(ibmad.NewRoute(1)), sw); got != c.want ||
+				!errors.Is(err, c.err) {
 				t.Errorf("%s: %v, %v", c.name, got, err)
 			}
 		})

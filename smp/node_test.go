@@ -29,11 +29,14 @@ func TestNamesStayText(t *testing.T) {
 
 func TestPortByLID(t *testing.T) {
 	nodes := wire("h1:1-s1:1 h2:1-s1:2 h3:1-s1:3 h4:1-s1:4 h5:1-s1:5").Nodes
-	for i, info := range []smp.PortInfo{{LID: 4, LMC: 2}, {LID: 1}, {LID: 0xffff, LMC: 1}, {LID: 0xffff}, {}, {LID: 0xbfff, LMC: 7}} {
+	infos := []smp.PortInfo{{LID: 4, LMC: 2}, {LID: 1}, {LID: 0xffff, LMC: 1}, {LID: 0xffff}, {}, {LID: 0xbfff, LMC: 7}}
+	for i, info := range infos {
 		nodes[i].Port(1).EndPort().Info = info
 	}
 	subnet := smp.NewSubnet(nodes)
-	for lid, want := range map[ibmad.LID]string{0: "none", 1: "s1[0]", 3: "none", 4: "h1[1]", 7: "h1[1]", 8: "none", 0xbfff: "h5[1]", 0xffff: "none"} {
+	for lid, want := range map[ibmad.LID]string{
+		0: "none", 1: "s1[0]", 3: "none", 4: "h1[1]", 7: "h1[1]", 8: "none", 0xbfff: "h5[1]", 0xffff: "none",
+	} {
 		if got := subnet.PortByLID(lid).String(); got != want {
 			t.Errorf("LID %d is %s, want %s", lid, got, want)
 		}
@@ -47,7 +50,7 @@ func TestPartialError(t *testing.T) {
 	port := wire("s1:7-h1:1").Nodes[0].Port(7)
 	var nodes []*smp.NodeError
 	if err := smp.Partial("job", nodes); err != nil {
-		t.Errorf("with no holes: %v", err)
+		t.Errorf("with nothing unread: %v", err)
 	}
 	for range 12 {
 		nodes = append(nodes, port.Errorf("%w", ibmad.ErrTimeout))

@@ -93,7 +93,7 @@ type SwitchInfo struct {
 	DefaultMulticastPrimary    ibmad.PortNum `ib:"72,8"`
 	DefaultMulticastNotPrimary ibmad.PortNum `ib:"80,8"`
 	LifeTimeValue              uint8         `ib:"88,5"`
-	PortStateChange            bool          `ib:"93,1"` // a Set of true clears it, and hides the change from the subnet manager
+	PortStateChange            bool          `ib:"93,1"` // a Set of true clears it, so the SM misses the change
 	OptimizedSL2VL             uint8         `ib:"94,2"` // bit 0: one Set can program many SL2VL tables
 	LIDsPerPort                uint16        `ib:"96,16"`
 	PartitionEnforcementCap    uint16        `ib:"112,16"`

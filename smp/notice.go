@@ -18,9 +18,9 @@ type Subscription interface {
 	// Notices yields each notice once, in the order of arrival, until ctx ends or
 	// the subscription is closed. A later call goes on where the last one stopped.
 	//
-	// An error does not end it, unless it matches [ibmad.ErrClosed]. Any but
-	// [ErrNoticesMissed] says that no notices arrive for now, and why;
-	// ErrNoticesMissed follows once they do again.
+	// An error does not end the sequence, unless it matches [ibmad.ErrClosed]. Any error
+	// other than [ErrNoticesMissed] says that no notices arrive for now, and why.
+	// ErrNoticesMissed follows once they arrive again.
 	Notices(ctx context.Context) iter.Seq2[Notice, error]
 
 	// Close ends the subscription. Closing its client does so too.
@@ -53,8 +53,10 @@ const (
 var trapNames = map[Trap]string{
 	TrapPortUp: "port up", TrapPortDown: "port down", TrapGroupCreated: "group created", TrapGroupDeleted: "group deleted",
 	TrapLinkChanged: "link changed", TrapLinkErrors: "link errors", TrapBufferOverrun: "buffer overrun",
-	TrapFlowControlTimeout: "flow control timeout", TrapPortChanged: "port changed", TrapSystemImageChanged: "system image changed",
-	TrapBadMKey: "bad M_Key", TrapBadPKey: "bad P_Key", TrapBadQKey: "bad Q_Key", TrapBadSwitchPKey: "bad P_Key at a switch",
+	TrapFlowControlTimeout: "flow control timeout",
+	TrapPortChanged:        "port changed", TrapSystemImageChanged: "system image changed",
+	TrapBadMKey: "bad M_Key", TrapBadPKey: "bad P_Key", TrapBadQKey: "bad Q_Key",
+	TrapBadSwitchPKey: "bad P_Key at a switch",
 }
 
 // String returns a few words, such as "link changed", or else "trap" and the number.

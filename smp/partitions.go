@@ -43,7 +43,8 @@ type PKeyTable struct {
 	// A switch port that enforces partitions drops the packets that match none of its
 	// keys: those that come in, those that go out, or both.
 	Inbound, Outbound bool
-	// CanEnforce is true for a port of a switch that has said that it is able to do so.
+	// CanEnforce is true for a port of a switch that reports that it can enforce
+	// partitions.
 	CanEnforce bool
 }
 
@@ -177,7 +178,8 @@ func (t PKeyTables) Of(port *Port) (PKeyTable, bool) {
 	return t[port], ok
 }
 
-// own returns the key of the map for a port of any discovery, or else the port and false.
+// own returns the map's key for a port of any discovery. If there is none, it returns
+// the given port and false.
 func (t PKeyTables) own(port *Port) (*Port, bool) {
 	if _, ok := t[port]; ok || port == nil {
 		return port, ok

@@ -63,12 +63,14 @@ func TestSharedPartitions(t *testing.T) {
 		"not enforced":           {keys(full), keys(full), keys(0xffff), true},
 		"stopped on the way in":  {keys(full), keys(full), in(0xffff), false},
 		"stopped on the way out": {keys(full), keys(full), out(0xffff), false},
-		"a limited host":         {keys(limited), keys(full), smp.PKeyTable{Keys: []ibmad.PKey{limited}, Inbound: true, Outbound: true}, true},
+		"a limited host": {keys(limited), keys(full),
+			smp.PKeyTable{Keys: []ibmad.PKey{limited}, Inbound: true, Outbound: true}, true},
 		"a host that claims all": {keys(full), keys(limited), in(limited), false},
 	} {
 		tables := smp.PKeyTables{a: test.a, b: test.b, a.Peer: test.switchOfA, b.Peer: {}}
 		there, err := tables.Shared(a, b)
-		if back, _ := tables.Shared(b, a); err != nil || slices.Equal(there, []ibmad.PKey{limited}) != test.talk || !slices.Equal(there, back) {
+		if back, _ := tables.Shared(b, a); err != nil || slices.Equal(there, []ibmad.PKey{limited}) != test.talk ||
+			!slices.Equal(there, back) {
 			t.Errorf("%s: %v and %v, %v", name, there, back, err)
 		}
 	}
@@ -110,7 +112,7 @@ func TestReadPKeyTables(t *testing.T) {
 		fabric.Kill(fabric.Node("host-008 mlx5_0"))
 		for _, subnet := range []*smp.Subnet{discovered, saved} {
 			tables, err := smp.ReadPKeyTables(ctx, client, subnet)
-			if holes, ok := errors.AsType[*smp.PartialError](err); !ok || len(holes.Nodes) != 1 {
+			if unread, ok := errors.AsType[*smp.PartialError](err); !ok || len(unread.Nodes) != 1 {
 				t.Fatal(err)
 			}
 			for port := range subnet.Ports() {

@@ -6,12 +6,14 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// underWay is the number of requests above which a job starts on no further switch. They
-// fill the client's window, and the state of thousands would not stay in the CPU's cache.
+// underWay is the number of pending requests above which a job starts on no further
+// switch. So many fill the client's window, and the state of thousands would not fit
+// the CPU's cache.
 const underWay = 3 * ibmad.DefaultMaxSMPs / 2
 
-// tasksPerDevice is one while other work waits. A device answers one SMP at a time,
-// so a second spends most of its place in the client's window waiting there.
+// tasksPerDevice returns how many SMPs one device may have pending. That is one while
+// other work waits: a device answers one SMP at a time, so a second SMP would mostly
+// take up room in the client's window.
 func tasksPerDevice(p *pipeline) int {
 	if p.Len() >= ibmad.DefaultMaxSMPs {
 		return 1
@@ -25,12 +27,12 @@ type pipeline struct {
 	spare []*piped
 }
 
-// piped is a query in a pipeline. It is used again, since a job can have millions.
+// piped is a query in a pipeline. It is reused, since a job can have millions.
 type piped struct {
 	query
 	pipeline *pipeline
 	then     func(error)
-	onReply  func(ibmad.Reply, error) // its method answered
+	onReply  func(ibmad.Reply, error) // the method value of answered, allocated once
 	room     [dataSize]byte           // for the data of a Set
 }
 
@@ -41,7 +43,7 @@ func (p *pipeline) get(to Address, modifier int64, into ibmad.Attribute, then fu
 	p.add(to, modifier, nil, into, then)
 }
 
-// add is get that sends a Set if it is given a value.
+// add is like get, but sends a Set if value is not nil.
 func (p *pipeline) add(to Address, modifier int64, value, into ibmad.Attribute, then func(error)) {
 	var q *piped
 	if last := len(p.spare) - 1; last >= 0 {
@@ -63,7 +65,7 @@ func (p *pipeline) add(to Address, modifier int64, value, into ibmad.Attribute, 
 func (q *piped) send(failure error) {
 	request, err := q.request()
 	if err := cmp.Or(failure, err); err != nil {
-		q.pipeline.Add(nil, func(ibmad.Reply, error) { q.finish(err) }) // in its turn, as any other error
+		q.pipeline.Add(nil, func(ibmad.Reply, error) { q.finish(err) }) // reported in order, like any other error
 	} else {
 		q.pipeline.Add(&request, q.onReply)
 	}

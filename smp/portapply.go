@@ -13,7 +13,8 @@ import (
 // made for. Discover and plan again.
 var ErrLinksChanged = errors.New("the links have changed since the plan was made")
 
-// portJob is what a [PortPlan] was judged for. Its user cannot change it.
+// portJob is the action and the routes for which a [PortPlan] was checked. The plan's
+// user cannot change them.
 type portJob struct {
 	action PortAction
 	port   *Port
@@ -112,10 +113,10 @@ func (j portJob) setState(ctx context.Context, client *ibmad.Client, info PortIn
 	return err
 }
 
-// acceptedLID returns a LID that a Set of PortInfo may carry. A port that no manager has set
-// up shows 0 or 0xFFFF, but a device refuses to be given those. The stand-in is the one that
-// ibportstate uses. It carries no traffic: the link is not active until a manager, which gives
-// out the LIDs anew, has set the port up.
+// acceptedLID returns a LID that a Set of PortInfo may carry. A port that no manager
+// has set up shows 0 or 0xFFFF, but a device refuses to be given those. The substitute
+// is the one that ibportstate uses. It carries no traffic: the link is not active until
+// a manager, which gives out the LIDs anew, has set the port up.
 func acceptedLID(lid ibmad.LID) ibmad.LID {
 	const standIn = 0x1234
 

@@ -150,7 +150,8 @@ const (
 
 // String returns the IBA's name for the state.
 func (s PhysState) String() string {
-	return nameOf(s, "PhysState", "", "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp", "LinkErrorRecovery", "PhyTest")
+	return nameOf(s, "PhysState", "", "Sleep", "Polling", "Disabled", "PortConfigurationTraining",
+		"LinkUp", "LinkErrorRecovery", "PhyTest")
 }
 
 // MarshalText returns the same text as [PhysState.String].

@@ -24,7 +24,7 @@ const (
 const (
 	HazardOwnLink       HazardKind = "own-link"        // it is the cable of our own port
 	HazardManagerCutOff HazardKind = "manager-cut-off" // a subnet manager would be cut off from us
-	HazardNodesCutOff   HazardKind = "nodes-cut-off"   // so would nodes other than one host on the cable
+	HazardNodesCutOff   HazardKind = "nodes-cut-off"   // nodes other than one host on the cable would be cut off
 	HazardUnknownPeer   HazardKind = "unknown-peer"    // the link is up, and what it leads to is not known
 )
 
@@ -56,18 +56,19 @@ type PortPlan struct {
 }
 
 // NewPortPlan plans an action on the cable in a port. The subnet must come from
-// [Discover], and the port may be of any snapshot of it. It sends nothing.
+// [Discover], and the port may be of any discovery of it. It sends nothing.
 //
-// The plan disables the end of the cable that is nearer to the local port. That end stays
-// within reach even if the node beyond later loses its other cables, so it can be enabled
-// again. The plan may cut off the one host on that cable. To cut off more, our own port or
-// a subnet manager is a hazard.
+// The plan disables the end of the cable that is nearer to the local port. That end
+// stays within reach even if the node beyond later loses its other cables, so it can be
+// enabled again. The plan may cut off the one host on that cable. It has a hazard if it
+// cuts off more than that, or our own port, or a subnet manager.
 func NewPortPlan(subnet *Subnet, port *Port, action PortAction) (*PortPlan, error) {
 	switch {
 	case subnet == nil:
 		return nil, ErrNoSubnet
 	case subnet.Origin == nil || !subnet.Origin.EndPort().routed:
-		return nil, errors.New("port control needs a subnet that was discovered: a file or the SA may not show today's cables")
+		return nil, errors.New("port control needs a subnet that was discovered: " +
+			"a file or the SA may not show today's cables")
 	case action != Disable && action != Enable && action != Reset:
 		return nil, fmt.Errorf("%q is no action: want disable, enable or reset", action)
 	}
@@ -102,7 +103,8 @@ func (a PortAction) isNeeded(state PhysState) bool {
 
 func (p *Port) isDisabled() bool { return p.Info.PhysState == PhysDisabled }
 
-// judge finds what taking the link down would cut off. routes are those without it.
+// judge finds what taking the link down would cut off. routes are the routes that avoid
+// the link.
 func (p *PortPlan) judge(subnet *Subnet, routes map[*Port]ibmad.Route) {
 	add := func(kind HazardKind, format string, args ...any) {
 		p.Hazards = append(p.Hazards, Hazard{Kind: kind, Text: fmt.Sprintf(format, args...)})

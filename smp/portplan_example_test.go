@@ -10,7 +10,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// A plan refuses to disable the last uplink of a leaf. examples/flapguard is a whole program.
+// A plan refuses to disable the last uplink of a leaf. examples/flapguard is a whole
+// program.
 func ExampleNewPortPlan() {
 	ctx, client := context.Background(), ibmad.NewClient(sim.New(sim.FatTree(4, 4)).Attach())
 	defer client.Close()

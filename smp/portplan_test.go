@@ -98,26 +98,36 @@ func TestPortPlans(t *testing.T) {
 		hazards string
 		nodes   int // that answer afterwards, if it is forced
 	}{
-		"a host, from its switch":                      {nil, "host-003[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
-		"the cable that discovery took":                {nil, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "", 14},
-		"an uplink of our own leaf":                    {nil, "spine-01[1]", smp.Disable, "leaf-01[3]", 1, "", 14},
-		"an uplink that is down, by an older snapshot": {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[3]")) }, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "", 14},
-		"its far end, by an older snapshot":            {func(r *portRig) { r.disable("leaf-02[3]") }, "leaf-02[3]", smp.Enable, "spine-01[2]", 1, "", 14},
-		"a reset":                                      {nil, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "", 14},
-		"enabled already":                              {nil, "leaf-02[3]", smp.Enable, "leaf-02[3]", 0, "", 14},
-		"disabled already":                             {func(r *portRig) { r.disable("leaf-02[1]") }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 0, "", 13},
-		"a host that is gone, by an older snapshot":    {func(r *portRig) { r.disable("host-003[1]") }, "host-003[1]", smp.Enable, "leaf-02[1]", 1, "", 14},
-		"a link that is down":                          {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
-		"the last uplink":                              {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "nodes-cut-off", 11},
-		"a reset of the last uplink":                   {func(r *portRig) { r.disable("leaf-02[4]") }, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "nodes-cut-off", 14},
-		"the manager":                                  {func(r *portRig) { r.fabric.MoveSM(r.port("host-003[1]")) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "manager-cut-off", 13},
-		"our own cable":                                {nil, "leaf-01[1]", smp.Disable, "host-001 mlx5_0[1]", 1, "own-link manager-cut-off nodes-cut-off", 1},
+		"a host, from its switch":       {nil, "host-003[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
+		"the cable that discovery took": {nil, "leaf-02[3]", smp.Disable, "spine-01[2]", 1, "", 14},
+		"an uplink of our own leaf":     {nil, "spine-01[1]", smp.Disable, "leaf-01[3]", 1, "", 14},
+		"an uplink that is down, by an older snapshot": {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[3]")) },
+			"leaf-02[3]", smp.Disable, "spine-01[2]", 1, "", 14},
+		"its far end, by an older snapshot": {func(r *portRig) { r.disable("leaf-02[3]") },
+			"leaf-02[3]", smp.Enable, "spine-01[2]", 1, "", 14},
+		"a reset":         {nil, "leaf-02[3]", smp.Reset, "spine-01[2]", 2, "", 14},
+		"enabled already": {nil, "leaf-02[3]", smp.Enable, "leaf-02[3]", 0, "", 14},
+		"disabled already": {func(r *portRig) { r.disable("leaf-02[1]") },
+			"leaf-02[1]", smp.Disable, "leaf-02[1]", 0, "", 13},
+		"a host that is gone, by an older snapshot": {func(r *portRig) { r.disable("host-003[1]") },
+			"host-003[1]", smp.Enable, "leaf-02[1]", 1, "", 14},
+		"a link that is down": {func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[1]")) },
+			"leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "", 13},
+		"the last uplink": {func(r *portRig) { r.disable("leaf-02[4]") },
+			"leaf-02[3]", smp.Disable, "spine-01[2]", 1, "nodes-cut-off", 11},
+		"a reset of the last uplink": {func(r *portRig) { r.disable("leaf-02[4]") },
+			"leaf-02[3]", smp.Reset, "spine-01[2]", 2, "nodes-cut-off", 14},
+		"the manager": {func(r *portRig) { r.fabric.MoveSM(r.port("host-003[1]")) },
+			"leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "manager-cut-off", 13},
+		"our own cable": {nil,
+			"leaf-01[1]", smp.Disable, "host-001 mlx5_0[1]", 1, "own-link manager-cut-off nodes-cut-off", 1},
 		"a host that was not read": {func(r *portRig) {
 			r.fabric.Intercept(func(q sim.Request) sim.Fault {
 				return sim.Fault{Drop: q.Node.Name() == "host-003 mlx5_0" && q.Attribute == new(smp.PortInfo).AttributeID()}
 			})
 		}, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "unknown-peer", 13},
-		"a node that hangs": {func(r *portRig) { r.fabric.Kill(r.port("host-003").Node) }, "leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "unknown-peer", 13},
+		"a node that hangs": {func(r *portRig) { r.fabric.Kill(r.port("host-003").Node) },
+			"leaf-02[1]", smp.Disable, "leaf-02[1]", 1, "unknown-peer", 13},
 	} {
 		t.Run(name, func(t *testing.T) {
 			onPorts(t, func(r *portRig) {
@@ -182,7 +192,8 @@ func TestPortPlanThatHasGrownOld(t *testing.T) {
 		before, after func(r *portRig)
 	}{
 		"the other uplink is gone": {"spine-01[2]", nil, func(r *portRig) { r.disable("spine-02[2]") }},
-		"the host is another now":  {"leaf-02[1]", nil, func(r *portRig) { r.fabric.Connect(r.port("leaf-02[1]"), r.port("host-008[1]")) }},
+		"the host is another now": {"leaf-02[1]", nil,
+			func(r *portRig) { r.fabric.Connect(r.port("leaf-02[1]"), r.port("host-008[1]")) }},
 		"the link has come up": {
 			"leaf-02[1]", func(r *portRig) { r.fabric.Disconnect(r.port("leaf-02[1]")) },
 			func(r *portRig) { r.fabric.Connect(r.port("leaf-02[1]"), r.port("host-003[1]")) },

@@ -18,14 +18,15 @@ const dataSize = 64
 // Without this bit in the modifier, a device may leave out or ignore PortInfo's extended speeds.
 const extendedSpeeds = 1 << 31
 
-// query is one Get or Set, with what two attributes need on real devices.
+// query is one Get or Set. It adds what real devices need for a PortInfo and an
+// SL2VLTable.
 type query struct {
 	method   ibmad.Method
 	to       Address
 	modifier int64
 	data     []byte
 	into     ibmad.Attribute
-	old      bool // the device is taken for one from before FDR
+	old      bool // the device seems to be older than FDR
 }
 
 // do sends the query, and waits for its outcome.
@@ -57,7 +58,8 @@ func (q *query) request() (ibmad.Request, error) {
 		return ibmad.Request{}, err
 	}
 	if q.modifier < 0 || q.modifier > math.MaxUint32 || len(q.data) > dataSize {
-		return ibmad.Request{}, fmt.Errorf("an SMP has a 32-bit modifier and %d bytes of data, not %d and %d", dataSize, q.modifier, len(q.data))
+		return ibmad.Request{}, fmt.Errorf("an SMP has a 32-bit modifier and %d bytes of data, not %d and %d",
+			dataSize, q.modifier, len(q.data))
 	}
 	request := ibmad.Request{
 		To: ibmad.Endpoint{LID: q.to.lid}, Route: q.to.route, Class: ibmad.ClassSMP, ClassVersion: 1, Method: q.method,
@@ -112,6 +114,7 @@ func hasExtendedSpeeds(data []byte) bool {
 	if info.UnmarshalBinary(data) != nil {
 		return false
 	}
-	speeds := info.LinkSpeedExtSupported | info.LinkSpeedExtEnabled | info.LinkSpeedExt2Supported | info.LinkSpeedExt2Enabled
+	speeds := info.LinkSpeedExtSupported | info.LinkSpeedExtEnabled |
+		info.LinkSpeedExt2Supported | info.LinkSpeedExt2Enabled
 	return speeds != 0 || info.Capabilities.Has(CapExtendedSpeeds)
 }

@@ -39,7 +39,7 @@ type stray struct {
 	likely bool
 }
 
-// railJudge keeps what it has counted.
+// railJudge finds stray ports, and caches its counts.
 type railJudge struct {
 	*hostCabling
 	uses  map[kindOnLeaf]leafUse
@@ -66,7 +66,8 @@ func (j *railJudge) straysOf(h *cabledHost) (strays []stray) {
 		return nil
 	}
 	kind := model.kind
-	isStranger := !kind.hasNoCommonStem() && !slices.ContainsFunc(model.hosts, func(peer *cabledHost) bool { return peer.stem == h.stem })
+	isStranger := !kind.hasNoCommonStem() &&
+		!slices.ContainsFunc(model.hosts, func(peer *cabledHost) bool { return peer.stem == h.stem })
 	if isStranger && len(h.ports) <= 2 { // a storage or login host, which needs no rails
 		return nil
 	}
@@ -85,7 +86,8 @@ func (j *railJudge) straysOf(h *cabledHost) (strays []stray) {
 		if leaf := model.leaves[slot]; j.use(leaf, kind).carries(slot) {
 			s.Leaf = leaf
 		}
-		// Two ports of a host's only adapter are there to stand in for each other, in either order.
+		// The two ports of a host's only adapter back each other up, so either order is
+		// right.
 		s.likely = !isStranger && len(h.Adapters) > 1 &&
 			(rule.isClear() || max(rule.broken, ruleOfLeaf.broken) <= 1 && use.most > 2)
 		strays = append(strays, s)

@@ -61,7 +61,7 @@ func (j *railJudge) findRule(kind *hostKind, slot int) railRule {
 	var rule railRule
 	for _, layout := range kind.layouts {
 		use := j.use(layout.leaves[slot], kind)
-		if use.total > 1 { // A host that is alone on a leaf has no say.
+		if use.total > 1 { // A host that is alone on a leaf is no evidence.
 			all += len(layout.hosts)
 		}
 		if use.isRailLeaf() && use.carries(slot) {

@@ -70,7 +70,7 @@ func (c *hostCabling) rails() ([]Rail, map[*Port]int) {
 	return sortRails(named, ids)
 }
 
-// mainKinds is how many kinds of host others are compared with. The rest are the odd ones.
+// mainKinds is how many of the commonest kinds of host serve as models for the others.
 const mainKinds = 16
 
 // railsByName gives each slot of each kind a rail, from the names of the devices alone.

@@ -8,9 +8,9 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// Verify makes sure that an address leads to the given port's node and, unless
-// that is a switch, to that very port. If not, the error matches [ErrWrongNode].
-// Use it before trusting a LID or a route that may have grown old.
+// Verify makes sure that an address leads to the given port's node and, unless that is
+// a switch, to that very port. If not, the error matches [ErrWrongNode]. Use it before
+// trusting a LID or a route that may be out of date.
 func Verify(ctx context.Context, client *ibmad.Client, to Address, port *Port) error {
 	return verify(getterOf(ctx, client), to, port)
 }
@@ -27,7 +27,8 @@ func verify(get getter, to Address, port *Port) error {
 		return nil
 	}
 	// A LID leads to any of a port's planes.
-	if reached := port.Node.Port(info.LocalPort); !to.directed && reached != nil && reached.FirstPlane() == port.FirstPlane() {
+	reached := port.Node.Port(info.LocalPort)
+	if !to.directed && reached != nil && reached.FirstPlane() == port.FirstPlane() {
 		return nil
 	}
 	return fmt.Errorf("%w: %v leads to its port %d", ErrWrongNode, to, info.LocalPort)
@@ -44,7 +45,7 @@ func ReadPort(ctx context.Context, client *ibmad.Client, port *Port) (*Port, err
 // [Device.Verify] has found. That works where SMPs by LID do not.
 func (d *Device) ReadPort(ctx context.Context, port *Port) (*Port, error) {
 	if d.visit == nil {
-		return nil, errors.New("the device is of no visit")
+		return nil, errors.New("this Device was not made by NewVisit")
 	}
 	return readPortAt(ctx, d.visit.client, d.Address, port)
 }
@@ -66,7 +67,7 @@ func readPortAt(ctx context.Context, client *ibmad.Client, to Address, port *Por
 		info, err := Get[MellanoxPortInfo](ctx, client, to, now.Num)
 		if err == nil {
 			now.Mellanox = &info
-		} else if !errors.As(err, new(ibmad.Status)) { // after a refusal the link is QDR
+		} else if !errors.As(err, new(ibmad.Status)) { // if the device refuses the attribute, the link is QDR
 			return nil, err
 		}
 	}

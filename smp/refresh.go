@@ -33,11 +33,11 @@ type refresh struct {
 	routes    map[*Port]ibmad.Route // along the cables as they are known; nil after a change
 	confirmed map[*Port]ibmad.Route // the end ports that have answered
 
-	todo  []step
-	steps map[step]bool  // all that were wanted; true once done
-	asked map[*Node]bool // the nodes of those steps
-	seen  map[*Port]bool // the ends of the cables that a probe has followed
-	holes []*NodeError
+	todo   []step
+	steps  map[step]bool  // all that were wanted; true once done
+	asked  map[*Node]bool // the nodes of those steps
+	seen   map[*Port]bool // the ends of the cables that a probe has followed
+	unread []*NodeError
 }
 
 // step is one SMP about a port.
@@ -122,8 +122,8 @@ func (s step) asksKnownSwitch() bool {
 // nextRound takes the steps that can be sent now off the list, and adds those that
 // confirm the way to the others.
 //
-// While some do that, the rest wait too. A switch answers one SMP at a time, so two
-// that are read in the same round take half as long as one after the other.
+// While such steps are ready, the others wait too. A switch answers one SMP at a time,
+// so reading two switches in one round takes half as long as reading them in two.
 func (r *refresh) nextRound() (ready []step) {
 	var waiting []step
 	onTheWay := map[*Port]bool{}
@@ -151,11 +151,11 @@ func (r *refresh) nextRound() (ready []step) {
 	return ready
 }
 
-// approach asks for the first cable on the way to an end port that is not confirmed,
-// and returns the port by which it leaves, or nil if no way is known.
+// approach asks for the first unconfirmed cable on the way to an end port. It returns
+// the port at the near end of that cable, or nil if no way is known.
 func (r *refresh) approach(end *Port) *Port {
 	route, at := end.route, r.origin
-	if !end.routed || r.endOf(route) != end { // the search for another goes over the whole subnet
+	if !end.routed || r.endOf(route) != end { // only then, since knownRoutes searches the whole subnet
 		route = r.knownRoutes()[end]
 	}
 	for i := range route.Len() {

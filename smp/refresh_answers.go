@@ -10,7 +10,8 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// takeIn enters the answer to a step, and asks for what that calls into question.
+// takeIn records the answer to a step, and asks for whatever else the answer shows may
+// have changed.
 func (r *refresh) takeIn(s step, answer ibmad.Attribute, err error) error {
 	r.steps[s] = true
 	p := s.port
@@ -19,11 +20,11 @@ func (r *refresh) takeIn(s step, answer ibmad.Attribute, err error) error {
 	case s.kind == readMellanoxPortInfo && errors.As(err, new(ibmad.Status)):
 		return nil // then the link is QDR
 	case s.kind == probe:
-		r.holes = append(r.holes, p.Errorf("the node beyond: %w", err))
+		r.unread = append(r.unread, p.Errorf("the node beyond: %w", err))
 		return r.unplug(p)
 	default:
-		if !slices.ContainsFunc(r.holes, func(e *NodeError) bool { return e.Node == p.Node && e.Port == p.Num }) {
-			r.holes = append(r.holes, p.Errorf("%w", err))
+		if !slices.ContainsFunc(r.unread, func(e *NodeError) bool { return e.Node == p.Node && e.Port == p.Num }) {
+			r.unread = append(r.unread, p.Errorf("%w", err))
 		}
 		return nil
 	}
@@ -74,7 +75,7 @@ func (r *refresh) takePeer(from *Port, info NodeInfo) error {
 		}
 		from.Peer, to.Peer, r.routes = to, from, nil
 		r.wantCable(to)
-		r.want(to.EndPort(), readPortInfo) // its LID tells a switch from a new one with the same GUID
+		r.want(to.EndPort(), readPortInfo) // the LID shows whether this is another switch with the same GUID
 	}
 	r.seen[from], r.seen[to] = true, true
 	end := to.EndPort()
@@ -88,8 +89,8 @@ func (r *refresh) takePeer(from *Port, info NodeInfo) error {
 	return nil
 }
 
-// unplug removes a port's cable, and asks what has become of its other end. It fails
-// if this very refresh has seen that cable.
+// unplug removes a port's cable, and asks what has become of its other end. It fails if
+// this refresh has already found that cable in place.
 func (r *refresh) unplug(p *Port) error {
 	peer := p.Peer
 	switch {
@@ -119,13 +120,14 @@ func (r *refresh) result() (*Subnet, error) {
 		gone[n] = true
 		return true
 	})
-	for _, hole := range r.old.from.discovery.holes {
-		if p := r.old.port(hole.Node.Port(hole.Port)); p != nil && !r.isMended(p) {
-			r.holes = append(r.holes, &NodeError{Node: p.Node, Port: p.Num, Err: hole.Err})
+	for _, failure := range r.old.from.discovery.unread {
+		if p := r.old.port(failure.Node.Port(failure.Port)); p != nil && !r.isMended(p) {
+			r.unread = append(r.unread, &NodeError{Node: p.Node, Port: p.Num, Err: failure.Err})
 		}
 	}
-	holes := slices.DeleteFunc(r.holes, func(e *NodeError) bool { return gone[e.Node] || e.Node.Port(e.Port) == nil })
-	return newDiscovered(r.origin, nodes, r.old.from.Seen, r.settings, holes), nil // most LIDs were not read
+	unread := slices.DeleteFunc(r.unread, func(e *NodeError) bool { return gone[e.Node] || e.Node.Port(e.Port) == nil })
+	// Seen stays as it was, since most LIDs were not read again.
+	return newDiscovered(r.origin, nodes, r.old.from.Seen, r.settings, unread), nil
 }
 
 // takeRoutes gives a node's end ports their routes, and reports whether any has one. A host

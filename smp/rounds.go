@@ -9,8 +9,8 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// nextRound starts what can be done only once a round is over, and reports
-// whether there was any.
+// nextRound starts the tasks that had to wait for the end of a round, and reports
+// whether there were any.
 func (w *walk) nextRound() bool {
 	retry := slices.Concat(w.stranded, w.sortOutStalled())
 	w.stranded = nil
@@ -54,7 +54,8 @@ func (w *walk) sortOutStalled() (retry []failure) {
 	w.await()
 
 	for _, f := range w.stalled {
-		// Behind a dead switch all are silent, so the first on the route is to blame.
+		// Every node behind a dead switch is silent, so the first silent one on the route
+		// is the cause.
 		var culprit *site
 		for s := f.lastHop(); s != nil; s = s.via {
 			if s.silence != nil && s != w.origin {
@@ -104,20 +105,21 @@ func (w *walk) ping(s *site) {
 	})
 }
 
-// giveUp reports a task that timed out: a silent site once, whatever it had left.
+// giveUp reports a task that timed out. A silent site is reported once, however many
+// tasks it had left.
 func (w *walk) giveUp(f failure) {
 	switch {
 	case f.kind == probe && !f.at.dead:
-		w.holes = append(w.holes, f.port.Errorf("%w", f.err))
+		w.unread = append(w.unread, f.port.Errorf("%w", f.err))
 	case !f.at.reported:
 		f.at.reported = true
-		w.holes = append(w.holes, f.at.port.Errorf("%w", cmp.Or(f.at.silence, f.err)))
+		w.unread = append(w.unread, f.at.port.Errorf("%w", cmp.Or(f.at.silence, f.err)))
 	}
 }
 
-// straighten gives each site its shortest route around the dead switches, and of
-// those the first by port numbers: the route that answered first may be a long
-// way round, and differs from run to run. It returns the sites that have one.
+// straighten gives each site its shortest route around the dead switches. Of equally
+// short routes it takes the first by port numbers. The route that answered first may be
+// a detour, and differs from run to run. It returns the sites that have a route.
 func (w *walk) straighten() map[*site]bool {
 	reached := make(map[*site]bool, len(w.sites))
 	reached[w.origin] = true
@@ -141,8 +143,8 @@ func (w *walk) straighten() map[*site]bool {
 	return reached
 }
 
-// finish reads the ports of a switch that is too far away to be opened: those
-// that lead back if the caller set the limit, and otherwise all.
+// finish reads the ports of a switch that is too far away for the walk to go beyond it.
+// If WithMaxHops set the limit, it reads only the ports that lead back.
 func (w *walk) finish(s *site) (started bool) {
 	if s.opened || s.finished || s.port.Node.Type != Switch {
 		return false
@@ -172,28 +174,28 @@ func (w *walk) checkSpeeds(s *site) (started bool) {
 	return started
 }
 
-// result returns the subnet and its holes, both in an order that does not depend
-// on which replies came first.
+// result returns the subnet. Its nodes and its errors are in an order that does not
+// depend on which replies came first.
 func (w *walk) result() *Subnet {
 	for _, s := range w.sites {
 		w.checkPorts(s)
 	}
 	// The order by GUID matters only for nodes that duplicate GUIDs have cut off.
 	nodes := slices.SortedFunc(maps.Values(w.nodes), func(a, b *Node) int { return cmp.Compare(a.GUID, b.GUID) })
-	return newDiscovered(w.origin.entry, nodes, time.Now(), w.settings, w.holes)
+	return newDiscovered(w.origin.entry, nodes, time.Now(), w.settings, w.unread)
 }
 
-// newDiscovered makes a subnet that knows how it was found, with its holes in the
-// order of its nodes and ports.
-func newDiscovered(origin *Port, nodes []*Node, seen time.Time, s settings, holes []*NodeError) *Subnet {
+// newDiscovered makes a subnet that records how it was found. It sorts the errors in
+// the order of the nodes and ports.
+func newDiscovered(origin *Port, nodes []*Node, seen time.Time, s settings, unread []*NodeError) *Subnet {
 	subnet := NewSubnetFrom(origin, nodes)
-	subnet.Seen, subnet.discovery = seen, &discovery{s, holes}
-	if len(holes) > 1 {
+	subnet.Seen, subnet.discovery = seen, &discovery{s, unread}
+	if len(unread) > 1 {
 		rank := make(map[*Node]int, len(subnet.Nodes))
 		for i, n := range subnet.Nodes {
 			rank[n] = i
 		}
-		slices.SortStableFunc(holes, func(a, b *NodeError) int {
+		slices.SortStableFunc(unread, func(a, b *NodeError) int {
 			return cmp.Or(cmp.Compare(rank[a.Node], rank[b.Node]), cmp.Compare(a.Port, b.Port))
 		})
 	}
@@ -206,15 +208,15 @@ func (w *walk) checkPorts(s *site) {
 		return
 	}
 	if s.dead && !s.reported {
-		w.holes = append(w.holes, s.port.Errorf("%w", s.silence))
+		w.unread = append(w.unread, s.port.Errorf("%w", s.silence))
 	}
 	for _, p := range s.port.Node.ports[1:] {
 		switch up := p.Info.PhysState == PhysLinkUp; {
 		case p.Peer != nil && p.Info.State == StateDown && !up:
-			w.holes = append(w.holes, p.Peer.twinError())
+			w.unread = append(w.unread, p.Peer.twinError())
 			p.Peer.Peer, p.Peer = nil, nil
 		case p.Peer == nil && up && !s.opened && s.depth < w.maxHops:
-			w.holes = append(w.holes, p.Errorf("the node beyond: %w", ibmad.ErrRouteTooLong))
+			w.unread = append(w.unread, p.Errorf("the node beyond: %w", ibmad.ErrRouteTooLong))
 		}
 	}
 }

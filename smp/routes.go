@@ -2,8 +2,8 @@ package smp
 
 import "github.com/ibkit/ibkit/ibmad"
 
-// routesAvoiding returns the shortest directed route from a port to each end port that
-// the cables lead to, without the cable in a port, which may be nil.
+// routesAvoiding returns the shortest directed route from origin to each end port that
+// the cables lead to. No route uses the cable in avoid, which may be nil.
 func routesAvoiding(origin, avoid *Port) map[*Port]ibmad.Route {
 	if origin == nil {
 		return nil

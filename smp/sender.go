@@ -80,7 +80,9 @@ func (s *Sender) Send(n int, request func(i int) Request, answered func(i int, e
 	return s.send(s.Device.Address, n, request, answered)
 }
 
-func (s *Sender) send(to Address, n int, request func(i int) Request, answered func(i int, err error) error) (first error) {
+func (s *Sender) send(
+	to Address, n int, request func(i int) Request, answered func(i int, err error) error,
+) (first error) {
 	next, asked := 0, 0
 	var proceed func()
 	proceed = func() {

@@ -75,7 +75,8 @@ func (s *Subnet) UsualLinks() (hosts, switches Link) {
 			return Link{}
 		}
 		return slices.MaxFunc(slices.Collect(maps.Keys(count)), func(a, b Link) int {
-			return cmp.Or(cmp.Compare(count[a], count[b]), cmp.Compare(a.Gbps(), b.Gbps()), cmp.Compare(a.Speed, b.Speed), cmp.Compare(a.Width, b.Width))
+			return cmp.Or(cmp.Compare(count[a], count[b]),
+				cmp.Compare(a.Gbps(), b.Gbps()), cmp.Compare(a.Speed, b.Speed), cmp.Compare(a.Width, b.Width))
 		})
 	}
 	return commonest(counts[false]), commonest(counts[true])

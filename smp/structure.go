@@ -35,9 +35,9 @@ func (h Host) Adapter(device string) *Node {
 	return nil
 }
 
-// GroupByHost returns the hosts in the order of their names, and apart from them
-// the adapters whose host cannot be told. Those have no [Node.HostName], or one that
-// several computers use, as two adapters that are both called "ubuntu mlx5_0" show.
+// GroupByHost returns the hosts in the order of their names. It also returns the
+// adapters whose host is not known. Such an adapter has no [Node.HostName], or one that
+// several computers use: two adapters may both be called "ubuntu mlx5_0".
 func (s *Subnet) GroupByHost() (hosts []Host, unnamed []*Node) {
 	for _, group := range lists.Group(s.namedAdapters(), func(a namedAdapter) string { return a.host }) {
 		slices.SortStableFunc(group, func(a, b namedAdapter) int { return words.CompareNatural(a.device, b.device) })

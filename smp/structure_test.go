@@ -75,7 +75,8 @@ func TestPortLabels(t *testing.T) {
 	}{
 		{0xd2f2, 65, map[ibmad.PortNum]string{0: "0", 1: "1/1/1", 2: "1/1/2", 3: "1/2/1", 64: "1/32/2", 65: "65"},
 			[]string{"", "66", "-1", "1/66", "2/3", "2/1/1", "1/0/1", "1/33/1", "1/1/3", "1/1/1/1", "1/2/2001", "1//1"}},
-		{0xd2f2, 129, map[ibmad.PortNum]string{1: "1/1/1/1", 2: "1/1/1/2", 3: "1/1/2/1", 128: "1/32/2/2", 129: "129"}, []string{"1/1/1/3", "1/1/1/1/1"}},
+		{0xd2f2, 129, map[ibmad.PortNum]string{1: "1/1/1/1", 2: "1/1/1/2", 3: "1/1/2/1", 128: "1/32/2/2", 129: "129"},
+			[]string{"1/1/1/3", "1/1/1/1/1"}},
 		{0xd2f0, 41, map[ibmad.PortNum]string{3: "3"}, []string{"1/2/1"}},
 	} {
 		n := smp.NewNode(smp.NodeInfo{Type: smp.Switch, DeviceID: c.device, NumPorts: c.ports})
@@ -125,11 +126,13 @@ func TestHostsAndRails(t *testing.T) {
 		subnet.PortByLID(ibmad.LID(i + 1)).Node.Description = name
 	}
 	hosts, unnamed := subnet.GroupByHost()
-	if got, want := fmt.Sprint(hosts, unnamed), "[{gpu9 [gpu9 mlx5_2 gpu9 mlx5_10]} {gpu10 [gpu10 mlx5_2 gpu10 mlx5_10]} {login [login]}] "+
-		"[MT4129 ConnectX7 Mellanox Technologies ubuntu mlx5_0 ubuntu mlx5_0]"; got != want {
+	if got, want := fmt.Sprint(hosts, unnamed),
+		"[{gpu9 [gpu9 mlx5_2 gpu9 mlx5_10]} {gpu10 [gpu10 mlx5_2 gpu10 mlx5_10]} {login [login]}] "+
+			"[MT4129 ConnectX7 Mellanox Technologies ubuntu mlx5_0 ubuntu mlx5_0]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if got, want := fmt.Sprint(subnet.Rails()), "[{mlx5_2 [gpu9 mlx5_2 gpu10 mlx5_2] [leaf-02]} {mlx5_10 [gpu9 mlx5_10 gpu10 mlx5_10] [leaf-01]}]"; got != want {
+	if got, want := fmt.Sprint(subnet.Rails()),
+		"[{mlx5_2 [gpu9 mlx5_2 gpu10 mlx5_2] [leaf-02]} {mlx5_10 [gpu9 mlx5_10 gpu10 mlx5_10] [leaf-01]}]"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
@@ -147,7 +150,8 @@ func TestCables(t *testing.T) {
 		}
 	}
 	for p := range subnet.Ports() {
-		if isCable := p.Peer != nil && !p.Node.IsAggregationNode() && !p.Peer.Node.IsAggregationNode(); seen[p] > 1 || (seen[p] == 1) != isCable {
+		isCable := p.Peer != nil && !p.Node.IsAggregationNode() && !p.Peer.Node.IsAggregationNode()
+		if seen[p] > 1 || (seen[p] == 1) != isCable {
 			t.Errorf("%v is in %d cables", p, seen[p])
 		}
 	}
@@ -162,7 +166,8 @@ func TestCables(t *testing.T) {
 func TestStructureOfNothing(t *testing.T) {
 	empty := &smp.Subnet{}
 	hosts, unnamed := empty.GroupByHost()
-	if got := fmt.Sprint(hosts, unnamed, empty.Rails(), slices.Collect(empty.Cables()), smp.Cable{}, smp.Cable{}.Link().Gbps()); got != "[] [] [] [] none to none 0" {
+	got := fmt.Sprint(hosts, unnamed, empty.Rails(), slices.Collect(empty.Cables()), smp.Cable{}, smp.Cable{}.Link().Gbps())
+	if got != "[] [] [] [] none to none 0" {
 		t.Error(got)
 	}
 	_, portErr := (*smp.Subnet)(nil).FindPort("a")

@@ -32,7 +32,7 @@ type Subnet struct {
 	byLID      []*Port
 	unindexed  map[*Node]bool // those whose GUID an earlier node has
 	conflicts  []*NodeError
-	discovery  *discovery // nil unless it is the result of one
+	discovery  *discovery // nil unless the subnet was discovered
 }
 
 // NewSubnet indexes nodes by their GUIDs and LIDs. After a change to any of
@@ -111,7 +111,8 @@ func (s *Subnet) claimLIDs(p *Port) (taken []ibmad.LID) {
 			continue
 		}
 		if taken == nil {
-			s.conflicts = append(s.conflicts, p.Errorf("%w: %v (%v) has LID %d too", ErrDuplicateLID, first, first.Node.GUID, lid))
+			conflict := p.Errorf("%w: %v (%v) has LID %d too", ErrDuplicateLID, first, first.Node.GUID, lid)
+			s.conflicts = append(s.conflicts, conflict)
 		}
 		taken = append(taken, lid)
 	}

@@ -72,7 +72,7 @@ const (
 	VLArbHighSecond
 )
 
-// VLArbModifier picks a [VLArbBlock]. Only a switch looks at the port.
+// VLArbModifier picks a [VLArbBlock]. Only a switch uses the port's number.
 func VLArbModifier(port ibmad.PortNum, part VLArbPart) ibmad.Modifier {
 	return ibmad.Modifier(part)<<16 | ibmad.Modifier(port)
 }
@@ -84,8 +84,8 @@ type PKeyBlock struct {
 	PKeys [32]ibmad.PKey `ib:"0,512"`
 }
 
-// PKeyModifier picks the [PKeyBlock] with the entries from 32×block. Only a
-// switch looks at the port.
+// PKeyModifier picks the [PKeyBlock] with the entries from 32×block. Only a switch uses
+// the port's number.
 func PKeyModifier(port ibmad.PortNum, block uint16) ibmad.Modifier {
 	return ibmad.Modifier(port)<<16 | ibmad.Modifier(block)
 }

@@ -46,7 +46,7 @@ type Tracer struct {
 	subnet   *Subnet   // nil if the explorer finds it
 
 	blocks map[blockID]*LFTBlock
-	failed map[*Port]error // a switch's port 0 for the switch, and any other for its cable
+	failed map[*Port]error // under port 0 for a switch, and under any other port for its cable
 }
 
 // blockID names a block of a switch's forwarding table.
@@ -82,9 +82,9 @@ func (s *Subnet) Tracer(client *ibmad.Client) (*Tracer, error) {
 	}
 	t := newTracer(client, s.Origin)
 	t.subnet = s
-	for _, unread := range s.discovery.holes {
-		if port := unread.Node.Port(unread.Port); port != nil && port.Peer == nil {
-			t.failed[port] = unread.Err
+	for _, failure := range s.discovery.unread {
+		if port := failure.Node.Port(failure.Port); port != nil && port.Peer == nil {
+			t.failed[port] = failure.Err
 		}
 	}
 	return t, nil
@@ -195,7 +195,7 @@ func (n *Node) forwards(lid ibmad.LID) bool {
 	return lid <= n.Switch.LinearFDBTop && uint16(lid) < n.Switch.LinearFDBCap
 }
 
-// entry is exit once the block has been read.
+// entry returns what exit does, from a block that has been read.
 func (t *Tracer) entry(sw *Node, lid ibmad.LID) (*Port, error) {
 	if err := t.failed[sw.Port(0)]; err != nil {
 		return nil, sw.Port(0).Errorf("%w", err)

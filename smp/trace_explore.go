@@ -10,8 +10,9 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// explorer reads the nodes that a [Tracer] passes. Each hop waits for the one before, so
-// it reads at once only what leads on, and the rest of all hops together afterwards.
+// explorer reads the nodes that a [Tracer] passes. Each hop must wait for the one
+// before. So at each hop it reads only what it needs to go on, and it reads the rest
+// for all hops together afterwards.
 type explorer struct {
 	client *ibmad.Client
 	settings
@@ -24,7 +25,10 @@ type explorer struct {
 
 func newExplorer(client *ibmad.Client, s settings, origin *Port) *explorer {
 	own := origin.Node
-	return &explorer{client: client, settings: s, origin: origin, nodes: []*Node{own}, byGUID: map[ibmad.GUID]*Node{own.GUID: own}}
+	return &explorer{
+		client: client, settings: s, origin: origin,
+		nodes: []*Node{own}, byGUID: map[ibmad.GUID]*Node{own.GUID: own},
+	}
 }
 
 func (e *explorer) subnet() *Subnet {
@@ -96,7 +100,7 @@ func (e *explorer) complete(ctx context.Context) (first error) {
 					t.port.Info = *info
 				case err == nil:
 					t.port.store(value)
-				case t.kind != readMellanoxPortInfo || !errors.As(err, new(ibmad.Status)): // after a refusal the link is QDR
+				case t.kind != readMellanoxPortInfo || !errors.As(err, new(ibmad.Status)): // a refusal means QDR
 					first = cmp.Or(first, error(t.port.EndPort().Errorf("%w", err)))
 				}
 			})

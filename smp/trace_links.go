@@ -80,8 +80,8 @@ func (f *flood) members(set *big.Int) iter.Seq2[int, target] {
 	}
 }
 
-// start sends from each port to all targets. Its own are among them, which adds only the
-// link from its switch to itself. The other ports use that too.
+// start sends from each port to all targets, even the port's own LIDs. Those add only
+// the link from its switch to the port, which the other ports' packets use anyway.
 func (f *flood) start(ctx context.Context) {
 	all := new(big.Int).Lsh(big.NewInt(1), uint(len(f.targets)))
 	all.Sub(all, big.NewInt(1))

@@ -31,8 +31,10 @@ func TestTrace(t *testing.T) {
 		{"another host", 1, nil, host4, "[host-001 mlx5_0 leaf-01 spine-01 leaf-02 host-003 mlx5_0]", smp.ErrWrongNode},
 		{"the switch takes it", 0, nil, host4, "[host-001 mlx5_0 leaf-01 spine-01 leaf-02]", smp.ErrWrongNode},
 		{"a loop", 3, nil, host4, "[host-001 mlx5_0 leaf-01 spine-01 leaf-02 spine-01]", smp.ErrForwardingLoop},
-		{"no link", 2, func(s *sim.Subnet) { s.Disconnect(s.Node("leaf-02").Port(2)) }, host4, "[host-001 mlx5_0 leaf-01 spine-01 leaf-02]", smp.ErrLinkDown},
-		{"a hung host", 2, func(s *sim.Subnet) { s.Kill(s.Node("host-004 mlx5_0")) }, host4, "[host-001 mlx5_0 leaf-01 spine-01 leaf-02]", ibmad.ErrTimeout},
+		{"no link", 2, func(s *sim.Subnet) { s.Disconnect(s.Node("leaf-02").Port(2)) },
+			host4, "[host-001 mlx5_0 leaf-01 spine-01 leaf-02]", smp.ErrLinkDown},
+		{"a hung host", 2, func(s *sim.Subnet) { s.Kill(s.Node("host-004 mlx5_0")) },
+			host4, "[host-001 mlx5_0 leaf-01 spine-01 leaf-02]", ibmad.ErrTimeout},
 	} {
 		for _, discovered := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
@@ -69,7 +71,8 @@ func TestATracerTakesPortsOfAnyDiscovery(t *testing.T) {
 	defer client.Close()
 	subnet, _ := smp.Discover(t.Context(), client)
 	tracer, _ := subnet.Tracer(client)
-	if hops, err := tracer.Trace(t.Context(), fabric.Node("host-003 mlx5_0").Port(1), 4); err != nil || hops[0].Out != subnet.PortByLID(3) {
+	if hops, err := tracer.Trace(t.Context(), fabric.Node("host-003 mlx5_0").Port(1), 4); err != nil ||
+		hops[0].Out != subnet.PortByLID(3) {
 		t.Errorf("got %v, %v", hops, err)
 	}
 	tracer, _ = smp.NewTracer(t.Context(), client)

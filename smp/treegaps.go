@@ -97,8 +97,9 @@ func (t *treeSurvey) addLink(gap LinkGap, likeFrom, likeTo switchGraph) {
 	}
 	t.claim(gap.FromPorts, gap.Toward)
 	t.claim(gap.ToPorts, gap.Level)
-	// A leaf's port also goes down with a host, so it takes both ends.
-	gap.Likely = gap.Likely || slices.ContainsFunc(gap.FromPorts, t.wentDown) && slices.ContainsFunc(gap.ToPorts, t.wentDown)
+	// A leaf's port also goes down when a host does, so both ends must have gone down.
+	gap.Likely = gap.Likely ||
+		slices.ContainsFunc(gap.FromPorts, t.wentDown) && slices.ContainsFunc(gap.ToPorts, t.wentDown)
 	t.links = append(t.links, gap)
 }
 
@@ -145,8 +146,8 @@ func (v *vertex) bundlesTo(level int) []bundle {
 	return slices.DeleteFunc(slices.Clone(v.bundles), func(b bundle) bool { return b.to.level != level })
 }
 
-// mode returns the number that the most items have, and how many have it. Of
-// two that are as common it takes the greater, since wear only takes away.
+// mode returns the number that the most items have, and how many have it. Of two
+// equally common numbers it takes the greater, since faults only take cables away.
 func mode[T any](items []T, number func(T) int) (value, count int) {
 	counts := map[int]int{}
 	for _, item := range items {

@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-// lostAtTheEnd finds a last leaf or spine that is lost. Its ports look like spare ones,
-// and it leaves no gap in the names, so only what just fits one switch counts.
+// lostAtTheEnd finds a lost leaf or spine that was the last of its row. Its ports look
+// like spare ones, and it leaves no gap in the names. So it is reported only if the
+// evidence fits exactly one switch.
 func (t *treeSurvey) lostAtTheEnd(sides []side) []SwitchGap {
 	if len(sides) == 0 {
 		return nil
@@ -41,8 +42,9 @@ func (t *treeSurvey) lacksLIDsOfALeaf() bool {
 	return alike == len(leaves) && lids > 2 && t.unusedLIDs() == lids
 }
 
-// isOneSpineShort reports whether one more spine would fill the leaves' last free ports,
-// and make the tree non-blocking. A single spine must be called the first of several.
+// isOneSpineShort reports whether one more spine would fill the leaves' last free
+// ports, and make the tree non-blocking. If there is only one spine, its name must end
+// in 1.
 func (t *treeSurvey) isOneSpineShort(leaves side, used portUse) bool {
 	uplinks := used.numbers(facingUse)
 	if len(used.numbers(noUse)) != leaves.parallel || len(uplinks)+leaves.parallel != len(used.numbers(hostUse)) {

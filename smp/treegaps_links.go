@@ -15,7 +15,7 @@ type norm struct {
 	uplinks int
 	load    int  // the usual number of hosts and cables down
 	backed  bool // switches outside the family have as many uplinks
-	firm    bool // enough switches keep to it for a warning
+	firm    bool // enough switches follow the norm to justify a warning
 }
 
 func (r *tier) findLinks() {

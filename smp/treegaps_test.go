@@ -17,10 +17,12 @@ func gapTexts(gaps smp.TreeGaps) string {
 	var texts []string
 	mark := map[bool]string{false: "?"}
 	for _, gap := range gaps.Links {
-		texts = append(texts, fmt.Sprintf("%v-%v x%d %v%s", gap.From, gap.To, gap.Cables, slices.Concat(gap.FromPorts, gap.ToPorts), mark[gap.Likely]))
+		texts = append(texts, fmt.Sprintf("%v-%v x%d %v%s", gap.From, gap.To, gap.Cables,
+			slices.Concat(gap.FromPorts, gap.ToPorts), mark[gap.Likely]))
 	}
 	for _, gap := range gaps.Switches {
-		texts = append(texts, fmt.Sprintf("%d of %d on level %d %v at %v%s", gap.Count, gap.Usual, gap.Level, gap.Names, gap.Ports[0], mark[gap.Likely]))
+		texts = append(texts, fmt.Sprintf("%d of %d on level %d %v at %v%s",
+			gap.Count, gap.Usual, gap.Level, gap.Names, gap.Ports[0], mark[gap.Likely]))
 	}
 	for _, part := range gaps.CutOff {
 		texts = append(texts, fmt.Sprintf("cut off %v%s", part.Switches, mark[part.Likely]))

@@ -59,8 +59,9 @@ func (t *treeSurvey) newTier(level int) *tier {
 
 func (r *tier) uplinks(v *vertex) int { return r.up[v.index] }
 
-// divide sorts some switches of a block into families. Those whose neighbors the most
-// others share found the families, and each other switch joins the one that has most of its neighbors.
+// divide sorts some switches of a block into families. The largest groups of switches
+// with the same neighbors each start a family. Every other switch joins the family that
+// has most of its neighbors.
 func (r *tier) divide(b *block, switches switchGraph) (families []*family) {
 	alike := lists.Group(switches, r.neighborsKey)
 	slices.SortStableFunc(alike, func(a, b []*vertex) int {

@@ -88,7 +88,8 @@ func (s side) portsAt(nums []int) (ports []*Port) {
 	return ports
 }
 
-// mostWentDown allows for a switch whose counters were cleared, or not read.
+// mostWentDown reports whether at least three in four ports went down. It does not ask
+// for all, since a switch's counters may have been cleared, or not read.
 func (t *treeSurvey) mostWentDown(ports []*Port) bool {
 	return 4*len(slices.DeleteFunc(slices.Clone(ports), t.wentDown)) <= len(ports)
 }

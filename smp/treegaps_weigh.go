@@ -2,9 +2,9 @@ package smp
 
 import "slices"
 
-// weigh judges whether a switch with too few uplinks has lost some. Wear takes a few cables
-// here and there. A switch that is built with fewer has them spread evenly, or has less
-// to serve, or is of another kind.
+// weigh judges whether a switch with too few uplinks has lost some. Faults take a few
+// cables here and there. A switch that is built with fewer has them spread evenly, or
+// serves fewer hosts, or is of another kind.
 func (r *tier) weigh(v *vertex, n norm) evidence {
 	has, bundles := r.uplinks(v), v.bundlesTo(r.level+1)
 	short := n.uplinks - has

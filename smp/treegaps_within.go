@@ -3,8 +3,9 @@ package smp
 import "slices"
 
 // findLinksWithin finds the cables that are missing between the switches of one level,
-// as between the spines of a Dragonfly+ or in a torus. Most of the switches must have the
-// same number. Two that have fewer are joined only if neither could mean another.
+// as between the spines of a Dragonfly+ or in a torus. Most of the switches must have
+// the same number of such cables. Two switches that have fewer are paired only if
+// neither has another possible partner.
 func (t *treeSurvey) findLinksWithin(level int) {
 	within := func(v *vertex) int { return v.cablesTo(level) }
 	all := t.graph.those(func(v *vertex) bool { return v.level == level && within(v) > 0 })

@@ -10,9 +10,9 @@ import (
 	"github.com/ibkit/ibkit/internal/fanout"
 )
 
-// Visit is one job on many devices, in one pass or several. It keeps them all busy
-// at once, gives up on a device at its first failure, and lists what is missing
-// from the result. One device never costs the others.
+// Visit is one job on many devices, in one pass or several. It keeps them all busy at
+// once, gives up on a device at its first failure, and lists what is missing from the
+// result. A device that fails does not affect the others.
 type Visit struct {
 	client  *ibmad.Client
 	subnet  *Subnet
@@ -51,9 +51,9 @@ func (v *Visit) Device(index int) *Device {
 	return &v.devices[index]
 }
 
-// Each calls do for each device that has not been given up on, many at once. An
-// error from do gives that device up. Each itself fails only if ctx ends or the
-// client is closed.
+// Each calls do for each device that has not been given up on, many at once. If do
+// returns an error, later passes skip that device. Each itself fails only if ctx ends
+// or the client is closed.
 func (v *Visit) Each(ctx context.Context, do func(context.Context, *Device) error) error {
 	// A switch has many times the work of a host, so they go first.
 	order := make([]*Device, 0, len(v.devices))
@@ -64,15 +64,16 @@ func (v *Visit) Each(ctx context.Context, do func(context.Context, *Device) erro
 			}
 		}
 	}
-	if err := fanout.Each(ctx, len(order), fanout.Devices, func(i int) error { return order[i].run(ctx, do) }); err != nil {
+	run := func(i int) error { return order[i].run(ctx, do) }
+	if err := fanout.Each(ctx, len(order), fanout.Devices, run); err != nil {
 		return err
 	}
 	return ctx.Err()
 }
 
-// InOrder is like [Visit.Each], but yields each device as soon as it and all before
-// it are done, those that were given up on too. An error is the last turn. When the
-// loop ends, early or not, nothing more is sent.
+// InOrder is like [Visit.Each], but yields each device as soon as it and all before it
+// are done, those that were given up on too. An error ends the sequence. When the loop
+// ends, early or not, nothing more is sent.
 func (v *Visit) InOrder(ctx context.Context, do func(context.Context, *Device) error) iter.Seq2[*Device, error] {
 	run := func(ctx context.Context, i int) error { return v.devices[i].run(ctx, do) }
 	return func(yield func(*Device, error) bool) {
@@ -88,11 +89,12 @@ func (v *Visit) InOrder(ctx context.Context, do func(context.Context, *Device) e
 	}
 }
 
-// Holes returns the [Device.Holes] of all devices, in order, for [Partial].
+// Holes returns what could not be read at any device, in the order of the devices. Pass
+// it to [Partial].
 func (v *Visit) Holes() []*NodeError {
-	var holes []*NodeError
+	var unread []*NodeError
 	for i := range v.devices {
-		holes = append(holes, v.devices[i].Holes()...)
+		unread = append(unread, v.devices[i].Holes()...)
 	}
-	return holes
+	return unread
 }

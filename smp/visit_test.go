@@ -24,10 +24,10 @@ func visitSaved(t *testing.T, hosts int) (*sim.Subnet, *ibmad.Client, *smp.Visit
 	return fabric, client, smp.NewVisit(client, saved, slices.Collect(saved.EndPorts()))
 }
 
-func holesOf(v *smp.Visit) string {
+func unreadNodes(v *smp.Visit) string {
 	var names []string
-	for _, hole := range v.Holes() {
-		names = append(names, hole.Node.Name())
+	for _, failure := range v.Holes() {
+		names = append(names, failure.Node.Name())
 	}
 	return strings.Join(names, ", ")
 }
@@ -50,7 +50,7 @@ func TestVisitVerifiesEitherWay(t *testing.T) {
 		name      string
 		quirks    sim.Quirks
 		change    func(*sim.Subnet)
-		node, lid string // the holes of Verify and of VerifyLID
+		node, lid string // the nodes that fail Verify, and VerifyLID
 	}{
 		{"as saved", 0, func(*sim.Subnet) {}, "", ""},
 		{"no SMPs by LID", sim.NoSMPsByLID, func(*sim.Subnet) {}, "", ""},
@@ -68,12 +68,12 @@ func TestVisitVerifiesEitherWay(t *testing.T) {
 				fabric.SetQuirks(c.quirks)
 				c.change(fabric)
 				err := visit.Each(t.Context(), func(ctx context.Context, d *smp.Device) error { return verify.do(d, ctx) })
-				if got := holesOf(visit); err != nil || got != verify.want {
-					t.Errorf("%s: holes at %q, want %q: %v", c.name, got, verify.want, err)
+				if got := unreadNodes(visit); err != nil || got != verify.want {
+					t.Errorf("%s: unread at %q, want %q: %v", c.name, got, verify.want, err)
 				}
-				for _, hole := range visit.Holes() {
-					if !errors.Is(hole, smp.ErrWrongNode) {
-						t.Errorf("%s: %v", c.name, hole)
+				for _, failure := range visit.Holes() {
+					if !errors.Is(failure, smp.ErrWrongNode) {
+						t.Errorf("%s: %v", c.name, failure)
 					}
 				}
 			})
@@ -101,9 +101,10 @@ func TestVisitGivesUpOnce(t *testing.T) {
 		if err := visit.Each(t.Context(), readPorts); err != nil {
 			t.Fatal(err)
 		}
-		holes := visit.Holes()
-		if holesOf(visit) != "leaf-01, leaf-02" || holes[0].Port != 5 || !errors.Is(holes[1], ibmad.ErrTimeout) || client.Stats().Timeouts > 2 {
-			t.Fatalf("%v after %d timeouts", holes, client.Stats().Timeouts)
+		unread := visit.Holes()
+		if unreadNodes(visit) != "leaf-01, leaf-02" || unread[0].Port != 5 ||
+			!errors.Is(unread[1], ibmad.ErrTimeout) || client.Stats().Timeouts > 2 {
+			t.Fatalf("%v after %d timeouts", unread, client.Stats().Timeouts)
 		}
 		start, next := time.Now(), 0
 		for d, err := range visit.InOrder(t.Context(), readPorts) {

@@ -13,9 +13,9 @@ import (
 // maxNodes stops a walk that would never end. A subnet has room for 49,151 LIDs.
 const maxNodes = 1 << 17
 
-// walk is one discovery. It goes in rounds: in each, every reply at once starts
-// the requests that it makes possible, and between two, the walk straightens its
-// routes and sees what is left to do.
+// walk is one discovery. It goes in rounds. Within a round, each reply at once starts
+// the requests that it makes possible. Between rounds, the walk shortens its routes and
+// sees what is left to do.
 type walk struct {
 	ctx      context.Context
 	pipeline *pipeline
@@ -28,7 +28,7 @@ type walk struct {
 	found    Progress
 	stalled  []failure // timed out; worth another try on another route
 	stranded []failure // has no other route, unless a later round finds one
-	holes    []*NodeError
+	unread   []*NodeError
 	fatal    error
 }
 
@@ -136,7 +136,8 @@ func (w *walk) portOf(info NodeInfo) (*Port, error) {
 func checkNodeInfo(info NodeInfo) error {
 	if info.Type < CA || info.Type > Router || info.NumPorts > ibmad.MaxPortNum ||
 		info.LocalPort > info.NumPorts || info.LocalPort == 0 && info.Type != Switch {
-		return fmt.Errorf("node %v claims to be port %d of %d on a %v", info.NodeGUID, info.LocalPort, info.NumPorts, info.Type)
+		return fmt.Errorf("node %v claims to be port %d of %d on a %v",
+			info.NodeGUID, info.LocalPort, info.NumPorts, info.Type)
 	}
 	return nil
 }
@@ -178,7 +179,8 @@ func (w *walk) settle(entry *Port, route ibmad.Route, via *site) *site {
 	return s
 }
 
-// open starts to look beyond a switch or the origin, if that is within reach.
+// open starts to read the ports of a switch or of the origin, so as to follow their
+// cables, unless the site is too far away.
 func (w *walk) open(s *site) bool {
 	node := s.port.Node
 	if s.opened || s.depth >= w.maxHops || !s.forwards() {
@@ -186,9 +188,10 @@ func (w *walk) open(s *site) bool {
 	}
 	s.opened = true
 	if node.Type == Switch {
-		// From both ends, since the ports that lead to other switches, and so to
-		// most of the work, tend to be the first or the last. Switches are cabled
-		// alike, so each begins at another pair, or all would probe one neighbour at once.
+		// Read from both ends, since the ports that lead to other switches, and so to most
+		// of the work, tend to be the first or the last. Each switch begins at a different
+		// pair. Switches are cabled alike, so otherwise all would probe the same neighbor
+		// at once.
 		const stagger = 7
 		last := int(node.NumPorts())
 		pairs := (last + 1) / 2
@@ -213,8 +216,8 @@ func (s *site) forwards() bool {
 	return s.depth == 0
 }
 
-// start queues a task behind the others of its site. A probe goes to another node,
-// which may be dead, and so must not hold those up.
+// start queues a task behind the others of its site. A probe is not queued: it goes to
+// another node, which may be dead, and must not hold up the site's tasks.
 func (w *walk) start(t task) {
 	if t.kind == probe {
 		w.probe(t)
@@ -287,7 +290,7 @@ func (w *walk) ask(to Address, modifier ibmad.PortNum, into ibmad.Attribute, the
 	}
 }
 
-// file puts a task's error where it belongs.
+// file records a task's error as fatal, as a timeout to retry, or as an unread port.
 func (w *walk) file(t task, err error) {
 	switch {
 	case err == nil:
@@ -301,7 +304,7 @@ func (w *walk) file(t task, err error) {
 	case t.kind == readMellanoxPortInfo && errors.As(err, new(ibmad.Status)):
 		// Then the link is QDR.
 	default:
-		w.holes = append(w.holes, t.port.Errorf("%w", err))
+		w.unread = append(w.unread, t.port.Errorf("%w", err))
 	}
 }
 
@@ -315,8 +318,8 @@ func routeToPeer(p *Port) (route ibmad.Route, back bool) {
 	return route.Append(p.Num), false
 }
 
-// probe follows a cable. One between switches is followed from both ends: only
-// then does a second switch with the same GUID show in every case.
+// probe follows a cable. A cable between switches is followed from both ends, because
+// only that always reveals a second switch with the same GUID.
 func (w *walk) probe(t task) {
 	route, back := routeToPeer(t.port)
 	var info NodeInfo
@@ -344,8 +347,8 @@ func (w *walk) connect(s *site, from *Port, route ibmad.Route, info NodeInfo) er
 		return duplicateGUID(to.Node.GUID, "its cable ends at port %d of %v, and so does that of port %d of %v",
 			to.Num, to.Node.GUID, to.Peer.Num, to.Peer.Node.GUID)
 	case from.Peer != nil && from.Peer != to:
-		// The earlier cable came from a probe that met this node's twin.
-		w.holes = append(w.holes, from.Peer.twinError())
+		// The earlier cable came from a probe that met another node with this GUID.
+		w.unread = append(w.unread, from.Peer.twinError())
 		from.Peer.Peer = nil
 	}
 	from.Peer, to.Peer = to, from
@@ -359,5 +362,6 @@ func (w *walk) connect(s *site, from *Port, route ibmad.Route, info NodeInfo) er
 // by its peer's GUID.
 func (p *Port) twinError() *NodeError {
 	guid := p.Peer.Node.GUID
-	return p.Errorf("%w", duplicateGUID(guid, "its cable ends at a second node with GUID %v, or was moved during discovery", guid))
+	return p.Errorf("%w",
+		duplicateGUID(guid, "its cable ends at a second node with GUID %v, or was moved during discovery", guid))
 }

@@ -59,7 +59,9 @@ func WithPollEvery(d time.Duration) Option { return func(s *settings) { s.pollEv
 // If some ports could not be read, the update comes with a [*PartialError]. With any
 // other error the update is nil, and Watch tries again, unless the error is
 // [ibmad.ErrClosed]. It refuses [WithStart] and [WithMaxHops].
-func Watch(ctx context.Context, client *ibmad.Client, subscriber Subscriber, options ...Option) iter.Seq2[*Update, error] {
+func Watch(
+	ctx context.Context, client *ibmad.Client, subscriber Subscriber, options ...Option,
+) iter.Seq2[*Update, error] {
 	return func(yield func(*Update, error) bool) {
 		settings := newSettings(options)
 		if client == nil || !settings.isWhole() {

@@ -8,21 +8,21 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// agenda turns notices and doubts into jobs. Whatever is asked for twice before its
-// job starts is read once.
+// agenda turns notices and failed checks into jobs. Whatever is asked for twice before
+// its job starts is read once.
 type agenda struct {
 	discover bool
-	failed   bool // the last discovery, so the subnet is out of date
-	doubted  bool // a check has failed in a subnet that no refresh can be made of
+	failed   bool // the last discovery failed, so the subnet is out of date
+	doubted  bool // a check has failed in a subnet that cannot be refreshed in part
 	jobs     [numUrgencies]*job
 
-	// Notices about ports that the subnet lacks. One about their switch should bring
-	// them in; if that was lost, only a discovery does.
+	// Notices about ports that the subnet lacks. A notice about their switch should add
+	// them to the subnet. If that notice was lost, only a discovery does.
 	strangers map[Notice]bool
 
-	// A switch gives a notice each time a link goes down or comes up. With more
-	// notices than changes, a cable was out and in again before it was read, and may
-	// lead elsewhere. A change that is seen before its notice counts below zero.
+	// A switch gives a notice each time a link goes down or comes up. More notices than
+	// changes mean that a cable was pulled and put back before it was read, and may lead
+	// elsewhere. A change that is seen before its notice counts below zero.
 	unexplained map[ibmad.GUID]int
 	accounted   time.Time
 }
@@ -129,7 +129,7 @@ func (a *agenda) enterNotice(n Notice, subnet *Subnet) {
 		a.add(likelyToAnswer, end, itsName)
 	case n.Trap == TrapPortUp && end == subnet.Origin.FirstPlane(): // we were cut off from the manager
 		a.discover = true
-	case n.Trap == TrapPortUp: // what happened to it while it was away brought no notice
+	case n.Trap == TrapPortUp: // no notice told of what happened to the port while it was unreachable
 		a.add(likelyToAnswer, end, wholeNode)
 		if end.Node.Type == Switch {
 			a.addPorts(mayBeSilent, end, itsCable)
@@ -173,9 +173,9 @@ func (a *agenda) addPending(subnet *Subnet) {
 	}
 }
 
-func (a *agenda) addHoles(holes []*NodeError) {
-	for _, hole := range holes {
-		if p := hole.Node.Port(hole.Port); p != nil && p.IsEndPort() {
+func (a *agenda) addUnread(unread []*NodeError) {
+	for _, failure := range unread {
+		if p := failure.Node.Port(failure.Port); p != nil && p.IsEndPort() {
 			a.add(mayBeSilent, p, wholeNode)
 			a.addPorts(mayBeSilent, p, itsCable)
 		} else if p != nil {
@@ -229,8 +229,8 @@ func (a *agenda) account(j *job, changes []Change, subnet *Subnet) {
 	maps.DeleteFunc(a.unexplained, func(guid ibmad.GUID, n int) bool { return n >= 0 || subnet.NodeByGUID(guid) == nil })
 }
 
-// mayWait reports whether a notice may interrupt the job. One that has been put off
-// for long may not be, or a link that keeps flapping would put it off for good.
+// mayWait reports whether a notice may interrupt the job. A job that has waited for
+// long is not interrupted, or a flapping link could put it off for ever.
 func (j *job) mayWait() bool {
 	const longest = 30 * time.Second
 

@@ -136,10 +136,13 @@ func (p *Port) agreesWith(answer ibmad.Attribute, entered bool) bool {
 	return false
 }
 
-// traceFromManager returns the local port, and a port of each cable by which the subnet
-// manager's Reports come to it. A Report that one of those cables has died is lost in it.
-// The way is read from the switches' forwarding tables, as far as they answer.
-func (s *scanner) traceFromManager(ctx context.Context, subnet *Subnet, local ibmad.LocalPort) (ports []*Port, sent int) {
+// traceFromManager returns the local port, and a port of each cable on the path from
+// the subnet manager to it. If one of those cables fails, the Report of that failure
+// cannot reach us. The path is read from the switches' forwarding tables, as far as
+// they answer.
+func (s *scanner) traceFromManager(
+	ctx context.Context, subnet *Subnet, local ibmad.LocalPort,
+) (ports []*Port, sent int) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
 	ports = append(ports, subnet.Origin)

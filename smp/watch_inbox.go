@@ -9,8 +9,8 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// inbox takes a watch's notices and its scanner's doubts as they arrive, so that none
-// waits for a slow reader.
+// inbox takes a watch's notices, and the ports at which its scanner's checks have
+// failed, as they arrive. So neither has to wait for a slow reader.
 type inbox struct {
 	arrived chan struct{} // has a token if there may be mail
 	close   func()        // ends the subscription
@@ -19,7 +19,7 @@ type inbox struct {
 	mail      mail
 	interrupt func()
 	noticed   time.Time // when the last notice came, or was missed
-	busy      bool      // the reader has not been at rest since
+	busy      bool      // the reader has not yet dealt with all that has arrived
 }
 
 // mail is what has arrived since it was last taken.
@@ -71,7 +71,7 @@ func (in *inbox) receive(ctx context.Context, subscriber Subscriber, subscriptio
 }
 
 func (in *inbox) put(notice Notice, err error) {
-	// After so many, a discovery is no dearer than following each.
+	// Beyond so many notices, one discovery costs no more than following each.
 	const most = 1 << 16
 
 	if err == nil && !notice.Trap.changesSubnet() {
@@ -99,8 +99,8 @@ func (in *inbox) put(notice Notice, err error) {
 	signal(in.arrived)
 }
 
-// putDoubts takes the ports at which a check has failed. Unlike a notice, a doubt
-// interrupts nothing: behind a switch that hangs, there is always another.
+// putDoubts takes the ports at which a check has failed. Unlike a notice, a failed
+// check interrupts no job, because the checks behind a hung switch keep failing.
 func (in *inbox) putDoubts(ports []PortID) {
 	in.mu.Lock()
 	defer in.mu.Unlock()

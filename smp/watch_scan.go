@@ -32,8 +32,9 @@ const (
 	restlessPeriod     = 2300 * time.Millisecond // not in step with a link that flaps by the second
 )
 
-// Each notice or change keeps a switch restless for longer, up to a limit. OpenSM drops
-// the traps of a switch that has sent about ten, so one that has sent several is flapping.
+// A switch is restless, and so is read often, after each notice or change. Each event
+// extends that time, up to a limit. OpenSM drops the traps of a switch that has sent
+// about ten, so a switch that has sent several counts as flapping.
 const (
 	restlessPerEvent = 30 * time.Second
 	flappingAbove    = 6 * restlessPerEvent

@@ -27,8 +27,8 @@ type watching struct {
 	log    *sim.Log
 
 	// As of the last call of after.
-	last  *smp.Update
-	holes error
+	last   *smp.Update
+	unread error
 
 	mu    sync.Mutex
 	turns []turn
@@ -77,7 +77,7 @@ func (w *watching) after(d time.Duration) (changes []string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, turn := range w.turns {
-		w.last, w.holes = turn.update, turn.err
+		w.last, w.unread = turn.update, turn.err
 		for _, change := range turn.update.Changes {
 			changes = append(changes, change.String())
 		}
@@ -105,18 +105,19 @@ func (w *watching) smps() int {
 	return w.log.Count(func(r sim.Request) bool { return r.Class.IsSMP() })
 }
 
-func describe(s *smp.Subnet, holes error) string {
+func describe(s *smp.Subnet, unread error) string {
 	var text strings.Builder
 	for p := range s.Ports() {
 		var link smp.Link
 		if p.Peer != nil { // a port with no link has no speed to follow
 			link = p.Link()
 		}
-		fmt.Fprintln(&text, p, p.Node.GUID, p.LID(), p.Info.State, p.Info.PhysState, link, p.Peer, p.Address(), p.Node.Switch.LinearFDBCap)
+		fmt.Fprintln(&text, p, p.Node.GUID, p.LID(), p.Info.State, p.Info.PhysState,
+			link, p.Peer, p.Address(), p.Node.Switch.LinearFDBCap)
 	}
-	if partial, ok := errors.AsType[*smp.PartialError](holes); ok {
-		for _, hole := range partial.Nodes {
-			fmt.Fprintln(&text, "hole", hole.Node, hole.Port)
+	if partial, ok := errors.AsType[*smp.PartialError](unread); ok {
+		for _, failure := range partial.Nodes {
+			fmt.Fprintln(&text, "unread", failure.Node, failure.Port)
 		}
 	}
 	return text.String()
@@ -124,8 +125,8 @@ func describe(s *smp.Subnet, holes error) string {
 
 func (w *watching) wantFreshDiscovery(options ...smp.Option) {
 	w.t.Helper()
-	fresh, holes := smp.Discover(w.t.Context(), w.client, options...)
-	got, want := strings.Split(describe(w.last.Subnet, w.holes), "\n"), strings.Split(describe(fresh, holes), "\n")
+	fresh, unread := smp.Discover(w.t.Context(), w.client, options...)
+	got, want := strings.Split(describe(w.last.Subnet, w.unread), "\n"), strings.Split(describe(fresh, unread), "\n")
 	for i := range min(len(got), len(want)) {
 		if got[i] != want[i] {
 			w.t.Fatalf("the watch has\n%s\nwhere a discovery has\n%s", got[i], want[i])
@@ -196,13 +197,13 @@ func TestWatchIsQuickAndSparing(t *testing.T) {
 				}
 			}
 		}
-		if w.after(time.Minute); !errors.Is(w.holes, ibmad.ErrTimeout) {
-			t.Errorf("the holes are %v", w.holes)
+		if w.after(time.Minute); !errors.Is(w.unread, ibmad.ErrTimeout) {
+			t.Errorf("the unread ports are %v", w.unread)
 		}
 		w.wantFreshDiscovery()
 		w.Revive(hung.Node)
-		if w.after(10 * time.Minute); w.holes != nil {
-			t.Errorf("the host answers again, and the holes are %v", w.holes)
+		if w.after(10 * time.Minute); w.unread != nil {
+			t.Errorf("the host answers again, and the unread ports are %v", w.unread)
 		}
 		w.wantFreshDiscovery()
 	})
@@ -228,8 +229,8 @@ func TestWatchIsNotHeldUpByAHostThatBoots(t *testing.T) {
 		w.Kill(booting.Peer.Node)
 		w.Connect(booting, booting.Peer)
 		w.Disconnect(w.port("leaf-01[6]"))
-		if w.want(50*time.Millisecond, "down: leaf-01[6] to spine-01[2]"); !errors.Is(w.holes, ibmad.ErrTimeout) {
-			t.Errorf("the holes are %v", w.holes)
+		if w.want(50*time.Millisecond, "down: leaf-01[6] to spine-01[2]"); !errors.Is(w.unread, ibmad.ErrTimeout) {
+			t.Errorf("the unread ports are %v", w.unread)
 		}
 		w.after(10 * time.Second)
 		w.Revive(booting.Peer.Node)
@@ -300,8 +301,8 @@ func TestWatchRoutesRoundASwitchThatHangs(t *testing.T) {
 		w := startWatch(t, sim.New(sim.FatTree(15, 8)))
 		w.Kill(w.Node("spine-01"))
 		w.Raise(w.Topology().Origin, smp.Notice{Trap: smp.TrapLinkChanged, LID: w.port("leaf-03[0]").LID()})
-		if w.after(time.Minute); w.holes == nil {
-			t.Error("there are no holes")
+		if w.after(time.Minute); w.unread == nil {
+			t.Error("nothing is unread")
 		}
 		w.wantFreshDiscovery()
 	})
@@ -322,8 +323,8 @@ func TestWatchReportsANewSwitchWithAKnownGUID(t *testing.T) {
 		fabric.Disconnect(free)
 		w := startWatch(t, fabric)
 		w.Connect(free, twin.Port(3))
-		if w.after(time.Second); !errors.Is(w.holes, smp.ErrDuplicateGUID) {
-			t.Errorf("the holes are %v", w.holes)
+		if w.after(time.Second); !errors.Is(w.unread, smp.ErrDuplicateGUID) {
+			t.Errorf("the unread ports are %v", w.unread)
 		}
 	})
 }
@@ -353,7 +354,9 @@ func TestWatchSendsEachPortItsKey(t *testing.T) {
 // in bursts, whatever that cuts off: the manager too, where that is not on our port.
 func TestWatchThroughRandomChanges(t *testing.T) {
 	fdr10 := sim.FatTree(20, 8, sim.WithLink(smp.Link{Speed: smp.FDR10})) // whose speed takes a further SMP
-	for seed, topology := range map[int]*smp.Subnet{0: sim.FatTree(20, 8), 1: sim.Random(1, 8, 20), 2: sim.Torus([]int{3, 3}, 2), 115: fdr10} {
+	for seed, topology := range map[int]*smp.Subnet{
+		0: sim.FatTree(20, 8), 1: sim.Random(1, 8, 20), 2: sim.Torus([]int{3, 3}, 2), 115: fdr10,
+	} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				random, fabric := rand.New(rand.NewPCG(uint64(seed), 1)), sim.New(topology)
@@ -390,7 +393,9 @@ func TestWatchEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := ibmad.NewClient(sim.Demo().Attach())
 		defer client.Close()
-		last := func(ctx context.Context, client *ibmad.Client, s smp.Subscriber, each func(), options ...smp.Option) (turns int, err error) {
+		last := func(
+			ctx context.Context, client *ibmad.Client, s smp.Subscriber, each func(), options ...smp.Option,
+		) (turns int, err error) {
 			for _, err = range smp.Watch(ctx, client, s, options...) {
 				turns++
 				each()

@@ -20,17 +20,17 @@ type watcher struct {
 	taker   ChangeTaker // may be nil
 	agenda  agenda
 
-	neverDiscovers bool // it fails with errUnclear in place of that, and does not poll
+	neverDiscovers bool // it fails with errUnclear instead of discovering, and does not poll
 
 	subnet  *Subnet
 	checks  int // in a round of the scanner
 	polling error
 	shown   string // the errors and the polling of the last update
 
-	discovered time.Time // when the last discovery ended, well or not
+	discovered time.Time // when the last discovery ended, even if it failed
 
 	// No notice tells that a link has become active, or that a silent node answers.
-	pendingRetry, holeRetry backoff
+	pendingRetry, unreadRetry backoff
 }
 
 // newWatcher subscribes, and starts what runs in the background until the watcher is closed.
@@ -57,7 +57,8 @@ func (b *backoff) restart() {
 	b.at = time.Now().Add(b.gap)
 }
 
-// fire reports whether it is time, and if so sets the next.
+// fire reports whether it is time to try again, and if so sets the time of the next
+// try.
 func (b *backoff) fire() bool {
 	if time.Now().Before(b.at) {
 		return false
@@ -101,7 +102,8 @@ func (w *watcher) round() time.Duration {
 	return w.scanner.roundTime(w.checks, w.scanRate)
 }
 
-// steerScanner gives the scanner the subnet, unless discoveries are doing its job.
+// steerScanner gives the scanner the subnet, or pauses it while the watcher polls or
+// must discover again.
 func (w *watcher) steerScanner() {
 	if w.polling != nil || w.agenda.failed {
 		w.scanner.compareWith(nil)
@@ -121,15 +123,15 @@ func (w *watcher) takeMail() mail {
 	return mail
 }
 
-// isNews reports whether anything differs from the last update. If so, what it leaves
-// open is tried again soon.
+// isNews reports whether anything differs from the last update. If so, the inactive
+// links and the unread ports are read again soon.
 func (w *watcher) isNews(changes []Change) bool {
 	state := fmt.Sprint(w.subnet.partial("watch"), w.polling != nil)
 	if changes == nil && state == w.shown {
 		return false
 	}
 	if state != w.shown {
-		w.holeRetry.restart()
+		w.unreadRetry.restart()
 	}
 	w.shown = state
 	w.pendingRetry.restart()
@@ -175,10 +177,10 @@ func (w *watcher) addTimedJobs() time.Duration {
 	if w.pendingRetry.fire() {
 		w.agenda.addPending(w.subnet)
 	}
-	if w.holeRetry.fire() {
-		w.agenda.addHoles(w.subnet.discovery.holes)
+	if w.unreadRetry.fire() {
+		w.agenda.addUnread(w.subnet.discovery.unread)
 	}
-	untilRetry := min(time.Until(w.pendingRetry.at), time.Until(w.holeRetry.at))
+	untilRetry := min(time.Until(w.pendingRetry.at), time.Until(w.unreadRetry.at))
 	if !w.agenda.owesDiscovery(w.subnet) {
 		return untilRetry
 	}
@@ -222,8 +224,8 @@ func (w *watcher) do(ctx context.Context, job *job) ([]Change, error) {
 	return w.adopt(subnet, nil), nil
 }
 
-// refresh reads the job's ports. A notice interrupts one that is not urgent, which
-// may be waiting for a node that hangs, and it is done again later.
+// refresh reads the job's ports. A job that is not urgent may be waiting for a hung
+// node, so a notice interrupts it, and it is done again later.
 func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 	work, stop := context.WithCancel(ctx)
 	defer stop()
@@ -244,7 +246,8 @@ func (w *watcher) refresh(ctx context.Context, job *job) ([]Change, error) {
 	return w.adopt(subnet, r.asked), nil
 }
 
-// adopt takes a new subnet, and compares the nodes that were read, or with nil all.
+// adopt takes a new subnet, and returns the changes at the nodes in read. A nil map
+// stands for all nodes.
 func (w *watcher) adopt(subnet *Subnet, read map[*Node]bool) (changes []Change) {
 	if w.subnet != nil {
 		changes = changesBetween(w.subnet, subnet, func(n *Node) bool { return read == nil || read[n] })
@@ -269,5 +272,5 @@ func (w *watcher) adopt(subnet *Subnet, read map[*Node]bool) (changes []Change) 
 // hasTwins reports whether discovery met two nodes with one GUID. Only another discovery
 // can tell which of them an answer is from.
 func (s *Subnet) hasTwins() bool {
-	return slices.ContainsFunc(s.discovery.holes, func(e *NodeError) bool { return errors.Is(e, ErrDuplicateGUID) })
+	return slices.ContainsFunc(s.discovery.unread, func(e *NodeError) bool { return errors.Is(e, ErrDuplicateGUID) })
 }
