@@ -30,7 +30,8 @@ func TestCommandLine(t *testing.T) {
 	} {
 		args := strings.Fields(tc.args)
 		got := testutil.RunExample(t, args[0], args[1:]...)
-		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) || strings.Contains(got.Stdout, tc.absent) {
+		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) ||
+			strings.Contains(got.Stdout, tc.absent) {
 			t.Errorf("%s: %+v", tc.args, got)
 		}
 	}
@@ -48,7 +49,8 @@ func TestEachCommandHasAnExampleAndAManPage(t *testing.T) {
 				t.Errorf("%s has the examples %q", cmd.CommandPath(), cmd.Example)
 			}
 			page, err := os.ReadFile(filepath.Join(folder, strings.ReplaceAll(cmd.CommandPath(), " ", "-")+".1"))
-			if err != nil || !strings.Contains(string(page), ".SH EXAMPLES") || !cmd.HasSubCommands() && !strings.Contains(string(page), ".SH OPTIONS") {
+			if err != nil || !strings.Contains(string(page), ".SH EXAMPLES") ||
+				!cmd.HasSubCommands() && !strings.Contains(string(page), ".SH OPTIONS") {
 				t.Errorf("%s: %v\n%s", cmd.CommandPath(), err, page)
 			}
 			visit(cmd)

@@ -51,7 +51,8 @@ ibkit discover --topology today.topo --dot | dot -Tsvg > subnet.svg`,
 	flags.StringVar(&c.devices, "devices", "", "with --slurm, only the adapters in this `LIST`, such as mlx5_[0-3]")
 	flags.BoolVar(&c.dot, "dot", false, "draw the subnet, for Graphviz")
 	flags.StringVar(&c.earlier, "diff", "", "show what was recabled, lost, added or slowed since the topology in `FILE`")
-	flags.StringVar(&c.planned, "plan", "", "compare the cabling, by name, with the spreadsheet's CSV or the topology in `FILE`")
+	flags.StringVar(&c.planned, "plan", "",
+		"compare the cabling, by name, with the spreadsheet's CSV or the topology in `FILE`")
 	c.flags, c.live = flags, cli.LiveFlags(flags)
 	c.live.TopologyFlag()
 	c.live.SAFlag()
@@ -60,12 +61,14 @@ ibkit discover --topology today.topo --dot | dot -Tsvg > subnet.svg`,
 
 func (c *command) run(ctx context.Context, args []string) error {
 	diff, plan := c.flags.Changed("diff"), c.flags.Changed("plan")
-	forms := slices.DeleteFunc([]bool{c.ports, c.links, c.slurm, c.dot, diff, plan, c.live.JSON && !diff && !plan}, func(asked bool) bool { return !asked })
+	asked := []bool{c.ports, c.links, c.slurm, c.dot, diff, plan, c.live.JSON && !diff && !plan}
+	forms := slices.DeleteFunc(asked, func(given bool) bool { return !given })
 	switch {
 	case len(args) > 0:
 		return cli.Usagef("%q is no flag: a file is read with --topology, and written with >", args[0])
 	case len(forms) > 1:
-		return cli.Usagef("--ports, --links, --slurm, --dot, --diff and --plan go with no other form of output, but for --json with the last two")
+		return cli.Usagef("give only one of --ports, --links, --slurm, --dot, --diff and --plan; " +
+			"of these, --json goes only with --diff and --plan")
 	case !c.slurm && (c.flags.Changed("hosts") || c.flags.Changed("devices")):
 		return cli.Usagef("--hosts and --devices go with --slurm")
 	case diff:
@@ -78,9 +81,9 @@ func (c *command) run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	subnet, holes := c.live.Subnet(ctx)
-	if holes != nil && !smp.IsPartial(holes) {
-		return holes
+	subnet, unread := c.live.Subnet(ctx)
+	if unread != nil && !smp.IsPartial(unread) {
+		return unread
 	}
 	switch {
 	case c.live.JSON:
@@ -92,11 +95,11 @@ func (c *command) run(ctx context.Context, args []string) error {
 	case c.slurm:
 		err = dump.WriteSlurmTopologyFor(cli.Stdout, subnet, only)
 	case c.ports:
-		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WritePorts(cli.Stdout, subnet))
+		err = errors.Join(dump.WriteHoles(cli.Stdout, unread), dump.WritePorts(cli.Stdout, subnet))
 	default:
-		err = errors.Join(dump.WriteHoles(cli.Stdout, holes), dump.WriteTopology(cli.Stdout, subnet))
+		err = errors.Join(dump.WriteHoles(cli.Stdout, unread), dump.WriteTopology(cli.Stdout, subnet))
 	}
-	return errors.Join(holes, err)
+	return errors.Join(unread, err)
 }
 
 // selection returns what --hosts and --devices ask for.
@@ -114,8 +117,8 @@ func (c *command) selection() (only dump.SlurmSelection, err error) {
 	return only, nil
 }
 
-// printJSON does without a json.Encoder, whose check of the text takes several
-// times as long as making it.
+// printJSON does not use a json.Encoder, which takes several times as long to check the
+// text as it takes to make it.
 func printJSON(subnet *smp.Subnet) error {
 	text, err := subnet.MarshalJSON()
 	if err == nil {
@@ -142,20 +145,24 @@ func faultsOf(plan *dump.CablingPlan, subnet *smp.Subnet) ([]dump.CablingFault, 
 }
 
 // compare reads a file, and prints how the subnet differs from it.
-func compare[F any, D fmt.Stringer](ctx context.Context, live *cli.Live, name string, read func(io.Reader) (F, error), differ func(F, *smp.Subnet) ([]D, error)) error {
-	file, fileHoles := cli.Read(name, read)
-	if fileHoles != nil && !smp.IsPartial(fileHoles) {
-		return fileHoles
+func compare[F any, D fmt.Stringer](
+	ctx context.Context, live *cli.Live, name string,
+	read func(io.Reader) (F, error), differ func(F, *smp.Subnet) ([]D, error),
+) error {
+	file, fileUnread := cli.Read(name, read)
+	if fileUnread != nil && !smp.IsPartial(fileUnread) {
+		return fileUnread
 	}
-	subnet, holes := live.Subnet(ctx)
-	if holes != nil && !smp.IsPartial(holes) {
-		return holes
+	subnet, unread := live.Subnet(ctx)
+	if unread != nil && !smp.IsPartial(unread) {
+		return unread
 	}
 	differences, err := differ(file, subnet)
-	return errors.Join(fileHoles, holes, err, printDifferences(differences, live.JSON))
+	return errors.Join(fileUnread, unread, err, printDifferences(differences, live.JSON))
 }
 
-// printDifferences prints a line for each.
+// printDifferences prints a line for each difference, and returns cli.ErrFound if there
+// are any.
 func printDifferences[T fmt.Stringer](differences []T, asJSON bool) error {
 	for _, difference := range differences {
 		if !asJSON {

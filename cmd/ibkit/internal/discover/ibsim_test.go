@@ -162,7 +162,11 @@ func TestSameLinesAsIbnetdiscover(t *testing.T) {
 			names := "# every other node\n"
 			subnet := fabric.Discover(t)
 			for i, n := range subnet.Nodes {
-				names += [...]string{fmt.Sprintf("%v \"rack %d\" # new\n%[1]v again\n", n.GUID, i), n.GUID.String() + "\n", fmt.Sprintf("%v row %d\n", n.GUID, i)}[i%3]
+				names += [...]string{
+					fmt.Sprintf("%v \"rack %d\" # new\n%[1]v again\n", n.GUID, i),
+					n.GUID.String() + "\n",
+					fmt.Sprintf("%v row %d\n", n.GUID, i),
+				}[i%3]
 			}
 			nameMap := testutil.WriteFile(t, "names", names)
 			compare(t, fabric.Fabric, "--node-name-map", nameMap)
@@ -187,7 +191,8 @@ func TestEverySpeedAndWidth(t *testing.T) {
 	links := map[smp.Link]bool{}
 	hosts := slices.Collect(subnet.Hosts())
 	for i, n := range hosts {
-		link := smp.Link{Width: [...]smp.Width{smp.Width1x, smp.Width2x, smp.Width4x, smp.Width8x, smp.Width12x}[i%5], Speed: smp.SDR + smp.Speed(i/5)}
+		widths := [...]smp.Width{smp.Width1x, smp.Width2x, smp.Width4x, smp.Width8x, smp.Width12x}
+		link := smp.Link{Width: widths[i%5], Speed: smp.SDR + smp.Speed(i/5)}
 		links[link] = true
 		n.Port(1).SetLink(link)
 		n.Port(1).Peer.SetLink(link)
@@ -208,7 +213,8 @@ func TestFromSA(t *testing.T) {
 	// ibsim passes only the first MAD of a table, which must not pass for a subnet.
 	fabric := testutil.StartIBSim(t, sim.FatTree(4, 4))
 	fabric.StartOpenSM(t)
-	if got := fabric.RunExample(t, "discover", "--sa"); got.Exit != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, "cut short") {
+	if got := fabric.RunExample(t, "discover", "--sa"); got.Exit != 2 || got.Stdout != "" ||
+		!strings.Contains(got.Stderr, "cut short") {
 		t.Errorf("on ibsim: %+v", got)
 	}
 }

@@ -109,7 +109,7 @@ func (c *command) judge(ctx context.Context, args []string) (*health.Report, err
 		return nil, cli.Usagef("--save needs the name of a file, since the report goes to the standard output")
 	}
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50) // the facts of a large subnet are most of the heap, and stay
+		debug.SetGCPercent(50) // a large subnet's facts are most of the heap, and are never freed
 	}
 	// Whatever can be wrong with the command line shows before anything is sent.
 	checks, err := health.Select(kinds(c.only), kinds(c.skip))

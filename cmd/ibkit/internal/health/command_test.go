@@ -91,7 +91,8 @@ func TestEachEngineOfOpenSM(t *testing.T) {
 	for _, root := range tree.Levels().Roots() {
 		roots += root.GUID.String() + "\n"
 	}
-	layout := fmt.Sprintf("torus 5 5 1\nxp_link %[1]v %v\nyp_link %[1]v %[3]v\n", guid(torus, "switch-0-0"), guid(torus, "switch-1-0"), guid(torus, "switch-0-1"))
+	layout := fmt.Sprintf("torus 5 5 1\nxp_link %[1]v %v\nyp_link %[1]v %[3]v\n",
+		guid(torus, "switch-0-0"), guid(torus, "switch-1-0"), guid(torus, "switch-0-1"))
 	for _, c := range []struct {
 		engine string
 		subnet *smp.Subnet
@@ -127,7 +128,8 @@ func TestFaultsOnIBSim(t *testing.T) {
 	tree := sim.FatTree(16, 8)
 	leaf, _ := tree.FindNode("leaf-03")
 	host := leaf.Port(2).Peer
-	withPartition := testutil.WriteFile(t, "partitions.conf", fmt.Sprintf("Default=0x7fff: ALL=full;\nstorage=0x20: %v=full;\n", host.GUID))
+	withPartition := testutil.WriteFile(t, "partitions.conf",
+		fmt.Sprintf("Default=0x7fff: ALL=full;\nstorage=0x20: %v=full;\n", host.GUID))
 	for _, c := range []struct {
 		name, console string
 		args          []string
@@ -135,13 +137,15 @@ func TestFaultsOnIBSim(t *testing.T) {
 	}{
 		{"a dead switch", fmt.Sprintf("Error %q 100", testutil.NodeID(leaf)), nil, fmt.Sprint("unanswered ", leaf.GUID, " 0")},
 		{"a dead host", fmt.Sprintf("Error %q 100", testutil.NodeID(host.Node)), nil, fmt.Sprint("unanswered ", host.Node.GUID, " 0")},
-		{"a cable that passes nothing", fmt.Sprintf("Error %q[5] 100", testutil.NodeID(leaf)), nil, fmt.Sprint("unanswered ", leaf.GUID, " 5")},
+		{"a cable that passes nothing", fmt.Sprintf("Error %q[5] 100", testutil.NodeID(leaf)), nil,
+			fmt.Sprint("unanswered ", leaf.GUID, " 5")},
 		{"a lost cable", fmt.Sprintf("Unlink %q[5]", testutil.NodeID(leaf)), nil, fmt.Sprint("unreachable ", leaf.GUID, " 5")},
 		{
 			"a stuck counter", fmt.Sprintf("PerformanceSet %q[5] PortCounters.SymbolErrorCounter=65535", testutil.NodeID(leaf)), nil,
 			fmt.Sprint("counter ", leaf.GUID, " 5"),
 		},
-		{"a partition that OpenSM was not given", "", []string{"--partitions", withPartition}, fmt.Sprint("partition ", host.Node.GUID, " 1")},
+		{"a partition that OpenSM was not given", "", []string{"--partitions", withPartition},
+			fmt.Sprint("partition ", host.Node.GUID, " 1")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			ibsim := testutil.StartIBSim(t, tree)
@@ -164,7 +168,8 @@ func TestFaultsOnIBSim(t *testing.T) {
 	t.Run("a manager that has stopped", func(t *testing.T) {
 		ibsim := testutil.StartIBSim(t, tree)
 		ibsim.StartOpenSM(t).Stop(t)
-		if out := check(t, ibsim.Fabric); len(out.faults()) != 1 || out.Findings[0].Kind != "subnet-manager" || !out.ranWhole("unreachable") {
+		if out := check(t, ibsim.Fabric); len(out.faults()) != 1 || out.Findings[0].Kind != "subnet-manager" ||
+			!out.ranWhole("unreachable") {
 			t.Errorf("%+v", out)
 		}
 	})
@@ -179,18 +184,23 @@ func TestPageInABrowser(t *testing.T) {
 	leaf.Description, leaf.Port(1).Peer.Node.Description = description, description
 	dir := t.TempDir()
 	page := filepath.Join(dir, "report.html")
-	if result := testutil.RunExample(t, "health", "--topology", testutil.WriteTopology(t, subnet), "--html", page); result.Exit != 1 {
+	topology := testutil.WriteTopology(t, subnet)
+	if result := testutil.RunExample(t, "health", "--topology", topology, "--html", page); result.Exit != 1 {
 		t.Fatalf("%+v", result)
 	}
 	args := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking", "--disable-component-update",
 		"--disable-sync", "--user-data-dir=" + filepath.Join(dir, "profile"), "--dump-dom", "file://" + page,
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox")
 	}
 	dom := testutil.Run(t, exec.CommandContext(t.Context(), chromium, args...)).Stdout
-	for _, want := range []string{`<p id="verdict" class="warning">0 errors, 1 warning`, `<a href="#finding-1"`, `<tr id="finding-1"`, "&lt;img src=x&gt;", "8 × adapter"} {
+	for _, want := range []string{
+		`<p id="verdict" class="warning">0 errors, 1 warning`, `<a href="#finding-1"`, `<tr id="finding-1"`,
+		"&lt;img src=x&gt;", "8 × adapter",
+	} {
 		if !strings.Contains(dom, want) {
 			t.Errorf("no %s in\n%s", want, dom)
 		}
@@ -238,7 +248,8 @@ func TestOurOwnLinkIsDown(t *testing.T) {
 	ibsim := testutil.StartIBSim(t, tree)
 	ibsim.StartOpenSM(t)
 	ibsim.Console(t, "Unlink %q[1]", testutil.NodeID(tree.Origin.Node))
-	if out := check(t, ibsim.Fabric); len(out.faults()) != 1 || !strings.Contains(out.Findings[0].Message, "our own port has no link") {
+	if out := check(t, ibsim.Fabric); len(out.faults()) != 1 ||
+		!strings.Contains(out.Findings[0].Message, "our own port has no link") {
 		t.Errorf("%+v", out)
 	}
 }

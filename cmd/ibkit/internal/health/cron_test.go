@@ -74,7 +74,8 @@ func TestExitsWith2WithoutItsKeys(t *testing.T) {
 	subnet := sim.New(sim.FatTree(8, 8))
 	subnet.SetPMKeys(smp.Keys{Default: 7})
 	fabric := testutil.Serve(t, subnet)
-	if got := fabric.RunExample(t, "health", "--wait", "0", "--timeout", "500"); got.Exit != 2 || !strings.Contains(got.Stdout, "0 errors, 0 warnings") {
+	if got := fabric.RunExample(t, "health", "--wait", "0", "--timeout", "500"); got.Exit != 2 ||
+		!strings.Contains(got.Stdout, "0 errors, 0 warnings") {
 		t.Errorf("%+v", got)
 	}
 }

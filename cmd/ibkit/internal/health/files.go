@@ -65,7 +65,8 @@ func readIf[T any](name string, read func(io.Reader) (T, error)) (none T, _ erro
 }
 
 func (c *command) save(facts *health.Facts, report *health.Report) error {
-	// As with our own link down. The next run would have nothing to compare with.
+	// The comparison fails if our own link is down, for example. Saving then would leave
+	// the next run nothing to compare with.
 	if slices.Contains(report.Unread, health.TopicEarlier) && filepath.Clean(c.saveFile) == filepath.Clean(c.sinceFile) {
 		cli.Warn("%s is kept, since this run could not be compared with it", c.saveFile)
 		return nil

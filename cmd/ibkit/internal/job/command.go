@@ -12,7 +12,8 @@ import (
 	"github.com/ibkit/ibkit/health"
 )
 
-// defaultWait spans a few steps of a job that computes and talks by turns.
+// defaultWait spans a few steps of a job that alternates between computing and
+// communicating.
 const defaultWait = 5 * time.Second
 
 type command struct{ live *cli.Checking }

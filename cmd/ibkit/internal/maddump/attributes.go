@@ -13,13 +13,14 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// attribute is one that we can name and decode.
+// attribute is an attribute that maddump can name and decode.
 type attribute struct {
 	ibmad.AttributeType
 	table sa.Table // nil unless it is a record of the SA
 }
 
-// attributes has all that the library knows. Add your own here; the first that fits wins.
+// attributes has every attribute that the library knows, by ID. The first that fits a
+// MAD's class wins.
 var attributes = sync.OnceValue(func() map[ibmad.AttributeID][]attribute {
 	bothLayouts := new(pma.PortExtendedSpeedsCounters).AttributeType()
 	bothLayouts.Type = reflect.TypeFor[extendedSpeeds]()
@@ -28,7 +29,8 @@ var attributes = sync.OnceValue(func() map[ibmad.AttributeID][]attribute {
 	for _, table := range sa.Tables() {
 		byID[table.Type().ID] = append(byID[table.Type().ID], attribute{table.Type(), table})
 	}
-	for _, t := range slices.Concat(smp.Attributes(), sa.Attributes(), pma.Attributes(), mlx.Attributes(), ibmad.Attributes()) {
+	known := slices.Concat(smp.Attributes(), sa.Attributes(), pma.Attributes(), mlx.Attributes(), ibmad.Attributes())
+	for _, t := range known {
 		byID[t.ID] = append(byID[t.ID], attribute{t, nil})
 	}
 	return byID

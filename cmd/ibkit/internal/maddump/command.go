@@ -108,7 +108,7 @@ type entry struct {
 	Data      string            `json:"data,omitzero"` // in hexadecimal, if we cannot decode it
 	Problem   string            `json:"problem,omitzero"`
 
-	asks   bool   // only the fields that are not zero, or are in the mask, mean something
+	asks   bool   // a query, in which only the fields that are set or in the mask matter
 	filter filter // of a request to the SA
 }
 
@@ -142,7 +142,7 @@ func (e *entry) describe(m *capture.Message) {
 	}
 	switch data = bytes.TrimRight(data, "\x00"); {
 	case m.Status&ibmad.StatusRedirect != 0 && !m.Class.IsSMP():
-		attribute.AttributeType = new(ibmad.ClassPortInfo).AttributeType() // whatever was asked
+		attribute.AttributeType = new(ibmad.ClassPortInfo).AttributeType() // a redirect carries this, whatever was asked for
 		e.Values, err = attribute.decode(ibmad.Reply{Data: m.Data})
 	case m.Status != 0, len(m.Data) == 0, e.asks && len(data) == 0 && header.Mask == 0:
 	case ok:

@@ -44,7 +44,8 @@ func session(t *testing.T) string {
 		_, read := pma.Read(ctx, client, pma.FixedSL(3), 2, 1, pma.ErrorCounters)
 		_, _ = sa.Get(ctx, client, &sa.NodeRecord{LID: 99})
 		_, _ = client.Do(ctx, &ibmad.Request{
-			To: ibmad.Endpoint{LID: 2}, Class: ibmad.ClassPMA, ClassVersion: 1, Method: ibmad.MethodGet, Attribute: 0xff01, Data: []byte{0xca, 0xfe},
+			To: ibmad.Endpoint{LID: 2}, Class: ibmad.ClassPMA, ClassVersion: 1, Method: ibmad.MethodGet,
+			Attribute: 0xff01, Data: []byte{0xca, 0xfe},
 		})
 		_, vendor := mlx.Get[mlx.GeneralInfo](ctx, client, pma.FixedSL(0), 2, key)
 		return errors.Join(discover, table, read, vendor)
@@ -140,7 +141,8 @@ func TestCaptureFlag(t *testing.T) {
 		t.Fatal(result.Stderr)
 	}
 	result := testutil.RunExample(t, "maddump", "--brief", file)
-	if got := strings.Count(result.Stdout, "GetResp NodeDescription"); result.Exit != 0 || got != 21 || strings.Contains(result.Stdout, "host-") {
+	if got := strings.Count(result.Stdout, "GetResp NodeDescription"); result.Exit != 0 || got != 21 ||
+		strings.Contains(result.Stdout, "host-") {
 		t.Errorf("exit status %d, %d nodes: %s", result.Exit, got, result.Stderr)
 	}
 }

@@ -37,7 +37,7 @@ func formatOf(t reflect.Type) func([]byte, reflect.Value) []byte {
 	switch zero := reflect.Zero(t); {
 	case t == reflect.TypeFor[ibmad.Key]():
 		return func(b []byte, _ reflect.Value) []byte { return append(b, "hidden"...) }
-	case t.Kind() == reflect.String: // any host can set one
+	case t.Kind() == reflect.String: // any host can choose the text, so quote it
 		return func(b []byte, v reflect.Value) []byte { return strconv.AppendQuote(b, v.String()) }
 	case t.Implements(reflect.TypeFor[fmt.Stringer]()):
 		return func(b []byte, v reflect.Value) []byte {

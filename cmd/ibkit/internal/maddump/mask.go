@@ -23,8 +23,8 @@ func (f *filter) selects(field reflect.Value) bool {
 	return bits != 0 && f.mask&bits == bits
 }
 
-// clearUnsetSelectors undoes the decoding of a selector that the sender left alone:
-// its zero on the wire means "greater" only if it is in the mask.
+// clearUnsetSelectors resets each selector that the sender did not set. A zero on the
+// wire decodes as "greater than", but means that only if the selector is in the mask.
 func (f *filter) clearUnsetSelectors() {
 	for field, value := range reflect.ValueOf(f.record).Elem().Fields() {
 		if field.Type == reflect.TypeFor[sa.Selector]() && value.Uint() == uint64(sa.GreaterThan) && !f.selects(value) {

@@ -29,7 +29,7 @@ func (c *command) writeDump(ctx context.Context, args []string) error {
 	}
 	subnet, err := c.live.Subnet(ctx)
 	if smp.IsPartial(err) {
-		return errors.Join(err, errors.New("wrote nothing: a dump of a part of the subnet would pass for all of it"))
+		return errors.Join(err, errors.New("wrote nothing: a dump of a part of the subnet would be mistaken for all of it"))
 	} else if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (c *command) writeDump(ctx context.Context, args []string) error {
 	progress := func(done, total int) { cli.Progressf("%d of %d ports", done, total) }
 	write := func(w io.Writer) error { return sa.WritePathDump(ctx, client, subnet, w, progress) }
 	if !toFile {
-		return write(os.Stdout) // unbuffered, so that a crash leaves no whole line at the end
+		return write(os.Stdout) // unbuffered, so that a dump cut off by a crash does not look whole
 	}
 	return wholefile.Replace(args[0], write)
 }

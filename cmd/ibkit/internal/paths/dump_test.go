@@ -39,7 +39,8 @@ func TestDumpEqualsThePlugIns(t *testing.T) {
 			fabric.StartOpenSM(t, strings.Fields(args)...)
 			got := fabric.RunExample(t, "paths", "--dump")
 			if got.Exit != 0 || !slices.Equal(sortedBlocks(got.Stdout), sortedBlocks(string(want))) {
-				t.Errorf("exit %d, %s; the first block is\n%.600s\nwant\n%.600s", got.Exit, got.Stderr, sortedBlocks(got.Stdout)[0], sortedBlocks(string(want))[0])
+				t.Errorf("exit %d, %s; the first block is\n%.600s\nwant\n%.600s",
+					got.Exit, got.Stderr, sortedBlocks(got.Stdout)[0], sortedBlocks(string(want))[0])
 			}
 		})
 	}
@@ -59,7 +60,8 @@ func TestDumpToAFile(t *testing.T) {
 		}
 	}
 	fabric.Kill(fabric.Node("host-008 mlx5_0"))
-	if got := served.RunExample(t, "paths", "--dump", "-t", "20", file); got.Exit != 2 || !strings.Contains(got.Stderr, "wrote nothing") {
+	if got := served.RunExample(t, "paths", "--dump", "-t", "20", file); got.Exit != 2 ||
+		!strings.Contains(got.Stderr, "wrote nothing") {
 		t.Errorf("with a dead host: %+v", got)
 	}
 	got := testutil.RunExample(t, "paths", file, "--port", fabric.Topology().Origin.GUID.String())

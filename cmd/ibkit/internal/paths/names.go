@@ -15,7 +15,8 @@ import (
 // called only for a name that is no LID or GID.
 func portsOf(file string) (*smp.Subnet, error) {
 	if file == "-" {
-		return nil, cli.Usagef("the standard input can be read only once, so give --port a GUID, and each DEST a LID or a GID")
+		return nil, cli.Usagef("the standard input can be read only once, " +
+			"so give --port a GUID, and each DEST a LID or a GID")
 	}
 	return cli.Read(file, func(r io.Reader) (*smp.Subnet, error) {
 		var nodes []*smp.Node
@@ -23,7 +24,9 @@ func portsOf(file string) (*smp.Subnet, error) {
 			if err != nil {
 				return nil, err
 			}
-			node := smp.NewNode(smp.NodeInfo{Type: block.Type, NodeGUID: block.GUID, PortGUID: block.GUID, NumPorts: max(block.Port, 1)})
+			node := smp.NewNode(smp.NodeInfo{
+				Type: block.Type, NodeGUID: block.GUID, PortGUID: block.GUID, NumPorts: max(block.Port, 1),
+			})
 			node.Description = smp.Description(block.Name)
 			if port := node.AddPort(block.Port, block.GUID); port != nil {
 				port.EndPort().Info.LID = block.LID

@@ -135,7 +135,7 @@ func (c *command) readSubnet(ctx context.Context, withRoutes bool) (*smp.Subnet,
 	return subnet, unread
 }
 
-// gather reads as much of a snapshot as a policy bears on.
+// gather reads the parts of a snapshot that matter to a policy.
 func (c *command) gather(ctx context.Context, subnet *smp.Subnet, withRoutes bool) *health.Facts {
 	client, _ := c.live.Client() // discovery has opened it
 	facts, gaps := new(health.Facts), map[health.Topic]error{}

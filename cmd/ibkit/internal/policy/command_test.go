@@ -29,11 +29,14 @@ func TestCommand(t *testing.T) {
 	}{
 		{[]string{storagePolicy, "--demo", "--config", storageConf}, 0, "(Lustre)  1   1   75%", ""},
 		{[]string{storagePolicy, "--files-only", "--config", storageConf}, 0, "(Lustre)  1   1   75%", ""},
-		{[]string{storagePolicy, "--demo", "host-001", "host-009", "--engine", "ftree", "--pkey", "0xffff"}, 0, "SL 2, P_Key 0xffff, MTU 4096, 200 Gb/s (line 6)", ""},
+		{[]string{storagePolicy, "--demo", "host-001", "host-009", "--engine", "ftree", "--pkey", "0xffff"},
+			0, "SL 2, P_Key 0xffff, MTU 4096, 200 Gb/s (line 6)", ""},
 		{[]string{storagePolicy, "--demo", "host-001", "host-009"}, 0, "SL unknown", ""},
 		{[]string{storagePolicy, "--demo", "host-001", "host-009", "--pkey", "0x10"}, 1, "do not share the partition 0x0010", ""},
-		{[]string{storagePolicy, "--topology", topology, "host-001", "host-008", "--service-id", "0x10603db"}, 0, "SL 1, P_Key 0xffff, MTU unknown, 200 Gb/s", ""},
-		{[]string{storagePolicy, "--topology", topology, "host-001", "host-008", "--pkey", "0x10"}, 2, "not known", "depends on the partitions"},
+		{[]string{storagePolicy, "--topology", topology, "host-001", "host-008", "--service-id", "0x10603db"},
+			0, "SL 1, P_Key 0xffff, MTU unknown, 200 Gb/s", ""},
+		{[]string{storagePolicy, "--topology", topology, "host-001", "host-008", "--pkey", "0x10"},
+			2, "not known", "depends on the partitions"},
 		{[]string{crlf, "--files-only"}, 1, "crlf.conf:1: OpenSM discards", ""},
 		{[]string{crlf, "--topology", "missing.topo"}, 1, "CRLF", "missing.topo"},
 		{[]string{storagePolicy, "--topology", "missing.topo"}, 2, "not checked", "missing.topo"},
@@ -62,7 +65,8 @@ func TestStorageOnADroppedSL(t *testing.T) {
 	fabric.RunExample(t, "health", "--wait", "0", "--save", snapshot)
 
 	both := func(command string, args ...string) testutil.Result {
-		live, offline := fabric.RunExample(t, command, args...), testutil.RunExample(t, command, append(args, "--topology", snapshot)...)
+		live := fabric.RunExample(t, command, args...)
+		offline := testutil.RunExample(t, command, append(args, "--topology", snapshot)...)
 		if live != offline {
 			t.Errorf("%q\nlive: %+v\non the snapshot: %+v", args, live, offline)
 		}
@@ -84,11 +88,13 @@ func TestStorageOnADroppedSL(t *testing.T) {
 	if err := json.Unmarshal([]byte(got.Stdout), &out); err != nil || got.Exit != 1 || out.Path != nil || len(out.Findings) < 2 {
 		t.Fatalf("%v: %+v", err, got)
 	}
-	if f := out.Findings[0]; f.Kind != "qos" || f.Severity != "error" || len(f.GUID) != 18 || f.Advice == "" || f.Figures["sl"] != 1 || f.Figures["line"] != 5 {
+	if f := out.Findings[0]; f.Kind != "qos" || f.Severity != "error" || len(f.GUID) != 18 || f.Advice == "" ||
+		f.Figures["sl"] != 1 || f.Figures["line"] != 5 {
 		t.Errorf("%+v", f)
 	}
 	got = both("policy", storagePolicy, "host-001", "host-008", "--pkey", "0xffff", "--json")
-	if err := json.Unmarshal([]byte(got.Stdout), &out); err != nil || out.Path == nil || out.Path.SL != 2 || out.Path.PKey != 0xffff || out.Path.MTU != 2048 {
+	if err := json.Unmarshal([]byte(got.Stdout), &out); err != nil ||
+		out.Path == nil || out.Path.SL != 2 || out.Path.PKey != 0xffff || out.Path.MTU != 2048 {
 		t.Errorf("%v: %+v", err, got)
 	}
 }

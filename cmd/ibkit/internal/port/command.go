@@ -38,7 +38,8 @@ ibkit port --demo host-007 disable`,
 		RunE: cli.Run(c.run),
 	}
 	flags := cmd.Flags()
-	c.writing = cli.WritingFlags(flags, smp.HazardOwnLink, smp.HazardManagerCutOff, smp.HazardNodesCutOff, smp.HazardUnknownPeer)
+	c.writing = cli.WritingFlags(flags,
+		smp.HazardOwnLink, smp.HazardManagerCutOff, smp.HazardNodesCutOff, smp.HazardUnknownPeer)
 	c.live = cli.LiveFlags(flags)
 	return cmd
 }
@@ -55,7 +56,7 @@ func (c *command) run(ctx context.Context, args []string) error {
 	}
 	subnet, err := c.live.Subnet(ctx)
 	if smp.IsPartial(err) {
-		cli.Warn("%v", err) // the plan has a hazard for any that matters to it
+		cli.Warn("%v", err) // the plan has a hazard if an unread node matters to it
 	} else if err != nil {
 		return err
 	}

@@ -17,11 +17,15 @@ func TestCommandLine(t *testing.T) {
 		exit           int
 		stdout, stderr string // patterns
 	}{
-		{"host-005 disable", 1, `^disable leaf-02\[1\], by route 0,1,5,3\nits cable leads to host-005 mlx5_0\[1\]\nthat cuts off host-005.*\nto undo it, enable 0x\w{16}\[1\]\n$`, "nothing was written"},
+		{"host-005 disable", 1,
+			`^disable leaf-02\[1\], by route 0,1,5,3\nits cable leads to host-005 mlx5_0\[1\]\n` +
+				`that cuts off host-005.*\nto undo it, enable 0x\w{16}\[1\]\n$`,
+			"nothing was written"},
 		{"leaf-02[5] Reset --write", 0, `warning: paths that cross.*\nwritten\n$`, "^$"},
 		{"leaf-02[5] enable --write", 0, `^nothing to write: leaf-02\[5\] is enabled already`, "^$"},
 		{"leaf-02[5] disable --write --json", 0, `"action":"disable".*"written":true`, "^$"},
-		{"leaf-01[1] disable --write", 2, `unsafe: own-link: [^\n]*\n(unsafe: .*\n){2}$`, "add --allow own-link --allow manager-cut-off --allow nodes-cut-off\n$"},
+		{"leaf-01[1] disable --write", 2, `unsafe: own-link: [^\n]*\n(unsafe: .*\n){2}$`,
+			"add --allow own-link --allow manager-cut-off --allow nodes-cut-off\n$"},
 		{"leaf-01[1] disable --write --force", 0, `^disable host-001 mlx5_0\[1\], by route 0\n`, "^$"},
 		{"leaf-01 disable", 2, "^$", "port 0 of a switch has no cable"},
 		{"nobody enable", 2, "^$", "name the switch's port"},
@@ -29,7 +33,8 @@ func TestCommandLine(t *testing.T) {
 		{"host-005", 2, "^$", "name a port"},
 	} {
 		got := testutil.RunExample(t, "port", strings.Fields("--demo "+c.args)...)
-		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) || !regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
+		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) ||
+			!regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
 			strings.Contains(c.args, "--json") && !json.Valid([]byte(got.Stdout)) {
 			t.Errorf("%s: exit %d\n%s\n%s", c.args, got.Exit, got.Stdout, got.Stderr)
 		}
@@ -58,7 +63,8 @@ func TestIBPortStateConfirms(t *testing.T) {
 		} {
 			got := c.fabric.RunExample(t, "port", strings.Fields(step.args)...)
 			shown := c.fabric.RunTool(t, "ibportstate", "-D", step.route, fmt.Sprint(step.port), "query").Stdout
-			if (got.Exit == 0) != strings.Contains(step.args, "--write") || !regexp.MustCompile(`PhysLinkState:\.*`+step.want).MatchString(shown) {
+			if (got.Exit == 0) != strings.Contains(step.args, "--write") ||
+				!regexp.MustCompile(`PhysLinkState:\.*`+step.want).MatchString(shown) {
 				t.Fatalf("%s: %s: %+v\nibportstate shows\n%s", name, step.args, got, shown)
 			}
 		}

@@ -44,7 +44,8 @@ ibkit query --demo device leaf-03 6`,
 	flags := cmd.Flags()
 	flags.BoolVarP(&c.byRoute, "Direct", "D", false, "ADDRESS is a directed route, such as 0,1,7")
 	flags.BoolVarP(&c.byGUID, "Guid", "G", false, "ADDRESS is a port GUID")
-	flags.BoolVar(&c.skipSL, "skip-sl", false, "ask for counters and devices on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
+	flags.BoolVar(&c.skipSL, "skip-sl", false,
+		"ask for counters and devices on SL 0 without asking the SA; unsafe with LASH, torus-2QoS and DFSSSP")
 	c.live, c.pmKeys, c.vendorKeys = cli.LiveFlags(flags), cli.PMKeyFlags(flags), cli.VendorKeyFlags(flags)
 	flags.Var(flags.Lookup("sa-key").Value, "smkey", "saquery's name for --sa-key `KEY`")
 	for _, q := range allQueries() {

@@ -22,7 +22,7 @@ type query struct {
 	run       func(ctx context.Context, s session, args []string) error
 }
 
-// allQueries has one for each attribute and table that the library knows.
+// allQueries returns a query for each attribute and table that the library knows.
 func allQueries() (all []namedQuery) {
 	add := func(name string, q query) {
 		if own, ok := ownQueries[name]; ok {

@@ -12,7 +12,8 @@ import (
 )
 
 // inHex picks the fields that are bits or codes, not counts.
-var inHex = regexp.MustCompile(`^ID$|Capabilit|CounterSelect|Prefix|(Device|Vendor|Service)ID|Revision|QKey|^MLID|PortMasks|FECMode[SE]`)
+var inHex = regexp.MustCompile(
+	`^ID$|Capabilit|CounterSelect|Prefix|(Device|Vendor|Service)ID|Revision|QKey|^MLID|PortMasks|FECMode[SE]`)
 
 // show prints a value, unless it came with an error. Keys hide themselves, in
 // text and in JSON alike.
@@ -64,7 +65,7 @@ func format(v reflect.Value, hex bool) string {
 	switch value := v.Interface().(type) {
 	case fmt.Stringer:
 		return value.String()
-	case string: // a device chose it
+	case string: // a device chose the text, so make it safe to print
 		return smp.Description(value).String()
 	case smp.VLArbEntry:
 		return fmt.Sprintf("%d:%d", value.VL, value.Weight)

@@ -20,15 +20,18 @@ func TestWithoutHelp(t *testing.T) {
 		}
 		return fault
 	})
-	if got := fabric.RunExample(t, "query", "extended_speeds", leaf, "1"); got.Exit != 0 || !strings.Contains(got.Stdout, "ErrorDetectionCounterLane") {
+	if got := fabric.RunExample(t, "query", "extended_speeds", leaf, "1"); got.Exit != 0 ||
+		!strings.Contains(got.Stdout, "ErrorDetectionCounterLane") {
 		t.Errorf("with no PortInfoExtended: %+v", got)
 	}
 
 	subnet.MoveSM(nil)
-	if got := fabric.RunExample(t, "query", "-t", "1", "pc", leaf, "1"); got.Exit != 2 || !strings.Contains(got.Stderr, "no SL known") {
+	if got := fabric.RunExample(t, "query", "-t", "1", "pc", leaf, "1"); got.Exit != 2 ||
+		!strings.Contains(got.Stderr, "no SL known") {
 		t.Errorf("with no SA: %+v", got)
 	}
-	if got := fabric.RunExample(t, "query", "--skip-sl", "pc", leaf, "1"); got.Exit != 0 || !strings.Contains(got.Stdout, "SymbolErrorCounter") {
+	if got := fabric.RunExample(t, "query", "--skip-sl", "pc", leaf, "1"); got.Exit != 0 ||
+		!strings.Contains(got.Stdout, "SymbolErrorCounter") {
 		t.Errorf("with no SA, and --skip-sl: %+v", got)
 	}
 }

@@ -22,7 +22,8 @@ func saClassPortInfo(ctx context.Context, s session, args []string) error {
 	return s.show(sa.Get(ctx, s.client, &ibmad.ClassPortInfo{}))
 }
 
-// tableKeys has saquery's order of fields, where it takes more than the first.
+// tableKeys has saquery's order of fields, for the tables where it takes more than the
+// first field.
 var tableKeys = map[string]string{
 	"PortInfoRecord": "EndPortLID/Port/Options", "LinkRecord": "FromLID/FromPort", "PathRecord": "SLID/DLID",
 	"LFTRecord": "LID/Block", "MFTRecord": "LID/Position/Block", "SL2VLRecord": "LID/InPort/OutPort",
@@ -50,7 +51,7 @@ func table(t sa.Table) query {
 			return cli.Usagef("%w", cmp.Or(err, errors.New("a table takes fields, not -D or -G")))
 		}
 		if path, ok := filter.(*sa.PathRecord); ok && path.SLID == 0 && path.SGID.IsZero() {
-			// From every port to every other would stall a large subnet's manager.
+			// A query from every port to every other would stall a large subnet's manager.
 			local, err := s.client.LocalPort()
 			if path.SGID = local.GID; err != nil {
 				return err

@@ -80,7 +80,8 @@ func printPort(p mlx.Port) {
 		printLine("  LastDown", p.LastDown.String())
 	}
 	if e := p.BitErrors; e != nil {
-		printLine("  BitErrorRate", fmt.Sprintf("raw %.0e, effective %.0e, symbol %.0e, over %v", e.Raw, e.Effective, e.Symbol, e.Over))
+		printLine("  BitErrorRate",
+			fmt.Sprintf("raw %.0e, effective %.0e, symbol %.0e, over %v", e.Raw, e.Effective, e.Symbol, e.Over))
 	}
 	m := p.Module
 	if m == nil {

@@ -48,15 +48,15 @@ func run(ctx context.Context, f *flags) error {
 		return err
 	}
 	paths := sa.NewCache(client)
-	subnet, only, holes := scope(ctx, f, client, paths)
+	subnet, only, unread := scope(ctx, f, client, paths)
 	if subnet == nil {
-		return holes
+		return unread
 	}
 	var sls pma.SLSource = paths
 	if f.skipSL {
 		sls = pma.FixedSL(0)
 	}
-	report := newReport(f, thresholds, holes)
+	report := newReport(f, thresholds, unread)
 	report.readPort = portReader(ctx, client, subnet)
 	return report.print(pma.Sweep(ctx, client, subnet, pma.Keyed(sls, pmKeys), f.sweepOptions(thresholds, only)...))
 }

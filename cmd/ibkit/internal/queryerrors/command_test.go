@@ -57,7 +57,8 @@ func TestOldTopology(t *testing.T) {
 	bad, good := s.Node("host-007 mlx5_0").Port(1), s.Node("host-008 mlx5_0").Port(1)
 	bad.Info.LID, good.Info.LID = good.Info.LID, bad.Info.LID
 	result := demo(t, "--ca", "-k", "--topology", topologyFile(t, s.Topology()))
-	if result.Exit != 2 || strings.Contains(result.Stdout, "Errors for") || strings.Count(result.Stderr, smp.ErrWrongNode.Error()) != 2 {
+	if result.Exit != 2 || strings.Contains(result.Stdout, "Errors for") ||
+		strings.Count(result.Stderr, smp.ErrWrongNode.Error()) != 2 {
 		t.Errorf("exit %d with\n%s%s", result.Exit, result.Stdout, result.Stderr)
 	}
 }
@@ -86,7 +87,8 @@ func TestRefusals(t *testing.T) {
 		{[]string{"-D", "0,1,99", "-t", "1"}, "0,1,99"},
 		{[]string{"leaf-01", "leaf-02"}, "unexpected argument"},
 		{[]string{"--pm-key", "open"}, "--pm-key"},
-		{[]string{"--pm-key-file", testutil.WriteFile(t, "guid2pmkey", "0x0002c90300100001 0x0000000000000001\n0x0002c90300100011\n")}, "guid2pmkey:2"},
+		{[]string{"--pm-key-file", testutil.WriteFile(t, "guid2pmkey", "0x0002c90300100001 0x0000000000000001\n0x0002c90300100011\n")},
+			"guid2pmkey:2"},
 	} {
 		if result := demo(t, tt.args...); result.Exit != 2 || result.Stdout != "" || !strings.Contains(result.Stderr, tt.want) {
 			t.Errorf("%q: exit %d with\n%s%s", tt.args, result.Exit, result.Stdout, result.Stderr)
@@ -95,8 +97,10 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestStuckBelowItsThreshold(t *testing.T) {
-	high := testutil.WriteFile(t, "high", "SymbolErrorCounter=5000\nPortRcvErrors=5000\nPortXmitDiscards=5000\nLinkDownedCounter=500\nLinkErrorRecoveryCounter=500\n")
-	if result := demo(t, "--threshold-file", high); result.Exit != 1 || !strings.Contains(result.Stdout, "port 2: [LinkErrorRecoveryCounter == 255]") {
+	high := testutil.WriteFile(t, "high",
+		"SymbolErrorCounter=5000\nPortRcvErrors=5000\nPortXmitDiscards=5000\nLinkDownedCounter=500\nLinkErrorRecoveryCounter=500\n")
+	if result := demo(t, "--threshold-file", high); result.Exit != 1 ||
+		!strings.Contains(result.Stdout, "port 2: [LinkErrorRecoveryCounter == 255]") {
 		t.Errorf("exit %d with\n%s", result.Exit, result.Stdout)
 	}
 	if result := demo(t, "--threshold-file", high, "-s", "LinkErrorRecoveryCounter"); result.Exit != 0 {

@@ -96,7 +96,8 @@ func (f *flags) check(args []string) error {
 	case len(args) > 0:
 		return cli.Usagef("unexpected argument %q", args[0])
 	case f.loadCache:
-		return errors.New("--load-cache reads a private format of the C tools: save the output of discover or ibnetdiscover, and use --topology FILE")
+		return errors.New("--load-cache reads a private format of the C tools: " +
+			`save the output of "ibkit discover" or ibnetdiscover, and use --topology FILE`)
 	case f.route != nil && (f.guid != nil || f.node != "" || f.Topology != "" || f.SA):
 		return cli.Usagef("-D follows a route on the fabric, so it takes no NODE, -G, --topology or --sa")
 	case f.Topology != "" && f.SA:
@@ -116,7 +117,8 @@ func (f *flags) readThresholds() (pma.Thresholds, error) {
 	return thresholds, err
 }
 
-// sweepOptions turns the flags into a sweep: of one node, unless only is nil.
+// sweepOptions turns the flags into the options of a sweep. If only is not nil, the
+// sweep reads just that node.
 func (f *flags) sweepOptions(thresholds pma.Thresholds, only *smp.Node) []pma.Option {
 	thresholds = slices.Clone(thresholds)
 	for _, counter := range f.suppressed {
@@ -146,7 +148,8 @@ func (f *flags) sweepOptions(thresholds pma.Thresholds, only *smp.Node) []pma.Op
 	if !f.JSON && f.port == 0 {
 		options = append(options, pma.WithSums()) // for the "port ALL" rows
 	}
-	return append(options, pma.WithCounters(errorCounters), pma.WithCountersOnError(when(f.data, pma.TrafficCounters)|details))
+	return append(options,
+		pma.WithCounters(errorCounters), pma.WithCountersOnError(when(f.data, pma.TrafficCounters)|details))
 }
 
 func (f *flags) wants(t smp.NodeType) bool {

@@ -71,7 +71,8 @@ func canonical(stdout string) string {
 func same(t *testing.T, args []string, ours, theirs testutil.Result) {
 	t.Helper()
 	if got, want := canonical(ours.Stdout), canonical(theirs.Stdout); got != want || ours.Exit != theirs.Exit {
-		t.Errorf("%q: exit %d with\n%s%s\nibqueryerrors: exit %d with\n%s%s", args, ours.Exit, got, ours.Stderr, theirs.Exit, want, theirs.Stderr)
+		t.Errorf("%q: exit %d with\n%s%s\nibqueryerrors: exit %d with\n%s%s",
+			args, ours.Exit, got, ours.Stderr, theirs.Exit, want, theirs.Stderr)
 	}
 	if !strings.Contains(theirs.Stdout, "## Summary") {
 		t.Errorf("%q: ibqueryerrors printed no summary: %s", args, theirs.Stderr)
@@ -115,8 +116,10 @@ func TestSameLinesAsIbqueryerrors(t *testing.T) {
 		openSM   []string
 	}{
 		{"fat tree", withRouter(sim.FatTree(14, 8)), nil},
-		{"fat tree with LMC", withBasePort0(sim.FatTree(14, 8, sim.WithLink(smp.Link{Width: smp.Width4x, Speed: smp.QDR}))), []string{"-l", "2"}},
-		{"torus under LASH", sim.Torus([]int{3, 3}, 1, sim.WithLink(smp.Link{Width: smp.Width1x, Speed: smp.FDR})), []string{"-R", "lash", "-Q"}},
+		{"fat tree with LMC", withBasePort0(sim.FatTree(14, 8, sim.WithLink(smp.Link{Width: smp.Width4x, Speed: smp.QDR}))),
+			[]string{"-l", "2"}},
+		{"torus under LASH", sim.Torus([]int{3, 3}, 1, sim.WithLink(smp.Link{Width: smp.Width1x, Speed: smp.FDR})),
+			[]string{"-R", "lash", "-Q"}},
 		{"random", sim.Random(1, 6, 20), nil},
 		{"random with LMC", sim.Random(2, 5, 16), []string{"-l", "1"}},
 	} {
@@ -126,8 +129,10 @@ func TestSameLinesAsIbqueryerrors(t *testing.T) {
 				t.Errorf("exit %d with no errors", clean.Exit)
 			}
 			bad := f.inject(t, 7)
-			thresholds := testutil.WriteFile(t, "thresholds", "# ours\nPortXmitWait=0x8\nSymbolErrorCounter=20\n\nPortRcvErrors=9\nLinkDownedCounter=010\nPortRcvErrors=12\n")
-			names := testutil.WriteFile(t, "names", fmt.Sprintf("%v \"renamed one\"\n%v \"renamed two\"\n", bad[0].Node.GUID, bad[len(bad)-1].Node.GUID))
+			thresholds := testutil.WriteFile(t, "thresholds",
+				"# ours\nPortXmitWait=0x8\nSymbolErrorCounter=20\n\nPortRcvErrors=9\nLinkDownedCounter=010\nPortRcvErrors=12\n")
+			names := testutil.WriteFile(t, "names",
+				fmt.Sprintf("%v \"renamed one\"\n%v \"renamed two\"\n", bad[0].Node.GUID, bad[len(bad)-1].Node.GUID))
 			for _, args := range [][]string{
 				{"--skip-sl"}, {"-r"}, {"-c"}, {"-R", "-o", "4"}, {"--data"}, {"--details"}, {"--counters"}, {"--counters", "-r", "--ca"},
 				{"-s", "VL15Dropped,SymbolErrorCounter", "-c", "-s", "PortXmitWait"},
@@ -143,7 +148,8 @@ func TestSameLinesAsIbqueryerrors(t *testing.T) {
 
 			saved := testutil.WriteFile(t, "topology", f.RunTool(t, "ibnetdiscover").Stdout)
 			same(t, []string{"--topology"}, f.RunExample(t, "queryerrors", "--topology", saved), first)
-			same(t, []string{"--topology", "-r"}, withoutHints(f.RunExample(t, "queryerrors", "--topology", saved, "-r")), withoutHints(f.compare(t, "-r")))
+			same(t, []string{"--topology", "-r"},
+				withoutHints(f.RunExample(t, "queryerrors", "--topology", saved, "-r")), withoutHints(f.compare(t, "-r")))
 		})
 	}
 }
@@ -154,7 +160,8 @@ func TestEveryFormOfTopology(t *testing.T) {
 	want := f.RunTool(t, "ibqueryerrors", "--ca")
 	// Only rows are compared, since -p does not say which ports share a host.
 	rows := func(r testutil.Result) []string {
-		return slices.Sorted(slices.Values(slices.DeleteFunc(r.Lines(), func(line string) bool { return !strings.HasPrefix(line, "   GUID") })))
+		isOther := func(line string) bool { return !strings.HasPrefix(line, "   GUID") }
+		return slices.Sorted(slices.Values(slices.DeleteFunc(r.Lines(), isOther)))
 	}
 	files := []string{filepath.Join(f.sm.Dir, "opensm-subnet.lst")}
 	for _, flag := range []string{"-f", "-g", "-p"} {
@@ -206,7 +213,9 @@ func TestOneNodeScansNothing(t *testing.T) {
 	f := start(t, sim.FatTree(120, 16))
 	host := f.subnet.Nodes[len(f.subnet.Nodes)-1].Port(1)
 	relay := f.Relay(t, 0)
-	for _, args := range [][]string{{"-G", host.GUID.String(), "-r"}, {"-D", routeTo(host)}, {"--sa", "-G", host.GUID.String(), "-r"}} {
+	for _, args := range [][]string{
+		{"-G", host.GUID.String(), "-r"}, {"-D", routeTo(host)}, {"--sa", "-G", host.GUID.String(), "-r"},
+	} {
 		result := relay.RunExample(t, "queryerrors", args...)
 		if traffic := relay.Traffic(); result.Exit != 0 || traffic.MADs > 30 || traffic.Sets != 0 {
 			t.Errorf("%q: exit %d after %+v: %s", args, result.Exit, traffic, result.Stderr)
@@ -222,7 +231,9 @@ func TestOneNodeScansNothing(t *testing.T) {
 func TestUnitsAsIbqueryerrors(t *testing.T) {
 	f := start(t, sim.FatTree(2, 64))
 	leaf := f.subnet.Nodes[1]
-	counts := []uint64{0, 1, 255, 256, 257, 1023, 1024, 1025, 1 << 18, 1<<18 + 1, 1<<20 - 1, 1<<30 - 1, 1<<38 + 1, 1<<40 - 1, 1<<63 - 1}
+	counts := []uint64{
+		0, 1, 255, 256, 257, 1023, 1024, 1025, 1 << 18, 1<<18 + 1, 1<<20 - 1, 1<<30 - 1, 1<<38 + 1, 1<<40 - 1, 1<<63 - 1,
+	}
 	for random := rand.New(rand.NewPCG(1, 1)); len(counts) < 60; {
 		counts = append(counts, random.Uint64()>>(1+random.IntN(60)))
 	}
@@ -230,10 +241,12 @@ func TestUnitsAsIbqueryerrors(t *testing.T) {
 		f.set(t, leaf.Port(ibmad.PortNum(3+i)), "PortCountersExtended.PortXmitData", count)
 		f.set(t, leaf.Port(ibmad.PortNum(3+i)), "PortCountersExtended.PortRcvPkts", count)
 	}
-	ours, theirs := f.RunExample(t, "queryerrors", "--counters", "--switch").Lines(), f.RunTool(t, "ibqueryerrors", "--counters", "--switch").Lines()
+	ours := f.RunExample(t, "queryerrors", "--counters", "--switch").Lines()
+	theirs := f.RunTool(t, "ibqueryerrors", "--counters", "--switch").Lines()
 	first := slices.IndexFunc(theirs, func(line string) bool { return strings.Contains(line, " port 3:") })
 	for i, count := range counts {
-		if got, want := ours[first+i], theirs[first+i]; got != want || !strings.Contains(got, fmt.Sprintf("PortXmitData == %d ", count)) {
+		if got, want := ours[first+i], theirs[first+i]; got != want ||
+			!strings.Contains(got, fmt.Sprintf("PortXmitData == %d ", count)) {
 			t.Errorf("%d: got\n%s\nwant\n%s", count, got, want)
 		}
 	}
@@ -249,7 +262,9 @@ func TestSameClears(t *testing.T) {
 			for counter := range (pma.ErrorCounters &^ pma.SetOf(pma.QP1Dropped)).All() {
 				f.set(t, p, "PortCounters."+counter.String(), 3)
 			}
-			for _, name := range []string{"PortCounters.PortXmitData", "PortCountersExtended.PortRcvData", "PortCountersExtended.PortXmitData"} {
+			for _, name := range []string{
+				"PortCounters.PortXmitData", "PortCountersExtended.PortRcvData", "PortCountersExtended.PortXmitData",
+			} {
 				f.set(t, p, name, large)
 			}
 			f.set(t, p, "PortRcvErrorDetails.PortLoopingErrors", 3)
@@ -299,7 +314,8 @@ func TestSilentSwitch(t *testing.T) {
 	f.Console(t, "Error %q 100 %d", testutil.NodeID(spine), new(pma.PortCounters).AttributeID())
 	for _, args := range [][]string{{"--switch"}, {"--switch", "--topology", saved}} {
 		result := f.RunExample(t, "queryerrors", args...)
-		if result.Exit != 2 || !strings.Contains(result.Stderr, `"spine-02"`) || !strings.Contains(result.Stdout, "PMA query failures") {
+		if result.Exit != 2 || !strings.Contains(result.Stderr, `"spine-02"`) ||
+			!strings.Contains(result.Stdout, "PMA query failures") {
 			t.Errorf("%q: exit %d with\n%s%s", args, result.Exit, result.Stdout, result.Stderr)
 		}
 	}
@@ -316,7 +332,8 @@ func TestWithoutSA(t *testing.T) {
 		{"--skip-sl"}, {"--skip-sl", "-G", own.GUID.String()}, {"--skip-sl", "-D", routeTo(host)},
 		{"--skip-sl", "--topology", saved, "-G", host.GUID.String()},
 	} {
-		if result := f.RunExample(t, "queryerrors", args...); result.Exit != 1 || !strings.Contains(result.Stdout, "[SymbolErrorCounter == 7]") {
+		if result := f.RunExample(t, "queryerrors", args...); result.Exit != 1 ||
+			!strings.Contains(result.Stdout, "[SymbolErrorCounter == 7]") {
 			t.Errorf("%q: exit %d with\n%s%s", args, result.Exit, result.Stdout, result.Stderr)
 		}
 	}

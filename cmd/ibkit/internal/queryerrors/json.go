@@ -10,7 +10,8 @@ import (
 )
 
 // jsonFormat prints one object. It does so piece by piece, because a port must be
-// out before it is cleared. Only a write can fail here, and cli.Main reports that.
+// printed before its counters are cleared. Only a write can fail here, and cli.Main
+// reports that.
 type jsonFormat struct{ separator string }
 
 func newJSONFormat() *jsonFormat {
@@ -38,8 +39,8 @@ func (j *jsonFormat) row(r *pma.Reading, shown []pma.Counter, link *smp.Port, _ 
 
 func (*jsonFormat) end(r *report, err error) {
 	failures := []*smp.NodeError{}
-	if holes, ok := errors.AsType[*smp.PartialError](r.holes); ok {
-		failures = append(failures, holes.Nodes...)
+	if unread, ok := errors.AsType[*smp.PartialError](r.unread); ok {
+		failures = append(failures, unread.Nodes...)
 	}
 	failures = append(failures, r.failures...)
 
@@ -47,5 +48,5 @@ func (*jsonFormat) end(r *report, err error) {
 	_ = cli.PrintJSON(failures)
 	fmt.Fprint(cli.Stdout, `,"summary":`)
 	_ = cli.PrintJSON(r.summary)
-	fmt.Fprintf(cli.Stdout, `,"complete":%t}`+"\n", err == nil && r.holes == nil && len(failures) == 0)
+	fmt.Fprintf(cli.Stdout, `,"complete":%t}`+"\n", err == nil && r.unread == nil && len(failures) == 0)
 }

@@ -43,15 +43,18 @@ func linkInfo(p *smp.Port) string {
 	default:
 		speed = "Could be " + laneRates[best.Speed]
 	}
-	return near + fmt.Sprintf(`%v %6d %4d[  ] "%s" (%s %s)`, p.Peer.GUID, p.Peer.LID(), p.Peer.Num, p.Peer.Node.Name(), width, speed)
+	return near + fmt.Sprintf(`%v %6d %4d[  ] "%s" (%s %s)`,
+		p.Peer.GUID, p.Peer.LID(), p.Peer.Num, p.Peer.Node.Name(), width, speed)
 }
 
 var laneRates = map[smp.Speed]string{
 	smp.SDR: "2.5 Gbps", smp.DDR: "5.0 Gbps", smp.QDR: "10.0 Gbps", smp.FDR10: "10.0 Gbps (FDR10)",
-	smp.FDR: "14.0625 Gbps", smp.EDR: "25.78125 Gbps", smp.HDR: "53.125 Gbps", smp.NDR: "106.25 Gbps", smp.XDR: "212.5 Gbps",
+	smp.FDR: "14.0625 Gbps", smp.EDR: "25.78125 Gbps", smp.HDR: "53.125 Gbps", smp.NDR: "106.25 Gbps",
+	smp.XDR: "212.5 Gbps",
 }
 
-// portReader returns a function that tells how a port of a topology file is now.
+// portReader returns a function that reads the present state of a port from a topology
+// file.
 func portReader(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) func(*smp.Port) (*smp.Port, error) {
 	devices := sync.OnceValue(func() map[*smp.Port]*smp.Device {
 		ends := slices.Collect(subnet.EndPorts())

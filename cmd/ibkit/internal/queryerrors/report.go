@@ -15,10 +15,10 @@ type report struct {
 	format     format
 	thresholds pma.Thresholds
 	summary    summary
-	holes      error            // of the subnet
+	unread     error            // of the subnet
 	failures   []*smp.NodeError // of the sweep
 
-	// readPort tells how a port of a topology file is now.
+	// readPort reads the present state of a port from a topology file.
 	readPort func(*smp.Port) (*smp.Port, error)
 
 	lastRead, lastShown, lastSilent *smp.Node
@@ -40,8 +40,8 @@ type format interface {
 	end(r *report, err error)
 }
 
-func newReport(f *flags, thresholds pma.Thresholds, holes error) *report {
-	r := &report{flags: f, format: textFormat{f}, thresholds: thresholds, holes: holes}
+func newReport(f *flags, thresholds pma.Thresholds, unread error) *report {
+	r := &report{flags: f, format: textFormat{f}, thresholds: thresholds, unread: unread}
 	if f.JSON {
 		r.format = newJSONFormat()
 	}
@@ -72,7 +72,7 @@ func (r *report) print(sweep iter.Seq2[*pma.Reading, error]) error {
 	if r.summary.BadPorts > 0 {
 		found = cli.ErrFound
 	}
-	return errors.Join(found, r.holes, smp.Partial("counters", r.failures), fatal)
+	return errors.Join(found, r.unread, smp.Partial("counters", r.failures), fatal)
 }
 
 func (r *report) add(reading *pma.Reading) error {
@@ -98,7 +98,7 @@ func (r *report) add(reading *pma.Reading) error {
 		r.summary.Ports++
 	}
 	if r.clearErrors || r.clearCounts {
-		return cli.Stdout.Flush() // the counters are cleared next, so they must be out
+		return cli.Stdout.Flush() // the counters are cleared next, so print them first
 	}
 	return nil
 }

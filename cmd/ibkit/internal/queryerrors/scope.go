@@ -11,30 +11,31 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// scope returns as much of the subnet as the flags ask about and, if that is one
-// node, the node. A subnet that is not nil may come with an error that lists its holes.
+// scope returns as much of the subnet as the flags ask about and, if that is one node,
+// the node. A subnet that is not nil may come with an error that lists what could not
+// be read.
 func scope(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache) (*smp.Subnet, *smp.Node, error) {
 	switch {
 	case f.route != nil:
-		subnet, holes := around(ctx, f, smp.ByRoute(*f.route))
+		subnet, unread := around(ctx, f, smp.ByRoute(*f.route))
 		if subnet == nil {
-			return nil, nil, holes
+			return nil, nil, unread
 		}
-		return subnet, subnet.Origin.Node, holes
+		return subnet, subnet.Origin.Node, unread
 	case f.node != "":
 		return named(ctx, f, client)
 	case f.guid != nil:
-		subnet, holes := withGUID(ctx, f, client, paths)
+		subnet, unread := withGUID(ctx, f, client, paths)
 		if subnet == nil {
-			return nil, nil, holes
+			return nil, nil, unread
 		}
 		if port := subnet.PortByGUID(*f.guid); port != nil {
-			return subnet, port.Node, holes
+			return subnet, port.Node, unread
 		}
-		return nil, nil, errors.Join(holes, fmt.Errorf("found no port with the GUID %v", *f.guid))
+		return nil, nil, errors.Join(unread, fmt.Errorf("found no port with the GUID %v", *f.guid))
 	}
-	subnet, holes := whole(ctx, f, client, paths)
-	return subnet, nil, holes
+	subnet, unread := whole(ctx, f, client, paths)
+	return subnet, nil, unread
 }
 
 // named is scope for a NODE or a PORT.
@@ -71,7 +72,7 @@ func whole(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache)
 	}
 	subnet, err := paths.FillDuring(ctx, func(ctx context.Context) (*smp.Subnet, error) { return f.Subnet(ctx) })
 	if errors.Is(err, sa.ErrNotFilled) && !answers(ctx, client, paths) {
-		return nil, fmt.Errorf("%w\n(--skip-sl does without, where SL 0 is safe for all)", err)
+		return nil, fmt.Errorf("%w\n(--skip-sl needs no SA; use it if SL 0 is safe for every path)", err)
 	}
 	return subnet, err
 }
@@ -94,8 +95,9 @@ func around(ctx context.Context, f *flags, node smp.Address) (*smp.Subnet, error
 	return f.Subnet(ctx, smp.WithStart(node), smp.WithMaxHops(hops))
 }
 
-// withGUID returns a part of the subnet that holds the port of -G, if there is one.
-// It never scans: all hosts may ask at once, and do so when the SA is down too.
+// withGUID returns a part of the subnet that holds the port of -G, if there is one. It
+// never discovers the whole subnet: all hosts may run this at once, even while the SA
+// is down.
 func withGUID(ctx context.Context, f *flags, client *ibmad.Client, paths *sa.Cache) (*smp.Subnet, error) {
 	switch {
 	case *f.guid == 0:
@@ -128,9 +130,9 @@ func fromSA(ctx context.Context, f *flags, client *ibmad.Client, port ibmad.GUID
 	if f.links {
 		read = sa.ReadNeighborhood
 	}
-	subnet, holes := read(ctx, client, port)
+	subnet, unread := read(ctx, client, port)
 	if subnet != nil {
 		names.Apply(subnet)
 	}
-	return subnet, holes
+	return subnet, unread
 }

@@ -29,8 +29,8 @@ func query(t *testing.T, s *sim.Subnet, f flags, stdout io.Writer) error {
 	}
 	client := ibmad.NewClient(s.Attach())
 	defer client.Close()
-	subnet, holes := smp.Discover(t.Context(), client)
-	return newReport(&f, nil, holes).print(pma.Sweep(t.Context(), client, subnet, sa.NewCache(client), f.sweepOptions(nil, nil)...))
+	subnet, unread := smp.Discover(t.Context(), client)
+	return newReport(&f, nil, unread).print(pma.Sweep(t.Context(), client, subnet, sa.NewCache(client), f.sweepOptions(nil, nil)...))
 }
 
 func TestDeliberateDifferences(t *testing.T) {
@@ -66,12 +66,15 @@ func TestDeliberateDifferences(t *testing.T) {
 		flags: flags{details: true},
 		spoil: func(s *sim.Subnet, leaf *smp.Node) {
 			s.SetPMA(leaf, 0)
-			for i, counter := range []pma.Counter{pma.PortRcvErrors, pma.PortLocalPhysicalErrors, pma.PortLoopingErrors, pma.PortXmitDiscards, pma.PortInactiveDiscards} {
+			for i, counter := range []pma.Counter{
+				pma.PortRcvErrors, pma.PortLocalPhysicalErrors, pma.PortLoopingErrors, pma.PortXmitDiscards, pma.PortInactiveDiscards,
+			} {
 				s.SetCounter(leaf.Port(2), counter, uint64(i+1))
 			}
 		},
-		stdout: leaf + "port 2: [PortRcvErrors == 1] [PortLocalPhysicalErrors == 2] [PortLoopingErrors == 3] [PortXmitDiscards == 4] [PortInactiveDiscards == 5]\n\n",
-		found:  true,
+		stdout: leaf + "port 2: [PortRcvErrors == 1] [PortLocalPhysicalErrors == 2] [PortLoopingErrors == 3] " +
+			"[PortXmitDiscards == 4] [PortInactiveDiscards == 5]\n\n",
+		found: true,
 	}, {
 		name: "a switch's agent is silent",
 		spoil: func(s *sim.Subnet, leaf *smp.Node) {
@@ -144,7 +147,8 @@ func TestJSON(t *testing.T) {
 		if len(got.Ports) != 5 || got.Summary.BadPorts != 5 || len(got.Failures) != 1 || got.Complete {
 			t.Fatalf("got %+v", got)
 		}
-		if old := got.Ports[3]; old.Port.Node != smp.Description(hostile).String() || old.Counters[pma.LinkErrorRecoveryCounter] != (pma.Value{Count: 255, Stuck: true}) {
+		if old := got.Ports[3]; old.Port.Node != smp.Description(hostile).String() ||
+			old.Counters[pma.LinkErrorRecoveryCounter] != (pma.Value{Count: 255, Stuck: true}) {
 			t.Errorf("got %+v", old)
 		}
 	})
@@ -155,9 +159,12 @@ func TestLinkInfo(t *testing.T) {
 		best, active smp.Link
 		want         string
 	}{
-		{smp.Link{Width: smp.Width4x, Speed: smp.NDR}, smp.Link{Width: smp.Width2x, Speed: smp.EDR}, `( 2X      25.78125 Gbps Active/  LinkUp).*(Could be 4X Could be 106.25 Gbps)`},
-		{smp.Link{Width: smp.Width4x, Speed: smp.FDR10}, smp.Link{Width: smp.Width4x, Speed: smp.FDR10}, `( 4X  10.0 Gbps (FDR10) Active/  LinkUp).*( )`},
-		{smp.Link{Width: smp.Width4x, Speed: smp.FDR10}, smp.Link{Width: smp.Width4x, Speed: smp.QDR}, `( 4X          10.0 Gbps Active/  LinkUp).*( Could be FDR10 (Found link at QDR but expected speed is FDR10))`},
+		{smp.Link{Width: smp.Width4x, Speed: smp.NDR}, smp.Link{Width: smp.Width2x, Speed: smp.EDR},
+			`( 2X      25.78125 Gbps Active/  LinkUp).*(Could be 4X Could be 106.25 Gbps)`},
+		{smp.Link{Width: smp.Width4x, Speed: smp.FDR10}, smp.Link{Width: smp.Width4x, Speed: smp.FDR10},
+			`( 4X  10.0 Gbps (FDR10) Active/  LinkUp).*( )`},
+		{smp.Link{Width: smp.Width4x, Speed: smp.FDR10}, smp.Link{Width: smp.Width4x, Speed: smp.QDR},
+			`( 4X          10.0 Gbps Active/  LinkUp).*( Could be FDR10 (Found link at QDR but expected speed is FDR10))`},
 	} {
 		port := sim.FatTree(1, 4, sim.WithLink(tt.best)).Origin
 		port.SetLink(tt.active)

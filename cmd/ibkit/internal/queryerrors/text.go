@@ -75,10 +75,11 @@ func withUnit(counter pma.Counter, count uint64) string {
 
 func (textFormat) end(r *report, err error) {
 	if err != nil {
-		return // a summary would pass for that of a whole sweep
+		return // a summary would suggest that the sweep was complete
 	}
 	fmt.Fprintf(cli.Stdout, "\n## Summary: %d nodes checked, %d bad nodes found\n", r.summary.Nodes, r.summary.BadNodes)
-	fmt.Fprintf(cli.Stdout, "##          %d ports checked, %d ports have errors beyond threshold\n", r.summary.Ports, r.summary.BadPorts)
+	fmt.Fprintf(cli.Stdout, "##          %d ports checked, %d ports have errors beyond threshold\n",
+		r.summary.Ports, r.summary.BadPorts)
 	fmt.Fprint(cli.Stdout, "## Thresholds: ")
 	for _, t := range r.thresholds {
 		fmt.Fprintf(cli.Stdout, "[%v = %d]", t.Counter, t.Limit)

@@ -76,15 +76,15 @@ func (c *command) check(ctx context.Context, args []string) error {
 	case c.engine == "":
 		return c.withTables(c.checkTables)(ctx, []string{args[0], args[0]}) // a snapshot has both
 	}
-	subnet, holes := c.readTopology(args[0])
+	subnet, unread := c.readTopology(args[0])
 	if subnet == nil {
-		return holes
+		return unread
 	}
 	tables, err := c.route(lft.New(subnet))
-	if tables != nil { // and the check will tell of its holes
+	if tables != nil { // the check reports what could not be routed
 		err = c.checkTables(tables, args[1:])
 	}
-	return errors.Join(holes, err)
+	return errors.Join(unread, err)
 }
 
 func (c *command) checkTables(before *lft.Tables, _ []string) error {
@@ -106,9 +106,9 @@ func (c *command) checkTables(before *lft.Tables, _ []string) error {
 		return err
 	}
 	end := c.timing.phase("check")
-	result, holes := tables.Check(append(options, more...)...)
+	result, unread := tables.Check(append(options, more...)...)
 	if result == nil {
-		return holes
+		return unread
 	}
 	shown := checked{Result: result}
 	if err := c.play(&shown, before, tables); err != nil {
@@ -116,10 +116,10 @@ func (c *command) checkTables(before *lft.Tables, _ []string) error {
 	}
 	end()
 	if !result.OK() {
-		holes = errors.Join(holes, cli.ErrFound)
+		unread = errors.Join(unread, cli.ErrFound)
 	}
 	defer c.timing.phase("write")()
-	return errors.Join(holes, c.Show(shown))
+	return errors.Join(unread, c.Show(shown))
 }
 
 func (c *command) play(shown *checked, before, after *lft.Tables) error {

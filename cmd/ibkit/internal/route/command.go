@@ -60,10 +60,12 @@ func New() *cobra.Command {
 			return cli.Usagef("name a command")
 		}),
 	}
-	cmd.AddCommand(newCompute(), newCheck(), newTrace(), newDiff(), newLoad(), newPlot(), newRead(), newApply(), newFollow())
+	cmd.AddCommand(newCompute(), newCheck(), newTrace(), newDiff(), newLoad(), newPlot(),
+		newRead(), newApply(), newFollow())
 	takeFlagsBeforeVerb(cmd)
 	cmd.SetFlagErrorFunc(func(verb *cobra.Command, err error) error {
-		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && cmd.Flags().Lookup(unknown.GetSpecifiedName()) != nil {
+		unknown, ok := errors.AsType[*pflag.NotExistError](err)
+		if ok && cmd.Flags().Lookup(unknown.GetSpecifiedName()) != nil {
 			return fmt.Errorf("%s takes no --%s", verb.Name(), unknown.GetSpecifiedName())
 		}
 		return err

@@ -15,7 +15,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// readTopology can return a subnet together with an error that lists its holes.
+// readTopology can return a subnet together with an error that lists what the file
+// lacks.
 func (c *command) readTopology(name string) (*smp.Subnet, error) {
 	defer c.timing.phase("read-topology")()
 	names, err := c.Names()
@@ -57,9 +58,9 @@ func (c *command) withTables(run func(tables *lft.Tables, args []string) error) 
 		} else if subnet != nil {
 			err = cli.Usagef("%s has no forwarding tables: give LFTS or a snapshot, or for check an --engine", args[0])
 		}
-		subnet, holes := topology()
+		subnet, unread := topology()
 		if subnet == nil || err != nil {
-			return errors.Join(holes, err)
+			return errors.Join(unread, err)
 		}
 		tables, err := cli.Warned(lft.Fit(file, subnet))
 		end()
@@ -67,12 +68,12 @@ func (c *command) withTables(run func(tables *lft.Tables, args []string) error) 
 			c.warnOfLowLMC(tables)
 			err = run(tables, args[2:])
 		}
-		return errors.Join(holes, err)
+		return errors.Join(unread, err)
 	}
 }
 
-// warnOfLowLMC doubts --lmc if most hosts get more LIDs than it gives them. It is no
-// error, since virtual functions can have LIDs of their own.
+// warnOfLowLMC warns if the tables deliver more LIDs to most hosts than --lmc gives
+// them. That is not an error, since virtual functions can have LIDs of their own.
 func (c *command) warnOfLowLMC(tables *lft.Tables) {
 	if !c.flags.Changed("lmc") {
 		return
@@ -87,12 +88,15 @@ func (c *command) warnOfLowLMC(tables *lft.Tables) {
 		}
 	}
 	if 2*more > hosts {
-		cli.Warn("the tables deliver more LIDs to most hosts than --lmc %d gives them; the paths to those are not looked at", c.lmc)
+		cli.Warn("the tables deliver more LIDs to most hosts than --lmc %d gives them; "+
+			"the paths to those LIDs are not checked", c.lmc)
 	}
 }
 
 // loadFile reads a file with cli.LoadTables or lft.LoadHops.
-func loadFile[T any](c *command, name string, subnet *smp.Subnet, load func(io.Reader, *smp.Subnet) (T, []*dump.Error, error)) (T, error) {
+func loadFile[T any](
+	c *command, name string, subnet *smp.Subnet, load func(io.Reader, *smp.Subnet) (T, []*dump.Error, error),
+) (T, error) {
 	defer c.timing.phase("read-tables")()
 	return cli.Read(name, func(r io.Reader) (T, error) { return cli.Warned(load(r, subnet)) })
 }

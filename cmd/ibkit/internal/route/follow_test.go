@@ -206,7 +206,9 @@ func TestFollowAfterAStorm(t *testing.T) {
 	m.startOpenSM("")
 	m.follow()
 	random, tick := rand.New(rand.NewPCG(1, 0)), time.Tick(25*time.Millisecond)
-	leaves := slices.DeleteFunc(slices.Collect(m.model.Switches()), func(sw *smp.Node) bool { return sw.Port(1).Peer.Node.Type != smp.CA })
+	leaves := slices.DeleteFunc(slices.Collect(m.model.Switches()), func(sw *smp.Node) bool {
+		return sw.Port(1).Peer.Node.Type != smp.CA
+	})
 	var down []*smp.Port
 	for changes := 0; changes < 200; {
 		cable := leaves[random.IntN(len(leaves))].Port(ibmad.PortNum(1 + random.IntN(8)))
@@ -270,7 +272,8 @@ func TestFollowReplacesNoOtherFile(t *testing.T) {
 func TestFollowRunsACommandAgainThatHangsOrFails(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "routes")
-	command := strings.ReplaceAll("test -e F.1 || { touch F.1; exec tail -f F.1; }; test -e F.2 || { touch F.2; exit 3; }", "F.", file+".")
+	command := strings.ReplaceAll("test -e F.1 || { touch F.1; exec tail -f F.1; }; test -e F.2 || { touch F.2; exit 3; }",
+		"F.", file+".")
 	// One switch has only one routing, so the simulator's tables are those of the file.
 	f := startFollow(t, testutil.Serve(t, sim.New(sim.FatTree(3, 6))), file, command, "--exec-timeout", "1s")
 	f.await("not done after 1s")

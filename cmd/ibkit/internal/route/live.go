@@ -129,14 +129,16 @@ func (c *command) apply(ctx context.Context, args []string) error {
 
 // liveMulticast returns the option with which a plan heeds the multicast trees on the switches.
 // It can come with an error that lists what could not be read.
-func (c *command) liveMulticast(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet) ([]lft.CheckOption, error) {
+func (c *command) liveMulticast(
+	ctx context.Context, client *ibmad.Client, subnet *smp.Subnet,
+) ([]lft.CheckOption, error) {
 	defer c.timing.phase("read-tables")()
 	trees, unread := lft.ReadMulticast(ctx, client, subnet)
 	if trees == nil || len(trees.MLIDs()) == 0 {
 		return nil, unread
 	}
 	var groups []smp.MulticastGroup
-	if c.pathsFile != "" { // to judge each VL takes the groups' SLs
+	if c.pathsFile != "" { // checking each VL needs the groups' SLs
 		var err error
 		if groups, err = sa.ReadGroups(ctx, client); len(groups) == 0 {
 			cli.Warn("multicast is not checked for credit loops, since its SLs are not known: %v",

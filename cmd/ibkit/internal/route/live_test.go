@@ -18,9 +18,9 @@ import (
 func TestApply(t *testing.T) {
 	demo, dir := sim.Demo().Topology(), t.TempDir()
 	for name, text := range map[string]string{
-		"own":  testutil.RunExample(t, "route", "read", "--demo").Stdout,
-		"dor":  routed(t, demo, lft.WithDOR()),
-		"hole": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(routed(t, demo, lft.WithDOR()), ""),
+		"own": testutil.RunExample(t, "route", "read", "--demo").Stdout,
+		"dor": routed(t, demo, lft.WithDOR()),
+		"gap": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(routed(t, demo, lft.WithDOR()), ""),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)
@@ -35,12 +35,14 @@ func TestApply(t *testing.T) {
 		{"dor", 1, "(?s)to write: 6 blocks on 6 switches.*unsafe: subnet-manager", "nothing was written"},
 		{"dor --write", 2, "not written", "opensm -R file -U FILE; nothing was written; to accept that, add --allow subnet-manager\n$"},
 		{"dor --write --allow subnet-manager", 0, `written: spine-02 \(LID \d+\): block 0\n$`, `saved in lfts-before-\d.*\.dump`},
-		{"dor --write --allow subnet-manager --save own", 2, "-U FILE\n$", "nothing was written, as the old state could not be saved: own: file already exists"},
+		{"dor --write --allow subnet-manager --save own", 2, "-U FILE\n$",
+			"nothing was written, as the old state could not be saved: own: file already exists"},
 		{"dor --write --force --save -", 2, "-U FILE\n$", "--save needs the name of a file"},
 		{"dor --allow everything", 2, "^$", "the kinds of hazard are .*credit-loop"},
-		{"hole --write --allow subnet-manager", 2, "(?s)unsafe: unreachable: unreachable paths: 14\n.*\nnot written: leaf-01", "add --allow unreachable --allow manager-cut-off\n$"},
-		{"hole --write --allow unreachable,manager-cut-off --allow subnet-manager", 0, "\nwritten: ", "saved"},
-		{"hole --write --force --json", 0, `"hazards":\[{"kind":"unreachable".*"written":`, "saved"},
+		{"gap --write --allow subnet-manager", 2, "(?s)unsafe: unreachable: unreachable paths: 14\n.*\nnot written: leaf-01",
+			"add --allow unreachable --allow manager-cut-off\n$"},
+		{"gap --write --allow unreachable,manager-cut-off --allow subnet-manager", 0, "\nwritten: ", "saved"},
+		{"gap --write --force --json", 0, `"hazards":\[{"kind":"unreachable".*"written":`, "saved"},
 		{"--undo own", 0, "^nothing to write", "^$"},
 		{"--undo own dor", 2, "^$", "the form is"},
 		{"--undo none", 2, "^$", "none"},
@@ -48,7 +50,8 @@ func TestApply(t *testing.T) {
 		cmd := testutil.Example(t, "route", strings.Fields("apply --demo "+c.args)...)
 		cmd.Dir = dir
 		got := testutil.Run(t, cmd)
-		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) || !regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
+		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) ||
+			!regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
 			strings.Contains(c.args, "--json") && !json.Valid([]byte(got.Stdout)) {
 			t.Errorf("%s: exit %d\n%.1500s\n%s", c.args, got.Exit, got.Stdout, got.Stderr)
 		}
@@ -77,7 +80,8 @@ func TestApplyOnIBSim(t *testing.T) {
 	subnet, relay := fabric.Discover(t), fabric.Relay(t, 0)
 	before, wanted := fabric.RunTool(t, "dump_fts").Stdout, routed(t, subnet, lft.WithDOR())
 	// Each switch gets an entry above its top, too.
-	wanted = strings.NewReplacer("[0-90]", "[0-200]", "90 lids dumped", "0x00c8 001 # unknown node and type\n200 lids dumped").Replace(wanted)
+	wanted = strings.NewReplacer("[0-90]", "[0-200]", "90 lids dumped", "0x00c8 001 # unknown node and type\n200 lids dumped").
+		Replace(wanted)
 	file, dir := testutil.WriteFile(t, "wanted.dump", wanted), t.TempDir()
 
 	step := func(exit, sets int, shows string, args ...string) string {
@@ -132,7 +136,8 @@ func TestApplyHeedsTheMulticastTrees(t *testing.T) {
 			t.Fatal(err)
 		}
 		file := testutil.WriteFile(t, "wanted.dump", routed(t, subnet, lft.WithHops(hops)))
-		if strings.Contains(fabric.RunExample(t, "route", "apply", file).Stdout, "unsafe: credit-loop: credit loops that need multicast") {
+		if strings.Contains(fabric.RunExample(t, "route", "apply", file).Stdout,
+			"unsafe: credit-loop: credit loops that need multicast") {
 			refused++
 		}
 	}

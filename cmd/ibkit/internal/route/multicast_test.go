@@ -21,7 +21,8 @@ func TestMulticast(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The first switch keeps its hosts, but no longer sends up to the others.
-	broken := testutil.WriteFile(t, "broken", strings.Replace(string(dumped), "0xC000 : 0x001  0x002  0x003", "0xC000 : 0x001  0x002", 1))
+	broken := testutil.WriteFile(t, "broken",
+		strings.Replace(string(dumped), "0xC000 : 0x001  0x002  0x003", "0xC000 : 0x001  0x002", 1))
 	files := "opensm-subnet.lst opensm.fdbs --lmc 0"
 	for _, c := range []struct {
 		args           string
@@ -31,7 +32,8 @@ func TestMulticast(t *testing.T) {
 		{"read --multicast", 0, "^" + regexp.QuoteMeta(string(dumped)) + "$", "^$"},
 		{"--multicast read --demo", 0, "^$", "no switch has a multicast entry"},
 		{"read --multicast --json", 2, "^$", "no --json"},
-		{"check " + files + " --multicast opensm.mcfdbs", 0, "multicast trees: 2\n.*: 2\nmulticast faults: 0\ncredit loops that need multicast: 0\n$", "^$"},
+		{"check " + files + " --multicast opensm.mcfdbs", 0,
+			"multicast trees: 2\n.*: 2\nmulticast faults: 0\ncredit loops that need multicast: 0\n$", "^$"},
 		{"check --multicast " + broken + " " + files, 1, "multicast faults: 1\n  unreached: MLID 0xc000: .* miss 6 members", "^$"},
 		{"check " + files + " --json --multicast " + broken, 1, `"faults":\[{"kind":"unreached","mlid":49152`, "^$"},
 		{"check " + files + " --multicast opensm.fdbs", 2, "^$", "it is a dump of unicast"},
@@ -40,7 +42,8 @@ func TestMulticast(t *testing.T) {
 		cmd := ibsim.Example(t, "route", strings.Fields(c.args)...)
 		cmd.Dir = sm.Dir
 		got := testutil.Run(t, cmd)
-		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) || !regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
+		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) ||
+			!regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
 			got.Exit == 1 && strings.Contains(c.args, "--json") && !json.Valid([]byte(got.Stdout)) {
 			t.Errorf("%s: exit %d\n%.1500s\n%s", c.args, got.Exit, got.Stdout, got.Stderr)
 		}

@@ -34,9 +34,9 @@ func (c *command) plot(_ context.Context, args []string) error {
 	if c.JSON {
 		return cli.Usagef("plot prints SVG: for the loads as JSON, take check --json")
 	}
-	subnet, holes := c.readTopology(args[0])
+	subnet, unread := c.readTopology(args[0])
 	if subnet == nil {
-		return holes
+		return unread
 	}
 	var curves []curve
 	for _, name := range args[1:] {
@@ -62,10 +62,10 @@ func (c *command) plot(_ context.Context, args []string) error {
 		}
 		slices.Sort(line.paths)
 		slices.Reverse(line.paths)
-		curves, holes = append(curves, line), errors.Join(holes, err)
+		curves, unread = append(curves, line), errors.Join(unread, err)
 	}
 	draw(curves)
-	return holes
+	return unread
 }
 
 func draw(curves []curve) {
@@ -85,10 +85,12 @@ func draw(curves []curve) {
 	out(`<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 720 380" font-family="sans-serif" font-size="13">`)
 	out(`<rect width="720" height="380" fill="white"/>`)
 	for paths := 0.0; paths <= highest; paths += step {
-		out(`<path d="M%d %.1fh%d" stroke="#d0d7de"/><text x="%d" y="%.1f" text-anchor="end">%.0f</text>`, left, y(paths), width, left-6, y(paths)+4, paths)
+		out(`<path d="M%d %.1fh%d" stroke="#d0d7de"/><text x="%d" y="%.1f" text-anchor="end">%.0f</text>`,
+			left, y(paths), width, left-6, y(paths)+4, paths)
 	}
 	out(`<text transform="translate(16 %d) rotate(-90)" text-anchor="middle">paths between hosts</text>`, top+height/2)
-	out(`<text x="%d" y="%d" text-anchor="middle">%d links between switches, one way, the busiest first</text>`, left+width/2, top+height+26, len(curves[0].paths))
+	out(`<text x="%d" y="%d" text-anchor="middle">%d links between switches, one way, the busiest first</text>`,
+		left+width/2, top+height+26, len(curves[0].paths))
 	for i, c := range curves {
 		color := colors[i%len(colors)]
 		var points []byte
@@ -96,7 +98,8 @@ func draw(curves []curve) {
 			points = fmt.Appendf(points, "%d,%.1f ", left+x, y(float64(c.paths[x*(len(c.paths)-1)/width])))
 		}
 		out(`<polyline points="%s" fill="none" stroke="%s" stroke-width="2"/>`, points, color)
-		out(`<text x="%d" y="%d" text-anchor="end" fill="%s">%s: at most %d</text>`, left+width-8, top+18*(i+1), color, html.EscapeString(c.name), c.paths[0])
+		out(`<text x="%d" y="%d" text-anchor="end" fill="%s">%s: at most %d</text>`,
+			left+width-8, top+18*(i+1), color, html.EscapeString(c.name), c.paths[0])
 	}
 	out(`</svg>`)
 }

@@ -49,7 +49,8 @@ func TestStatus(t *testing.T) {
 		stdout, stderr string
 	}{
 		{host, "", 0, "CA 'mlx5_2'\n\tNumber of ports: 1\n\tFirmware version: 28.39.1002\n\tPort 1:\n\t\tState: Initializing\n", ""},
-		{host, "--json", 0, `"state":"ACTIVE","phys_state":"LinkUp","gbps":200,"lid":5,"lmc":0,"sm_lid":1,"guid":"0x0002c90300000002"`, ""},
+		{host, "--json", 0,
+			`"state":"ACTIVE","phys_state":"LinkUp","gbps":200,"lid":5,"lmc":0,"sm_lid":1,"guid":"0x0002c90300000002"`, ""},
 		{host, "--ports 2", 0, "Rate: 400", ""},
 		{host, "--ports 3", 1, "", "only 2 of 3 InfiniBand ports are active\n"},
 		{host, "--ports 2 --rate 400", 1, "", "only 1 of 2 InfiniBand ports are active at 400 Gb/s"},

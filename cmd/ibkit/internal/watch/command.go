@@ -36,7 +36,8 @@ subscribe, it says so and polls.`,
 		RunE:    cli.Run(c.run),
 	}
 	flags := cmd.Flags()
-	flags.DurationVar(&c.pollEvery, "poll-every", 0, "`TIME` between two discoveries while there are no notices (default: by the subnet's size)")
+	flags.DurationVar(&c.pollEvery, "poll-every", 0,
+		"`TIME` between two discoveries while there are no notices (default: by the subnet's size)")
 	flags.BoolVar(&c.noSubscribe, "no-subscribe", false, "poll, and leave the port's notices to another process")
 	flags.IntVar(&c.scanRate, "scan-rate", smp.DefaultScanRate, "read the cables in turn with at most `N` SMPs a second")
 	c.live = cli.LiveFlags(flags)

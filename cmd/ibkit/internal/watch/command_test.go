@@ -154,7 +154,9 @@ func TestPollsWithoutASubnetManager(t *testing.T) {
 	w := start(t, testutil.Serve(t, s).Example(t, "watch", "--poll-every", "50ms"))
 	w.says("by polling")
 	s.Disconnect(s.Node("leaf-01").Port(3))
-	w.await(w.stdout, "the link", func(line string) bool { return strings.HasSuffix(line, " down: leaf-01[3] to host-003 mlx5_0[1]") })
+	w.await(w.stdout, "the link", func(line string) bool {
+		return strings.HasSuffix(line, " down: leaf-01[3] to host-003 mlx5_0[1]")
+	})
 }
 
 func TestRefusals(t *testing.T) {

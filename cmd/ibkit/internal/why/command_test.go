@@ -50,7 +50,9 @@ func why(t *testing.T, fabric testutil.Fabric, from, to fmt.Stringer, flags ...s
 }
 
 func twoHosts(random *rand.Rand, subnet *smp.Subnet) (from, to *smp.Port) {
-	hosts := slices.DeleteFunc(slices.Collect(subnet.EndPorts()), func(p *smp.Port) bool { return !p.Node.IsHost() || p == subnet.Origin })
+	hosts := slices.DeleteFunc(slices.Collect(subnet.EndPorts()), func(p *smp.Port) bool {
+		return !p.Node.IsHost() || p == subnet.Origin
+	})
 	for from == to || from.Peer.Node == to.Peer.Node {
 		from, to = hosts[random.IntN(len(hosts))], hosts[random.IntN(len(hosts))]
 	}
@@ -217,7 +219,8 @@ func TestAPolicyThatPutsLustreOnADroppedSL(t *testing.T) {
 	fabric.StartOpenSMIn(t, t.TempDir(), "qos_swe_sl2vl 0,1,2,15,4,5,6,7,0,1,2,3,4,5,6,7\n", "-Q", "-Y", policy)
 	from, to := twoHosts(rand.New(rand.NewPCG(3, 3)), fabric.Discover(t))
 
-	if got := why(t, fabric.Fabric, from.Node, to.GUID); got.exit != 0 || got.Path.SL != 0 || got.Path.MTU != 2048 || got.Path.Gbps != 100 {
+	if got := why(t, fabric.Fabric, from.Node, to.GUID); got.exit != 0 ||
+		got.Path.SL != 0 || got.Path.MTU != 2048 || got.Path.Gbps != 100 {
 		t.Errorf("with no service: %s", got.text)
 	}
 	for _, flags := range []string{"--service-id 0x10603db", "--sl 3"} {
@@ -239,7 +242,8 @@ func TestPortsThatTheSAHidesFromUs(t *testing.T) {
 	t.Parallel()
 	model := sim.FatTree(16, 8, edr)
 	port := func(name string) *smp.Port { p, _ := model.FindPort(name); return p }
-	conf := fmt.Sprintf("Default=0x7fff : ALL=limited, ALL_SWITCHES=full, SELF=full;\ntenant=0x10 : %v=full, %v=full;\n", port("host-006").GUID, port("host-012").GUID)
+	conf := fmt.Sprintf("Default=0x7fff : ALL=limited, ALL_SWITCHES=full, SELF=full;\ntenant=0x10 : %v=full, %v=full;\n",
+		port("host-006").GUID, port("host-012").GUID)
 	fabric := testutil.StartIBSim(t, model)
 	fabric.StartOpenSM(t, "-P", testutil.WriteFile(t, "partitions.conf", conf))
 	if got := why(t, fabric.Fabric, port("host-006").Node, port("host-012").Node); got.exit != 0 || got.Path.PKey != 0x8010 {
@@ -250,7 +254,8 @@ func TestPortsThatTheSAHidesFromUs(t *testing.T) {
 	if got.exit != 2 || len(got.Findings) > 0 || len(got.Hops) != 5 || !strings.Contains(got.text, "could not ask the SA") {
 		t.Errorf("from a limited member: %s", got.text)
 	}
-	if got := fabric.RunExample(t, "health", "--wait", "0"); !strings.Contains(got.Stdout, "qos: could not ask the SA") || strings.Contains(got.Stdout, "error    qos") {
+	if got := fabric.RunExample(t, "health", "--wait", "0"); !strings.Contains(got.Stdout, "qos: could not ask the SA") ||
+		strings.Contains(got.Stdout, "error    qos") {
 		t.Errorf("health: %+v", got)
 	}
 }
@@ -282,7 +287,8 @@ func TestHealthTellsWhetherAPolicyIsInForce(t *testing.T) {
 		fabric := testutil.StartIBSim(t, sim.FatTree(16, 8, edr))
 		fabric.StartOpenSM(t, args...)
 		got := fabric.RunExample(t, "health", "--wait", "0", "--policy", policy)
-		if inForce := args != nil; (got.Exit == 0) != inForce || strings.Contains(got.Stdout, "SL 1 to the path for Lustre") == inForce {
+		if inForce := args != nil; (got.Exit == 0) != inForce ||
+			strings.Contains(got.Stdout, "SL 1 to the path for Lustre") == inForce {
 			t.Errorf("OpenSM %v: %+v", args, got)
 		}
 	}
