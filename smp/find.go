@@ -64,8 +64,19 @@ func fold(name string) string {
 	return strings.ToLower(strings.TrimSpace(name))
 }
 
-// called returns the nodes that a name fits best.
-func (f *Finder) called(text string) (found []*Node) {
+// called returns the nodes that a name fits best. A host that gives no domain in its
+// description is found with any.
+func (f *Finder) called(text string) []*Node {
+	found := f.bestFits(text)
+	if host, domain, _ := strings.Cut(text, "."); len(found) == 0 && domain != "" && !strings.Contains(text, " ") {
+		found = slices.DeleteFunc(f.bestFits(host), func(n *Node) bool {
+			return !n.IsHost() || strings.Contains(n.Name(), ".")
+		})
+	}
+	return found
+}
+
+func (f *Finder) bestFits(text string) (found []*Node) {
 	const whole, short, folded, none = 0, 1, 2, 3
 	key, candidates := fold(text), f.subnet.orEmpty().Nodes
 	if f.byName != nil || key == "" {

@@ -75,7 +75,9 @@ func (c *command) run(ctx context.Context, args []string) error {
 	warnings, err := cli.Read(args[0], func(r io.Reader) ([]*dump.Error, error) {
 		return cache.Preload(ctx, r, sa.WithPort(guid, baseLID), sa.WithPrefix(subnet))
 	})
-	if err != nil {
+	if errors.Is(err, sa.ErrStaleDump) && baseLID == 0 {
+		return fmt.Errorf("%w; or is that a node's GUID? A dump has only those of ports", err)
+	} else if err != nil {
 		return err
 	}
 	for _, warning := range warnings {

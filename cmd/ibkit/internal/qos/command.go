@@ -169,7 +169,7 @@ func (c *command) read(ctx context.Context, config *qos.Config) (f fabric, _ err
 // keeps apart those that the SA shows.
 func (c *command) plan(ctx context.Context, f fabric, config *qos.Config, named qos.SLSet) (*qos.Plan, error) {
 	if c.given != 0 {
-		return qos.NewPlan(f.state, config, c.given, qos.WithNoOtherSLs(), qos.WithNamedSLs(named))
+		return qos.NewPlan(f.state, config, c.given, qos.WithNoOtherSLs(), qos.WithNamedSLs(named|c.given))
 	}
 	sls, err := f.slsInUse(ctx)
 	seen := qos.SLs(sls...)
@@ -182,7 +182,7 @@ func (c *command) plan(ctx context.Context, f fabric, config *qos.Config, named 
 		apart = qos.AllSLs
 		c.warn("%v; all 16 SLs are kept apart, unless you list those in use with --sls", err)
 	}
-	plan, err := qos.NewPlan(f.state, config, apart, qos.WithNamedSLs(named))
+	plan, err := qos.NewPlan(f.state, config, apart, qos.WithNamedSLs(named|seen))
 	if err == nil && seen != 0 &&
 		slices.ContainsFunc(plan.Hazards, func(f qos.Finding) bool { return f.SLs&^(seen|named) != 0 }) {
 		c.warn("the SA does not show the SL of every partition, service and path; if no others are in use, give --sls %v",

@@ -261,6 +261,18 @@ func TestAPartitionsSLIsNotStarved(t *testing.T) {
 	}
 }
 
+func TestTablesThatAlreadyDropAnSLInUse(t *testing.T) {
+	const options = "qos_swe_sl2vl 15,1,2,3,4,5,6,7,0,1,2,3,4,5,6,7\n"
+	ibsim := testutil.StartIBSim(t, sim.FatTree(8, 8))
+	ibsim.StartOpenSMIn(t, t.TempDir(), options, "-Q")
+	conf := testutil.WriteFile(t, "opensm.conf", "qos TRUE\n"+options)
+	for _, args := range [][]string{{conf}, {conf, "--sls", "0"}} {
+		if got := ibsim.RunExample(t, "qos", args...); got.Exit != 1 || !strings.Contains(got.Stdout, "drops SL 0") {
+			t.Errorf("%v: %+v", args[1:], got)
+		}
+	}
+}
+
 // Going back merges SLs that the first run had parted, and needs no --allow.
 func TestUndo(t *testing.T) {
 	ibsim := testutil.StartIBSimFile(t, "testdata/classes.txt")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/ibkit/ibkit/cmd/internal/cli"
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/pma"
 	"github.com/ibkit/ibkit/sa"
@@ -35,6 +36,9 @@ func counters(of ibmad.AttributeType) query {
 // allCounters shows those that the port has, each in its widest form.
 func allCounters(ctx context.Context, t *target) error {
 	const all = pma.ErrorCounters | pma.TrafficCounters | pma.DetailCounters | pma.FECCounters
+	if t.wholeNode && t.node.Type == smp.Switch { // port 0 has no cable, and its zeros would pass for the switch's
+		return cli.Usagef("name a port of the switch, or read all its ports with ibkit queryerrors NODE")
+	}
 	return t.show(pma.Read(ctx, t.client, t.sls, t.node.LID, t.port, all))
 }
 

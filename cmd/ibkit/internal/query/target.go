@@ -18,12 +18,13 @@ import (
 // target is the port that the arguments ADDRESS [PORT] name.
 type target struct {
 	session
-	sls      pma.SLSource
-	vsKeys   smp.Keys
-	address  smp.Address
-	node     sa.NodeRecord // zero for a route, and only the LID if nothing needed more
-	port     ibmad.PortNum
-	modifier ibmad.Modifier // the same argument, in its full width
+	sls       pma.SLSource
+	vsKeys    smp.Keys
+	address   smp.Address
+	node      sa.NodeRecord // zero for a route, and only the LID if nothing needed more
+	port      ibmad.PortNum
+	wholeNode bool           // no port was named
+	modifier  ibmad.Modifier // the same argument, in its full width
 }
 
 type reader func(context.Context, *target) error
@@ -72,6 +73,8 @@ func targeted(arguments string, class ibmad.Class, read reader) query {
 		} else if isAgent && t.node.Type != smp.Switch {
 			t.port = t.node.LocalPort
 		}
+		node, _ := smp.CutPort(args[0])
+		t.wholeNode = len(args) == 1 && node == args[0]
 		return read(ctx, t)
 	}}
 }

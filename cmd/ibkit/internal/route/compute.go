@@ -101,11 +101,19 @@ func (c *command) takeOut(tables *lft.Tables) (*lft.Tables, error) {
 	if len(c.without) == 0 {
 		return tables, nil
 	}
-	gone := make([]*smp.Port, len(c.without))
-	for i, name := range c.without {
-		var err error
-		if gone[i], err = tables.Subnet().FindPort(name); err != nil {
+	var gone []*smp.Port
+	for _, name := range c.without {
+		port, err := tables.Subnet().FindPort(name)
+		if err == nil {
+			gone = append(gone, port)
+			continue
+		}
+		hosts, _ := tables.Subnet().FindHosts([]string{name})
+		if len(hosts) == 0 {
 			return nil, fmt.Errorf("--without: %w", err)
+		}
+		for _, adapter := range hosts[0].Adapters {
+			gone = slices.AppendSeq(gone, adapter.Ports())
 		}
 	}
 	return tables.Without(gone...)

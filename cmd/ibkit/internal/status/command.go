@@ -18,6 +18,8 @@ import (
 	"github.com/ibkit/ibkit/internal/words"
 )
 
+var errNoDevice = errors.New("this host has no RDMA device; is its driver, such as mlx5_ib, loaded?")
+
 type command struct {
 	ports  uint
 	gbps   float64
@@ -35,8 +37,8 @@ func New() *cobra.Command {
 With --ports or --rate it counts the InfiniBand ports that are active, as a node's
 health check would. The planes of one port count once.
 
-Exit status: 0 fine, 1 too few ports are active at that rate, 2 the host has no
-RDMA device, or a port could not be read.`,
+Exit status: 0 fine, 1 too few ports are active at that rate, 2 a port could not be read,
+or there is no RDMA device to show.`,
 		Example: "ibkit status --ports 8 --rate 400",
 		Args:    cobra.NoArgs,
 		RunE:    cli.Run(c.run),
@@ -81,9 +83,12 @@ func (c *command) run(context.Context, []string) error {
 	}
 	switch {
 	case c.ports > 0 || c.gbps > 0:
+		if len(ports) == 0 && err == nil {
+			cli.Warn("%v", errNoDevice)
+		}
 		return errors.Join(err, c.count(ports))
 	case len(ports) == 0 && err == nil:
-		return errors.New("this host has no RDMA device; is its driver, such as mlx5_ib, loaded?")
+		return errNoDevice
 	}
 	return err
 }
