@@ -195,7 +195,8 @@ func (t *Tables) cutOff() (cut []*smp.NodeError) {
 			}
 		}
 		if missing > 0 {
-			cut = append(cut, &smp.NodeError{Node: t.g.Switches[from].Node, Err: fmt.Errorf("%w to %d host ports", ErrNoPath, missing)})
+			err := fmt.Errorf("%w to %d host ports", ErrNoPath, missing)
+			cut = append(cut, &smp.NodeError{Node: t.g.Switches[from].Node, Err: err})
 		}
 	}
 	return cut

@@ -133,7 +133,8 @@ func (a arena) compete(b *testing.B, peers ...string) score {
 	if best.Random == 0 {
 		b.Skip("no peer routes this subnet")
 	}
-	s := score{quality{ours.Busiest / best.Busiest, ours.Shift / best.Shift, ours.Random / best.Random}, float64(bound) / best.Busiest}
+	ratios := quality{ours.Busiest / best.Busiest, ours.Shift / best.Shift, ours.Random / best.Random}
+	s := score{ratios, float64(bound) / best.Busiest}
 	b.ReportMetric(s.Busiest, "busiest/best")
 	b.ReportMetric(s.Bound, "bound/best")
 	b.ReportMetric(s.Shift, "shift/best")

@@ -16,7 +16,9 @@ type Round struct {
 
 // Traffic plays some rounds, in each of which every host sends to the base LID of
 // another on its rail. partners sets to[i] to the one that host i of a rail sends to.
-func Traffic(g *graph.Graph, tables graph.Tables, rails [][]graph.EndPort, rounds int, partners func(round int, to []int32)) []Round {
+func Traffic(
+	g *graph.Graph, tables graph.Tables, rails [][]graph.EndPort, rounds int, partners func(round int, to []int32),
+) []Round {
 	hosts := len(slices.Concat(rails...))
 	first := make([]int32, len(g.Switches)+1)
 	for sw, v := range g.Switches {

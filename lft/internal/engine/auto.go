@@ -112,7 +112,8 @@ func (r *routing) routeOffset(offset int, keep graph.Tables, enough strain) (ref
 	for _, host := range r.byName {
 		if base := int(host.Base); offset < int(host.LIDs) {
 			dests = append(dests, destination{
-				port: host.Port, home: r.place[host.Home], old: r.columnOf(keep, base+offset), lower: r.columns[base : base+offset],
+				port: host.Port, home: r.place[host.Home],
+				old: r.columnOf(keep, base+offset), lower: r.columns[base : base+offset],
 			})
 			lids = append(lids, base+offset)
 		}

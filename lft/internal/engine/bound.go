@@ -37,7 +37,8 @@ func cuts(g *graph.Graph, guesses []levels) iter.Seq[cut] {
 		sets := slices.Collect(slices.Chunk(allSwitches(g), 1))
 		for _, ls := range guesses {
 			for level := range ls.top() {
-				sets = append(sets, slices.DeleteFunc(ls.pods(g, level+1), func(pod []int32) bool { return len(pod) == 1 })...)
+				pods := slices.DeleteFunc(ls.pods(g, level+1), func(pod []int32) bool { return len(pod) == 1 })
+				sets = append(sets, pods...)
 			}
 		}
 		r := newRegion(g)

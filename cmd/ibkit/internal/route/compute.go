@@ -127,7 +127,8 @@ func (c *command) route(old *lft.Tables) (*lft.Tables, error) {
 		return nil, err
 	}
 	options := []lft.RouteOption{lft.WithKeep(old), lft.WithHops(hops)}
-	if option := map[string]lft.RouteOption{"auto": lft.WithAuto(), "minhop": lft.WithMinHop(), "dor": lft.WithDOR()}[c.engine]; option != nil {
+	named := map[string]lft.RouteOption{"auto": lft.WithAuto(), "minhop": lft.WithMinHop(), "dor": lft.WithDOR()}
+	if option := named[c.engine]; option != nil {
 		options = append(options, option)
 	}
 	if c.switchLoad {
