@@ -52,7 +52,9 @@ func (e Auto) Route(g *graph.Graph) (tables graph.Tables, asTree bool) {
 	if kept := fresh.keeping(e.Keep); kept != nil {
 		best, keep = kept, e.Keep
 	}
-	best.routeSwitches(keep)
+	if !best.hasSwitches {
+		best.routeSwitches(keep)
+	}
 	_, asTree = best.method.(tree)
 	return best.tables(), asTree
 }
@@ -63,6 +65,8 @@ type routing struct {
 	method  method
 	columns []column // by LID
 	strains []strain // by the offset from the base LID, as far as those are routed
+
+	hasSwitches bool // their LIDs are routed
 }
 
 func newRouting(net *network, m method) *routing {
@@ -129,6 +133,7 @@ func (r *routing) routeOffset(offset int, keep graph.Tables, enough strain) (ref
 // routeSwitches routes the LIDs of switches and aggregation nodes. They carry next
 // to nothing, so they take short paths whatever the load.
 func (r *routing) routeSwitches(keep graph.Tables) {
+	r.hasSwitches = true
 	hops := slices.Repeat([]int64{1}, len(r.links))
 	graph.InParallel(len(r.order), func() *pathFinder { return newPathFinder(r.network) }, func(f *pathFinder, home int) {
 		v := &r.g.Switches[r.order[home]]

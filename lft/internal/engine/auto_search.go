@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"sync"
+
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/lft/internal/graph"
 )
@@ -46,7 +48,12 @@ func findBest(c *cabling, guesses []levels) *routing {
 	return s.best
 }
 
-func (s *searcher) isAbove(limit strain) bool { return s.best == nil || s.best.strains[0] > limit }
+func (s *searcher) isAbove(limit strain) bool {
+	if s.isLarge() {
+		limit = max(limit, goodIfLarge)
+	}
+	return s.best == nil || s.best.strains[0] > limit
+}
 
 // tryTrees tries each guess at the levels, and then other heads.
 func (s *searcher) tryTrees(guesses []levels) {
@@ -93,11 +100,15 @@ func (s *searcher) tryOrder(ls levels, head, heads []int32) strain {
 // try routes the base LIDs, and keeps the result if it is the best so far.
 func (s *searcher) try(net *network, m method) strain {
 	r := newRouting(net, m)
-	refine := r.routeOffset(0, nil, 0)
 	if s.best == nil {
-		s.best, s.refine = r, refine
+		// The first try is mostly the last, and to balance it takes only one CPU.
+		var switches sync.WaitGroup
+		switches.Go(func() { r.routeSwitches(nil) })
+		s.best, s.refine = r, r.routeOffset(0, nil, 0)
+		switches.Wait()
 		return r.strains[0]
 	}
+	refine := r.routeOffset(0, nil, 0)
 	if s.bandwidth == 0 {
 		s.bandwidth = s.best.baseBandwidth()
 	}

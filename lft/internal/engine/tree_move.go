@@ -104,7 +104,7 @@ func (v *reliever) send(s int32, sign int64) {
 		link := &v.links[l]
 		v.flow[link.from] += flow
 		v.load[l] += flow * int64(link.weight)
-		v.over[l] = v.load[l] > v.marks[l]
+		v.mark(l)
 		v.throttled.flow[link.from] += throttled
 		v.throttled.load[l] += throttled * int64(link.weight)
 	}

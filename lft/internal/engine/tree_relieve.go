@@ -11,6 +11,9 @@ import (
 // nearBound is a strain that few moves reach. Each further percent takes many.
 const nearBound strain = 1060
 
+// goodIfLarge is a strain at which a large subnet gets no further round or try.
+const goodIfLarge strain = 1150
+
 // The most steps that a job of a [reliever] takes. A step is about 5 ns. So small
 // subnets get more care than large ones, and the result depends on no clock.
 const (
@@ -28,6 +31,8 @@ type reliever struct {
 
 	// Of the job at hand.
 	over      []bool              // by link: its load is above its mark
+	wereOver  []int32             // the links that have been, in this round
+	listed    []bool              // by link: it is one of those
 	marks     []int64             // by link: paths move if its load is higher
 	limits    []int64             // by link: its cost rises steeply near this load
 	caps      []int64             // by link: no move takes it above this load
@@ -47,7 +52,7 @@ func newReliever(r *treeRouter) *reliever {
 	width := affordable(10e6, len(r.dests)*n, 2, 32)
 	v := &reliever{
 		treeRouter: r, turns: rand.New(rand.NewPCG(0, 0)).Perm(len(r.dests)),
-		marks: r.fair, over: make([]bool, len(r.links)), hot: make([]bool, n),
+		marks: r.fair, over: make([]bool, len(r.links)), listed: make([]bool, len(r.links)), hot: make([]bool, n),
 		mover:     mover{onward: make([]onward, n), cursor: slices.Clone(r.first), width: width},
 		throttled: throttles{load: make([]int64, len(r.links)), flow: make([]int64, n)},
 	}
@@ -56,14 +61,14 @@ func newReliever(r *treeRouter) *reliever {
 }
 
 // isLarge reports whether one round takes a good part of the spare steps: from about 4,000 hosts.
-func (v *reliever) isLarge() bool { return len(v.dests)*len(v.order) > spareSteps/3 }
+func (c *cabling) isLarge() bool { return len(c.byName)*len(c.g.Switches) > spareSteps/3 }
 
 // relieve brings the strain down to a goal, or as near as a few rounds can.
 func (v *reliever) relieve(goal strain, steps int) {
 	v.steps = steps
 	for before, rounds := strain(math.MaxInt64), 0; rounds < 6 && v.steps > 0; rounds++ {
 		now, limit := v.strainOf(v.load), goal
-		stalled, nearEnough := now > before-before/100, rounds > 0 && v.isLarge() && now <= goal*103/100
+		stalled, nearEnough := now > before-before/100, rounds > 0 && v.isLarge() && now <= goodIfLarge
 		if now <= goal || stalled || nearEnough {
 			return
 		}
@@ -130,16 +135,37 @@ func (v *reliever) polish() {
 // round moves the paths that cross a link whose load is above its mark.
 func (v *reliever) round(marks []int64) {
 	v.marks, v.caps = marks, v.loadsAt(v.strainOf(v.load))
-	for l, load := range v.load {
-		v.over[l] = load > marks[l]
+	v.wereOver = v.wereOver[:0]
+	clear(v.listed)
+	for l := range v.load {
+		v.mark(int32(l))
 	}
-	if !slices.Contains(v.over, true) {
+	if len(v.wereOver) == 0 {
 		return
 	}
 	for n := 0; n < len(v.dests) && v.steps > 0; n++ {
 		v.next = (v.next + 1) % len(v.dests)
-		v.relieveDest(v.turns[v.next])
+		if i := v.turns[v.next]; len(v.wereOver) > len(v.order)/4 || v.mayCrossOver(v.columns[i]) {
+			v.relieveDest(i)
+		} else {
+			v.steps -= len(v.order)
+		}
 	}
+}
+
+// mayCrossOver reports whether a column has a link that is above its mark. While few
+// links are, that is much quicker than to follow the flows.
+func (v *reliever) mayCrossOver(c column) bool {
+	return slices.ContainsFunc(v.wereOver, func(l int32) bool { return v.over[l] && v.linkOf(c, v.links[l].from) == l })
+}
+
+// mark notes whether a link is above its mark.
+func (v *reliever) mark(l int32) {
+	over := v.load[l] > v.marks[l]
+	if over && !v.listed[l] {
+		v.wereOver, v.listed[l] = append(v.wereOver, l), true
+	}
+	v.over[l] = over
 }
 
 // turnTo makes a destination the one at hand, and reports whether any of its paths is hot.

@@ -38,21 +38,24 @@ func (r *treeRouter) route(i int, keepDetours bool) {
 			r.join(i, s)
 		}
 	}
-	copy(r.flow, r.hosts)
+	flows, fixed, links, first, loads := r.flow, r.fixed, r.links, r.first, r.load // a hot loop
+	mayRepeat := d.old == nil && len(d.lower) > 0
+	copy(flows, r.hosts)
 	for _, s := range w.sendersFirst {
-		s := int32(s)
-		if r.flow[s] == 0 {
+		s, flow := int32(s), flows[s]
+		if flow == 0 {
 			continue
 		}
-		if w.choice[s] && (r.fixed[s] != id || d.old == nil && r.repeatsAtSource(r.linkOf(c, s), d) > 0) {
+		isFixed := fixed[s] == id
+		if (!isFixed || mayRepeat && r.repeatsAtSource(r.linkOf(c, s), d) > 0) && w.choice[s] {
 			r.take(c, r.leastLoaded(i, s))
 		}
-		l := r.linkOf(c, s)
-		if r.fixed[s] == id {
+		l := first[s] + int32(c[s])
+		if isFixed {
 			r.use(l)
 		}
-		r.flow[r.links[l].to] += r.flow[s]
-		r.load[l] += r.flow[s] * int64(r.links[l].weight)
+		flows[links[l].to] += flow
+		loads[l] += flow * int64(links[l].weight)
 	}
 }
 
