@@ -54,16 +54,16 @@ type Report struct {
 // hazard that the options do not allow, with an error that matches [ErrUnsafe],
 // before it sends anything.
 //
-// The check holds only for what it saw, so Apply first reads all tables again, and
-// tries each cable between switches. It writes nothing if a table has changed
-// ([ErrChanged]) or, unless forced, if a switch or a cable fails.
+// The plan was checked against the tables and cables of that time, so Apply first reads
+// all tables again, and tests each cable between switches. It writes nothing if a table
+// has changed ([ErrChanged]) or, unless forced, if a switch or a cable fails.
 //
 // It writes in rounds, a block several times if need be. An entry changes only once
 // its whole new path is confirmed, and routes are removed last. So no forwarding loop
 // arises and no path is cut, whichever Sets are lost. Old and new paths together can
 // still form a credit loop, until the job is finished.
 //
-// The errors of switches come as a [*smp.PartialError], and the report is good
+// The errors of switches come as a [*smp.PartialError], and the report is valid
 // whatever the error. To finish the job, apply the plan again, or a new one.
 func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...ApplyOption) (Report, error) {
 	const op = "write forwarding tables"

@@ -152,7 +152,9 @@ func TestGrowingTheTop(t *testing.T) {
 
 		mend := b.fail("leaf-03", switchInfoID, sim.Fault{Status: ibmad.StatusInvalidField})
 		report, err := b.apply(plan)
-		if !errors.Is(err, ibmad.StatusInvalidField) || !strings.HasPrefix(report.String(), "written: leaf-03 (LID 75): blocks 1-4\nnot written: leaf-03 (LID 75): LinearFDBTop to 256\n\nthe tables that the switches have now:\npaths: ") {
+		if !errors.Is(err, ibmad.StatusInvalidField) || !strings.HasPrefix(report.String(),
+			"written: leaf-03 (LID 75): blocks 1-4\nnot written: leaf-03 (LID 75): LinearFDBTop to 256\n\n"+
+				"the tables that the switches have now:\npaths: ") {
 			b.Fatal(report, err)
 		}
 		mend()
@@ -204,7 +206,8 @@ func TestFailureHalfWay(t *testing.T) {
 			mend := b.fail("leaf-05", lftBlockID, fault)
 			report, err := b.apply(b.plan(b.dor()))
 			partial := new(smp.PartialError)
-			if !errors.As(err, &partial) || len(partial.Nodes) != 1 || len(report.Written) != 11 || fmt.Sprint(report.NotWritten) != "[leaf-05 (LID 77): blocks 0-1]" {
+			if !errors.As(err, &partial) || len(partial.Nodes) != 1 || len(report.Written) != 11 ||
+				fmt.Sprint(report.NotWritten) != "[leaf-05 (LID 77): blocks 0-1]" {
 				b.Fatal(report, err)
 			}
 			mend()
@@ -300,7 +303,8 @@ type forgetful struct {
 func (f forgetful) Send(p ibmad.Packet) error {
 	const lowByteOfTop = 64 + 7
 	var header ibmad.Header
-	if err := header.UnmarshalBinary(p.Data[:ibmad.HeaderSize]); err == nil && header.Method == ibmad.MethodSet && header.Attribute == f.attribute {
+	if err := header.UnmarshalBinary(p.Data[:ibmad.HeaderSize]); err == nil &&
+		header.Method == ibmad.MethodSet && header.Attribute == f.attribute {
 		p.Data = slices.Clone(p.Data)
 		p.Data[lowByteOfTop] ^= 1
 	}
@@ -354,7 +358,8 @@ func TestNothingIsWrittenIfTheFabricHasChanged(t *testing.T) {
 			}
 			// Force goes on without a switch, but never writes over what it has not seen.
 			report, err = b.apply(plan, lft.WithForce())
-			if !errors.Is(err, c.err) || (len(report.Written) == 0) != errors.Is(c.err, lft.ErrChanged) || (len(report.NotWritten) == 0) != (name == "a lost cable") {
+			if !errors.Is(err, c.err) || (len(report.Written) == 0) != errors.Is(c.err, lft.ErrChanged) ||
+				(len(report.NotWritten) == 0) != (name == "a lost cable") {
 				b.Errorf("%s, forced: %v %v", name, report, err)
 			}
 		})

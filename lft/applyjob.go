@@ -76,7 +76,7 @@ func (j *applyJob) writeAll(ctx context.Context) error {
 			break
 		}
 		round, found := j.nextRound(s)
-		if found || s == wholeBlocks { // in the first round, tops may have to grow all the same
+		if found || s == wholeBlocks { // the first round also raises LinearFDBTop where needed
 			err := j.visit.Pipe(ctx, func(to *smp.Sender) error { return j.writers[to.Device.Index].write(to, round) })
 			if err != nil {
 				return err
@@ -89,8 +89,9 @@ func (j *applyJob) writeAll(ctx context.Context) error {
 	return nil
 }
 
-// checkNow checks the tables that the switches have after a failure. It reads those
-// again that it is unsure of, and returns the switches at which that fails too.
+// checkNow checks the tables that the switches have after a failure. It reads the table
+// of each switch at which a Set failed again, and returns the switches at which that
+// read fails too.
 func (j *applyJob) checkNow(ctx context.Context, s checkSettings) (_ *Result, unsure []*smp.Node) {
 	// The errors add nothing to those of the writing.
 	_ = visitSwitches(j.client, j.wanted.g).Pipe(ctx, func(to *smp.Sender) error {
@@ -108,7 +109,7 @@ func (j *applyJob) checkNow(ctx context.Context, s checkSettings) (_ *Result, un
 			unsure = append(unsure, w.node)
 		}
 	}
-	result, _ := now.check(s) // the plan has told of the paths that cannot be checked
+	result, _ := now.check(s) // the plan has already reported the paths that cannot be checked
 	return result, unsure
 }
 

@@ -115,7 +115,9 @@ func recabled(subnet *smp.Subnet) *smp.Subnet {
 
 func TestAutoHasNoCongestionUnderShiftsOnWholeTrees(t *testing.T) {
 	for _, size := range [][2]int{{32, 8}, {16, 8}, {72, 12}, {36, 12}, {54, 6}, {128, 8}, {64, 8}, {96, 8}, {250, 10}, {216, 12}} {
-		for _, subnet := range []*smp.Subnet{sim.FatTree(size[0], size[1]), recabled(sim.FatTree(size[0], size[1], sim.WithAggregationNodes(), sim.WithLMC(1)))} {
+		for _, subnet := range []*smp.Subnet{
+			sim.FatTree(size[0], size[1]), recabled(sim.FatTree(size[0], size[1], sim.WithAggregationNodes(), sim.WithLMC(1))),
+		} {
 			if got := must(routed(t, subnet, lft.WithAuto()).Congestion(lft.Shift))(t); got.Worst != 1 || got.Bandwidth != 1 {
 				t.Errorf("%d hosts at radix %d: %v", size[0], size[1], got)
 			}
@@ -180,9 +182,13 @@ func TestAutoPartsTheLIDsOfAPort(t *testing.T) {
 }
 
 func TestAutoKeeps(t *testing.T) {
-	for name, subnet := range map[string]*smp.Subnet{"tree": sim.FatTree(128, 8), "worn": sim.Worn(sim.FatTree(72, 12), 1, 0.02), "torus": sim.Torus([]int{6, 6}, 2)} {
+	for name, subnet := range map[string]*smp.Subnet{
+		"tree": sim.FatTree(128, 8), "worn": sim.Worn(sim.FatTree(72, 12), 1, 0.02), "torus": sim.Torus([]int{6, 6}, 2),
+	} {
 		whole, switches := routed(t, subnet, lft.WithAuto()), slices.Collect(subnet.Switches())
-		for _, gone := range []*smp.Port{switches[0].Port(switches[0].NumPorts()/2 + 1), switches[len(switches)-1].Port(1), switches[len(switches)-1].Port(0)} {
+		for _, gone := range []*smp.Port{
+			switches[0].Port(switches[0].NumPorts()/2 + 1), switches[len(switches)-1].Port(1), switches[len(switches)-1].Port(0),
+		} {
 			old := must(whole.Without(gone))(t)
 			kept, fresh := routed(t, old.Subnet(), lft.WithAuto(), lft.WithKeep(old)), routed(t, old.Subnet(), lft.WithAuto())
 			holdsItsPromises(t, kept)
@@ -192,8 +198,10 @@ func TestAutoKeeps(t *testing.T) {
 					needless++
 				}
 			}
-			if got, want := must(kept.Check())(t).Busiest(), must(fresh.Check())(t).Busiest(); needless > entries/25 || got.Paths > want.Paths*12/10 {
-				t.Errorf("%s without %v: %d of %d entries moved that were sound, and the busiest link has %d paths against %d", name, gone, needless, entries, got.Paths, want.Paths)
+			got, want := must(kept.Check())(t).Busiest(), must(fresh.Check())(t).Busiest()
+			if needless > entries/25 || got.Paths > want.Paths*12/10 {
+				t.Errorf("%s without %v: %d of %d entries moved that were sound, and the busiest link has %d paths against %d",
+					name, gone, needless, entries, got.Paths, want.Paths)
 			}
 		}
 	}
@@ -262,12 +270,16 @@ func TestOpenSMRunsAuto(t *testing.T) {
 }
 
 func TestPublishedTrees(t *testing.T) {
-	for _, name := range []string{"topology/topograph-example.topo", "topology/loginoff.topo", "topology-ports/hwloc-avakas.ports", "topology-ports/hwloc-plafrim2.ports"} {
+	for _, name := range []string{
+		"topology/topograph-example.topo", "topology/loginoff.topo",
+		"topology-ports/hwloc-avakas.ports", "topology-ports/hwloc-plafrim2.ports",
+	} {
 		subnet := must(dump.ReadTopology(open(t, testutil.Shared(t, "public/"+name))))(t)
 		plain, auto := must(lft.Route(subnet, lft.WithMinHop()))(t), must(lft.Route(subnet))(t)
 		holdsItsPromises(t, auto)
 		before, after := must(plain.Check())(t), must(auto.Check())(t)
-		if plain.Engine() != lft.MinHop || !before.OK() || auto.Engine() != lft.AutoTree || after.Longer > 0 || after.Busiest().Paths > before.Busiest().Paths {
+		if plain.Engine() != lft.MinHop || !before.OK() || auto.Engine() != lft.AutoTree ||
+			after.Longer > 0 || after.Busiest().Paths > before.Busiest().Paths {
 			t.Errorf("%s by %s:\n%v\nby %s:\n%v", name, plain.Engine(), before, auto.Engine(), after)
 		}
 	}

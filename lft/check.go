@@ -59,7 +59,8 @@ func (t *Tables) Check(options ...CheckOption) (*Result, error) {
 }
 
 func (t *Tables) check(s checkSettings) (*Result, []*smp.NodeError) {
-	found := check.Run(t.g, t.flat(), check.Options{SwitchPaths: s.switchPaths, AlsoLIDs: s.alsoLIDs, SLs: s.sl, VLs: s.vl})
+	options := check.Options{SwitchPaths: s.switchPaths, AlsoLIDs: s.alsoLIDs, SLs: s.sl, VLs: s.vl}
+	found := check.Run(t.g, t.flat(), options)
 	r := &Result{
 		Paths: found.Paths, Unreachable: found.Unreachable, Looping: found.Looping, Longer: found.Longer,
 		Lengths: found.Lengths, Detour: (*Pair)(found.Detour), Faults: convert(found.Losses, t.faultOf),

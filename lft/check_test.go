@@ -28,7 +28,8 @@ func TestCheckFindsPlantedFaults(t *testing.T) {
 		want  string
 	}{
 		{"leaf-02", smp.NoRoute, 4, "no route: " + pair + "leaf-02 (LID 7) has no entry"},
-		{"leaf-02", 3, 4, "forwarding loop: " + pair + "spine-01[2] -> leaf-02[3] (LID 9 -> 7), leaf-02[3] -> spine-01[2] (LID 7 -> 9)"},
+		{"leaf-02", 3, 4, "forwarding loop: " +
+			pair + "spine-01[2] -> leaf-02[3] (LID 9 -> 7), leaf-02[3] -> spine-01[2] (LID 7 -> 9)"},
 		{"leaf-02", 2, 4, "misdelivered: " + pair + "leaf-02[2] -> host-004 mlx5_0[1] (LID 7 -> 4)"},
 		{"leaf-01", 0, 2, "misdelivered: " + pair + "leaf-01 (LID 6) takes it for its own"},
 		{"leaf-01", 200, 2, "bad port: " + pair + "leaf-01 (LID 6) has no port 200"},
@@ -52,7 +53,8 @@ func TestManyFaultsDoNotHideALoop(t *testing.T) {
 		set(t, tables, sw, 200, map[bool]ibmad.PortNum{true: 11, false: 20}[sw == "leaf-20"])
 	}
 	result := must(tables.Check())(t)
-	if result.Unreachable != 200*199 || result.Looping != 9 || len(result.Faults) != lft.MaxFaults+1 || !strings.Contains(result.String(), "forwarding loop: ") {
+	if result.Unreachable != 200*199 || result.Looping != 9 || len(result.Faults) != lft.MaxFaults+1 ||
+		!strings.Contains(result.String(), "forwarding loop: ") {
 		t.Error(len(result.Faults), result)
 	}
 }
@@ -152,7 +154,8 @@ func damagedTables(t *rapid.T) *lft.Tables {
 	tables, switches := must(lft.Route(subnet, lft.WithMinHop()))(t), slices.Collect(subnet.Switches())
 	for range rapid.IntRange(0, 30).Draw(t, "damage") {
 		sw := rapid.SampledFrom(switches).Draw(t, "switch")
-		tables.Of(sw)[rapid.IntRange(1, int(subnet.MaxLID())).Draw(t, "lid")] = ibmad.PortNum(rapid.IntRange(-1, int(sw.NumPorts())+1).Draw(t, "port"))
+		lid := rapid.IntRange(1, int(subnet.MaxLID())).Draw(t, "lid")
+		tables.Of(sw)[lid] = ibmad.PortNum(rapid.IntRange(-1, int(sw.NumPorts())+1).Draw(t, "port"))
 	}
 	return tables
 }
@@ -244,7 +247,8 @@ func TestCheckIsTheSameOnAnyNumberOfCPUs(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	one := must(tables.Check())(t)
 	runtime.GOMAXPROCS(7)
-	if many := must(tables.Check())(t); !reflect.DeepEqual(one, many) || len(one.Faults) < lft.MaxFaults || len(one.CreditLoops) == 0 {
+	if many := must(tables.Check())(t); !reflect.DeepEqual(one, many) ||
+		len(one.Faults) < lft.MaxFaults || len(one.CreditLoops) == 0 {
 		t.Errorf("on one:\n%v\non many:\n%v", one, many)
 	}
 }
@@ -338,7 +342,8 @@ func TestPortsOfAnotherSnapshot(t *testing.T) {
 	answers := func(s *smp.Subnet) string {
 		leaf := node(s, "leaf-01")
 		count, _ := hops.Count(leaf, s.PortByLID(3))
-		return fmt.Sprintf("%v %v %d %d", must(tables.Trace(s.PortByLID(1), 3))(t), slices.Collect(must(tables.Crossing(leaf.Port(3)))(t)), hops.Ports(leaf, s.PortByLID(3)), count)
+		return fmt.Sprintf("%v %v %d %d", must(tables.Trace(s.PortByLID(1), 3))(t),
+			slices.Collect(must(tables.Crossing(leaf.Port(3)))(t)), hops.Ports(leaf, s.PortByLID(3)), count)
 	}
 	sameText(t, answers(again), answers(subnet))
 	for _, port := range []*smp.Port{nil, cabled("h1-A1").PortByLID(1)} {

@@ -12,22 +12,23 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Congestion is what [Tables.Congestion] found. It counts the flows on links
-// between switches, each direction apart, whatever their speed.
+// Congestion is what [Tables.Congestion] found. It counts the flows on links between
+// switches, each direction separately, whatever their speed.
 type Congestion struct {
 	Pattern Pattern `json:"pattern"`
 	Hosts   int     `json:"hosts"` // the ports that send
 	Rails   int     `json:"rails"` // that those ports are on
 	Rounds  int     `json:"rounds"`
 
-	// Mean is the flows on a round's busiest link, as a mean over the rounds, and
-	// Worst the most in any. 1 is no congestion.
+	// Mean is the number of flows on a round's busiest link, averaged over the rounds.
+	// Worst is the highest such number in any round. A value of 1 means no congestion.
 	Mean  float64 `json:"mean"`
 	Worst int     `json:"worst"`
 	// Busiest is a port that sends Worst flows, or nil if no flow leaves its switch.
 	Busiest *smp.Port `json:"busiest"`
-	// Bandwidth is the share of a link that a flow gets, as a mean over all flows: 1
-	// over the flows on its busiest link, or 0 if it does not arrive.
+	// Bandwidth is the share of a link that a flow gets, averaged over all flows. A
+	// flow's share is 1 divided by the number of flows on its busiest link, or 0 if it
+	// does not arrive.
 	Bandwidth float64 `json:"bandwidth"`
 	// Lost is the number of flows that do not arrive.
 	Lost int `json:"lost"`
@@ -51,9 +52,10 @@ func (c *Congestion) String() string {
 	return text
 }
 
-// Congestion plays a pattern among some ports of hosts, in the order given, and to
-// their base LIDs. With none given it takes all, in the order of their names, with
-// host-9 before host-10. It needs two at least, and each only once.
+// Congestion simulates a traffic pattern among some ports of hosts, in the order given,
+// and to their base LIDs. If no port is given it takes all, in the order of their
+// names, with host-9 before host-10. It needs at least two ports, and none may be given
+// twice.
 //
 // The rails are those of [smp.Subnet.Rails]. A port that is the only one on its rail sends nothing.
 func (t *Tables) Congestion(pattern Pattern, hosts ...*smp.Port) (*Congestion, error) {
@@ -69,7 +71,8 @@ func (t *Tables) Congestion(pattern Pattern, hosts ...*smp.Port) (*Congestion, e
 	if len(rails) == 0 {
 		return nil, errors.New("traffic needs two hosts that have a port on the same rail")
 	}
-	rounds, partners, err := pattern.rounds(slices.Max(lists.Map(rails, func(rail []graph.EndPort) int { return len(rail) })))
+	largest := slices.Max(lists.Map(rails, func(rail []graph.EndPort) int { return len(rail) }))
+	rounds, partners, err := pattern.rounds(largest)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +105,7 @@ func (t *Tables) hostsOf(ports []*smp.Port) ([]graph.EndPort, error) {
 		ends[i], err = t.g.EndPort(p)
 		switch {
 		case p.Node.Type == smp.Switch:
-			err = errors.New("it is no host")
+			err = errors.New("it is not a host")
 		case seen[p]:
 			err = cmp.Or(err, errors.New("it is given twice"))
 		}

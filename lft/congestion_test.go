@@ -66,7 +66,8 @@ func TestCongestionEqualsTracingEachFlow(t *testing.T) {
 			lft.Ring:  playByTracing(tables, rails, 2, func(round, n int) int { return []int{1, n - 1}[round] }),
 		} {
 			got := must(tables.Congestion(pattern, hosts...))(t)
-			if got.Worst != want.Worst || got.Lost != want.Lost || math.Abs(got.Mean-want.Mean)+math.Abs(got.Bandwidth-want.Bandwidth) > 1e-9 {
+			if got.Worst != want.Worst || got.Lost != want.Lost ||
+				math.Abs(got.Mean-want.Mean)+math.Abs(got.Bandwidth-want.Bandwidth) > 1e-9 {
 				t.Fatalf("got %+v, want %+v", *got, want)
 			}
 		}

@@ -72,7 +72,9 @@ func TestEveryEngineOnEveryShape(t *testing.T) {
 }
 
 func TestDefaultEngine(t *testing.T) {
-	for want, subnet := range map[lft.Engine]*smp.Subnet{lft.AutoTree: sim.FatTree(16, 4), lft.AutoGeneral: sim.Torus([]int{5, 5}, 1)} {
+	for want, subnet := range map[lft.Engine]*smp.Subnet{
+		lft.AutoTree: sim.FatTree(16, 4), lft.AutoGeneral: sim.Torus([]int{5, 5}, 1),
+	} {
 		tables := routed(t, subnet)
 		sameTables(t, tables, routed(t, subnet, lft.WithAuto()))
 		if tables.Engine() != want {
@@ -89,7 +91,8 @@ func TestDefaultEngine(t *testing.T) {
 func TestAggregationNodesAreNoHosts(t *testing.T) {
 	subnet := sim.FatTree(54, 6, sim.WithAggregationNodes())
 	tables := routed(t, subnet, lft.WithMinHop())
-	if result := must(tables.Check())(t); !result.OK() || result.Paths != 54*53 || must(tables.Check(lft.WithSwitchPaths()))(t).OK() {
+	if result := must(tables.Check())(t); !result.OK() || result.Paths != 54*53 ||
+		must(tables.Check(lft.WithSwitchPaths()))(t).OK() {
 		t.Fatalf("want a credit loop only with their paths:\n%v", result)
 	}
 	core := node(subnet, "core-01")
@@ -97,7 +100,8 @@ func TestAggregationNodesAreNoHosts(t *testing.T) {
 	for _, lid := range []ibmad.LID{agent.LID(), subnet.Origin.LID()} {
 		broken := tables.Clone()
 		set(t, broken, "core-01", lid, smp.NoRoute)
-		if result := must(broken.Check())(t); !slices.ContainsFunc(result.Faults, func(f *lft.Fault) bool { return f.Source == agent || f.Dest == agent }) {
+		concernsAgent := func(f *lft.Fault) bool { return f.Source == agent || f.Dest == agent }
+		if result := must(broken.Check())(t); !slices.ContainsFunc(result.Faults, concernsAgent) {
 			t.Errorf("the manager is cut off from %v, but:\n%v", agent, result)
 		}
 	}
@@ -109,13 +113,17 @@ func TestNilAndZeroValues(t *testing.T) {
 	subnet := cabled("h1-A1")
 	file, matrix := dumpOf(t, routed(t, subnet)), matrixOf(t, minHops(subnet))
 	errs := []error{
-		second(lft.Route(nil)), second(lft.Route(nil, lft.WithAuto())), second(lft.RouteFunc(nil, nil)), second(lft.LeastBusiest(nil)), second(lft.MinHops(nil)), second(lft.UpDownHops(nil, nil)),
-		third(lft.Load(strings.NewReader(file), nil)), third(lft.LoadHops(strings.NewReader(matrix), nil)), lft.WriteHops(io.Discard, new(lft.Hops)),
-		second(lft.LoadSLs(strings.NewReader(""), nil)), second(lft.LoadVLs(strings.NewReader(""), nil)), second(lft.LoadHosts(strings.NewReader(""), nil)),
+		second(lft.Route(nil)), second(lft.Route(nil, lft.WithAuto())), second(lft.RouteFunc(nil, nil)),
+		second(lft.LeastBusiest(nil)), second(lft.MinHops(nil)), second(lft.UpDownHops(nil, nil)),
+		third(lft.Load(strings.NewReader(file), nil)), third(lft.LoadHops(strings.NewReader(matrix), nil)),
+		lft.WriteHops(io.Discard, new(lft.Hops)),
+		second(lft.LoadSLs(strings.NewReader(""), nil)), second(lft.LoadVLs(strings.NewReader(""), nil)),
+		second(lft.LoadHosts(strings.NewReader(""), nil)),
 		lft.WriteTables(io.Discard, nil), lft.WriteHops(io.Discard, nil), lft.WriteJSON(io.Discard, nil),
 	}
 	for _, tables := range []*lft.Tables{lft.New(nil), new(lft.Tables), new(lft.Tables).Clone()} {
-		errs = append(errs, second(tables.Check()), second(tables.Trace(subnet.PortByLID(1), 2)), second(tables.Crossing(subnet.PortByLID(1))),
+		errs = append(errs, second(tables.Check()), second(tables.Trace(subnet.PortByLID(1), 2)),
+			second(tables.Crossing(subnet.PortByLID(1))),
 			second(tables.Congestion(lft.Ring)), second(tables.Without()), lft.WriteTables(io.Discard, tables))
 		if tables.Of(node(subnet, "A")) != nil || tables.Set(nil, 1, 1) == nil || len(slices.Collect(lft.Diff(tables, nil))) > 0 {
 			t.Error("tables without a subnet have entries")
@@ -126,10 +134,13 @@ func TestNilAndZeroValues(t *testing.T) {
 			t.Errorf("call %d: %v", i, err)
 		}
 	}
-	if second(lft.Route(subnet, lft.WithHops(new(lft.Hops)))) == nil || second(lft.RouteFunc(subnet, nil)) == nil || new(lft.Hops).Ports(node(subnet, "A"), subnet.PortByLID(1)) != nil {
+	if second(lft.Route(subnet, lft.WithHops(new(lft.Hops)))) == nil || second(lft.RouteFunc(subnet, nil)) == nil ||
+		new(lft.Hops).Ports(node(subnet, "A"), subnet.PortByLID(1)) != nil {
 		t.Error("zero hops or a nil function were of use")
 	}
-	if text := fmt.Sprint(new(lft.Result), new(lft.Fault), new(lft.Congestion), lft.Difference{}, lft.Pair{}, lft.Path{nil}, lft.CreditLoop{{}}); strings.Contains(text, "PANIC") {
+	text := fmt.Sprint(new(lft.Result), new(lft.Fault), new(lft.Congestion),
+		lft.Difference{}, lft.Pair{}, lft.Path{nil}, lft.CreditLoop{{}})
+	if strings.Contains(text, "PANIC") {
 		t.Error(text)
 	}
 	for _, e := range engines[:3] {

@@ -61,7 +61,7 @@ type followSettings struct {
 // DefaultReloadTimeout is how long [Follow] waits for reload, and then for the switches.
 const DefaultReloadTimeout = time.Minute
 
-// WithReloadTimeout replaces [DefaultReloadTimeout]. Zero or less keeps that.
+// WithReloadTimeout replaces [DefaultReloadTimeout]. Zero or less keeps the default.
 func WithReloadTimeout(d time.Duration) FollowOption {
 	return func(s *followSettings) { s.timeout = d }
 }
@@ -86,17 +86,18 @@ func WithWatchOptions(options ...smp.Option) FollowOption {
 // of each switch a minute, and calls reload if the tables are gone. It also reads the
 // multicast trees, to warn of [ErrMulticastLoop].
 //
-// Whatever fails is a [Warning], and is tried again. An error is the last turn. It means
-// that the client was closed, or that at the start the file is no dump of this subnet's
-// tables, its folder is missing, or the switches do not get it ([ErrNotLoaded]).
-// Follow does nothing but watch while the body of the loop runs.
+// Follow reports a failure as a [Warning], and tries again. An error ends the sequence.
+// It means that the client was closed, or that something is wrong at the start: the
+// file is not a dump of this subnet's tables, its folder is missing, or the switches do
+// not get its tables ([ErrNotLoaded]). While the body of the loop runs, Follow only
+// watches.
 func Follow(
 	ctx context.Context, client *ibmad.Client, sa SA,
 	file string, reload func(context.Context) error, options ...FollowOption,
 ) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
 		if client == nil || file == "" || reload == nil {
-			yield(Event{}, errors.New("to follow a subnet takes a client, a file and a function that reloads it"))
+			yield(Event{}, errors.New("following a subnet needs a client, a file and a function that reloads it"))
 			return
 		}
 		var watching sync.WaitGroup
@@ -125,7 +126,7 @@ func Follow(
 	}
 }
 
-// view is the latest that a watch knows.
+// view is the latest state of the subnet that a watch has reported.
 type view struct {
 	update  *smp.Update     // nil until a discovery has succeeded
 	unread  error           // what the update lacks

@@ -15,7 +15,7 @@ import (
 // auditEvery is how often a follower reads one block of each switch while nothing changes.
 const auditEvery = time.Minute
 
-// confirm looks once whether the switches have the file's tables.
+// confirm checks once whether the switches have the file's tables.
 func (f *follower) confirm(ctx context.Context) error {
 	const advice = `OpenSM needs "-R file -U FILE" and "use_ucast_cache FALSE" to load it on SIGHUP`
 
@@ -34,7 +34,8 @@ func (f *follower) confirm(ctx context.Context) error {
 		f.behind = f.reloaded
 	}
 	f.confirming.backOff(20*time.Millisecond, min(time.Second, f.timeout/4))
-	// While changes follow each other, no one reload may be overdue. That must not pass in silence.
+	// While changes keep coming, each reload may be replaced before it is overdue. So
+	// also warn if the switches have been behind for longer than the timeout.
 	overdue, differs := time.Since(f.reloaded) >= f.timeout, errors.Is(err, errDiffers)
 	switch {
 	case time.Since(f.behind) < f.timeout && !overdue:
@@ -55,8 +56,8 @@ func (f *follower) confirm(ctx context.Context) error {
 	return nil
 }
 
-// audit finds what no change of the subnet tells of: that someone has replaced the file,
-// or that another manager has taken over with other tables.
+// audit finds two faults that come with no change of the subnet: someone has replaced
+// the file, or another manager has taken over with other tables.
 func (f *follower) audit(ctx context.Context) error {
 	if f.file.hasChanged() {
 		f.routing.setIn(0)
@@ -67,7 +68,7 @@ func (f *follower) audit(ctx context.Context) error {
 		if err != nil && !smp.IsPartial(err) {
 			return err
 		}
-		if f.audits++; errors.Is(err, errDiffers) { // a switch that is silent is for the watch to report
+		if f.audits++; errors.Is(err, errDiffers) { // the watch reports a silent switch
 			f.warn("the switches have lost the tables of %s, so it is reloaded: %w", f.file.name, err)
 			f.unconfirmed.entries.merge(routesOf(f.tables, everyBlock))
 			f.reloading.setIn(0)
@@ -120,7 +121,8 @@ type unconfirmed struct {
 // differ or fail come in a [*smp.PartialError].
 func (u *unconfirmed) compare(ctx context.Context, client *ibmad.Client, t *Tables) error {
 	// While the manager is at work, one switch is enough to ask.
-	if err := u.compareSome(ctx, client, t, func(sw ibmad.GUID) bool { return sw == u.lagging }); errors.Is(err, errDiffers) {
+	isLagging := func(sw ibmad.GUID) bool { return sw == u.lagging }
+	if err := u.compareSome(ctx, client, t, isLagging); errors.Is(err, errDiffers) {
 		return err
 	}
 	return u.compareSome(ctx, client, t, func(ibmad.GUID) bool { return true })
@@ -150,8 +152,9 @@ func (u *unconfirmed) compareSome(
 	return smp.Partial("read back", visit.Holes())
 }
 
-// compareSwitch reads the blocks that have unconfirmed entries, up to the first that differs,
-// from a switch whose table has a size. It clears the words of those that match.
+// compareSwitch reads the blocks that have unconfirmed entries, up to the first that
+// differs. size is the number of entries in the switch's table. It clears the words of
+// the blocks that match.
 func (t *Tables) compareSwitch(s *smp.Sender, size int, words []uint64) error {
 	var numbers []int
 	for number, word := range words {

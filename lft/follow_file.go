@@ -99,7 +99,7 @@ func (f *routingFile) rewrite(subnet, usable *smp.Subnet) (*rewrite, error) {
 	if err := wholefile.Replace(f.name, func(w io.Writer) error { return dump.WriteLFTs(w, tables) }); err != nil {
 		return nil, err
 	}
-	f.info, _ = os.Stat(f.name) // without that it is read again
+	f.info, _ = os.Stat(f.name) // if this fails, the file is read again next time
 	f.tables = tables
 	return r, nil
 }

@@ -10,8 +10,8 @@ import (
 // steadyAfter is how long a cable must stay up for its losses to be forgotten.
 const steadyAfter = 30 * time.Second
 
-// flaps finds the cables between switches that keep going down. Each time that paths are
-// put back on such a cable, they die with it.
+// flaps finds the cables between switches that keep going down. Any path that is put
+// back on such a cable breaks again when the cable next goes down.
 type flaps struct {
 	last *smp.Subnet
 	lost map[smp.PortID]losses // by each end
@@ -49,10 +49,13 @@ func (f *flaps) see(subnet *smp.Subnet) (begun []*smp.Port) {
 
 func (f *flaps) forgetSteady() {
 	now := time.Now()
-	maps.DeleteFunc(f.lost, func(_ smp.PortID, lost losses) bool { return !lost.steady.IsZero() && !lost.steady.After(now) })
+	maps.DeleteFunc(f.lost, func(_ smp.PortID, lost losses) bool {
+		return !lost.steady.IsZero() && !lost.steady.After(now)
+	})
 }
 
-// isFlapping reports whether a cable has gone down twice, and has not been steady between or since.
+// isFlapping reports whether a cable has gone down twice or more, and has not stayed up
+// for steadyAfter in between or since.
 func (f *flaps) isFlapping(p *smp.Port) bool { return f.lost[p.ID()].count > 1 }
 
 // nextSteady returns when the next flapping cable can be used again, or the zero time.

@@ -79,8 +79,9 @@ func (h *hidden) keepIn(tables *Tables, mend bool) *Tables {
 	return kept
 }
 
-// carryOver adds to a new dump what the old one knows of hidden nodes: whose the LIDs are,
-// and the tables of switches. OpenSM empties the table of a switch that the file lacks.
+// carryOver adds to a new dump what the old one knows of hidden nodes: which port has
+// each LID, and the tables of switches. OpenSM empties the table of a switch that the
+// file lacks.
 func (h *hidden) carryOver(tables, old []*dump.LFT) []*dump.LFT {
 	if !h.exists || len(tables) == 0 {
 		return tables

@@ -40,7 +40,8 @@ func TestFollowOnlyReadsAndRestsWhileNothingChanges(t *testing.T) {
 			f.Error(h)
 		}
 		f.Disconnect(f.Node("leaf-03").Port(5))
-		if h := f.after(recovery); h.count(lft.Published) != 1 || h.events[0].Entries != h.events[1].Entries || h.events[0].Entries == 0 {
+		if h := f.after(recovery); h.count(lft.Published) != 1 || h.events[0].Entries != h.events[1].Entries ||
+			h.events[0].Entries == 0 {
 			f.Error(h)
 		}
 		f.wantSound(16)
@@ -337,7 +338,8 @@ func TestFollowWarnsOfCreditLoopsThatNeedMulticast(t *testing.T) {
 			f.writeRingTree(subnet, gap)
 			h := f.start()
 			trees := must(lft.ReadMulticast(f.Context(), f.client, subnet))(f)
-			if sound := must(f.inFile().Check(lft.WithMulticast(trees, nil)))(f).OK(); !h.published() || h.warnedOf(lft.ErrMulticastLoop) == sound {
+			sound := must(f.inFile().Check(lft.WithMulticast(trees, nil)))(f).OK()
+			if !h.published() || h.warnedOf(lft.ErrMulticastLoop) == sound {
 				f.Errorf("sound %v: %v", sound, h)
 			} else if !sound {
 				warnings++

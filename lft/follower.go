@@ -29,7 +29,7 @@ type follower struct {
 	unconfirmed unconfirmed
 	entries     int       // that have changed since the last publication
 	reloaded    time.Time // when reload last succeeded
-	behind      time.Time // since when a publication or a warning has been owed
+	behind      time.Time // since when the switches have lagged with no warning
 	published   bool      // at least once
 	audits      int
 
@@ -39,7 +39,7 @@ type follower struct {
 // alarm says when a task is due. The zero alarm is off.
 type alarm struct {
 	at    time.Time
-	pause time.Duration // the last of backOff
+	pause time.Duration // the last that backOff chose
 }
 
 func (a *alarm) setIn(d time.Duration) { *a = alarm{at: time.Now().Add(d)} }
@@ -118,7 +118,7 @@ const (
 	aboutMulticast
 )
 
-// warnOnce warns of err, unless it is nil or was the last news of its topic.
+// warnOnce warns of err, unless it is nil or the same as the last error of its topic.
 func (f *follower) warnOnce(t topic, prefix string, err error) {
 	if text := fmt.Sprint(err); text != f.warned[t] {
 		if f.warned[t] = text; err != nil {

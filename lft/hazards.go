@@ -90,8 +90,9 @@ func (r *review) judgeRoutes(s checkSettings) {
 	}
 	r.add(HazardIncomplete, suchAs("nodes whose paths could not be checked", unknown))
 
-	// Nothing ends a packet in a loop, whoever sends it, and hosts go on sending to a
-	// port that has gone down. A gap in the paths of switches costs no user's data.
+	// A packet in a loop circles for ever, whoever sent it, and hosts go on sending to a
+	// port that has gone down. So any loop is a hazard. A gap in the paths of switches
+	// loses no user's data, and is only a warning.
 	loops, gaps := r.tables.strayLIDs()
 	if r.check.Looping == 0 {
 		r.add(HazardForwardingLoop, suchAs("LIDs whose entries form a loop that no path between hosts takes", loops))
@@ -101,8 +102,8 @@ func (r *review) judgeRoutes(s checkSettings) {
 	}
 }
 
-// strayLIDs follows each LID from every switch. It returns those that come round in
-// a loop, and those that a port has but do not get there from some switch.
+// strayLIDs follows each LID from every switch. It returns the LIDs whose entries form
+// a loop, and the LIDs of ports that some switch cannot reach.
 func (t *Tables) strayLIDs() (loops, gaps []ibmad.LID) {
 	g, size := t.g, max(t.longest(), int(t.g.Subnet.MaxLID())+1)
 	looping, lost, nonePending := make([]bool, size), make([]bool, size), make([]uint64, len(t.rows))
@@ -134,8 +135,8 @@ func delivers(out, dest *smp.Port) bool {
 	return out == dest || out != nil && out.Peer != nil && out.Peer.FirstPlane() == dest
 }
 
-// judgeLinks looks for links that are cabled, so that the check takes them for
-// good, but that no subnet manager has made active.
+// judgeLinks looks for links that no subnet manager has made active. The check assumes
+// that every cabled link works.
 func (r *review) judgeLinks() {
 	g := r.tables.g
 	var inactive, needed []string
@@ -163,7 +164,8 @@ func isActive(p *smp.Port) bool {
 // judgeCutOff looks for ports that could no longer be managed. Hosts ask the subnet
 // manager for paths, and switches tell it of links that fail.
 func (r *review) judgeCutOff() {
-	r.addCutOff(HazardSwitchCutOff, "switches that would not answer to their own LID", func(t *Tables, end *smp.Port) bool {
+	const noAnswer = "switches that would not answer to their own LID"
+	r.addCutOff(HazardSwitchCutOff, noAnswer, func(t *Tables, end *smp.Port) bool {
 		table := t.Of(end.Node)
 		return table == nil || table.Port(end.LID()) == 0
 	})

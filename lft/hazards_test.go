@@ -39,17 +39,24 @@ func TestHazardsBeyondTheCheck(t *testing.T) {
 		entries []entry
 		want    string
 	}{
-		"paths on a link that is not active": {initializing(named("leaf-02[7]")), nil, unsafe + "inactive-link: links that are not active"},
-		"an idle link that is not active":    {initializing(named("leaf-02[12]")), nil, "warning: ports with a link that is not active"},
-		"a host that is not active":          {initializing(named("leaf-02[1]")), nil, "warning: ports with a link that is not active"},
-		"nothing is active":                  {initializing(func(*smp.Port) bool { return true }), nil, "warning: ports with a link that is not active"},
+		"paths on a link that is not active": {initializing(named("leaf-02[7]")), nil,
+			unsafe + "inactive-link: links that are not active"},
+		"an idle link that is not active": {initializing(named("leaf-02[12]")), nil,
+			"warning: ports with a link that is not active"},
+		"a host that is not active": {initializing(named("leaf-02[1]")), nil, "warning: ports with a link that is not active"},
+		"nothing is active": {initializing(func(*smp.Port) bool { return true }), nil,
+			"warning: ports with a link that is not active"},
 
-		"hosts lose the manager":     {managedBySwitch, []entry{{"leaf-02", 90, smp.NoRoute}}, unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 7"},
-		"the manager loses a host":   {managedBySwitch, []entry{{"spine-06", 9, smp.NoRoute}}, unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 1"},
-		"a switch loses the manager": {nil, []entry{{"spine-06", 1, smp.NoRoute}}, unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 1"},
-		"a switch loses a host":      {nil, []entry{{"spine-06", 9, smp.NoRoute}}, "warning: LIDs that some switches do not reach: 1"},
+		"hosts lose the manager": {managedBySwitch, []entry{{"leaf-02", 90, smp.NoRoute}},
+			unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 7"},
+		"the manager loses a host": {managedBySwitch, []entry{{"spine-06", 9, smp.NoRoute}},
+			unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 1"},
+		"a switch loses the manager": {nil, []entry{{"spine-06", 1, smp.NoRoute}},
+			unsafe + "manager-cut-off: ports that would have no path to or from the subnet manager: 1"},
+		"a switch loses a host": {nil, []entry{{"spine-06", 9, smp.NoRoute}}, "warning: LIDs that some switches do not reach: 1"},
 
-		"a loop for a LID that no port has": {nil, []entry{{"leaf-01", 99, 7}, {"spine-01", 99, 1}}, unsafe + "forwarding-loop: LIDs whose entries form a loop that no path between hosts takes: 1"},
+		"a loop for a LID that no port has": {nil, []entry{{"leaf-01", 99, 7}, {"spine-01", 99, 1}},
+			unsafe + "forwarding-loop: LIDs whose entries form a loop that no path between hosts takes: 1"},
 		"a route to a LID that no port has": {nil, []entry{{"leaf-01", 99, 7}, {"spine-01", 99, 2}}, "to write: "},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -64,7 +71,8 @@ func TestHazardsBeyondTheCheck(t *testing.T) {
 				plan := b.plan(wanted)
 				_, err := b.apply(plan)
 				refuse := strings.HasPrefix(c.want, unsafe)
-				if !plan.Check.OK() || !strings.Contains(plan.String(), c.want) || errors.Is(err, lft.ErrUnsafe) != refuse || (len(b.sets()) == 0) != refuse {
+				if !plan.Check.OK() || !strings.Contains(plan.String(), c.want) ||
+					errors.Is(err, lft.ErrUnsafe) != refuse || (len(b.sets()) == 0) != refuse {
 					b.Errorf("want %q, got %v\n%v", c.want, err, plan)
 				}
 			})

@@ -32,10 +32,10 @@ func Load(r io.Reader, subnet *smp.Subnet) (t *Tables, warnings []*dump.Error, e
 	return t, append(ofFile, warnings...), err
 }
 
-// Fit makes the tables of a dump those of a subnet, as OpenSM's file engine does.
-// An entry moves to the LID that its port GUID has now, with its offset under the
-// LMC. An entry with no GUID, or an unknown one, keeps its LID, unless one that
-// has moved there takes it. Of two that move to one LID the last wins.
+// Fit matches the tables of a dump to a subnet, as OpenSM's file engine does. An entry
+// moves to the LID that its port GUID has now, with its offset under the LMC. An entry
+// with no GUID, or an unknown one, keeps its LID, unless another entry moves to that
+// LID. If two entries move to one LID, the last wins.
 //
 // The warnings name unknown ports, collisions, and the switches that only the
 // file or only the subnet has. A port that a switch lacks is an error, and so is
@@ -211,7 +211,7 @@ func (m *mover) move(t *dump.LFT) Table {
 	table := Table{}.grown(size)
 	m.taken = append(m.taken[:0], make([]move, max(size, len(t.Ports)))...)
 	var collisions int
-	var winner, loser move // of the first
+	var winner, loser move // of the first collision
 	place := func(next move, port ibmad.PortNum) {
 		if port == smp.NoRoute || next.to == 0 {
 			return

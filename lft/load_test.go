@@ -46,13 +46,16 @@ func TestLoad(t *testing.T) {
 		{"no GUID", table(0x20, entry(3, 1, 0), entry(7, 2, 0)), "[255 255 255 1 255 255 255 2]", nil},
 		{"unknown GUID", table(0x20, entry(3, 1, 0x99)), "[255 255 255 1 255 255]", []error{lft.ErrUnknownPort}},
 		{"port with no LID", table(0x20, entry(1, 3, 0x41)), "[255 255 255 255 255 255]", []error{ibmad.ErrNoLID}},
-		{"unknown switch", table(0x77, entry(1, 9, 0x11)) + table(0x20, entry(1, 1, 0x11)), "[255 1 255 255 255 255]", []error{lft.ErrUnknownSwitch}},
+		{"unknown switch", table(0x77, entry(1, 9, 0x11)) + table(0x20, entry(1, 1, 0x11)),
+			"[255 1 255 255 255 255]", []error{lft.ErrUnknownSwitch}},
 		{"the last wins", table(0x20, entry(8, 7, 0x11), entry(9, 6, 0x11)), "[255 6 255 255 255 255]", []error{lft.ErrCollision}},
 		{"one LID, two ports", table(0x20, entry(8, 1, 0x11), entry(8, 2, 0x31)), "[255 1 255 255 2 255]", []error{nil}},
 
 		// Here OpenSM does otherwise.
-		{"a GUID beats a later kept LID", table(0x20, entry(2, 2, 0x31), entry(4, 9, 0)), "[255 255 255 255 2 255]", []error{lft.ErrCollision}},
-		{"a GUID beats an earlier kept LID", table(0x20, entry(4, 9, 0), entry(8, 2, 0x31)), "[255 255 255 255 2 255]", []error{lft.ErrCollision}},
+		{"a GUID beats a later kept LID", table(0x20, entry(2, 2, 0x31), entry(4, 9, 0)),
+			"[255 255 255 255 2 255]", []error{lft.ErrCollision}},
+		{"a GUID beats an earlier kept LID", table(0x20, entry(4, 9, 0), entry(8, 2, 0x31)),
+			"[255 255 255 255 2 255]", []error{lft.ErrCollision}},
 		{"port 255", table(0x20, entry(1, 255, 0x11), entry(4, 2, 0x31)), "[255 255 255 255 2 255]", nil},
 		{"LMC lines of dump_fts", `Unicast lids [0x0-0x9] of switch Lid 2 guid 0x0000000000000020 (A):
 0x0008 002 : (Channel Adapter portguid 0x0000000000000031: 'i')
@@ -83,7 +86,8 @@ func TestLoadRefusals(t *testing.T) {
 	subnet := sim.FatTree(2, 8)
 	guid := node(subnet, "leaf-01").GUID
 	for file, want := range map[string]string{
-		table(guid, entry(1, 1, 0), entry(2, 19, 0)):                        "my.dump:3: switch " + guid.String() + ` "A": LID 2 goes to port 19`,
+		table(guid, entry(1, 1, 0), entry(2, 19, 0)): "my.dump:3: switch " + guid.String() +
+			` "A": LID 2 goes to port 19`,
 		table(0x77, entry(1, 1, 0)):                                         "my.dump: no table for any switch",
 		strings.TrimSuffix(table(guid, entry(1, 1, 0)), "40 lids dumped\n"): "cut short",
 	} {
@@ -110,7 +114,8 @@ func TestWrittenTablesAlwaysLoad(t *testing.T) {
 	subnet := sim.FatTree(2, 8)
 	tables, leaf := must(lft.Route(subnet))(t), node(subnet, "leaf-01")
 	tables.Of(leaf)[1] = 99
-	if got := fmt.Sprintf("%d %d", loaded(t, dumpOf(t, tables), subnet).Of(leaf), tables.Of(leaf)); got != "[255 255 2 0] [255 99 2 0]" {
+	got := fmt.Sprintf("%d %d", loaded(t, dumpOf(t, tables), subnet).Of(leaf), tables.Of(leaf))
+	if got != "[255 255 2 0] [255 99 2 0]" {
 		t.Error(got)
 	}
 }
@@ -179,7 +184,8 @@ func FuzzLoad(f *testing.F) {
 			}
 			tables = routed(t, subnet, lft.WithHops(hops))
 		}
-		if got, want := must(tables.Check(lft.WithSwitchPaths()))(t), checkEachPath(tables, true, nil, nil); got.Unreachable != want.unreachable {
+		got, want := must(tables.Check(lft.WithSwitchPaths()))(t), checkEachPath(tables, true, nil, nil)
+		if got.Unreachable != want.unreachable {
 			t.Errorf("want %d unreachable, got\n%v", want.unreachable, got)
 		}
 		sameTables(t, loaded(t, dumpOf(t, tables), subnet), tables)

@@ -9,8 +9,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// managerText returns the text of [HazardSubnetManager], or "" if no manager runs.
-// One that stands by counts: it may be master at any time.
+// managerText returns the text of [HazardSubnetManager], or "" if no manager runs. A
+// standby manager counts too, since it may become master at any time.
 func managerText(subnet *smp.Subnet) (text string) {
 	const harm = "it writes only the blocks that differ from its own copy, so its next reroute would leave a mix " +
 		"that can loop for good. Hand it the tables instead: opensm -R file -U FILE"
@@ -30,9 +30,11 @@ func managerText(subnet *smp.Subnet) (text string) {
 // gives the manager's table of one switch, as sa.ReadLFT does.
 //
 // A plan with nothing to write has no such hazard, and gets a warning if the tables
-// differ. It stops at the first that does, and sends nothing if no manager runs.
-// After an error the hazard stands.
-func (p *Plan) CompareWithManager(ctx context.Context, read func(context.Context, *smp.Node) ([]ibmad.PortNum, error)) error {
+// differ. CompareWithManager stops at the first table that differs, and sends nothing
+// if no manager runs. After an error the hazard stays.
+func (p *Plan) CompareWithManager(
+	ctx context.Context, read func(context.Context, *smp.Node) ([]ibmad.PortNum, error),
+) error {
 	if p.old == nil || managerText(p.old.Subnet()) == "" {
 		return nil
 	}

@@ -55,7 +55,8 @@ func TestARunningOpenSMIsAHazard(t *testing.T) {
 	client, own := m.Client(t), m.tables(t)
 	plan := func(wanted *lft.Tables) *lft.Plan { return must(lft.NewPlan(m.tables(t), wanted))(t) }
 	dor, other := must(lft.Route(m.subnet, lft.WithDOR()))(t), own.Clone()
-	set(t, other, "leaf-01", node(m.subnet, "host-008").Port(1).LID(), 7-own.Of(node(m.subnet, "leaf-01"))[node(m.subnet, "host-008").Port(1).LID()])
+	lid := node(m.subnet, "host-008").Port(1).LID()
+	set(t, other, "leaf-01", lid, 7-own.Of(node(m.subnet, "leaf-01"))[lid])
 	if idle := wantKinds(t, compared(t, client, plan(own))); len(idle.Warnings) > 0 {
 		t.Error(idle.Warnings)
 	}
@@ -87,7 +88,9 @@ func TestASilentSALeavesTheHazard(t *testing.T) {
 		b.fabric.MoveSM(b.subnet.Origin)
 		b.subnet = must(smp.Discover(b.Context(), b.client))(b)
 		plan := b.plan(b.dor())
-		err := plan.CompareWithManager(b.Context(), func(context.Context, *smp.Node) ([]ibmad.PortNum, error) { return nil, ibmad.ErrTimeout })
+		err := plan.CompareWithManager(b.Context(), func(context.Context, *smp.Node) ([]ibmad.PortNum, error) {
+			return nil, ibmad.ErrTimeout
+		})
 		if _, refusal := b.apply(plan); !errors.Is(err, ibmad.ErrTimeout) || !errors.Is(refusal, lft.ErrUnsafe) {
 			b.Error(err, refusal)
 		}

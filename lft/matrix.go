@@ -61,7 +61,7 @@ func (l *matrixLoader) load(sw int32, table *dump.HopTable) {
 	l.match(table.Rows)
 	v, least := &l.g.Switches[sw], l.hops.Least[sw]
 	via := l.g.HopRows(int(v.Ports))
-	stray := 0 // a port
+	stray := 0 // a port that has counts, but leads to no switch
 	for dest, i := range l.rowOf {
 		if i < 0 {
 			continue
@@ -99,7 +99,9 @@ func WriteHops(w io.Writer, h *Hops) error {
 	if err := h.g.Routable(); err != nil {
 		return err
 	}
-	dests := slices.DeleteFunc(h.g.EndPorts(), func(e graph.EndPort) bool { return e.Exit != 0 || e.Home == graph.NoSwitch })
+	dests := slices.DeleteFunc(h.g.EndPorts(), func(e graph.EndPort) bool {
+		return e.Exit != 0 || e.Home == graph.NoSwitch
+	})
 	var table dump.HopTable // one at a time: all of them can take gigabytes
 	for sw, v := range h.g.Switches {
 		table.Switch, table.Rows, table.Hops = v.Node.GUID, table.Rows[:0], table.Hops[:0]

@@ -170,8 +170,8 @@ func (m *Multicast) MLIDs() []ibmad.LID {
 	return slices.Sorted(maps.Keys(found))
 }
 
-// Ports returns the ports to which a switch copies the packets for a multicast LID,
-// in rising order. The switch may be of any snapshot of the subnet.
+// Ports returns the ports to which a switch copies the packets for a multicast LID, in
+// rising order. The switch may be of any discovery of the subnet.
 func (m *Multicast) Ports(sw *smp.Node, mlid ibmad.LID) []ibmad.PortNum {
 	i, ok := m.g.Find(sw)
 	if !ok || m.rows[i] == nil {

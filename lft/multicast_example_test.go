@@ -35,7 +35,7 @@ func ExampleWithMulticast() {
 	// credit loops that need multicast: 0
 }
 
-// goOn goes on with the rest of a result that has holes.
+// goOn logs the error of a partial result, and goes on with the rest.
 func goOn(err error) {
 	if smp.IsPartial(err) {
 		log.Print(err)
@@ -49,7 +49,9 @@ func groupWithNoTree() *sim.Subnet {
 	fabric := sim.New(sim.FatTree(8, 4))
 	for _, name := range []string{"host-001 mlx5_0", "host-008 mlx5_0"} {
 		gid := ibmad.NewGID(ibmad.DefaultSubnetPrefix, fabric.Node(name).Port(1).GUID)
-		fabric.AddGroupMember(sa.MCMemberRecord{MGID: ibmad.GID{0xff, 0x12, 15: 1}, MLID: 0xc001, PKey: 0xffff, PortGID: gid, JoinState: smp.JoinFull})
+		fabric.AddGroupMember(sa.MCMemberRecord{
+			MGID: ibmad.GID{0xff, 0x12, 15: 1}, MLID: 0xc001, PKey: 0xffff, PortGID: gid, JoinState: smp.JoinFull,
+		})
 	}
 	return fabric
 }

@@ -69,16 +69,21 @@ func TestTreeFaults(t *testing.T) {
 		members string
 		want    string
 	}{
-		"a tree":                       {masks{"A": {1, 3}, "B": {1, 2, 3}, "C": {2, 3}}, "abc", "[]"},
-		"a ring":                       {masks{"A": {1, 2, 3}, "B": {1, 2, 3}, "C": {1, 2, 3}}, "abc", "[loop: MLID 0xc000: packets from a[1] go round through A[1] -> B[2] (LID 1 -> 2)]"},
-		"two ways to C":                {masks{"A": {1, 2, 3}, "B": {1}, "C": {3}}, "Ac", "[duplicate: MLID 0xc000: packets from a[1] arrive a second time by A[2] -> C[1] (LID 1 -> 3)]"},
-		"a forgotten member":           {masks{"A": {1, 3}, "B": {2, 3}}, "abc", "[unreached: MLID 0xc000: packets from a[1] miss 1 member, such as c[1]]"},
-		"the same, with no list":       {masks{"A": {1, 3}, "B": {2, 3}}, "", "[]"},
-		"the first member is left out": {masks{"A": {1}, "B": {2, 3}}, "ab", "[unreached: MLID 0xc000: packets from b[1] miss 1 member, such as a[1]]"},
-		"it only sends":                {masks{"A": {1}, "B": {2, 3}}, "Ab", "[]"},
-		"a link that is one-way":       {masks{"A": {1, 3}, "B": {3}}, "", "[unreached: MLID 0xc000: packets from b[1] miss 1 member, such as a[1]]"},
-		"no tree":                      {nil, "abc", "[unreached: MLID 0xc000: packets from a[1] miss 2 members, such as c[1]]"},
-		"one member needs none":        {nil, "a", "[]"},
+		"a tree": {masks{"A": {1, 3}, "B": {1, 2, 3}, "C": {2, 3}}, "abc", "[]"},
+		"a ring": {masks{"A": {1, 2, 3}, "B": {1, 2, 3}, "C": {1, 2, 3}}, "abc",
+			"[loop: MLID 0xc000: packets from a[1] go round through A[1] -> B[2] (LID 1 -> 2)]"},
+		"two ways to C": {masks{"A": {1, 2, 3}, "B": {1}, "C": {3}}, "Ac",
+			"[duplicate: MLID 0xc000: packets from a[1] arrive a second time by A[2] -> C[1] (LID 1 -> 3)]"},
+		"a forgotten member": {masks{"A": {1, 3}, "B": {2, 3}}, "abc",
+			"[unreached: MLID 0xc000: packets from a[1] miss 1 member, such as c[1]]"},
+		"the same, with no list": {masks{"A": {1, 3}, "B": {2, 3}}, "", "[]"},
+		"the first member is left out": {masks{"A": {1}, "B": {2, 3}}, "ab",
+			"[unreached: MLID 0xc000: packets from b[1] miss 1 member, such as a[1]]"},
+		"it only sends": {masks{"A": {1}, "B": {2, 3}}, "Ab", "[]"},
+		"a link that is one-way": {masks{"A": {1, 3}, "B": {3}}, "",
+			"[unreached: MLID 0xc000: packets from b[1] miss 1 member, such as a[1]]"},
+		"no tree":               {nil, "abc", "[unreached: MLID 0xc000: packets from a[1] miss 2 members, such as c[1]]"},
+		"one member needs none": {nil, "a", "[]"},
 	} {
 		tables := loadedMulticast(t, c.masks.text(t, subnet), subnet)
 		result := must(unicast.Check(lft.WithMulticast(tables, groupOf(subnet, c.members))))(t)
@@ -117,7 +122,8 @@ func TestTreesAgreeWithFollowingEveryCopy(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		m := masks{"A": {1, 4, 5}, "B": {1, 2, 3}, "C": {1, 2, 4}, "D": {1, 3}}
 		for range rapid.IntRange(0, 4).Draw(t, "flips") {
-			name, port := rapid.SampledFrom([]string{"A", "B", "C", "D"}).Draw(t, "switch"), ibmad.PortNum(rapid.IntRange(1, 5).Draw(t, "port"))
+			name := rapid.SampledFrom([]string{"A", "B", "C", "D"}).Draw(t, "switch")
+			port := ibmad.PortNum(rapid.IntRange(1, 5).Draw(t, "port"))
 			if at, has := slices.BinarySearch(m[name], port); has {
 				m[name] = slices.Delete(m[name], at, at+1)
 			} else {
@@ -173,7 +179,8 @@ func TestMulticastAgreesWithOpenSMAndTheCTools(t *testing.T) {
 	unicast := m.tables(t)
 	result := must(unicast.Check(lft.WithMulticast(live, groups)))(t)
 	trees := result.Multicast.Trees
-	if !result.OK() || len(trees) != 2 || trees[0].Members != 40 || trees[1].Members != 14 || !trees[1].Listed || len(live.MLIDs()) != 2 {
+	if !result.OK() || len(trees) != 2 || trees[0].Members != 40 || trees[1].Members != 14 ||
+		!trees[1].Listed || len(live.MLIDs()) != 2 {
 		t.Fatalf("%+v\n%v", trees, result)
 	}
 	if theirs := m.ibdmchk(t, text); strings.Contains(theirs, "-E-") || !strings.Contains(theirs, "has:4 switches and:40 HCAs") {
@@ -191,7 +198,8 @@ func TestMulticastAgreesWithOpenSMAndTheCTools(t *testing.T) {
 	var broken strings.Builder
 	must(0, dump.WriteMFTs(&broken, tables))(t)
 	faults := must(unicast.Check(lft.WithMulticast(loadedMulticast(t, broken.String(), m.subnet), nil)))(t).Multicast.Faults
-	if theirs := m.ibdmchk(t, broken.String()); len(faults) != 1 || faults[0].Kind != lft.TreeUnreached || !strings.Contains(theirs, "-E-") {
+	if theirs := m.ibdmchk(t, broken.String()); len(faults) != 1 || faults[0].Kind != lft.TreeUnreached ||
+		!strings.Contains(theirs, "-E-") {
 		t.Error(faults, theirs)
 	}
 }
@@ -222,7 +230,8 @@ func TestCreditLoopsThatNeedMulticast(t *testing.T) {
 			func(_, _ *smp.Port) (smp.SL2VLTable, bool) { return smp.SL2VLTable{VLs: [16]ibmad.VL{0, 1}}, true })
 		for sl := range ibmad.SL(2) {
 			groups := []smp.MulticastGroup{{MLID: 0xc000, SL: sl}}
-			if result := must(unicast.Check(ownVL, lft.WithMulticast(loadedMulticast(t, text, m.subnet), groups)))(t); result.OK() == (want && sl == 0) {
+			result := must(unicast.Check(ownVL, lft.WithMulticast(loadedMulticast(t, text, m.subnet), groups)))(t)
+			if result.OK() == (want && sl == 0) {
 				t.Errorf("on SL %d:\n%v", sl, result)
 			}
 		}
@@ -267,7 +276,8 @@ func TestMulticastWithADeadSwitch(t *testing.T) {
 		if !smp.IsPartial(err) || !slices.Equal(tables.Ports(node(b.subnet, "leaf-02"), 0xc000), []ibmad.PortNum{1, 8}) {
 			b.Fatal(err)
 		}
-		if result, err := unicast.Check(lft.WithMulticast(tables, nil)); !strings.Contains(fmt.Sprint(err), "spine-02") || len(result.Multicast.Faults) > 0 {
+		if result, err := unicast.Check(lft.WithMulticast(tables, nil)); !strings.Contains(fmt.Sprint(err), "spine-02") ||
+			len(result.Multicast.Faults) > 0 {
 			b.Error(result, err)
 		}
 	})
@@ -314,7 +324,8 @@ func TestMulticastRefusals(t *testing.T) {
 	var zero lft.Multicast
 	_, _, loadErr := lft.LoadMulticast(strings.NewReader(""), nil)
 	_, readErr := lft.ReadMulticast(t.Context(), nil, nil)
-	if !errors.Is(loadErr, smp.ErrNoSubnet) || !errors.Is(readErr, smp.ErrNoSubnet) || multicastText(t, &zero) != "" || zero.MLIDs() != nil || zero.Ports(nil, 0) != nil {
+	if !errors.Is(loadErr, smp.ErrNoSubnet) || !errors.Is(readErr, smp.ErrNoSubnet) ||
+		multicastText(t, &zero) != "" || zero.MLIDs() != nil || zero.Ports(nil, 0) != nil {
 		t.Error(loadErr, readErr)
 	}
 	for _, tables := range []*lft.Multicast{nil, &zero} {

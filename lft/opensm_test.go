@@ -88,7 +88,9 @@ func routed(t failer, subnet *smp.Subnet, options ...lft.RouteOption) *lft.Table
 	return tables
 }
 
-func compareWithOpenSM(t *testing.T, model *smp.Subnet, engine string, roots []ibmad.GUID, conf string, options ...lft.RouteOption) {
+func compareWithOpenSM(
+	t *testing.T, model *smp.Subnet, engine string, roots []ibmad.GUID, conf string, options ...lft.RouteOption,
+) {
 	t.Helper()
 	m := manage(t, model, engine, conf, "-a", rootsFile(t, roots))
 	hops := minHops(m.subnet)
@@ -152,8 +154,10 @@ func TestOddSubnetsEqualOpenSM(t *testing.T) {
 		}{
 			{"odd", "", withOdd(1), nil},
 			{"switches with an LMC", "lmc_esp0 TRUE", withOdd(2), nil},
-			{"switches with an LMC and load", "lmc_esp0 TRUE\nport_profile_switch_nodes TRUE", withOdd(2), []lft.RouteOption{lft.WithSwitchLoad()}},
-			{"switch load", "port_profile_switch_nodes TRUE", sim.Random(7, 20, 20, sim.WithLMC(1)), []lft.RouteOption{lft.WithSwitchLoad()}},
+			{"switches with an LMC and load", "lmc_esp0 TRUE\nport_profile_switch_nodes TRUE", withOdd(2),
+				[]lft.RouteOption{lft.WithSwitchLoad()}},
+			{"switch load", "port_profile_switch_nodes TRUE", sim.Random(7, 20, 20, sim.WithLMC(1)),
+				[]lft.RouteOption{lft.WithSwitchLoad()}},
 		} {
 			t.Run(engine+"/"+c.name, func(t *testing.T) {
 				t.Parallel()
@@ -285,7 +289,8 @@ func compareWithIBDMChk(t *testing.T, ibdmchk string, m managed, all bool) (loop
 	if loops = len(result.CreditLoops) > 0; loops {
 		verdict = "-E- credit loops in routing"
 	}
-	if !strings.Contains(output, verdict) || result.Unreachable > 0 || !strings.Contains(output, fmt.Sprintf("Scanned:%d ", result.Paths)) {
+	if !strings.Contains(output, verdict) || result.Unreachable > 0 ||
+		!strings.Contains(output, fmt.Sprintf("Scanned:%d ", result.Paths)) {
 		t.Fatalf("with switches: %v\n%v\nibdmchk:\n%s", all, result, output)
 	}
 	if all {

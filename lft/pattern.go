@@ -13,8 +13,8 @@ type Pattern string
 
 // The patterns.
 const (
-	// Shift has host i send to host i+k in round k, as all-to-all does. Of more than
-	// [MaxShifts] rounds, so many are picked at random.
+	// Shift has host i send to host i+k in round k, as all-to-all does. If there are more
+	// than [MaxShifts] rounds, that many are picked at random.
 	Shift Pattern = "shift"
 	// Ring has each host send to the next, and then to the one before, as all-reduce does.
 	Ring Pattern = "ring"

@@ -56,7 +56,8 @@ type Plan struct {
 	// Check is the result of [Tables.Check] on New.
 	Check *Result `json:"check"`
 	// Hazards are why [Plan.Apply] would refuse the plan. See [HazardUnreachable] for
-	// their kinds, and [WithAllow]. They are a copy: to change them changes nothing.
+	// their kinds, and [WithAllow]. They are a copy, so changing them does not affect
+	// Apply.
 	Hazards []smp.Hazard `json:"hazards,omitempty"`
 	// Warnings are worth reading, but stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
@@ -127,14 +128,15 @@ func NewPlan(current, wanted *Tables, options ...CheckOption) (*Plan, error) {
 
 func (p *Plan) setHazards(hazards []smp.Hazard) { p.Hazards, p.gate = hazards, smp.NewGate(hazards) }
 
-// isAsJudged reports whether the plan still shows what its hazards were found for.
+// isAsJudged reports whether the plan still has the tables and changes that were
+// checked for hazards.
 func (p *Plan) isAsJudged() bool {
 	return p.Old == p.old && p.New == p.new && slices.EqualFunc(p.Changes, p.changes, func(a, b Change) bool {
 		return a.Switch == b.Switch && a.Top == b.Top && slices.Equal(a.Blocks, b.Blocks)
 	})
 }
 
-// sameLIDs fails if a port has other LIDs in another snapshot of the subnet.
+// sameLIDs fails if a port has other LIDs in another discovery of the subnet.
 func sameLIDs(g, other *graph.Graph) error {
 	if g.Subnet == other.Subnet {
 		return nil
@@ -175,7 +177,7 @@ func changeOf(sw *smp.Node, from, to Table) Change {
 		c.Top = ibmad.LID(len(to) - 1)
 	}
 	for number := range blocksFor(len(to)) {
-		// Nobody knows what stale entries lie in a block that a new top uncovers, even in part.
+		// A block that a higher top brings into use, even in part, may hold stale entries.
 		uncovered := c.Top != 0 && number >= len(from)/blockSize
 		if uncovered || from.block(number) != to.block(number) {
 			c.Blocks = append(c.Blocks, number)

@@ -53,10 +53,12 @@ type CreditLoop []Channel
 func (l CreditLoop) String() string { return l.lines("") }
 
 func (l CreditLoop) lines(indent string) string {
-	return words.Lines(indent, convert(l, func(c Channel) string { return fmt.Sprintf("%s VL %d", linkText(c.Port), c.VL) }))
+	return words.Lines(indent, convert(l, func(c Channel) string {
+		return fmt.Sprintf("%s VL %d", linkText(c.Port), c.VL)
+	}))
 }
 
-// LinkLoad is what leaves by one port of a switch, and arrives.
+// LinkLoad counts the paths that leave by one port of a switch, and arrive.
 type LinkLoad struct {
 	Port  *smp.Port `json:"port"`
 	Paths int64     `json:"paths"`
@@ -72,8 +74,8 @@ type Diversity struct {
 	Fewest int `json:"fewest"`
 	Most   int `json:"most"`
 
-	// The number of sources whose paths to the port all pass one same switch, or
-	// one same system, besides those at their ends.
+	// The number of sources whose paths to the port all pass through the same switch, or
+	// the same system, not counting those at the two ends.
 	SharedSwitch int `json:"shared_switch"`
 	SharedSystem int `json:"shared_system"`
 }
@@ -168,7 +170,8 @@ func (r *Result) describeDiversity(text *strings.Builder) {
 		}
 		most, switches, systems = max(most, d.Most), switches+d.SharedSwitch, systems+d.SharedSystem
 	}
-	fmt.Fprintf(text, "different paths to the LIDs of a port: fewest %d (to %v), most %d\n", worst.Fewest, worst.Port, most)
+	fmt.Fprintf(text, "different paths to the LIDs of a port: fewest %d (to %v), most %d\n",
+		worst.Fewest, worst.Port, most)
 	fmt.Fprintf(text, "  pairs whose paths all share a switch on the way: %d\n", switches)
 	fmt.Fprintf(text, "  pairs whose paths all share a system on the way: %d\n", systems)
 }

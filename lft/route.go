@@ -63,10 +63,10 @@ func WithHops(hops *Hops) RouteOption { return func(s *routeSettings) { s.hops =
 func WithDOR() RouteOption { return func(s *routeSettings) { s.dor = true } }
 
 // WithKeep stays close to these tables, whose entries are matched by LID. OpenSM's
-// engines keep each entry that is still on a least-hop port, as it does between
-// sweeps. [WithAuto] moves the entries that broke, and as few others as bring the
-// busiest link within a tenth of a fresh routing's. If it cannot get within three
-// tenths, it gives the fresh one.
+// engines keep each entry that is still on a least-hop port, as OpenSM does between
+// sweeps. [WithAuto] moves the entries that broke, and as few others as it takes to
+// bring the load on the busiest link within 10% of a fresh routing's. If it cannot get
+// within 30%, it returns the fresh routing.
 func WithKeep(old *Tables) RouteOption { return func(s *routeSettings) { s.keep = old } }
 
 // WithSwitchLoad makes OpenSM's engines count the LIDs of switches in the load on
@@ -127,8 +127,9 @@ func (s routeSettings) routeByAuto(g *graph.Graph) (Engine, graph.Tables) {
 
 // LeastBusiest returns a lower bound for [Result.Busiest]: under any routing, some link
 // between switches carries at least so many paths between hosts. The bound is what must
-// leave a leaf, a pod or a site, spread evenly over its cables. On a tree that is close to
-// what can be reached, and on a torus far below. It takes much less time than [Route].
+// leave a leaf, a pod or a site, spread evenly over its cables. On a tree the bound is
+// close to what a routing can reach, and on a torus it is far below. It takes much less
+// time than [Route].
 func LeastBusiest(subnet *smp.Subnet) (paths int64, _ error) {
 	g, err := graph.NewWithinLimit(subnet)
 	if err != nil {
@@ -148,7 +149,9 @@ func (s routeSettings) kept(g *graph.Graph) graph.Tables {
 // switch and each LID that the switch does not deliver itself, for several
 // switches at once, and for one switch in the order of the LIDs. choose returns
 // the output port, or [smp.NoRoute]. The errors are those of [Route].
-func RouteFunc(subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid ibmad.LID) ibmad.PortNum) (*Tables, error) {
+func RouteFunc(
+	subnet *smp.Subnet, choose func(sw *smp.Node, dest *smp.Port, lid ibmad.LID) ibmad.PortNum,
+) (*Tables, error) {
 	t := New(subnet)
 	if err := t.g.Routable(); err != nil {
 		return nil, err

@@ -18,7 +18,8 @@ import (
 )
 
 func anySubnet(t *rapid.T) *smp.Subnet {
-	return sim.Random(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 9).Draw(t, "switches"), rapid.IntRange(2, 9).Draw(t, "hosts"),
+	return sim.Random(rapid.Uint64().Draw(t, "seed"),
+		rapid.IntRange(1, 9).Draw(t, "switches"), rapid.IntRange(2, 9).Draw(t, "hosts"),
 		sim.WithLMC(ibmad.LMC(rapid.IntRange(0, 2).Draw(t, "lmc"))))
 }
 
@@ -58,7 +59,8 @@ func TestRouteOnRealSubnets(t *testing.T) {
 				t.Errorf("got table %s, want %s", got, c.wantA)
 			}
 			result, err := tables.Check()
-			if got := fmt.Sprint(result.Paths, result.Unreachable); got != c.check || (err != nil) != (c.err != nil && !errors.Is(c.err, lft.ErrNoPath)) {
+			if got := fmt.Sprint(result.Paths, result.Unreachable); got != c.check ||
+				(err != nil) != (c.err != nil && !errors.Is(c.err, lft.ErrNoPath)) {
 				t.Errorf("got %v and\n%v", err, result)
 			}
 		})
@@ -132,15 +134,17 @@ func TestRouteRefusals(t *testing.T) {
 	huge := sim.Torus([]int{129, 128}, 0)
 	second := func(_ any, err error) error { return err }
 	for want, err := range map[string]error{
-		"another subnet":        second(lft.Route(subnet, lft.WithHops(minHops(cabled("h1-A1"))))),
-		"the limit is 16384":    second(lft.Route(huge)),
-		"has 16512 switches":    second(lft.New(huge).Check()),
-		"at least one root":     second(lft.UpDownHops(subnet, nil)),
-		"0010 is no switch":     second(lft.UpDownHops(subnet, []ibmad.GUID{a.GUID, h.GUID})),
-		"h is no switch":        lft.New(subnet).Set(h, 1, 1),
-		"49152 is no unicast":   lft.New(subnet).Set(a, 0xc000, 1),
-		"port 5, but the last":  lft.New(small).Set(node(small, "leaf-01"), 1, 5),
-		"port 77, but the last": second(lft.RouteFunc(sim.FatTree(4, 4), func(*smp.Node, *smp.Port, ibmad.LID) ibmad.PortNum { return 77 })),
+		"another subnet":       second(lft.Route(subnet, lft.WithHops(minHops(cabled("h1-A1"))))),
+		"the limit is 16384":   second(lft.Route(huge)),
+		"has 16512 switches":   second(lft.New(huge).Check()),
+		"at least one root":    second(lft.UpDownHops(subnet, nil)),
+		"0010 is no switch":    second(lft.UpDownHops(subnet, []ibmad.GUID{a.GUID, h.GUID})),
+		"h is no switch":       lft.New(subnet).Set(h, 1, 1),
+		"49152 is no unicast":  lft.New(subnet).Set(a, 0xc000, 1),
+		"port 5, but the last": lft.New(small).Set(node(small, "leaf-01"), 1, 5),
+		"port 77, but the last": second(lft.RouteFunc(sim.FatTree(4, 4), func(*smp.Node, *smp.Port, ibmad.LID) ibmad.PortNum {
+			return 77
+		})),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -153,7 +157,8 @@ func TestDiff(t *testing.T) {
 	after := before.Clone()
 	set(t, after, "A", 4, smp.NoRoute)
 	set(t, after, "B", 70, 2)
-	if got, want := fmt.Sprint(slices.Collect(lft.Diff(before, after))), "[A (LID 2): to LID 4: port 2 -> no route B (LID 3): to LID 70: no route -> port 2]"; got != want {
+	want := "[A (LID 2): to LID 4: port 2 -> no route B (LID 3): to LID 70: no route -> port 2]"
+	if got := fmt.Sprint(slices.Collect(lft.Diff(before, after))); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	empty := lft.New(cabled("h1-A1 A2-B1 B2-i1"))
@@ -164,7 +169,9 @@ func TestDiff(t *testing.T) {
 
 func TestJSON(t *testing.T) {
 	subnet := cabled("h1-A1 A2-B1")
-	for want, tables := range map[string]*lft.Tables{"[]": lft.New(subnet), "[{{A} [255 1 0 2]} {{B} [255 1 1 0]}]": must(lft.Route(subnet))(t)} {
+	for want, tables := range map[string]*lft.Tables{
+		"[]": lft.New(subnet), "[{{A} [255 1 0 2]} {{B} [255 1 1 0]}]": must(lft.Route(subnet))(t),
+	} {
 		var got []struct {
 			Switch struct{ Name string }
 			Ports  []int

@@ -22,8 +22,8 @@ func (t Table) Port(lid ibmad.LID) ibmad.PortNum {
 	return t[lid]
 }
 
-// NumLIDs returns the number of LIDs that leave by a port, whether or not any
-// traffic passes this switch to reach them. [Result.Loads] counts that.
+// NumLIDs returns the number of LIDs that leave by a port, whether or not any traffic
+// passes this switch to reach them. [Result.Loads] counts the paths that do pass.
 func (t Table) NumLIDs(port ibmad.PortNum) (lids int) {
 	for _, p := range t {
 		if p == port {
@@ -53,9 +53,9 @@ func (t Table) grown(n int) Table {
 	return t
 }
 
-// Tables holds a [Table] for some or all of the switches of a subnet. The nodes
-// and ports that its methods take may be of any snapshot of that subnet.
-// Tables are safe to read from many goroutines.
+// Tables holds a [Table] for some or all of the switches of a subnet. The nodes and
+// ports that its methods take may be of any discovery of that subnet. Tables are safe
+// to read from many goroutines.
 type Tables struct {
 	g      *graph.Graph
 	rows   []Table      // by switch; nil where there is no table

@@ -37,7 +37,7 @@ type FaultKind string
 const (
 	NoEntry        FaultKind = "no route"        // the switch drops the LID
 	BadPort        FaultKind = "bad port"        // the port has no cable, or the switch has no such port
-	Misdelivered   FaultKind = "misdelivered"    // an end port gets it that does not have the LID
+	Misdelivered   FaultKind = "misdelivered"    // it reaches an end port that does not have the LID
 	ForwardingLoop FaultKind = "forwarding loop" // it comes back to a switch
 	DroppedSL      FaultKind = "dropped SL"      // an SL2VL table puts its SL on VL 15
 )
@@ -45,7 +45,7 @@ const (
 // Fault is a place where the packets for one LID are lost.
 type Fault struct {
 	Kind FaultKind     `json:"kind"`
-	Pair               // one of the pairs that it parts
+	Pair               // one of the pairs that it cuts off
 	Node *smp.Node     `json:"node"`           // the last to forward or drop the packet
 	Port ibmad.PortNum `json:"port"`           // by which it does so, or [smp.NoRoute]
 	Loop Path          `json:"loop,omitempty"` // of a ForwardingLoop

@@ -158,7 +158,7 @@ type groupTree struct {
 }
 
 // trees gathers what the tables and the groups say of each multicast LID, for a graph
-// that may be of another snapshot. unread is by switch.
+// that may be of another discovery. unread is by switch.
 func (m *multicastCheck) trees(g *graph.Graph) (trees map[ibmad.LID]*groupTree, unread []bool) {
 	trees, unread = map[ibmad.LID]*groupTree{}, make([]bool, len(g.Switches))
 	treeOf := func(mlid ibmad.LID) *groupTree {

@@ -46,7 +46,7 @@ func NewUndoPlan(current *Tables, saved io.Reader, options ...CheckOption) (*Pla
 		return nil, errNoTables
 	}
 	file := namedReader{bufio.NewReaderSize(saved, 1<<16), lines.NameOf(saved)}
-	head, _ := file.Peek(file.Size()) // Load meets the same error
+	head, _ := file.Peek(file.Size()) // if this fails, Load reports the same error
 	shorten := shortNames(current.Subnet())
 	had := convert(strings.Split(strings.TrimPrefix(shorten.Replace(string(head)), "\ufeff"), "\n"), strings.TrimSpace)
 	wanted, warnings, err := Load(file, current.Subnet())

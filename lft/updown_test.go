@@ -48,10 +48,13 @@ func TestUpDownNeverTurnsUp(t *testing.T) {
 		subnet := sim.Random(rapid.Uint64().Draw(t, "seed"), 20, 25, sim.WithLMC(ibmad.LMC(rapid.IntRange(0, 1).Draw(t, "lmc"))))
 		roots := rapid.SliceOfN(rapid.SampledFrom(guidsOf(subnet, "switch")), 1, 8).Draw(t, "roots")
 		hops := must(lft.UpDownHops(subnet, roots))(t)
-		other := rapid.SampledFrom([]lft.RouteOption{lft.WithMinHop(), lft.WithSwitchLoad(), lft.WithKeep(routed(t, subnet, lft.WithDOR()))}).Draw(t, "option")
+		other := rapid.SampledFrom([]lft.RouteOption{
+			lft.WithMinHop(), lft.WithSwitchLoad(), lft.WithKeep(routed(t, subnet, lft.WithDOR())),
+		}).Draw(t, "option")
 		tables := routed(t, subnet, lft.WithHops(hops), other)
 		result := must(tables.Check(lft.WithSwitchPaths()))(t)
-		if path := turnsUp(tables, roots); path != nil || len(result.CreditLoops) > 0 || result.Looping > 0 || len(roots) == 1 && !result.OK() {
+		if path := turnsUp(tables, roots); path != nil || len(result.CreditLoops) > 0 || result.Looping > 0 ||
+			len(roots) == 1 && !result.OK() {
 			t.Fatalf("%v\n%v", path, result)
 		}
 	})

@@ -28,7 +28,8 @@ func LoadSLs(r io.Reader, subnet *smp.Subnet) (SLs, error) {
 	if subnet == nil {
 		return nil, smp.ErrNoSubnet
 	}
-	// A row holds, for each LID of the file, one of these or 2 more than the SL.
+	// A row has a byte for each LID of the file: unknown, unreachable, or firstSL plus
+	// the SL.
 	const (
 		unknown = iota
 		unreachable
@@ -76,8 +77,8 @@ func LoadSLs(r io.Reader, subnet *smp.Subnet) (SLs, error) {
 	}, nil
 }
 
-// formerLIDs returns, for each LID of today, the one that it was when the ports
-// had these base LIDs, or 0. A port that has left the subnet is nil.
+// formerLIDs maps each of today's LIDs to the LID that it was when the ports had these
+// base LIDs, or to 0. In bases, a port that has left the subnet is nil.
 func formerLIDs(subnet *smp.Subnet, bases map[ibmad.LID]*smp.Port) []ibmad.LID {
 	then := make([]ibmad.LID, int(subnet.MaxLID())+1)
 	for base, p := range bases {

@@ -29,8 +29,8 @@ func (w *writer) startFrom(now Table) {
 	}
 }
 
-// reread makes sure that what the switch has now is the old table, or what an earlier Apply made
-// of it. From then on the writer has a table of its own to change.
+// reread makes sure that the switch has the old table, or what an earlier Apply made of
+// it. From then on the writer has its own copy of the table to change.
 func (w *writer) reread(s *smp.Sender) error {
 	if w.wanted == nil {
 		return nil

@@ -26,7 +26,7 @@ type Options struct {
 	VLs func(in, out *smp.Port) (smp.SL2VLTable, bool)
 }
 
-// Findings are the makings of an lft.Result, which explains them.
+// Findings is what Run found. The fields are explained at lft.Result.
 type Findings struct {
 	Paths, Unreachable, Looping, Longer int64
 
@@ -53,7 +53,8 @@ type Loss struct {
 	DroppedAt *smp.Port // the port that has their SL on VL 15, if that is the cause
 }
 
-// Load is what leaves by a port, and arrives. The square of all LIDs fits.
+// Load counts the paths that leave by a port and arrive, and their LIDs. A uint32 holds
+// the square of the number of LIDs.
 type Load struct{ Paths, LIDs uint32 }
 
 // checker is what the walkers of one check share.
@@ -104,7 +105,9 @@ func Run(g *graph.Graph, tables graph.Tables, options Options) *Findings {
 
 func newChecker(g *graph.Graph, tables graph.Tables, s Options) *checker {
 	n := len(g.Switches)
-	c := &checker{Options: s, g: g, rows: tables, least: g.HopRows(n), switches: make([]brief, n), systems: make([]int32, n)}
+	c := &checker{
+		Options: s, g: g, rows: tables, least: g.HopRows(n), switches: make([]brief, n), systems: make([]int32, n),
+	}
 	g.Distances(func(from, to int, hops uint8) { c.least[from][to] = hops })
 	systems := map[ibmad.GUID]int32{}
 	for i, v := range g.Switches {
@@ -159,7 +162,7 @@ func (w *walker) absorb(other *walker) {
 	}
 }
 
-// finish puts the findings in an order that does not depend on who found them.
+// finish puts the findings in an order that does not depend on which walker found them.
 func (w *walker) finish() *Findings {
 	r := w.result
 	slices.SortStableFunc(r.Losses, func(a, b Loss) int { return cmp.Compare(a.LID, b.LID) })

@@ -8,7 +8,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Diversity is as lft.Diversity.
+// Diversity has the fields of lft.Diversity.
 type Diversity struct {
 	Port                                     *smp.Port
 	Fewest, Most, SharedSwitch, SharedSystem int
@@ -16,13 +16,14 @@ type Diversity struct {
 
 // diversityWalk holds the paths from one switch to the LIDs of one port.
 type diversityWalk struct {
-	links    []int32   // the memory of paths
+	links    []int32   // the backing array of paths
 	paths    [][]int32 // the different ones, as ports
 	switches []int32   // that all of them pass
 	systems  []int32   // likewise
 }
 
-// measureDiversity needs all paths to dest to arrive.
+// measureDiversity records how the paths to dest's LIDs differ. All of them must
+// arrive.
 func (w *walker) measureDiversity(dest graph.EndPort) {
 	d, result := &w.diversity, Diversity{Port: dest.Port, Fewest: int(dest.LIDs)}
 	for _, start := range w.starts {

@@ -10,7 +10,7 @@ import (
 type Round struct {
 	Busiest   int32   // the port with the most flows, or -1 if none leaves its switch
 	Flows     int32   // on that port; 1 at least
-	Bandwidth float64 // the sum over the flows of 1 over the flows on their busiest link
+	Bandwidth float64 // the sum of the flows' shares of their busiest links
 	Lost      int     // flows that do not arrive
 }
 

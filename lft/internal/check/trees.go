@@ -29,7 +29,7 @@ type Member struct {
 	Receives bool
 }
 
-// TreeFault is the makings of an lft.TreeFault. Its Port is nil if there is none.
+// TreeFault is the raw form of an lft.TreeFault. Its Port is nil if there is no fault.
 type TreeFault struct {
 	Source, Port *smp.Port
 	Members      int
@@ -54,7 +54,7 @@ type TreeChecker struct {
 	walk     int32
 	switches []int32
 	ports    []int32 // by port: a packet has left by it
-	onPath   []bool  // by port: the packet at hand has
+	onPath   []bool  // by port: it is on the path of the packet at hand
 	channels []int32
 
 	source   *smp.Port
@@ -77,8 +77,8 @@ func NewTreeChecker(
 	}
 }
 
-// Check follows a packet from each member. For a sound tree one packet tells all, and
-// it costs the size of the entries.
+// Check follows a packet from each member. In a sound tree one packet shows where all
+// others go, so the cost is the size of the entries.
 func (c *TreeChecker) Check(t Tree) TreeFindings {
 	for _, b := range t.Branches {
 		c.entries[b.Switch] = b.Ports
@@ -105,7 +105,7 @@ func (c *TreeChecker) checkDelivery(t Tree) {
 		c.walk++
 		c.source, c.twoWay, c.complete = sender.Port, true, true
 		c.spread(t.MLID, homes[i], exits[i])
-		// If the sender would miss packets itself, it takes another's packet to show that.
+		// If the sender is left out of the tree, only another member's packet shows that.
 		isHeard := !sender.Receives || slices.Contains(c.entries[homes[i]], exits[i]) || c.found.Unreached.Port != nil
 		var missed TreeFault
 		for j, m := range t.Members {
@@ -190,8 +190,9 @@ func (c *TreeChecker) addWaits(t Tree) {
 	}
 }
 
-// waitFor makes the channel by which a packet enters a switch, unless that is -1,
-// wait for each by which its copies leave for other switches.
+// waitFor records that the channel by which a packet enters a switch waits for each
+// channel by which its copies leave for other switches. channel is -1 for a packet from
+// a member.
 func (c *TreeChecker) waitFor(sl ibmad.SL, sw int32, in ibmad.PortNum, channel int32) {
 	v, shift := &c.g.Switches[sw], c.waits.shift
 	for _, num := range c.entries[sw] {

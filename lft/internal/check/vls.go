@@ -26,7 +26,7 @@ type vlWalk struct {
 type vlVisit struct {
 	lid  ibmad.LID
 	vls  uint16 // on which the SL has left the switch
-	drop *Loss  // what befalls it further on
+	drop *Loss  // where it is dropped further on, or nil
 }
 
 // walkVLs adds the waits of the paths that arrive, for each VL. A path needs
@@ -91,7 +91,8 @@ func (w *walker) forward(pair Pair, sl ibmad.SL, sw int32, in *smp.Port, channel
 	switch {
 	case !ok:
 		if w.unknown[in.Node].err == nil {
-			w.unknown[in.Node] = unjudged{pair.LID, out.Errorf("the SL2VL table for packets from port %d is not known", in.Num)}
+			err := out.Errorf("the SL2VL table for packets from port %d is not known", in.Num)
+			w.unknown[in.Node] = unjudged{pair.LID, err}
 		}
 		return nil
 	case vl >= ibmad.VL15:

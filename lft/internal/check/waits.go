@@ -73,8 +73,8 @@ func (w *Waits) absorb(other *Waits) {
 	}
 }
 
-// awaited returns the first channel, from a number on, that one waits for and that
-// waits in its turn; or -1.
+// awaited returns the first channel, numbered from or higher, that the given channel
+// waits for and that itself waits for another. It returns -1 if there is none.
 func (w *Waits) awaited(channel, from int32) int32 {
 	first := w.g.Switches[w.g.Peer[channel>>w.shift]].First << w.shift
 	words := w.bits[w.at[channel]:][:w.words]

@@ -8,11 +8,11 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Auto is our own engine. It puts the switches in one order, and lets a path go
-// up that order and then down, but never up again: so there is no credit loop on
-// one VL. Every switch but the first has a neighbor above it: so everything
-// reaches everything. It compares its result with a lower bound, and tries other
-// orders and methods while the result is far above that bound.
+// Auto is our own engine. It puts the switches in one order. A path may go up that
+// order and then down, but never up again, so there is no credit loop on one VL. Every
+// switch but the first has a neighbor above it, so everything reaches everything. Auto
+// compares its result with a lower bound, and tries other orders and methods while the
+// result is far above that bound.
 //
 // All arithmetic is on integers, which every CPU rounds alike.
 type Auto struct {
@@ -21,8 +21,9 @@ type Auto struct {
 
 // method balances the paths between hosts within an order.
 type method interface {
-	// balance does not move an entry of dest.old just to get the strain below enough,
-	// which is 0 if there is nothing to keep.
+	// balance routes the destinations. Once the strain is down to enough, it moves no
+	// entry of dest.old just to lower it further. enough is 0 if there is nothing to
+	// keep.
 	balance(net *network, dests []destination, enough strain) balanced
 }
 
@@ -30,8 +31,8 @@ type method interface {
 type balanced struct {
 	columns []column // by destination
 	loads   []int64  // by link
-	// refine does the work that pays only for the routing that is taken. It changes
-	// the columns in place, and does not raise the strain.
+	// refine does the work that is worth its time only for the routing that is finally
+	// chosen. It changes the columns in place, and does not raise the strain.
 	refine func()
 }
 
@@ -184,7 +185,8 @@ func (r *routing) tables() graph.Tables {
 }
 
 // affordable returns how often a job of some size fits into a number of steps, within
-// limits. So small subnets get more care, and the result depends on no clock.
+// limits. Counting steps means that small subnets get more care, and the result depends
+// on no clock.
 func affordable(steps, size, least, most int) int { return min(max(steps/max(size, 1), least), most) }
 
 func highest(loads []int64) (most int64) {

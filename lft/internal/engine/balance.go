@@ -29,7 +29,10 @@ type rule interface {
 func (s Balance) route(g *graph.Graph, r rule) graph.Tables {
 	tables, order := make(graph.Tables, len(g.Switches)), targetOrder(g, s.SwitchLoad)
 	graph.InParallel(len(tables), func() *balancer {
-		return &balancer{Balance: s, g: g, rule: r, leastHop: make([]uint64, 4*len(tables)), nodes: map[int32]portSet{}, systems: map[ibmad.GUID]portSet{}}
+		return &balancer{
+			Balance: s, g: g, rule: r, leastHop: make([]uint64, 4*len(tables)),
+			nodes: map[int32]portSet{}, systems: map[ibmad.GUID]portSet{},
+		}
 	}, func(b *balancer, sw int) {
 		b.start(int32(sw))
 		for i := range order {
@@ -147,9 +150,9 @@ func (b *balancer) leastLoaded(ports portSet) portSet {
 	return portSet{found[0], found[1], found[2], found[3]}
 }
 
-// breakTie picks the choice with the least load. Among equals, a later one wins
-// if fewer of the taken ports lead where it does than for any choice that was
-// best before it: as in OpenSM, even one that a lighter port has since beaten.
+// breakTie picks the choice with the least load. Among equals, a later choice wins if
+// fewer of the taken ports lead where it does than for every earlier best choice. As in
+// OpenSM, that includes an earlier best which a less loaded port has since beaten.
 func (b *balancer) breakTie(taken []ibmad.PortNum, same *[256]portSet, last ibmad.PortNum) (best ibmad.PortNum) {
 	var uses [256]uint8
 	for _, port := range taken {

@@ -37,7 +37,9 @@ func targetOrder(g *graph.Graph, switchLoad bool) []batch {
 			}
 		}
 	}
-	slices.SortStableFunc(leaves, func(a, b []graph.EndPort) int { return cmp.Compare(cabled[b[0].Home], cabled[a[0].Home]) })
+	slices.SortStableFunc(leaves, func(a, b []graph.EndPort) int {
+		return cmp.Compare(cabled[b[0].Home], cabled[a[0].Home])
+	})
 	slices.SortStableFunc(selves, func(a, b graph.EndPort) int { return graph.CompareGUIDs(a.Port.GUID, b.Port.GUID) })
 
 	var order []batch

@@ -5,9 +5,9 @@ import (
 	"slices"
 )
 
-// randomBandwidth plays some random permutations, the same for every routing, among hosts
-// that have these switches and columns. It sums 1 over the load on each flow's busiest
-// link, in units of its own.
+// randomBandwidth simulates some random permutations, the same for every routing, among
+// hosts that have these switches and columns. It returns the sum of each flow's share
+// of its busiest link. The sum is good only for comparing routings.
 func (net *network) randomBandwidth(homes []int32, columns []column) (sum int64) {
 	const unit, endOfPath = 1 << 20, -1
 	random, loads := rand.New(rand.NewPCG(0, 0)), make([]int64, len(net.links))

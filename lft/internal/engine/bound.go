@@ -57,7 +57,7 @@ type region struct {
 	hosts, exits int64   // in the region, and links that leave it
 	partHosts    int64   // that its hosts can reach
 	near         []int32 // the switches that are or were in it, and their neighbors
-	ports        []int32 // the memory of a cut
+	ports        []int32 // the backing array of a cut's ports
 
 	// By switch.
 	has, isNear []bool
@@ -129,8 +129,9 @@ func (r *region) approach(sw int32) {
 	}
 }
 
-// tighten lets each switch nearby join or leave, if that raises the bound. A spine that
-// has more uplinks than leaves is one that leaves. It reports whether any did.
+// tighten lets each nearby switch join or leave the region, if that raises the bound.
+// For example, a spine with more uplinks than leaves is taken out. It reports whether
+// the region changed.
 func (r *region) tighten() (changed bool) {
 	for _, sw := range r.near {
 		if hosts, exits := r.toggled(sw); hosts*(r.partHosts-hosts)*r.exits > r.paths()*exits {

@@ -48,10 +48,11 @@ func newCabling(g *graph.Graph, guesses []levels) *cabling {
 	return c
 }
 
-// setFairLoads gives every link the same load to aim at, if all have one speed. With
-// several speeds the slowest part of the subnet sets the lower bound, and the rest could
-// be far out of balance below it. So a link aims at no more paths than the bound that
-// ignores speeds, unless it has to make up for slow links beside it.
+// setFairLoads sets the load that each link aims at. If all links have one speed, they
+// all get the same load. With several speeds the slowest part of the subnet sets the
+// lower bound, and the rest could be far out of balance below that bound. So a link
+// aims at no more paths than the bound that ignores speeds, unless it has to make up
+// for slow links beside it.
 func (c *cabling) setFairLoads(guesses []levels) {
 	c.fairLoads = make([]int64, len(c.weights))
 	var paths, load int64 = 1, fullSpeed

@@ -9,8 +9,8 @@ import (
 // unreachable is a cost that no path has, and to which one can still add.
 const unreachable = math.MaxInt64 / 2
 
-// pathFinder finds cheap paths that go up and then down. As the links of each kind
-// have no cycle, that takes one look at each link, and no queue.
+// pathFinder finds cheap paths that go up and then down. Neither the up links nor the
+// down links have a cycle, so it visits each link once, and needs no queue.
 type pathFinder struct {
 	*network
 	total    []int64 // by switch: the cost of its path

@@ -84,7 +84,7 @@ type generalRouter struct {
 
 	load, costs []int64 // by link
 	scale       int64   // the load that costs costOfBusiest
-	perLoad     int64   // the one over the other, with 30 more bits, as division is slow
+	perLoad     int64   // costOfBusiest/scale, shifted by 30 bits, as division is slow
 	flow        []int64 // by switch
 }
 

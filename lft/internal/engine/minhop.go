@@ -17,8 +17,8 @@ func (MinHop) choices(_ *balancer, leastHop portSet) portSet { return leastHop }
 // such a switch. The search starts after the last port taken.
 func (MinHop) further(b *balancer, batch *batch, taken []ibmad.PortNum) ibmad.PortNum {
 	last := taken[len(taken)-1]
-	// Where all choices lead to one switch, the paths cannot be told apart. Nor
-	// does OpenSM keep a record of where LIDs went that are no load.
+	// If all choices lead to one switch, no choice makes the paths differ. And OpenSM
+	// does not record the ports of LIDs that add no load.
 	if batch.weight == 0 || b.choices.minus(b.sameNode[b.choices.first()]).isEmpty() {
 		return b.leastUsed.after(last)
 	}

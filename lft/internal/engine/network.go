@@ -135,7 +135,8 @@ func (net *network) columnOf(tables graph.Tables, lid int) column {
 	return c
 }
 
-// Scores for ways that are alike. Each is more than 127 LIDs can sum of the next.
+// Scores for paths that are alike. Each score is higher than the next one summed over
+// 127 LIDs.
 const sameSystem, sameSwitch, sameLink = 1 << 16, 1 << 8, 1
 
 // repeats says how much a link has in common with those that a port's lower LIDs

@@ -49,10 +49,10 @@ func upTo[N int | int32](n int) []N {
 	return all
 }
 
-// orderOf finds an order in which the paths of some tables go up and then down, or
-// as many of them as it can. A switch can be the lowest if no path passes through
-// it between two of the others; so it takes those off one by one. Where that leaves
-// a choice, it follows the order like.
+// orderOf finds an order in which the paths of some tables go up and then down, or as
+// many of them as possible. A switch can be the lowest if no path passes through it
+// between two of the others, so orderOf removes such switches one by one. Where that
+// leaves a choice, it follows the order given in like.
 func orderOf(g *graph.Graph, tables graph.Tables, like []int32) []int32 {
 	waits := check.Run(g, tables, check.Options{SwitchPaths: true}).Waits
 	// passes counts the ways through a switch between one of its links and the

@@ -6,8 +6,8 @@ import (
 	"github.com/ibkit/ibkit/ibmad"
 )
 
-// portSet has a bit for each port number. The compiler keeps a struct in
-// registers, and an array not.
+// portSet has a bit for each port number. It is a struct because the compiler keeps a
+// struct in registers, but not an array.
 type portSet struct{ a, b, c, d uint64 }
 
 // onlyPort holds the set of each single port, and portsAbove that of all ports above it.

@@ -1,7 +1,7 @@
 package engine
 
 // queues keeps links in the order of their last use. A link is in one queue at most.
-// Where all spines share their cores, to search a leaf's uplinks for each destination
+// Where all spines share their cores, searching a leaf's uplinks for each destination
 // would take most of the time.
 type queues struct {
 	front    []int32      // by queue: the link that was used longest ago

@@ -1,7 +1,7 @@
 package engine
 
-// mover is the state of the move at hand: all the paths to one destination that pass
-// one switch are given another way on.
+// mover is the state of the move at hand. A move reroutes all the paths to one
+// destination that pass one switch, from that switch on.
 type mover struct {
 	moves           int64 // counts them
 	moving          int64 // how many paths

@@ -31,8 +31,9 @@ func (ls levels) heads(g *graph.Graph) []int32 {
 	return all
 }
 
-// otherHeads yields the heads but the first, taking the levels below the roots in turn.
-// A spine that has all the cores makes a head that forbids no path between leaves.
+// otherHeads yields every head except the first, taking the levels below the roots in
+// turn. A spine that is cabled to all the cores makes a head that forbids no path
+// between leaves.
 func (ls levels) otherHeads(heads []int32) iter.Seq[int32] {
 	return func(yield func(int32) bool) {
 		top := ls.top()

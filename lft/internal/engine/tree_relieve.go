@@ -8,7 +8,7 @@ import (
 	"github.com/ibkit/ibkit/internal/lists"
 )
 
-// nearBound is a strain that few moves reach. Each further percent takes many.
+// nearBound is a strain that takes few moves to reach. Each further percent takes many.
 const nearBound strain = 1060
 
 // goodIfLarge is a strain at which a large subnet gets no further round or try.
@@ -38,7 +38,7 @@ type reliever struct {
 	caps      []int64             // by link: no move takes it above this load
 	detours   bool                // a move may make a path longer
 	surcharge func(l int32) int64 // a further cost of a link, or nil
-	steps     int                 // that are left
+	steps     int                 // how many are left
 
 	// Of the destination at hand.
 	dest *destination
@@ -122,8 +122,8 @@ func (r *treeRouter) meanLoads() []int64 {
 	return means
 }
 
-// polish offers every path a move, unless the first paths needed none. Flows to one
-// destination that were parted come together again where they can.
+// polish offers every path a move, unless the first routing needed no move. Flows to
+// one destination that earlier moves have separated come together again where they can.
 func (v *reliever) polish() {
 	if all := make([]int64, len(v.links)); v.moves > 0 && len(v.dests)*len(v.order) < spareSteps/10 {
 		v.steps = spareSteps

@@ -135,7 +135,7 @@ func (r *treeRouter) leastLoaded(i int, s int32) int32 {
 }
 
 // repeatsAtSource is like repeats, but only for a switch with hosts. Paths that
-// part there stay apart.
+// separate there stay separate.
 func (r *treeRouter) repeatsAtSource(l int32, d *destination) int64 {
 	if len(d.lower) == 0 || r.hosts[r.links[l].from] == 0 {
 		return 0

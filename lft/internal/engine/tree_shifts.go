@@ -41,8 +41,9 @@ func (v *reliever) findSeats() []seat {
 	return lists.Map(v.dests, func(d destination) seat { return seats[d.port] })
 }
 
-// spreadShifts parts the flows that wear has brought together in some shift. Each move
-// makes other traffic a little worse, so it stops when random traffic has lost 0.3%.
+// spreadShifts separates the flows that share a link in some shift because cables are
+// missing. Each move makes other traffic a little worse, so it stops when random
+// traffic has lost 0.3%.
 func (v *reliever) spreadShifts() {
 	n := len(v.dests)
 	if n*len(v.links) == 0 || n*len(v.links) > maxShiftCounts {

@@ -24,7 +24,8 @@ func (r *treeRouter) findThrottles() [][]uint8 {
 		}
 	}
 	slices.Sort(atHosts)
-	// Under a permutation, a flow among k others has 1/(1+k) of the link, and one more costs it the square of that.
+	// Under a permutation, a flow that shares a link with k others gets 1/(1+k) of it.
+	// One more flow costs it about the square of that share.
 	oneFlow := int64(len(r.dests)) * fullSpeed
 	usual := oneFlow + atHosts[len(atHosts)/2]*11/10
 	between, narrowest, matters := make([][]uint8, len(r.order)), make([]int64, len(r.order)), false

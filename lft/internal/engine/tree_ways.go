@@ -15,7 +15,7 @@ type ways struct {
 	climbs []bool // some of its shortest paths start upwards, so none may come down to it
 	drops  []bool // some start downwards
 	choice []bool // it has several links to choose from
-	any    column // one of them
+	any    column // the entries of one such path from each switch
 
 	sendersFirst []uint16 // the other switches that have a path, each before those that it may send to
 	farthest     int32    // of those with hosts

@@ -66,9 +66,9 @@ func (r Ranking) compare(a, b int32) int {
 // climbs reports whether a link goes up. To OpenSM, none between two roots does.
 func (r Ranking) climbs(from, to int32) bool { return r.rank[from] > 0 && r.compare(to, from) < 0 }
 
-// mayTurnUp is a quick test that spares trees the look at their tables. It reports
-// whether two roots are neighbors, or the counts let a switch climb that they let
-// others come down to.
+// mayTurnUp is a quick test, so that the tables of a tree need not be searched. It
+// reports whether two roots are neighbors, or the counts let a path come down to a
+// switch that may also climb.
 func (r Ranking) mayTurnUp(h graph.Hops) bool {
 	found := make([]bool, len(r.rank))
 	graph.InParallel(len(found), func() []uint8 { return make([]uint8, len(found)) }, func(fewest []uint8, sw int) {
@@ -115,7 +115,8 @@ func (r Ranking) turnsUp(tables graph.Tables) bool {
 func (r Ranking) strictHops() graph.Hops {
 	g, order := r.g, allSwitches(r.g)
 	slices.SortFunc(order, r.compare)
-	roots := slices.DeleteFunc(grow(g, order, func(sw int32) int64 { return -int64(r.rank[sw]) }, func(int32) {}), func(sw int32) bool { return r.rank[sw] > 0 })
+	byRank := grow(g, order, func(sw int32) int64 { return -int64(r.rank[sw]) }, func(int32) {})
+	roots := slices.DeleteFunc(byRank, func(sw int32) bool { return r.rank[sw] > 0 })
 	copy(order, roots)
 	place, h := placesOf(order), g.NewHops()
 

@@ -27,7 +27,8 @@ func (r Ranking) openSMHops() graph.Hops {
 	}
 	// A job takes a cache line's worth of destinations, as they are columns.
 	const batch = 64
-	graph.InParallel((n+batch-1)/batch, func() *search { return &search{steps: steps, state: make([]searchState, n)} }, func(s *search, job int) {
+	newSearch := func() *search { return &search{steps: steps, state: make([]searchState, n)} }
+	graph.InParallel((n+batch-1)/batch, newSearch, func(s *search, job int) {
 		for dest := job * batch; dest < min(n, (job+1)*batch); dest++ {
 			s.run(int32(dest))
 			for i, state := range s.state {
@@ -45,7 +46,8 @@ const (
 	down
 )
 
-// slope says which way a step of the search goes, which runs against the packets.
+// slope says which way a step of the search goes. The search runs in the opposite
+// direction to the packets.
 func (r Ranking) slope(from, to int32) slope {
 	if r.climbs(to, from) || from == to && r.rank[from] > 0 {
 		return down

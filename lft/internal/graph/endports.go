@@ -96,15 +96,16 @@ func ByName(ends []EndPort) []EndPort {
 		EndPort
 	}
 	all := lists.Map(ends, func(e EndPort) named { return named{e.Port.Node.Name(), e} })
-	// Hosts that still have their factory's name go by their switch.
+	// Hosts that still have the factory's description are ordered by their switch.
 	slices.SortFunc(all, func(a, b named) int {
-		return cmp.Or(words.CompareNatural(a.name, b.name), cmp.Compare(a.Home, b.Home), cmp.Compare(a.Exit, b.Exit), cmp.Compare(a.Base, b.Base))
+		return cmp.Or(words.CompareNatural(a.name, b.name),
+			cmp.Compare(a.Home, b.Home), cmp.Compare(a.Exit, b.Exit), cmp.Compare(a.Base, b.Base))
 	})
 	return lists.Map(all, func(n named) EndPort { return n.EndPort })
 }
 
-// ByRail parts some ports into the rails on which they talk, and keeps their order. A job
-// that uses one port of each host has one rail, whichever ports those are.
+// ByRail divides some ports into the rails on which they talk, and keeps their order. A
+// job that uses one port of each host has one rail, whichever ports those are.
 func (g *Graph) ByRail(ends []EndPort) [][]EndPort {
 	type host struct {
 		name    string

@@ -28,7 +28,7 @@ type Graph struct {
 	Peer     []int32  // by port: the switch at the other end of its cable, or NoSwitch
 
 	Hosts       []EndPort        // of hosts and routers, in the order of the subnet
-	Aggregation []EndPort        // of aggregation nodes, which are no hosts: no data goes from each to each
+	Aggregation []EndPort        // of aggregation nodes, which unlike hosts do not all talk to each other
 	Unfit       []*smp.NodeError // the end ports that have no LID of their own
 
 	index  map[*smp.Node]int32
@@ -131,7 +131,7 @@ func (g *Graph) Port(number int32) *smp.Port {
 	return v.Node.Port(ibmad.PortNum(number - v.First))
 }
 
-// Find returns the index of a switch, which may be of another snapshot of the subnet.
+// Find returns the index of a switch, which may be of another discovery of the subnet.
 func (g *Graph) Find(sw *smp.Node) (int32, bool) {
 	if g == nil || sw == nil {
 		return 0, false
@@ -143,7 +143,7 @@ func (g *Graph) Find(sw *smp.Node) (int32, bool) {
 	return i, ok
 }
 
-// Own returns the subnet's port for one that may be of another snapshot of it.
+// Own returns the subnet's port for one that may be of another discovery of it.
 func (g *Graph) Own(p *smp.Port) (*smp.Port, error) {
 	if g == nil {
 		return nil, smp.ErrNoSubnet
@@ -193,5 +193,6 @@ func (v *Switch) CheckEntry(lid ibmad.LID, port ibmad.PortNum) error {
 	if port == smp.NoRoute || int32(port) < v.Ports {
 		return nil
 	}
-	return &smp.NodeError{Node: v.Node, Err: fmt.Errorf("LID %d goes to port %d, but the last port is %d", lid, port, v.Ports-1)}
+	err := fmt.Errorf("LID %d goes to port %d, but the last port is %d", lid, port, v.Ports-1)
+	return &smp.NodeError{Node: v.Node, Err: err}
 }
