@@ -70,12 +70,12 @@ func (t *treeSurvey) lostOn(level int, below, above []vacancy, isTop bool) (gaps
 	names := t.namesLeftOut(level)
 	// A switch between two levels leaves a vacancy on both.
 	onBoth := len(below) > 0 && countLost(below) == countLost(above) &&
-		!slices.ContainsFunc(above, func(c vacancy) bool { return !c.likely && !c.inside && c.others == 0 })
+		!slices.ContainsFunc(above, func(c vacancy) bool { return !c.likely && c.others == 0 })
 	for i := range below {
 		c := &below[i]
 		isFew := c.count() == 1 || 2*c.count() < c.facing && c.others > 1
 		c.likely = c.likely || isFew && !c.inDirector && c.others > 0 &&
-			(c.inside && c.count() == 1 || onBoth || c.scattered || isTop && c.allOthers && c.others > 1)
+			(onBoth || c.scattered || c.allOthers && (c.inside && c.count() == 1 || isTop && c.others > 1))
 	}
 	seen := below
 	if !confirm(below, names) && (confirm(above, names) || len(below) == 0) {
