@@ -35,9 +35,9 @@ type Report struct {
 // Apply writes the plan's changes, and checks each reply. It refuses a plan that
 // has hazards, with an error that matches [ErrUnsafe], before it sends anything.
 //
-// A node that fails costs no other its tables, and the error is then an
-// [*smp.PartialError]. The report is good whatever the error. To finish the job,
-// read, plan and apply again.
+// A node that fails does not keep the others from getting their tables. The error is
+// then an [*smp.PartialError]. The report is valid whatever the error. To finish the
+// job, read, plan and apply again.
 //
 // A running subnet manager may write its own tables back.
 func (p *Plan) Apply(ctx context.Context, client *ibmad.Client, options ...ApplyOption) (Report, error) {

@@ -174,7 +174,8 @@ func TestSL2VLForms(t *testing.T) {
 		{"one for all would put SL 0 on a VL that a port lacks", plain + "qos_sl2vl 5", twoVLs, "[20000 20001 20002 20003]"},
 		{"a base port 0 is no input to the short forms", swapped, basePort0, "[1 2 3 30000]"},
 		{"no mapping", swapped, func(sw *smp.Node) { sw.Port(0).Info.Capabilities &^= smp.CapSLMapping }, "[]"},
-		{"no short forms", swapped, notOptimized, "[0 1 2 3 100 101 102 103 200 201 202 203 300 301 302 303 400 401 402 403 500 501 502 503 600 601 602 603]"},
+		{"no short forms", swapped, notOptimized,
+			"[0 1 2 3 100 101 102 103 200 201 202 203 300 301 302 303 400 401 402 403 500 501 502 503 600 601 602 603]"},
 	} {
 		topology, _ := oneSwitch(c.edit)
 		var modifiers []ibmad.Modifier
@@ -336,7 +337,8 @@ func TestReadWithHoles(t *testing.T) {
 			t.Errorf("waited %d times for one switch", n)
 		}
 		plan := newPlan(t, state, everything, qos.SLs(0))
-		if !slices.Contains(plan.Unread, odd) || !slices.Contains(plan.Unread, dead.Port(1)) || !strings.Contains(plan.String(), "Not read") {
+		if !slices.Contains(plan.Unread, odd) || !slices.Contains(plan.Unread, dead.Port(1)) ||
+			!strings.Contains(plan.String(), "Not read") {
 			t.Errorf("unread: %v", plan.Unread)
 		}
 		if _, err := plan.Apply(t.Context(), f.client); err != nil {
@@ -396,7 +398,8 @@ func checkSL0Flows(t *testing.T, state *qos.State) {
 	t.Helper()
 	for p, tables := range state.Ports {
 		for _, m := range tables.SL2VL {
-			if !slices.ContainsFunc(slices.Concat(tables.High, tables.Low), func(e smp.VLArbEntry) bool { return e.VL == m[0] && e.Weight > 0 }) {
+			servesIt := func(e smp.VLArbEntry) bool { return e.VL == m[0] && e.Weight > 0 }
+			if !slices.ContainsFunc(slices.Concat(tables.High, tables.Low), servesIt) {
 				t.Errorf("%v: SL 0 is stalled: %+v", p, tables)
 			}
 		}
@@ -467,12 +470,14 @@ func TestAnyConfigOnAnySubnet(t *testing.T) {
 	property.Check(t, func(r *rapid.T) {
 		topology := sim.Random(rapid.Uint64().Draw(r, "seed"), 2, 2)
 		for sw := range topology.Switches() {
-			sw.Switch.OptimizedSL2VL, sw.Switch.EnhancedPort0 = uint8(rapid.IntRange(0, 1).Draw(r, "optimized")), rapid.Bool().Draw(r, "enhanced")
+			sw.Switch.OptimizedSL2VL = uint8(rapid.IntRange(0, 1).Draw(r, "optimized"))
+			sw.Switch.EnhancedPort0 = rapid.Bool().Draw(r, "enhanced")
 		}
 		for p := range topology.Ports() {
 			p.Info.VLCap = smp.VLCount(rapid.IntRange(1, 5).Draw(r, "VLCap"))
 			p.Info.OperationalVLs = min(p.Info.VLCap, smp.VLCount(rapid.IntRange(1, 5).Draw(r, "VLs")))
-			p.Info.VLArbLowCap, p.Info.VLArbHighCap = uint8(rapid.IntRange(1, 64).Draw(r, "low")), uint8(rapid.IntRange(1, 64).Draw(r, "high"))
+			p.Info.VLArbLowCap = uint8(rapid.IntRange(1, 64).Draw(r, "low"))
+			p.Info.VLArbHighCap = uint8(rapid.IntRange(1, 64).Draw(r, "high"))
 		}
 		config := &qos.Config{Settings: [4]qos.Settings{drawSettings(r), drawSettings(r), drawSettings(r), drawSettings(r)}}
 		f := start(t, topology)

@@ -12,7 +12,7 @@ import (
 // assumedEntries is the room in each arbitration table of NVIDIA's adapters and switches.
 const assumedEntries = 8
 
-// assumedPort returns a port of today, with OpenSM's default tables.
+// assumedPort returns the tables of a typical modern port, with OpenSM's defaults.
 func (c *Config) assumedPort() *Tables {
 	room := Tables{
 		VLs:  min(smp.VLs8, cmp.Or(c.Manager.MaxVLs, smp.VLs8)),
@@ -22,9 +22,9 @@ func (c *Config) assumedPort() *Tables {
 	return new(defaults.fit(&room))
 }
 
-// AssumeState stands in for [Read] where there is only a topology, which holds no tables.
-// Each port with a cable gets OpenSM's default tables. Show [Config.Assumption] with
-// whatever comes of that.
+// AssumeState stands in for [Read] where there is only a topology, which holds no
+// tables. Each port with a cable gets OpenSM's default tables. Show [Config.Assumption]
+// with any result that rests on this state.
 func (c *Config) AssumeState(subnet *smp.Subnet) *State {
 	state, tables := &State{Subnet: subnet, Ports: map[*smp.Port]*Tables{}}, c.assumedPort()
 	if subnet != nil {
@@ -38,7 +38,8 @@ func (c *Config) AssumeState(subnet *smp.Subnet) *State {
 // Assumption says what [Config.AssumeState] takes the ports to be. They have 8 VLs,
 // unless max_op_vls gives them fewer.
 func (c *Config) Assumption() string {
-	return fmt.Sprintf("the ports were not read, so each is taken to have %s and room for %d entries in an arbitration table",
+	return fmt.Sprintf("the ports were not read, "+
+		"so each is taken to have %s and room for %d entries in an arbitration table",
 		counted(c.assumedPort().VLs.VLs(), "VL"), assumedEntries)
 }
 

@@ -32,17 +32,18 @@ var (
 	// restOfValue matches a line that holds nothing but a piece of a list or a number.
 	restOfValue = regexp.MustCompile(`^[,;:"'\s]*[\dx][\da-fA-FxX,;:"'\s\\]*$`)
 	// hiddenOption matches a QoS option and its value, whatever stands before them.
-	hiddenOption = regexp.MustCompile(`(?i)(_(low|high)|sl2vl|high_limit|max_vls)\s+["']?\d[\dxa-f,;:"'\s]*$|^\w+\s+\d+:\w+,[\w:,]*$|\bqos\s+(true|false)$`)
+	hiddenOption = regexp.MustCompile(`(?i)(_(low|high)|sl2vl|high_limit|max_vls)\s+["']?\d[\dxa-f,;:"'\s]*$|` +
+		`^\w+\s+\d+:\w+,[\w:,]*$|\bqos\s+(true|false)$`)
 )
 
 // ReadConfig reads the QoS options and the [ManagerOptions] of an opensm.conf.
 // Each value falls back on its own, from qos_CLASS_x to qos_x to [Defaults].
 //
-// A value that OpenSM would bend to fit is an error, with the file and the line
-// in a *dump.Error. So is an option that was wrapped, or has stray or invisible
-// characters. An option that OpenSM overlooks though its meaning is plain,
-// such as qos_hca_sl2vl, is read, and a plan then has a [Finding] about it. A
-// file with none of OpenSM's options is an error, not a wish for the defaults.
+// A value that OpenSM would silently change is an error, with the file and the line in
+// a *dump.Error. So is an option that was wrapped, or has stray or invisible
+// characters. An option that OpenSM ignores though its meaning is plain, such as
+// qos_hca_sl2vl, is read, and a plan then has a [Finding] about it. A file with none of
+// OpenSM's options is an error, and does not give the defaults.
 func ReadConfig(r io.Reader) (*Config, error) {
 	file := confReader{scanner: lines.NewScanner(r, lines.OpenSMConf), last: map[string]statement{}}
 	if err := file.scan(); err != nil {
@@ -58,8 +59,8 @@ func ReadConfig(r io.Reader) (*Config, error) {
 	}
 	config.Enabled, config.enabledBy = false, statement{Source{Option: enableOption, Default: true}, "FALSE"}
 
-	// The more specific option comes later and wins, and so does the one that
-	// OpenSM reads.
+	// Later statements win. So the more specific option comes later, and the spelling
+	// that OpenSM reads comes after one that it ignores.
 	statements := slices.SortedFunc(maps.Values(file.last), func(a, b statement) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Line, b.Line))
 	})
@@ -78,8 +79,8 @@ func ReadConfig(r io.Reader) (*Config, error) {
 	return config, nil
 }
 
-// confReader collects the last value of each QoS option. OpenSM looks at no
-// earlier one, so a fault there does no harm.
+// confReader collects the last value of each QoS option. OpenSM ignores the earlier
+// values, so a fault in one of those does no harm.
 type confReader struct {
 	scanner   *lines.Scanner
 	last      map[string]statement
@@ -98,14 +99,14 @@ func (r *confReader) scan() error {
 	if err := r.scanner.Err(); err != nil {
 		return err
 	}
-	// Any text at all, or a copy that failed, would otherwise reset every table.
+	// Otherwise any text at all, or a file whose copying failed, would reset every table.
 	if len(r.last) == 0 && !r.hasOthers {
 		return r.scanner.Missing(lines.OpenSMConf)
 	}
 	return nil
 }
 
-// line takes a line that has lost its comment.
+// line takes a line whose comment has been removed.
 func (r *confReader) line(line string) error {
 	text := strings.TrimSpace(words.Visible(line))
 	if r.previous != "" && restOfValue.MatchString(text) {

@@ -206,7 +206,8 @@ func TestAnyOneOfOpenSMsOptionsIsAConf(t *testing.T) {
 			continue
 		}
 		options++
-		if config, err := qos.ReadConfig(strings.NewReader(line)); err != nil || settingsOf(config) != settingsOf(qos.NewConfig(qos.Defaults())) {
+		if config, err := qos.ReadConfig(strings.NewReader(line)); err != nil ||
+			settingsOf(config) != settingsOf(qos.NewConfig(qos.Defaults())) {
 			t.Errorf("%q: %v", line, err)
 		}
 	}
@@ -216,7 +217,8 @@ func TestAnyOneOfOpenSMsOptionsIsAConf(t *testing.T) {
 }
 
 func TestAnyOneOfNVIDIAsOptionsIsAConf(t *testing.T) {
-	lines := []string{"ar_sl_mask 0xFFFF", "sharp_enabled 2", "virt_enabled 2", "hm_ca_reboot_action ignore", "not_yet_invented TRUE"}
+	lines := []string{"ar_sl_mask 0xFFFF", "sharp_enabled 2", "virt_enabled 2", "hm_ca_reboot_action ignore",
+		"not_yet_invented TRUE"}
 	accepts := func(t *testing.T, line string) {
 		t.Helper()
 		if _, err := qos.ReadConfig(strings.NewReader(line)); err != nil {
@@ -245,7 +247,9 @@ partition_config_file "/etc/b.conf"
 routing_engine dfsssp,minhop
 max_op_vls 3
 `).Manager
-	want := qos.ManagerOptions{PolicyFile: "/etc/a.conf", PartitionFile: "/etc/b.conf", RoutingEngine: "dfsssp,minhop", MaxVLs: smp.VLs4}
+	want := qos.ManagerOptions{
+		PolicyFile: "/etc/a.conf", PartitionFile: "/etc/b.conf", RoutingEngine: "dfsssp,minhop", MaxVLs: smp.VLs4,
+	}
 	if got != want {
 		t.Errorf("got %+v", got)
 	}
@@ -272,8 +276,11 @@ func TestAnotherKindOfFile(t *testing.T) {
 }
 
 func TestAConfWithNoQoSOptionsMeansTheDefaults(t *testing.T) {
-	for _, text := range []string{"sm_priority 14\n", "guid 0x0002c90000000011\n", "vendors_own 1\nrouting_engine ftree\n", "allow_both_pkeys TRUE\n"} {
-		if config, err := qos.ReadConfig(strings.NewReader(text)); err != nil || settingsOf(config) != settingsOf(qos.NewConfig(qos.Defaults())) {
+	for _, text := range []string{
+		"sm_priority 14\n", "guid 0x0002c90000000011\n", "vendors_own 1\nrouting_engine ftree\n", "allow_both_pkeys TRUE\n",
+	} {
+		if config, err := qos.ReadConfig(strings.NewReader(text)); err != nil ||
+			settingsOf(config) != settingsOf(qos.NewConfig(qos.Defaults())) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

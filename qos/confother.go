@@ -44,13 +44,15 @@ var otherOption = regexp.MustCompile(`^(guid|lmc|daemon|console|perfmgr|m_key|fd
 	`port_profile_switch_nodes|port_shifting|scatter_ports|lids_per_rtr|plugin_name|pqft_structure|` +
 	`(sm|sminfo|sa|cc|subnet|sweep|log|force|transaction|event|part|partition|use|max|no|guid|lmc|m_key|console|perfmgr|` +
 	`nue|polling|ignore|avoid|keep|suppress|drop|fsync|enable|quasi|routing|consolidate|` +
-	`ar|hbf|pfrn|shield|sharp|virt|hm|rtr|dfp|vs|n2n|mlnx|mepi|osm|aguid|offsweep|updn|master_sm|default_mcg|key_mgr|override|` +
+	`ar|hbf|pfrn|shield|sharp|virt|hm|rtr|dfp|vs|n2n|mlnx|mepi|osm|aguid|offsweep|updn|` +
+	`master_sm|default_mcg|key_mgr|override|` +
 	`additional|enhanced_qos|fast_recovery|tenants|activity_report)_\w+|` +
 	`\w+_(file|lids|dir|config|timeout|threshold|lifetime|stall_count|policy|validation|map_name|` +
 	`engine|enabled|action|mode|mask|guids?|threads|threads_num|flags|algorithm|optimization)|\w*congestion_control)$`)
 
-// isOtherOption reports whether a line that is no QoS option shows its file to be an
-// opensm.conf all the same. Whatever an option's name, only that file has these values.
+// isOtherOption reports whether a line that is not a QoS option still shows that its
+// file is an opensm.conf. An unknown name counts if its value is one that only such a
+// file has.
 func isOtherOption(name, value string) bool {
 	return otherOption.MatchString(name) || strings.Contains(name, "_") &&
 		(value == "TRUE" || value == "FALSE" || value == null)

@@ -39,7 +39,7 @@ func Example() {
 	}
 	fmt.Println(plan.Groups[0].Shares[:2]) // or print the whole plan
 	report, err := plan.Apply(ctx, client)
-	fmt.Print(report) // good even with an error
+	fmt.Print(report) // valid even after an error
 	if err != nil {
 		log.Fatal(err)
 	}

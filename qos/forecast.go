@@ -18,8 +18,9 @@ type Forecast struct {
 	Findings []PolicyFinding `json:"findings"`
 
 	// Discarded means that OpenSM would discard the policy. Traffic and paths are then
-	// those that it gives with no policy. But if the file only has to be saved otherwise
-	// (CRLF, a byte order mark, no last newline), they are those of the clean file.
+	// those that OpenSM gives with no policy. But if the only fault is in how the file
+	// was saved (CRLF, a byte order mark, no last newline), they are those of the clean
+	// file.
 	Discarded bool `json:"discarded"`
 	// Traffic has the rules in the order in which OpenSM tries them, the default, and the partitions.
 	Traffic []Traffic `json:"traffic"`
@@ -94,7 +95,7 @@ type checker struct {
 	members     map[*portGroup]*members
 	inForce     bool // OpenSM keeps the policy, once it is saved properly
 	enginesSLs  bool // the routing engine picks the SLs
-	unsureOfSLs bool // it seems to
+	unsureOfSLs bool // the routing engine seems to pick the SLs
 	refused     bool // the SA gives the query no path
 }
 
@@ -103,7 +104,7 @@ type checker struct {
 // that. It sends nothing. The more the options tell, the more is checked. With a nil
 // subnet only the files are checked.
 //
-// If what is known does not decide the path of [WithQuery], the forecast comes with an
+// If too little is known to predict the path of [WithQuery], the forecast comes with an
 // [*smp.PartialError]. With any other error it is nil.
 func CheckPolicy(policy *Policy, subnet *smp.Subnet, options ...PolicyOption) (*Forecast, error) {
 	if policy == nil {
@@ -142,7 +143,8 @@ func (c *checker) assume(r remark) { c.add(Unchecked, Note, 0, r) }
 var enginesThatPickSLs = []string{"lash", "dfsssp", "nue", "torus-2qos"}
 
 func (c *checker) checkEngine() {
-	const seems = "the routing engine seems to pick SLs; it would replace those of the policy, so no path's SL is predicted"
+	const seems = "the routing engine seems to pick SLs; " +
+		"it would replace those of the policy, so no path's SL is predicted"
 	const advice = "If it does not, name the engine (--engine)."
 	if c.engine == "" && c.config != nil {
 		c.engine = c.config.Manager.RoutingEngine

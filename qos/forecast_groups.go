@@ -10,7 +10,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// members is who is in a group, besides the ports whose GUIDs it lists.
+// members is the ports of a group, besides those whose GUIDs the group lists.
 type members struct {
 	ports      map[ibmad.GUID]bool
 	types      map[smp.NodeType]bool
@@ -50,7 +50,8 @@ func newPortIndex(subnet *smp.Subnet) *portIndex {
 	}
 	slices.Sort(index.guids)
 	for _, nodes := range lists.Group(subnet.Nodes, func(n *smp.Node) smp.Description { return n.Description }) {
-		// Of several nodes OpenSM takes the first, by a GUID whose bytes are swapped.
+		// Of several nodes with one description, OpenSM takes the first in the order of
+		// their byte-swapped GUIDs.
 		slices.SortFunc(nodes, func(a, b *smp.Node) int {
 			return cmp.Compare(bits.ReverseBytes64(uint64(a.GUID)), bits.ReverseBytes64(uint64(b.GUID)))
 		})
@@ -113,7 +114,7 @@ func (c *checker) addPartitions(g *portGroup, m *members) {
 		switch p := ps.byName[n.text]; {
 		case p != nil && n.text != "":
 			m.partitions[p] = true
-		case n.squeezed(): // has its finding
+		case n.squeezed(): // the dropped spaces have been reported already
 		case ps.named || ps.complete && len(ps.keys) == 1:
 			c.unmatched(n.line, says("there is no partition called %.60q, so it adds no port to the group", n.text).
 				so("Write the name as partitions.conf has it, in the same case. The partition 0x7fff is always called Default."))

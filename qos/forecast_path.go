@@ -79,9 +79,10 @@ func (r *refusal) Error() string { return "no path: " + r.message }
 
 func (r *refusal) Unwrap() error { return ErrNoPath }
 
-// Predict returns the path that the SA would give the source for a query. If it would give
-// none, the error says why, and matches [ErrNoPath]. Any other error means that what is
-// known does not decide the path. With an LMC, the path is the one between the base LIDs.
+// Predict returns the path that the SA would give the source for a query. If it would
+// give none, the error says why, and matches [ErrNoPath]. Any other error means that
+// too little is known to predict the path. With an LMC, the path is the one between the
+// base LIDs.
 func (f *Forecast) Predict(query Query) (Path, error) {
 	if f.checker == nil || f.checker.subnet == nil {
 		return Path{}, smp.ErrNoSubnet
@@ -176,7 +177,8 @@ func (c *checker) levelFor(q Query) (*level, int, error) {
 	return c.policy.fallback, c.policy.fallback.line, nil
 }
 
-// inAny reports whether a port meets a list of groups, or else the line that leaves that open.
+// inAny reports whether a port is in one of the groups. If not, unknown is the line of
+// a member that may stand for the port, or 0.
 func (c *checker) inAny(groups []*portGroup, port *smp.Port) (in bool, unknown int) {
 	for _, g := range groups {
 		if c.has(g, port) {

@@ -10,8 +10,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// hop is the ports by which a packet enters and leaves a node. At its source, in is
-// the end port. A switch that it is meant for has port 0 as out.
+// hop is the ports by which a packet enters and leaves a node. At the source, in is the
+// end port. If the destination is a switch, out is its port 0.
 type hop struct{ in, out *smp.Port }
 
 // hops returns the hops of a route whose SL2VL tables the SA checks.

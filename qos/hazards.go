@@ -15,8 +15,8 @@ var ErrUnsafe = smp.ErrUnsafe
 const overwritesRouted = "overwrites SL2VL tables that differ by input port, which a routing engine owns"
 
 // hazards returns the harm that a change would do to the SLs in use and to those that
-// are protected. What is already so today is not the change's doing, but counts for
-// the SLs that a policy names.
+// are protected. Harm that today's tables do already is not blamed on the change,
+// except for the SLs that a policy names.
 func (r *review) hazards(s portKind, plan *Plan) []Finding {
 	inUse, protected, named := plan.InUse, plan.Protected, plan.named
 	if r.class == Port0 {

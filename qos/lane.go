@@ -72,8 +72,8 @@ func (t *Tables) Lane(in ibmad.PortNum, sl ibmad.SL) Lane {
 	return lane
 }
 
-// weighted reports whether any VL has a weight. A device that has none, and yet has paths
-// through it, has never been given tables. They do not tell how it arbitrates.
+// weighted reports whether any VL has a weight. A device that carries traffic with no
+// weights has never been given tables, so its tables do not show how it arbitrates.
 func (t *Tables) weighted() bool {
 	return slices.ContainsFunc(slices.Concat(t.High, t.Low), func(e smp.VLArbEntry) bool { return e.Weight > 0 })
 }

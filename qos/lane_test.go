@@ -65,7 +65,8 @@ func TestReadHopReadsOnlyThatHop(t *testing.T) {
 		}
 	}
 	f.Intercept(func(sim.Request) sim.Fault { return sim.Fault{Status: ibmad.StatusInvalidField} })
-	if hop, err := qos.ReadHop(t.Context(), f.client, f.subnet.Origin.Address(), 0, f.subnet.Origin); hop != nil || !errors.Is(err, ibmad.StatusInvalidField) {
+	if hop, err := qos.ReadHop(t.Context(), f.client, f.subnet.Origin.Address(), 0, f.subnet.Origin); hop != nil ||
+		!errors.Is(err, ibmad.StatusInvalidField) {
 		t.Errorf("got %v, %v", hop, err)
 	}
 }

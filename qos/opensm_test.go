@@ -148,10 +148,14 @@ func (w world) services() string {
 }
 
 func (w world) partitions() string {
-	text := "Default=0x7fff" + w.maybe(2, ", sl=1") + " : " + pick(w, "ALL=full", "ALL=full", "ALL, ALL_CAS=full", "ALL, SELF=full") + ";\n"
+	text := "Default=0x7fff" + w.maybe(2, ", sl=1") + " : " +
+		pick(w, "ALL=full", "ALL=full", "ALL, ALL_CAS=full", "ALL, SELF=full") + ";\n"
 	for i, key := range worldKeys[:3] {
-		members := w.several(3, 12, ", ", func() string { return pick(w, w.ends...).GUID.String() + pick(w, "=full", "=both", "=limited", "") })
-		text += fmt.Sprintf("part%d=%v, sl=%d : %s%s;\n", i, key, w.IntN(8), w.maybe(2, pick(w, "ALL_CAS=full, ", "ALL, ", "ALL=full, ")), members)
+		members := w.several(3, 12, ", ", func() string {
+			return pick(w, w.ends...).GUID.String() + pick(w, "=full", "=both", "=limited", "")
+		})
+		text += fmt.Sprintf("part%d=%v, sl=%d : %s%s;\n",
+			i, key, w.IntN(8), w.maybe(2, pick(w, "ALL_CAS=full, ", "ALL, ", "ALL=full, ")), members)
 	}
 	return text
 }
@@ -159,7 +163,9 @@ func (w world) partitions() string {
 func (w world) conf() string {
 	mapping := func() string {
 		// The queries themselves take SL 0.
-		return "0," + w.several(15, 15, ",", func() string { return pick(w, "0", "1", "2", "3", "4", "5", "6", "7", "0", "1", "2", "15") })
+		return "0," + w.several(15, 15, ",", func() string {
+			return pick(w, "0", "1", "2", "3", "4", "5", "6", "7", "0", "1", "2", "15")
+		})
 	}
 	return fmt.Sprintf("qos TRUE\nqos_ca_sl2vl %s\nqos_swe_sl2vl %s\nqos_sw0_sl2vl %s\n", mapping(), mapping(), mapping())
 }
@@ -175,18 +181,21 @@ func (w world) policy() string {
 		}))
 	}
 	text += "end-port-groups\nqos-ulps\n" + w.several(0, 4, "", func() string {
-		return fmt.Sprintf("%s : %d\n", pick(w, "sdp", "SDP, port-num 30000", "rds", "iser", "iser, port-num 900-1000", "rds,port-num 987",
+		return fmt.Sprintf("%s : %d\n", pick(w, "sdp", "SDP, port-num 30000", "rds", "iser",
+			"iser, port-num 900-1000", "rds,port-num 987",
 			"ipoib", "ipoib, pkey 0x10", "srp, target-port-guid "+w.guids(), "any, service-id "+w.services(), "any, pkey "+w.pkeys(),
 			"any, target-port-guid "+w.guids(), "any, source-port-guid "+w.guids(), "any, source-target-port-guid "+w.guids()), w.IntN(16))
 	}) + fmt.Sprintf("default : %d\nend-qos-ulps\nqos-levels\n", w.IntN(4))
 	for _, name := range []string{"a", "b", "c", pick(w, "d", "DEFAULT")} {
 		text += fmt.Sprintf("qos-level\nname: %s\nsl: %d\n%s%s%send-qos-level\n", name, w.IntN(16),
-			w.maybe(2, fmt.Sprintln("mtu-limit:", 1+w.IntN(5))), w.maybe(2, fmt.Sprintln("rate-limit:", 2+w.IntN(21))), w.maybe(4, "pkey: "+w.pkeys()+"\n"))
+			w.maybe(2, fmt.Sprintln("mtu-limit:", 1+w.IntN(5))), w.maybe(2, fmt.Sprintln("rate-limit:", 2+w.IntN(21))),
+			w.maybe(4, "pkey: "+w.pkeys()+"\n"))
 	}
 	groups := func() string { return w.several(1, 2, ", ", func() string { return fmt.Sprint("group ", w.IntN(3)) }) }
 	return text + "end-qos-levels\nqos-match-rules\n" + w.several(1, 5, "", func() string {
 		return "qos-match-rule\n" + w.several(1, 3, "\n", func() string {
-			return pick(w, "source: "+groups(), "destination: "+groups(), "service-id: "+w.services(), "pkey: "+w.pkeys(), "qos-class: "+pick(w, "1", "2-3"))
+			return pick(w, "source: "+groups(), "destination: "+groups(), "service-id: "+w.services(),
+				"pkey: "+w.pkeys(), "qos-class: "+pick(w, "1", "2-3"))
 		}) + "\nqos-level-name: " + pick(w, "a", "B", "c") + "\nend-qos-match-rule\n"
 	}) + "end-qos-match-rules\n"
 }
@@ -243,7 +252,8 @@ func TestPredictedPathsEqualSaquery(t *testing.T) {
 				q := w.query(m.subnet)
 				got, want := predicted(m.Forecast, q), m.saquery(t, q)
 				if got != want {
-					t.Fatalf("%v to %v, %+v: predicted %s, and the SA gives %s\n%s%s%s", q.Source, q.Destination, q, got, want, conf, partitions, policy)
+					t.Fatalf("%v to %v, %+v: predicted %s, and the SA gives %s\n%s%s%s",
+						q.Source, q.Destination, q, got, want, conf, partitions, policy)
 				} else if got == "none" {
 					none++
 				}
@@ -256,7 +266,8 @@ func TestPredictedPathsEqualSaquery(t *testing.T) {
 func TestAnEngineThatPicksSLs(t *testing.T) {
 	t.Parallel()
 	const policy = "qos-levels\nqos-level\nname: default\nsl: 5\nmtu-limit: 3\nend-qos-level\nend-qos-levels\n"
-	m := manage(t, testutil.StartIBSim(t, sim.Torus([]int{6}, 1)).Fabric, "routing_engine lash", policy, "Default=0x7fff : ALL=full;\n", qos.WithEngine("lash"))
+	m := manage(t, testutil.StartIBSim(t, sim.Torus([]int{6}, 1)).Fabric,
+		"routing_engine lash", policy, "Default=0x7fff : ALL=full;\n", qos.WithEngine("lash"))
 	hosts := slices.Collect(m.subnet.Hosts())
 	q := qos.Query{Source: hosts[0].Port(1), Destination: hosts[3].Port(1)}
 	want := regexp.MustCompile(`SL [0-4],`).ReplaceAllString(m.saquery(t, q), "SL unknown,")

@@ -104,7 +104,8 @@ type Plan struct {
 	InUse SLSet `json:"sls_in_use"`
 	// Protected is the SLs that the plan must not drop or starve.
 	Protected SLSet `json:"sls_protected"`
-	// Hazards shows why [Plan.Apply] would refuse the plan. Changing it changes nothing.
+	// Hazards shows why [Plan.Apply] would refuse the plan. Changing it does not affect
+	// Apply.
 	Hazards []Finding `json:"hazards,omitempty"`
 	// Warnings are worth reading, but stop nothing.
 	Warnings []Finding `json:"warnings,omitempty"`
@@ -118,8 +119,8 @@ type Plan struct {
 // PlanOption changes what [NewPlan] protects.
 type PlanOption func(*Plan)
 
-// WithNoOtherSLs is the caller's word that nothing uses an SL outside those in use,
-// so that a plan may drop or starve the others. The SA cannot vouch for that.
+// WithNoOtherSLs declares that no traffic has an SL outside those in use, so that a
+// plan may drop or starve the others. The SA's path records cannot prove that.
 func WithNoOtherSLs() PlanOption { return func(p *Plan) { p.Protected = p.InUse } }
 
 // WithNamedSLs gives the SLs that a policy and partitions name, as from [UsedSLs]. They
@@ -135,8 +136,8 @@ func WithNamedSLs(sls SLSet) PlanOption { return func(p *Plan) { p.named |= sls 
 // hazard to merge two SLs of inUse that are apart today, and to overwrite an external
 // port whose SL2VL tables differ by input port.
 //
-// inUse is the SLs that paths are known to use. No subnet runs on no SL, so the
-// empty set means "not known" and stands for [AllSLs].
+// inUse is the SLs that paths are known to use. Every subnet uses some SL, so the empty
+// set means "not known" and stands for [AllSLs].
 func NewPlan(state *State, config *Config, inUse SLSet, options ...PlanOption) (*Plan, error) {
 	if config == nil {
 		return nil, errors.New("a QoS plan needs a config")

@@ -105,7 +105,8 @@ func TestAValueChangedInGoHasNoLine(t *testing.T) {
 	config := readConfig(t, plain)
 	config.Settings[qos.Host].Low[7].Weight = 0
 	plan, err := qos.NewPlan(stateOf(t, sim.FatTree(2, 4), plain, smp.VLs8), config, qos.SLs(0))
-	if want := "starved [7,15] 2 [qos_sl2vl at line 2 qos_vlarb_high at line 3 qos_ca_vlarb_low]"; err != nil || brief(plan.Warnings) != want {
+	if want := "starved [7,15] 2 [qos_sl2vl at line 2 qos_vlarb_high at line 3 qos_ca_vlarb_low]"; err != nil ||
+		brief(plan.Warnings) != want {
 		t.Errorf("%s, %v", brief(plan.Warnings), err)
 	}
 }
@@ -217,7 +218,9 @@ func TestPortsThatGetTheSameChangeArePrintedOnce(t *testing.T) {
 	state.Ports[subnet.Origin].HighLimit = 9
 	plan := newPlan(t, state, plain+"qos_high_limit 254\nqos_vlarb_high 0:1", qos.SLs(0))
 	text := plan.String()
-	for _, want := range []string{"35 ports with 8 VLs: change high limit and high table\n", "(2 different values) -> 254", "<0.1%"} {
+	for _, want := range []string{
+		"35 ports with 8 VLs: change high limit and high table\n", "(2 different values) -> 254", "<0.1%",
+	} {
 		if !strings.Contains(text, want) || strings.Count(text, "->") != 2 {
 			t.Errorf("no %q in\n%s", want, text)
 		}

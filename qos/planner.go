@@ -28,7 +28,7 @@ type portKind struct {
 	from  *Tables
 	saved *Tables // in an undo
 
-	// These are zero unless they matter, which is if tables differ by input port.
+	// These are zero unless the tables differ by input port.
 	inputs int
 	out    ibmad.PortNum
 	// skipsPort0 means that the switch has short forms, which leave out input port 0.

@@ -138,7 +138,7 @@ func UsedSLs(policy *Policy, partitions *dump.PartitionConf) (used SLSet) {
 // pathSL returns the SL that fits into a PathRecord.
 func (l *level) pathSL() ibmad.SL { return ibmad.SL(l.sl % ibmad.NumSLs) }
 
-// sameAs reports whether two levels give a path the same.
+// sameAs reports whether two levels give a path the same SL and limits.
 func (l *level) sameAs(m *level) bool {
 	return l.sl == m.sl && l.mtu == m.mtu && l.rate == m.rate && l.pkeys.holds(m.pkeys) && m.pkeys.holds(l.pkeys)
 }

@@ -9,12 +9,13 @@ import (
 	"github.com/ibkit/ibkit/internal/words"
 )
 
-// builder makes a policy of the blocks of a file, and finds what OpenSM refuses or bends in them.
+// builder makes a policy of the blocks of a file, and finds what OpenSM refuses or
+// misreads in them.
 type builder struct {
 	*Policy
 	*findings
-	// lost reports whether a name may be on a line that could not be read. To call it
-	// undefined would then only repeat that finding.
+	// lost reports whether a name may be defined on a line that could not be read.
+	// Reporting the name as undefined would then only repeat that line's finding.
 	lost func(name string) bool
 
 	groupsByName map[string]*portGroup // in lower case

@@ -16,7 +16,7 @@ import (
 // [Preempted], and QoS that is [Disabled].
 const (
 	Discarded Kind = "discarded" // OpenSM discards the whole file
-	Misread   Kind = "misread"   // OpenSM takes a line otherwise than it reads, or ignores it
+	Misread   Kind = "misread"   // OpenSM misunderstands a line, or ignores it
 	Unmatched Kind = "unmatched" // a rule, or a member of a group, matches nothing
 	NoPath    Kind = "no-path"   // the SA gives some traffic no path
 	Unchecked Kind = "unchecked" // a fact is not known, so something was assumed or left out
@@ -29,7 +29,7 @@ type Severity string
 const (
 	Note    Severity = "note"    // worth knowing, and no fault
 	Warning Severity = "warning" // traffic does not get what the file seems to give it
-	Error   Severity = "error"   // the policy is lost, or traffic is
+	Error   Severity = "error"   // the policy is discarded, or traffic is lost
 )
 
 // PolicyFinding is one thing that is wrong with a QoS policy, and what to do about it.

@@ -26,9 +26,10 @@ type token struct {
 	start, end int // in the file
 }
 
-// lexer cuts a policy into the tokens that OpenSM's lexer makes of it, since most of the
-// file's traps lie there. A keyword is found anywhere, even within a name. Text comes a
-// character at a time and without its blanks, and the parser joins it, across lines too.
+// lexer cuts a policy into the same tokens as OpenSM's lexer, since most of the file's
+// pitfalls come from that lexer. A keyword is found anywhere, even within a name. Text
+// comes a character at a time and without its blanks, and the parser joins it, across
+// lines too.
 type lexer struct {
 	source    string
 	at, line  int

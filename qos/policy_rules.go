@@ -145,8 +145,10 @@ func (b *builder) ulp(e entry, l *level) *rule {
 		}
 	}
 	if r.sources != nil && r.destinations != nil {
-		b.misread(e.line, says("source-target-port-guid matches only if both ends are listed, though OpenSM's manual says either").
-			so("For either end, write one entry with source-port-guid and one with target-port-guid. For both, write a qos-match-rule."))
+		b.misread(e.line,
+			says("source-target-port-guid matches only if both ends are listed, though OpenSM's manual says either").
+				so("For either end, write one entry with source-port-guid and one with target-port-guid. "+
+					"For both, write a qos-match-rule."))
 	}
 	if r.ipoib, r.service = ulp == "IPOIB", r.criteria(); ulp != "ANY" {
 		r.service = strings.ToLower(ulp) + ", " + r.service

@@ -28,7 +28,9 @@ func among[N ~uint16 | ~uint64](s span, sorted []N) []N {
 	from, _ := slices.BinarySearchFunc(sorted, s.first, func(n N, first uint64) int {
 		return cmp.Compare(uint64(n), first)
 	})
-	to, found := slices.BinarySearchFunc(sorted, s.last, func(n N, last uint64) int { return cmp.Compare(uint64(n), last) })
+	to, found := slices.BinarySearchFunc(sorted, s.last, func(n N, last uint64) int {
+		return cmp.Compare(uint64(n), last)
+	})
 	if found {
 		to++
 	}

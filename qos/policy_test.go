@@ -23,7 +23,8 @@ func TestUsedSLs(t *testing.T) {
 	policy := readPolicy(withNewlines(defaultLevel("sl: 258") + defaultLevel("sl: 16") + "qos-ulps|rds : 7|end-qos-ulps|"))
 	partitions := readPartitions("a=0x1, sl=4 : ALL;\nb=0x2, sl=5 :\n mgid=ff12::1, sl=9\n ALL;\n")
 	for want, got := range map[string]qos.SLSet{
-		"": qos.UsedSLs(nil, nil), "2,7": qos.UsedSLs(policy, nil), "4,5,9": qos.UsedSLs(nil, partitions), "2,4,5,7,9": qos.UsedSLs(policy, partitions),
+		"": qos.UsedSLs(nil, nil), "2,7": qos.UsedSLs(policy, nil),
+		"4,5,9": qos.UsedSLs(nil, partitions), "2,4,5,7,9": qos.UsedSLs(policy, partitions),
 	} {
 		if got.String() != want {
 			t.Errorf("got %v, want %s", got, want)
@@ -102,7 +103,8 @@ func TestOtherFindings(t *testing.T) {
 
 func TestTraffic(t *testing.T) {
 	policy := readPolicy(withNewlines(ulps("iser : 1|rds : 2|any, pkey 0x10 : 3")))
-	config := readConfig(t, "qos TRUE\nqos_vlarb_high 0:0\nqos_vlarb_low 0:64,1:192\nqos_ca_vlarb_low 0:64,1:64\nqos_swe_sl2vl 0,1,15,3\nqos_ca_sl2vl 0,1,0,3")
+	config := readConfig(t, "qos TRUE\nqos_vlarb_high 0:0\nqos_vlarb_low 0:64,1:192\n"+
+		"qos_ca_vlarb_low 0:64,1:64\nqos_swe_sl2vl 0,1,15,3\nqos_ca_sl2vl 0,1,0,3")
 	partitions := readPartitions("Default=0x7fff : ALL=full;\nfast=0x10, ipoib : ALL=full;\n")
 	const want = `LINE  SERVICE                               SL  VL    SHARE       LEVEL
 2     iser                                  1   1     50% to 75%  -
@@ -145,7 +147,8 @@ func TestNoGuess(t *testing.T) {
 		{ulps("rds : 1"), query, qos.WithEngine("dfsssp,minhop"), "SL unknown"},
 		{ulps("rds : 1"), query, qos.WithPathSLs(qos.SLs(0, 1, 2)), "SL unknown"},
 		{fromGroup("node-type: CA"), query, qos.WithPathSLs(qos.SLs(0, 3)), "SL 3"},
-		{ulps("rds : 1"), query, qos.WithState(&qos.State{Subnet: subnet, Ports: map[*smp.Port]*qos.Tables{query.Source: nil}}), "QoS tables were not read"},
+		{ulps("rds : 1"), query, qos.WithState(&qos.State{Subnet: subnet, Ports: map[*smp.Port]*qos.Tables{query.Source: nil}}),
+			"QoS tables were not read"},
 	} {
 		f, err := qos.CheckPolicy(readPolicy(withNewlines(c.policy)), subnet, c.option, qos.WithQuery(c.query))
 		if got := predicted(f, c.query); !strings.Contains(got, c.want) || smp.IsPartial(err) != (f.Path == nil) {
@@ -158,7 +161,8 @@ func TestAPathWithNoWayBack(t *testing.T) {
 	subnet, query, fill := trapSubnet()
 	config := qos.NewConfig(qos.Defaults())
 	config.Settings[qos.External].SL2VL[3] = ibmad.VL15
-	f := must(qos.CheckPolicy(readPolicy(fill.Replace(fromGroup("port-guid: LAST"))), subnet, qos.WithConfig(config), qos.WithQuery(query)))
+	f := must(qos.CheckPolicy(readPolicy(fill.Replace(fromGroup("port-guid: LAST"))), subnet,
+		qos.WithConfig(config), qos.WithQuery(query)))
 	if f.Path == nil || faults(f.Findings) != "dropped 8, no-path 8" || !strings.Contains(f.String(), "no path back") {
 		t.Error(f)
 	}
@@ -170,7 +174,8 @@ func FuzzReadPolicy(f *testing.F) {
 		f.Add(fill.Replace(c.policy))
 	}
 	options := []qos.PolicyOption{
-		qos.WithPartitions(readPartitions(fill.Replace(trapPartitions))), qos.WithConfig(qos.NewConfig(qos.Defaults())), qos.WithQuery(query),
+		qos.WithPartitions(readPartitions(fill.Replace(trapPartitions))),
+		qos.WithConfig(qos.NewConfig(qos.Defaults())), qos.WithQuery(query),
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		policy, err := qos.ReadPolicy(strings.NewReader(text))

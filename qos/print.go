@@ -162,7 +162,7 @@ func (t *Tables) printShares(text *strings.Builder) {
 	_ = table.Flush() // a strings.Builder does not fail
 }
 
-// percent never rounds to nothing or to all, which mean that a VL starves.
+// percent never rounds to 0% or 100%, since those mean that a VL starves.
 func percent(share float64) string {
 	switch {
 	case share == 0:

@@ -162,7 +162,7 @@ func inputs(p *smp.Port) int {
 	return int(p.Node.NumPorts()) + 1
 }
 
-// switchPort returns the number by which a modifier names p. Only a switch looks at it.
+// switchPort returns the number by which a modifier names p. Only a switch uses it.
 func switchPort(p *smp.Port) ibmad.PortNum {
 	if p.Node.Type != smp.Switch {
 		return 0
@@ -184,7 +184,9 @@ func mappingModifier(p *smp.Port, in int) ibmad.Modifier {
 //
 // It trusts the address, and takes the high limit and the sizes from the PortInfo of out
 // and of its end port. So out must come from a discovery or from [smp.ReadPort].
-func ReadHop(ctx context.Context, client *ibmad.Client, to smp.Address, in ibmad.PortNum, out *smp.Port) (t *Tables, _ error) {
+func ReadHop(
+	ctx context.Context, client *ibmad.Client, to smp.Address, in ibmad.PortNum, out *smp.Port,
+) (t *Tables, _ error) {
 	if out == nil || out.Node == nil || out.EndPort() == nil {
 		return nil, errors.New("a hop needs its output port")
 	}

@@ -48,7 +48,8 @@ func WriteState(w io.Writer, state *State) error {
 	}
 	file := stateFile{Format: stateFormat, Version: stateVersion}
 	var same pool
-	read := slices.DeleteFunc(slices.Collect(state.Subnet.Ports()), func(p *smp.Port) bool { return state.Ports[p] == nil })
+	isUnread := func(p *smp.Port) bool { return state.Ports[p] == nil }
+	read := slices.DeleteFunc(slices.Collect(state.Subnet.Ports()), isUnread)
 	for _, ports := range lists.Group(read, func(p *smp.Port) *Tables { return same.share(state.Ports[p]) }) {
 		file.Groups = append(file.Groups, groupOf(state.Ports[ports[0]], ports))
 	}

@@ -29,8 +29,8 @@ func LoadState(r io.Reader, subnet *smp.Subnet) (*State, error) {
 
 var errNoState = fmt.Errorf("%w: JSON, but not a saved QoS state", lines.ErrWrongKind)
 
-// stateLoader takes one group at a time, so that a bad file is refused at its first
-// bad group and memory follows the subnet, not the file.
+// stateLoader reads one group at a time. So a bad file is refused at its first bad
+// group, and memory grows with the subnet and not with the file.
 type stateLoader struct {
 	state   *State
 	input   *io.LimitedReader

@@ -12,7 +12,9 @@ import (
 const entriesPerBlock = len(smp.VLArbBlock{}.Entries)
 
 // arbitrationParts lists a port's blocks, the low table's first.
-var arbitrationParts = [...]smp.VLArbPart{smp.VLArbLowFirst, smp.VLArbLowSecond, smp.VLArbHighFirst, smp.VLArbHighSecond}
+var arbitrationParts = [...]smp.VLArbPart{
+	smp.VLArbLowFirst, smp.VLArbLowSecond, smp.VLArbHighFirst, smp.VLArbHighSecond,
+}
 
 // Tables is what one port has, or is to get. Ports that have the same may share
 // one value, so do not change one that this package gave you by pointer.

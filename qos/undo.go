@@ -11,8 +11,8 @@ import (
 // they had before a plan was applied, in whole or in part. saved is that plan's
 // state, or what [LoadState] makes of it. Ports that it lacks are left alone.
 //
-// Whatever the saved tables drop, starve or merge, they did before, so that is no
-// hazard. It is one to overwrite tables that a routing engine has written since.
+// It is not a hazard if the saved tables drop, starve or merge SLs, since they did so
+// before. It is a hazard to overwrite tables that a routing engine has written since.
 //
 // A port whose VLs or capacities have changed cannot take its saved tables. It is
 // left alone too, and the plan comes with an [*smp.PartialError].
@@ -45,9 +45,9 @@ func (p *planner) savedFor(port *smp.Port, now *Tables) *Tables {
 	return p.pool.share(&was)
 }
 
-// undoHazards returns the hazard of overwriting SL2VL tables that no run of ours
-// can have left. In the order of writing, such a run leaves the saved tables, then
-// a stretch with the one mapping of its config, and then the saved tables again.
+// undoHazards returns a hazard if the SL2VL tables cannot be the result of a run of
+// Apply. In the order of writing, such a run leaves the saved tables, then a stretch
+// with the one mapping of its config, and then the saved tables again.
 func (s portKind) undoHazards() []Finding {
 	if s.class != External || len(s.from.SL2VL) <= 1 {
 		return nil

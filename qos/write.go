@@ -35,7 +35,8 @@ func (w *writer) run() error {
 		order := j.order(w.plan.Protected)
 		at := slices.Index(order, SL2VL)
 		j.later = order[at:]
-		// Without a limit, new tables could let the high one shut out the low one.
+		// While there is no limit, a new high table could shut out the low one, so the
+		// limit goes first.
 		if j.From.HighLimit == NoLimit {
 			return w.write(j, slices.Concat([]Parts{HighLimit}, order[:at]))
 		}

@@ -113,9 +113,9 @@ func (w *writer) fillSwitch() error {
 	return nil
 }
 
-// tolerates reports whether a port may be given m for all its inputs. One that
-// has it already may. So may one whose SL2VL is about to be written, by j, if
-// until then the protected SLs are on their right VLs.
+// tolerates reports whether a port may be given m for all its inputs. It may if it has
+// m already. It also may if job j is about to write its SL2VL tables, and m puts the
+// protected SLs on the same VLs as j will.
 func (w *writer) tolerates(p *smp.Port, j *job, m Mapping) bool {
 	if j != nil {
 		for _, want := range j.To.SL2VL {

@@ -36,7 +36,7 @@ func run(ctx context.Context) error {
 		}
 		for _, change := range update.Changes {
 			fmt.Println(change)
-			if change.Kind != smp.LinkUp { // only while the link is up can a plan see what is behind it
+			if change.Kind != smp.LinkUp { // a plan can see what is behind a link only while the link is up
 				continue
 			}
 			id := change.Port.ID()
@@ -61,7 +61,8 @@ func disable(ctx context.Context, client *ibmad.Client, subnet *smp.Subnet, port
 	return plan.Apply(ctx, client) // refuses to cut off a switch, the subnet manager or us
 }
 
-// flap plays a bad cable. It takes the link down if the watch saw it up, and up if not.
+// flap simulates a bad cable. It takes the link down if the watch saw it up, and up if
+// not.
 func flap(fabric *sim.Subnet, port *smp.Port, seen *smp.Subnet) {
 	if seen.PortByID(port.ID()).Peer != nil {
 		fabric.Disconnect(port)

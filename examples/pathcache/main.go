@@ -27,7 +27,7 @@ func run(ctx context.Context) error {
 	// One host writes the dump. OpenSM's dump_pr plug-in writes the same file.
 	subnet, err := smp.Discover(ctx, client)
 	if err != nil {
-		return err // a dump of a part of the subnet would pass for all of it
+		return err // a dump of a part of the subnet would be mistaken for all of it
 	}
 	var dump bytes.Buffer
 	if err := sa.WritePathDump(ctx, client, subnet, &dump, nil); err != nil {

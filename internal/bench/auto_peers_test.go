@@ -99,7 +99,8 @@ func (a arena) peerQuality(b *testing.B, engine string) (quality, bool) {
 	}))
 }
 
-// score has our measures over the best peer's, and the lower bound over that peer's busiest link.
+// score has our measures divided by the best peer's, and the lower bound divided by
+// that peer's busiest link.
 type score struct {
 	quality
 	Bound float64

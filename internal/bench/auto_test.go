@@ -21,8 +21,8 @@ var firstSeed = flag.Uint64("seed", 13000, "the first seed of BenchmarkAutoOnTre
 
 var treePeers = []string{"ftree", "dfsssp", "nue"}
 
-// BenchmarkAutoOnTrees sets the balance of auto beside that of OpenSM's engines, on five
-// generated subnets of each kind. It ends with a table.
+// BenchmarkAutoOnTrees compares the balance of auto with that of OpenSM's engines, on
+// five generated subnets of each kind. It ends with a table.
 func BenchmarkAutoOnTrees(b *testing.B) {
 	kinds, scores := shapes.Trees(), map[string][]score{}
 	for i := range uint64(5 * len(kinds)) {
@@ -58,7 +58,7 @@ func BenchmarkAutoOnPublished(b *testing.B) {
 }
 
 // routable reads a topology, and has OpenSM give it LIDs if it has none. It skips a
-// subnet that leaves a routing nothing to balance.
+// subnet in which there is nothing to balance.
 func routable(b *testing.B, path string) *smp.Subnet {
 	b.Helper()
 	file, err := os.Open(path)
@@ -96,7 +96,7 @@ func BenchmarkAutoOnOtherShapes(b *testing.B) {
 	}
 }
 
-// BenchmarkAutoSpeed sets auto beside the routing step alone of OpenSM's engines.
+// BenchmarkAutoSpeed times auto beside the routing step alone of OpenSM's engines.
 func BenchmarkAutoSpeed(b *testing.B) {
 	for _, c := range []struct {
 		name, peer string
@@ -135,8 +135,9 @@ func BenchmarkAutoLargest(b *testing.B) {
 	}
 }
 
-// BenchmarkAutoKeep takes out a cable or a switch. It reports the entries that
-// moved over those whose paths broke, and the busiest link over a fresh routing's.
+// BenchmarkAutoKeep takes out a cable or a switch. It reports two ratios: the entries
+// that moved to those whose paths broke, and the busiest link to that of a fresh
+// routing.
 func BenchmarkAutoKeep(b *testing.B) {
 	for name, subnet := range map[string]*smp.Subnet{
 		"three-levels": sim.Worn(sim.FatTree(1024, 16), 110, 0.01), "two-levels": sim.Worn(sim.FatTree(648, 36), 111, 0.01),

@@ -34,7 +34,7 @@ func timed(job func()) time.Duration {
 func timesSideBySide(b *testing.B, ours func() time.Duration, peers map[string]func() time.Duration) {
 	b.Helper()
 	times := map[string][]time.Duration{}
-	ours() // builds the example, and warms the caches
+	ours() // builds the command, and warms the caches
 	for b.Loop() {
 		times["ibkit"] = append(times["ibkit"], ours())
 		for name, job := range peers {

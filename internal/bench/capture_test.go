@@ -62,7 +62,8 @@ func BenchmarkRecording(b *testing.B) {
 		b.Run(way, func(b *testing.B) {
 			var socket string
 			if way == "simulate" {
-				socket = testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(), testutil.WriteTopology(b, topology)).Socket
+				socket = testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(),
+					testutil.WriteTopology(b, topology)).Socket
 			} else {
 				direct := testutil.StartIBSim(b, topology)
 				direct.StartOpenSM(b)
@@ -91,7 +92,9 @@ func BenchmarkMaddump(b *testing.B) {
 			b.Fatal(cmd, cmd.ProcessState)
 		}
 	}
-	for _, form := range []struct{ name, ours, theirs string }{{"brief", "--brief", "-n"}, {"fields", "--brief=false", "-nOinfiniband"}} {
+	for _, form := range []struct{ name, ours, theirs string }{
+		{"brief", "--brief", "-n"}, {"fields", "--brief=false", "-nOinfiniband"},
+	} {
 		b.Run(form.name, func(b *testing.B) {
 			sideBySide(b, func() { run(b, testutil.Example(b, "maddump", form.ours, path)) },
 				map[string]func(){"tshark": func() { run(b, exec.Command(tshark, form.theirs, "-r", path)) }})

@@ -15,8 +15,8 @@ import (
 	"github.com/ibkit/ibkit/sim"
 )
 
-// BenchmarkHealth sets the health example, with no wait between its readings, beside
-// five C tools in a row, on 2,048 hosts that OpenSM has set up. On our simulator it also
+// BenchmarkHealth times "ibkit health", with no wait between its readings, beside five
+// C tools in a row, on 2,048 hosts that OpenSM has set up. On our simulator it also
 // reads each device's firmware, sensors and modules, which ibsim and those tools lack.
 func BenchmarkHealth(b *testing.B) {
 	subnet := sim.FatTree(2048, 64)
@@ -64,7 +64,7 @@ func BenchmarkHealthScale(b *testing.B) {
 		}
 	}
 	b.Run("sim", func(b *testing.B) {
-		defer debug.SetGCPercent(debug.SetGCPercent(50)) // as the example does
+		defer debug.SetGCPercent(debug.SetGCPercent(50)) // as "ibkit health" does
 		peak := watchMemory()
 		for b.Loop() {
 			b.StopTimer()

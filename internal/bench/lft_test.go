@@ -48,7 +48,7 @@ func openSMRoutingTime(b *testing.B, log string) time.Duration {
 	return stamp("Setting SwitchInfo").Sub(start)
 }
 
-// BenchmarkLFTCompute sets Route beside OpenSM's routing step alone.
+// BenchmarkLFTCompute times Route beside OpenSM's routing step alone.
 func BenchmarkLFTCompute(b *testing.B) {
 	for _, size := range []struct{ hosts, radix, lmc int }{{8192, 64, 0}, {4096, 64, 1}} {
 		b.Run(fmt.Sprintf("hosts=%d/lmc=%d", size.hosts, size.lmc), func(b *testing.B) {
@@ -89,8 +89,8 @@ func lftTimed(b *testing.B, cmd *exec.Cmd) (stdout string, megabytes float64) {
 	return result.Stdout, kilobytes * 1024 / 1e6
 }
 
-// BenchmarkLFTCheck sets the route example beside ibdmchk, as whole processes on
-// the same two files from OpenSM.
+// BenchmarkLFTCheck times "ibkit route check" beside ibdmchk, as whole processes on the
+// same two files from OpenSM.
 func BenchmarkLFTCheck(b *testing.B) {
 	for _, size := range []struct {
 		hosts int
@@ -108,7 +108,8 @@ func BenchmarkLFTCheck(b *testing.B) {
 			sideBySide(b, job("ibkit", func() *exec.Cmd {
 				return testutil.Example(b, "route", append([]string{"check", subnet, tables}, size.flags...)...)
 			}), map[string]func(){"ibdmchk": job("ibdmchk", func() *exec.Cmd {
-				return exec.Command(ibdmchk, append([]string{"-s", subnet, "-f", tables, "-m", filepath.Join(sm.Dir, "opensm.mcfdbs")}, size.flags...)...)
+				args := []string{"-s", subnet, "-f", tables, "-m", filepath.Join(sm.Dir, "opensm.mcfdbs")}
+				return exec.Command(ibdmchk, append(args, size.flags...)...)
 			})})
 			verdict := "-E- credit loops in routing"
 			if strings.Contains(outputs["ibkit"], "credit loops: 0\n") {
@@ -124,7 +125,7 @@ func BenchmarkLFTCheck(b *testing.B) {
 	}
 }
 
-// BenchmarkLFTRead sets "route read" beside dump_fts. Both discover first.
+// BenchmarkLFTRead times "ibkit route read" beside dump_fts. Both discover first.
 func BenchmarkLFTRead(b *testing.B) {
 	fabric := testutil.StartIBSim(b, sim.FatTree(2048, 64))
 	fabric.StartOpenSM(b).Stop(b)
@@ -205,7 +206,8 @@ func BenchmarkLFTApply(b *testing.B) {
 				if err != nil {
 					b.Fatal(err)
 				}
-				if report, err := plan.Apply(b.Context(), client, lft.WithAllow(lft.HazardSubnetManager)); err != nil || len(report.Written) == 0 {
+				if report, err := plan.Apply(b.Context(), client, lft.WithAllow(lft.HazardSubnetManager)); err != nil ||
+					len(report.Written) == 0 {
 					b.Fatal(err)
 				}
 				wanted = plan.Old

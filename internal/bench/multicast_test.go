@@ -8,8 +8,8 @@ import (
 	"github.com/ibkit/ibkit/sim"
 )
 
-// BenchmarkMulticastRead sets "route read --multicast" beside dump_fts -M, with every
-// host in a group. Both discover first.
+// BenchmarkMulticastRead times "ibkit route read --multicast" beside dump_fts -M, with
+// every host in a group. Both discover first.
 func BenchmarkMulticastRead(b *testing.B) {
 	fabric := testutil.StartIBSim(b, sim.FatTree(2048, 64))
 	sm := fabric.StartOpenSM(b)

@@ -57,7 +57,8 @@ func BenchmarkPathDump(b *testing.B) {
 	subnet := sim.FatTree(1024, 64)
 	client := ibmad.NewClient(sim.New(subnet).Attach())
 	defer client.Close()
-	sideBySide(b, func() { must(b, sa.WritePathDump(b.Context(), client, subnet, io.Discard, nil)) }, map[string]func(){"queries": func() {
+	write := func() { must(b, sa.WritePathDump(b.Context(), client, subnet, io.Discard, nil)) }
+	sideBySide(b, write, map[string]func(){"queries": func() {
 		for port := range subnet.EndPorts() {
 			_, err := sa.GetTable(b.Context(), client, &sa.PathRecord{SLID: port.LID(), NumbPath: 1})
 			must(b, err)

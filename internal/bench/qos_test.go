@@ -71,9 +71,9 @@ func BenchmarkQoSPlan(b *testing.B) {
 	}
 }
 
-// BenchmarkQoSApply sets reading, planning and applying against the time that -Q
-// adds to OpenSM's sweep, for 648 hosts behind the relay. The command's time
-// includes discovery and asking the SA.
+// BenchmarkQoSApply compares reading, planning and applying with the time that -Q adds
+// to OpenSM's sweep, for 648 hosts behind the relay. The command's time includes
+// discovery and asking the SA.
 func BenchmarkQoSApply(b *testing.B) {
 	var added, library, command time.Duration
 	var theirSets, ourSets, ourMADs int
@@ -103,7 +103,8 @@ func BenchmarkQoSApply(b *testing.B) {
 
 		relay, _, _ = sweep("")
 		start = time.Now()
-		if result := relay.RunExample(b, "qos", "--write", "--save", filepath.Join(b.TempDir(), "before.json"), conf); result.Exit != 0 {
+		saved := filepath.Join(b.TempDir(), "before.json")
+		if result := relay.RunExample(b, "qos", "--write", "--save", saved, conf); result.Exit != 0 {
 			b.Fatal(result.Stderr)
 		}
 		command += time.Since(start)
@@ -179,7 +180,8 @@ func BenchmarkQoSPolicy(b *testing.B) {
 			for b.Loop() {
 				policy, err := qos.ReadPolicy(strings.NewReader(text))
 				must(b, err)
-				if forecast, err := qos.CheckPolicy(policy, subnet, qos.WithConfig(qos.NewConfig(qos.Defaults()))); err != nil || !forecast.OK() {
+				if forecast, err := qos.CheckPolicy(policy, subnet, qos.WithConfig(qos.NewConfig(qos.Defaults()))); err != nil ||
+					!forecast.OK() {
 					b.Fatal(forecast, err)
 				}
 			}

@@ -25,7 +25,9 @@ func BenchmarkDecode(b *testing.B) {
 	program := libibmad.Build(b, "time")
 	data := make([]byte, 64)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
-	for name, value := range map[string]encoding.BinaryUnmarshaler{"PortInfo": new(smp.PortInfo), "PortCounters": new(pma.PortCounters)} {
+	for name, value := range map[string]encoding.BinaryUnmarshaler{
+		"PortInfo": new(smp.PortInfo), "PortCounters": new(pma.PortCounters),
+	} {
 		b.Run(name, func(b *testing.B) {
 			var ours, theirs []float64
 			for b.Loop() {
@@ -120,7 +122,7 @@ func BenchmarkSA(b *testing.B) {
 	})
 }
 
-// BenchmarkQuery runs the example beside the tools that it stands in for, on ibsim.
+// BenchmarkQuery runs "ibkit query" beside the tools that it stands in for, on ibsim.
 func BenchmarkQuery(b *testing.B) {
 	fabric := testutil.StartIBSim(b, sim.FatTree(16, 8))
 	fabric.StartOpenSM(b)

@@ -11,7 +11,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// BenchmarkSimulate times examples/simulate beside ibsim, on a fat tree of 2,048 hosts.
+// BenchmarkSimulate times "ibkit simulate" beside ibsim, on a fat tree of 2,048 hosts.
 func BenchmarkSimulate(b *testing.B) {
 	file := testutil.WriteTopology(b, sim.FatTree(2048, 64))
 	b.Run("discover", func(b *testing.B) {
@@ -37,7 +37,8 @@ func BenchmarkSimulate(b *testing.B) {
 	})
 }
 
-// BenchmarkSimulateLoad times examples/simulate from its start until it serves 41,000 hosts.
+// BenchmarkSimulateLoad times "ibkit simulate" from its start until it serves 41,000
+// hosts.
 func BenchmarkSimulateLoad(b *testing.B) {
 	file := testutil.WriteTopology(b, sim.FatTree(41000, 64))
 	for name, args := range map[string][]string{"waiting": {file}, "sm": {"--sm", file}} {

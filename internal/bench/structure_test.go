@@ -58,7 +58,8 @@ func BenchmarkStructure(b *testing.B) {
 	}{
 		{"hosts-rails-levels-cables", func() error {
 			hosts, _ := subnet.GroupByHost()
-			if len(hosts) != 41000 || len(subnet.Rails()) != 1 || len(subnet.Levels().Switches) != 3 || len(slices.Collect(subnet.Cables())) != len(cables) {
+			if len(hosts) != 41000 || len(subnet.Rails()) != 1 || len(subnet.Levels().Switches) != 3 ||
+				len(slices.Collect(subnet.Cables())) != len(cables) {
 				return fmt.Errorf("another structure, with %d hosts", len(hosts))
 			}
 			return nil

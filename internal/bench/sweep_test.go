@@ -9,9 +9,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// BenchmarkSweep times the examples discover and queryerrors, as whole processes,
-// beside ibnetdiscover and ibqueryerrors on a fat tree of 2,048 hosts: on our
-// simulator with slow devices, and on ibsim with and without the relay.
+// BenchmarkSweep times "ibkit discover" and "ibkit queryerrors", as whole processes,
+// beside ibnetdiscover and ibqueryerrors on a fat tree of 2,048 hosts: on our simulator
+// with slow devices, and on ibsim with and without the relay.
 func BenchmarkSweep(b *testing.B) { sweepBeside(b, sim.FatTree(2048, 64)) }
 
 // BenchmarkShapes does the same on subnets of other sizes and shapes.
@@ -64,7 +64,7 @@ func sweepOn(b *testing.B, fabric testutil.Fabric, relay *testutil.Relay) {
 			if relay == nil {
 				return
 			}
-			relay.Traffic() // forgets the peers'
+			relay.Traffic() // discards the peers' traffic
 			ours()
 			traffic := relay.Traffic()
 			b.ReportMetric(float64(traffic.MADs), "MADs")

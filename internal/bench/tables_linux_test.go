@@ -147,8 +147,8 @@ func BenchmarkTablesRead(b *testing.B) {
 	}
 }
 
-// BenchmarkPreload takes one port's paths from the 400 MB dump of 4,000 ports,
-// through the library and through the example.
+// BenchmarkPreload takes one port's paths from the 400 MB dump of 4,000 ports, through
+// the library and through "ibkit paths".
 func BenchmarkPreload(b *testing.B) {
 	const ports, ours = 4000, ibmad.GUID(0x0002c90300000000 + 77)
 	for _, c := range []struct {

@@ -61,7 +61,8 @@ func watchChanges(b *testing.B, hosts int, hang bool) {
 	if hang {
 		host := leaf.Port(1).Peer
 		fabric.Kill(host.Node)
-		fabric.Raise(fabric.Topology().Origin, smp.Notice{Trap: smp.TrapPortDown, GID: ibmad.NewGID(ibmad.DefaultSubnetPrefix, host.GUID)})
+		gid := ibmad.NewGID(ibmad.DefaultSubnetPrefix, host.GUID)
+		fabric.Raise(fabric.Topology().Origin, smp.Notice{Trap: smp.TrapPortDown, GID: gid})
 	}
 	var (
 		times []time.Duration

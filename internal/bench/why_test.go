@@ -23,7 +23,8 @@ func BenchmarkWhy(b *testing.B) {
 			server := testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(), testutil.WriteTopology(b, model))
 			var sent ibmad.Stats
 			client := server.Client(b)
-			sideBySide(b, func() { succeeded(b, server.RunExample(b, "why", from, to, "--wait", "0")) }, map[string]func(){"library": func() {
+			command := func() { succeeded(b, server.RunExample(b, "why", from, to, "--wait", "0")) }
+			sideBySide(b, command, map[string]func(){"library": func() {
 				before := client.Stats()
 				report, err := health.CheckPath(b.Context(), client, from, to, health.WithWait(0))
 				if must(b, err); !report.OK() {
@@ -39,12 +40,14 @@ func BenchmarkWhy(b *testing.B) {
 // BenchmarkJob checks a job on 64 hosts that are spread over 4,096, with slow devices and no
 // wait, beside the C tools that give the same facts.
 func BenchmarkJob(b *testing.B) {
-	server := testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(), testutil.WriteTopology(b, sim.FatTree(4096, 32)))
+	server := testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(),
+		testutil.WriteTopology(b, sim.FatTree(4096, 32)))
 	var hosts []string
 	for i := range 64 {
 		hosts = append(hosts, fmt.Sprintf("host-%03d", 1+i*61))
 	}
-	sideBySide(b, func() { succeeded(b, server.RunExample(b, "job", strings.Join(hosts, ","), "--wait", "0")) }, map[string]func(){"tools": func() {
+	command := func() { succeeded(b, server.RunExample(b, "job", strings.Join(hosts, ","), "--wait", "0")) }
+	sideBySide(b, command, map[string]func(){"tools": func() {
 		for _, tool := range []string{"ibnetdiscover", "dump_fts", "ibqueryerrors", "ibqueryerrors"} {
 			succeeded(b, server.RunTool(b, tool))
 		}

@@ -151,7 +151,8 @@ func (c *chip) makeAggregationNode() *smp.Node {
 	return n
 }
 
-// assignLIDs hands out the LIDs in no useful order, as a subnet manager does over the years.
+// assignLIDs hands out the LIDs in random order, as a subnet manager does over the
+// years.
 func (p *plan) assignLIDs(nodes []*smp.Node, manager *smp.Port) {
 	ends := slices.Collect(smp.NewSubnet(nodes).EndPorts())
 	require(len(ends) <= int(ibmad.MaxUnicastLID), "%v needs %d LIDs", p.Spec, len(ends))

@@ -59,8 +59,8 @@ func (p *plan) addPods(size podSize, count int) (spines [][]*chip) {
 	return spines
 }
 
-// addCores puts a level above groups of switches. It takes each group's switches
-// so many at a time. The nth lot of every group shares the nth lot of cores.
+// addCores puts a level above groups of switches. It divides each group into sets of
+// shared switches. The nth set of every group is cabled to the nth set of cores.
 func (p *plan) addCores(groups [][]*chip, shared, uplinks int) (cores []*chip) {
 	parallel := 1
 	if uplinks >= 4 && uplinks%2 == 0 && 2*shared*len(groups) <= uplinks { // else the cores would be half empty
