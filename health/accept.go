@@ -53,7 +53,8 @@ func ReadAccepted(r io.Reader) ([]AcceptedFinding, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A prompt may stand above the report, and messages of the standard error around it.
+	// The file may have a shell prompt above the report, and messages from the standard
+	// error around it.
 	start := regexp.MustCompile(`(?m)^\s*\{`).FindStringIndex(text)
 	if start == nil || strings.HasPrefix(text, lines.SnapshotMark) {
 		return nil, s.ErrorAt(0, "%w: it is no report of ibkit health --json", lines.ErrWrongKind)
@@ -69,7 +70,8 @@ func ReadAccepted(r io.Reader) ([]AcceptedFinding, error) {
 	return accepted, nil
 }
 
-// decodeAccepted takes one finding at a time, so that memory goes only to those that count.
+// decodeAccepted reads one finding at a time, so that only the errors and warnings take
+// memory.
 func decodeAccepted(decoder *json.Decoder) (accepted []AcceptedFinding, _ error) {
 	if _, err := decoder.Token(); err != nil {
 		return nil, err
@@ -86,7 +88,8 @@ func decodeAccepted(decoder *json.Decoder) (accepted []AcceptedFinding, _ error)
 		}
 	}
 	_, err := decoder.Token()
-	return nil, cmp.Or(err, fmt.Errorf(`%w: it has no "findings", as a report of ibkit health --json has`, lines.ErrWrongKind))
+	return nil, cmp.Or(err,
+		fmt.Errorf(`%w: it has no "findings", as a report of ibkit health --json has`, lines.ErrWrongKind))
 }
 
 func decodeFindings(decoder *json.Decoder) (accepted []AcceptedFinding, _ error) {

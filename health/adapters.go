@@ -14,10 +14,10 @@ import (
 
 // missingAdapters makes one finding of the hosts that lack the same rails.
 func missingAdapters(f *Facts) (found []Finding, _ error) {
-	holes := f.holePorts()
+	unread := f.unreadPorts()
 	gaps := slices.DeleteFunc(f.Subnet.HostGaps(), func(gap smp.HostGap) bool {
 		// An adapter that does not answer has a finding of its own.
-		return !slices.ContainsFunc(gap.Missing, func(m smp.MissingPort) bool { return !holes[m.LeafPort] })
+		return !slices.ContainsFunc(gap.Missing, func(m smp.MissingPort) bool { return !unread[m.LeafPort] })
 	})
 	for _, group := range lists.Group(gaps, func(gap smp.HostGap) string {
 		return fmt.Sprint(gap.Likely, gap.Usual, lists.Map(gap.Missing, func(m smp.MissingPort) [2]int {

@@ -37,9 +37,9 @@ func balance(f *Facts) ([]Finding, error) {
 	}}, nil
 }
 
-// reachableLoad returns the paths on the busiest link under a good routing, and says
-// what that is. To route the largest subnets takes longer than all other checks, so there
-// it takes the lower bound, which on a tree is close.
+// reachableLoad returns the paths on the busiest link under a good routing, and words
+// for that routing. Routing the largest subnets takes longer than all other checks
+// together, so for those it takes the lower bound, which on a tree is close.
 func reachableLoad(subnet *smp.Subnet, least int64) (paths int64, comparison string, _ error) {
 	const maxEntries = 20_000_000 // in all tables: about 14,000 hosts
 	if len(slices.Collect(subnet.Switches()))*int(subnet.MaxLID()) > maxEntries {

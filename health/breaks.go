@@ -9,26 +9,28 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// behind is what some ports that lead nowhere have in common.
+// behind identifies the cause that some ports with no peer have in common. One field is
+// set.
 type behind struct {
 	node  ibmad.GUID    // as the SA remembers it
 	cable [2]ibmad.GUID // between two nodes that are both there
-	host  *smp.Port     // on this port
-	slot  slot          // a switch that nobody knows
+	host  *smp.Port     // the host on this port
+	slot  slot          // a switch that the SA does not remember
 }
 
-// slot tells apart the switches that are missing from a tree. All neighbours of one
-// are on even levels or all on odd ones, and each has its cables in the same order.
+// slot tells apart the switches that are missing from a tree. The neighbors of a
+// missing switch are all on even levels or all on odd ones, and each neighbor has its
+// cables in the same order.
 type slot struct {
 	side, nth int
 	pod       *smp.Node // for a leaf: the first switch of its pod
 }
 
-// fabricBreak is ports that lead nowhere for one cause.
+// fabricBreak is the ports that have no peer because of one fault.
 type fabricBreak struct {
 	ports   []*smp.Port
-	node    *smp.Node // that is behind them, if the SA knows
-	isCable bool      // they are its ends
+	node    *smp.Node // the node behind the ports, if the SA knows it
+	isCable bool      // the ports are the ends of one cable
 }
 
 // breaks divides ports without a peer by the node or cable that has failed. Where the
@@ -93,7 +95,7 @@ func cableBetween(a, b *smp.Node) behind {
 type cablingPattern struct {
 	smp.Levels
 	cables map[*smp.Node]map[*smp.Node]int // from each switch to each other
-	pods   map[*smp.Node]*smp.Node         // the first of the switches that the two lowest levels join each to
+	pods   map[*smp.Node]*smp.Node         // the first switch of each switch's pod
 }
 
 func newCablingPattern(subnet *smp.Subnet) cablingPattern {
@@ -156,8 +158,9 @@ func (c cablingPattern) parallel(sw *smp.Node) int {
 	return most
 }
 
-// leadsToHost goes by the same port of the other switches on a port's level. Those
-// among broken, which is sorted, count as cables of one switch.
+// leadsToHost guesses whether a port leads to a host, from the same port of the other
+// switches on its level. A port that is in broken, which is sorted, counts as a cable
+// to a switch.
 func (c cablingPattern) leadsToHost(p *smp.Port, broken []*smp.Port) bool {
 	level, votes := c.Of(p.Node), 0
 	if level < 0 {

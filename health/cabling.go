@@ -16,9 +16,9 @@ func cabling(f *Facts) (found []Finding, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	holes, hidden := f.holePorts(), 0
+	unread, hidden := f.unreadPorts(), 0
 	for _, fault := range review.Faults {
-		if fault.Kind == dump.CableMissing && len(holes) > 0 && (fault.Port == nil || holes[fault.Port]) {
+		if fault.Kind == dump.CableMissing && len(unread) > 0 && (fault.Port == nil || unread[fault.Port]) {
 			hidden++
 			continue
 		}

@@ -67,7 +67,8 @@ func TestOneFindingForEachCause(t *testing.T) {
 		{"two spines", kill("spine-02", "spine-04"), "unanswered 16, unanswered 16"},
 		{"a spine, a leaf and a host", kill("spine-02", "leaf-03", "host-060 mlx5_0"), "unanswered 1, unanswered 14, unanswered 6"},
 		{"a lost cable", func(f *fabric) { f.unplug(f.Node("leaf-03").Port(11)) }, "unreachable 2"},
-		{"two lost cables", func(f *fabric) { f.unplug(f.Node("leaf-03").Port(11), f.Node("leaf-05").Port(16)) }, "unreachable 2, unreachable 2"},
+		{"two lost cables", func(f *fabric) { f.unplug(f.Node("leaf-03").Port(11), f.Node("leaf-05").Port(16)) },
+			"unreachable 2, unreachable 2"},
 		{"a spine that is gone", func(f *fabric) { f.unplug(slices.Collect(f.Node("spine-03").Ports())[1:17]...) }, "unreachable 16"},
 		{"a switch that keeps its table to itself", func(f *fabric) {
 			f.drop(func(r sim.Request) bool {
@@ -105,7 +106,8 @@ func TestALostCableOfThePlanIsOneFinding(t *testing.T) {
 		}
 		f := start(t, tree())
 		f.unplug(f.Node("leaf-03").Port(11))
-		if report := f.judge(health.WithPlan(plan)); reach(report) != "unreachable 2" || !strings.Contains(report.Findings[0].Message, "missing") {
+		if report := f.judge(health.WithPlan(plan)); reach(report) != "unreachable 2" ||
+			!strings.Contains(report.Findings[0].Message, "missing") {
 			t.Error(report)
 		}
 	})
@@ -155,7 +157,9 @@ func TestFaultsAgainstFilesInRandomMixes(t *testing.T) {
 			return "error cabling"
 		},
 	}
-	for _, name := range []string{"dead host", "dead leaf", "slow link", "inactive link", "flapping", "no LID", "not in the default partition"} {
+	for _, name := range []string{
+		"dead host", "dead leaf", "slow link", "inactive link", "flapping", "no LID", "not in the default partition",
+	} {
 		harms[name] = faults[name]
 	}
 	names := slices.Sorted(maps.Keys(harms))

@@ -66,13 +66,15 @@ func (f *Facts) checkEarlier() error {
 // changes is how a subnet differs from what it was.
 type changes struct {
 	*Facts
-	list  map[dump.ChangeKind][]dump.Change
-	holes map[*smp.Port]bool
-	since string // as in "since 2026-03-01 04:00 UTC"
+	list   map[dump.ChangeKind][]dump.Change
+	unread map[*smp.Port]bool
+	since  string // as in "since 2026-03-01 04:00 UTC"
 }
 
 func newChanges(f *Facts) *changes {
-	c := &changes{Facts: f, list: map[dump.ChangeKind][]dump.Change{}, holes: f.holePorts(), since: "since the earlier file"}
+	c := &changes{
+		Facts: f, list: map[dump.ChangeKind][]dump.Change{}, unread: f.unreadPorts(), since: "since the earlier file",
+	}
 	for _, change := range dump.Diff(f.Earlier.Subnet, f.Subnet) {
 		c.list[change.Kind] = append(c.list[change.Kind], change)
 	}
@@ -84,7 +86,7 @@ func newChanges(f *Facts) *changes {
 
 const timeFormat = "2006-01-02 15:04 MST"
 
-// samePort returns a subnet's port for one of another time, or nil.
+// samePort returns a subnet's port for a port of an earlier or later discovery, or nil.
 func samePort(subnet *smp.Subnet, p *smp.Port) *smp.Port {
 	own, _ := subnet.Own(p)
 	return own
@@ -108,7 +110,8 @@ func (c *changes) recabled(found []Finding) []Finding {
 	return slices.Concat(mergeAtCables(found, moved), c.swappedModules(), c.added())
 }
 
-// mergeAtCables adds each of more to the error or warning that its cable has, or else to the list.
+// mergeAtCables merges each finding in more into the error or warning that its cable
+// already has. If there is none, it appends the finding.
 func mergeAtCables(found, more []Finding) []Finding {
 	at := map[*smp.Port]int{}
 	for i, f := range found {

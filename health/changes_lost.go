@@ -13,7 +13,7 @@ import (
 
 func isSwitch(n *smp.Node) bool { return n.Type == smp.Switch }
 
-// lostNodes returns the lost nodes that are of a sort.
+// lostNodes returns the lost nodes that fit accepts.
 func (c *changes) lostNodes(fit func(*smp.Node) bool) (nodes []*smp.Node) {
 	for _, change := range c.list[dump.NodeLost] {
 		if fit(change.Node) {
@@ -38,7 +38,7 @@ func (c *changes) portsToward(nodes ...*smp.Node) (ports []*smp.Port) {
 // areSilent reports whether ports have links to something that does not answer. That is
 // an error of its own.
 func (c *changes) areSilent(ports []*smp.Port) bool {
-	return slices.ContainsFunc(ports, func(p *smp.Port) bool { return c.holes[p] })
+	return slices.ContainsFunc(ports, func(p *smp.Port) bool { return c.unread[p] })
 }
 
 // lostNode returns the finding for a node, or for a host's adapters.
@@ -58,7 +58,8 @@ func (c *changes) lostNode(nodes []*smp.Node, what string) Finding {
 }
 
 // lostLinks adds a finding for each lost switch, with the adapters that went with it,
-// and for each other lost cable. They take the place of those that guessed at the same.
+// and for each other lost cable. They replace the findings that guessed at the same
+// losses from the cabling.
 func (c *changes) lostLinks(guessed []Finding) (found []Finding) {
 	for _, sw := range c.lostNodes(isSwitch) {
 		f := c.lostNode([]*smp.Node{sw}, "the switch has")
@@ -105,7 +106,7 @@ func (c *changes) lostLinks(guessed []Finding) (found []Finding) {
 }
 
 // lostAdapters adds a finding for each host that has lost adapters, unless their switch
-// went too. They take the place of those that guessed at the same.
+// went too. They replace the findings that guessed at the same losses from the cabling.
 func (c *changes) lostAdapters(guessed []Finding) (found []Finding) {
 	hostOf := func(n *smp.Node) string { return cmp.Or(n.HostName(), n.GUID.String()) }
 	hosts := map[string]bool{}

@@ -51,7 +51,8 @@ func TestSince(t *testing.T) {
 				f.Disconnect(f.Node("leaf-02").Port(9 + num))
 			}
 		}, "warning missing-link leaf-02", "8 adapters went with it"},
-		{"a lost spine", func(f *fabric, _ *smp.Node) { f.disconnectAll("spine-03") }, "warning missing-link spine-03", "the switch has been lost"},
+		{"a lost spine", func(f *fabric, _ *smp.Node) { f.disconnectAll("spine-03") },
+			"warning missing-link spine-03", "the switch has been lost"},
 		{"a dead leaf", func(f *fabric, leaf *smp.Node) { f.Kill(leaf) }, "error unanswered leaf-02", ""},
 		{"a dead host", func(f *fabric, leaf *smp.Node) { f.Kill(leaf.Port(2).Peer.Node) }, "error unanswered host-010 mlx5_0", ""},
 		{"two swapped cables", func(f *fabric, leaf *smp.Node) {
@@ -77,7 +78,8 @@ func TestSince(t *testing.T) {
 		{"errors", func(f *fabric, leaf *smp.Node) {
 			f.AddCounter(leaf.Port(9), pma.SymbolErrorCounter, 5000)
 		}, "warning counter leaf-02[9]", "SymbolErrorCounter +5000 in 24h0m1s"},
-		{"a few errors", func(f *fabric, leaf *smp.Node) { f.AddCounter(leaf.Port(9), pma.SymbolErrorCounter, 5) }, "", "SymbolErrorCounter +5 in 24h"},
+		{"a few errors", func(f *fabric, leaf *smp.Node) { f.AddCounter(leaf.Port(9), pma.SymbolErrorCounter, 5) }, "",
+			"SymbolErrorCounter +5 in 24h"},
 		{"a cleared counter", func(f *fabric, leaf *smp.Node) {
 			f.SetCounter(leaf.Port(9), pma.SymbolErrorCounter, 0)
 			f.SetCounter(leaf.Port(9), pma.LinkDownedCounter, 0)
@@ -123,7 +125,8 @@ func TestSinceATopologyFile(t *testing.T) {
 	host, _ := subnet.FindNode("host-020")
 	host.GUID, host.Port(1).GUID = 1, 2
 	report := health.Judge(&health.Facts{Subnet: smp.NewSubnet(subnet.Nodes), Earlier: before})
-	if len(report.Findings) != 2 || !strings.Contains(report.Findings[0].Message, "has its place at leaf-03[4]") || !strings.Contains(report.Findings[1].Message, "1 node is new") {
+	if len(report.Findings) != 2 || !strings.Contains(report.Findings[0].Message, "has its place at leaf-03[4]") ||
+		!strings.Contains(report.Findings[1].Message, "1 node is new") {
 		t.Error(report)
 	}
 }
@@ -160,7 +163,8 @@ func TestAnInterruptedWait(t *testing.T) {
 			if early == nil && facts == nil && errors.Is(err, context.DeadlineExceeded) {
 				return
 			}
-			if report := health.Judge(facts); early == nil || err != nil || len(report.Unread) > 0 || !strings.Contains(report.String(), "SymbolErrorCounter +1200 in 10m0s") {
+			if report := health.Judge(facts); early == nil || err != nil || len(report.Unread) > 0 ||
+				!strings.Contains(report.String(), "SymbolErrorCounter +1200 in 10m0s") {
 				t.Error(err, report)
 			}
 		})

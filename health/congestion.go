@@ -54,7 +54,8 @@ func (q *inquiry) congestion() []Finding {
 	stalled := slices.SortedFunc(maps.Keys(waitsFor), func(a, b *smp.Port) int {
 		return cmp.Or(compareStalls(q.traffic[b].stall, q.traffic[a].stall), comparePorts(a, b))
 	})
-	return lists.Map(lists.Group(stalled, func(p *smp.Port) *smp.Port { return waitsFor[p] }), func(tree []*smp.Port) Finding {
+	trees := lists.Group(stalled, func(p *smp.Port) *smp.Port { return waitsFor[p] })
+	return lists.Map(trees, func(tree []*smp.Port) Finding {
 		root := waitsFor[tree[0]]
 		return q.congestionAt(root, tree[0], without(tree, root))
 	})
@@ -106,7 +107,9 @@ func (q *inquiry) heldUpBy(out *smp.Port) *smp.Port {
 	}
 	switch {
 	case len(stalled) > 0:
-		return slices.MaxFunc(stalled, func(a, b *smp.Port) int { return compareStalls(q.traffic[a].stall, q.traffic[b].stall) })
+		return slices.MaxFunc(stalled, func(a, b *smp.Port) int {
+			return compareStalls(q.traffic[a].stall, q.traffic[b].stall)
+		})
 	case len(full) > 0:
 		return slices.MaxFunc(full, func(a, b *smp.Port) int { return cmp.Compare(q.load(a), q.load(b)) })
 	}
@@ -128,7 +131,8 @@ func (q *inquiry) congestionAt(root, worst *smp.Port, behind []*smp.Port) Findin
 	f := Finding{Port: root, Others: behind, Figures: Figures{"links_behind": float64(len(behind))}}
 	switch {
 	case !isStalled(stall):
-		f.Message = fmt.Sprintf("the link to %v is full, at %.0f of %g Gb/s", root.Peer.Node, q.traffic[root].gbps, root.Link().Gbps())
+		f.Message = fmt.Sprintf("the link to %v is full, at %.0f of %g Gb/s",
+			root.Peer.Node, q.traffic[root].gbps, root.Link().Gbps())
 		f.Advice = "more traffic goes this way than the link carries: check the routing, and how the job places its ranks"
 		f.Figures["gbps"], stall = math.Round(q.traffic[root].gbps), q.traffic[worst].stall
 	case root.Peer.IsEndPort():
@@ -136,7 +140,8 @@ func (q *inquiry) congestionAt(root, worst *smp.Port, behind []*smp.Port) Findin
 		f.Message = fmt.Sprintf("the host takes data too slowly: %v waits to send to it %s", root, stallText(stall))
 		f.Advice = "on that host, check the PCIe link of the adapter, the memory bandwidth and the process that receives"
 	default:
-		f.Message = fmt.Sprintf("the port waits %s for %v, and none of the links that were read explains it", stallText(stall), root.Peer.Node)
+		f.Message = fmt.Sprintf("the port waits %s for %v, and none of the links that were read explains it",
+			stallText(stall), root.Peer.Node)
 		f.Advice = fmt.Sprintf("other traffic probably fills %v: read its other ports with ibkit queryerrors", root.Peer.Node)
 	}
 	if len(behind) > 0 {

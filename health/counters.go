@@ -52,10 +52,11 @@ func largest(c *pma.Counters, set pma.CounterSet) (most uint64) {
 	return most
 }
 
-// rankedFinding has a number by which it sorts among those of its severity, the highest first.
+// rankedFinding is a finding with the numbers by which it sorts among those of its
+// severity, the highest first.
 type rankedFinding struct {
 	Finding
-	rate  float64 // of what grows, for each second
+	rate  float64 // of the counters' growth, per second
 	count uint64
 }
 
@@ -79,7 +80,8 @@ func counters(f *Facts) (found []Finding, _ error) {
 	for _, c := range f.Counters {
 		worst, has := c.judgeTotals()
 		for _, p := range periods {
-			// At one severity, growth says more than old counts, and a long time more than a short one.
+			// At equal severity, prefer growth to old counts, and a long period to a short
+			// one.
 			finding, ok := p.judge(c.Port)
 			if ok && (finding.Severity > worst.Severity || finding.Severity == worst.Severity && worst.rate == 0) {
 				worst, has = finding, true

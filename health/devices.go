@@ -14,14 +14,14 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// Limits of our own, where a device tells none. See docs/health.md.
+// Our own limits, for devices that report none. See docs/health.md.
 const (
 	maxChipCelsius   = 105
 	maxModuleCelsius = 80
 	warmMargin       = 10 // degrees below a chip's limit
 )
 
-// devicePorts yields what the devices have told of each port that the subnet has.
+// devicePorts yields what the devices have reported of each port that the subnet has.
 func (f *Facts) devicePorts() iter.Seq2[*smp.Port, *mlx.Port] {
 	return func(yield func(*smp.Port, *mlx.Port) bool) {
 		for _, d := range f.Devices {
@@ -67,7 +67,9 @@ func light(f *Facts) (found []Finding, err error) {
 		}
 		alarms := slices.DeleteFunc(told.Module.Alarms(), func(a mlx.Alarm) bool { return a.Quantity == mlx.Temperature })
 		if len(alarms) > 0 {
-			found = append(found, Finding{Severity: Warning, Port: port, Message: listed(alarms), Advice: mendCable, Figures: alarmFigures(alarms)})
+			found = append(found, Finding{
+				Severity: Warning, Port: port, Message: listed(alarms), Advice: mendCable, Figures: alarmFigures(alarms),
+			})
 		}
 	}
 	return found, err
@@ -135,7 +137,8 @@ func temperatures(f *Facts) (found []Finding, err error) {
 		}
 		finding := Finding{
 			Severity: Warning, Node: node, Advice: advice,
-			Message: fmt.Sprintf("it is at %.0f °C, and its limit is %.0f", worst.Temperature, cmp.Or(worst.Limit, maxChipCelsius)),
+			Message: fmt.Sprintf("it is at %.0f °C, and its limit is %.0f",
+				worst.Temperature, cmp.Or(worst.Limit, maxChipCelsius)),
 			Figures: Figures{"celsius": worst.Temperature, "limit_celsius": cmp.Or(worst.Limit, maxChipCelsius)},
 		}
 		if excess(worst) >= 0 {
@@ -184,7 +187,8 @@ func firmware(f *Facts) (found []Finding, _ error) {
 		return nil, errors.New("no device's firmware is known")
 	}
 	for _, alike := range lists.Group(known, boardOf) {
-		newest := slices.MaxFunc(alike, func(a, b *mlx.Device) int { return a.Firmware.Version.Compare(b.Firmware.Version) }).Firmware
+		byVersion := func(a, b *mlx.Device) int { return a.Firmware.Version.Compare(b.Firmware.Version) }
+		newest := slices.MaxFunc(alike, byVersion).Firmware
 		advice := fmt.Sprintf("update to %v, which others with PSID %s have", newest.Version, newest.PSID)
 		for _, same := range lists.Group(alike, func(d *mlx.Device) mlx.Version { return d.Firmware.Version }) {
 			version := same[0].Firmware.Version
@@ -197,7 +201,8 @@ func firmware(f *Facts) (found []Finding, _ error) {
 			}
 			// One spare part with newer firmware must not give a finding for every other.
 			if 2*len(same) > len(alike) {
-				message := fmt.Sprintf("%d of %d such devices have firmware %v, behind %v", len(same), len(alike), version, newest.Version)
+				message := fmt.Sprintf("%d of %d such devices have firmware %v, behind %v",
+					len(same), len(alike), version, newest.Version)
 				found = append(found, Finding{
 					Severity: Warning, Node: nodes[0], Others: firstPorts(nodes[1:]),
 					Message: message, Advice: advice, Figures: figures(len(same)),

@@ -9,9 +9,9 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// downLinks warns of a cable that is plugged in and cannot make a link. Those that only
-// find nothing at the other end, as when a host is switched off, share one note, and so
-// do the ports that were disabled.
+// downLinks warns of a cable that is plugged in and cannot make a link. The ports that
+// just find nothing at the other end, as when a host is switched off, share one note.
+// The disabled ports share another.
 func downLinks(f *Facts) (found []Finding, err error) {
 	var alone, disabled []*smp.Port
 	anyDown, told := false, 0
@@ -64,7 +64,7 @@ func portsNote(ports []*smp.Port, one, many, advice string) Finding {
 	}
 }
 
-// isDown reports whether a port has no link, and was not told to have none.
+// isDown reports whether a port has no link, and has not been disabled.
 func isDown(p *smp.Port) bool {
 	return p.Num != 0 && p.Info.State == smp.StateDown && p.Info.PhysState != smp.PhysDisabled
 }

@@ -23,16 +23,17 @@ func (f *Facts) conflicts() []*smp.NodeError {
 
 func duplicateGUIDs(f *Facts) (found []Finding, _ error) {
 	seen := map[ibmad.GUID]bool{}
-	for _, hole := range f.conflicts() {
-		twice, ok := errors.AsType[*smp.DuplicateGUIDError](hole)
+	for _, failure := range f.conflicts() {
+		twice, ok := errors.AsType[*smp.DuplicateGUIDError](failure)
 		if !ok || seen[twice.GUID] {
 			continue
 		}
 		seen[twice.GUID] = true
 		finding := Finding{
-			Severity: Error, Node: hole.Node,
-			Message: fmt.Sprintf("more than one node or port has the GUID %v, as shows at %v", twice.GUID, hole),
-			Advice:  "give one of them a GUID of its own, as with mstflint, or take it out; the subnet manager cannot tell them apart",
+			Severity: Error, Node: failure.Node,
+			Message: fmt.Sprintf("more than one node or port has the GUID %v, as shows at %v", twice.GUID, failure),
+			Advice: "give one of them a GUID of its own, as with mstflint, or take it out; " +
+				"the subnet manager cannot tell them apart",
 		}
 		if node := f.Subnet.NodeByGUID(twice.GUID); node != nil {
 			finding.Node = node

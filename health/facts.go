@@ -23,11 +23,11 @@ type Facts struct {
 	Taken time.Time `json:"taken,omitzero"`
 
 	Subnet *smp.Subnet `json:"subnet,omitzero"`
-	// Holes has the nodes and ports that discovery, or the file, could not read. They
-	// are not among the Gaps, since a node that does not answer is a finding.
+	// Holes lists the nodes and ports that discovery could not read, or that the file
+	// lacks. They are not among the Gaps, since a node that does not answer is a finding.
 	Holes []*smp.NodeError `json:"holes,omitzero"`
-	// Lost has the node that the SA remembers behind some ports that lead nowhere: those
-	// of Holes, and those that have no link and are still routed to.
+	// Lost has the node that the SA remembers behind some ports that have no peer. Those
+	// are the ports in Holes, and the ports that have no link but are still routed to.
 	Lost map[*smp.Port]*smp.Node `json:"lost,omitzero"`
 
 	Managers []dump.SubnetManager `json:"managers,omitzero"`
@@ -57,7 +57,7 @@ type Facts struct {
 	// What the subnet should be like, or nil.
 	Plan       *dump.CablingPlan   `json:"plan,omitzero"`
 	Partitions *dump.PartitionConf `json:"partitions,omitzero"`
-	PolicySLs  qos.SLSet           `json:"policy_sls,omitzero"` // that the QoS policy and the Partitions use, or 0 with no policy
+	PolicySLs  qos.SLSet           `json:"policy_sls,omitzero"` // of the policy and the Partitions; 0 with no policy
 	// Earlier is what the subnet was like at an earlier time, or nil: see [WithEarlier].
 	Earlier *Facts `json:"-" archive:"-"`
 
@@ -71,20 +71,20 @@ type Topic string
 
 // The topics.
 const (
-	TopicSubnet      Topic = "subnet"        // that no node is left out of Subnet and Holes
-	TopicPorts       Topic = "ports"         // their states, and the links that they support
+	TopicSubnet      Topic = "subnet"        // whether every node is in Subnet or in Holes
+	TopicPorts       Topic = "ports"         // the ports' states, and the links that they support
 	TopicManagers    Topic = "managers"      // Managers
-	TopicPaths       Topic = "paths"         // that the SA tells the SL to each node
+	TopicPaths       Topic = "paths"         // the SL to each node, from the SA
 	TopicCounters    Topic = "counters"      // Counters
 	TopicTables      Topic = "tables"        // Tables and Routing
-	TopicCreditLoops Topic = "credit loops"  // that Routing's credit loops are on the real VLs
+	TopicCreditLoops Topic = "credit loops"  // the VLs on which Routing's credit loops are judged
 	TopicMulticast   Topic = "multicast"     // Multicast and Groups
 	TopicDevices     Topic = "devices"       // Devices
 	TopicPKeys       Topic = "P_Keys"        // PKeys
 	TopicPathSamples Topic = "path samples"  // PathSamples, and QoS if the files' SLs need it
 	TopicQoS         Topic = "QoS tables"    // QoS
 	TopicSLs         Topic = "SLs"           // SLs
-	TopicEarlier     Topic = "earlier facts" // that Earlier can be compared with these
+	TopicEarlier     Topic = "earlier facts" // whether Earlier can be compared with these facts
 )
 
 // PortCounters is the error counters of one port. Ports that have the same counts
@@ -95,7 +95,8 @@ type PortCounters struct {
 	Growth *pma.Counters `json:"growth"` // between two readings; empty if there was only one
 }
 
-// counterPool hands out one value for counters that equal the ones before.
+// counterPool saves memory: it returns the same pointer again for counters that equal
+// the previous ones.
 type counterPool struct{ last *pma.Counters }
 
 func (p *counterPool) share(counters pma.Counters) *pma.Counters {
@@ -131,8 +132,8 @@ func (f *Facts) setSubnet(subnet *smp.Subnet, err error) {
 	}
 }
 
-// SubnetError returns the error that came with Subnet: nil, or a [*smp.PartialError] with
-// the Holes and whatever else left nodes out.
+// SubnetError returns the error that came with Subnet. That is nil, or a
+// [*smp.PartialError] with [Facts.Holes] and any other reason why nodes are missing.
 func (f *Facts) SubnetError() error {
 	partial := &smp.PartialError{Op: "discover", Nodes: f.Holes}
 	if gap := f.Gaps[TopicSubnet]; errors.Is(gap, dump.ErrIncomplete) || errors.Is(gap, sa.ErrCut) {
@@ -143,7 +144,8 @@ func (f *Facts) SubnetError() error {
 	return partial
 }
 
-// incomplete labels a cause as one that leaves a part of the result.
+// incomplete wraps a cause in a PartialError, to say that part of the result is still
+// there.
 func incomplete(cause error) error {
 	if cause == nil || smp.IsPartial(cause) {
 		return cause
@@ -151,11 +153,11 @@ func incomplete(cause error) error {
 	return &smp.PartialError{Op: "incomplete", Err: cause}
 }
 
-// holePorts returns the ports at which the subnet is not known.
-func (f *Facts) holePorts() map[*smp.Port]bool {
+// unreadPorts returns the ports that could not be read, or whose peer could not.
+func (f *Facts) unreadPorts() map[*smp.Port]bool {
 	ports := make(map[*smp.Port]bool, len(f.Holes))
-	for _, hole := range f.Holes {
-		if port := hole.Node.Port(hole.Port); port != nil && !errors.Is(hole, smp.ErrDuplicateLID) {
+	for _, failure := range f.Holes {
+		if port := failure.Node.Port(failure.Port); port != nil && !errors.Is(failure, smp.ErrDuplicateLID) {
 			ports[port] = true
 		}
 	}
@@ -166,11 +168,11 @@ func (f *Facts) holePorts() map[*smp.Port]bool {
 // Whatever else is wrong at them follows from that.
 func (f *Facts) unsoundNodes() map[*smp.Node]bool {
 	nodes := map[*smp.Node]bool{}
-	for _, hole := range f.Holes {
-		if twice, ok := errors.AsType[*smp.DuplicateGUIDError](hole); ok {
+	for _, failure := range f.Holes {
+		if twice, ok := errors.AsType[*smp.DuplicateGUIDError](failure); ok {
 			nodes[f.Subnet.NodeByGUID(twice.GUID)] = true
-		} else if !isLooseEnd(hole.Node.Port(hole.Port)) && !errors.Is(hole, smp.ErrDuplicateLID) {
-			nodes[hole.Node] = true
+		} else if !isLooseEnd(failure.Node.Port(failure.Port)) && !errors.Is(failure, smp.ErrDuplicateLID) {
+			nodes[failure.Node] = true
 		}
 	}
 	delete(nodes, nil)
@@ -179,8 +181,8 @@ func (f *Facts) unsoundNodes() map[*smp.Node]bool {
 
 // hasTwinSwitches reports whether two switches have one GUID.
 func (f *Facts) hasTwinSwitches() bool {
-	return slices.ContainsFunc(f.Holes, func(hole *smp.NodeError) bool {
-		twice, ok := errors.AsType[*smp.DuplicateGUIDError](hole)
+	return slices.ContainsFunc(f.Holes, func(failure *smp.NodeError) bool {
+		twice, ok := errors.AsType[*smp.DuplicateGUIDError](failure)
 		return ok && f.Subnet.NodeByGUID(twice.GUID) != nil && f.Subnet.NodeByGUID(twice.GUID).Type == smp.Switch
 	})
 }

@@ -226,12 +226,14 @@ var faults = map[string]func(f *fabric, leaf *smp.Node) string{
 		dest, up := f.Node("leaf-01").Port(8).Peer, leaf.Port(9)
 		f.route(leaf, dest, up.Num)
 		f.route(up.Peer.Node, dest, up.Peer.Num)
-		return "error forwarding-loop " + slices.MinFunc([]*smp.Port{up, up.Peer}, func(a, b *smp.Port) int { return int(a.Node.GUID - b.Node.GUID) }).String()
+		first := slices.MinFunc([]*smp.Port{up, up.Peer}, func(a, b *smp.Port) int { return int(a.Node.GUID - b.Node.GUID) })
+		return "error forwarding-loop " + first.String()
 	},
 }
 
 var dim = &mlx.Module{
-	Vendor: "Acme", Form: mlx.QSFP28, Cable: mlx.Transceiver, Temperature: &mlx.Level{Value: 40, High: 70}, Voltage: &mlx.Level{Value: 3.3, Low: 3, High: 3.6},
+	Vendor: "Acme", Form: mlx.QSFP28, Cable: mlx.Transceiver,
+	Temperature: &mlx.Level{Value: 40, High: 70}, Voltage: &mlx.Level{Value: 3.3, Low: 3, High: 3.6},
 	Lanes: slices.Repeat([]mlx.Lane{{Rx: mlx.Level{Value: -14, Low: -10, High: 4}, Tx: mlx.Level{Value: 0, Low: -10, High: 4}}}, 4),
 }
 
@@ -348,17 +350,22 @@ func TestWholeSubnets(t *testing.T) {
 			}, "error subnet-manager host-001 mlx5_0[1]",
 			"inactive-link unreachable forwarding-loop credit-loop balance multicast " + noFiles + noDevices,
 		},
-		{"two masters", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMMaster) }, "error subnet-manager host-001 mlx5_0[1]", noFiles},
+		{"two masters", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMMaster) },
+			"error subnet-manager host-001 mlx5_0[1]", noFiles},
 		{"a standby", tree, func(f *fabric) { f.AddSM(f.Node("host-009 mlx5_0").Port(1), smp.SMStandby) }, "", noFiles},
-		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "", "unreachable forwarding-loop credit-loop balance multicast partition " + noFiles + " qos"},
+		{"no M_Key", tree, func(f *fabric) { f.SetKeys(smp.Keys{Default: 7}) }, "",
+			"unreachable forwarding-loop credit-loop balance multicast partition " + noFiles + " qos"},
 		{"no PM_Key", tree, func(f *fabric) { f.SetPMKeys(smp.Keys{Default: 7}) }, "", noFiles + " counter"},
-		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "", noFiles + " down-link bit-errors light temperature fan firmware"},
-		{"two hosts with one GUID", withTwin("host-020", "host-010"), func(*fabric) {}, "error duplicate-guid host-010 mlx5_0", noFiles},
+		{"no vendor key", tree, func(f *fabric) { f.SetVendorKeys(smp.Keys{Default: 7}) }, "",
+			noFiles + " down-link bit-errors light temperature fan firmware"},
+		{"two hosts with one GUID", withTwin("host-020", "host-010"), func(*fabric) {},
+			"error duplicate-guid host-010 mlx5_0", noFiles},
 		{
 			"two switches with one GUID", withTwin("leaf-05", "leaf-03"), func(*fabric) {}, "error duplicate-guid leaf-03",
 			"unreachable forwarding-loop credit-loop balance multicast " + noFiles + " qos",
 		},
-		{"an SA that hangs", tree, func(f *fabric) { f.drop(func(r sim.Request) bool { return r.Class == ibmad.ClassSA }) }, "error subnet-manager host-001 mlx5_0[1]", noFiles + noDevices},
+		{"an SA that hangs", tree, func(f *fabric) { f.drop(func(r sim.Request) bool { return r.Class == ibmad.ClassSA }) },
+			"error subnet-manager host-001 mlx5_0[1]", noFiles + noDevices},
 		{"a manager that hangs", tree, func(f *fabric) {
 			f.drop(func(r sim.Request) bool {
 				return r.Class == ibmad.ClassSA || r.Attribute == new(smp.SMInfo).AttributeID()
@@ -394,7 +401,8 @@ func TestWithEveryKey(t *testing.T) {
 		f.SetPMKeys(pm)
 		f.SetVendorKeys(vendor)
 		f.SetSAKey(0x5a5a5a)
-		if report := f.judge(health.WithKeys(m), health.WithPMKeys(pm), health.WithVendorKeys(vendor)); !report.OK() || notRun(report) != "cabling" {
+		report := f.judge(health.WithKeys(m), health.WithPMKeys(pm), health.WithVendorKeys(vendor))
+		if !report.OK() || notRun(report) != "cabling" {
 			t.Error(report)
 		}
 	})
@@ -410,7 +418,9 @@ func TestBalance(t *testing.T) {
 			}
 		}
 		report := f.judge()
-		if len(report.Findings) != 1 || report.Findings[0].String() != "note balance: leaf-02[9] to spine-01[3]: the busiest link carries 448 paths, 8.0 times as many as with our own routing" {
+		const want = "note balance: leaf-02[9] to spine-01[3]: " +
+			"the busiest link carries 448 paths, 8.0 times as many as with our own routing"
+		if len(report.Findings) != 1 || report.Findings[0].String() != want {
 			t.Error(report)
 		}
 	})
@@ -440,7 +450,8 @@ func TestMulticast(t *testing.T) {
 				}
 			}
 			report := f.judge()
-			if got := culprits(report); len(got) != min(len(want), 1) || !strings.HasPrefix(strings.Join(got, ""), want) || strings.Contains(notRun(report), "multicast") {
+			if got := culprits(report); len(got) != min(len(want), 1) || !strings.HasPrefix(strings.Join(got, ""), want) ||
+				strings.Contains(notRun(report), "multicast") {
 				t.Errorf("want %q, got\n%v", want, report)
 			}
 		})

@@ -95,7 +95,9 @@ func TestTopologyFile(t *testing.T) {
 		end.SetLink(smp.Link{Width: smp.Width1x, Speed: smp.SDR})
 	}
 	report := load(t, written(t, dump.WriteTopology, subnet))
-	if got := culprits(report); len(got) != 1 || !strings.Contains(report.Findings[0].String(), "leaf-03[9] to spine-01[5]: it runs at 1xSDR") || !strings.Contains(notRun(report), "counter") {
+	if got := culprits(report); len(got) != 1 ||
+		!strings.Contains(report.Findings[0].String(), "leaf-03[9] to spine-01[5]: it runs at 1xSDR") ||
+		!strings.Contains(notRun(report), "counter") {
 		t.Error(report)
 	}
 }
@@ -123,7 +125,8 @@ func TestPlan(t *testing.T) {
 			f := start(t, tree())
 			c.harm(f)
 			report := f.judge(health.WithPlan(plan))
-			if got := culprits(report); len(got) != min(len(c.want), 1) || !strings.HasPrefix(strings.Join(got, ""), c.want) || strings.Contains(notRun(report), "cabling") {
+			if got := culprits(report); len(got) != min(len(c.want), 1) || !strings.HasPrefix(strings.Join(got, ""), c.want) ||
+				strings.Contains(notRun(report), "cabling") {
 				t.Errorf("%s:\n%v", c.name, report)
 			}
 		})
@@ -131,9 +134,12 @@ func TestPlan(t *testing.T) {
 }
 
 func TestNothingToJudge(t *testing.T) {
-	for name, facts := range map[string]*health.Facts{"nil": nil, "zero": {}, "empty": {Subnet: new(smp.Subnet)}, "only a subnet": {Subnet: tree()}} {
+	for name, facts := range map[string]*health.Facts{
+		"nil": nil, "zero": {}, "empty": {Subnet: new(smp.Subnet)}, "only a subnet": {Subnet: tree()},
+	} {
 		report := health.Judge(facts, append(health.Checks(), health.Check{})...)
-		if err := report.WriteHTML(io.Discard); err != nil || !strings.Contains(notRun(report), "unreachable forwarding-loop credit-loop") {
+		if err := report.WriteHTML(io.Discard); err != nil ||
+			!strings.Contains(notRun(report), "unreachable forwarding-loop credit-loop") {
 			t.Errorf("%s: %v\n%v", name, err, report)
 		}
 	}
@@ -174,7 +180,8 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		report := judgeTwice(t, facts)
-		if _, err := json.Marshal(report); err != nil || report.WriteHTML(io.Discard) != nil || strings.ContainsAny(report.String(), "\x1b\r") {
+		if _, err := json.Marshal(report); err != nil || report.WriteHTML(io.Discard) != nil ||
+			strings.ContainsAny(report.String(), "\x1b\r") {
 			t.Errorf("%v\n%q", err, report)
 		}
 	})
@@ -189,7 +196,8 @@ func TestFileThatWasCut(t *testing.T) {
 }
 
 func TestFileFromAPortWithNoLink(t *testing.T) {
-	if report := load(t, "Ca\t1 \"H-0002c90000010010\"\t\t# \"oak mlx5_0\"\n"); !slices.Equal(culprits(report), []string{"error unanswered oak mlx5_0"}) {
+	report := load(t, "Ca\t1 \"H-0002c90000010010\"\t\t# \"oak mlx5_0\"\n")
+	if !slices.Equal(culprits(report), []string{"error unanswered oak mlx5_0"}) {
 		t.Error(report)
 	}
 }

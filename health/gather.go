@@ -30,7 +30,8 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 	fillCtx, stopFill := context.WithCancel(ctx)
 	defer stopFill()
 
-	// The cache fills while the subnet is found, and until it is known to have no manager.
+	// The path cache fills during discovery. It stops if the subnet turns out to have no
+	// manager.
 	var jobs sync.WaitGroup
 	var failure error
 	_, _ = g.paths.FillDuring(fillCtx, func(context.Context) (*smp.Subnet, error) { // if that fails, each miss says why
@@ -42,7 +43,8 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			stopFill()
 		}
 		g.progress("reading tables, counters and devices")
-		// One job at a time fills the client's window for SMPs, and one that for the rest.
+		// One job at a time is enough to fill the client's window for SMPs, and one more
+		// fills its window for other MADs.
 		jobs.Go(func() {
 			g.readRouting(ctx)
 			g.findLost(ctx)
@@ -57,7 +59,7 @@ func Gather(ctx context.Context, client *ibmad.Client, options ...Option) (*Fact
 			err = errors.New("nobody tells on which SL to ask: " + oneLine(err))
 			g.noteDevices(err)
 			g.note(TopicCounters, err)
-			g.note(TopicPathSamples, excuse(err)) // the counters stand for it
+			g.note(TopicPathSamples, excuse(err)) // the counters' gap already fails the report
 		} else {
 			rest := sync.OnceFunc(func() {
 				g.readDevices(ctx)
@@ -95,7 +97,7 @@ type gatherer struct {
 
 	noSMPs          error // why the subnet had to come from the SA
 	noManager       bool
-	outlivesContext bool // all but the second reading of the counters was done when the context ended, if it did
+	outlivesContext bool // the context had not ended before the wait for the second reading of the counters
 
 	mu sync.Mutex // guards Gaps
 }
@@ -118,7 +120,7 @@ func (g *gatherer) findSubnet(ctx context.Context) error {
 			g.progress(fmt.Sprintf("discovering: %d switches, %d hosts", p.Switches, p.Hosts))
 		}
 	}))
-	// If not even our own switch answers, the keys are missing rather than the subnet.
+	// If not even our own switch answers, the likely cause is a missing M_Key.
 	if subnet == nil || len(subnet.Nodes) == 1 && err != nil {
 		g.progress("asking the SA for the subnet")
 		listed, saErr := sa.ReadSubnet(ctx, g.client)
@@ -157,7 +159,7 @@ func (g *gatherer) readManagers(ctx context.Context) {
 			g.Managers = append(g.Managers, dump.SubnetManager{Port: ends[i], State: info.State, Priority: info.Priority})
 		}
 	}
-	if len(g.masters()) == 0 && len(g.holePorts())+len(visit.Holes()) > 0 && g.askSA(ctx) == nil {
+	if len(g.masters()) == 0 && len(g.unreadPorts())+len(visit.Holes()) > 0 && g.askSA(ctx) == nil {
 		err = errors.New("the SA answers, but its subnet manager is not reached by SMPs")
 	}
 	g.note(TopicManagers, cmp.Or(err, smp.Partial("read subnet managers", visit.Holes())))
@@ -192,10 +194,12 @@ func (g *gatherer) findLost(ctx context.Context) {
 	if g.noManager {
 		return
 	}
-	ports := slices.DeleteFunc(slices.Collect(maps.Keys(g.holePorts())), func(p *smp.Port) bool { return !isLooseEnd(p) })
+	ports := slices.DeleteFunc(slices.Collect(maps.Keys(g.unreadPorts())), func(p *smp.Port) bool {
+		return !isLooseEnd(p)
+	})
 	ports = append(ports, g.routedDownPorts()...)
 	nodes := make([]*smp.Node, len(ports))
-	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) error { // a finding does without the name
+	_ = fanout.Each(ctx, len(ports), ibmad.MaxPerSA, func(i int) error { // a finding can do without the node's name
 		record, err := g.askWhoIsBehind(ctx, ports[i])
 		if nodes[i] = g.nodeOf(record); errors.Is(err, ibmad.ErrTimeout) {
 			return err

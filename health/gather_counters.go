@@ -13,25 +13,28 @@ import (
 )
 
 // sweep calls use with each reading of a sweep.
-func (g *gatherer) sweep(ctx context.Context, use func(*pma.Reading), options ...pma.Option) (holes []*smp.NodeError, _ error) {
+func (g *gatherer) sweep(
+	ctx context.Context, use func(*pma.Reading), options ...pma.Option,
+) (unread []*smp.NodeError, _ error) {
 	if g.noSMPs != nil {
 		options = append(options, pma.WithVerify(false))
 	}
 	for reading, err := range pma.Sweep(ctx, g.client, g.Subnet, pma.Keyed(g.paths, g.pmKeys), options...) {
-		if hole, ok := errors.AsType[*smp.NodeError](err); ok {
-			holes = append(holes, hole)
+		if failure, ok := errors.AsType[*smp.NodeError](err); ok {
+			unread = append(unread, failure)
 		} else if err != nil {
 			return nil, err
 		} else {
 			use(reading)
 		}
 	}
-	return holes, nil
+	return unread, nil
 }
 
 // readCountersTwice calls meanwhile between its two readings.
 func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
-	// A host whose link is not active cannot answer, and nobody can mend a switch's own port.
+	// A host whose link is not active cannot answer, and port 0 of a switch has no cable
+	// to mend.
 	keep := func(p *smp.Port) bool { return p.Num != 0 && (p.Node.Type == smp.Switch || !isInactive(p)) }
 	ports := 0
 	for range g.Subnet.Ports() {
@@ -40,12 +43,12 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 	g.Counters = make([]PortCounters, 0, ports)
 	var totals, growths counterPool
 	index, began := make(map[*smp.Port]int, ports), time.Now()
-	holes, err := g.sweep(ctx, func(r *pma.Reading) {
+	unread, err := g.sweep(ctx, func(r *pma.Reading) {
 		index[r.Port] = len(g.Counters)
 		g.Counters = append(g.Counters, PortCounters{r.Port, totals.share(r.Counters), growths.share(pma.Counters{})})
 	}, pma.WithPorts(keep))
-	if err == nil && len(g.Counters) == 0 && len(holes) > 0 {
-		err = noneAnswers("no port gives its counters", "PM_Key", smp.Partial("read counters", holes))
+	if err == nil && len(g.Counters) == 0 && len(unread) > 0 {
+		err = noneAnswers("no port gives its counters", "PM_Key", smp.Partial("read counters", unread))
 	}
 	if err != nil {
 		g.note(TopicCounters, err)
@@ -72,22 +75,22 @@ func (g *gatherer) readCountersTwice(ctx context.Context, meanwhile func()) {
 		c := &g.Counters[index[r.Port]]
 		c.Total, c.Growth = totals.share(r.Counters), growths.share(growth(c.Total, &r.Counters))
 	}, pma.WithPorts(wasRead))
-	holes = append(holes, more...)
-	g.note(TopicCounters, cmp.Or(err, smp.Partial("read counters", holes)))
-	g.findWentDown(ctx, holes)
+	unread = append(unread, more...)
+	g.note(TopicCounters, cmp.Or(err, smp.Partial("read counters", unread)))
+	g.findWentDown(ctx, unread)
 }
 
 // findWentDown asks the switches next to the nodes that gave no counters whether their
 // links to those nodes are still up.
-func (g *gatherer) findWentDown(ctx context.Context, holes []*smp.NodeError) {
+func (g *gatherer) findWentDown(ctx context.Context, unread []*smp.NodeError) {
 	if g.noSMPs != nil {
 		return
 	}
 	silent := map[*smp.Node]bool{}
 	var ports []*smp.Port
-	for _, hole := range holes {
-		if !silent[hole.Node] {
-			silent[hole.Node], ports = true, slices.AppendSeq(ports, hole.Node.Ports())
+	for _, failure := range unread {
+		if !silent[failure.Node] {
+			silent[failure.Node], ports = true, slices.AppendSeq(ports, failure.Node.Ports())
 		}
 	}
 	ports = slices.DeleteFunc(lists.Map(ports, func(p *smp.Port) *smp.Port { return p.Peer }), func(p *smp.Port) bool {
@@ -95,7 +98,8 @@ func (g *gatherer) findWentDown(ctx context.Context, holes []*smp.NodeError) {
 	})
 	bySwitch := lists.Group(ports, (*smp.Port).EndPort)
 	down := make([][]*smp.Port, len(bySwitch))
-	visit := smp.NewVisit(g.client, g.Subnet, lists.Map(bySwitch, func(own []*smp.Port) *smp.Port { return own[0].EndPort() }))
+	ends := lists.Map(bySwitch, func(own []*smp.Port) *smp.Port { return own[0].EndPort() })
+	visit := smp.NewVisit(g.client, g.Subnet, ends)
 	// Where a switch gives no answer, the node is only known to be silent.
 	_ = visit.Each(ctx, func(ctx context.Context, d *smp.Device) error {
 		if err := d.Verify(ctx); err != nil {

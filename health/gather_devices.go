@@ -56,9 +56,10 @@ func (g *gatherer) noteDevices(err error) {
 }
 
 // noneAnswers makes one cause of the errors of a job that has no result.
-func noneAnswers(what, key string, holes error) error {
-	if partial, ok := errors.AsType[*smp.PartialError](holes); ok && len(partial.Nodes) > 1 && isSilence(partial.Nodes[0]) {
+func noneAnswers(what, key string, unread error) error {
+	partial, ok := errors.AsType[*smp.PartialError](unread)
+	if ok && len(partial.Nodes) > 1 && isSilence(partial.Nodes[0]) {
 		what += ", as with a missing " + key
 	}
-	return errors.New(what + ": " + oneLine(holes))
+	return errors.New(what + ": " + oneLine(unread))
 }

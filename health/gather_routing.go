@@ -83,7 +83,7 @@ func (g *gatherer) readMulticast(ctx context.Context) {
 // checkEachVL is for a routing that has a credit loop on one VL. LASH and torus-2QoS
 // avoid it by giving paths different SLs, so it checks again with those.
 func (g *gatherer) checkEachVL(ctx context.Context, options []lft.CheckOption) error {
-	// The SL of every path costs the subnet manager the square of this.
+	// Asking for the SL of every path takes the square of this many queries.
 	const maxPorts = 512
 
 	if g.noManager {

@@ -8,7 +8,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// The rates, for each second, from which the growth of a counter is a warning.
+// The rates, per second, from which the growth of a counter is a warning.
 const (
 	// About what a bit error rate of 1e-14 gives on a link of 400 Gb/s.
 	maxErrorRate = 10.0 / 3600
@@ -107,7 +107,7 @@ func (p period) addLength(figures Figures) {
 }
 
 // rebooted reports whether a port's link is that of a host, and went down no more often
-// than in a reboot. The host's own counters start anew then, so it asks both ends.
+// than in a reboot. The host's own counters start anew then, so both ends are checked.
 func (p period) rebooted(port *smp.Port) bool {
 	const inAReboot = 2
 	if !p.sinceSnapshot || port.Peer == nil || !port.Node.IsHost() && !port.Peer.Node.IsHost() {
@@ -138,7 +138,8 @@ func (p period) judge(port *smp.Port) (_ rankedFinding, found bool) {
 		f.Severity, f.Advice, f.rate = Note, "nothing, if the host was rebooted", rate(shown)
 		remark = "; the link is back, as after a reboot"
 	case rate(discards) >= maxDiscardRate && port.Peer != nil:
-		f.Advice = "what lies beyond this port takes packets too slowly: look for a hung host, a slow link or a credit loop there"
+		f.Advice = "what lies beyond this port takes packets too slowly: " +
+			"look for a hung host, a slow link or a credit loop there"
 	case rate(damage|refusals) > 0:
 		f.Severity, f.Advice, f.rate = Note, "nothing, unless they come faster", rate(damage|refusals)
 	default:

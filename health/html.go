@@ -86,7 +86,8 @@ func (r *Report) inventory() [][]item {
 	}
 	var items []item
 	for _, n := range r.subnet().Nodes {
-		it := item{model: model{Type: n.Type.String(), Device: fmt.Sprintf("%#04x", n.DeviceID)}, Name: n.Name(), GUID: n.GUID}
+		it := item{Name: n.Name(), GUID: n.GUID}
+		it.model = model{Type: n.Type.String(), Device: fmt.Sprintf("%#04x", n.DeviceID)}
 		if n.IsAggregationNode() {
 			it.Type = "aggregation node"
 		} else if n.IsHost() {

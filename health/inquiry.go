@@ -28,7 +28,7 @@ type inquiry struct {
 	// undiscovered has what a discovery could not read, on the links or not.
 	undiscovered []*smp.NodeError
 	behind       map[*smp.Port]*sa.NodeRecord // what the SA has said of the node behind a port
-	saHidesLinks bool                         // it did not answer a query for one, and is not waited for again
+	saHidesLinks bool                         // the SA did not answer a query for a link, and is not asked again
 }
 
 // traffic is what one port sent over an interval, and how long it could not send.
@@ -185,7 +185,8 @@ func (q *inquiry) pathBreak(ctx context.Context, at *smp.NodeError) Finding {
 	case errors.Is(at, smp.ErrWrongNode):
 		f.Message = "the route ends at the wrong port: " + strings.TrimPrefix(at.Err.Error(), smp.ErrWrongNode.Error()+": ")
 	case errors.Is(at, smp.ErrLinkDown):
-		f.Kind, f.Message = DownLink, fmt.Sprintf("the route leaves by this port, which has no link (%v)", port.Info.PhysState)
+		f.Kind, f.Message = DownLink, fmt.Sprintf("the route leaves by this port, which has no link (%v)",
+			port.Info.PhysState)
 		if lost := q.nodeBehind(ctx, port); lost != nil {
 			f.Message += fmt.Sprintf("; it led to %v", lost)
 		}
@@ -211,7 +212,7 @@ func (q *inquiry) nodeBehind(ctx context.Context, port *smp.Port) *smp.Node {
 	record, asked := q.behind[port]
 	if !asked && !q.saHidesLinks {
 		var err error
-		record, err = q.askWhoIsBehind(ctx, port) // a finding does without the name
+		record, err = q.askWhoIsBehind(ctx, port) // a finding can do without the node's name
 		q.behind[port], q.saHidesLinks = record, errors.Is(err, ibmad.ErrTimeout)
 	}
 	node := q.nodeOf(record)

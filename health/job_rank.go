@@ -56,7 +56,7 @@ func trueFirst(a, b bool) int {
 // others. If most hosts do, none is odd.
 func (c *jobCheck) oddHosts(report *Report) (odd []OddHost) {
 	reasons := map[string]string{}
-	for _, f := range slices.Backward(report.Findings) { // the worst has the last word
+	for _, f := range slices.Backward(report.Findings) { // so that the worst is written last
 		if f.Severity == Note || f.Kind == Congestion && !f.Port.IsEndPort() { // a full link is not its host's fault
 			continue
 		}
@@ -114,7 +114,8 @@ func (c *jobCheck) blameSlowHosts(report *Report) {
 	links := lists.Map(slices.Concat(c.rails...), (*smp.Port).Link)
 	slices.SortFunc(links, smp.Link.Compare)
 	for i, f := range report.Findings {
-		if f.Kind == SlowLink && f.Severity == Note && f.Port.Node.IsHost() && f.Port.Link().Compare(links[len(links)/2]) < 0 {
+		if f.Kind == SlowLink && f.Severity == Note && f.Port.Node.IsHost() &&
+			f.Port.Link().Compare(links[len(links)/2]) < 0 {
 			report.Findings[i].Severity, report.Findings[i].Advice = Warning, retrain
 		}
 	}

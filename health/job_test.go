@@ -51,14 +51,17 @@ func TestAJobNamesAFaultOnItsPathsAndNoneOffThem(t *testing.T) {
 			hosts := lists.Map(random.Perm(len(all))[:2+random.IntN(5)], func(i int) smp.Host { return all[i] })
 			used := map[smp.PortID]bool{}
 			for rail := range 4 {
-				f.pathsBetween(lists.Map(hosts, func(h smp.Host) *smp.Port { return h.Adapters[rail].Port(1) }), func(_ *smp.Port, outs []*smp.Port) {
+				ports := lists.Map(hosts, func(h smp.Host) *smp.Port { return h.Adapters[rail].Port(1) })
+				f.pathsBetween(ports, func(_ *smp.Port, outs []*smp.Port) {
 					for _, out := range outs {
 						used[out.ID()] = true
 					}
 				})
 			}
 			onPath := seed%2 == 0
-			cables := slices.DeleteFunc(slices.Collect(f.Topology().Cables()), func(c smp.Cable) bool { return (used[c.A.ID()] || used[c.B.ID()]) != onPath })
+			cables := slices.DeleteFunc(slices.Collect(f.Topology().Cables()), func(c smp.Cable) bool {
+				return (used[c.A.ID()] || used[c.B.ID()]) != onPath
+			})
 			bad := cables[random.IntN(len(cables))]
 			if seed%4 < 2 {
 				f.SetLink(bad.A, smp.Link{Width: smp.Width1x})
@@ -69,9 +72,11 @@ func TestAJobNamesAFaultOnItsPathsAndNoneOffThem(t *testing.T) {
 			report := f.job(lists.Map(hosts, func(h smp.Host) string { return h.Name })...)
 			isBad := func(p *smp.Port) bool { return p.ID() == bad.A.ID() || p.ID() == bad.B.ID() }
 			switch {
-			case len(report.Links) != len(used) || slices.ContainsFunc(report.Links, func(l health.JobLink) bool { return !used[l.Port.ID()] }):
+			case len(report.Links) != len(used) ||
+				slices.ContainsFunc(report.Links, func(l health.JobLink) bool { return !used[l.Port.ID()] }):
 				t.Fatalf("it found %d links, and whole tables show %d", len(report.Links), len(used))
-			case !onPath && !report.OK(), onPath && (len(faultsAt(report.Report)) != 1 || !isBad(report.Findings[0].Port) || !isBad(report.Links[0].Port)):
+			case !onPath && !report.OK(),
+				onPath && (len(faultsAt(report.Report)) != 1 || !isBad(report.Findings[0].Port) || !isBad(report.Links[0].Port)):
 				t.Fatalf("%v is bad:\n%v", bad, report)
 			}
 		})
@@ -87,9 +92,11 @@ func TestAJobNamesTheRootOfCongestion(t *testing.T) {
 		full   bool
 		want   string
 	}{
-		{"slow receiver", 0, 7, false, "warning congestion: host-030 mlx5_0[1]: the host takes data too slowly: leaf-04[6] waits to send to it 40% of the time"},
+		{"slow receiver", 0, 7, false,
+			"warning congestion: host-030 mlx5_0[1]: the host takes data too slowly: leaf-04[6] waits to send to it 40% of the time"},
 		{"adaptive routing", sim.AdaptiveRouting, 7, false, "warning congestion: host-030 mlx5_0[1]: the host takes data too slowly"},
-		{"unknown tick", 0, 3, false, "note congestion: host-030 mlx5_0[1]: the host takes data too slowly: leaf-04[6] waits to send to it for "},
+		{"unknown tick", 0, 3, false,
+			"note congestion: host-030 mlx5_0[1]: the host takes data too slowly: leaf-04[6] waits to send to it for "},
 		{"many send to one", 0, 7, true, "warning congestion: leaf-04[6]: the link to host-030 mlx5_0 is full, at 190 of 200 Gb/s"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -165,7 +172,8 @@ func TestAJobOnBrokenRoutes(t *testing.T) {
 			to, _ := subnet.FindPort("host-009")
 			edit(tables, to.Peer.Node, to)
 			f.SetTables(tables)
-			if report := f.job("host-001", "host-009"); len(faultsAt(report.Report)) != 1 || !strings.HasPrefix(faultsAt(report.Report)[0], want) {
+			if report := f.job("host-001", "host-009"); len(faultsAt(report.Report)) != 1 ||
+				!strings.HasPrefix(faultsAt(report.Report)[0], want) {
 				t.Errorf("want %s:\n%v", want, report)
 			}
 		})
@@ -183,7 +191,8 @@ func TestAJobSaysWhichLinksItShares(t *testing.T) {
 		}
 		f.SetTables(tables)
 		report := f.job("host-002", "host-009", "host-003", "host-017")
-		if len(report.Findings) != 1 || report.Findings[0].Kind != health.Balance || fmt.Sprint(report.Findings[0].Port) != "leaf-01[9]" {
+		if len(report.Findings) != 1 || report.Findings[0].Kind != health.Balance ||
+			fmt.Sprint(report.Findings[0].Port) != "leaf-01[9]" {
 			t.Error(report)
 		}
 	})
@@ -201,7 +210,8 @@ func TestAJobWithAbsentHosts(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			report, err := health.CheckJob(t.Context(), start(t, tree()).client, tc.hosts)
-			if err == nil || !strings.Contains(err.Error(), tc.want) || (report != nil) != tc.report || tc.report && (report.OK() || !smp.IsPartial(err)) {
+			if err == nil || !strings.Contains(err.Error(), tc.want) || (report != nil) != tc.report ||
+				tc.report && (report.OK() || !smp.IsPartial(err)) {
 				t.Errorf("%v: %v, %v", tc.hosts, report, err)
 			}
 		})

@@ -51,7 +51,8 @@ func (r *JobReport) String() string {
 		}
 	}
 	if len(rows) > 0 {
-		text.WriteString("\nThe worst links:\n" + table([]string{"from", "to", "errors", "link", "Gb/s", "stalled", ""}, rows))
+		header := []string{"from", "to", "errors", "link", "Gb/s", "stalled", ""}
+		text.WriteString("\nThe worst links:\n" + table(header, rows))
 	}
 	return text.String()
 }
@@ -90,7 +91,10 @@ func (l JobLink) MarshalJSON() ([]byte, error) {
 		Root      *smp.Port     `json:"congestion_root,omitempty"`
 		Gbps      float64       `json:"sent_gbps"`
 		RingFlows int           `json:"ring_flows"`
-	}{Slow: l.Slow, Errors: l.Errors, Ticks: l.Stall.Ticks, Root: l.Root, Gbps: math.Round(100*l.Gbps) / 100, RingFlows: l.RingFlows}
+	}{
+		Slow: l.Slow, Errors: l.Errors, Ticks: l.Stall.Ticks, Root: l.Root,
+		Gbps: math.Round(100*l.Gbps) / 100, RingFlows: l.RingFlows,
+	}
 	if p := l.Port; p != nil {
 		out.GUID, out.Node, out.Port, out.Peer, out.Link = p.Node.GUID, p.Node.Name(), p.Num, p.Peer, p.Link().String()
 	}
@@ -110,5 +114,8 @@ func (r *JobReport) MarshalJSON() ([]byte, error) {
 		Adaptive bool      `json:"adaptive"`
 		OddHosts []OddHost `json:"odd_hosts,omitempty"`
 		Links    []JobLink `json:"links"`
-	}{r.Verdict(), r.Report, lists.Map(r.Hosts, func(h smp.Host) string { return h.Name }), r.Rails, r.Adaptive, r.OddHosts, r.Links})
+	}{
+		r.Verdict(), r.Report, lists.Map(r.Hosts, func(h smp.Host) string { return h.Name }),
+		r.Rails, r.Adaptive, r.OddHosts, r.Links,
+	})
 }

@@ -57,7 +57,8 @@ func loadTopology(r io.Reader, s settings) (*Facts, error) {
 	}
 	f.Managers, f.Counters, f.Devices, f.PKeys = db.Managers, countersOf(db), devicesOf(db), smp.PKeyTables{}
 	if len(f.Counters) > 0 && len(db.Deltas.Rows) == 0 {
-		f.Gaps[TopicCounters] = incomplete(errors.New("the file has only one reading, so it does not show which counters grow"))
+		f.Gaps[TopicCounters] = incomplete(errors.New("the file has only one reading, " +
+			"so it does not show which counters grow"))
 	}
 	for port, keys := range db.PKeys {
 		// The file does not say whether a switch's port enforces its keys.

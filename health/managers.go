@@ -48,7 +48,8 @@ func managers(f *Facts) ([]Finding, error) {
 			finding.Advice = "start OpenSM, or the manager of a switch"
 		}
 	case errors.Is(f.Gaps[TopicPaths], ibmad.ErrTimeout) && f.joined(f.Subnet.Origin, masters[0]) && !f.hasTwinSwitches():
-		finding.Port, finding.Message = masters[0], "it is master, but its SA does not answer, so hosts cannot open new connections"
+		finding.Port, finding.Message = masters[0],
+			"it is master, but its SA does not answer, so hosts cannot open new connections"
 		finding.Advice += "; a wrong SA key looks the same"
 	default:
 		return nil, nil

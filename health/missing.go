@@ -47,8 +47,10 @@ func missingLinks(f *Facts) (found []Finding, err error) {
 
 // isPartOfAFile reports whether the facts are from a file that was cut or trimmed.
 func (f *Facts) isPartOfAFile() bool {
-	return errors.Is(f.Gaps[TopicSubnet], dump.ErrIncomplete) || slices.ContainsFunc(f.Holes, func(hole *smp.NodeError) bool {
-		return hole.Node.Type == smp.Switch && errors.Is(hole, dump.ErrIncomplete) && !isLooseEnd(hole.Node.Port(hole.Port))
+	isCut := errors.Is(f.Gaps[TopicSubnet], dump.ErrIncomplete)
+	return isCut || slices.ContainsFunc(f.Holes, func(failure *smp.NodeError) bool {
+		return failure.Node.Type == smp.Switch && errors.Is(failure, dump.ErrIncomplete) &&
+			!isLooseEnd(failure.Node.Port(failure.Port))
 	})
 }
 
@@ -99,8 +101,8 @@ func (f *Facts) isLostSinceEarlier(gap smp.LinkGap) bool {
 	return lost >= gap.Cables
 }
 
-// withoutRepeats drops each missing-link finding whose cables all have an error or a
-// warning of a kind that knows more about them.
+// withoutRepeats drops each missing-link finding whose cables all have an unreachable
+// or down-link error or warning, which says more about them.
 func withoutRepeats(findings []Finding) []Finding {
 	told, toldAt := map[*smp.Port]bool{}, map[*smp.Node]int{}
 	for _, f := range findings {

@@ -34,9 +34,10 @@ func TestMissingLinksAreToldOnce(t *testing.T) {
 		kind    health.Kind
 		message string
 	}{
-		"an uplink": {unplug, false, health.MissingLink, "the switch lacks 1 of 4 uplinks, or 25% of that bandwidth: port 6 to spine-02[2]"},
-		"a leaf":    {func(f *fabric) { unplugSwitch(f, "leaf-03") }, false, health.MissingLink, "a leaf is missing, probably leaf-03"},
-		"a spine":   {func(f *fabric) { unplugSwitch(f, "spine-03") }, false, health.MissingLink, "lost 25% of their bandwidth"},
+		"an uplink": {unplug, false, health.MissingLink,
+			"the switch lacks 1 of 4 uplinks, or 25% of that bandwidth: port 6 to spine-02[2]"},
+		"a leaf":  {func(f *fabric) { unplugSwitch(f, "leaf-03") }, false, health.MissingLink, "a leaf is missing, probably leaf-03"},
+		"a spine": {func(f *fabric) { unplugSwitch(f, "spine-03") }, false, health.MissingLink, "lost 25% of their bandwidth"},
 		"all uplinks of our leaf": {
 			func(f *fabric) { unplugSwitch(f, "leaf-01") }, false, health.MissingLink, "has lost all its uplinks",
 		},
@@ -65,7 +66,8 @@ func TestMissingLinksAreToldOnce(t *testing.T) {
 				f := start(t, sim.FatTree(32, 8))
 				c.fault(f)
 				report := f.judge(options...)
-				if len(culprits(report)) != 1 || report.Findings[0].Kind != c.kind || !strings.Contains(report.Findings[0].Message, c.message) {
+				if len(culprits(report)) != 1 || report.Findings[0].Kind != c.kind ||
+					!strings.Contains(report.Findings[0].Message, c.message) {
 					t.Error(report)
 				}
 			})
@@ -89,7 +91,8 @@ func TestAFileWithNoSpinesDoesNotPass(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if report := judgeTopology(t, testutil.WriteTopology(t, subnet)); !report.Faulty() || !strings.HasPrefix(report.Findings[0].String(), want) {
+		if report := judgeTopology(t, testutil.WriteTopology(t, subnet)); !report.Faulty() ||
+			!strings.HasPrefix(report.Findings[0].String(), want) {
 			t.Errorf("without %s: %v", gone, report)
 		}
 	}
@@ -117,7 +120,8 @@ func TestMissingLinksOfAPublishedCluster(t *testing.T) {
 			uplinks += f.Figures["missing_cables"]
 		}
 	}
-	if uplinks != 26 || !strings.Contains(text, "a leaf is missing, probably A09-P1-IBLEAF-03-01") || strings.Count(text, "\n") > 60 {
+	if uplinks != 26 || !strings.Contains(text, "a leaf is missing, probably A09-P1-IBLEAF-03-01") ||
+		strings.Count(text, "\n") > 60 {
 		t.Errorf("%v uplinks in\n%s", uplinks, text)
 	}
 }
@@ -125,7 +129,8 @@ func TestMissingLinksOfAPublishedCluster(t *testing.T) {
 func TestPictureBendsCablesWithinALevel(t *testing.T) {
 	for _, kind := range []shapes.Kind{shapes.DragonflyPlus, shapes.FatTree} {
 		var page strings.Builder
-		if err := health.Judge(&health.Facts{Subnet: shapes.New(shapes.Spec{Kind: kind, Hosts: 60}).Subnet}).WriteHTML(&page); err != nil {
+		facts := &health.Facts{Subnet: shapes.New(shapes.Spec{Kind: kind, Hosts: 60}).Subnet}
+		if err := health.Judge(facts).WriteHTML(&page); err != nil {
 			t.Fatal(err)
 		}
 		isCurve := func(word string) bool { return strings.Contains(word, "0Q") }

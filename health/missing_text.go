@@ -102,7 +102,9 @@ func lostSwitchFinding(gap smp.SwitchGap, wentDown map[*smp.Port]bool) Finding {
 		message += ", probably " + strings.Join(words.List(gap.Names, 3), ", ")
 	}
 	neighbors := lists.Group(gap.Ports, func(p *smp.Port) *smp.Node { return p.Node })
-	places := lists.Map(neighbors, func(own []*smp.Port) string { return fmt.Sprintf("%v[%s]", own[0].Node, portNumbers(own)) })
+	places := lists.Map(neighbors, func(own []*smp.Port) string {
+		return fmt.Sprintf("%v[%s]", own[0].Node, portNumbers(own))
+	})
 	f := Finding{
 		Port: gap.Ports[0], Others: gap.Ports[1:], Advice: "check the power of the missing switch, and its cables",
 		Message: fmt.Sprintf("%s: there is no link at %s", message, strings.Join(words.List(places, 3), ", ")),

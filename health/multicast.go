@@ -33,8 +33,9 @@ func multicast(f *Facts) (found []Finding, _ error) {
 	if absent, _ := f.gap(TopicCreditLoops); absent != nil {
 		return found, incomplete(fmt.Errorf("not checked for credit loops: %w", absent))
 	}
-	if slices.ContainsFunc(f.Routing.Multicast.Faults, func(fault *lft.TreeFault) bool { return fault.Kind == lft.TreeLoop }) {
-		return found, hidden // a tree with a loop waits for itself
+	isLoop := func(fault *lft.TreeFault) bool { return fault.Kind == lft.TreeLoop }
+	if slices.ContainsFunc(f.Routing.Multicast.Faults, isLoop) {
+		return found, hidden // a tree's loop would show again as a credit loop
 	}
 	for _, loop := range f.Routing.Multicast.CreditLoops {
 		finding := creditLoop(loop)
@@ -45,10 +46,11 @@ func multicast(f *Facts) (found []Finding, _ error) {
 	return found, hidden
 }
 
-// ownTreeFaults leaves out the members that a tree misses where it leads to a silent
-// switch or a lost cable, which have their own findings. Then it says so.
+// ownTreeFaults returns the faults of the multicast trees. It leaves out unreached
+// members where the tree leads to a silent switch or a lost cable, which have their own
+// findings. The error says if it left any out.
 func (f *Facts) ownTreeFaults() (_ []*lft.TreeFault, hidden error) {
-	broken := append(slices.Collect(maps.Keys(f.holePorts())), f.routedDownPorts()...)
+	broken := append(slices.Collect(maps.Keys(f.unreadPorts())), f.routedDownPorts()...)
 	// A dead host cuts off no other member.
 	broken = slices.DeleteFunc(broken, func(p *smp.Port) bool { return f.Lost[p] != nil && f.Lost[p].Type != smp.Switch })
 	faults := slices.DeleteFunc(slices.Clone(f.Routing.Multicast.Faults), func(fault *lft.TreeFault) bool {
@@ -57,7 +59,8 @@ func (f *Facts) ownTreeFaults() (_ []*lft.TreeFault, hidden error) {
 		})
 	})
 	if len(faults) < len(f.Routing.Multicast.Faults) {
-		hidden = incomplete(errors.New("trees that lead to a silent node or a lost cable were not checked for members that they miss"))
+		hidden = incomplete(errors.New("trees that lead to a silent node or a lost cable " +
+			"were not checked for members that they miss"))
 	}
 	return faults, hidden
 }

@@ -27,7 +27,8 @@ func partitions(f *Facts) ([]Finding, error) {
 
 const defaultPartition = ibmad.PKey(0x7fff)
 
-// unusableKeys finds what is wrong with the P_Key tables whatever was meant.
+// unusableKeys finds the faults of the P_Key tables that need no partitions.conf to
+// see.
 func (f *Facts) unusableKeys() (found []Finding) {
 	adviceAt := func(p *smp.Port) string {
 		if f.fullSize(p) > 1 {

@@ -46,13 +46,15 @@ func (f *Facts) limitedPartitions() (found []Finding) {
 	case noSA: // its key is the highest, so its finding is the last
 		last := &found[len(found)-1]
 		last.Severity = Error
-		last.Advice = "in partitions.conf, ALL alone means limited: write ALL=full, or at least add SELF=full so that hosts reach the SA"
+		last.Advice = "in partitions.conf, ALL alone means limited: " +
+			"write ALL=full, or at least add SELF=full so that hosts reach the SA"
 	case hosts > 1 && !canTalk:
 		found = append(found, Finding{
 			Severity: Error, Figures: Figures{"total_ports": float64(hosts)},
 			Message: fmt.Sprintf("no two of the %d host ports can talk: in the default partition only the subnet manager is a "+
 				"full member, and they share no other", hosts),
-			Advice: "in partitions.conf, ALL alone means limited: write ALL=full, or give the hosts a partition with a full member",
+			Advice: "in partitions.conf, ALL alone means limited: " +
+				"write ALL=full, or give the hosts a partition with a full member",
 		})
 	}
 	return found

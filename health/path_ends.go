@@ -97,14 +97,16 @@ func portsOf(host smp.Host) (ports []*smp.Port) {
 	return ports
 }
 
-// pairUp gives each port of the end that has more a partner: the one in the same place
-// if both have as many, else the one with the same device name, else the first.
+// pairUp gives a partner to each port of the end that has more ports. If both ends have
+// as many, that is the port in the same place. Otherwise it is the one with the same
+// device name, or else the first.
 func (c *pathCheck) pairUp(sources, destinations []End) {
 	more, fewer, swapped := sources, destinations, len(sources) < len(destinations)
 	if swapped {
 		more, fewer = fewer, more
 	}
-	unmatched := slices.DeleteFunc(slices.Clone(more), func(end End) bool { return slices.ContainsFunc(fewer, end.isLike) })
+	hasMatch := func(end End) bool { return slices.ContainsFunc(fewer, end.isLike) }
+	unmatched := slices.DeleteFunc(slices.Clone(more), hasMatch)
 	if lacksPorts(fewer, more, unmatched) {
 		has := fewer[0].Port.Node
 		c.routes = append(c.routes, Finding{

@@ -80,8 +80,9 @@ func (c *pathCheck) checkPartitions(p *Pair, key ibmad.PKey) bool {
 			}
 			p.block(&c.partitions, Finding{
 				Kind: Partition, Severity: Error, Port: port,
-				Message: fmt.Sprintf("this switch port enforces partitions, and drops the packets of %s, which %v and %v share", listed(shared), p.From, p.To),
-				Advice:  "look in the subnet manager's log for why it does not write the port's P_Key table, and have it sweep",
+				Message: fmt.Sprintf("this switch port enforces partitions, and drops the packets of %s, which %v and %v share",
+					listed(shared), p.From, p.To),
+				Advice: "look in the subnet manager's log for why it does not write the port's P_Key table, and have it sweep",
 			})
 		}
 		if !fits(passed) {
@@ -96,7 +97,8 @@ func unshared(tables smp.PKeyTables, a, b *smp.Port, key ibmad.PKey) Finding {
 	from, to := tables[a].Memberships(), tables[b].Memberships()
 	f := Finding{Kind: Partition, Severity: Error, Port: b, Others: []*smp.Port{a}}
 	f.Message = fmt.Sprintf("%v and %v share no partition with a full member", a, b)
-	f.Advice = "in partitions.conf, put both ports in one partition, at least one as a full member, and have the subnet manager read it"
+	f.Advice = "in partitions.conf, put both ports in one partition, at least one as a full member, " +
+		"and have the subnet manager read it"
 	if key = key.Partition(); key != 0 {
 		f.Message = fmt.Sprintf("%v and %v cannot talk in partition %v", a, b, key)
 		if from[key] == smp.NotMember {

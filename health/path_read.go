@@ -57,10 +57,13 @@ func (c *pathCheck) partitionPorts() []*smp.Port {
 			ports = append(append(ports, p.From.Port, p.To.Port), p.enforcingPorts()...)
 		}
 	}
-	return lists.Map(lists.Group(ports, func(p *smp.Port) *smp.Port { return p }), func(same []*smp.Port) *smp.Port { return same[0] })
+	groups := lists.Group(ports, func(p *smp.Port) *smp.Port { return p })
+	return lists.Map(groups, func(same []*smp.Port) *smp.Port { return same[0] })
 }
 
-func (c *pathCheck) readPKeyTable(ctx context.Context, at smp.Address, port *smp.Port) (table smp.PKeyTable, err error) {
+func (c *pathCheck) readPKeyTable(
+	ctx context.Context, at smp.Address, port *smp.Port,
+) (table smp.PKeyTable, err error) {
 	size := port.Node.PartitionCap
 	if !port.IsEndPort() {
 		size = port.Node.Switch.PartitionEnforcementCap

@@ -58,8 +58,8 @@ func (c *pathCheck) tracePairs(ctx context.Context) (routes []*route, _ error) {
 	return routes, nil
 }
 
-// tracePair goes as far as it can. An end that one path does not lead to may still be
-// reached from here, and the other way round.
+// tracePair traces both ways, as far as it can. An end that the other end cannot reach
+// may still be reached from our port, and the other way round.
 func (c *pathCheck) tracePair(ctx context.Context, p *Pair, r *route) (fatal error) {
 	trace := func(from *smp.Port, to End, breaks *[]*smp.NodeError) (hops []smp.Hop, reached *smp.Port) {
 		if !to.LID.IsUnicast() || fatal != nil {

@@ -46,7 +46,8 @@ func (c *pathCheck) checkService(ctx context.Context, p *Pair) {
 	}
 }
 
-// askForPath returns the SA's path, or else whether the SA has said that there is none.
+// askForPath returns the SA's path. If there is none, refused reports whether the SA
+// said so.
 func (c *pathCheck) askForPath(ctx context.Context, from, to End) (_ *qos.Path, refused bool) {
 	if c.noSA != nil {
 		return nil, false
@@ -113,7 +114,8 @@ func laneFinding(lane qos.Lane, ports []*smp.Port) Finding {
 		f.Message = fmt.Sprintf("SL %d is starved here: the port maps it to VL %d, which has no weight", lane.SL, lane.VL)
 	default:
 		f.Severity = Warning
-		f.Message = fmt.Sprintf("SL %d can be starved here: its VL %d sends only while the high-priority VLs are idle", lane.SL, lane.VL)
+		f.Message = fmt.Sprintf("SL %d can be starved here: its VL %d sends only while the high-priority VLs are idle",
+			lane.SL, lane.VL)
 	}
 	if len(ports) > 1 {
 		f.Message += fmt.Sprintf("; the same at %s", listed(ports[1:]))
@@ -124,7 +126,8 @@ func laneFinding(lane qos.Lane, ports []*smp.Port) Finding {
 // noPath blames the first hop that drops any SL, since the SA does not say which it had chosen.
 func (c *pathCheck) noPath(from, to End, hops []Hop) Finding {
 	f := Finding{Kind: QoS, Severity: Error, Port: to.Port, Advice: mendQoS}
-	f.Message = fmt.Sprintf("the SA gives no path from %v to %v, though they share a partition and the route is sound", from, to)
+	f.Message = fmt.Sprintf("the SA gives no path from %v to %v, though they share a partition and the route is sound",
+		from, to)
 	var dropped qos.SLSet
 	for _, hop := range hops {
 		for sl := range qos.AllSLs.All() {

@@ -63,7 +63,8 @@ func TestASoundPathCostsLittleOnAnyTree(t *testing.T) {
 			from, to := ends[hosts/2].Port(1), ends[hosts-1].Port(1)
 			report := f.why(from.LID().String(), (to.LID() + 1).String())
 			p := report.Pairs[0]
-			if !report.OK() || len(report.Findings) > 0 || len(p.Hops) != 7 || len(p.HopsBack) != 7 || p.Path == nil || !p.Hops[3].Adaptive {
+			if !report.OK() || len(report.Findings) > 0 || len(p.Hops) != 7 || len(p.HopsBack) != 7 ||
+				p.Path == nil || !p.Hops[3].Adaptive {
 				t.Errorf("%d hosts:\n%v", hosts, report)
 			}
 			if sent := f.client.Stats().Sent; sent >= 300 {
@@ -83,15 +84,19 @@ func TestPathFaults(t *testing.T) {
 		hop     int
 		verdict string
 	}{
-		{"slow link", func(f *fabric, h hops) { f.SetLink(h[0].Out, smp.Link{Width: smp.Width1x}) }, "slow-link", 0, "but there are faults"},
+		{"slow link", func(f *fabric, h hops) { f.SetLink(h[0].Out, smp.Link{Width: smp.Width1x}) },
+			"slow-link", 0, "but there are faults"},
 		{"errors", func(f *fabric, h hops) { f.SetRate(h[2].In, pma.SymbolErrorCounter, 100) }, "counter", 2, "but there are faults"},
-		{"slow receiver", func(f *fabric, h hops) { f.SetStalled(h[3].Out, 0.5); f.SetStalled(h[2].Out, 0.6) }, "congestion", 4, "but there are faults"},
-		{"inactive end", func(f *fabric, h hops) { f.freezeRoutes(); f.SetState(h[4].In, smp.StateInit) }, "inactive-link", 4, "cannot reach"},
+		{"slow receiver", func(f *fabric, h hops) { f.SetStalled(h[3].Out, 0.5); f.SetStalled(h[2].Out, 0.6) },
+			"congestion", 4, "but there are faults"},
+		{"inactive end", func(f *fabric, h hops) { f.freezeRoutes(); f.SetState(h[4].In, smp.StateInit) },
+			"inactive-link", 4, "cannot reach"},
 		{"cable lost", func(f *fabric, h hops) { f.freezeRoutes(); f.Disconnect(h[2].Out) }, "down-link", 2, "cannot reach"},
 		{"hung destination", func(f *fabric, h hops) { f.Kill(h[4].Node()) }, "unanswered", 4, "cannot reach"},
 		{"hung source", func(f *fabric, h hops) { f.Kill(h[0].Node()) }, "unanswered", 0, "cannot reach"},
 		{"hung spine", func(f *fabric, h hops) { f.Kill(h[2].Node()) }, "unanswered", 2, "cannot reach"},
-		{"both limited", func(f *fabric, h hops) { f.SetPKeys(h[0].Out, 0x7fff); f.SetPKeys(h[4].In, 0x7fff, 0x8010) }, "partition", 4, "cannot reach"},
+		{"both limited", func(f *fabric, h hops) { f.SetPKeys(h[0].Out, 0x7fff); f.SetPKeys(h[4].In, 0x7fff, 0x8010) },
+			"partition", 4, "cannot reach"},
 	} {
 		for _, byName := range []bool{false, true} {
 			t.Run(fmt.Sprint(tc.name, " ", byName), func(t *testing.T) {
@@ -109,7 +114,8 @@ func TestPathFaults(t *testing.T) {
 					tc.spoil(f, hops)
 					report := f.why(a, b)
 					found := faultsAt(report.Report)
-					if len(found) == 0 || found[0] != fmt.Sprint(tc.want, " ", hops[tc.hop].Node()) || !strings.Contains(report.Verdict(), tc.verdict) {
+					if len(found) == 0 || found[0] != fmt.Sprint(tc.want, " ", hops[tc.hop].Node()) ||
+						!strings.Contains(report.Verdict(), tc.verdict) {
 						t.Errorf("want %s at %v:\n%v", tc.want, hops[tc.hop].Node(), report)
 					}
 				})
@@ -138,7 +144,9 @@ func TestPathWithoutFullSight(t *testing.T) {
 }
 
 func TestPathRefusals(t *testing.T) {
-	for _, tc := range [][3]string{{"host-001", "nobody", "is not the LID"}, {"0", "7", "no port can have LID 0"}, {"0x1234567890", "7", "is not the LID"}} {
+	for _, tc := range [][3]string{
+		{"host-001", "nobody", "is not the LID"}, {"0", "7", "no port can have LID 0"}, {"0x1234567890", "7", "is not the LID"},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			report, err := health.CheckPath(t.Context(), start(t, tree()).client, tc[0], tc[1])
 			if report != nil || err == nil || !strings.Contains(err.Error(), tc[2]) {
@@ -198,7 +206,8 @@ func TestPathsAndJobsOnEveryShape(t *testing.T) {
 				t.Errorf("subnet %d:\n%v", i, report)
 			}
 			report := f.job(adapters[0], from, to)
-			if slices.ContainsFunc(report.Findings, func(f health.Finding) bool { return f.Severity == health.Error }) || len(report.Unread) > 0 {
+			if slices.ContainsFunc(report.Findings, func(f health.Finding) bool { return f.Severity == health.Error }) ||
+				len(report.Unread) > 0 {
 				t.Errorf("subnet %d:\n%v", i, report)
 			}
 		})

@@ -131,7 +131,8 @@ func (p *picture) place(sw *smp.Node, at, direction point, room float64) (reach 
 	across := max(1, min(len(hosts), int(0.9*room/step)))
 	for i, host := range hosts {
 		reach = gap + float64(i/across)*step
-		p.at[host] = at.plus(direction, reach).plus(point{direction.Y, -direction.X}, (float64(i%across)-float64(across-1)/2)*step)
+		sideways := (float64(i%across) - float64(across-1)/2) * step
+		p.at[host] = at.plus(direction, reach).plus(point{direction.Y, -direction.X}, sideways)
 	}
 	return reach
 }

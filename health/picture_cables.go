@@ -65,8 +65,8 @@ func (p *picture) along(from, to point, share float64) point {
 	return point{}.plus(from, (1-share)*(1-share)).plus(control, 2*share*(1-share)).plus(to, share*share)
 }
 
-// mark puts a finding's number on its cable or node. That of a node which is not in
-// the subnet goes to the first port that leads to it.
+// mark puts a finding's number on its cable or node. If the node is not in the subnet,
+// the number goes on the first port that leads to it.
 func (p *picture) mark(number int, f Finding) {
 	m := mark{Number: number, Severity: f.Severity, Title: f.String()}
 	ports := f.Others

@@ -56,7 +56,8 @@ func (f *Facts) policyNotInForce() []Finding {
 		Severity: Warning,
 		Message: fmt.Sprintf("the policy is not in force: it gives SL %d to the path%s from %v to %v, but the SA gives SL %d",
 			*first.PolicySL, first.query(), first.From, first.To, first.SL),
-		Advice:  "make sure that OpenSM runs with qos TRUE and this qos_policy_file, and that its routing engine does not pick SLs",
+		Advice: "make sure that OpenSM runs with qos TRUE and this qos_policy_file, " +
+			"and that its routing engine does not pick SLs",
 		Figures: Figures{"differing_paths": float64(len(differing)), "total_paths": float64(len(f.PathSamples))},
 	}}
 }
@@ -92,12 +93,14 @@ func (f *Facts) refusedPaths(refused []PathSample) Finding {
 		Severity: Error, Port: first.To, Others: lists.Map(refused[1:], func(s PathSample) *smp.Port { return s.To }),
 		Message: fmt.Sprintf("the SA gives no path%s from %v to this port, though they share a partition and a route; "+
 			"it refused %d in a sample of %d", first.query(), first.From, len(refused), asked),
-		Advice:  fmt.Sprintf("its SL is probably dropped on the way: run ibkit why %d %d%s", first.From.LID(), first.To.LID(), flags),
+		Advice: fmt.Sprintf("its SL is probably dropped on the way: run ibkit why %d %d%s",
+			first.From.LID(), first.To.LID(), flags),
 		Figures: Figures{"refused_paths": float64(len(refused)), "total_paths": float64(asked)},
 	}
 }
 
-// qosGap says what the check has not seen. A sample is never the whole.
+// qosGap says what the check has not seen. It is never nil, since only a sample of the
+// paths is asked for.
 func (f *Facts) qosGap() error {
 	var tables error
 	if f.needsQoSTables() {

@@ -11,7 +11,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-const reroute = "have the subnet manager write all tables anew, as by restarting OpenSM; if it comes back, look at its routing engine or file"
+const reroute = "have the subnet manager write all tables anew, as by restarting OpenSM; " +
+	"if it comes back, look at its routing engine or file"
 
 var errNoTables = errors.New("no forwarding tables are known")
 
@@ -24,10 +25,11 @@ func (f *Facts) ownFaults() (_ []*lft.Fault, err error) {
 	if len(f.Routing.Faults) >= lft.MaxFaults {
 		err = incomplete(fmt.Errorf("packets are lost in over %d places, which may hide other faults", lft.MaxFaults))
 	}
-	holes := f.holePorts()
+	unread := f.unreadPorts()
 	return slices.DeleteFunc(slices.Clone(f.Routing.Faults), func(fault *lft.Fault) bool {
 		notSetUp := inactiveCables(fault.Node) != nil || fault.Dest != nil && isInactive(fault.Dest)
-		return notSetUp || holes[fault.Node.Port(fault.Port)] || fault.Node.Type == smp.Switch && f.Tables.Of(fault.Node) == nil
+		return notSetUp || unread[fault.Node.Port(fault.Port)] ||
+			fault.Node.Type == smp.Switch && f.Tables.Of(fault.Node) == nil
 	}), err
 }
 
@@ -131,7 +133,7 @@ func creditLoops(f *Facts) (found []Finding, _ error) {
 	if f.Routing == nil {
 		return nil, errNoTables
 	}
-	// A forwarding loop waits for itself, and is reported as that.
+	// A forwarding loop also shows as a credit loop, and is reported only as the former.
 	looping := map[*smp.Port]bool{}
 	for _, fault := range f.Routing.Faults {
 		for _, port := range fault.Loop {

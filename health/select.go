@@ -9,7 +9,8 @@ import (
 )
 
 // Select returns the built-in checks of the kinds in only, or all if it is empty,
-// without those in skip. It is an error to name no check's kind, or to leave no check.
+// without those in skip. It is an error to name a kind that no check has, or to leave
+// no check.
 func Select(only, skip []Kind) ([]Check, error) {
 	checks := Checks()
 	kinds := lists.Map(checks, func(c Check) Kind { return c.Kind })

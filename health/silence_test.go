@@ -41,8 +41,10 @@ func TestWhatWasNotReadIsNotOK(t *testing.T) {
 		{"no vendor key", func(f *fabric) { f.SetVendorKeys(key) }, nil, "", "[]"},
 		{"a wrong vendor key", func(f *fabric) { f.SetVendorKeys(key) }, health.WithVendorKeys(wrong), "", "[devices]"},
 		{"a vendor key that one device refuses", dropAt("leaf-03", isVendor), health.WithVendorKeys(key), "", "[devices]"},
-		{"one P_Key table", dropAt("leaf-03", func(r sim.Request) bool { return r.Attribute == new(smp.PKeyBlock).AttributeID() }), nil, "", "[P_Keys]"},
-		{"a dead host that is not looked for", func(f *fabric) { f.Kill(f.Node("host-020 mlx5_0")) }, nil, health.Unanswered, "[subnet]"},
+		{"one P_Key table", dropAt("leaf-03", func(r sim.Request) bool { return r.Attribute == new(smp.PKeyBlock).AttributeID() }),
+			nil, "", "[P_Keys]"},
+		{"a dead host that is not looked for", func(f *fabric) { f.Kill(f.Node("host-020 mlx5_0")) }, nil,
+			health.Unanswered, "[subnet]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -66,7 +68,8 @@ func TestOurOwnLinkIsDown(t *testing.T) {
 		if report := health.Judge(facts); !slices.Equal(culprits(report), []string{"error subnet-manager host-001 mlx5_0[1]"}) {
 			t.Error(report)
 		}
-		if report := health.Judge(facts, health.Check{Run: func(*health.Facts) ([]health.Finding, error) { return nil, nil }}); report.OK() {
+		findsNothing := health.Check{Run: func(*health.Facts) ([]health.Finding, error) { return nil, nil }}
+		if report := health.Judge(facts, findsNothing); report.OK() {
 			t.Error(report)
 		}
 	})
@@ -148,7 +151,8 @@ func TestCountersAreJudgedByRate(t *testing.T) {
 	}{{pma.SymbolErrorCounter, 1}, {pma.SymbolErrorCounter, 50000}, {pma.PortXmitDiscards, 60000}, {pma.PortXmitDiscards, 5}} {
 		var grown pma.Counters
 		grown.Put(c.counter, pma.Value{Count: c.count})
-		facts.Counters = append(facts.Counters, health.PortCounters{Port: leaf.Port(ibmad.PortNum(i + 1)), Total: &grown, Growth: &grown})
+		facts.Counters = append(facts.Counters,
+			health.PortCounters{Port: leaf.Port(ibmad.PortNum(i + 1)), Total: &grown, Growth: &grown})
 	}
 	for interval, want := range map[time.Duration]string{
 		time.Millisecond: "[warning 3 warning 2 warning 1 note 4]",
@@ -186,7 +190,9 @@ func TestStuckAndInvalidCounters(t *testing.T) {
 }
 
 func TestNoLIDInAFile(t *testing.T) {
-	want := []string{"error inactive-link gpu02 mlx5_0[1]", "error inactive-link gpu02 mlx5_1[1]", "error inactive-link gpu05 mlx5_1[1]"}
+	want := []string{
+		"error inactive-link gpu02 mlx5_0[1]", "error inactive-link gpu02 mlx5_1[1]", "error inactive-link gpu05 mlx5_1[1]",
+	}
 	if report := loadFile(t, "testdata/no-lid.topo"); !slices.Equal(culprits(report), want) {
 		t.Error(report)
 	}
@@ -206,7 +212,8 @@ func TestDisabledPortsShareANote(t *testing.T) {
 			p.Info.State, p.Info.PhysState = smp.StateDown, smp.PhysDisabled
 		}
 	}
-	if report := health.Judge(&health.Facts{Subnet: subnet}); severities(report, health.DownLink) != "1 note" || !strings.Contains(report.String(), "ports are disabled") {
+	if report := health.Judge(&health.Facts{Subnet: subnet}); severities(report, health.DownLink) != "1 note" ||
+		!strings.Contains(report.String(), "ports are disabled") {
 		t.Error(report)
 	}
 }
@@ -225,7 +232,9 @@ func TestLimitedMembers(t *testing.T) {
 		{"limited tenants", []ibmad.PKey{0xffff}, []ibmad.PKey{0x7fff, 1}, "1 error, 1 note"},
 	} {
 		subnet := tree()
-		facts := &health.Facts{Subnet: subnet, PKeys: smp.PKeyTables{}, Managers: []dump.SubnetManager{{Port: subnet.Origin, State: smp.SMMaster}}}
+		facts := &health.Facts{
+			Subnet: subnet, PKeys: smp.PKeyTables{}, Managers: []dump.SubnetManager{{Port: subnet.Origin, State: smp.SMMaster}},
+		}
 		for host := range subnet.Adapters() {
 			facts.PKeys[host.Port(1)] = smp.PKeyTable{Keys: c.hosts}
 		}
@@ -248,7 +257,8 @@ func TestUnpluggedDuringTheWait(t *testing.T) {
 				}
 			})
 			report := f.judge(health.WithWait(time.Minute))
-			if !slices.Equal(culprits(report), []string{"error unanswered " + name}) || !strings.Contains(report.Findings[0].Advice, "unplugged") {
+			if !slices.Equal(culprits(report), []string{"error unanswered " + name}) ||
+				!strings.Contains(report.Findings[0].Advice, "unplugged") {
 				t.Error(report)
 			}
 		})

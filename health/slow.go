@@ -23,8 +23,8 @@ type linkClass struct {
 	supported smp.Link // by both ends; zero if that is not known
 }
 
-// slowLinks compares each cable with what its ends have enabled. A cable that runs at
-// that, or of which it is not known, is compared with the others of its class.
+// slowLinks compares each cable with what its ends have enabled. If a cable runs at
+// that, or that is not known, it is compared with the other cables of its class.
 func slowLinks(f *Facts) (found []Finding, err error) {
 	supportKnown := f.Gaps[TopicPorts] == nil
 	classOf := func(c smp.Cable) linkClass {
@@ -38,7 +38,8 @@ func slowLinks(f *Facts) (found []Finding, err error) {
 	var hosts smp.Link
 	if !supportKnown {
 		hosts, _ = f.Subnet.UsualLinks()
-		err = incomplete(errors.New("the file does not say what ports have enabled, so links were only compared with each other"))
+		err = incomplete(errors.New("the file does not say what ports have enabled, " +
+			"so links were only compared with each other"))
 	}
 	fastest := fastestLink(cables)
 	for _, class := range lists.Group(cables, classOf) {
@@ -81,7 +82,8 @@ type linkPeers struct {
 	fromFile       bool
 }
 
-// judge takes the cables of the class that run alike and have the same enabled.
+// judge judges some cables of the class that run at the same link, and have the same
+// link enabled.
 func (p linkPeers) judge(cables []smp.Cable) []Finding {
 	link, enabled := cables[0].Link(), cables[0].EnabledLink()
 	areMost := len(cables) > 1 && 2*len(cables) > p.size
@@ -111,8 +113,8 @@ func (p linkPeers) judge(cables []smp.Cable) []Finding {
 	return verdict.atCables(cables, want, comparison, areMost)
 }
 
-// isFallback reports whether a link runs as one does that failed to train. Nobody
-// builds a fabric with such links beside faster ones.
+// isFallback reports whether a link runs like one that failed to train. Nobody builds a
+// fabric with such links beside faster ones.
 func isFallback(link, others smp.Link) bool {
 	return link.Width == smp.Width1x || link.Speed == smp.SDR && others.Speed > smp.DDR
 }
@@ -125,8 +127,8 @@ func generation(speed smp.Speed) int {
 	return int(speed)
 }
 
-// atCables returns a verdict for each slow cable. A note is one for all, and so is a
-// fault that most cables have, since it is not the cables' own.
+// atCables returns a finding for each slow cable. A note covers all the cables at once.
+// So does a fault that most cables have, since its cause is not in the cables.
 func (verdict Finding) atCables(cables []smp.Cable, want smp.Link, comparison string, areMost bool) (found []Finding) {
 	link, ports := cables[0].Link(), lists.Map(cables, func(c smp.Cable) *smp.Port { return c.A })
 	verdict.Figures = rateFigures(link, want)

@@ -42,7 +42,8 @@ const MaxSnapshot = 2 << 30
 var ErrNewerSnapshot = errors.New("a newer ibkit saved this snapshot; upgrade to read it")
 
 // Save writes the facts as a compressed snapshot, which [Load] reads in this and every
-// later release. Judging it gives the same report. It has no keys, and not Earlier.
+// later release. Judging it gives the same report. It holds no keys, and leaves out
+// [Facts.Earlier].
 func (f *Facts) Save(w io.Writer) error {
 	if err := f.save(w); err != nil {
 		return fmt.Errorf("save a snapshot: %w", err)

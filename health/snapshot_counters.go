@@ -10,8 +10,8 @@ import (
 	"github.com/ibkit/ibkit/pma"
 )
 
-// counterNames lists the counters that many ports have. It goes by name, since a
-// counter's number may change between releases.
+// counterNames lists a set of counters, which many ports share. It stores their names,
+// since a counter's number may change between releases.
 type counterNames struct {
 	Names  []string
 	parsed []pma.Counter `archive:"-"`

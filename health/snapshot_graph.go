@@ -112,7 +112,9 @@ func (g *storedGraph) storeSubnet(s wholeSubnet) (stored storedSubnet, err error
 
 // storeWholeNode leaves out the cables.
 func storeWholeNode(n *smp.Node) storedNode {
-	stored := storedNode{Info: (&smp.Port{Node: n}).NodeInfo(), Description: n.Description, Alias: n.Alias, Switch: n.Switch}
+	stored := storedNode{
+		Info: (&smp.Port{Node: n}).NodeInfo(), Description: n.Description, Alias: n.Alias, Switch: n.Switch,
+	}
 	if n.Type == smp.Switch {
 		stored.Ports = make([]storedPort, 0, int(n.NumPorts())+1)
 	}

@@ -78,7 +78,8 @@ func richFacts(t *testing.T) (facts *health.Facts) {
 	t.Helper()
 	topology := sim.FatTree(16, 8, sim.WithAggregationNodes())
 	plan, planErr := dump.ReadCablingPlan(strings.NewReader(written(t, dump.WriteTopology, topology)))
-	conf, _, confErr := dump.ReadPartitions(strings.NewReader("Default=0x7fff, ipoib: mgid=ff12:401b::1, sl=1\n ALL=full;\nstorage=0x20: 0x1234=full;"))
+	conf, _, confErr := dump.ReadPartitions(
+		strings.NewReader("Default=0x7fff, ipoib: mgid=ff12:401b::1, sl=1\n ALL=full;\nstorage=0x20: 0x1234=full;"))
 	policy, policyErr := qos.ReadPolicy(strings.NewReader("qos-ulps\ndefault : 0\niser : 2\nend-qos-ulps\n"))
 	if err := errors.Join(planErr, confErr, policyErr); err != nil {
 		t.Fatal(err)
@@ -91,7 +92,10 @@ func richFacts(t *testing.T) (facts *health.Facts) {
 		f.SetRate(leaf.Port(3), pma.SymbolErrorCounter, 50)
 		f.SetLinkStatus(leaf.Port(7), mlx.LinkStatus{Code: mlx.StatusBadSignal})
 		f.SetLastDown(leaf.Port(7), mlx.LinkDown{Blame: mlx.LocalSide, Local: mlx.DownBitErrors})
-		f.AddGroupMember(sa.MCMemberRecord{MGID: ibmad.GID{0xff, 0x12}, MLID: 0xc000, PKey: 0xffff, PortGID: ibmad.NewGID(topology.Origin.Info.GIDPrefix, topology.Origin.GUID), JoinState: smp.JoinFull})
+		f.AddGroupMember(sa.MCMemberRecord{
+			MGID: ibmad.GID{0xff, 0x12}, MLID: 0xc000, PKey: 0xffff,
+			PortGID: ibmad.NewGID(topology.Origin.Info.GIDPrefix, topology.Origin.GUID), JoinState: smp.JoinFull,
+		})
 		f.route(leaf, f.Node("leaf-01").Port(2).Peer, smp.NoRoute)
 		f.gather(health.WithWait(0))
 		f.edits = nil
@@ -102,7 +106,8 @@ func richFacts(t *testing.T) (facts *health.Facts) {
 		f.SetSAKey(secret)
 		time.AfterFunc(30*time.Second, func() { f.Disconnect(f.Node("leaf-04").Port(1)) })
 		facts = f.gather(health.WithKeys(keys), health.WithPMKeys(keys), health.WithVendorKeys(keys), health.WithWait(time.Minute),
-			health.WithPlan(plan), health.WithPartitions(conf), health.WithPolicy(policy), health.WithQoS(100), health.WithNames(dump.NameMap{leaf.GUID: "second leaf"}))
+			health.WithPlan(plan), health.WithPartitions(conf), health.WithPolicy(policy), health.WithQoS(100),
+			health.WithNames(dump.NameMap{leaf.GUID: "second leaf"}))
 	})
 	return facts
 }
@@ -165,7 +170,9 @@ func TestFactsAsJSON(t *testing.T) {
 	if !slices.Equal(describe(facts), describe(again)) {
 		t.Error("the facts have changed")
 	}
-	for _, want := range []string{`"SymbolErrorCounter":{"count":3`, `"gaps":{"counters":"read counters`, `"lost":[{"port":{"node":"leaf-03"`} {
+	for _, want := range []string{
+		`"SymbolErrorCounter":{"count":3`, `"gaps":{"counters":"read counters`, `"lost":[{"port":{"node":"leaf-03"`,
+	} {
 		if !bytes.Contains(text, []byte(want)) {
 			t.Errorf("no %s in the JSON", want)
 		}
@@ -292,7 +299,9 @@ func checkFrozen(t *testing.T, name string) {
 		t.Errorf("lost:\n%s", strings.Join(missing, "\n"))
 	}
 	got := culprits(health.Judge(facts))
-	for _, want := range []string{"error unanswered host-012 mlx5_0", "error unanswered host-013 mlx5_0", "error bit-errors second leaf[6]"} {
+	for _, want := range []string{
+		"error unanswered host-012 mlx5_0", "error unanswered host-013 mlx5_0", "error bit-errors second leaf[6]",
+	} {
 		if !slices.Contains(got, want) {
 			t.Errorf("no %q among %q", want, got)
 		}

@@ -51,7 +51,8 @@ type gap struct{ Extent, Checks, Reason string }
 
 func (r *Report) gaps() (gaps []gap) {
 	for _, ran := range [...]bool{false, true} {
-		for _, group := range lists.Group(r.Checks, func(o Outcome) Outcome { return Outcome{Ran: o.Ran, Reason: o.Reason} }) {
+		reasonOf := func(o Outcome) Outcome { return Outcome{Ran: o.Ran, Reason: o.Reason} }
+		for _, group := range lists.Group(r.Checks, reasonOf) {
 			if group[0].Ran != ran || group[0].Reason == "" {
 				continue
 			}

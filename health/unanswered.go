@@ -21,17 +21,18 @@ func unanswered(f *Facts) (found []Finding, _ error) {
 	var looseEnds []*smp.Port
 	var leftOut []*smp.NodeError
 	reported := map[*smp.Node]bool{}
-	for _, hole := range f.Holes {
-		switch port := hole.Node.Port(hole.Port); {
-		case errors.Is(hole, smp.ErrDuplicateGUID) || errors.Is(hole, smp.ErrDuplicateLID):
+	for _, failure := range f.Holes {
+		switch port := failure.Node.Port(failure.Port); {
+		case errors.Is(failure, smp.ErrDuplicateGUID) || errors.Is(failure, smp.ErrDuplicateLID):
 		case isLooseEnd(port):
 			looseEnds = append(looseEnds, port)
-		case errors.Is(hole, dump.ErrIncomplete):
-			leftOut = append(leftOut, hole)
-		case !reported[hole.Node]:
-			reported[hole.Node] = true
+		case errors.Is(failure, dump.ErrIncomplete):
+			leftOut = append(leftOut, failure)
+		case !reported[failure.Node]:
+			reported[failure.Node] = true
 			found = append(found, Finding{
-				Severity: Error, Node: hole.Node, Message: "it does not answer in full: " + hole.Err.Error(), Advice: checkNode,
+				Severity: Error, Node: failure.Node, Message: "it does not answer in full: " + failure.Err.Error(),
+				Advice: checkNode,
 			})
 		}
 	}
@@ -74,7 +75,8 @@ func (b fabricBreak) silence() Finding {
 		f.Node, f.Port, f.Others = b.node, nil, b.ports
 		f.Message = "it does not answer, though its links are up: see " + listed(b.ports)
 	case b.isCable:
-		f.Message = "the cable at " + listed(b.ports) + " passes nothing, though its link is up and both nodes answer by other ways"
+		f.Message = "the cable at " + listed(b.ports) +
+			" passes nothing, though its link is up and both nodes answer by other ways"
 		f.Advice = "reset or disable the port; if it comes back, replace the cable"
 	case len(b.ports) == 1:
 		f.Message = "the link is up, but the node on it does not answer"
@@ -103,11 +105,11 @@ func (f *Facts) silentAgents() (found []Finding) {
 			Advice:  "nothing, if it was switched off or unplugged on purpose; otherwise check its power and its cable",
 		})
 	}
-	for _, hole := range f.timeouts(TopicTables) {
-		if !reported[hole.Node] {
-			reported[hole.Node] = true
+	for _, failure := range f.timeouts(TopicTables) {
+		if !reported[failure.Node] {
+			reported[failure.Node] = true
 			found = append(found, Finding{
-				Severity: Warning, Node: hole.Node, Message: "it does not answer requests for its forwarding table",
+				Severity: Warning, Node: failure.Node, Message: "it does not answer requests for its forwarding table",
 				Advice: checkNode,
 			})
 		}
@@ -115,13 +117,13 @@ func (f *Facts) silentAgents() (found []Finding) {
 	if f.hasTwinSwitches() { // then packets by LID get lost anywhere
 		return found
 	}
-	holes, silent := f.timeouts(TopicCounters), map[*smp.Node]bool{}
-	for _, hole := range holes {
-		silent[hole.Node] = true
+	unread, silent := f.timeouts(TopicCounters), map[*smp.Node]bool{}
+	for _, failure := range unread {
+		silent[failure.Node] = true
 	}
-	for _, hole := range holes {
-		port := hole.Node.Port(hole.Port)
-		if reported[hole.Node] || port == nil || !f.joined(f.Subnet.Origin, port.EndPort()) {
+	for _, failure := range unread {
+		port := failure.Node.Port(failure.Port)
+		if reported[failure.Node] || port == nil || !f.joined(f.Subnet.Origin, port.EndPort()) {
 			continue
 		}
 		// The hosts of a switch that is gone are silent too. Without SMPs, a dead switch shows only here.
@@ -129,10 +131,11 @@ func (f *Facts) silentAgents() (found []Finding) {
 			(gone[port.Peer.Node] || f.Tables == nil && silent[port.Peer.Node]) {
 			continue
 		}
-		reported[hole.Node] = true
+		reported[failure.Node] = true
 		found = append(found, Finding{
-			Severity: Warning, Node: hole.Node, Message: "it does not answer requests for its counters",
-			Advice: "check that it has not hung, that it is in the default partition, and that you gave its PM_Key if it has one",
+			Severity: Warning, Node: failure.Node, Message: "it does not answer requests for its counters",
+			Advice: "check that it has not hung, that it is in the default partition, " +
+				"and that you gave its PM_Key if it has one",
 		})
 	}
 	return found
@@ -144,11 +147,11 @@ func (f *Facts) timeouts(topic Topic) []*smp.NodeError {
 	if !ok {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(partial.Nodes), func(hole *smp.NodeError) bool { return !isSilence(hole) })
+	return slices.DeleteFunc(slices.Clone(partial.Nodes), func(failure *smp.NodeError) bool { return !isSilence(failure) })
 }
 
-// joined reports whether the tables lead from each of two end ports to the other,
-// over active links. Without tables it takes that to be so.
+// joined reports whether the tables lead from each of two end ports to the other, over
+// active links. Without tables it assumes that they do.
 func (f *Facts) joined(a, b *smp.Port) bool {
 	if f.Tables == nil || a == nil {
 		return true
@@ -158,7 +161,8 @@ func (f *Facts) joined(a, b *smp.Port) bool {
 	return err == nil && backErr == nil && !slices.ContainsFunc(slices.Concat(there, back), isInactive)
 }
 
-// isSilence reports whether a node was asked in vain, and not the SA about it.
+// isSilence reports whether the node itself timed out, and not the query to the SA for
+// its SL.
 func isSilence(err error) bool {
 	return errors.Is(err, ibmad.ErrTimeout) && !errors.Is(err, errs.UnknownSL)
 }

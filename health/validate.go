@@ -10,8 +10,8 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// validate returns an error if the facts lack something that [Gather] always fills in,
-// and that the checks so rely on. It stands between them and a damaged snapshot.
+// validate returns an error if the facts lack something that [Gather] always fills in.
+// The checks rely on those parts, so this protects them from a damaged snapshot.
 func (f *Facts) validate() error {
 	if f.Subnet == nil {
 		return smp.ErrNoSubnet

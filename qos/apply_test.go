@@ -317,7 +317,7 @@ func TestAnotherNodeAtTheAddress(t *testing.T) {
 	}
 }
 
-func TestReadWithHoles(t *testing.T) {
+func TestReadWithUnreadPorts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := start(t, sim.FatTree(8, 8))
 		dead, odd := f.subnet.Origin.Peer.Node.Port(8).Peer.Node, f.subnet.Origin.Peer

@@ -38,8 +38,8 @@ func recordedSweep(b *testing.B, port ibmad.Transport, path string) {
 	}
 	paths := sa.NewCache(client)
 	err = paths.Fill(b.Context())
-	for _, hole := range pma.Sweep(b.Context(), client, subnet, paths) {
-		err = errors.Join(err, hole)
+	for _, failure := range pma.Sweep(b.Context(), client, subnet, paths) {
+		err = errors.Join(err, failure)
 	}
 	if err := errors.Join(err, client.Close()); err != nil {
 		b.Fatal(err)

@@ -92,7 +92,7 @@ func TestJSON(t *testing.T) {
 	}
 }
 
-// The example cannot reach a sim of the test's, so this makes the calls behind --mkey-file.
+// The command cannot reach a sim in the test's process, so this makes the calls behind --mkey-file.
 func TestKeyForEachPort(t *testing.T) {
 	subnet := sim.Random(4, 6, 14)
 	keys := smp.Keys{ByPort: map[ibmad.GUID]ibmad.Key{}}
