@@ -53,7 +53,7 @@ func (g *gatherer) samplePaths(ctx context.Context) {
 		return
 	}
 	g.predictSLs(samples)
-	g.PathSamples = append(samples, g.pathsRefusedToUs(ctx)...)
+	g.PathSamples = slices.Concat(samples, g.pathsRefusedToUs(ctx))
 	g.note(TopicPathSamples, excuse(incomplete(hidden)))
 }
 

@@ -23,7 +23,7 @@ func (c *pathCheck) findEnds(ctx context.Context, from, to string) (err error) {
 	if c.discovered = known != nil && known.Origin != nil; c.discovered {
 		c.tracer, err = known.Tracer(c.client)
 		nodes := slices.Clone(known.Nodes)
-		for adapter := range c.hungAdapters(ctx) {
+		for adapter := range c.hungAdapters(ctx) { //nolint:errcheck // the error only says where the adapter hangs
 			nodes = append(nodes, adapter)
 		}
 		known = smp.NewSubnet(nodes)
