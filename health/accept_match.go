@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lists"
 	"github.com/ibkit/ibkit/smp"
 )
 
 // Accept turns the errors and warnings that are among the accepted ones into notes,
 // unless they have grown worse: in severity, in a figure, or by showing at more ports.
-// Those that their check no longer finds are put in Gone.
+// An accepted finding is put in Gone if its check ran and has not even a note at its place.
 func (r *Report) Accept(accepted []AcceptedFinding) {
 	at := map[place][]int{}
 	places := make([]map[place]bool, len(accepted))
@@ -35,12 +36,48 @@ func (r *Report) Accept(accepted []AcceptedFinding) {
 		}
 		f.Worse = known && !covered
 	}
+	found := whereFound(r.unjoined, accepted)
 	for i, a := range accepted {
-		if !remains[i] && slices.ContainsFunc(r.Checks, func(o Outcome) bool { return o.Kind == a.Kind && o.Ran }) {
+		if !remains[i] && !found[a.Kind].hasAny(places[i]) && slices.ContainsFunc(r.Checks, func(o Outcome) bool { return o.Kind == a.Kind && o.Ran }) {
 			r.Gone = append(r.Gone, a)
 		}
 	}
 	r.finish()
+}
+
+// sites is where the findings of one kind are.
+type sites struct {
+	places map[place]bool
+	nodes  map[ibmad.GUID]bool // of those places
+}
+
+// whereFound returns the sites of each kind that was accepted.
+func whereFound(findings []Finding, accepted []AcceptedFinding) map[Kind]sites {
+	found := map[Kind]sites{}
+	for _, a := range accepted {
+		if _, has := found[a.Kind]; !has {
+			found[a.Kind] = sites{map[place]bool{}, map[ibmad.GUID]bool{}}
+		}
+	}
+	for _, f := range findings {
+		if s, wanted := found[f.Kind]; wanted {
+			for _, p := range f.places() {
+				s.places[p], s.nodes[p.GUID] = true, true
+			}
+		}
+	}
+	return found
+}
+
+// hasAny reports whether a finding is at one of the places. A node includes its ports,
+// since a check cannot always tell at which port a cable is missing.
+func (s sites) hasAny(places map[place]bool) bool {
+	for p := range places {
+		if s.places[p] || s.places[place{GUID: p.GUID}] || p.Port == 0 && s.nodes[p.GUID] {
+			return true
+		}
+	}
+	return false
 }
 
 func candidates(at map[place][]int, places []place) (indexes []int) {

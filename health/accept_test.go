@@ -87,11 +87,15 @@ func TestAcceptedFaultsThatChange(t *testing.T) {
 		"discards too":           {errorsAt(2, symbols, 50), errorsAt(2, pma.PortXmitDiscards, 40), "worse than accepted"},
 		"link downs too":         {errorsAt(2, symbols, 50), errorsAt(2, pma.LinkDownedCounter, 1), "worse than accepted"},
 		"errors at another port": {errorsAt(2, symbols, 50), errorsAt(3, symbols, 50), "new, accepted warning"},
-		"no more errors":         {errorsAt(2, symbols, 50), errorsAt(2, symbols, 0), "gone"},
-		"slower":                 {width(smp.Width2x), width(smp.Width1x), "worse than accepted"},
-		"less slow":              {width(smp.Width1x), width(smp.Width2x), "accepted warning"},
-		"a degree warmer":        {heat(97), heat(98), "accepted warning"},
-		"far warmer":             {heat(97), heat(103), "worse than accepted"},
+		"no more errors":         {errorsAt(2, symbols, 50), errorsAt(2, symbols, 0), ""}, // the old counts are a note
+		"no more errors, and cleared": {errorsAt(2, symbols, 50), func(f *fabric, leaf *smp.Node) {
+			f.SetRate(leaf.Port(2), symbols, 0)
+			f.SetCounter(leaf.Port(2), symbols, 0)
+		}, "gone"},
+		"slower":          {width(smp.Width2x), width(smp.Width1x), "worse than accepted"},
+		"less slow":       {width(smp.Width1x), width(smp.Width2x), "accepted warning"},
+		"a degree warmer": {heat(97), heat(98), "accepted warning"},
+		"far warmer":      {heat(97), heat(103), "worse than accepted"},
 		"a slow fan that stops": {
 			func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 2000) }, func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 0) },
 			"worse than accepted",
@@ -115,8 +119,62 @@ func TestAcceptedFaultsThatChange(t *testing.T) {
 			if len(report.Gone) > 0 && strings.Contains(allForms(t, report), "accepted, and gone: warning counter: leaf-02[2]") {
 				got = append(got, "gone")
 			}
-			if strings.Join(got, ", ") != c.want || report.OK() != (c.want == "gone" || c.want == "accepted warning") {
+			if strings.Join(got, ", ") != c.want || report.OK() != (c.want == "" || c.want == "gone" || c.want == "accepted warning") {
 				t.Errorf("%s: want %s, got\n%v", name, c.want, report)
+			}
+		})
+	}
+}
+
+func TestGoneMeansNothingOfThatKindIsThere(t *testing.T) {
+	subnet := tree()
+	leaf, _ := subnet.FindNode("leaf-02")
+	other, _ := subnet.FindNode("leaf-03")
+	judge := func(findings ...health.Finding) *health.Report {
+		run := func(*health.Facts) ([]health.Finding, error) { return findings, nil }
+		return health.Judge(&health.Facts{Subnet: subnet}, health.Check{Kind: health.MissingLink, Run: run})
+	}
+	out := leaf.Port(9)
+	out.Peer.Peer, out.Peer = nil, nil
+	atPort := health.Finding{Severity: health.Warning, Port: out, Figures: health.Figures{"missing_cables": 1}}
+	atNode := health.Finding{Severity: health.Warning, Node: leaf}
+	type now = []health.Finding
+	for name, c := range map[string]struct {
+		was  health.Finding
+		now  now
+		gone int
+	}{
+		"nothing":                {atPort, nil, 1},
+		"a note":                 {atPort, now{{Port: out}}, 0},
+		"a note on more ports":   {atPort, now{{Port: leaf.Port(10), Others: []*smp.Port{out}}}, 0},
+		"a note on the switch":   {atPort, now{{Node: leaf}}, 0},
+		"a note that has a port": {atNode, now{{Port: out}}, 0},
+		"a note at another port": {atPort, now{{Port: leaf.Port(10)}}, 1},
+		"a note elsewhere":       {atNode, now{{Node: other}}, 1},
+		"a note of another kind": {atPort, now{{Kind: health.DownLink, Port: out}}, 1},
+		"told by another kind":   {atPort, now{atPort, {Kind: health.Unreachable, Severity: health.Error, Port: out}}, 0},
+	} {
+		report := judge(c.now...)
+		if report.Accept(acceptedOf(t, judge(c.was))); len(report.Gone) != c.gone {
+			t.Errorf("%s: want %d gone, got\n%v", name, c.gone, report)
+		}
+	}
+}
+
+// With a cable out to each spine, a leaf looks as if it was built with fewer.
+func TestACableThatIsStillOutIsNotGone(t *testing.T) {
+	for _, more := range [][]ibmad.PortNum{{10}, {11}, {11, 13, 15}} {
+		synctest.Test(t, func(t *testing.T) {
+			f := start(t, tree())
+			leaf := f.Node("leaf-02")
+			f.Disconnect(leaf.Port(9))
+			accepted := acceptedOf(t, health.Judge(f.gather()))
+			for _, num := range more {
+				f.Disconnect(leaf.Port(num))
+			}
+			report := health.Judge(f.gather())
+			if report.Accept(accepted); len(accepted) != 1 || len(report.Gone) > 0 {
+				t.Errorf("ports %v, after %v:\n%v", more, accepted, report)
 			}
 		})
 	}

@@ -77,7 +77,8 @@ type Report struct {
 	Unread []Topic `json:"unread,omitempty"`
 
 	facts    *Facts
-	needs    []Topic // of all its checks
+	unjoined []Finding // as the checks gave them, before those of one cause became one
+	needs    []Topic   // of all its checks
 	required []Kind
 }
 
@@ -110,6 +111,7 @@ func Judge(facts *Facts, checks ...Check) *Report {
 		}
 	}
 	slices.SortStableFunc(r.Findings, worstFirst)
+	r.unjoined = slices.Clone(r.Findings)
 	r.Findings = joinCables(withoutRepeats(r.Findings))
 	r.finish()
 	return r
