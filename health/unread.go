@@ -53,7 +53,8 @@ func (r *Report) unread() (topics []Topic) {
 	}
 	for _, o := range r.Checks {
 		// Whoever gives a file to compare with wants to know.
-		wanted := o.Kind == Cabling && f.Plan != nil || o.Kind == Partition && f.Partitions != nil
+		wanted := o.Kind == Cabling && f.Plan != nil || o.Kind == Partition && f.Partitions != nil ||
+			o.Kind == QoS && f.PolicySLs != 0
 		if !o.Ran && (wanted || slices.Contains(r.required, o.Kind)) {
 			topics = append(topics, Topic(o.Kind))
 		}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"time"
 
@@ -69,7 +70,30 @@ ibkit health --accept known.json --skip firmware --nagios`,
 	flags.BoolVar(&c.nagios, "nagios", false, "print one line, and exit, as a plug-in of Nagios does")
 	c.live, c.pmKeys, c.vendorKeys = cli.LiveFlags(flags), cli.PMKeyFlags(flags), cli.VendorKeyFlags(flags)
 	c.live.TopologyFlag()
+	cmd.SetFlagErrorFunc(refuseFlag)
 	return cmd
+}
+
+// refuseFlag makes a wrong flag UNKNOWN under --nagios, where the usual status 2 means CRITICAL.
+func refuseFlag(cmd *cobra.Command, err error) error {
+	if !asksForNagios(os.Args[1:]) {
+		return err
+	}
+	return cli.Run(func(context.Context, []string) error { return printNagios(nil, cli.Usagef("%v", err)) })(cmd, nil)
+}
+
+// asksForNagios reads the arguments itself, since their parser stops at the first wrong one.
+func asksForNagios(args []string) (asks bool) {
+	for _, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if name, value, _ := strings.Cut(arg, "="); name == "--nagios" {
+			on, err := strconv.ParseBool(value)
+			asks = on || err != nil
+		}
+	}
+	return asks
 }
 
 func (c *command) run(ctx context.Context, args []string) error {
@@ -126,7 +150,9 @@ func (c *command) judge(ctx context.Context, args []string) (*health.Report, err
 		return nil, err
 	}
 	report := health.Judge(facts, checks...)
-	warnOfPlan(report)
+	if facts.Plan != nil {
+		warnOfPlan(report)
+	}
 	report.Require(kinds(c.only)...)
 	report.Accept(accepted)
 	if c.saveFile != "" {

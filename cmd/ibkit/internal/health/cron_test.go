@@ -107,3 +107,37 @@ func TestSinceUnderOpenSM(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusAndMessages(t *testing.T) {
+	t.Parallel()
+	names := strings.NewReplacer("TOPOLOGY", testutil.WriteTopology(t, sim.FatTree(8, 8)),
+		"PARTITIONS", testutil.WriteFile(t, "partitions.conf", "Default=0x7fff: ALL=full;\n"),
+		"POLICY", testutil.WriteFile(t, "policy.conf", "qos-ulps\ndefault : 1\nend-qos-ulps\n"),
+		"PLAIN", testutil.WriteFile(t, "plain.conf", "qos-ulps\ndefault : 0\nend-qos-ulps\n"))
+	const unknown, unchecked = "INFINIBAND UNKNOWN - ", "could not check everything"
+	for _, c := range []struct {
+		line           string
+		exit           int
+		stdout, stderr string // "" stands for no output
+	}{
+		{"--topology TOPOLOGY --since TOPOLOGY", 0, "0 errors", ""},
+		{"--nagios --bogus", 3, unknown + "unknown flag: --bogus", ""},
+		{"--bogus --nagios", 3, unknown + "unknown flag: --bogus", ""},
+		{"--wait 5 --nagios=true", 3, unknown + `invalid argument "5"`, ""},
+		{"--nagios --wait", 3, unknown, ""},
+		{"--nagios=perhaps", 3, unknown, ""},
+		{"--bogus --nagios=false", 2, "", "unknown flag"},
+		{"--bogus -- --nagios", 2, "", "unknown flag"},
+		{"--topology TOPOLOGY --partitions PARTITIONS", 2, "Not fully read: partition.", unchecked},
+		{"--topology TOPOLOGY --policy POLICY", 2, "Not fully read: qos.", unchecked},
+		{"--topology TOPOLOGY --policy PLAIN", 2, "Not fully read: qos.", unchecked},
+		{"--topology TOPOLOGY --policy POLICY --skip qos", 0, "0 errors", ""},
+	} {
+		got := testutil.RunExample(t, "health", lists.Map(strings.Fields(c.line), names.Replace)...)
+		has := func(text, want string) bool { return strings.Contains(text, want) && (text == "") == (want == "") }
+		if got.Exit != c.exit || !has(got.Stdout, c.stdout) || !has(got.Stderr, c.stderr) ||
+			c.exit == 3 && strings.Count(got.Stdout, "\n") != 1 {
+			t.Errorf("%s: %+v", c.line, got)
+		}
+	}
+}
