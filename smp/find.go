@@ -43,7 +43,7 @@ func NewFinder(s *Subnet) *Finder {
 	return f
 }
 
-// namesOf returns all that a node may be called, its whole name first.
+// namesOf returns the names by which a node can be found, its whole name first.
 func namesOf(n *Node) [6]string {
 	names := [6]string{n.Name(), n.ShortName()}
 	names[2], _ = firstWord(names[0])
@@ -108,8 +108,8 @@ func (f *Finder) bestFits(text string) (found []*Node) {
 	return found
 }
 
-// Nodes returns all the nodes that a text fits, such as the adapters of a host.
-// Here a name counts for more than a LID.
+// Nodes returns all the nodes that a text fits, such as the adapters of a host. If the
+// text is both a name and a LID, the name wins.
 func (f *Finder) Nodes(text string) []*Node {
 	if found := f.called(text); len(found) > 0 {
 		return found
@@ -143,7 +143,7 @@ func (f *Finder) Port(text string) (*Port, error) {
 }
 
 // CutPort splits a text of the form "leaf-01[5]" into the node and the port's label.
-// Any other text is all node.
+// Any other text is returned as the node, with no label.
 func CutPort(text string) (node, label string) {
 	if open := strings.LastIndexByte(text, '['); open > 0 && strings.HasSuffix(text, "]") {
 		return text[:open], text[open+1 : len(text)-1]
@@ -159,7 +159,8 @@ func theOnly[T any](f *Finder, text, kind string, found []*T, guid func(*T) ibma
 	case len(found) == 0:
 		return nil, fmt.Errorf("%q is not the LID, GUID or name of a %s", text, kind)
 	case len(found) > 1:
-		return nil, fmt.Errorf("%q stands for %d %ss, such as those with GUIDs %v and %v: give a GUID or a LID", text, len(found), kind, guid(found[0]), guid(found[1]))
+		return nil, fmt.Errorf("%q stands for %d %ss, such as those with GUIDs %v and %v: give a GUID or a LID",
+			text, len(found), kind, guid(found[0]), guid(found[1]))
 	}
 	return found[0], nil
 }
@@ -212,7 +213,8 @@ func endPortsOf(nodes ...*Node) (ports []*Port) {
 	return ports
 }
 
-// nodesOf returns the nodes of ports that are in the order of their nodes.
+// nodesOf returns each port's node once. The ports of one node must be next to each
+// other.
 func nodesOf(ports []*Port) []*Node {
 	return slices.Compact(lists.Map(ports, func(p *Port) *Node { return p.Node }))
 }

@@ -16,8 +16,9 @@ type side struct {
 	inDirector bool // both sides are chips of one system
 }
 
-// lostSwitches looks at each level from the switches below it and above it. It starts at
-// the top, since a core that is lost from all spines would pass for a leaf in each pod.
+// lostSwitches checks each level from the switches below it and above it. It starts at
+// the top, since a core that all spines have lost would otherwise be taken for a lost
+// leaf in each pod.
 func (t *treeSurvey) lostSwitches(tiers []*tier) (gaps []SwitchGap) {
 	for level := len(tiers); level >= 0 && len(tiers) > 0; level-- {
 		var below, above []vacancy

@@ -124,7 +124,7 @@ func TestVisitEndsWithTheClient(t *testing.T) {
 	client.Close()
 	verify := func(ctx context.Context, d *smp.Device) error { return d.Verify(ctx) }
 	if err := visit.Each(t.Context(), verify); !errors.Is(err, ibmad.ErrClosed) || len(visit.Holes()) > 0 {
-		t.Errorf("Each: %v, with holes %v", err, visit.Holes())
+		t.Errorf("Each: %v, with unread %v", err, visit.Holes())
 	}
 	var errs []error
 	for _, err := range visit.InOrder(t.Context(), verify) {

@@ -24,7 +24,7 @@ type command struct {
 	live              *cli.Live
 	flags             *pflag.FlagSet
 	port, lid, prefix string
-	ports             func() (*smp.Subnet, error) // those of the dump, which is read for them once at most
+	ports             func() (*smp.Subnet, error) // the dump's ports; the dump is read for them at most once
 	write             bool
 }
 
@@ -70,7 +70,8 @@ func (c *command) run(ctx context.Context, args []string) error {
 		return err
 	}
 
-	// With a client, the cache would find its own port, and ask the SA after a miss.
+	// The cache gets no client. With one, it would use its own port, and ask the SA after
+	// a miss.
 	cache := sa.NewCache(nil)
 	warnings, err := cli.Read(args[0], func(r io.Reader) ([]*dump.Error, error) {
 		return cache.Preload(ctx, r, sa.WithPort(guid, baseLID), sa.WithPrefix(subnet))

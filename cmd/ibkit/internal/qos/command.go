@@ -176,7 +176,7 @@ func (c *command) plan(ctx context.Context, f fabric, config *qos.Config, named 
 	apart := seen
 	switch {
 	case err == nil:
-	case seen.Len() == 1: // a sample, but of a subnet where nothing picks SLs by path
+	case seen.Len() == 1: // only a sample, but nothing seems to pick SLs by path
 		c.warn("%v; all had SL %v, so others may be merged unless you list them with --sls", err, seen)
 	default:
 		apart = qos.AllSLs

@@ -55,7 +55,8 @@ func TestDemo(t *testing.T) {
 		{[]string{conf(drops7 + "qos_policy_file " + onSL7), "--sls", "0", "--write"}, 2, "drops SL 7 (in use)", "--allow dropped"},
 		{[]string{conf(drops7 + "qos_policy_file missing.conf"), "--sls", "0", "--write"}, 0, "SL2VL on", "left out"},
 		{[]string{dropsSL7, "--policy", "missing.conf"}, 2, "", "missing.conf"},
-		{[]string{dropsSL7, "--topology", "testdata/classes.txt", "--sls", "0", "--policy", onSL7}, 1, "drops SL 7 (in use)", "taken to have 8 VLs"},
+		{[]string{dropsSL7, "--topology", "testdata/classes.txt", "--sls", "0", "--policy", onSL7},
+			1, "drops SL 7 (in use)", "taken to have 8 VLs"},
 		{[]string{dropsSL7, "--topology", "testdata/classes.txt", "--write"}, 2, "", "takes no --write"},
 		{nil, 2, "", "name one opensm.conf"},
 	} {
@@ -193,7 +194,8 @@ func TestLASHKeepsItsSLsApart(t *testing.T) {
 	relay := ibsim.Relay(t, 0)
 	result := relay.RunExample(t, "qos", "--write", "--json", testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,1"))
 	out := decode(t, result)
-	if result.Exit != 2 || !strings.HasPrefix(out.InUse, "0-") || out.InUse == "0-15" || fmt.Sprint(out.Hazards) != "[{merged}]" || relay.Traffic().Sets > 0 {
+	if result.Exit != 2 || !strings.HasPrefix(out.InUse, "0-") || out.InUse == "0-15" ||
+		fmt.Sprint(out.Hazards) != "[{merged}]" || relay.Traffic().Sets > 0 {
 		t.Errorf("exit %d, SLs %s, %v: %s", result.Exit, out.InUse, out.Hazards, result.Stderr)
 	}
 }
@@ -220,11 +222,13 @@ func TestTorus2QoSOwnsItsTables(t *testing.T) {
 		}
 		return "no " + name
 	}
-	layout := fmt.Sprintf("torus 5 5 1\nxp_link %[1]s %s\nyp_link %[1]s %[3]s\n", guid("switch-0-0"), guid("switch-1-0"), guid("switch-0-1"))
+	layout := fmt.Sprintf("torus 5 5 1\nxp_link %[1]s %s\nyp_link %[1]s %[3]s\n",
+		guid("switch-0-0"), guid("switch-1-0"), guid("switch-0-1"))
 	ibsim := testutil.StartIBSim(t, torus)
 	ibsim.StartOpenSM(t, "-Q", "-R", "torus-2QoS,no_fallback", "--torus_config", testutil.WriteFile(t, "torus.conf", layout))
 	result := ibsim.RunExample(t, "qos", "--write", "--sls", "0", testutil.WriteFile(t, "opensm.conf", "qos TRUE"))
-	if result.Exit != 2 || !strings.Contains(result.Stdout, "a routing engine owns") || !strings.Contains(result.Stdout, "Written: nothing") {
+	if result.Exit != 2 || !strings.Contains(result.Stdout, "a routing engine owns") ||
+		!strings.Contains(result.Stdout, "Written: nothing") {
 		t.Errorf("%+v", result)
 	}
 }
@@ -237,7 +241,8 @@ func TestWithoutAnSAEverySLIsInUse(t *testing.T) {
 	ibsim := testutil.StartIBSim(t, smp.NewSubnet(subnet.Nodes))
 	conf := testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,2,3,4,5,6,7,0,1,2,3,4,5,6,15")
 	result := ibsim.RunExample(t, "qos", "--write", "--json", conf)
-	if out := decode(t, result); result.Exit != 2 || out.InUse != "0-15" || len(out.Written) > 0 || !strings.Contains(result.Stderr, "--sls") {
+	if out := decode(t, result); result.Exit != 2 || out.InUse != "0-15" || len(out.Written) > 0 ||
+		!strings.Contains(result.Stderr, "--sls") {
 		t.Errorf("%+v", result)
 	}
 	if result := ibsim.RunExample(t, "qos", "--write", save(t), "--sls", "0", conf); result.Exit != 0 {
@@ -256,7 +261,8 @@ func TestAPartitionsSLIsNotStarved(t *testing.T) {
 	relay := ibsim.Relay(t, 0)
 	conf := testutil.WriteFile(t, "opensm.conf", "qos TRUE\nqos_vlarb_high 0:4\nqos_vlarb_low 0:4,1:4\n")
 	result := relay.RunExample(t, "qos", "--write", save(t), conf)
-	if result.Exit != 2 || !strings.Contains(result.Stdout, "starves SLs 2-7") || !strings.Contains(result.Stderr, "give --sls 0") || relay.Traffic().Sets > 0 {
+	if result.Exit != 2 || !strings.Contains(result.Stdout, "starves SLs 2-7") ||
+		!strings.Contains(result.Stderr, "give --sls 0") || relay.Traffic().Sets > 0 {
 		t.Errorf("%+v", result)
 	}
 }
@@ -278,7 +284,8 @@ func TestUndo(t *testing.T) {
 	ibsim := testutil.StartIBSimFile(t, "testdata/classes.txt")
 	ibsim.StartOpenSMIn(t, t.TempDir(), "qos TRUE\nqos_sl2vl 0,0,0,15\n", "-Q")
 	before, saved := tables(t, ibsim.Fabric), filepath.Join(t.TempDir(), "before.json")
-	if result := ibsim.RunExample(t, "qos", "--write", "--sls", "0-3", "--save", saved, testutil.WriteFile(t, "opensm.conf", "qos TRUE")); result.Exit != 0 {
+	defaults := testutil.WriteFile(t, "opensm.conf", "qos TRUE")
+	if result := ibsim.RunExample(t, "qos", "--write", "--sls", "0-3", "--save", saved, defaults); result.Exit != 0 {
 		t.Fatalf("%+v", result)
 	}
 	if maps.Equal(tables(t, ibsim.Fabric), before) {

@@ -96,10 +96,12 @@ func TestAsTheToolsGiveIt(t *testing.T) {
 		{"lr LEAF", "saquery LR LEAF", all, all},
 		{"swir LEAF", "saquery SWIR LEAF", fields("Life|State|SL2VL|bound|Enhanced"), fields("Life|flags")},
 		{"smir", "saquery SMIR", fields("Count"), fields("Count")},
-		{"pr SELF/HOST", "saquery PR --slid SELF --dlid HOST", fields("^(Raw|Flow|Hop|Rev|Num|MTU|Rate|Packet)"), fields("hop|num|mtu|rate|life|resv")},
+		{"pr SELF/HOST", "saquery PR --slid SELF --dlid HOST",
+			fields("^(Raw|Flow|Hop|Rev|Num|MTU|Rate|Packet)"), fields("hop|num|mtu|rate|life|resv")},
 		{"mcmr", "saquery MCMR", fields("MTU|Rate|Packet"), fields("mtu|rate|life")},
 		{"lftr LEAF/0", "saquery LFTR LEAF/0", numbers(`^Ports:(.*)`), numbers(`^\t+\d+\t(.*)`)},
-		{"slvlr LEAF/0/2", "saquery SL2VL LEAF/0/2", numbers(`^(?:InPort|OutPort|VLs):(.*)`), numbers(`^\t+(?:InPort|OutPort|VL:)(.*)`)},
+		{"slvlr LEAF/0/2", "saquery SL2VL LEAF/0/2",
+			numbers(`^(?:InPort|OutPort|VLs):(.*)`), numbers(`^\t+(?:InPort|OutPort|VL:)(.*)`)},
 		{"pktr HOST//0 --smkey 1", "saquery PKTR HOST//0 --smkey 1", numbers(`^PKeys:(.*)`), numbers(`^\t+(0x.*)`)},
 		{"gir HOST/0", "saquery GIR HOST/0", numbers(`^GUIDs:(.*)`), numbers(`GUID \d\.+(.*)`)},
 
@@ -160,7 +162,8 @@ func TestEveryQueryAnswersInTextAndJSON(t *testing.T) {
 		case query[3] != "":
 			args = append(args, "leaf-01")
 		}
-		text, lines := demo(t, append([]string{query[1]}, args...)...), demo(t, append([]string{cmp.Or(query[2], query[1]), "--json"}, args...)...)
+		text := demo(t, append([]string{query[1]}, args...)...)
+		lines := demo(t, append([]string{cmp.Or(query[2], query[1]), "--json"}, args...)...)
 		records := strings.Count(text.Stdout, "# ")
 		mayBeEmpty := query[1] == "MFTRecord" || query[1] == "ServiceRecord" || query[1] == "InformInfoRecord"
 		if text.Exit != 0 || lines.Exit != 0 || records != strings.Count(lines.Stdout, "\n") || records == 0 && !mayBeEmpty {
@@ -189,7 +192,8 @@ func TestArguments(t *testing.T) {
 		{[]string{"smir", "--smkey", "1", "--json"}, 0, `"SMKey":"hidden"`},
 		{[]string{"lftblock", "leaf-01", "0"}, 0, "Ports:...........................255 1 2 "},
 		{[]string{"lftblock", "leaf-01", "0x100000000"}, 2, "no modifier"},
-		{[]string{"device", "leaf-03", "6"}, 0, "Port 6\n  Status:........................bad signal\n  BitErrorRate:..................raw 4e-04, effective 2e-09,"},
+		{[]string{"device", "leaf-03", "6"}, 0,
+			"Port 6\n  Status:........................bad signal\n  BitErrorRate:..................raw 4e-04, effective 2e-09,"},
 		{[]string{"device", "leaf-03"}, 0, "received light on lane 2 is -11.5 dBm"},
 		{[]string{"device", "11", "--json"}, 0, `"Firmware":{"Version":"20.31.1014"`},
 		{[]string{"device", "leaf-03", "9"}, 2, "not the address of a port 9"},
@@ -223,7 +227,8 @@ func TestArguments(t *testing.T) {
 		{[]string{"pir", "mkey=s3cret"}, 2, "mkey: not a value"},
 	} {
 		result := demo(t, test.args...)
-		if output := result.Stdout + result.Stderr; result.Exit != test.exit || !strings.Contains(output, test.want) || strings.Contains(output, "s3cret") {
+		if output := result.Stdout + result.Stderr; result.Exit != test.exit ||
+			!strings.Contains(output, test.want) || strings.Contains(output, "s3cret") {
 			t.Errorf("%q: %+v", test.args, result)
 		}
 	}

@@ -13,8 +13,7 @@ import (
 	"github.com/ibkit/ibkit/smp"
 )
 
-// attribute makes the query for one SMP attribute, and counters that for one of
-// the performance agent's.
+// attribute makes the query for one SMP attribute.
 func attribute(of ibmad.AttributeType) query {
 	read := func(ctx context.Context, t *target) error {
 		value := of.New()
@@ -26,6 +25,7 @@ func attribute(of ibmad.AttributeType) query {
 	return targeted("ADDRESS [MODIFIER]", ibmad.ClassSMP, read)
 }
 
+// counters makes the query for one attribute of the performance agent.
 func counters(of ibmad.AttributeType) query {
 	return targeted(withPort, ibmad.ClassPMA, func(ctx context.Context, t *target) error {
 		value := of.New()
@@ -33,7 +33,7 @@ func counters(of ibmad.AttributeType) query {
 	})
 }
 
-// allCounters shows those that the port has, each in its widest form.
+// allCounters shows the counters that the port has, each in its widest form.
 func allCounters(ctx context.Context, t *target) error {
 	const all = pma.ErrorCounters | pma.TrafficCounters | pma.DetailCounters | pma.FECCounters
 	if t.wholeNode && t.node.Type == smp.Switch { // port 0 has no cable, and its zeros would pass for the switch's
@@ -100,7 +100,8 @@ func vlarb(ctx context.Context, t *target) error {
 	if err == nil && port.VLArbLowCap == 0 && port.VLArbHighCap == 0 {
 		return errors.New("the port has no VL arbitration tables")
 	}
-	for i, present := range []bool{port.VLArbLowCap > 0, port.VLArbLowCap > 32, port.VLArbHighCap > 0, port.VLArbHighCap > 32} {
+	parts := []bool{port.VLArbLowCap > 0, port.VLArbLowCap > 32, port.VLArbHighCap > 0, port.VLArbHighCap > 32}
+	for i, present := range parts {
 		if part := smp.VLArbLowFirst + smp.VLArbPart(i); present && err == nil {
 			block, failure := smp.Get[smp.VLArbBlock](ctx, t.client, t.address, smp.VLArbModifier(t.port, part))
 			err = t.show(sa.VLArbRecord{LID: t.node.LID, Port: t.port, Block: part, VLArbBlock: block}, failure)

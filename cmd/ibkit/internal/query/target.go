@@ -21,7 +21,7 @@ type target struct {
 	sls       pma.SLSource
 	vsKeys    smp.Keys
 	address   smp.Address
-	node      sa.NodeRecord // zero for a route, and only the LID if nothing needed more
+	node      sa.NodeRecord // zero for a route; has only the LID unless more was needed
 	port      ibmad.PortNum
 	wholeNode bool           // no port was named
 	modifier  ibmad.Modifier // the same argument, in its full width
@@ -79,10 +79,11 @@ func targeted(arguments string, class ibmad.Class, read reader) query {
 	}}
 }
 
-// checkPort refuses a port that the address does not lead to. A host would answer for
-// the one that it does lead to.
+// checkPort refuses a port that the address does not lead to. A host would ignore the
+// number, and answer for the port that the address does lead to.
 func (t *target) checkPort() error {
-	if t.node.Type == smp.Switch && t.port > t.node.NumPorts || t.node.Type != smp.Switch && t.port != 0 && t.port != t.node.LocalPort {
+	if t.node.Type == smp.Switch && t.port > t.node.NumPorts ||
+		t.node.Type != smp.Switch && t.port != 0 && t.port != t.node.LocalPort {
 		return fmt.Errorf("%v is not the address of a port %d", t.address, t.port)
 	}
 	return nil

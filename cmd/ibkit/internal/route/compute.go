@@ -29,9 +29,11 @@ type engineFlags struct {
 }
 
 func (f *engineFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.engine, "engine", "", "`NAME` of the routing: auto, minhop, dor or updn (default for compute: auto)")
+	flags.StringVar(&f.engine, "engine", "",
+		"`NAME` of the routing: auto, minhop, dor or updn (default for compute: auto)")
 	flags.StringVar(&f.rootsFile, "roots", "", "`FILE` with the GUIDs of updn's root switches")
-	flags.StringArrayVar(&f.without, "without", nil, "as if this switch, or the cable in this `PORT`, were gone; may be repeated")
+	flags.StringArrayVar(&f.without, "without", nil,
+		"as if this switch, or the cable in this `PORT`, were gone; may be repeated")
 }
 
 func newCompute() *cobra.Command {
@@ -75,9 +77,9 @@ func (c *command) compute(_ context.Context, args []string) error {
 	if c.engine == "" && c.needsOpenSMEngine() {
 		c.engine = "minhop"
 	}
-	subnet, holes := c.readTopology(args[0])
+	subnet, unread := c.readTopology(args[0])
 	if subnet == nil {
-		return holes
+		return unread
 	}
 	old, err := lft.New(subnet), error(nil)
 	if c.keepFile != "" {
@@ -87,13 +89,13 @@ func (c *command) compute(_ context.Context, args []string) error {
 		old, err = c.takeOut(old)
 	}
 	if err != nil {
-		return errors.Join(holes, err)
+		return errors.Join(unread, err)
 	}
 	tables, unrouted := c.route(old)
 	if tables == nil {
-		return errors.Join(holes, unrouted)
+		return errors.Join(unread, unrouted)
 	}
-	return errors.Join(holes, unrouted, c.findCreditLoops(tables), c.printTables(tables))
+	return errors.Join(unread, unrouted, c.findCreditLoops(tables), c.printTables(tables))
 }
 
 // takeOut does what --without asks for.
@@ -153,7 +155,7 @@ func isAuto(tables *lft.Tables) bool {
 	return tables.Engine() == lft.AutoTree || tables.Engine() == lft.AutoGeneral
 }
 
-// countHops returns nil unless the flags ask for counts other than the least.
+// countHops returns the hop counts of --matrix or updn, or nil for the shortest ones.
 func (c *command) countHops(subnet *smp.Subnet) (*lft.Hops, error) {
 	if c.matrixFile != "" {
 		return loadFile(c, c.matrixFile, subnet, lft.LoadHops)
@@ -195,10 +197,11 @@ func (c *command) findCreditLoops(tables *lft.Tables) error {
 		return nil
 	}
 	defer c.timing.phase("check")()
-	result, _ := tables.Check() // its holes are those of the routing
+	result, _ := tables.Check() // routing has already reported what this error lists
 	if result == nil || len(result.CreditLoops) == 0 {
 		return nil
 	}
-	cli.Warn("these tables have a credit loop, and can deadlock on one VL; --engine auto has none:\n%v", result.CreditLoops[0])
+	cli.Warn("these tables have a credit loop, and can deadlock on one VL; --engine auto has none:\n%v",
+		result.CreditLoops[0])
 	return cli.ErrFound
 }
