@@ -22,15 +22,16 @@ func (t tree) balance(net *network, dests []destination, enough strain) balanced
 		r.route(i, t.detours)
 	}
 	v, fresh := newReliever(r), enough == 0
-	v.relieve(max(enough, nearBound), ampleSteps)
+	ample := max(ampleSteps, 8*len(dests)*len(net.order)) // a few whole rounds, on the largest subnets too
+	v.relieve(max(enough, nearBound), ample)
 	// On a large subnet the last few percent would double the time, if wear has cost much already.
-	if fresh && (!v.isLarge() || ampleSteps-v.steps < spareSteps) {
+	if fresh && (!v.isLarge() || ample-v.steps < spareSteps) {
 		v.even()
 		v.relieve(atBound, spareSteps)
 	}
 	if t.detours {
 		v.detours = true
-		v.relieve(max(enough, nearBound), ampleSteps)
+		v.relieve(max(enough, nearBound), ample)
 		v.detours = false
 	}
 	return balanced{r.columns, r.load, func() {
