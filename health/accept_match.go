@@ -110,7 +110,8 @@ func (a AcceptedFinding) places() map[place]bool {
 	return places
 }
 
-// family returns one kind for those that share a finding, which has the kind of the worst.
+// family returns the same kind for all the kinds that can be joined into one finding.
+// Such a finding has the kind of its worst part.
 func family(kind Kind) Kind {
 	if slices.Contains(signalKinds, kind) {
 		return signalKinds[0]
@@ -122,9 +123,9 @@ func (a AcceptedFinding) isBetterThan(f *Finding) bool {
 	switch {
 	case f.Severity > a.Severity:
 		return true
-	case len(f.Figures) == 0: // then only the words show a change
+	case len(f.Figures) == 0: // with no figures, only the message can show a change
 		return f.Message != a.Message
-	case len(a.Figures) == 0: // as from a release that had none
+	case len(a.Figures) == 0: // the accepted report is from a release that had no figures
 		return f.Kind != a.Kind
 	}
 	for name, now := range f.Figures {

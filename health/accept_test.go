@@ -97,7 +97,8 @@ func TestAcceptedFaultsThatChange(t *testing.T) {
 		"a degree warmer": {heat(97), heat(98), "accepted warning"},
 		"far warmer":      {heat(97), heat(103), "worse than accepted"},
 		"a slow fan that stops": {
-			func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 2000) }, func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 0) },
+			func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 2000) },
+			func(f *fabric, leaf *smp.Node) { f.SetFanSpeed(leaf, 1, 0) },
 			"worse than accepted",
 		},
 		"fewer of a group":   {named(1, 2, 3), named(2, 3), "accepted warning"},
@@ -200,7 +201,8 @@ func TestReadAccepted(t *testing.T) {
 		strings.Replace(acceptedReport, "note", "grave", 1): `line 3: "grave" is no severity`,
 	} {
 		accepted, err := health.ReadAccepted(strings.NewReader(text))
-		if want == "" && (err != nil || fmt.Sprint(accepted) != "[warning slow-link: oak[1]: m]") || want != "" && !strings.Contains(fmt.Sprint(err), want) {
+		if want == "" && (err != nil || fmt.Sprint(accepted) != "[warning slow-link: oak[1]: m]") ||
+			want != "" && !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: got %v, %v; want %q", text, accepted, err, want)
 		}
 	}
@@ -248,7 +250,8 @@ func TestEveryNumberIsAFigure(t *testing.T) {
 				message := regexp.MustCompile(`and \d+ more|(port|lane) \d+`).ReplaceAllString(finding.Message, "")
 				for _, match := range number.FindAllStringSubmatch(message, -1) {
 					shown, _ := strconv.ParseFloat(match[1], 64)
-					if !slices.ContainsFunc(slices.Collect(maps.Values(finding.Figures)), func(x float64) bool { return math.Abs(x-shown) <= math.Abs(x)/20 }) {
+					isShown := func(x float64) bool { return math.Abs(x-shown) <= math.Abs(x)/20 }
+					if !slices.ContainsFunc(slices.Collect(maps.Values(finding.Figures)), isShown) {
 						t.Errorf("%s: %v is not among %v: %v", name, shown, finding.Figures, finding)
 					}
 				}

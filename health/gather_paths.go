@@ -74,7 +74,8 @@ func (g *gatherer) predictSLs(samples []PathSample) {
 	for _, s := range samples {
 		seen |= qos.SLs(s.SL)
 	}
-	forecast, _ := qos.CheckPolicy(g.policy, g.Subnet, qos.WithPartitions(g.Partitions), qos.WithPKeys(g.PKeys), qos.WithPathSLs(seen))
+	forecast, _ := qos.CheckPolicy(g.policy, g.Subnet,
+		qos.WithPartitions(g.Partitions), qos.WithPKeys(g.PKeys), qos.WithPathSLs(seen))
 	for i := 0; forecast != nil && i < len(samples); i++ {
 		if path, err := forecast.Predict(samples[i].asQuery()); err == nil && path.Line != 0 {
 			samples[i].PolicySL = path.SL

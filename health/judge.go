@@ -161,9 +161,9 @@ func firstOf(causes []error) string {
 	return words.Printable(strings.Join(words.List(causes, 1), ", "))
 }
 
-// joinCables makes one finding of those that show one cable in several ways: by its poor
-// signal at either end, or by its having no link. The worst, which is first, takes in
-// the others.
+// joinCables makes one finding of those that show one cable in several ways: by its
+// poor signal at either end, or by its having no link. The others are merged into the
+// worst, which comes first.
 func joinCables(findings []Finding) []Finding {
 	joined, first := findings[:0], map[*smp.Port]int{}
 	for _, f := range findings {
@@ -192,8 +192,8 @@ func joinCables(findings []Finding) []Finding {
 	return joined
 }
 
-// takeIn adds the message of another finding, and its figures. Of two with one name it
-// keeps the greater.
+// takeIn adds the message of another finding, and its figures. If both have a figure of
+// one name, it keeps the greater value.
 func (f *Finding) takeIn(other Finding, joint string) {
 	f.Message += joint + other.Message
 	figures := Figures{}

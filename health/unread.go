@@ -23,15 +23,18 @@ func excuse(gap error) error {
 	return excusedError{gap}
 }
 
-// unread returns the topics that the report's checks need and that could not be read.
-// A node with an accepted fault does not count, nor what a file does not hold.
+// unread returns the topics that the report's checks need and that could not be read. A
+// node with an accepted fault does not count, and neither do facts that a file does not
+// hold.
 func (r *Report) unread() (topics []Topic) {
 	f := r.facts
 	if f == nil || f.Subnet == nil || !slices.ContainsFunc(r.Checks, func(o Outcome) bool { return o.Ran }) {
 		return []Topic{TopicSubnet}
 	}
 	atFault := r.acceptedSilent()
-	counts := func(hole *smp.NodeError) bool { return !atFault[hole.Node] && !errors.Is(hole, errors.ErrUnsupported) }
+	counts := func(failure *smp.NodeError) bool {
+		return !atFault[failure.Node] && !errors.Is(failure, errors.ErrUnsupported)
+	}
 	fails := func(gap error) bool {
 		if partial, ok := errors.AsType[*smp.PartialError](gap); ok && partial.Err == nil && !errors.Is(gap, errExcused) {
 			return slices.ContainsFunc(partial.Nodes, counts)
@@ -52,7 +55,7 @@ func (r *Report) unread() (topics []Topic) {
 		topics = append(topics, TopicEarlier)
 	}
 	for _, o := range r.Checks {
-		// Whoever gives a file to compare with wants to know.
+		// If the user gave a file to compare with, the check that uses it must run.
 		wanted := o.Kind == Cabling && f.Plan != nil || o.Kind == Partition && f.Partitions != nil ||
 			o.Kind == QoS && f.PolicySLs != 0
 		if !o.Ran && (wanted || slices.Contains(r.required, o.Kind)) {
