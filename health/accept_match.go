@@ -38,7 +38,8 @@ func (r *Report) Accept(accepted []AcceptedFinding) {
 	}
 	found := whereFound(r.unjoined, accepted)
 	for i, a := range accepted {
-		if !remains[i] && !found[a.Kind].hasAny(places[i]) && slices.ContainsFunc(r.Checks, func(o Outcome) bool { return o.Kind == a.Kind && o.Ran }) {
+		if !remains[i] && !found[a.Kind].hasAny(places[i]) &&
+			slices.ContainsFunc(r.Checks, func(o Outcome) bool { return o.Kind == a.Kind && o.Ran }) {
 			r.Gone = append(r.Gone, a)
 		}
 	}
