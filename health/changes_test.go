@@ -84,11 +84,6 @@ func TestSince(t *testing.T) {
 			f.SetCounter(leaf.Port(9), pma.SymbolErrorCounter, 0)
 			f.SetCounter(leaf.Port(9), pma.LinkDownedCounter, 0)
 		}, "", "0 errors, 0 warnings and 0 notes"},
-		{"a reboot", func(f *fabric, leaf *smp.Node) {
-			f.AddCounter(leaf.Port(2), pma.LinkDownedCounter, 2)
-			f.AddCounter(leaf.Port(2).Peer, pma.LinkDownedCounter, 1)
-			f.AddCounter(leaf.Port(2), pma.PortXmitDiscards, 1e7)
-		}, "", "as after a reboot"},
 		{"a host's link that flaps", func(f *fabric, leaf *smp.Node) {
 			f.AddCounter(leaf.Port(2), pma.LinkDownedCounter, 3)
 		}, "error counter leaf-02[2]", "LinkDownedCounter +3"},
@@ -112,6 +107,47 @@ func TestSince(t *testing.T) {
 					t.Errorf("want %q and %q, got\n%v", c.want, c.mention, report)
 				}
 			})
+		})
+	}
+}
+
+func TestARebootOrAFlap(t *testing.T) {
+	const day, unknown = 24 * time.Hour, 0
+	for name, c := range map[string]struct {
+		between, uptime time.Duration
+		downs           uint64
+		cleared, reboot bool // the host's counters; the verdict
+	}{
+		"within seconds":                   {time.Second, unknown, 2, false, false},
+		"within seconds, and cleared":      {time.Second, time.Second, 2, true, false},
+		"within minutes":                   {5 * time.Minute, unknown, 2, false, true},
+		"the adapter has restarted":        {day, time.Hour, 2, false, true},
+		"the adapter has run all the time": {day, 9 * day, 1, false, false},
+		"only its counters start anew":     {day, 9 * day, 2, true, true},
+		"too often for a reboot":           {day, time.Hour, 3, true, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			f := start(t, tree())
+			port := f.Node("leaf-02").Port(2)
+			f.SetCounter(port.Peer, pma.LinkDownedCounter, 5)
+			earlier := restored(t, f.gather())
+			time.Sleep(c.between)
+			f.AddCounter(port, pma.LinkDownedCounter, c.downs)
+			f.AddCounter(port, pma.PortXmitDiscards, 1e7)
+			if f.AddCounter(port.Peer, pma.LinkDownedCounter, 1); c.cleared {
+				f.SetCounter(port.Peer, pma.LinkDownedCounter, 0)
+			}
+			facts := f.gather(health.WithEarlier(earlier))
+			for _, d := range facts.Devices {
+				if d.GUID == port.Peer.Node.GUID {
+					d.Uptime = c.uptime
+				}
+			}
+			report := health.Judge(facts)
+			if report.OK() != c.reboot || (report.Count(health.Error) == 0) != c.reboot ||
+				strings.Contains(report.String(), "as after a reboot") != c.reboot {
+				t.Errorf("%s:\n%v", name, report)
+			}
 		})
 	}
 }

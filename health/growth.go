@@ -25,6 +25,8 @@ type period struct {
 	broken map[*smp.Port]bool
 	// sinceSnapshot is true for the time since Facts.Earlier, in which hosts may have rebooted.
 	sinceSnapshot bool
+	// stayedUp has the hosts' ports whose adapter is known to have run all the time.
+	stayedUp map[*smp.Port]bool
 }
 
 // periods returns the times over which the counters can be judged, the longest first.
@@ -68,6 +70,7 @@ func (f *Facts) sinceEarlier() (_ period, ok bool) {
 			since.growth[c.Port] = new(growth(first, c.Total))
 		}
 	}
+	since.stayedUp = f.stayedUp(since.length, totals)
 	for _, p := range f.WentDown {
 		since.broken[p] = true
 	}
@@ -104,17 +107,6 @@ func (p period) addLength(figures Figures) {
 	if p.length > 0 {
 		figures["seconds"] = p.shown().Seconds()
 	}
-}
-
-// rebooted reports whether a port's link is that of a host, and went down no more often
-// than in a reboot. The host's own counters start anew then, so both ends are checked.
-func (p period) rebooted(port *smp.Port) bool {
-	const inAReboot = 2
-	if !p.sinceSnapshot || port.Peer == nil || !port.Node.IsHost() && !port.Peer.Node.IsHost() {
-		return false
-	}
-	downs := max(largest(p.growth[port], flaps), largest(p.growth[port.Peer], flaps))
-	return 0 < downs && downs <= inAReboot
 }
 
 // judge returns the worst that the growth of one port's counters says.
