@@ -111,7 +111,7 @@ func TestSlowLinks(t *testing.T) {
 		live, inFile string
 	}{
 		{"4xHDR", 1, false, "1 warning", "1 warning"},
-		{"4xHDR", 20, false, "20 warning", "1 note"},
+		{"4xHDR", 20, false, "20 warning", "1 warning"},
 		{"4xHDR", 56, false, "1 note", ""},
 		{"4xEDR", 56, false, "1 warning", ""},
 		{"2xNDR", 56, false, "1 warning", ""},
@@ -119,7 +119,14 @@ func TestSlowLinks(t *testing.T) {
 		{"1xSDR", 56, false, "1 warning", "1 warning"},
 		{"1xSDR", 64, false, "1 warning", "1 warning"},
 		{"4xEDR", 64, true, "", ""},
-		{"4xEDR", 20, true, "1 note", "1 note"},
+		{"4xEDR", 20, true, "1 warning", "1 warning"},
+		{"4xEDR", 56, true, "1 warning", ""},
+		{"4xHDR", 56, true, "1 note", ""},
+		{"2xNDR", 1, true, "1 warning", "1 warning"},
+		{"2xNDR", 6, true, "6 warning", "6 warning"},
+		{"2xNDR", 7, true, "1 warning", "1 warning"},
+		{"2xNDR", 32, true, "1 warning", "1 warning"},
+		{"2xNDR", 63, true, "1 warning", ""},
 		{"4xEDR", 1, true, "1 warning", "1 warning"},
 		{"1xSDR", 56, true, "1 warning", "1 warning"},
 	} {
@@ -137,6 +144,21 @@ func TestSlowLinks(t *testing.T) {
 		inFile := severities(load(t, written(t, dump.WriteTopology, subnet)), health.SlowLink)
 		if live != c.live || inFile != c.inFile {
 			t.Errorf("%+v: got %q, and in a file %q", c, live, inFile)
+		}
+	}
+}
+
+// In a small subnet two links are already more than one in 20.
+func TestMoreSlowLinksStayAWarning(t *testing.T) {
+	for slow, want := range map[int]string{1: "1 warning", 2: "2 warning", 4: "4 warning", 5: "1 warning", 8: "1 warning"} {
+		subnet := sim.FatTree(16, 8)
+		for _, host := range slices.Collect(subnet.Adapters())[:slow] {
+			for _, end := range []*smp.Port{host.Port(1), host.Port(1).Peer} {
+				end.SetLink(smp.Link{Width: smp.Width2x, Speed: smp.HDR})
+			}
+		}
+		if got := severities(load(t, written(t, dump.WriteTopology, subnet)), health.SlowLink); got != want {
+			t.Errorf("%d slow links: got %q, want %q", slow, got, want)
 		}
 	}
 }

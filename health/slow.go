@@ -15,7 +15,11 @@ import (
 const (
 	retrain      = "reseat both plugs and reset the port; if the link stays slow, replace the cable"
 	checkEnabled = "check the widths and speeds that both ports have enabled, and reset the link"
+	sharedCause  = "so many share one cause: check the type of the cables, the firmware and the ports' settings"
 )
+
+// fewLinks is how many slow links get a finding each, however small the subnet is.
+const fewLinks = 4
 
 // linkClass is the cables that could all run alike.
 type linkClass struct {
@@ -93,24 +97,36 @@ func (p linkPeers) judge(cables []smp.Cable) []Finding {
 	switch {
 	case link.Compare(enabled) < 0 && !p.fromFile:
 		want, comparison = enabled, fmt.Sprintf("though both ends have %v enabled", enabled)
-		if areMost && link.Width == enabled.Width && generation(link.Speed) >= generation(enabled.Speed)-1 {
+		if areMost && isOneGenerationDown(link, want) {
 			verdict = Finding{Advice: "nothing, if the cables are made for no more"}
+		} else if areMost {
+			verdict.Advice = sharedCause
 		}
 		return verdict.atCables(cables, want, comparison, areMost)
 	case link.Compare(p.usual) < 0:
 		want, comparison = p.usual, fmt.Sprintf("where most others run at %v", p.usual)
-	case isFallback(link, p.fastest) && link.Compare(p.fastest) < 0:
+	case link.Compare(p.fastest) < 0 && (!p.fromFile || isFallback(link, p.fastest)):
+		// In a file the faster ones may be better devices. Otherwise the whole class supports the same.
 		want, comparison = p.fastest, fmt.Sprintf("where others run at %v", p.fastest)
 	default:
 		return nil
 	}
-	if !p.fromFile {
+	areMany := areMost || len(cables) > max(fewLinks, p.all/20) && !isFallback(link, want)
+	switch {
+	case areMost && !p.fromFile && isOneGenerationDown(link, want):
+		verdict = Finding{Advice: "nothing, if the ports are meant to have no more enabled"}
+	case areMany:
+		verdict.Advice = sharedCause + "; if the subnet is built that way, accept this finding"
+	case !p.fromFile:
 		verdict.Advice = checkEnabled
 	}
-	if isRare := len(cables) <= max(1, p.all/20); !isRare && !isFallback(link, want) {
-		verdict = Finding{Advice: "nothing, if the devices, the cables or the ports' settings allow no more"}
-	}
-	return verdict.atCables(cables, want, comparison, areMost)
+	return verdict.atCables(cables, want, comparison, areMany)
+}
+
+// isOneGenerationDown reports whether a link has the full width, and at least the speed
+// before the wanted one. Many fabrics are cabled that way.
+func isOneGenerationDown(link, want smp.Link) bool {
+	return link.Width == want.Width && generation(link.Speed) >= generation(want.Speed)-1
 }
 
 // isFallback reports whether a link runs like one that failed to train. Nobody builds a
@@ -127,18 +143,15 @@ func generation(speed smp.Speed) int {
 	return int(speed)
 }
 
-// atCables returns a finding for each slow cable. A note covers all the cables at once.
-// So does a fault that most cables have, since its cause is not in the cables.
-func (verdict Finding) atCables(cables []smp.Cable, want smp.Link, comparison string, areMost bool) (found []Finding) {
+// atCables returns a finding for each slow cable, or one for all if they are so many that
+// the cause is not in the cables.
+func (verdict Finding) atCables(cables []smp.Cable, want smp.Link, comparison string, areMany bool) (found []Finding) {
 	link, ports := cables[0].Link(), lists.Map(cables, func(c smp.Cable) *smp.Port { return c.A })
 	verdict.Figures = rateFigures(link, want)
-	if verdict.Severity == Note || areMost {
+	if areMany {
 		verdict.Port, verdict.Others, verdict.Figures["links"] = ports[0], ports[1:], float64(len(ports))
 		verdict.Message = fmt.Sprintf("%s at %v, %s: %s", words.Count(len(ports), "link runs", "links run"), link, comparison,
 			listed(ports))
-		if verdict.Severity > Note {
-			verdict.Advice = "so many share one cause: check the type of the cables, the firmware and the ports' settings"
-		}
 		return []Finding{verdict}
 	}
 	for _, port := range ports {
