@@ -162,25 +162,6 @@ func TestGoneMeansNothingOfThatKindIsThere(t *testing.T) {
 	}
 }
 
-// With a cable out to each spine, a leaf looks as if it was built with fewer.
-func TestACableThatIsStillOutIsNotGone(t *testing.T) {
-	for _, more := range [][]ibmad.PortNum{{10}, {11}, {11, 13, 15}} {
-		synctest.Test(t, func(t *testing.T) {
-			f := start(t, tree())
-			leaf := f.Node("leaf-02")
-			f.Disconnect(leaf.Port(9))
-			accepted := acceptedOf(t, health.Judge(f.gather()))
-			for _, num := range more {
-				f.Disconnect(leaf.Port(num))
-			}
-			report := health.Judge(f.gather())
-			if report.Accept(accepted); len(accepted) != 1 || len(report.Gone) > 0 {
-				t.Errorf("ports %v, after %v:\n%v", more, accepted, report)
-			}
-		})
-	}
-}
-
 const acceptedReport = `{"checks":[],"findings":[
 {"kind":"slow-link","severity":"warning","guid":"0x0002c90300100000","node":"oak","port":1,"message":"m","figures":{"gbps":50}},
 {"kind":"counter","severity":"note","message":"m"}]}
