@@ -43,7 +43,7 @@ func downLinks(f *Facts) (found []Finding, err error) {
 	}
 	if len(disabled) > 0 {
 		found = append(found, portsNote(disabled, "is disabled", "are disabled",
-			"nothing, if that is meant; otherwise use ibkit port enable"))
+			"nothing, if that is meant; otherwise run ibkit port PORT enable"))
 	}
 
 	absent, partial := f.gap(TopicDevices)
