@@ -80,6 +80,12 @@ func WithWatchOptions(options ...smp.Option) FollowOption {
 // must make the manager load the file, as a SIGHUP does. Then it reads the changed blocks
 // from the switches until they match. It also calls reload once at the start.
 //
+// Tables that stay close to the file keep its detours. So once a cable between switches has
+// come or changed its speed, and has been in use for 30 s, Follow publishes a fresh routing in
+// the same way. That can move most entries. It does so 30 s after the start too, since the file
+// may hold detours. A loss, or a change of hosts, causes no fresh routing. While the manager
+// writes any new tables, old and new entries together can form a loop.
+//
 // A node that does not answer is routed round. It may still carry data, so the paths to it
 // stay, unless they close a credit loop. A cable between switches that is not active, or that
 // flaps, is used only if there is no other way. While nothing changes, Follow reads one block

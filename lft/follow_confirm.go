@@ -61,7 +61,7 @@ func (f *follower) confirm(ctx context.Context) error {
 func (f *follower) audit(ctx context.Context) error {
 	if f.file.hasChanged() {
 		f.routing.setIn(0)
-	} else if f.reloading.at.IsZero() && f.confirming.at.IsZero() {
+	} else if !f.isHandingOver() {
 		block := f.audits % blocksFor(f.tables.longest())
 		sample := unconfirmed{entries: routesOf(f.tables, func(number int) bool { return number == block })}
 		err := sample.compare(ctx, f.client, f.tables)

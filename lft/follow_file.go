@@ -1,6 +1,8 @@
 package lft
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -72,10 +74,12 @@ type rewrite struct {
 	changed      entriesBySwitch
 	entries      int
 	foundNewFile bool // someone else had written or removed the file
+	afresh       bool // the routing kept nothing of the file
 }
 
 // rewrite routes the usable part of a subnet, and replaces the file if an entry differs.
-func (f *routingFile) rewrite(subnet, usable *smp.Subnet) (*rewrite, error) {
+// Unless it is to route afresh, it stays close to the file. Once ctx has ended it starts no write.
+func (f *routingFile) rewrite(ctx context.Context, subnet, usable *smp.Subnet, afresh bool) (*rewrite, error) {
 	r := &rewrite{foundNewFile: f.hasChanged()}
 	var err error
 	if r.foundNewFile {
@@ -89,7 +93,12 @@ func (f *routingFile) rewrite(subnet, usable *smp.Subnet) (*rewrite, error) {
 		return nil, foreignFileError{err}
 	}
 	hidden := findHidden(subnet, old)
-	if r.tables, err = routeSoundly(old, hidden); err != nil {
+	if r.afresh = afresh || f.tables == nil; r.afresh {
+		r.tables, err = routeAfresh(usable, hidden)
+	} else {
+		r.tables, err = routeSoundly(old, hidden)
+	}
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
 	}
 	if r.changed, r.entries = changedEntries(old, r.tables); r.entries == 0 {
@@ -113,14 +122,30 @@ func routeSoundly(old *Tables, hidden *hidden) (*Tables, error) {
 	}
 	// Paths to hidden LIDs may close a credit loop with the new ones. The hosts that answer come first.
 	for _, mend := range []bool{true, false} {
-		if len(hidden.exits) == 0 {
-			break
-		}
-		kept := hidden.keepIn(tables, mend)
-		if result, _ := kept.check(checkSettings{alsoLIDs: hidden.lids()}); result.OK() {
+		if kept := hidden.keepSoundlyIn(tables, mend); kept != nil {
 			return kept, nil
 		}
 	}
+	return checked(tables)
+}
+
+// routeAfresh returns tables that pass the check, and have the best balance. It gives up
+// no path to a hidden LID for that balance.
+func routeAfresh(usable *smp.Subnet, hidden *hidden) (*Tables, error) {
+	tables, err := Route(usable, WithAuto())
+	if tables == nil {
+		return nil, err
+	}
+	if len(hidden.exits) == 0 {
+		return checked(tables)
+	}
+	if kept := hidden.keepSoundlyIn(tables, true); kept != nil {
+		return kept, nil
+	}
+	return nil, errors.New("a fresh routing fails the check with the paths to the nodes that do not answer")
+}
+
+func checked(tables *Tables) (*Tables, error) {
 	if result, _ := tables.check(checkSettings{}); !result.OK() {
 		return nil, fmt.Errorf("the new tables fail the check:\n%v", result)
 	}

@@ -52,6 +52,18 @@ func leadsToHidden(p *smp.Port, g *graph.Graph) bool {
 
 func (h *hidden) lids() []ibmad.LID { return slices.Sorted(maps.Keys(h.exits)) }
 
+// keepSoundlyIn is [hidden.keepIn], but returns nil if no LID is hidden, or the result fails the check.
+func (h *hidden) keepSoundlyIn(tables *Tables, mend bool) *Tables {
+	if len(h.exits) == 0 {
+		return nil
+	}
+	kept := h.keepIn(tables, mend)
+	if result, _ := kept.check(checkSettings{alsoLIDs: h.lids()}); !result.OK() {
+		return nil
+	}
+	return kept
+}
+
 // keepIn returns a copy of new tables, with each old entry that still leads to a hidden LID.
 // With mend, the other switches send that LID toward a switch where it leaves.
 func (h *hidden) keepIn(tables *Tables, mend bool) *Tables {

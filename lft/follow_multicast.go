@@ -12,7 +12,7 @@ import (
 
 // checkMulticast warns of credit loops that the manager's trees close with the file's tables.
 func (f *follower) checkMulticast(ctx context.Context) error {
-	if !f.reloading.at.IsZero() || !f.confirming.at.IsZero() { // the switches have other tables
+	if f.isHandingOver() {
 		f.checkingMulticast = alarm{}
 		return nil
 	}

@@ -22,6 +22,7 @@ type follower struct {
 
 	view   view
 	flaps  flaps
+	cables newCables
 	file   routingFile
 	tables *Tables // those in the file; nil while the file cannot be made right
 	routed bool    // the file has been right at least once
@@ -33,7 +34,7 @@ type follower struct {
 	published   bool      // at least once
 	audits      int
 
-	routing, reloading, confirming, auditing, checkingMulticast alarm
+	routing, reloading, confirming, auditing, checkingMulticast, rebalancing alarm
 }
 
 // alarm says when a task is due. The zero alarm is off.
@@ -78,7 +79,8 @@ func (f *follower) run(ctx context.Context, views <-chan view) error {
 // doDueTasks returns the time until the next task is due.
 func (f *follower) doDueTasks(ctx context.Context) (wait time.Duration, _ error) {
 	// A change interrupts the tasks that read the switches, since they may be waiting on
-	// a cable that has gone. Such a task leaves its alarm as it is, and so runs again.
+	// a cable that has gone, and the fresh routing, which would hold up the way round it.
+	// Such a task leaves its alarm as it is, and so runs again.
 	tasks := []struct {
 		*alarm
 		ctx context.Context
@@ -89,6 +91,7 @@ func (f *follower) doDueTasks(ctx context.Context) (wait time.Duration, _ error)
 		{&f.confirming, f.view.current, f.confirm},
 		{&f.auditing, f.view.current, f.audit},
 		{&f.checkingMulticast, f.view.current, f.checkMulticast},
+		{&f.rebalancing, f.view.current, f.rebalance},
 	}
 	isSet := func(a *alarm) bool { return !a.at.IsZero() && (f.tables != nil || a == &f.routing) }
 	for _, task := range tasks {
@@ -116,6 +119,7 @@ const (
 	aboutNotices
 	aboutFile
 	aboutMulticast
+	aboutBalance
 )
 
 // warnOnce warns of err, unless it is nil or the same as the last error of its topic.
@@ -147,7 +151,7 @@ func (f *follower) take(v view) {
 
 // route makes the file right for the latest subnet.
 func (f *follower) route(ctx context.Context) error {
-	change, err := f.rewrite()
+	change, err := f.rewrite(ctx, false)
 	if errors.As(err, new(foreignFileError)) && !f.routed {
 		return err
 	}
@@ -164,6 +168,8 @@ func (f *follower) route(ctx context.Context) error {
 func (f *follower) handOver(ctx context.Context, change *rewrite) {
 	wasHeld := f.tables == nil
 	f.tables, f.routing = change.tables, alarm{at: f.flaps.nextSteady()}
+	f.cables.see(f.tables.Subnet(), change.afresh)
+	f.rebalancing = alarm{at: f.cables.steady()}
 
 	if change.entries > 0 {
 		f.report(Event{Kind: FileWritten, Tables: f.tables, Entries: change.entries})
@@ -183,7 +189,10 @@ func (f *follower) handOver(ctx context.Context, change *rewrite) {
 	f.reloading.at = time.Now()
 }
 
-func (f *follower) rewrite() (*rewrite, error) {
+// isHandingOver reports whether the switches have yet to be seen with the file's tables.
+func (f *follower) isHandingOver() bool { return !f.reloading.at.IsZero() || !f.confirming.at.IsZero() }
+
+func (f *follower) rewrite(ctx context.Context, afresh bool) (*rewrite, error) {
 	subnet := f.view.update.Subnet
 	if err := checkReach(subnet); err != nil {
 		return nil, err
@@ -193,7 +202,7 @@ func (f *follower) rewrite() (*rewrite, error) {
 	if err != nil {
 		return nil, err
 	}
-	return f.file.rewrite(subnet, usable)
+	return f.file.rewrite(ctx, subnet, usable, afresh)
 }
 
 // checkReach fails if the subnet is only a part that the manager does not route.
