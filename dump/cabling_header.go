@@ -30,7 +30,7 @@ var (
 type headerCell []string
 
 func newHeaderCell(text string) (cell headerCell) {
-	if strings.HasPrefix(text, "dcim.") { // NetBox's rows say dcim.interface, which is no heading
+	if strings.HasPrefix(text, "dcim.") { // NetBox's rows say dcim.interface, which is not a heading
 		return nil
 	}
 	text = strings.TrimPrefix(text, "#Fields:") // UFM's NDT files mark their first device so

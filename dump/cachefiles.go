@@ -74,7 +74,7 @@ func (r LIDRange) check() error {
 		return fmt.Errorf("its LIDs start at %d, but the LMC is not known", r.First)
 	}
 	if !r.First.IsUnicast() || !r.Last.IsUnicast() || r.Last < r.First {
-		return fmt.Errorf("%d to %d is no range of unicast LIDs", r.First, r.Last)
+		return fmt.Errorf("%d to %d is not a range of unicast LIDs", r.First, r.Last)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func TestSmallFilesRefuse(t *testing.T) {
 		read       func(string) error
 		text, want string
 	}{
-		{names, elmNames + "0x0002c9000000001z oak\n", `line 3: "0x0002c9000000001z" is no GUID`},
+		{names, elmNames + "0x0002c9000000001z oak\n", `line 3: "0x0002c9000000001z" is not a GUID`},
 		{names, elmNames + "Ox0002c90000000010 oak\n", "line 3: "},
 		{names, elmNames + `0x0002c90000000010 "oa`, "line 3: cut short"},
 		{names, "oak is 0x0002c90000000010\n", "nothing in it looks like a node name map"},

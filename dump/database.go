@@ -198,7 +198,7 @@ func (r *record) fail(format string, args ...any) {
 func (r *record) optional(column string, bits int) (uint64, bool) {
 	n, ok := parseField(r.text(column))
 	if !ok || n != Absent && n>>bits != 0 {
-		r.fail("%s is no number of up to %d bits", column, bits)
+		r.fail("%s is not a number of up to %d bits", column, bits)
 	}
 	if r.err != nil || n == Absent {
 		return 0, false

@@ -189,7 +189,7 @@ func (r *record) celsius(column string) (float64, bool) {
 	}
 	degrees, err := strconv.ParseFloat(strings.Trim(text, "Cc "), 64)
 	if err != nil || math.IsNaN(degrees) || math.IsInf(degrees, 0) {
-		r.fail("%s is no temperature", column)
+		r.fail("%s is not a temperature", column)
 	}
 	return degrees, r.err == nil
 }

@@ -87,10 +87,10 @@ func TestDamagedDatabases(t *testing.T) {
 		old, new, want string
 		partial        bool
 	}{
-		{"65,2,1,1", "65,7,1,1", "line 12: NODES: NodeType is no number of up to 2 bits", false},
+		{"65,2,1,1", "65,7,1,1", "line 12: NODES: NodeType is not a number of up to 2 bits", false},
 		{"65,2,1,1", "255,2,1,1", "line 12: NODES: want a NodeType from 1 to 3, and up to 254 ports", false},
 		{"NumPorts", "Ports", "line 9: NODES has no column NumPorts", false},
-		{"11,1,0x0000000000c0ffee,8,8", "11,0x0000000000c0ffee,8,8,8", "line 18: PORTS: PortNum is no number", false},
+		{"11,1,0x0000000000c0ffee,8,8", "11,0x0000000000c0ffee,8,8,8", "line 18: PORTS: PortNum is not a number", false},
 		{"0x0000000000c0ffee,8,8,", "0x0000000000c0ffee,8,", "line 18: PORTS: damaged row: want 19 fields", false},
 		{"NodeGuid,PortGuid,PortNum,MKey", "#", "line 18: PORTS: damaged header", false},
 		{"a00,65,0x0002c90000000020", "a00,66,0x0002c90000000020",
@@ -105,9 +105,9 @@ func TestDamagedDatabases(t *testing.T) {
 		{"0x0002c90000000010,0x0002c90000000011,1,0x0000000000c0ffee", "#",
 			`"oak mlx5_0" port 1: line 34: incomplete topology: it has a cable, but PORTS`, true},
 		{"c0ffee,8,12,", "c0ffee,8,8,", "duplicate LID", true},
-		{"4711,3,15", "4711,master,15", "line 40: SM_INFO: SmState is no number", true},
-		{"3,65535", "3?,65535", `line 45: PM_INFO: "LinkDownedCounter" is no number`, true},
-		{"a00,62", "a00,hot", "line 63: TEMP_SENSING: CurrentTemperature is no temperature", true},
+		{"4711,3,15", "4711,master,15", "line 40: SM_INFO: SmState is not a number", true},
+		{"3,65535", "3?,65535", `line 45: PM_INFO: "LinkDownedCounter" is not a number`, true},
+		{"a00,62", "a00,hot", "line 63: TEMP_SENSING: CurrentTemperature is not a temperature", true},
 	} {
 		db, err := readDatabaseText(replaced(text, c.old, c.new))
 		if got := fmt.Sprint(err); !strings.Contains(got, c.want) || strings.Contains(got, "c0ffee") ||

@@ -180,7 +180,7 @@ func (r *lftReader) header(line []byte) error {
 	first, err1 := ibmad.ParseLID(string(m[1]))
 	top, err2 := ibmad.ParseLID(string(m[2]))
 	if err1 != nil || err2 != nil || top > ibmad.MaxUnicastLID {
-		return r.s.Errorf("damaged header: [%s-%s] is no range of unicast LIDs", m[1], m[2])
+		return r.s.Errorf("damaged header: [%s-%s] is not a range of unicast LIDs", m[1], m[2])
 	}
 	t.LID, _ = ibmad.ParseLID(string(m[3]))
 	t.Switch, _ = ibmad.ParseGUID(string(m[4]))

@@ -60,7 +60,7 @@ func (d PartitionDifference) String() string {
 	case EnforcedBetweenSwitches:
 		text = fmt.Sprintf("%v: it enforces partitions on a link between switches", d.Port)
 	default:
-		text = fmt.Sprintf("%v of %s is no port of the subnet", d.GUID, partition)
+		text = fmt.Sprintf("%v of %s is not a port of the subnet", d.GUID, partition)
 		if d.Port != nil {
 			text += fmt.Sprintf(", but a node: %v has the port GUID %v", d.Port, d.Port.GUID)
 		}

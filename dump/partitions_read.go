@@ -264,7 +264,7 @@ func (p *partitionParser) groupFlag(s *GroupSettings, name, value string) bool {
 func (p *partitionParser) group(mgid string, flags []string) {
 	gid, err := ibmad.ParseGID(mgid)
 	if err != nil || gid[0] != 0xff {
-		p.warn("OpenSM ignores the group %s, which is no multicast GID", excerpt([]byte(mgid)))
+		p.warn("OpenSM ignores the group %s, which is not a multicast GID", excerpt([]byte(mgid)))
 		return
 	}
 	group := PartitionGroup{MGID: gid, GroupSettings: p.open.GroupSettings}
@@ -282,7 +282,7 @@ var memberships = map[string]smp.Membership{
 	"full": smp.FullMember, "both": smp.BothMember, "limited": smp.LimitedMember,
 }
 
-// parseMembership returns [smp.NotMember] for a word that is no membership.
+// parseMembership returns [smp.NotMember] for a word that is not a membership.
 func parseMembership(word string) smp.Membership {
 	return memberships[expand(word, "full", "both", "limited")]
 }
@@ -299,7 +299,7 @@ func (p *partitionParser) member(name, value string, hasValue bool) error {
 	if member.Set == "" {
 		guid, err := cnumber.Parse(name, 64)
 		if err != nil || guid == 0 {
-			return fmt.Errorf("%s is no port GUID: %s", excerpt([]byte(name)), whyNoMember(name, value))
+			return fmt.Errorf("%s is not a port GUID: %s", excerpt([]byte(name)), whyNoMember(name, value))
 		}
 		member.GUID = ibmad.GUID(guid)
 	} else if member.Set != ManagerPort {

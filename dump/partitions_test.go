@@ -178,18 +178,18 @@ func TestBadPartitions(t *testing.T) {
 		{file: "a=1\n: ALL;", err: "line 1: want a definition"},
 		{file: "a=1: ALL;;", err: "line 1: want a definition"},
 		{file: "a=one: ALL;", err: `line 1: the P_Key "one" is not a number`},
-		{file: "a=1: ALL\nb=2: ALL;", err: "line 2: \"b\" is no port GUID: does the definition before it lack its semicolon"},
+		{file: "a=1: ALL\nb=2: ALL;", err: "line 2: \"b\" is not a port GUID: does the definition before it lack its semicolon"},
 		{file: "a=1: all;", err: "upper case"},
 		{file: "a=1: 0x1 0x2;", err: "commas between"},
 		{file: "a=1: 0002c90300000011;", err: "want 0x"},
-		{file: "a=1: 0;", err: "no port GUID"},
+		{file: "a=1: 0;", err: "not a port GUID"},
 		{file: strings.Repeat("a=1: ALL;\n", 513), err: "line 513: more than"},
 		{file: strings.Repeat(":;\n", 0x7fff), err: "line 32767: no P_Key is left"},
 		{file: "a=1: ALL=Full;", warning: `line 1: OpenSM takes "Full" for limited`},
 		{file: "a=1,IPoIB: ALL;", warning: `ignores the flag "IPoIB"`},
 		{file: "a=1,mtu=4096: ALL;", warning: "mtu is out of range"},
 		{file: "a=1: mgid=ff12::1, ALL;", warning: "a line of their own"},
-		{file: "a=1: mgid=fe80::1\nALL;", warning: "no multicast GID"},
+		{file: "a=1: mgid=fe80::1\nALL;", warning: "not a multicast GID"},
 		{file: "a: ALL;", warning: "gives it 0x0001"},
 		{file: "a=1: 0x12", warning: "cut short"},
 		{file: "a=1: ALL;\r\nb=2: ALL;\r\n", warning: "line 1: lines end in CRLF"},
@@ -224,7 +224,7 @@ func TestPartitionDifferences(t *testing.T) {
 		}
 	}
 	unknown := partitionDifferences(t, conf, subnet, nil)
-	if len(unknown) != 2 || !strings.HasSuffix(unknown[0], `99 of partition 0x0020 "red" is no port of the subnet (line 3)`) ||
+	if len(unknown) != 2 || !strings.HasSuffix(unknown[0], `99 of partition 0x0020 "red" is not a port of the subnet (line 3)`) ||
 		!strings.Contains(unknown[1], "has the port GUID "+host.GUID.String()) {
 		t.Errorf("got %q", unknown)
 	}

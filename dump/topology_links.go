@@ -213,7 +213,7 @@ func (t *toolLink) parse(first, second []byte) (smp.Link, error) {
 	}
 	link, err := smp.ParseLink(string(known))
 	if err != nil {
-		return link, fmt.Errorf("%w: %.20q is no link: want a width and a speed, as in 4xNDR", errDamaged, text)
+		return link, fmt.Errorf("%w: %.20q is not a link: want a width and a speed, as in 4xNDR", errDamaged, text)
 	}
 	if noWidth {
 		link.Width = 0

@@ -57,7 +57,7 @@ func ReadAccepted(r io.Reader) ([]AcceptedFinding, error) {
 	// error around it.
 	start := regexp.MustCompile(`(?m)^\s*\{`).FindStringIndex(text)
 	if start == nil || strings.HasPrefix(text, lines.SnapshotMark) {
-		return nil, s.ErrorAt(0, "%w: it is no report of ibkit health --json", lines.ErrWrongKind)
+		return nil, s.ErrorAt(0, "%w: it is not a report of ibkit health --json", lines.ErrWrongKind)
 	}
 	decoder := json.NewDecoder(strings.NewReader(text[start[0]:]))
 	accepted, err := decodeAccepted(decoder)

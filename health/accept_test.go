@@ -172,14 +172,14 @@ func TestReadAccepted(t *testing.T) {
 	for text, want := range map[string]string{
 		acceptedReport: "", utf16: "", "\ufeff" + strings.ReplaceAll(acceptedReport, "\n", "\r\n"): "",
 		"$ ibkit health --json\n" + acceptedReport + "$ ": "",
-		"":                                     "no report of ibkit health --json",
-		"warning  slow-link: x":                "no report of ibkit health --json",
+		"":                                     "not a report of ibkit health --json",
+		"warning  slow-link: x":                "not a report of ibkit health --json",
 		`{"nodes":[]}`:                         `no "findings"`,
 		`{"findings":3}`:                       "no list",
 		`{"findings":[{}]}`:                    `no "kind"`,
 		acceptedReport[:60]:                    "cut short",
 		acceptedReport[:len(acceptedReport)-3]: "cut short",
-		strings.Replace(acceptedReport, "note", "grave", 1): `line 3: "grave" is no severity`,
+		strings.Replace(acceptedReport, "note", "grave", 1): `line 3: "grave" is not a severity`,
 	} {
 		accepted, err := health.ReadAccepted(strings.NewReader(text))
 		if want == "" && (err != nil || fmt.Sprint(accepted) != "[warning slow-link: oak[1]: m]") ||

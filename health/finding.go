@@ -66,7 +66,7 @@ func (s *Severity) UnmarshalText(text []byte) error {
 		}
 	}
 	*s = Note
-	return fmt.Errorf("%.32q is no severity: want error, warning or note", text)
+	return fmt.Errorf("%.32q is not a severity: want error, warning or note", text)
 }
 
 // Finding is one cause of trouble: where it is, what it is, and what to do.

@@ -204,7 +204,7 @@ func loadFile(t *testing.T, name string) *health.Report {
 
 func TestStuckAndInvalidCounters(t *testing.T) {
 	report := loadFile(t, "testdata/narrow-wide.db_csv")
-	for _, want := range []string{"SymbolErrorCounter >=65535, LinkDownedCounter 55", "which is no count", "2 warnings"} {
+	for _, want := range []string{"SymbolErrorCounter >=65535, LinkDownedCounter 55", "which is not a count", "2 warnings"} {
 		if !strings.Contains(report.String(), want) {
 			t.Errorf("no %q in\n%v", want, report)
 		}

@@ -88,7 +88,7 @@ func CanSave(name string) error {
 	case err != nil:
 		return err
 	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is no regular file, and is not replaced", name)
+		return fmt.Errorf("%s is not a regular file, and is not replaced", name)
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -96,7 +96,7 @@ func CanSave(name string) error {
 	}
 	defer file.Close()
 	if _, isSnapshot := lines.SniffSnapshot(file); !isSnapshot && info.Size() > 0 {
-		return fmt.Errorf("%s is no snapshot, and is not replaced: %w", name, fs.ErrExist)
+		return fmt.Errorf("%s is not a snapshot, and is not replaced: %w", name, fs.ErrExist)
 	}
 	return nil
 }

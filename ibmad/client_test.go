@@ -292,11 +292,11 @@ func TestWhatIsSent(t *testing.T) {
 func TestBadRequestsAreNotSent(t *testing.T) {
 	client, f := start(t, answerAtOnce)
 	for want, edit := range map[string]func(*ibmad.Request){
-		"no LID":        func(r *ibmad.Request) { r.To.LID = 0 },
-		"no SL 16":      func(r *ibmad.Request) { r.To.SL = 16 },
-		"not 0 and 193": func(r *ibmad.Request) { r.Data = make([]byte, 193) },
-		"not 41 and 0":  func(r *ibmad.Request) { r.ClassHeader = make([]byte, 41) },
-		"is no request": func(r *ibmad.Request) { r.Method = ibmad.MethodGetResp },
+		"no LID":           func(r *ibmad.Request) { r.To.LID = 0 },
+		"no SL 16":         func(r *ibmad.Request) { r.To.SL = 16 },
+		"not 0 and 193":    func(r *ibmad.Request) { r.Data = make([]byte, 193) },
+		"not 41 and 0":     func(r *ibmad.Request) { r.ClassHeader = make([]byte, 41) },
+		"is not a request": func(r *ibmad.Request) { r.Method = ibmad.MethodGetResp },
 		"63 hops": func(r *ibmad.Request) {
 			r.Class, r.Route = ibmad.ClassDirectedSMP, ibmad.NewRoute(slices.Repeat([]ibmad.PortNum{1}, 64)...)
 		},

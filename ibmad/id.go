@@ -24,7 +24,7 @@ const (
 func ParseLID(s string) (LID, error) {
 	n, err := cnumber.ParsePadded(s, 16)
 	if err != nil {
-		return 0, fmt.Errorf("%q is no LID: want a number from 0 to 65535", s)
+		return 0, fmt.Errorf("%q is not a LID: want a number from 0 to 65535", s)
 	}
 	return LID(n), nil
 }
@@ -69,7 +69,7 @@ func ParseGUID(s string) (GUID, error) {
 	}
 	n, err := strconv.ParseUint(digits, 16, 64)
 	if err != nil {
-		return 0, fmt.Errorf("%q is no GUID: want up to 16 hexadecimal digits", s)
+		return 0, fmt.Errorf("%q is not a GUID: want up to 16 hexadecimal digits", s)
 	}
 	return GUID(n), nil
 }
@@ -116,7 +116,7 @@ func NewGID(prefix SubnetPrefix, port GUID) GID {
 func ParseGID(s string) (GID, error) {
 	addr, err := netip.ParseAddr(s)
 	if err != nil || !addr.Is6() || addr.Zone() != "" {
-		return GID{}, fmt.Errorf("%q is no GID: want the form fe80::2:c903:0:61", s)
+		return GID{}, fmt.Errorf("%q is not a GID: want the form fe80::2:c903:0:61", s)
 	}
 	return addr.As16(), nil
 }

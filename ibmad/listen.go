@@ -62,7 +62,7 @@ func (c *Client) Listen(kind RequestKind) (*Listener, error) {
 	case !ok:
 		return nil, fmt.Errorf("%w: this transport receives no requests", errors.ErrUnsupported)
 	case kind.Class == 0 || kind.Method.IsResponse():
-		return nil, fmt.Errorf("%v is no kind of request", kind)
+		return nil, fmt.Errorf("%v is not a kind of request", kind)
 	}
 	c.claiming.Lock()
 	defer c.claiming.Unlock()

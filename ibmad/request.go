@@ -44,7 +44,7 @@ type Reply struct {
 // encode writes the MAD, all but its TID, and returns the header.
 func (r *Request) encode(mad *[Size]byte) (Header, error) {
 	if r.Method.IsResponse() {
-		return Header{}, fmt.Errorf("%v is no request", r.Method)
+		return Header{}, fmt.Errorf("%v is not a request", r.Method)
 	}
 	header := Header{
 		BaseVersion: 1, Class: r.Class, ClassVersion: r.ClassVersion,

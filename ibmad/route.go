@@ -41,7 +41,7 @@ func ParseRoute(s string) (Route, error) {
 	for i, hop := range hops {
 		port, err := cnumber.ParsePadded(strings.TrimSpace(hop), 8)
 		if err != nil || (port == 0) != (i == 0) || port > uint64(MaxPortNum) {
-			return Route{}, fmt.Errorf("%q is no directed route: want 0 and then port numbers, as in 0,1,7", s)
+			return Route{}, fmt.Errorf("%q is not a directed route: want 0 and then port numbers, as in 0,1,7", s)
 		}
 		if i > 0 {
 			r = r.Append(PortNum(port))

@@ -24,7 +24,7 @@ type routingFile struct {
 	tables []*dump.LFT
 }
 
-// foreignFileError means that a file is no dump of the subnet's tables, and must not be replaced.
+// foreignFileError means that a file is not a dump of the subnet's tables, and must not be replaced.
 type foreignFileError struct{ error }
 
 func (e foreignFileError) Unwrap() error { return e.error }
@@ -54,7 +54,7 @@ func (f *routingFile) read() error {
 	case err != nil:
 		return err
 	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s is no regular file", f.name)
+		return fmt.Errorf("%s is not a regular file", f.name)
 	}
 	file, err := os.Open(f.name)
 	if err != nil {

@@ -40,7 +40,7 @@ func findHidden(subnet *smp.Subnet, old *Tables) *hidden {
 	return h
 }
 
-// leadsToHidden reports whether a port may have a link to something that is no switch of the
+// leadsToHidden reports whether a port may have a link to something that is not a switch of the
 // graph. A port that could not be read has the state 0.
 func leadsToHidden(p *smp.Port, g *graph.Graph) bool {
 	if p == nil || p.Peer == nil {

@@ -46,7 +46,7 @@ func UpDownHops(subnet *smp.Subnet, roots []ibmad.GUID) (*Hops, error) {
 	for i, guid := range roots {
 		var ok bool
 		if switches[i], ok = g.Find(subnet.NodeByGUID(guid)); !ok {
-			return nil, fmt.Errorf("root %v is no switch of the subnet", guid)
+			return nil, fmt.Errorf("root %v is not a switch of the subnet", guid)
 		}
 	}
 	ranking := engine.NewRanking(g, switches)

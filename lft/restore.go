@@ -18,7 +18,7 @@ func (t *Tables) Restore(sw *smp.Node, table Table, adaptive bool) error {
 	i, ok := t.g.Find(sw)
 	switch {
 	case !ok:
-		return fmt.Errorf("%v is no switch of the subnet", sw)
+		return fmt.Errorf("%v is not a switch of the subnet", sw)
 	case len(table) == 0 || len(table) > int(ibmad.MaxUnicastLID)+1:
 		return fmt.Errorf("the table of %v has %d entries", sw, len(table))
 	}

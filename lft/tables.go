@@ -122,9 +122,9 @@ func (t *Tables) Set(sw *smp.Node, lid ibmad.LID, port ibmad.PortNum) error {
 	i, ok := t.g.Find(sw)
 	switch {
 	case !ok:
-		return fmt.Errorf("%v is no switch of the subnet", sw)
+		return fmt.Errorf("%v is not a switch of the subnet", sw)
 	case !lid.IsUnicast():
-		return fmt.Errorf("%d is no unicast LID", lid)
+		return fmt.Errorf("%d is not a unicast LID", lid)
 	}
 	if err := t.g.Switches[i].CheckEntry(lid, port); err != nil {
 		return err

@@ -58,7 +58,7 @@ func ParseVersion(s string) (Version, error) {
 	for i, part := range parts {
 		n, err := strconv.ParseUint(part, 10, 32)
 		if err != nil || len(parts) < len(numbers) {
-			return Version{}, fmt.Errorf("%q is no firmware version, such as 31.2012.1024", s)
+			return Version{}, fmt.Errorf("%q is not a firmware version, such as 31.2012.1024", s)
 		}
 		numbers[i] = uint32(n)
 	}

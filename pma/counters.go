@@ -29,7 +29,7 @@ func (v Value) String() string {
 		text = ">=" + text
 	}
 	if v.Invalid {
-		text += " (the 64-bit form is just under 2^64, which is no count)"
+		text += " (the 64-bit form is just under 2^64, which is not a count)"
 	}
 	return text
 }

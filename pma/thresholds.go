@@ -84,19 +84,19 @@ func ReadThresholds(r io.Reader) (Thresholds, error) {
 func parseThreshold(line string) (Threshold, error) {
 	name, number, ok := strings.Cut(line, "=")
 	if !ok {
-		return Threshold{}, fmt.Errorf("%.64q is no threshold: want the form SymbolErrorCounter=10", line)
+		return Threshold{}, fmt.Errorf("%.64q is not a threshold: want the form SymbolErrorCounter=10", line)
 	}
 	counter, err := ParseCounter(strings.TrimSpace(name))
 	if err != nil {
 		return Threshold{}, err
 	}
 	if !ErrorCounters.Has(counter) {
-		return Threshold{}, fmt.Errorf("%v is no error counter, and can have no threshold", counter)
+		return Threshold{}, fmt.Errorf("%v is not an error counter, and can have no threshold", counter)
 	}
 	number = strings.TrimSpace(number)
 	limit, err := cnumber.Parse(number, 64)
 	if err != nil {
-		return Threshold{}, fmt.Errorf("%.64q is no count for %v: %w", number, counter, err)
+		return Threshold{}, fmt.Errorf("%.64q is not a count for %v: %w", number, counter, err)
 	}
 	return Threshold{counter, limit}, nil
 }

@@ -29,11 +29,11 @@ func TestReadThresholds(t *testing.T) {
 func TestReadThresholdsRefuses(t *testing.T) {
 	for text, want := range map[string]string{
 		"SymbolErrors=1":                       `no counter is named "SymbolErrors"`,
-		"PortXmitData=1":                       "no error counter",
-		"VL15Dropped 1":                        "no threshold",
-		"VL15Dropped=":                         "no count",
-		"VL15Dropped=-1":                       "no count",
-		"VL15Dropped=1,000":                    "no count",
+		"PortXmitData=1":                       "not an error counter",
+		"VL15Dropped 1":                        "not a threshold",
+		"VL15Dropped=":                         "not a count",
+		"VL15Dropped=-1":                       "not a count",
+		"VL15Dropped=1,000":                    "not a count",
 		"VL15Dropped=99999999999999999999":     "out of range",
 		strings.Repeat("QP1Dropped=1\n", 2000): "more than 1000",
 	} {

@@ -92,7 +92,7 @@ func (b *builder) group(block *block) {
 	g.pkeys, g.nodeTypes = b.pkeys(spansOf(block, "pkey:")), namesOf(block, "node-type:")
 	for _, n := range namesOf(block, "port-name:") {
 		if _, num := splitPortName(n.text); num == 0 {
-			b.discard(n.line, says("%.60q is no port name", n.text).
+			b.discard(n.line, says("%.60q is not a port name", n.text).
 				so("Write the node's description, /P and the port's number from 1."))
 		} else {
 			g.portNames = append(g.portNames, n)

@@ -134,7 +134,7 @@ func (p *parser) unexpected(b *block) {
 	r := says("%.60q may not stand %s", line, within(b))
 	switch {
 	case p.token.kind != keywordToken && p.previous.line == p.token.line && p.previous.kind == numberToken:
-		r = says("%.60q is no number or list of numbers", line).so("Put commas between numbers, and # before a comment.")
+		r = says("%.60q is not a number or list of numbers", line).so("Put commas between numbers, and # before a comment.")
 	case slices.Contains(syntax.fields, first+":") && !strings.HasPrefix(strings.TrimLeft(line[len(first):], " \t"), ":"):
 		r = says("%.60q has no colon", line).so("Write %q before the value.", first+":")
 	case accepts(b.keyword, inLowerCase) && matchLength(inLowerCase, line) == 0:

@@ -70,7 +70,7 @@ func blankTables(info *smp.PortInfo) (Tables, error) {
 func (t *Tables) check() error {
 	switch {
 	case t.VLs.VLs() == 0:
-		return fmt.Errorf("OperationalVLs is %d, which is no number of VLs", uint8(t.VLs))
+		return fmt.Errorf("OperationalVLs is %d, which is not a number of VLs", uint8(t.VLs))
 	case max(len(t.High), len(t.Low)) > MaxEntries:
 		return fmt.Errorf("an arbitration table has at most %d entries", MaxEntries)
 	}

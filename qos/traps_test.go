@@ -71,7 +71,7 @@ var traps = []struct {
 	{name: "no colon after a name", policy: defaultLevel("sl 2"), findings: "discarded 4", says: "no colon", sl: "0"},
 	{name: "capitals", policy: defaultLevel("SL: 2"), findings: "discarded 4", says: "capitals", sl: "0"},
 	{name: "no such port", policy: fromGroup(`port-name: "NAME/P2"`), findings: "discarded 4", says: "no port 2", sl: "0"},
-	{name: "no port name", policy: fromGroup("port-name: oak"), findings: "discarded 4", says: "no port name", sl: "0"},
+	{name: "not a port name", policy: fromGroup("port-name: oak"), findings: "discarded 4", says: "not a port name", sl: "0"},
 	{name: "GUID with no 0x", policy: fromGroup("port-guid: 0002c90300001234"), findings: "discarded 4", says: "with 0x", sl: "0"},
 	{name: "ipoib on no partition", policy: ulps("ipoib, pkey 0x30 : 1"), findings: "discarded 2", says: "does not exist", sl: "0"},
 	{name: "ipoib with one full member", policy: ulps("ipoib, pkey 0x20 : 1"),

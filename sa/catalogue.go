@@ -28,7 +28,7 @@ func (t tableOf[R, P]) Get(
 ) ([]ibmad.Attribute, error) {
 	typed, ok := filter.(P)
 	if !ok && filter != nil {
-		return nil, fmt.Errorf("%T is no filter for a table of %s", filter, t.Type().Name)
+		return nil, fmt.Errorf("%T is not a filter for a table of %s", filter, t.Type().Name)
 	}
 	return t.pointers(GetTable(ctx, client, typed, options...))
 }

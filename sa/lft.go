@@ -17,7 +17,7 @@ import (
 // or, where tables arrive cut or not at all, one more for each 64 LIDs.
 func ReadLFT(ctx context.Context, client *ibmad.Client, sw *smp.Node, options ...Option) ([]ibmad.PortNum, error) {
 	if sw == nil || sw.Type != smp.Switch || sw.Port(0) == nil {
-		return nil, errors.New("read a forwarding table from the SA: the node is no switch")
+		return nil, errors.New("read a forwarding table from the SA: the node is not a switch")
 	}
 	ports, err := readLFT(ctx, client, sw.Port(0).LID(), options)
 	if err != nil {

@@ -41,7 +41,7 @@ func (s *Selector) UnmarshalText(text []byte) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("%q is no selector: want less, exactly, greater or best", text)
+	return fmt.Errorf("%q is not a selector: want less, exactly, greater or best", text)
 }
 
 // selected is a value of a record, as a number that can be compared, with its

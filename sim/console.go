@@ -39,7 +39,7 @@ func (s *Subnet) Command(line string) error {
 	run := commands[strings.ToLower(word)]
 	parts := commandForm.FindStringSubmatch(line)
 	if run == nil || parts == nil || word == line {
-		return fmt.Errorf(`%q is no command: want Unlink, ReLink or PerformanceSet, and then "NODE"[PORT]`, line)
+		return fmt.Errorf(`%q is not a command: want Unlink, ReLink or PerformanceSet, and then "NODE"[PORT]`, line)
 	}
 	ports, err := s.portsNamed(parts[1]+parts[2], parts[3])
 	if err == nil {

@@ -13,7 +13,7 @@ type Levels struct {
 	Switches [][]*Node
 	// IsTree says that at least four in five pairs of cabled switches are on different
 	// levels. Cables among the top switches, as in Dragonfly+, do not count. In a subnet
-	// that is no tree, such as a torus or a dragonfly, every switch with hosts is a leaf.
+	// that is not a tree, such as a torus or a dragonfly, every switch with hosts is a leaf.
 	IsTree bool
 
 	subnet *Subnet
@@ -22,7 +22,7 @@ type Levels struct {
 }
 
 // Of returns the level of a switch of any discovery, which is 0 for a leaf. It is -1 for a
-// node that is no switch of the subnet.
+// node that is not a switch of the subnet.
 func (l Levels) Of(sw *Node) int {
 	if level, ok := l.of[l.subnet.OwnNode(sw)]; ok {
 		return level

@@ -136,7 +136,7 @@ func ParseLink(s string) (Link, error) {
 		}
 	}
 	if link.Width == 0 || link.Speed == 0 {
-		return Link{}, fmt.Errorf("%q is no link: want a width and a speed, as in 4xNDR", s)
+		return Link{}, fmt.Errorf("%q is not a link: want a width and a speed, as in 4xNDR", s)
 	}
 	return link, nil
 }

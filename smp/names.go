@@ -128,7 +128,7 @@ func splitJoined(word string) (host, device string) {
 
 // HostName returns the name of the host that an adapter is in, without any domain:
 // "oak" for a [Node.Name] of "oak mlx5_0", "mlx5_0 oak" or "oak:mlx5_0". It is empty
-// if n is no host's adapter, or if the name has no host in it, such as "ConnectX-6",
+// if n is not a host's adapter, or if the name has no host in it, such as "ConnectX-6",
 // "HCA-1" or "0 HCA-1".
 func (n *Node) HostName() string {
 	host, _ := n.hostAndDevice()

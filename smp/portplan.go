@@ -70,7 +70,7 @@ func NewPortPlan(subnet *Subnet, port *Port, action PortAction) (*PortPlan, erro
 		return nil, errors.New("port control needs a subnet that was discovered: " +
 			"a file or the SA may not show today's cables")
 	case action != Disable && action != Enable && action != Reset:
-		return nil, fmt.Errorf("%q is no action: want disable, enable or reset", action)
+		return nil, fmt.Errorf("%q is not an action: want disable, enable or reset", action)
 	}
 	port, err := subnet.cableEnd(port, action)
 	if err != nil {

@@ -244,7 +244,7 @@ func TestPortPlanRefusals(t *testing.T) {
 			{subnet, nil, smp.Disable, "needs a port"},
 			{subnet, new(smp.Port), smp.Disable, "needs a port"},
 			{subnet, port.EndPort(), smp.Disable, "no cable"},
-			{subnet, port, "down", "no action"},
+			{subnet, port, "down", "not an action"},
 		} {
 			if _, err := smp.NewPortPlan(c.subnet, c.port, c.action); !strings.Contains(fmt.Sprint(err), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)

@@ -37,7 +37,7 @@ func renderSweep(to *renderer, s *pma.Snapshot, where *places) {
 	r.stalls()
 	r.eachCounter("stuck", "The counter is at its maximum, and counts nothing until it is cleared.",
 		(*pma.PortTotals).Stuck)
-	r.eachCounter("invalid", "The counter's 64-bit form is just under 2^64, which is no count. The narrow form is used.",
+	r.eachCounter("invalid", "The counter's 64-bit form is just under 2^64, which is not a count. The narrow form is used.",
 		(*pma.PortTotals).Invalid)
 	r.nodes(where)
 	r.sweep(s)

@@ -96,7 +96,7 @@ func TestLocalPortWithoutAPartition(t *testing.T) {
 	if got, err := port.LocalPort(); err != nil || got.Num != 1 || got.PKey != 0 {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); err == nil || !strings.Contains(err.Error(), "no member") {
+	if err := port.Send(ibmad.Packet{Data: mad(ibmad.ClassPMA)}); err == nil || !strings.Contains(err.Error(), "not a member") {
 		t.Errorf("got %v", err)
 	}
 }

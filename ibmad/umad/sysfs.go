@@ -62,7 +62,7 @@ func (a *attributes) state(name string) (code uint8, label string) {
 	number, label, ok := strings.Cut(text, ": ")
 	n, err := strconv.ParseUint(number, 10, 8)
 	if !ok || err != nil {
-		a.check(name, errors.Errorf("%q is no state", text))
+		a.check(name, errors.Errorf("%q is not a state", text))
 	}
 	return uint8(n), label
 }

@@ -116,7 +116,7 @@ func (e *emitter) bits(f field, source string) (value, encode string) {
 func (e *emitter) arrayCode(owner string, f field, array *types.Array) (fieldCode, error) {
 	n := int(array.Len())
 	if n == 0 || f.width%n != 0 {
-		return fieldCode{}, errors.New("the width is no multiple of the array's length")
+		return fieldCode{}, errors.New("the width is not a multiple of the array's length")
 	}
 	width := f.width / n
 	if basic, ok := array.Elem().(*types.Basic); ok && basic.Kind() == types.Uint8 && width == 8 {

@@ -96,7 +96,7 @@ func TestMistakesAreRefused(t *testing.T) {
 		{"size=2", `A int8 'ib:"0,16"'`, "cannot hold 16 bits"},
 		{"size=1", `A int 'ib:"0,8"'`, "cannot hold 8 bits"},
 		{"size=1 id=1", `A uint8 'ib:"0,8"'`, "package p has no class"},
-		{"size=1", `A [3]uint8 'ib:"0,8"'`, "no multiple"},
+		{"size=1", `A [3]uint8 'ib:"0,8"'`, "not a multiple"},
 		{"size=1", `A uint8 'ib:"0,8,nonzero"'`, "needs room"},
 		{"size=1", `A uint8 'ib:"0,8" sa:"x"'`, "cannot read the tag"},
 		{"size=1", `A uint8 'ib:"0,8" sa:"3-2"'`, "cannot read the tag"},

@@ -5,7 +5,7 @@
 //	s := lines.NewScanner(r, lines.NameMap)
 //	for s.Scan() {
 //		if damaged(s.Bytes()) {
-//			return s.Errorf("%q is no GUID", s.Bytes())
+//			return s.Errorf("%q is not a GUID", s.Bytes())
 //		}
 //	}
 //	return s.Err()

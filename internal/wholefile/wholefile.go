@@ -31,7 +31,7 @@ func Replace(name string, write func(io.Writer) error) error {
 	case err != nil:
 		return err
 	case !old.Mode().IsRegular():
-		return fmt.Errorf("%s is no regular file, and is not replaced", name)
+		return fmt.Errorf("%s is not a regular file, and is not replaced", name)
 	}
 	name, err = filepath.EvalSymlinks(name)
 	if err != nil {

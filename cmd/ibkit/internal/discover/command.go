@@ -65,7 +65,7 @@ func (c *command) run(ctx context.Context, args []string) error {
 	forms := slices.DeleteFunc(asked, func(given bool) bool { return !given })
 	switch {
 	case len(args) > 0:
-		return cli.Usagef("%q is no flag: a file is read with --topology, and written with >", args[0])
+		return cli.Usagef("%q is not a flag: a file is read with --topology, and written with >", args[0])
 	case len(forms) > 1:
 		return cli.Usagef("give only one of --ports, --links, --slurm, --dot, --diff and --plan; " +
 			"of these, --json goes only with --diff and --plan")

@@ -35,11 +35,11 @@ func TestFlagsForCron(t *testing.T) {
 	}{
 		{"health --topology SNAPSHOT --json", 1, live.Stdout, ""},
 		{"health --topology CUT", 2, "", "cut: the snapshot is cut short"},
-		{"health --demo --save NOTES", 2, "", "is no snapshot, and is not replaced"},
+		{"health --demo --save NOTES", 2, "", "is not a snapshot, and is not replaced"},
 		{"health --demo --since SNAPSHOT --accept KNOWN --wait 0", 0, "(accepted error)", ""},
 		{"health --topology ALONE --since SNAPSHOT --save SNAPSHOT", 1, "Not fully read: earlier facts", "snapshot is kept"},
 		{"health --demo --since NOTES", 2, "", "notes.txt"},
-		{"health --demo --accept SNAPSHOT", 2, "", "no report of ibkit health --json"},
+		{"health --demo --accept SNAPSHOT", 2, "", "not a report of ibkit health --json"},
 		{"health --topology SNAPSHOT --only Firmware,fan", 1, "0 errors, 1 warning and 0 notes", ""},
 		{"health --topology SNAPSHOT --skip firmware,counter --skip slow-link,light,bit-errors", 0, "0 errors", ""},
 		{"health --topology TOPOLOGY --only slow-link,counter", 2, "Not fully read: counter.", "could not check everything"},

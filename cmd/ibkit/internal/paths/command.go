@@ -144,5 +144,5 @@ func parsePrefix(s string) (ibmad.SubnetPrefix, error) {
 	if n, err := ibmad.ParseGUID(s); err == nil && n>>48 != 0 {
 		return ibmad.SubnetPrefix(n), nil
 	}
-	return 0, fmt.Errorf("%q is no subnet prefix: want the form fe80:: or 0xfe80000000000000", s)
+	return 0, fmt.Errorf("%q is not a subnet prefix: want the form fe80:: or 0xfe80000000000000", s)
 }

@@ -21,7 +21,7 @@ func (c *command) writeDump(ctx context.Context, args []string) error {
 	}
 	toFile := len(args) == 1 && args[0] != "-"
 	if toFile && holdsSomethingElse(args[0]) {
-		return fmt.Errorf("%s is no dump of paths, and is not replaced", args[0])
+		return fmt.Errorf("%s is not a dump of paths, and is not replaced", args[0])
 	}
 	client, err := c.live.Client()
 	if err != nil {

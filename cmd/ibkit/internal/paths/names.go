@@ -12,7 +12,7 @@ import (
 )
 
 // portsOf returns the ports that have a block in a dump. It reads the whole dump, so it is
-// called only for a name that is no LID or GID.
+// called only for a name that is not a LID or GID.
 func portsOf(file string) (*smp.Subnet, error) {
 	if file == "-" {
 		return nil, cli.Usagef("the standard input can be read only once, " +

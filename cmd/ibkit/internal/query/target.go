@@ -65,9 +65,9 @@ func targeted(arguments string, class ibmad.Class, read reader) query {
 			n, err := ibmad.ParseKey(args[1]) // it reads any number
 			switch {
 			case arguments == withPort && (err != nil || n > math.MaxUint8):
-				return cli.Usagef("%q is no port number", args[1])
+				return cli.Usagef("%q is not a port number", args[1])
 			case err != nil || n > math.MaxUint32:
-				return cli.Usagef("%q is no modifier", args[1])
+				return cli.Usagef("%q is not a modifier", args[1])
 			}
 			t.port, t.modifier = ibmad.PortNum(n), ibmad.Modifier(n)
 		} else if isAgent && t.node.Type != smp.Switch {

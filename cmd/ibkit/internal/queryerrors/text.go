@@ -44,7 +44,7 @@ func (t textFormat) row(r *pma.Reading, shown []pma.Counter, link *smp.Port, fir
 			stuck = append(stuck, counter.String())
 		}
 		if value.Invalid && !r.Sum {
-			cli.Warn("%v: the 64-bit %v is just under 2^64, which is no count, so the narrow counter is shown", r.Port, counter)
+			cli.Warn("%v: the 64-bit %v is just under 2^64, which is not a count, so the narrow counter is shown", r.Port, counter)
 		}
 	}
 	fmt.Fprintln(cli.Stdout)

@@ -69,7 +69,7 @@ func TestCommands(t *testing.T) {
 		{"compute tree --write-matrix new", 2, "^$", "exists"},
 		{"compute tree --timing", 0, exactly(auto), `a tree\nread-topology \d+\.\d{3}\ncompute \d+\.\d{3}\nwrite \d+\.\d{3}\n$`},
 		{"compute tree --engine minhop --json", 0, `^\[{"switch":{"name":"leaf-01".*"ports":\[255,1,2,3,4,`, "^$"},
-		{"compute ring --engine updn --roots roots", 0, "lids dumped", "root 0x0000000000001234 is no switch"},
+		{"compute ring --engine updn --roots roots", 0, "lids dumped", "root 0x0000000000001234 is not a switch"},
 		{"compute ring", 0, exactly(routed(t, ring, lft.WithAuto())), "the engine is auto, as a general subnet"},
 		{"compute ring --write-matrix ring.matrix", 1, exactly(files["ring.lfts"]), "have a credit loop"},
 		{"compute ring --engine minhop", 1, exactly(files["ring.lfts"]), "have a credit loop"},

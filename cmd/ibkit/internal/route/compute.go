@@ -174,7 +174,7 @@ func (c *command) countHops(subnet *smp.Subnet) (*lft.Hops, error) {
 		if node != nil && node.Type == smp.Switch {
 			return false
 		}
-		cli.Warn("%s: root %v is no switch of the subnet", c.rootsFile, guid)
+		cli.Warn("%s: root %v is not a switch of the subnet", c.rootsFile, guid)
 		return true
 	}))
 }
