@@ -114,7 +114,7 @@ func TestCongestionRefusals(t *testing.T) {
 	subnet := sim.FatTree(4, 4)
 	one, two := subnet.PortByLID(1), subnet.PortByLID(2)
 	for want, hosts := range map[string][]*smp.Port{
-		"needs two hosts": {one}, "given twice": {one, two, one}, "no host": {one, one.Peer}, "no such port": {one, nil},
+		"needs two hosts": {one}, "given twice": {one, two, one}, "not a host": {one, one.Peer}, "no such port": {one, nil},
 	} {
 		if _, err := routed(t, subnet).Congestion(lft.Ring, hosts...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -103,7 +103,7 @@ func TestADumpNeedsTheSubnetAsItIs(t *testing.T) {
 	for want, change := range map[string]func(*sim.Subnet, *smp.Subnet) *smp.Subnet{
 		"it has gone":   func(f *sim.Subnet, s *smp.Subnet) *smp.Subnet { f.Disconnect(f.Topology().PortByLID(3)); return s },
 		"has changed":   func(f *sim.Subnet, s *smp.Subnet) *smp.Subnet { f.SetLID(f.Topology().PortByLID(3), 99); return s },
-		"is not whole":  func(_ *sim.Subnet, s *smp.Subnet) *smp.Subnet { return smp.NewSubnet(s.Nodes[:4]) },
+		"is incomplete": func(_ *sim.Subnet, s *smp.Subnet) *smp.Subnet { return smp.NewSubnet(s.Nodes[:4]) },
 		"no LID":        func(*sim.Subnet, *smp.Subnet) *smp.Subnet { return &smp.Subnet{} },
 		"subnet":        func(*sim.Subnet, *smp.Subnet) *smp.Subnet { return nil },
 		"LMC is not kn": func(_ *sim.Subnet, s *smp.Subnet) *smp.Subnet { s.LMCUnknown = true; return s },

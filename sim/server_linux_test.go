@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"net"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -108,6 +109,31 @@ func TestDeadClientsFreeTheirSlots(t *testing.T) {
 	for id := range uint32(300) {
 		c := dialRaw(t, fabric.Socket, id)
 		equal(t, "slot", c.slot, 0)
+		c.die()
+	}
+}
+
+// A child holds copies of our sockets from its fork until its exec.
+func TestClientsComeAndGoWhileProgramsStart(t *testing.T) {
+	fabric := testutil.Serve(t, sim.New(small()))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for range 200 {
+			if err := exec.Command("true").Run(); err != nil {
+				t.Error(err)
+			}
+		}
+	}()
+	defer func() { <-done }()
+	for id := uint32(0); ; id++ {
+		select {
+		case <-done:
+			return
+		default:
+		}
+		c := dialRaw(t, fabric.Socket, id)
+		c.ask(c.slot, simsock.OpDisconnect)
 		c.die()
 	}
 }

@@ -77,7 +77,10 @@ func NewTracer(ctx context.Context, client *ibmad.Client, options ...Option) (*T
 
 // Tracer returns a tracer for a subnet that [Discover] has found. It reads only the tables.
 func (s *Subnet) Tracer(client *ibmad.Client) (*Tracer, error) {
-	if s == nil || s.discovery == nil {
+	if s == nil {
+		return nil, ErrNoSubnet
+	}
+	if s.discovery == nil {
 		return nil, errors.New("a tracer needs a subnet that was discovered")
 	}
 	t := newTracer(client, s.Origin)

@@ -80,15 +80,20 @@ func (v *Server) connect(request *Control, sender string) bool {
 	return true
 }
 
+// dial connects the socket of the client's slot, which discards what an earlier client left in it.
+//
+// A slot keeps its socket until the server stops. A closed socket could not always be bound again
+// at once: while this process starts a program, the child holds a copy, and with it the name.
 func (c *Client) dial() (err error) {
 	const room = 4 << 20 // so that a burst of replies seldom waits
-	if c.socket, err = Bind(ServerData(c.server.Name, c.Slot)); err != nil {
-		return err
+	var bound bool
+	if c.socket, bound = c.server.sockets[c.Slot]; !bound {
+		if c.socket, err = Bind(ServerData(c.server.Name, c.Slot)); err != nil {
+			return err
+		}
+		c.server.sockets[c.Slot] = c.socket
 	}
-	if err = errors.Join(c.reconnect(), unix.SetsockoptInt(c.socket, unix.SOL_SOCKET, unix.SO_SNDBUF, room)); err != nil {
-		unix.Close(c.socket)
-	}
-	return err
+	return errors.Join(c.reconnect(), unix.SetsockoptInt(c.socket, unix.SOL_SOCKET, unix.SO_SNDBUF, room))
 }
 
 // reconnect fails if the client's socket is gone.

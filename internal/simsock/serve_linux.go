@@ -23,8 +23,9 @@ type Server struct {
 	// Punctual reports whether to keep a core busy in order to send replies exactly on time: see wait.
 	Punctual func() bool
 
-	control, alarm int       // a socket, and an eventfd that ends the wait
-	clients        []*Client // by slot; nil where it is free
+	control, alarm int            // a socket, and an eventfd that ends the wait
+	clients        []*Client      // by slot; nil where it is free
+	sockets        map[uint32]int // by slot
 	waiting        bool
 	stopped        bool
 	sent           int // packets, since the last wait
@@ -71,7 +72,7 @@ const maxHeld = 1 << 16
 
 // Start binds the sockets, and serves until stop is called.
 func (v *Server) Start() (stop func() error, err error) {
-	v.in, v.out = NewBatch(), NewBatch()
+	v.in, v.out, v.sockets = NewBatch(), NewBatch(), map[uint32]int{}
 	v.control, err = Bind(ServerControl(v.Name))
 	if errors.Is(err, unix.EADDRINUSE) {
 		return nil, errors.New("another simulator has that name; set IBSIM_SOCKNAME to one of your own")
@@ -230,6 +231,9 @@ func (v *Server) closeAll() {
 			c.drop()
 		}
 	}
+	for _, socket := range v.sockets {
+		unix.Close(socket)
+	}
 	unix.Close(v.control)
 	unix.Close(v.alarm)
 }
@@ -305,7 +309,6 @@ func (c *Client) drop() {
 		v.clients[c.Slot] = nil
 		c.release(len(c.queue))
 		c.Session.End()
-		unix.Close(c.socket)
 		v.wake()
 	}
 }

@@ -230,7 +230,7 @@ func TestFollowAfterAStorm(t *testing.T) {
 func TestFollowAfterAStandbyTakesOver(t *testing.T) {
 	m := newManaged(t)
 	// On ibsim, a standby that takes over can hang in its first discovery.
-	m.IBSim.Stop()
+	m.Stop()
 	m.IBSim = testutil.StartSimulate(t, testutil.WriteTopology(t, m.model))
 	m.startOpenSM("sm_priority 5")
 	elsewhere := m.Fabric
