@@ -101,6 +101,9 @@ func (s *shortfall) evidenceOfLostLeaf(lacking, whole int) evidence {
 	isLost := func(kept int) bool { return slices.Contains(lost, s.model.leaves[kept]) }
 	sharesLostLeaf := slices.ContainsFunc(s.matches, isLost)
 	keepsMost, size, usualSize := len(s.matches) > len(s.missing), len(s.host.hosts), len(s.model.hosts)
+	// A storage or login host can be cabled just like those that have lost an adapter.
+	isOther := func(h *cabledHost) bool { return h.stem != s.host.stem }
+	namesakes := len(slices.DeleteFunc(slices.Clone(s.host.hosts), isOther))
 	switch {
 	case sharesLostLeaf || usualSize < 2 || lacking > whole:
 		return noEvidence
@@ -110,7 +113,7 @@ func (s *shortfall) evidenceOfLostLeaf(lacking, whole int) evidence {
 		return weakEvidence
 	case len(lost) > 1 || size < 2 || s.lacksOtherAdapters() || s.model.kind.stems[s.host.stem] < 2:
 		return noEvidence
-	case !s.lacksTheLast() || lacking == 1 && whole > 1 && size <= usualSize && 4*size >= 3*usualSize:
+	case !s.lacksTheLast() || lacking == 1 && namesakes <= usualSize && 4*namesakes >= 3*usualSize:
 		return strongEvidence
 	case lacking == 1:
 		return weakEvidence

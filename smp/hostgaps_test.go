@@ -54,6 +54,8 @@ func TestHostGapsAndRailFaults(t *testing.T) {
 		{"a lost leaf", four + "gpu[11-12] HCA-1:E HCA-2:F HCA-4:H", "gpu11 lacks mlx5_2/1 at none; gpu12 lacks mlx5_2/1 at none"},
 		{"the first of two leaves", two + "gpu[11-12] mlx5_1:D", "gpu11 lacks mlx5_0/1 at none; gpu12 lacks mlx5_0/1 at none"},
 		{"the last of two leaves", two + "gpu[11-12] mlx5_0:C", "gpu11 lacks mlx5_1/1 at none?; gpu12 lacks mlx5_1/1 at none?"},
+		{"the last of four leaves", "gpu[1-2] mlx5_0:A mlx5_1:B\ngpu[3-4],oss1 mlx5_0:C",
+			"gpu3 lacks mlx5_1/1 at none; gpu4 lacks mlx5_1/1 at none"},
 		{"another name", four + "viz1 mlx5_0:A mlx5_1:B mlx5_2:C", "viz1 lacks mlx5_3/1 at D9?"},
 		{"most have lost it", "gpu[1-2] mlx5_0:A mlx5_1:B mlx5_2:C\ngpu[3-9] mlx5_0:A mlx5_1:B", ""},
 

@@ -68,6 +68,9 @@ func (s *Subnet) TreeGaps(wentDown func(*Port) bool) TreeGaps {
 	for level := 0; isTree && level < t.graph.top(); level++ {
 		tiers = append(tiers, t.newTier(level))
 		tiers[level].findLinks()
+		if level > 0 {
+			tiers[level].findWithoutUplinks(tiers[level-1])
+		}
 	}
 	if isTree {
 		t.findLinksWithin(t.graph.top())
@@ -91,8 +94,11 @@ type treeSurvey struct {
 // addLink records a gap, with the ports that the switches like each end point to.
 func (t *treeSurvey) addLink(gap LinkGap, likeFrom, likeTo switchGraph) {
 	from, to := t.of[gap.From], t.of[gap.To]
-	if gap.Level = from.level; to != nil {
+	gap.Level = from.level
+	if to != nil && gap.FromPorts == nil {
 		gap.FromPorts = t.likelyPorts(from, to, gap.Cables, likeFrom)
+	}
+	if to != nil && gap.ToPorts == nil {
 		gap.ToPorts = t.likelyPorts(to, from, gap.Cables, likeTo)
 	}
 	t.claim(gap.FromPorts, gap.Toward)

@@ -19,6 +19,7 @@ type norm struct {
 }
 
 func (r *tier) findLinks() {
+	inLayout := r.gapsInLayout()
 	for _, f := range r.families {
 		// Switches that are built with fewer uplinks are compared with each other.
 		for _, smaller := range r.divide(f.block, r.compare(f, r.normOf(f, f.lower))) {
@@ -27,6 +28,11 @@ func (r *tier) findLinks() {
 		if f.isMain() {
 			r.findThinUppers(f)
 		}
+	}
+	r.addFromLayout(inLayout)
+	r.findWithoutDownlinks()
+	for _, b := range r.blocks {
+		r.findLopsided(b)
 	}
 }
 

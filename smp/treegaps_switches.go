@@ -13,7 +13,7 @@ type side struct {
 	toward     int // the level of the other side
 	facing     int // how many switches the other side has
 	parallel   int
-	inDirector bool // both sides are chips of one system
+	inDirector bool // the other side is a director's line chips, whose slots may be empty
 }
 
 // lostSwitches checks each level from the switches below it and above it. It starts at
@@ -49,6 +49,7 @@ func (r *tier) sides(toward int) (sides []side) {
 		system, uplinks := f.members[0].node.SystemGUID, countCables(f.model)
 		s := side{f.uppers(), toward, len(f.members), f.parallel(), system != 0 && system == f.model[0].to.node.SystemGUID}
 		if toward > r.level {
+			s.inDirector = false
 			s.switches, s.facing = f.members.those(func(v *vertex) bool { return 3*r.uplinks(v) >= 2*uplinks }), len(f.model)
 		}
 		if len(s.switches) > 0 {

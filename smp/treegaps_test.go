@@ -86,13 +86,11 @@ func TestTreeGaps(t *testing.T) {
 		},
 		{
 			"one to each spine", twin, "leaf-02[6] leaf-02[8]",
-			"leaf-02-spine-01 x1 [leaf-02[6] spine-01[4]]?; leaf-02-spine-02 x1 [leaf-02[8] spine-02[4]]?",
-			"leaf-02-spine-01 x1 [leaf-02[6] spine-01[4]]; leaf-02-spine-02 x1 [leaf-02[8] spine-02[4]]",
+			"leaf-02-spine-01 x1 [leaf-02[6] spine-01[4]]; leaf-02-spine-02 x1 [leaf-02[8] spine-02[4]]", "",
 		},
 		{
 			"most of a spine's", sim.FatTree(15, 10), "spine-02[1] spine-02[2]",
-			"spine-02-leaf-01 x1 [spine-02[1] leaf-01[7]]?; spine-02-leaf-02 x1 [spine-02[2] leaf-02[7]]?",
-			"spine-02-leaf-01 x1 [spine-02[1] leaf-01[7]]; spine-02-leaf-02 x1 [spine-02[2] leaf-02[7]]",
+			"spine-02-leaf-01 x1 [spine-02[1] leaf-01[7]]; spine-02-leaf-02 x1 [spine-02[2] leaf-02[7]]", "",
 		},
 		{"a leaf", two, "leaf-03", "1 of 8 on level 0 [leaf-03] at spine-01[3]", ""},
 		{"two leaves", two, "leaf-03 leaf-06", "2 of 8 on level 0 [leaf-03 leaf-06] at spine-01[3]", ""},

@@ -14,6 +14,7 @@ type tier struct {
 	up, down []int // by index: how many of these cables a lower switch has, and an upper one
 	// usual is the commonest number of uplinks, and usualCount how many switches have it.
 	usual, usualCount int
+	blocks            []*block
 	families          []*family
 	isRegular         bool // few of the lower switches are cabled to each other, and few upper ones lead nowhere
 }
@@ -52,6 +53,7 @@ func (t *treeSurvey) newTier(level int) *tier {
 		first := slices.IndexFunc(joined, func(v *vertex) bool { return v.level > level })
 		b := &block{lower: joined[:first], upper: joined[first:]}
 		b.usualDown, _ = mode(b.upper, func(v *vertex) int { return r.down[v.index] })
+		r.blocks = append(r.blocks, b)
 		r.families = append(r.families, r.divide(b, b.lower)...)
 	}
 	return r

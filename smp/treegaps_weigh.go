@@ -18,7 +18,8 @@ func (r *tier) weigh(v *vertex, n norm) evidence {
 	switch {
 	case (isEven || !isFew) && (servesLess || isOther):
 		return noEvidence
-	case !n.firm || isEven || isOther || !isFew && hasLess || servesLess && (short > 2 || isMuch):
+	case !n.firm || isOther || !isFew && hasLess || servesLess && (short > 2 || isMuch),
+		isEven && (hasLess || r.patternFollowedBy(v, n.whole) == nil), r.isBuiltSmaller(v, n):
 		return weakEvidence
 	}
 	return strongEvidence
