@@ -350,7 +350,7 @@ func TestReadTopologyRefuses(t *testing.T) {
 		{"letter in a LID", elm("lid 12 lmc", "lid 1O lmc"), "line 26: damaged line: want a lid"},
 		{"misspelt lid", elm("lid 12 lmc", "lod 12 lmc"), "line 26: damaged line"},
 		{"LMC too great", elm("lmc 2", "lmc 8"), "line 19: damaged line: want a lid"},
-		{"speed", elm("4xNDR", "4xFDR1"), `line 11: damaged line: "4xFDR1" is no link`},
+		{"speed", elm("4xNDR", "4xFDR1"), `line 11: damaged line: "4xFDR1" is not a link`},
 		{"port GUID", elm("(2c90000000027)", "(2c9000000002z)"), "line 12: damaged line: want a port GUID"},
 		{"node GUID", elm("caguid=0x2c90000000020", "caguid=0x2c9000000002z"), "line 24: damaged line: want a GUID"},
 		{"port twice", elm("[65]\t\"H", "[1]\t\"H"), "line 12: line 11 lists port 1 of this node already"},

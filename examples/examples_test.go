@@ -32,7 +32,7 @@ func TestEachIsShortAndRunsWithNoArguments(t *testing.T) {
 			if text, err := os.ReadFile(file); err != nil || bytes.Count(text, []byte("\n")) >= 100 {
 				t.Errorf("it is too long to learn from, or unread: %v", err)
 			}
-			got := testutil.RunExample(t, name)
+			got := testutil.RunCommand(t, name)
 			for _, want := range shows[name] {
 				if got.Exit != 0 || got.Stderr != "" || !strings.Contains(got.Stdout, want) {
 					t.Errorf("want %q: %+v", want, got)

@@ -58,7 +58,7 @@ func BenchmarkScrape(b *testing.B) {
 	fabric := testutil.StartIBSim(b, sim.FatTree(2048, 64))
 	fabric.StartOpenSM(b)
 	relay := fabric.Relay(b, testutil.DeviceTime)
-	address := start(b, relay.Example(b, "exporter", append(onAnyPort, "--interval", "1s")...))
+	address := start(b, relay.Command(b, "exporter", append(onAnyPort, "--interval", "1s")...))
 	await(b, address, isUp)
 	scrapes(b, address, func() { time.Sleep(130 * time.Millisecond) })
 }

@@ -62,7 +62,7 @@ func TestPrometheusSeesAnInjectedError(t *testing.T) {
 	topology := sim.FatTree(8, 4)
 	fabric := testutil.StartIBSim(t, topology)
 	fabric.StartOpenSM(t)
-	metrics := start(t, fabric.Example(t, "exporter", append(onAnyPort, "--interval", "300ms")...))
+	metrics := start(t, fabric.Command(t, "exporter", append(onAnyPort, "--interval", "300ms")...))
 	promtool(t, await(t, metrics, isUp), "check", "metrics")
 
 	target, _ := url.Parse(metrics)
@@ -82,7 +82,7 @@ func TestPrometheusSeesAnInjectedError(t *testing.T) {
 }
 
 func TestDemoServesWhatDeployAndTheDocsName(t *testing.T) {
-	address := start(t, testutil.Example(t, "exporter", append(onAnyPort, "--demo")...))
+	address := start(t, testutil.Command(t, "exporter", append(onAnyPort, "--demo")...))
 	text := await(t, address, func(text string) bool { return strings.Contains(text, "infiniband_devices_timestamp_seconds") })
 	for file, pattern := range map[string]string{
 		deploy + "alerts.yml": "\n%s[{ ]", deploy + "dashboard.json": "\n%s[{ ]", // with a sample
@@ -100,7 +100,7 @@ func TestExporterFollowsALinkOnIBSim(t *testing.T) {
 	topology := sim.FatTree(8, 4)
 	fabric := testutil.StartIBSim(t, topology)
 	fabric.StartOpenSM(t)
-	metrics := start(t, fabric.Example(t, "exporter", append(onAnyPort, "--interval", "100ms")...))
+	metrics := start(t, fabric.Command(t, "exporter", append(onAnyPort, "--interval", "100ms")...))
 	before := parse(t, await(t, metrics, isUp))
 
 	host := topology.Nodes[4].Port(1)
@@ -118,7 +118,7 @@ func TestFlags(t *testing.T) {
 	names := testutil.WriteFile(t, "names", bad.Node.GUID.String()+` "Gang \ Süd"`)
 	for _, flag := range []string{"--look-every=0", "--sa", "--clear-stuck"} {
 		t.Run(flag, func(t *testing.T) {
-			cmd := testutil.Example(t, "exporter", append(onAnyPort, "--demo", "--interval", "50ms", "--node-name-map", names, flag)...)
+			cmd := testutil.Command(t, "exporter", append(onAnyPort, "--demo", "--interval", "50ms", "--node-name-map", names, flag)...)
 			text := await(t, start(t, cmd), func(text string) bool { return strings.Contains(text, "transmit_bytes_per_second{") })
 			parse(t, text).want(t, samples{at("symbol_errors_total", bad): 1274, "sweep_unread_ports": 0})
 			if !strings.Contains(text, `node="Gang \\ Süd"`) {
@@ -132,7 +132,7 @@ func TestFlags(t *testing.T) {
 }
 
 func TestJSONTellsOfEachSweep(t *testing.T) {
-	cmd := testutil.Example(t, "exporter", append(onAnyPort, "--demo", "--json")...)
+	cmd := testutil.Command(t, "exporter", append(onAnyPort, "--demo", "--json")...)
 	stdout, err := cmd.StdoutPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -158,12 +158,12 @@ func TestRefusals(t *testing.T) {
 		"no such file":        {"--demo", "--node-name-map", t.TempDir() + "/none"},
 		"takes no -C":         {"--demo", "-C", "mlx5_0"},
 	} {
-		result := testutil.RunExample(t, "exporter", append(onAnyPort, args...)...)
+		result := testutil.RunCommand(t, "exporter", append(onAnyPort, args...)...)
 		if result.Exit != 2 || !strings.Contains(result.Stderr, want) {
 			t.Errorf("%q: exit %d: %s", args, result.Exit, result.Stderr)
 		}
 	}
-	if help := testutil.RunExample(t, "exporter", "--help").Stdout; !strings.Contains(help, `(default "127.0.0.1:9315")`) {
+	if help := testutil.RunCommand(t, "exporter", "--help").Stdout; !strings.Contains(help, `(default "127.0.0.1:9315")`) {
 		t.Errorf("the default is not loopback:\n%s", help)
 	}
 }
@@ -175,7 +175,7 @@ func TestUnit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	installed := strings.Replace(string(unit), "ExecStart=ibkit-exporter", "ExecStart="+testutil.Example(t, "exporter").Path, 1)
+	installed := strings.Replace(string(unit), "ExecStart=ibkit-exporter", "ExecStart="+testutil.Command(t, "exporter").Path, 1)
 	path := testutil.WriteFile(t, name, installed)
 	// A setting that is not known is only a warning.
 	if result := testutil.Run(t, exec.Command(analyze, "verify", path)); result.Exit != 0 || strings.Contains(result.Stderr, name) {
@@ -193,7 +193,7 @@ func TestPMKeyAndNamesOfANodeThatComesLater(t *testing.T) {
 	fabric.SetPMKeys(smp.Keys{Default: 0x5ec2e7})
 	fabric.Disconnect(host)
 	names := testutil.WriteFile(t, "names", host.Node.GUID.String()+` "login"`+"\n")
-	metrics := start(t, testutil.Serve(t, fabric).Example(t, "exporter",
+	metrics := start(t, testutil.Serve(t, fabric).Command(t, "exporter",
 		append(onAnyPort, "--interval", "200ms", "--devices-every", "0", "--pm-key", "0x5ec2e7", "--node-name-map", names)...))
 	await(t, metrics, isUp)
 	fabric.Connect(host, host.Peer)

@@ -29,7 +29,7 @@ func TestCommandLine(t *testing.T) {
 		{"route", 2, "", "name a command", "Usage"},
 	} {
 		args := strings.Fields(tc.args)
-		got := testutil.RunExample(t, args[0], args[1:]...)
+		got := testutil.RunCommand(t, args[0], args[1:]...)
 		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) ||
 			strings.Contains(got.Stdout, tc.absent) {
 			t.Errorf("%s: %+v", tc.args, got)
@@ -39,7 +39,7 @@ func TestCommandLine(t *testing.T) {
 
 func TestEachCommandHasAnExampleAndAManPage(t *testing.T) {
 	folder := t.TempDir()
-	if got := testutil.RunExample(t, "man", folder); got.Exit != 0 {
+	if got := testutil.RunCommand(t, "man", folder); got.Exit != 0 {
 		t.Fatal(got.Stderr)
 	}
 	var visit func(*cobra.Command)

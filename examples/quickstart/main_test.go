@@ -21,7 +21,7 @@ func read(t *testing.T, name string) string {
 func TestTheREADMEShowsThisProgramAndItsOutput(t *testing.T) {
 	for _, block := range []string{
 		"```go\n" + read(t, "examples/quickstart/main.go") + "```",
-		"```text\n" + testutil.RunExample(t, "quickstart").Stdout + "```",
+		"```text\n" + testutil.RunCommand(t, "quickstart").Stdout + "```",
 	} {
 		if !strings.Contains(read(t, "README.md"), block) {
 			t.Errorf("README.md lacks\n%s", block)
@@ -30,7 +30,7 @@ func TestTheREADMEShowsThisProgramAndItsOutput(t *testing.T) {
 }
 
 func TestMissingDeviceIsNotSimulated(t *testing.T) {
-	result := testutil.RunExample(t, "quickstart", "-C", "no-such-device")
+	result := testutil.RunCommand(t, "quickstart", "-C", "no-such-device")
 	if result.Exit == 0 || strings.Contains(result.Stdout, "simulated") || result.Stderr == "" {
 		t.Errorf("exit %d with\n%s%s", result.Exit, result.Stdout, result.Stderr)
 	}

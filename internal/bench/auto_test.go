@@ -128,7 +128,7 @@ func BenchmarkAutoSpeed(b *testing.B) {
 // BenchmarkAutoLargest routes a worn tree of 41,000 hosts, from file to file.
 func BenchmarkAutoLargest(b *testing.B) {
 	topology := testutil.WriteTopology(b, sim.Worn(sim.FatTree(41400, 60), 109, 0.01))
-	route := testutil.Example(b, "route", "compute", topology)
+	route := testutil.Command(b, "route", "compute", topology)
 	for b.Loop() {
 		_, peak := lftTimed(b, exec.Command("/bin/sh", append([]string{"-c", `exec "$@" >/dev/null`, "sh"}, route.Args...)...))
 		b.ReportMetric(peak, "MB")

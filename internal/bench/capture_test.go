@@ -96,7 +96,7 @@ func BenchmarkMaddump(b *testing.B) {
 		{"brief", "--brief", "-n"}, {"fields", "--brief=false", "-nOinfiniband"},
 	} {
 		b.Run(form.name, func(b *testing.B) {
-			sideBySide(b, func() { run(b, testutil.Example(b, "maddump", form.ours, path)) },
+			sideBySide(b, func() { run(b, testutil.Command(b, "maddump", form.ours, path)) },
 				map[string]func(){"tshark": func() { run(b, exec.Command(tshark, form.theirs, "-r", path)) }})
 		})
 	}

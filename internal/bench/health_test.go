@@ -25,7 +25,7 @@ func BenchmarkHealth(b *testing.B) {
 		ibdmchk := testutil.Need(b, "ibdmchk", "ibutils")
 		dumped := func(name string) string { return filepath.Join(sm.Dir, name) }
 		sideBySide(b, func() {
-			result := fabric.RunExample(b, "health", "--wait", "0")
+			result := fabric.RunCommand(b, "health", "--wait", "0")
 			if succeeded(b, result); strings.Contains(result.Stdout, "not checked: counter") || result.Exit != 0 {
 				b.Fatal(result.Stdout)
 			}

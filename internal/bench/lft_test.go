@@ -106,7 +106,7 @@ func BenchmarkLFTCheck(b *testing.B) {
 				return func() { outputs[name], peaks[name] = lftTimed(b, command()) }
 			}
 			sideBySide(b, job("ibkit", func() *exec.Cmd {
-				return testutil.Example(b, "route", append([]string{"check", subnet, tables}, size.flags...)...)
+				return testutil.Command(b, "route", append([]string{"check", subnet, tables}, size.flags...)...)
 			}), map[string]func(){"ibdmchk": job("ibdmchk", func() *exec.Cmd {
 				args := []string{"-s", subnet, "-f", tables, "-m", filepath.Join(sm.Dir, "opensm.mcfdbs")}
 				return exec.Command(ibdmchk, append(args, size.flags...)...)
@@ -130,7 +130,7 @@ func BenchmarkLFTRead(b *testing.B) {
 	fabric := testutil.StartIBSim(b, sim.FatTree(2048, 64))
 	fabric.StartOpenSM(b).Stop(b)
 	relay := fabric.Relay(b, testutil.DeviceTime)
-	sideBySide(b, func() { succeeded(b, relay.RunExample(b, "route", "read")) },
+	sideBySide(b, func() { succeeded(b, relay.RunCommand(b, "route", "read")) },
 		map[string]func(){"dump_fts": func() { succeeded(b, relay.RunTool(b, "dump_fts")) }})
 }
 

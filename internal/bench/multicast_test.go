@@ -17,7 +17,7 @@ func BenchmarkMulticastRead(b *testing.B) {
 	sm.Stop(b)
 	relay := fabric.Relay(b, testutil.DeviceTime)
 	var ours, theirs testutil.Result
-	sideBySide(b, func() { ours = relay.RunExample(b, "route", "read", "--multicast") },
+	sideBySide(b, func() { ours = relay.RunCommand(b, "route", "read", "--multicast") },
 		map[string]func(){"dump_fts": func() { theirs = relay.RunTool(b, "dump_fts", "-M") }})
 	succeeded(b, ours)
 	if got, want := strings.Count(ours.Stdout, "\n0xC0"), strings.Count(theirs.Stdout, "\n0xc0"); got != want || got < 64 {

@@ -85,7 +85,7 @@ func BenchmarkQoSApply(b *testing.B) {
 		return relay, time.Since(start), relay.Traffic().Sets
 	}
 	conf := testutil.WriteFile(b, "opensm.conf", qosOptions)
-	testutil.RunExample(b, "qos", "--help") // builds it
+	testutil.RunCommand(b, "qos", "--help") // builds it
 	for b.Loop() {
 		_, withQoS, setsWithQoS := sweep(qosOptions)
 		relay, without, setsWithout := sweep("")
@@ -104,7 +104,7 @@ func BenchmarkQoSApply(b *testing.B) {
 		relay, _, _ = sweep("")
 		start = time.Now()
 		saved := filepath.Join(b.TempDir(), "before.json")
-		if result := relay.RunExample(b, "qos", "--write", "--save", saved, conf); result.Exit != 0 {
+		if result := relay.RunCommand(b, "qos", "--write", "--save", saved, conf); result.Exit != 0 {
 			b.Fatal(result.Stderr)
 		}
 		command += time.Since(start)
@@ -147,7 +147,7 @@ func BenchmarkQoSServed(b *testing.B) {
 		fabric, _ = sweep("")
 		conf, saved := testutil.WriteFile(b, "opensm.conf", qosOptions), filepath.Join(b.TempDir(), "before.json")
 		command += timed(func() {
-			if result := fabric.RunExample(b, "qos", "--write", "--save", saved, conf); result.Exit != 0 {
+			if result := fabric.RunCommand(b, "qos", "--write", "--save", saved, conf); result.Exit != 0 {
 				b.Fatal(result.Stderr)
 			}
 		})

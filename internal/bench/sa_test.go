@@ -130,7 +130,7 @@ func BenchmarkQuery(b *testing.B) {
 		"smpquery": {"portinfo 2 1", "portinfo 2 1"}, "saquery": {"nr 2", "NR 2"}, "perfquery": {"pc 2 1", "2 1"},
 	} {
 		b.Run(tool, func(b *testing.B) {
-			sideBySide(b, func() { succeeded(b, fabric.RunExample(b, "query", strings.Fields(args[0])...)) },
+			sideBySide(b, func() { succeeded(b, fabric.RunCommand(b, "query", strings.Fields(args[0])...)) },
 				map[string]func(){tool: func() { succeeded(b, fabric.RunTool(b, tool, strings.Fields(args[1])...)) }})
 		})
 	}

@@ -18,10 +18,10 @@ func BenchmarkSimulate(b *testing.B) {
 		ours, theirs := testutil.StartSimulate(b, file), testutil.StartIBSimFile(b, file)
 		sideBySide(b, func() { ours.Discover(b) }, map[string]func(){"ibsim": func() { theirs.Discover(b) }})
 	})
-	b.Run("discover-example", func(b *testing.B) {
+	b.Run("discover-command", func(b *testing.B) {
 		ours, theirs := testutil.StartSimulate(b, file), testutil.StartIBSimFile(b, file)
-		sideBySide(b, func() { succeeded(b, ours.RunExample(b, "discover")) },
-			map[string]func(){"ibsim": func() { succeeded(b, theirs.RunExample(b, "discover")) }})
+		sideBySide(b, func() { succeeded(b, ours.RunCommand(b, "discover")) },
+			map[string]func(){"ibsim": func() { succeeded(b, theirs.RunCommand(b, "discover")) }})
 	})
 	b.Run("opensm", func(b *testing.B) {
 		bringUp := func(fresh *testutil.IBSim) time.Duration {

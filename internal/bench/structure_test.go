@@ -19,7 +19,7 @@ import (
 func BenchmarkLinks(b *testing.B) {
 	beside := func(b *testing.B, fabric testutil.Fabric) {
 		b.Helper()
-		sideBySide(b, func() { succeeded(b, fabric.RunExample(b, "discover", "--links")) }, map[string]func(){
+		sideBySide(b, func() { succeeded(b, fabric.RunCommand(b, "discover", "--links")) }, map[string]func(){
 			"iblinkinfo": func() { succeeded(b, fabric.RunTool(b, "iblinkinfo")) },
 		})
 	}

@@ -59,7 +59,7 @@ func sweepOn(b *testing.B, fabric testutil.Fabric, relay *testutil.Relay) {
 				peers[name] = func() { succeeded(b, fabric.RunTool(b, words[0], words[1:]...)) }
 			}
 			words := strings.Fields(job.ours)
-			ours := func() { succeeded(b, fabric.RunExample(b, words[0], words[1:]...)) }
+			ours := func() { succeeded(b, fabric.RunCommand(b, words[0], words[1:]...)) }
 			sideBySide(b, ours, peers)
 			if relay == nil {
 				return

@@ -183,8 +183,8 @@ func BenchmarkPreload(b *testing.B) {
 					}
 				}, file)
 			})
-			b.Run("example", func(b *testing.B) {
-				program := testutil.Example(b, "paths").Path
+			b.Run("command", func(b *testing.B) {
+				program := testutil.Command(b, "paths").Path
 				timer := testutil.Need(b, "/usr/bin/time", "time")
 				var peakKB float64
 				tablesAgainstWC(b, func() {

@@ -23,7 +23,7 @@ func BenchmarkWhy(b *testing.B) {
 			server := testutil.StartSimulate(b, "--sm", "--delay", testutil.DeviceTime.String(), testutil.WriteTopology(b, model))
 			var sent ibmad.Stats
 			client := server.Client(b)
-			command := func() { succeeded(b, server.RunExample(b, "why", from, to, "--wait", "0")) }
+			command := func() { succeeded(b, server.RunCommand(b, "why", from, to, "--wait", "0")) }
 			sideBySide(b, command, map[string]func(){"library": func() {
 				before := client.Stats()
 				report, err := health.CheckPath(b.Context(), client, from, to, health.WithWait(0))
@@ -46,7 +46,7 @@ func BenchmarkJob(b *testing.B) {
 	for i := range 64 {
 		hosts = append(hosts, fmt.Sprintf("host-%03d", 1+i*61))
 	}
-	command := func() { succeeded(b, server.RunExample(b, "job", strings.Join(hosts, ","), "--wait", "0")) }
+	command := func() { succeeded(b, server.RunCommand(b, "job", strings.Join(hosts, ","), "--wait", "0")) }
 	sideBySide(b, command, map[string]func(){"tools": func() {
 		for _, tool := range []string{"ibnetdiscover", "dump_fts", "ibqueryerrors", "ibqueryerrors"} {
 			succeeded(b, server.RunTool(b, tool))

@@ -107,7 +107,7 @@ func TestHealthOfAPublishedFabric(t *testing.T) {
 			Findings []struct{ Kind, Severity, Node, Message string }
 			Unread   []string
 		}
-		result := ibsim.RunExample(t, "health", append(args, "--json", "--wait", "0")...)
+		result := ibsim.RunCommand(t, "health", append(args, "--json", "--wait", "0")...)
 		if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || result.Exit != 1 || len(report.Unread) > 0 {
 			t.Fatalf("%q: %v, unread %q: %.2000v", args, err, report.Unread, result)
 		}

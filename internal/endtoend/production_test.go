@@ -107,7 +107,7 @@ func TestAPublishedFabric(t *testing.T) {
 		{[]string{"route", "read"}, 0, "Unicast lids", tables},
 		{[]string{"route", "check", topology, tables}, 0, "credit loops: 0", ""},
 	} {
-		result := ibsim.RunExample(t, c.args[0], c.args[1:]...)
+		result := ibsim.RunCommand(t, c.args[0], c.args[1:]...)
 		if result.Exit != c.exit || !strings.Contains(result.Stdout, c.want) {
 			t.Fatalf("%q: exit %d\n%.2000s\n%.2000s", c.args, result.Exit, result.Stdout, result.Stderr)
 		}

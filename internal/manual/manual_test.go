@@ -87,7 +87,7 @@ var ibkitCall = regexp.MustCompile(`(?:^|\| |sudo )(ibkit (?:'[^']*'|"[^"]*"|[^|
 
 func TestCommands(t *testing.T) {
 	testutil.Need(t, "dot", "graphviz")
-	path := "PATH=" + filepath.Dir(testutil.Example(t, "--version").Path) + ":" + os.Getenv("PATH")
+	path := "PATH=" + filepath.Dir(testutil.Command(t, "--version").Path) + ":" + os.Getenv("PATH")
 	for _, page := range pages(t) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()

@@ -79,18 +79,18 @@ func (f Fabric) Discover(tb testing.TB) *smp.Subnet {
 	return subnet
 }
 
-// Example returns a command that runs on the fabric. The name is as for the function [Example].
-func (f Fabric) Example(tb testing.TB, name string, args ...string) *exec.Cmd {
+// Command returns a command that runs on the fabric. The name is as for the function [Command].
+func (f Fabric) Command(tb testing.TB, name string, args ...string) *exec.Cmd {
 	tb.Helper()
-	cmd := Example(tb, name, args...)
+	cmd := Command(tb, name, args...)
 	cmd.Env = f.env()
 	return cmd
 }
 
-// RunExample runs the command that [Fabric.Example] returns.
-func (f Fabric) RunExample(tb testing.TB, name string, args ...string) Result {
+// RunCommand runs the command that [Fabric.Command] returns.
+func (f Fabric) RunCommand(tb testing.TB, name string, args ...string) Result {
 	tb.Helper()
-	return Run(tb, f.Example(tb, name, args...))
+	return Run(tb, f.Command(tb, name, args...))
 }
 
 // RunTool runs a program of infiniband-diags on the fabric. Such programs crash
@@ -164,7 +164,7 @@ func StartSimulate(tb testing.TB, args ...string) *IBSim {
 	if runtime.GOOS != "linux" {
 		tb.Skip("ibsim's sockets exist only on Linux")
 	}
-	return startSimulator(tb, Example(tb, "simulate", args...))
+	return startSimulator(tb, Command(tb, "simulate", args...))
 }
 
 func startSimulator(tb testing.TB, cmd *exec.Cmd) *IBSim {

@@ -110,10 +110,10 @@ func Run(tb testing.TB, cmd *exec.Cmd) Result {
 
 var programs sync.Map // folder to func() (string, error)
 
-// Example returns the command line "ibkit name args". The name "exporter" stands for
+// Command returns the command line "ibkit name args". The name "exporter" stands for
 // ibkit-exporter, and that of a folder in examples for that example. The program is
 // built on first use. It does not see an ibsim that the environment names.
-func Example(tb testing.TB, name string, args ...string) *exec.Cmd {
+func Command(tb testing.TB, name string, args ...string) *exec.Cmd {
 	tb.Helper()
 	folder := filepath.Join("examples", name)
 	if name == "exporter" {
@@ -129,10 +129,10 @@ func Example(tb testing.TB, name string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// RunExample runs the command that [Example] returns, with no ibsim.
-func RunExample(tb testing.TB, name string, args ...string) Result {
+// RunCommand runs the command that [Command] returns, with no ibsim.
+func RunCommand(tb testing.TB, name string, args ...string) Result {
 	tb.Helper()
-	return Run(tb, Example(tb, name, args...))
+	return Run(tb, Command(tb, name, args...))
 }
 
 // build builds into a folder that lasts, so that the next run has nothing

@@ -40,7 +40,7 @@ func startStalled(t *testing.T, fabric *testutil.IBSim, cmd *exec.Cmd) *strings.
 
 func TestNohup(t *testing.T) {
 	fabric := testutil.StartIBSim(t, sim.FatTree(4, 4))
-	cmd := fabric.Relay(t, time.Hour).Example(t, "discover", "-t", "50")
+	cmd := fabric.Relay(t, time.Hour).Command(t, "discover", "-t", "50")
 	cmd.Path, cmd.Args = testutil.Need(t, "nohup", "coreutils"), append([]string{"nohup"}, cmd.Args...)
 	stderr := startStalled(t, fabric, cmd)
 	_ = cmd.Process.Signal(syscall.SIGHUP)
@@ -56,7 +56,7 @@ func TestASignalGivesTheSlotBack(t *testing.T) {
 	fabric := testutil.StartIBSim(t, sim.FatTree(4, 4))
 	stalled := fabric.Relay(t, time.Hour)
 	for _, sent := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		cmd := stalled.Example(t, "discover", "-t", "60000")
+		cmd := stalled.Command(t, "discover", "-t", "60000")
 		stderr := startStalled(t, fabric, cmd)
 		_ = cmd.Process.Signal(sent)
 		_ = cmd.Wait()
@@ -74,7 +74,7 @@ func TestAClosedPipeGivesTheSlotBack(t *testing.T) {
 	}
 	reader.Close()
 	defer writer.Close()
-	cmd := fabric.Example(t, "discover")
+	cmd := fabric.Command(t, "discover")
 	var stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = writer, &stderr
 	_ = cmd.Run()
@@ -89,7 +89,7 @@ func TestAFullDiskIsReportedOnce(t *testing.T) {
 		t.Skip(err)
 	}
 	defer full.Close()
-	cmd := testutil.Example(t, "queryerrors", "--demo", "-k")
+	cmd := testutil.Command(t, "queryerrors", "--demo", "-k")
 	var stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = full, &stderr
 	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 2 || strings.Count(stderr.String(), "no space left") != 1 {
@@ -113,7 +113,7 @@ func TestCommandLine(t *testing.T) {
 		{"--demo --capture -", 2, "", "needs a file"},
 		{"--topology - --diff -", 2, "", "discover:"},
 	} {
-		got := testutil.RunExample(t, "discover", strings.Fields(tc.args)...)
+		got := testutil.RunCommand(t, "discover", strings.Fields(tc.args)...)
 		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) ||
 			strings.Count(got.Stderr, "\n") != min(tc.exit, 1) {
 			t.Errorf("discover %s: %+v", tc.args, got)
@@ -128,17 +128,17 @@ func TestLiveExamples(t *testing.T) {
 	for _, line := range commands {
 		t.Run(line[0], func(t *testing.T) {
 			pcap := filepath.Join(t.TempDir(), "mads.pcap")
-			got := testutil.RunExample(t, line[0], append(line[1:], "--demo", "--json", "--capture", pcap)...)
+			got := testutil.RunCommand(t, line[0], append(line[1:], "--demo", "--json", "--capture", pcap)...)
 			if got.Exit > 1 || !strings.HasPrefix(got.Stdout, "{") && !strings.HasPrefix(got.Stdout, "[") {
 				t.Errorf("%+v", got)
 			}
-			if listed := testutil.RunExample(t, "maddump", pcap); listed.Exit != 0 || !strings.Contains(listed.Stdout, "NodeInfo") {
+			if listed := testutil.RunCommand(t, "maddump", pcap); listed.Exit != 0 || !strings.Contains(listed.Stdout, "NodeInfo") {
 				t.Errorf("its capture: %+v", listed)
 			}
 			if len(ports) > 0 {
 				return // a real fabric is not ours to test on
 			}
-			got = testutil.RunExample(t, line[0], line[1:]...)
+			got = testutil.RunCommand(t, line[0], line[1:]...)
 			if got.Exit != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, "no InfiniBand port") {
 				t.Errorf("with no port: %+v", got)
 			}

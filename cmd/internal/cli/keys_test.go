@@ -45,11 +45,11 @@ func TestAKeyForEachPort(t *testing.T) {
 	open, locked := sim.New(sim.FatTree(8, 4)), sim.New(sim.FatTree(8, 4))
 	keyFile := protect(t, locked)
 	without, with := testutil.Serve(t, open), testutil.Serve(t, locked)
-	if got := with.RunExample(t, "discover", "-t", "1"); got.Exit != 2 || !strings.Contains(got.Stderr, "M_Key") {
+	if got := with.RunCommand(t, "discover", "-t", "1"); got.Exit != 2 || !strings.Contains(got.Stderr, "M_Key") {
 		t.Errorf("with no keys: %+v", got)
 	}
 
-	saved := testutil.WriteFile(t, "topology", without.RunExample(t, "discover").Stdout)
+	saved := testutil.WriteFile(t, "topology", without.RunCommand(t, "discover").Stdout)
 	host, leaf := open.Node("host-008 mlx5_0").Port(1), open.Node("leaf-04").Port(0)
 	for _, line := range [][]string{
 		{"discover", "--json"},
@@ -68,8 +68,8 @@ func TestAKeyForEachPort(t *testing.T) {
 		{"qos", testutil.WriteFile(t, "opensm.conf", "qos TRUE\n")},
 	} {
 		pcap := filepath.Join(t.TempDir(), "mads.pcap")
-		want := without.RunExample(t, line[0], line[1:]...)
-		got := with.RunExample(t, line[0], append(line[1:], "--mkey-file", keyFile, "--capture", pcap)...)
+		want := without.RunCommand(t, line[0], line[1:]...)
+		got := with.RunCommand(t, line[0], append(line[1:], "--mkey-file", keyFile, "--capture", pcap)...)
 		showsKey := line[len(line)-1] == host.LID().String() && line[1] == "portinfo"
 		if got.Exit != want.Exit || got.Exit == 2 ||
 			strings.Contains(got.Stdout, "hidden") != showsKey || !showsKey && got.Stdout != want.Stdout {

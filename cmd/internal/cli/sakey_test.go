@@ -25,7 +25,7 @@ func TestTheSAKey(t *testing.T) {
 		"query nr 2 --sa-key 1 --sa-key-file " + file:            "not both",
 	} {
 		args := strings.Fields(line)
-		got := fabric.RunExample(t, args[0], args[1:]...)
+		got := fabric.RunCommand(t, args[0], args[1:]...)
 		if (got.Exit == 0) != (stderr == "") || !strings.Contains(got.Stderr, stderr) ||
 			strings.Contains(got.Stdout+got.Stderr, "5ec2e7") {
 			t.Errorf("%s: %+v", line, got)

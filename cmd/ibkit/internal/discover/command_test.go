@@ -18,7 +18,7 @@ import (
 )
 
 func TestCommandLines(t *testing.T) {
-	demo := testutil.RunExample(t, "discover", "--demo").Stdout
+	demo := testutil.RunCommand(t, "discover", "--demo").Stdout
 	saved := testutil.WriteFile(t, "saved", demo)
 	faster := testutil.WriteFile(t, "faster", strings.ReplaceAll(demo, "2xHDR", "4xHDR"))
 	cut := testutil.WriteFile(t, "cut", demo[:strings.LastIndex(demo, "vendid")])
@@ -60,7 +60,7 @@ func TestCommandLines(t *testing.T) {
 		{[]string{"--topology", "-", "--diff", "-"}, 2, "", "standard input"},
 		{[]string{"--demo", saved}, 2, "", "read with --topology"},
 	} {
-		cmd := testutil.Example(t, "discover", c.args...)
+		cmd := testutil.Command(t, "discover", c.args...)
 		cmd.Stdin = strings.NewReader(demo)
 		has := func(text, part string) bool { return strings.Contains(text, part) && (part != "" || text == "") }
 		if got := testutil.Run(t, cmd); got.Exit != c.exit || !has(got.Stdout, c.stdout) || !has(got.Stderr, c.stderr) {
@@ -70,7 +70,7 @@ func TestCommandLines(t *testing.T) {
 }
 
 func TestJSON(t *testing.T) {
-	text := testutil.RunExample(t, "discover", "--demo", "--json", "-y", "0xc0ffee").Stdout
+	text := testutil.RunCommand(t, "discover", "--demo", "--json", "-y", "0xc0ffee").Stdout
 	var got struct {
 		Origin struct{ Node string }
 		Nodes  []struct {

@@ -88,9 +88,9 @@ func compare(t *testing.T, fabric testutil.Fabric, args ...string) string {
 	if theirs.Exit != 0 || len(theirs.Lines()) < 2 {
 		t.Fatalf("ibnetdiscover %v: %+v", args, theirs)
 	}
-	ours := fabric.RunExample(t, "discover", args...)
+	ours := fabric.RunCommand(t, "discover", args...)
 	sameRecords(t, fmt.Sprint("discover ", args), ours, theirs.Stdout)
-	if again := fabric.RunExample(t, "discover", args...); !slices.Equal(withoutDate(again.Stdout), withoutDate(ours.Stdout)) {
+	if again := fabric.RunCommand(t, "discover", args...); !slices.Equal(withoutDate(again.Stdout), withoutDate(ours.Stdout)) {
 		t.Errorf("discover %v: another order on the second run", args)
 	}
 	return theirs.Stdout
@@ -100,7 +100,7 @@ func compare(t *testing.T, fabric testutil.Fabric, args ...string) string {
 func compareLinks(t *testing.T, fabric testutil.Fabric) string {
 	t.Helper()
 	heading := regexp.MustCompile(`(?m)^\S`)
-	theirs, ours := fabric.RunTool(t, "iblinkinfo").Stdout, fabric.RunExample(t, "discover", "--links")
+	theirs, ours := fabric.RunTool(t, "iblinkinfo").Stdout, fabric.RunCommand(t, "discover", "--links")
 	ours.Stdout = heading.ReplaceAllString(ours.Stdout, "\n$0")
 	sameRecords(t, "discover --links", ours, heading.ReplaceAllString(theirs, "\n$0"))
 	return theirs
@@ -175,11 +175,11 @@ func TestSameLinesAsIbnetdiscover(t *testing.T) {
 			// Each form that the tool writes reads as the same subnet.
 			for _, flag := range []string{"-g", "-f", "-s"} {
 				file := testutil.WriteFile(t, "topology", fabric.RunTool(t, "ibnetdiscover", flag).Stdout)
-				sameRecords(t, "file of "+flag, testutil.RunExample(t, "discover", "--topology", file), plain)
+				sameRecords(t, "file of "+flag, testutil.RunCommand(t, "discover", "--topology", file), plain)
 			}
 			file := testutil.WriteFile(t, "ports", ports)
-			sameRecords(t, "file of -p", testutil.RunExample(t, "discover", "-p", "--topology", file), ports)
-			if diff := fabric.RunExample(t, "discover", "--diff", file); diff != (testutil.Result{}) {
+			sameRecords(t, "file of -p", testutil.RunCommand(t, "discover", "-p", "--topology", file), ports)
+			if diff := fabric.RunCommand(t, "discover", "--diff", file); diff != (testutil.Result{}) {
 				t.Errorf("--diff with the output of -p: %+v", diff)
 			}
 		})
@@ -208,12 +208,12 @@ func TestEverySpeedAndWidth(t *testing.T) {
 }
 
 func TestFromSA(t *testing.T) {
-	sameRecords(t, "--sa", testutil.RunExample(t, "discover", "--demo", "--sa"), testutil.RunExample(t, "discover", "--demo").Stdout)
+	sameRecords(t, "--sa", testutil.RunCommand(t, "discover", "--demo", "--sa"), testutil.RunCommand(t, "discover", "--demo").Stdout)
 
 	// ibsim passes only the first MAD of a table, which must not pass for a subnet.
 	fabric := testutil.StartIBSim(t, sim.FatTree(4, 4))
 	fabric.StartOpenSM(t)
-	if got := fabric.RunExample(t, "discover", "--sa"); got.Exit != 2 || got.Stdout != "" ||
+	if got := fabric.RunCommand(t, "discover", "--sa"); got.Exit != 2 || got.Stdout != "" ||
 		!strings.Contains(got.Stderr, "cut short") {
 		t.Errorf("on ibsim: %+v", got)
 	}
@@ -236,7 +236,7 @@ func TestFaultsGiveExit2(t *testing.T) {
 			id := func(lid ibmad.LID) string { return testutil.NodeID(subnet.PortByLID(lid).Node) }
 			fabric := testutil.StartIBSim(t, subnet)
 			fabric.Console(t, c.console, id(3), id(13), id(10))
-			got := fabric.RunExample(t, "discover", "-t", "50")
+			got := fabric.RunCommand(t, "discover", "-t", "50")
 			if got.Exit != 2 || slices.ContainsFunc(c.want, func(s string) bool { return !strings.Contains(got.Stderr, s) }) {
 				t.Errorf("exit %d: %s\nwant exit 2 and %q", got.Exit, got.Stderr, c.want)
 			}
@@ -254,7 +254,7 @@ func TestToolsOwnTimeoutWarning(t *testing.T) {
 	fabric := testutil.StartIBSim(t, subnet)
 	fabric.Console(t, `Error "%s" 100`, testutil.NodeID(subnet.Nodes[2]))
 	log := fabric.RunTool(t, "ibnetdiscover")
-	got := testutil.RunExample(t, "discover", "--topology", testutil.WriteFile(t, "log", log.Stderr+log.Stdout))
+	got := testutil.RunCommand(t, "discover", "--topology", testutil.WriteFile(t, "log", log.Stderr+log.Stdout))
 	if got.Exit != 2 || !strings.Contains(got.Stderr, `"leaf-02" port 1`) || !strings.Contains(got.Stderr, "timed out") {
 		t.Errorf("exit %d: %s\nfor the warnings\n%s", got.Exit, got.Stderr, log.Stderr)
 	}
@@ -263,7 +263,7 @@ func TestToolsOwnTimeoutWarning(t *testing.T) {
 func TestDiffAfterRecabling(t *testing.T) {
 	subnet := sim.FatTree(7, 4)
 	fabric := testutil.StartIBSim(t, subnet)
-	saved := testutil.WriteFile(t, "saved", fabric.RunExample(t, "discover").Stdout)
+	saved := testutil.WriteFile(t, "saved", fabric.RunCommand(t, "discover").Stdout)
 	host, leaf := testutil.NodeID(subnet.Nodes[2]), testutil.NodeID(subnet.Nodes[10])
 	fabric.Console(t, `Unlink "%s"[1]`, host)
 	fabric.Console(t, `Link "%s"[1] "%s"[2]`, host, leaf)
@@ -272,7 +272,7 @@ func TestDiffAfterRecabling(t *testing.T) {
 link lost: spine-01[4] to leaf-04[3], 4xHDR
 slowed: host-003 mlx5_0[1] to leaf-04[2], from 4xHDR to 4xSDR
 `} // A port that was idle in ibsim's file runs SDR.
-	if got := fabric.RunExample(t, "discover", "--diff", saved); got != want {
+	if got := fabric.RunCommand(t, "discover", "--diff", saved); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

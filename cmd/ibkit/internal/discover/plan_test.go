@@ -27,7 +27,7 @@ func TestPartsOfASubnet(t *testing.T) {
 		{[]string{"discover", whole, "--plan", plan}, 1, "extra: ", "cables that touch no node of the plan"},
 		{[]string{"health", whole, "--plan", plan}, 1, "extra: ", "cables that touch no node of the plan"},
 	} {
-		got := testutil.RunExample(t, c.args[0], append([]string{"--topology"}, c.args[1:]...)...)
+		got := testutil.RunCommand(t, c.args[0], append([]string{"--topology"}, c.args[1:]...)...)
 		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
 			t.Errorf("%q: %+v", c.args, got)
 		}

@@ -49,7 +49,7 @@ func (o output) ranWhole(name string) bool {
 
 func check(t *testing.T, fabric testutil.Fabric, args ...string) (out output) {
 	t.Helper()
-	result := fabric.RunExample(t, "health", append(args, "--json", "--wait", "0")...)
+	result := fabric.RunCommand(t, "health", append(args, "--json", "--wait", "0")...)
 	if err := json.Unmarshal([]byte(result.Stdout), &out); err != nil || result.Exit != min(len(out.faults()), 1) {
 		t.Fatalf("%v: %+v", err, result)
 	}
@@ -71,7 +71,7 @@ func TestCommandLine(t *testing.T) {
 		{[]string{"--demo", "--html", precious}, 2, "checks ran", "exists"},
 		{[]string{"fabric.topo"}, 2, "", "--topology fabric.topo"},
 	} {
-		got := testutil.RunExample(t, "health", append(c.args, "--wait", "0")...)
+		got := testutil.RunCommand(t, "health", append(c.args, "--wait", "0")...)
 		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
 			t.Errorf("%q: %+v", c.args, got)
 		}
@@ -185,7 +185,7 @@ func TestPageInABrowser(t *testing.T) {
 	dir := t.TempDir()
 	page := filepath.Join(dir, "report.html")
 	topology := testutil.WriteTopology(t, subnet)
-	if result := testutil.RunExample(t, "health", "--topology", topology, "--html", page); result.Exit != 1 {
+	if result := testutil.RunCommand(t, "health", "--topology", topology, "--html", page); result.Exit != 1 {
 		t.Fatalf("%+v", result)
 	}
 	args := []string{

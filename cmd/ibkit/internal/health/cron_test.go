@@ -19,7 +19,7 @@ func TestFlagsForCron(t *testing.T) {
 	t.Parallel()
 	dir, precious := t.TempDir(), testutil.WriteFile(t, "notes.txt", "keep this")
 	snapshot, topology := filepath.Join(dir, "snapshot"), testutil.WriteTopology(t, sim.FatTree(8, 8))
-	live := testutil.RunExample(t, "health", "--demo", "--wait", "0", "--json", "--save", snapshot)
+	live := testutil.RunCommand(t, "health", "--demo", "--wait", "0", "--json", "--save", snapshot)
 	known := testutil.WriteFile(t, "known.json", live.Stdout)
 	whole, err := os.ReadFile(snapshot)
 	if err != nil {
@@ -62,7 +62,7 @@ func TestFlagsForCron(t *testing.T) {
 		{"route apply --demo SNAPSHOT", 0, "nothing to write", ""},
 	} {
 		args := lists.Map(strings.Fields(c.line), names.Replace)
-		got := testutil.RunExample(t, args[0], args[1:]...)
+		got := testutil.RunCommand(t, args[0], args[1:]...)
 		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
 			t.Errorf("%s: %.1500v", c.line, got)
 		}
@@ -74,7 +74,7 @@ func TestExitsWith2WithoutItsKeys(t *testing.T) {
 	subnet := sim.New(sim.FatTree(8, 8))
 	subnet.SetPMKeys(smp.Keys{Default: 7})
 	fabric := testutil.Serve(t, subnet)
-	if got := fabric.RunExample(t, "health", "--wait", "0", "--timeout", "500"); got.Exit != 2 ||
+	if got := fabric.RunCommand(t, "health", "--wait", "0", "--timeout", "500"); got.Exit != 2 ||
 		!strings.Contains(got.Stdout, "0 errors, 0 warnings") {
 		t.Errorf("%+v", got)
 	}
@@ -133,7 +133,7 @@ func TestStatusAndMessages(t *testing.T) {
 		{"--topology TOPOLOGY --policy PLAIN", 2, "Not fully read: qos.", unchecked},
 		{"--topology TOPOLOGY --policy POLICY --skip qos", 0, "0 errors", ""},
 	} {
-		got := testutil.RunExample(t, "health", lists.Map(strings.Fields(c.line), names.Replace)...)
+		got := testutil.RunCommand(t, "health", lists.Map(strings.Fields(c.line), names.Replace)...)
 		has := func(text, want string) bool { return strings.Contains(text, want) && (text == "") == (want == "") }
 		if got.Exit != c.exit || !has(got.Stdout, c.stdout) || !has(got.Stderr, c.stderr) ||
 			c.exit == 3 && strings.Count(got.Stdout, "\n") != 1 {

@@ -24,7 +24,7 @@ func TestCommandLines(t *testing.T) {
 		{"host-001", 2, "", "at least two hosts"},
 		{"host-[1", 2, "", "host-[1"},
 	} {
-		got := testutil.RunExample(t, "job", tc.hosts, "--demo", "--wait", "0")
+		got := testutil.RunCommand(t, "job", tc.hosts, "--demo", "--wait", "0")
 		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) {
 			t.Errorf("%s: %+v", tc.hosts, got)
 		}
@@ -39,7 +39,7 @@ func TestAFaultCountsOnlyOnThePaths(t *testing.T) {
 		Port ibmad.PortNum
 	}
 	job := func() (exit int, report struct{ Findings, Links []port }) {
-		got := fabric.RunExample(t, "job", "host-[004,017,033]", "--json", "--wait", "0")
+		got := fabric.RunCommand(t, "job", "host-[004,017,033]", "--json", "--wait", "0")
 		if err := json.Unmarshal([]byte(got.Stdout), &report); err != nil {
 			t.Fatalf("%v: %+v", err, got)
 		}

@@ -53,7 +53,7 @@ func session(t *testing.T) string {
 }
 
 func TestText(t *testing.T) {
-	result := testutil.RunExample(t, "maddump", testutil.WriteFile(t, "x.pcap", session(t)))
+	result := testutil.RunCommand(t, "maddump", testutil.WriteFile(t, "x.pcap", session(t)))
 	if result.Exit != 0 || result.Stderr != "" {
 		t.Fatalf("exit status %d: %s", result.Exit, result.Stderr)
 	}
@@ -78,7 +78,7 @@ func TestText(t *testing.T) {
 }
 
 func TestJSONFromStandardInput(t *testing.T) {
-	cmd := testutil.Example(t, "maddump", "--json", "-")
+	cmd := testutil.Command(t, "maddump", "--json", "-")
 	cmd.Stdin = strings.NewReader(session(t))
 	result := testutil.Run(t, cmd)
 	balance, nodes := map[uint32]int{}, 0
@@ -125,22 +125,22 @@ func TestTrouble(t *testing.T) {
 		"half a table":  {table[:len(table)-frame], "packets=2: part of it is missing\n      LID=1 ", "not shown in full: 1"},
 		"empty capture": {"", "", "has 0 bytes"},
 	} {
-		result := testutil.RunExample(t, "maddump", testutil.WriteFile(t, "x.pcap", test.file))
+		result := testutil.RunCommand(t, "maddump", testutil.WriteFile(t, "x.pcap", test.file))
 		if result.Exit != 2 || !strings.Contains(result.Stdout, test.stdout) || !strings.Contains(result.Stderr, test.stderr) {
 			t.Errorf("%s: got %+v", name, result)
 		}
 	}
-	if result := testutil.RunExample(t, "maddump"); result.Exit != 2 || !strings.Contains(result.Stderr, "--help") {
+	if result := testutil.RunCommand(t, "maddump"); result.Exit != 2 || !strings.Contains(result.Stderr, "--help") {
 		t.Errorf("no file: got %+v", result)
 	}
 }
 
 func TestCaptureFlag(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "x.pcap")
-	if result := testutil.RunExample(t, "discover", "--demo", "--capture", file); result.Exit != 0 {
+	if result := testutil.RunCommand(t, "discover", "--demo", "--capture", file); result.Exit != 0 {
 		t.Fatal(result.Stderr)
 	}
-	result := testutil.RunExample(t, "maddump", "--brief", file)
+	result := testutil.RunCommand(t, "maddump", "--brief", file)
 	if got := strings.Count(result.Stdout, "GetResp NodeDescription"); result.Exit != 0 || got != 21 ||
 		strings.Contains(result.Stdout, "host-") {
 		t.Errorf("exit status %d, %d nodes: %s", result.Exit, got, result.Stderr)
@@ -164,7 +164,7 @@ func TestAFilterShowsWhatCounts(t *testing.T) {
 		{[]string{asked}, "\n      Port=0\n"},
 		{[]string{asked}, "\n      DLID=2 SLID=1 MTUSelector=greater MTU=256\n"},
 	} {
-		if got := testutil.RunExample(t, "maddump", tc.args...); !strings.Contains(got.Stdout, tc.want) {
+		if got := testutil.RunCommand(t, "maddump", tc.args...); !strings.Contains(got.Stdout, tc.want) {
 			t.Errorf("%v lacks %q: %+v", tc.args, tc.want, got)
 		}
 	}

@@ -48,7 +48,7 @@ func TestPaths(t *testing.T) {
 	} {
 		args := strings.Fields(c.args)
 		args[0] = strings.Replace(args[0], "FILE", file, 1)
-		cmd := testutil.Example(t, "paths", args...)
+		cmd := testutil.Command(t, "paths", args...)
 		cmd.Stdin = strings.NewReader(records)
 		if got := testutil.Run(t, cmd); got.Stdout != c.stdout || !strings.Contains(got.Stderr, c.stderr) || got.Exit != c.exit {
 			t.Errorf("%s: %+v", c.args, got)

@@ -49,7 +49,7 @@ func TestCommand(t *testing.T) {
 		{[]string{storagePolicy, "--demo", "1", "2", "--qos-class", "4096"}, 2, "", "up to 0xfff"},
 		{[]string{storagePolicy, "host-001"}, 2, "", "name one policy"},
 	} {
-		got := testutil.RunExample(t, "policy", c.args...)
+		got := testutil.RunCommand(t, "policy", c.args...)
 		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
 			t.Errorf("%q: %+v", c.args, got)
 		}
@@ -62,11 +62,11 @@ func TestStorageOnADroppedSL(t *testing.T) {
 	options := "qos TRUE\nqos_swe_sl2vl 0,15,2,3,4,5,6,7,0,1,2,3,4,5,6,7\nqos_policy_file " + storagePolicy + "\n"
 	fabric.StartOpenSMIn(t, t.TempDir(), options)
 	conf, snapshot := testutil.WriteFile(t, "opensm.conf", options), filepath.Join(t.TempDir(), "snapshot")
-	fabric.RunExample(t, "health", "--wait", "0", "--save", snapshot)
+	fabric.RunCommand(t, "health", "--wait", "0", "--save", snapshot)
 
 	both := func(command string, args ...string) testutil.Result {
-		live := fabric.RunExample(t, command, args...)
-		offline := testutil.RunExample(t, command, append(args, "--topology", snapshot)...)
+		live := fabric.RunCommand(t, command, args...)
+		offline := testutil.RunCommand(t, command, append(args, "--topology", snapshot)...)
 		if live != offline {
 			t.Errorf("%q\nlive: %+v\non the snapshot: %+v", args, live, offline)
 		}

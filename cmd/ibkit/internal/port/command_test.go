@@ -32,7 +32,7 @@ func TestCommandLine(t *testing.T) {
 		{"host-005 off", 2, "^$", "want disable, enable or reset"},
 		{"host-005", 2, "^$", "name a port"},
 	} {
-		got := testutil.RunExample(t, "port", strings.Fields("--demo "+c.args)...)
+		got := testutil.RunCommand(t, "port", strings.Fields("--demo "+c.args)...)
 		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) ||
 			!regexp.MustCompile(c.stderr).MatchString(got.Stderr) ||
 			strings.Contains(c.args, "--json") && !json.Valid([]byte(got.Stdout)) {
@@ -61,7 +61,7 @@ func TestIBPortStateConfirms(t *testing.T) {
 			{"spine-01[3] enable --write", "0,1,3", 3, c.enabled},
 			{"leaf-04[1] reset --write", "0,1,4,4", 1, c.enabled},
 		} {
-			got := c.fabric.RunExample(t, "port", strings.Fields(step.args)...)
+			got := c.fabric.RunCommand(t, "port", strings.Fields(step.args)...)
 			shown := c.fabric.RunTool(t, "ibportstate", "-D", step.route, fmt.Sprint(step.port), "query").Stdout
 			if (got.Exit == 0) != strings.Contains(step.args, "--write") ||
 				!regexp.MustCompile(`PhysLinkState:\.*`+step.want).MatchString(shown) {
@@ -73,8 +73,8 @@ func TestIBPortStateConfirms(t *testing.T) {
 
 func TestEnableAtTheOtherEndIsNoSuccess(t *testing.T) {
 	fabric := testutil.Serve(t, sim.New(sim.FatTree(8, 4)))
-	fabric.RunExample(t, "port", "leaf-03[3]", "disable", "--write")
-	got := fabric.RunExample(t, "port", "leaf-03[3]", "enable", "--write")
+	fabric.RunCommand(t, "port", "leaf-03[3]", "disable", "--write")
+	got := fabric.RunCommand(t, "port", "leaf-03[3]", "enable", "--write")
 	if got.Exit != 2 || !strings.Contains(got.Stdout, "such as spine-01[3]") {
 		t.Errorf("%+v", got)
 	}

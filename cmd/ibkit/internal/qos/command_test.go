@@ -60,7 +60,7 @@ func TestDemo(t *testing.T) {
 		{[]string{dropsSL7, "--topology", "testdata/classes.txt", "--write"}, 2, "", "takes no --write"},
 		{nil, 2, "", "name one opensm.conf"},
 	} {
-		got := testutil.RunExample(t, "qos", append(c.args, "--demo", save(t))...)
+		got := testutil.RunCommand(t, "qos", append(c.args, "--demo", save(t))...)
 		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) {
 			t.Errorf("%q: %+v", c.args, got)
 		}
@@ -85,7 +85,7 @@ func decode(t *testing.T, result testutil.Result) (out output) {
 }
 
 func TestJSONFromStandardInput(t *testing.T) {
-	cmd := testutil.Example(t, "qos", "--demo", "--json", "--write", save(t), "-")
+	cmd := testutil.Command(t, "qos", "--demo", "--json", "--write", save(t), "-")
 	cmd.Stdin = strings.NewReader("qos_high_limit 1")
 	result := testutil.Run(t, cmd)
 	if out := decode(t, result); result.Exit != 0 || len(out.Changes) == 0 || len(out.Written) != len(out.Changes) {
@@ -149,7 +149,7 @@ func TestSameTablesAsOpenSM(t *testing.T) {
 			ours.StartOpenSMIn(t, t.TempDir(), c.vls)
 			relay, conf := ours.Relay(t, 0), testutil.WriteFile(t, "opensm.conf", c.vls+c.conf)
 
-			dry := relay.RunExample(t, "qos", conf)
+			dry := relay.RunCommand(t, "qos", conf)
 			if sets := relay.Traffic().Sets; dry.Exit != 1 || sets != 0 {
 				t.Errorf("a dry run sent %d Sets: %+v", sets, dry)
 			}
@@ -172,7 +172,7 @@ func TestSameTablesAsOpenSM(t *testing.T) {
 func writeTwice(t *testing.T, relay *testutil.Relay, conf string, limits bool) {
 	t.Helper()
 	for _, first := range []bool{true, false} {
-		result := relay.RunExample(t, "qos", conf, "--write", save(t), "--sls", "0", "--json")
+		result := relay.RunCommand(t, "qos", conf, "--write", save(t), "--sls", "0", "--json")
 		out := decode(t, result)
 		if (result.Exit == 2) != limits || strings.Contains(result.Stderr, "high limit: not taken") != limits {
 			t.Fatalf("%d: %s", result.Exit, result.Stderr)
@@ -192,7 +192,7 @@ func TestLASHKeepsItsSLsApart(t *testing.T) {
 	ibsim := testutil.StartIBSim(t, sim.Torus([]int{5, 5}, 1))
 	ibsim.StartOpenSM(t, "-R", "lash", "-Q")
 	relay := ibsim.Relay(t, 0)
-	result := relay.RunExample(t, "qos", "--write", "--json", testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,1"))
+	result := relay.RunCommand(t, "qos", "--write", "--json", testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,1"))
 	out := decode(t, result)
 	if result.Exit != 2 || !strings.HasPrefix(out.InUse, "0-") || out.InUse == "0-15" ||
 		fmt.Sprint(out.Hazards) != "[{merged}]" || relay.Traffic().Sets > 0 {
@@ -205,7 +205,7 @@ func TestASampleOfThePathsIsNotTakenForAll(t *testing.T) {
 	for engine, want := range map[string]string{"lash": "0-15", "minhop": "0"} {
 		ibsim := testutil.StartIBSim(t, sim.Torus([]int{5, 5}, 2))
 		ibsim.StartOpenSM(t, "-R", engine, "-Q")
-		result := ibsim.RunExample(t, "qos", "--json", testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,2,3,4,5,6,15"))
+		result := ibsim.RunCommand(t, "qos", "--json", testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,2,3,4,5,6,15"))
 		if out := decode(t, result); out.InUse != want || len(out.Hazards) == 0 || !strings.Contains(result.Stderr, "only a sample") {
 			t.Errorf("%s: SLs %s, %v: %s", engine, out.InUse, out.Hazards, result.Stderr)
 		}
@@ -226,7 +226,7 @@ func TestTorus2QoSOwnsItsTables(t *testing.T) {
 		guid("switch-0-0"), guid("switch-1-0"), guid("switch-0-1"))
 	ibsim := testutil.StartIBSim(t, torus)
 	ibsim.StartOpenSM(t, "-Q", "-R", "torus-2QoS,no_fallback", "--torus_config", testutil.WriteFile(t, "torus.conf", layout))
-	result := ibsim.RunExample(t, "qos", "--write", "--sls", "0", testutil.WriteFile(t, "opensm.conf", "qos TRUE"))
+	result := ibsim.RunCommand(t, "qos", "--write", "--sls", "0", testutil.WriteFile(t, "opensm.conf", "qos TRUE"))
 	if result.Exit != 2 || !strings.Contains(result.Stdout, "a routing engine owns") ||
 		!strings.Contains(result.Stdout, "Written: nothing") {
 		t.Errorf("%+v", result)
@@ -240,12 +240,12 @@ func TestWithoutAnSAEverySLIsInUse(t *testing.T) {
 	}
 	ibsim := testutil.StartIBSim(t, smp.NewSubnet(subnet.Nodes))
 	conf := testutil.WriteFile(t, "opensm.conf", "qos_sl2vl 0,1,2,3,4,5,6,7,0,1,2,3,4,5,6,15")
-	result := ibsim.RunExample(t, "qos", "--write", "--json", conf)
+	result := ibsim.RunCommand(t, "qos", "--write", "--json", conf)
 	if out := decode(t, result); result.Exit != 2 || out.InUse != "0-15" || len(out.Written) > 0 ||
 		!strings.Contains(result.Stderr, "--sls") {
 		t.Errorf("%+v", result)
 	}
-	if result := ibsim.RunExample(t, "qos", "--write", save(t), "--sls", "0", conf); result.Exit != 0 {
+	if result := ibsim.RunCommand(t, "qos", "--write", save(t), "--sls", "0", conf); result.Exit != 0 {
 		t.Errorf("%+v", result)
 	}
 }
@@ -260,7 +260,7 @@ func TestAPartitionsSLIsNotStarved(t *testing.T) {
 	ibsim.StartOpenSM(t, "-Q", "-P", testutil.WriteFile(t, "partitions.conf", partitions))
 	relay := ibsim.Relay(t, 0)
 	conf := testutil.WriteFile(t, "opensm.conf", "qos TRUE\nqos_vlarb_high 0:4\nqos_vlarb_low 0:4,1:4\n")
-	result := relay.RunExample(t, "qos", "--write", save(t), conf)
+	result := relay.RunCommand(t, "qos", "--write", save(t), conf)
 	if result.Exit != 2 || !strings.Contains(result.Stdout, "starves SLs 2-7") ||
 		!strings.Contains(result.Stderr, "give --sls 0") || relay.Traffic().Sets > 0 {
 		t.Errorf("%+v", result)
@@ -273,7 +273,7 @@ func TestTablesThatAlreadyDropAnSLInUse(t *testing.T) {
 	ibsim.StartOpenSMIn(t, t.TempDir(), options, "-Q")
 	conf := testutil.WriteFile(t, "opensm.conf", "qos TRUE\n"+options)
 	for _, args := range [][]string{{conf}, {conf, "--sls", "0"}} {
-		if got := ibsim.RunExample(t, "qos", args...); got.Exit != 1 || !strings.Contains(got.Stdout, "drops SL 0") {
+		if got := ibsim.RunCommand(t, "qos", args...); got.Exit != 1 || !strings.Contains(got.Stdout, "drops SL 0") {
 			t.Errorf("%v: %+v", args[1:], got)
 		}
 	}
@@ -285,13 +285,13 @@ func TestUndo(t *testing.T) {
 	ibsim.StartOpenSMIn(t, t.TempDir(), "qos TRUE\nqos_sl2vl 0,0,0,15\n", "-Q")
 	before, saved := tables(t, ibsim.Fabric), filepath.Join(t.TempDir(), "before.json")
 	defaults := testutil.WriteFile(t, "opensm.conf", "qos TRUE")
-	if result := ibsim.RunExample(t, "qos", "--write", "--sls", "0-3", "--save", saved, defaults); result.Exit != 0 {
+	if result := ibsim.RunCommand(t, "qos", "--write", "--sls", "0-3", "--save", saved, defaults); result.Exit != 0 {
 		t.Fatalf("%+v", result)
 	}
 	if maps.Equal(tables(t, ibsim.Fabric), before) {
 		t.Fatal("the first run changed nothing")
 	}
-	if result := ibsim.RunExample(t, "qos", "--write", "--undo", saved, save(t)); result.Exit != 0 {
+	if result := ibsim.RunCommand(t, "qos", "--write", "--undo", saved, save(t)); result.Exit != 0 {
 		t.Fatalf("%+v", result)
 	}
 	if !maps.Equal(tables(t, ibsim.Fabric), before) {

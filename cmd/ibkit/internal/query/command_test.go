@@ -115,7 +115,7 @@ func TestAsTheToolsGiveIt(t *testing.T) {
 	} {
 		t.Run(test.ours, func(t *testing.T) {
 			tool := strings.Fields(names.Replace(test.theirs))
-			ours := fabric.RunExample(t, "query", strings.Fields(names.Replace(test.ours))...)
+			ours := fabric.RunCommand(t, "query", strings.Fields(names.Replace(test.ours))...)
 			theirs := fabric.RunTool(t, tool[0], tool[1:]...)
 			got, want := test.readOurs(ours.Stdout), test.readTheirs(theirs.Stdout)
 			if ours.Exit != 0 || len(want) == 0 || !slices.Equal(got, want) {
@@ -124,7 +124,7 @@ func TestAsTheToolsGiveIt(t *testing.T) {
 		})
 	}
 	t.Run("a cut table", func(t *testing.T) {
-		result := fabric.RunExample(t, "query", "nr")
+		result := fabric.RunCommand(t, "query", "nr")
 		if result.Exit != 2 || !strings.Contains(result.Stderr, "cut short") || strings.Count(result.Stdout, "# NodeRecord") != 1 {
 			t.Errorf("%+v", result)
 		}
@@ -143,7 +143,7 @@ func weights(output string) (values []string) {
 
 func demo(t *testing.T, args ...string) testutil.Result {
 	t.Helper()
-	return testutil.RunExample(t, "query", append([]string{"--demo"}, args...)...)
+	return testutil.RunCommand(t, "query", append([]string{"--demo"}, args...)...)
 }
 
 func TestEveryQueryAnswersInTextAndJSON(t *testing.T) {

@@ -20,17 +20,17 @@ func TestWithoutHelp(t *testing.T) {
 		}
 		return fault
 	})
-	if got := fabric.RunExample(t, "query", "extended_speeds", leaf, "1"); got.Exit != 0 ||
+	if got := fabric.RunCommand(t, "query", "extended_speeds", leaf, "1"); got.Exit != 0 ||
 		!strings.Contains(got.Stdout, "ErrorDetectionCounterLane") {
 		t.Errorf("with no PortInfoExtended: %+v", got)
 	}
 
 	subnet.MoveSM(nil)
-	if got := fabric.RunExample(t, "query", "-t", "1", "pc", leaf, "1"); got.Exit != 2 ||
+	if got := fabric.RunCommand(t, "query", "-t", "1", "pc", leaf, "1"); got.Exit != 2 ||
 		!strings.Contains(got.Stderr, "no SL known") {
 		t.Errorf("with no SA: %+v", got)
 	}
-	if got := fabric.RunExample(t, "query", "--skip-sl", "pc", leaf, "1"); got.Exit != 0 ||
+	if got := fabric.RunCommand(t, "query", "--skip-sl", "pc", leaf, "1"); got.Exit != 0 ||
 		!strings.Contains(got.Stdout, "SymbolErrorCounter") {
 		t.Errorf("with no SA, and --skip-sl: %+v", got)
 	}
@@ -47,7 +47,7 @@ func TestKeysOfOtherClasses(t *testing.T) {
 		"27.2012.1010":       {"device", leaf.LID().String(), "--vs-key-file", file},
 		"vendor key":         {"device", "leaf-01", "-t", "20"},
 	} {
-		if got := fabric.RunExample(t, "query", args...); !strings.Contains(got.Stdout+got.Stderr, want) {
+		if got := fabric.RunCommand(t, "query", args...); !strings.Contains(got.Stdout+got.Stderr, want) {
 			t.Errorf("%q: %+v", args, got)
 		}
 	}
@@ -57,7 +57,7 @@ func TestADevicesTextStaysText(t *testing.T) {
 	fabric := sim.New(sim.FatTree(2, 4))
 	fabric.SetFirmware(fabric.Node("leaf-01"), mlx.Firmware{PSID: "MT\x1b[2J\n"})
 	for _, name := range []string{"generalinfo", "device"} {
-		got := testutil.Serve(t, fabric).RunExample(t, "query", name, "leaf-01")
+		got := testutil.Serve(t, fabric).RunCommand(t, "query", name, "leaf-01")
 		if got.Exit != 0 || !strings.Contains(got.Stdout, "[2J") || strings.Contains(got.Stdout, "\x1b") {
 			t.Errorf("%s: %+v", name, got)
 		}

@@ -24,7 +24,7 @@ func topologyFile(t *testing.T, subnet *smp.Subnet) string {
 func demo(t *testing.T, args ...string) testutil.Result {
 	t.Helper()
 	none := testutil.WriteFile(t, "none", "")
-	return testutil.RunExample(t, "queryerrors", append([]string{"--demo", "--threshold-file", none}, args...)...)
+	return testutil.RunCommand(t, "queryerrors", append([]string{"--demo", "--threshold-file", none}, args...)...)
 }
 
 func TestSourcesAgree(t *testing.T) {
@@ -116,11 +116,11 @@ func TestPMKeyFlags(t *testing.T) {
 	served := testutil.Serve(t, fabric)
 	file := testutil.WriteFile(t, "guid2pmkey", host.GUID.String()+" 0x0000000000abcdef\n")
 
-	both := served.RunExample(t, "queryerrors", "--pm-key", "0x5ec2e7", "--pm-key-file", file)
+	both := served.RunCommand(t, "queryerrors", "--pm-key", "0x5ec2e7", "--pm-key-file", file)
 	if both.Exit != 1 || !strings.Contains(both.Stdout, "[SymbolErrorCounter == 3 ") {
 		t.Errorf("with both: %+v", both)
 	}
-	one := served.RunExample(t, "queryerrors", "--pm-key", "0x5ec2e7")
+	one := served.RunCommand(t, "queryerrors", "--pm-key", "0x5ec2e7")
 	if one.Exit != 2 || strings.Count(one.Stderr, "PM_Key") != 1 || strings.Contains(one.Stdout+one.Stderr, "5ec2e7") {
 		t.Errorf("without the host's own: %+v", one)
 	}

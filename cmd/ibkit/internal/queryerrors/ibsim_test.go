@@ -81,7 +81,7 @@ func same(t *testing.T, args []string, ours, theirs testutil.Result) {
 
 func (f *fabric) compare(t *testing.T, args ...string) testutil.Result {
 	t.Helper()
-	ours := f.RunExample(t, "queryerrors", args...)
+	ours := f.RunCommand(t, "queryerrors", args...)
 	same(t, args, ours, f.RunTool(t, "ibqueryerrors", args...))
 	return ours
 }
@@ -142,14 +142,14 @@ func TestSameLinesAsIbqueryerrors(t *testing.T) {
 				f.compare(t, args...)
 			}
 			first := f.compare(t)
-			if again := f.RunExample(t, "queryerrors"); first.Exit != 1 || again.Stdout != first.Stdout {
+			if again := f.RunCommand(t, "queryerrors"); first.Exit != 1 || again.Stdout != first.Stdout {
 				t.Errorf("exit %d with\n%s\nand then\n%s", first.Exit, first.Stdout, again.Stdout)
 			}
 
 			saved := testutil.WriteFile(t, "topology", f.RunTool(t, "ibnetdiscover").Stdout)
-			same(t, []string{"--topology"}, f.RunExample(t, "queryerrors", "--topology", saved), first)
+			same(t, []string{"--topology"}, f.RunCommand(t, "queryerrors", "--topology", saved), first)
 			same(t, []string{"--topology", "-r"},
-				withoutHints(f.RunExample(t, "queryerrors", "--topology", saved, "-r")), withoutHints(f.compare(t, "-r")))
+				withoutHints(f.RunCommand(t, "queryerrors", "--topology", saved, "-r")), withoutHints(f.compare(t, "-r")))
 		})
 	}
 }
@@ -168,10 +168,10 @@ func TestEveryFormOfTopology(t *testing.T) {
 		files = append(files, testutil.WriteFile(t, "topology"+flag, f.RunTool(t, "ibnetdiscover", flag).Stdout))
 	}
 	for _, file := range files {
-		if got := f.RunExample(t, "queryerrors", "--ca", "--topology", file); got.Exit != 1 || !slices.Equal(rows(got), rows(want)) {
+		if got := f.RunCommand(t, "queryerrors", "--ca", "--topology", file); got.Exit != 1 || !slices.Equal(rows(got), rows(want)) {
 			t.Errorf("%s: exit %d with\n%s%s\nwant the rows of\n%s", file, got.Exit, got.Stdout, got.Stderr, want.Stdout)
 		}
-		if all := f.RunExample(t, "queryerrors", "--topology", file); all.Exit != 1 {
+		if all := f.RunCommand(t, "queryerrors", "--topology", file); all.Exit != 1 {
 			t.Errorf("%s: exit %d: %s", file, all.Exit, all.Stderr)
 		}
 	}
@@ -189,23 +189,23 @@ func TestOneNode(t *testing.T) {
 	for p := range f.subnet.EndPorts() {
 		guid := p.GUID.String()
 		byRoute := f.compare(t, "-D", routeTo(p))
-		same(t, []string{"--sa", "-G", guid}, f.RunExample(t, "queryerrors", "--sa", "-G", guid), byRoute)
+		same(t, []string{"--sa", "-G", guid}, f.RunCommand(t, "queryerrors", "--sa", "-G", guid), byRoute)
 
 		var withLinks testutil.Result
 		if p.Node.Type == smp.Switch {
 			withLinks = f.compare(t, "-D", routeTo(p), "-r")
 			// For a switch, ibqueryerrors -G sends routes that ibsim drops.
-			same(t, []string{"-G", guid}, f.RunExample(t, "queryerrors", "-G", guid), byRoute)
+			same(t, []string{"-G", guid}, f.RunCommand(t, "queryerrors", "-G", guid), byRoute)
 		} else {
 			f.compare(t, "-G", guid)
 			// For a host, ibqueryerrors -D -r names a wrong port of the switch.
-			withLinks = f.RunExample(t, "queryerrors", "-D", routeTo(p), "-r")
+			withLinks = f.RunCommand(t, "queryerrors", "-D", routeTo(p), "-r")
 			if rows := strings.Join(withLinks.Lines()[1:3], "\n"); !strings.Contains(whole, rows) || !strings.Contains(rows, "Link info") {
 				t.Errorf("-D %s -r: got\n%s\nwhich is not in\n%s", routeTo(p), rows, whole)
 			}
 		}
-		same(t, []string{"--sa", "-G", guid, "-r"}, f.RunExample(t, "queryerrors", "--sa", "-G", guid, "-r"), withLinks)
-		same(t, []string{"-S", guid, "-r"}, f.RunExample(t, "queryerrors", "-S", guid, "-r", "--skip-sl"), withLinks)
+		same(t, []string{"--sa", "-G", guid, "-r"}, f.RunCommand(t, "queryerrors", "--sa", "-G", guid, "-r"), withLinks)
+		same(t, []string{"-S", guid, "-r"}, f.RunCommand(t, "queryerrors", "-S", guid, "-r", "--skip-sl"), withLinks)
 	}
 }
 
@@ -216,13 +216,13 @@ func TestOneNodeScansNothing(t *testing.T) {
 	for _, args := range [][]string{
 		{"-G", host.GUID.String(), "-r"}, {"-D", routeTo(host)}, {"--sa", "-G", host.GUID.String(), "-r"},
 	} {
-		result := relay.RunExample(t, "queryerrors", args...)
+		result := relay.RunCommand(t, "queryerrors", args...)
 		if traffic := relay.Traffic(); result.Exit != 0 || traffic.MADs > 30 || traffic.Sets != 0 {
 			t.Errorf("%q: exit %d after %+v: %s", args, result.Exit, traffic, result.Stderr)
 		}
 	}
 	f.sm.Stop(t)
-	result := relay.RunExample(t, "queryerrors", "--skip-sl", "-t", "20", "-G", host.GUID.String())
+	result := relay.RunCommand(t, "queryerrors", "--skip-sl", "-t", "20", "-G", host.GUID.String())
 	if traffic := relay.Traffic(); result.Exit != 2 || traffic.MADs > 30 || !strings.Contains(result.Stderr, "--topology") {
 		t.Errorf("with no SA: exit %d after %+v: %s", result.Exit, traffic, result.Stderr)
 	}
@@ -241,7 +241,7 @@ func TestUnitsAsIbqueryerrors(t *testing.T) {
 		f.set(t, leaf.Port(ibmad.PortNum(3+i)), "PortCountersExtended.PortXmitData", count)
 		f.set(t, leaf.Port(ibmad.PortNum(3+i)), "PortCountersExtended.PortRcvPkts", count)
 	}
-	ours := f.RunExample(t, "queryerrors", "--counters", "--switch").Lines()
+	ours := f.RunCommand(t, "queryerrors", "--counters", "--switch").Lines()
 	theirs := f.RunTool(t, "ibqueryerrors", "--counters", "--switch").Lines()
 	first := slices.IndexFunc(theirs, func(line string) bool { return strings.Contains(line, " port 3:") })
 	for i, count := range counts {
@@ -297,7 +297,7 @@ func TestSameClears(t *testing.T) {
 		theirs := f.RunTool(t, "ibqueryerrors", tt.args...)
 		want := left()
 		fill()
-		ours := f.RunExample(t, "queryerrors", tt.args...)
+		ours := f.RunCommand(t, "queryerrors", tt.args...)
 		if got := left(); !slices.Equal(got, want) || len(got) != tt.left {
 			t.Errorf("%q left %d: %q\nibqueryerrors left %d: %q", tt.args, len(got), got, len(want), want)
 		}
@@ -313,7 +313,7 @@ func TestSilentSwitch(t *testing.T) {
 	spine := f.subnet.Nodes[slices.IndexFunc(f.subnet.Nodes, func(n *smp.Node) bool { return n.Name() == "spine-02" })]
 	f.Console(t, "Error %q 100 %d", testutil.NodeID(spine), new(pma.PortCounters).AttributeID())
 	for _, args := range [][]string{{"--switch"}, {"--switch", "--topology", saved}} {
-		result := f.RunExample(t, "queryerrors", args...)
+		result := f.RunCommand(t, "queryerrors", args...)
 		if result.Exit != 2 || !strings.Contains(result.Stderr, `"spine-02"`) ||
 			!strings.Contains(result.Stdout, "PMA query failures") {
 			t.Errorf("%q: exit %d with\n%s%s", args, result.Exit, result.Stdout, result.Stderr)
@@ -332,7 +332,7 @@ func TestWithoutSA(t *testing.T) {
 		{"--skip-sl"}, {"--skip-sl", "-G", own.GUID.String()}, {"--skip-sl", "-D", routeTo(host)},
 		{"--skip-sl", "--topology", saved, "-G", host.GUID.String()},
 	} {
-		if result := f.RunExample(t, "queryerrors", args...); result.Exit != 1 ||
+		if result := f.RunCommand(t, "queryerrors", args...); result.Exit != 1 ||
 			!strings.Contains(result.Stdout, "[SymbolErrorCounter == 7]") {
 			t.Errorf("%q: exit %d with\n%s%s", args, result.Exit, result.Stdout, result.Stderr)
 		}

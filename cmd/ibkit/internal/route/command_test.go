@@ -119,7 +119,7 @@ func TestCommands(t *testing.T) {
 		{"read --demo", 0, exactly(routed(t, demo, lft.WithMinHop())), "^$"},
 		{"", 2, "^$", "name a command"},
 	} {
-		cmd := testutil.Example(t, "route", strings.Fields(c.args)...)
+		cmd := testutil.Command(t, "route", strings.Fields(c.args)...)
 		cmd.Dir, cmd.Stdin = dir, strings.NewReader(files["tree"])
 		got := testutil.Run(t, cmd)
 		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) ||
@@ -150,7 +150,7 @@ func TestTraps(t *testing.T) {
 		{"check high-ports.topo high-ports.fts", 1, "unreachable: 4",
 			"none by its ports above 127: dump_fts and ibroute 44 leave those out"},
 	} {
-		cmd := testutil.Example(t, "route", strings.Fields(c.args)...)
+		cmd := testutil.Command(t, "route", strings.Fields(c.args)...)
 		cmd.Dir = filepath.Join(testutil.Root(), "lft/testdata")
 		got := testutil.Run(t, cmd)
 		if got.Exit != c.exit || !strings.Contains(got.Stdout, c.stdout) || !strings.Contains(got.Stderr, c.stderr) ||
@@ -163,8 +163,8 @@ func TestTraps(t *testing.T) {
 func TestLASH(t *testing.T) {
 	dir := filepath.Join(testutil.Root(), "lft/testdata/ring-lash") + "/"
 	args := []string{"check", dir + "ibnetdiscover.txt", dir + "opensm-lfts.dump"}
-	plain := testutil.RunExample(t, "route", args...)
-	byVL := testutil.RunExample(t, "route",
+	plain := testutil.RunCommand(t, "route", args...)
+	byVL := testutil.RunCommand(t, "route",
 		append(args, "--paths", dir+"opensm-path-records.dump", "--sl2vl", dir+"opensm-sl2vl.dump")...)
 	if plain.Exit != 1 || byVL.Exit != 0 {
 		t.Errorf("%+v\n%+v", plain, byVL)

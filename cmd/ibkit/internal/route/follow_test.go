@@ -28,7 +28,7 @@ type following struct {
 // startFollow runs the command until the test ends.
 func startFollow(t *testing.T, fabric testutil.Fabric, file, command string, flags ...string) following {
 	t.Helper()
-	cmd := fabric.Example(t, "route", append([]string{"follow", file, "--exec", command}, flags...)...)
+	cmd := fabric.Command(t, "route", append([]string{"follow", file, "--exec", command}, flags...)...)
 	output, w := io.Pipe()
 	cmd.Stdout, cmd.Stderr = w, w
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
@@ -246,7 +246,7 @@ func TestFollowWithOpenSMsRoutingCache(t *testing.T) {
 	m := newManaged(t)
 	m.setCable(m.node("leaf-02").Port(5), false) // so that OpenSM's own tables are not ours
 	m.startOpenSM("use_ucast_cache TRUE")
-	got := m.RunExample(t, "route", "follow", m.file, "--exec", m.sm.ReloadCommand(), "--exec-timeout", "2s")
+	got := m.RunCommand(t, "route", "follow", m.file, "--exec", m.sm.ReloadCommand(), "--exec-timeout", "2s")
 	if got.Exit != 2 || got.Stdout != "" || !strings.Contains(got.Stderr, "use_ucast_cache") {
 		t.Fatalf("%+v", got)
 	}
@@ -263,7 +263,7 @@ func TestFollowWithOpenSMsRoutingCache(t *testing.T) {
 
 func TestFollowReplacesNoOtherFile(t *testing.T) {
 	file := testutil.WriteFile(t, "notes", "my notes\n")
-	got := testutil.RunExample(t, "route", "follow", file, "--demo", "--exec", "true")
+	got := testutil.RunCommand(t, "route", "follow", file, "--demo", "--exec", "true")
 	if text, _ := os.ReadFile(file); got.Exit != 2 || string(text) != "my notes\n" || !strings.Contains(got.Stderr, "wrong kind") {
 		t.Errorf("%+v", got)
 	}
@@ -286,8 +286,8 @@ func TestFollowWarnsOfOpenSMsMulticastTrees(t *testing.T) {
 	m.startOpenSM("")
 	testutil.JoinGroups(t, m.IBSim, m.sm, m.Discover(t))
 	m.follow().await("multicast closes a credit loop")
-	trees := testutil.WriteFile(t, "trees", m.RunExample(t, "route", "read", "--multicast").Stdout)
-	got := testutil.RunExample(t, "route", "check", testutil.WriteTopology(t, m.Discover(t)), m.file, "--multicast", trees)
+	trees := testutil.WriteFile(t, "trees", m.RunCommand(t, "route", "read", "--multicast").Stdout)
+	got := testutil.RunCommand(t, "route", "check", testutil.WriteTopology(t, m.Discover(t)), m.file, "--multicast", trees)
 	if got.Exit != 1 || !strings.Contains(got.Stdout, "\ncredit loops: 0\n") {
 		t.Errorf("%+v", got)
 	}

@@ -18,7 +18,7 @@ import (
 func TestApply(t *testing.T) {
 	demo, dir := sim.Demo().Topology(), t.TempDir()
 	for name, text := range map[string]string{
-		"own": testutil.RunExample(t, "route", "read", "--demo").Stdout,
+		"own": testutil.RunCommand(t, "route", "read", "--demo").Stdout,
 		"dor": routed(t, demo, lft.WithDOR()),
 		"gap": regexp.MustCompile(`(?m)^0x0003 .*\n`).ReplaceAllString(routed(t, demo, lft.WithDOR()), ""),
 	} {
@@ -47,7 +47,7 @@ func TestApply(t *testing.T) {
 		{"--undo own dor", 2, "^$", "the form is"},
 		{"--undo none", 2, "^$", "none"},
 	} {
-		cmd := testutil.Example(t, "route", strings.Fields("apply --demo "+c.args)...)
+		cmd := testutil.Command(t, "route", strings.Fields("apply --demo "+c.args)...)
 		cmd.Dir = dir
 		got := testutil.Run(t, cmd)
 		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) ||
@@ -86,7 +86,7 @@ func TestApplyOnIBSim(t *testing.T) {
 
 	step := func(exit, sets int, shows string, args ...string) string {
 		t.Helper()
-		cmd := relay.Example(t, "route", args...)
+		cmd := relay.Command(t, "route", args...)
 		cmd.Dir = dir
 		got := testutil.Run(t, cmd)
 		// To the relay, a request that was never answered is still in flight.
@@ -136,7 +136,7 @@ func TestApplyHeedsTheMulticastTrees(t *testing.T) {
 			t.Fatal(err)
 		}
 		file := testutil.WriteFile(t, "wanted.dump", routed(t, subnet, lft.WithHops(hops)))
-		if strings.Contains(fabric.RunExample(t, "route", "apply", file).Stdout,
+		if strings.Contains(fabric.RunCommand(t, "route", "apply", file).Stdout,
 			"unsafe: credit-loop: credit loops that need multicast") {
 			refused++
 		}

@@ -39,7 +39,7 @@ func TestMulticast(t *testing.T) {
 		{"check " + files + " --multicast opensm.fdbs", 2, "^$", "it is a dump of unicast"},
 		{"load " + files + " --multicast opensm.mcfdbs", 2, "^$", "load takes no --multicast"},
 	} {
-		cmd := ibsim.Example(t, "route", strings.Fields(c.args)...)
+		cmd := ibsim.Command(t, "route", strings.Fields(c.args)...)
 		cmd.Dir = sm.Dir
 		got := testutil.Run(t, cmd)
 		if got.Exit != c.exit || !regexp.MustCompile(c.stdout).MatchString(got.Stdout) ||

@@ -103,11 +103,11 @@ func TestBuiltInManager(t *testing.T) {
 	if said := simulator.Console(t, `Unlink "leaf-09"`); !strings.Contains(said, "leaf-09") {
 		t.Errorf("for a node that is not there: %q", said)
 	}
-	got := simulator.RunExample(t, "queryerrors")
+	got := simulator.RunCommand(t, "queryerrors")
 	if got.Exit != 1 || !strings.Contains(got.Stdout, "port 3: [SymbolErrorCounter == 7 ") {
 		t.Errorf("%+v", got)
 	}
-	second := simulator.RunExample(t, "simulate", withoutLIDs(t, sim.FatTree(1, 2)))
+	second := simulator.RunCommand(t, "simulate", withoutLIDs(t, sim.FatTree(1, 2)))
 	if second.Exit != 2 || !strings.Contains(second.Stderr, "another simulator has that name") {
 		t.Errorf("a second one: %+v", second)
 	}
@@ -120,11 +120,11 @@ func TestExitStatus(t *testing.T) {
 		"cannot be negative":     {"--delay", "-1s", file},
 		"wrong kind of file":     {testutil.WriteFile(t, "bad", "Switch 999 x\n")},
 	} {
-		if got := testutil.RunExample(t, "simulate", args...); got.Exit != 2 || !strings.Contains(got.Stderr, want) {
+		if got := testutil.RunCommand(t, "simulate", args...); got.Exit != 2 || !strings.Contains(got.Stderr, want) {
 			t.Errorf("%q: %+v", args, got)
 		}
 	}
-	cmd := testutil.StartSimulate(t, file).Example(t, "simulate", file)
+	cmd := testutil.StartSimulate(t, file).Command(t, "simulate", file)
 	cmd.Env, cmd.Stdin = append(cmd.Env, "IBSIM_SOCKNAME="+file[max(0, len(file)-60):]), strings.NewReader("# nothing\r\nquit\r\n")
 	if got := testutil.Run(t, cmd); got.Exit != 0 || got.Stderr != "" {
 		t.Errorf("Quit: %+v", got)

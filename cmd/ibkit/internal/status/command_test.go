@@ -62,7 +62,7 @@ func TestStatus(t *testing.T) {
 		{filepath.Join(host, "missing"), "", 2, "", "no such file"},
 		{broken, "--ports 1", 2, "CA 'mlx5_1'", "mlx5_0 port 1: "},
 	} {
-		got := testutil.RunExample(t, "status", append(strings.Fields(tc.args), "--sysfs", tc.sysfs)...)
+		got := testutil.RunCommand(t, "status", append(strings.Fields(tc.args), "--sysfs", tc.sysfs)...)
 		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) {
 			t.Errorf("%s: %+v", tc.args, got)
 		}

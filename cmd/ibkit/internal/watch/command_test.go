@@ -120,7 +120,7 @@ func TestUnderOpenSM(t *testing.T) {
 			s := simulate(t, topology)
 			sm := s.StartOpenSM(t)
 			// With polls so far apart, only a notice can tell of a change in time.
-			w := start(t, s.Example(t, "watch", "--json", "--poll-every", "1h"))
+			w := start(t, s.Command(t, "watch", "--json", "--poll-every", "1h"))
 			w.says("notices")
 			flap := func() {
 				for _, label := range []string{"leaf-02[2]", "leaf-02[5]"} { // to a host, and to a spine
@@ -151,7 +151,7 @@ func TestUnderOpenSM(t *testing.T) {
 func TestPollsWithoutASubnetManager(t *testing.T) {
 	s := sim.New(sim.FatTree(4, 8))
 	s.Unconfigure()
-	w := start(t, testutil.Serve(t, s).Example(t, "watch", "--poll-every", "50ms"))
+	w := start(t, testutil.Serve(t, s).Command(t, "watch", "--poll-every", "50ms"))
 	w.says("by polling")
 	s.Disconnect(s.Node("leaf-01").Port(3))
 	w.await(w.stdout, "the link", func(line string) bool {
@@ -161,7 +161,7 @@ func TestPollsWithoutASubnetManager(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for _, args := range [][]string{{"leaf-01"}, {"--poll-every", "-1s"}, {"--scan-rate", "0"}, {"-y", "open"}} {
-		if result := testutil.RunExample(t, "watch", append(args, "--demo")...); result.Exit != 2 || result.Stderr == "" {
+		if result := testutil.RunCommand(t, "watch", append(args, "--demo")...); result.Exit != 2 || result.Stderr == "" {
 			t.Errorf("%q: exit %d with %s", args, result.Exit, result.Stderr)
 		}
 	}
@@ -171,7 +171,7 @@ func TestEndsAtOnceOnAFrozenFabric(t *testing.T) {
 	t.Parallel()
 	s := testutil.StartIBSim(t, sim.FatTree(8, 4))
 	s.StartOpenSM(t)
-	cmd := s.Example(t, "watch")
+	cmd := s.Command(t, "watch")
 	w := start(t, cmd)
 	w.says("reading each cable every 1m0s")
 	s.Freeze(t)

@@ -41,7 +41,7 @@ type report struct {
 
 func why(t *testing.T, fabric testutil.Fabric, from, to fmt.Stringer, flags ...string) (r report) {
 	t.Helper()
-	got := fabric.RunExample(t, "why", append([]string{from.String(), to.String(), "--json", "--wait", "0"}, flags...)...)
+	got := fabric.RunCommand(t, "why", append([]string{from.String(), to.String(), "--json", "--wait", "0"}, flags...)...)
 	if err := json.Unmarshal([]byte(got.Stdout), &r); err != nil {
 		t.Fatalf("%v: %+v", err, got)
 	}
@@ -231,7 +231,7 @@ func TestAPolicyThatPutsLustreOnADroppedSL(t *testing.T) {
 		}
 	}
 	for flags, want := range map[string]string{"": "no path for Lustre", "--policy=" + policy: "SL 3 is dropped here"} {
-		got := fabric.RunExample(t, "health", strings.Fields("--wait 0 "+flags)...)
+		got := fabric.RunCommand(t, "health", strings.Fields("--wait 0 "+flags)...)
 		if got.Exit != 1 || !strings.Contains(got.Stdout, want) {
 			t.Errorf("health %s: %+v", flags, got)
 		}
@@ -254,7 +254,7 @@ func TestPortsThatTheSAHidesFromUs(t *testing.T) {
 	if got.exit != 2 || len(got.Findings) > 0 || len(got.Hops) != 5 || !strings.Contains(got.text, "could not ask the SA") {
 		t.Errorf("from a limited member: %s", got.text)
 	}
-	if got := fabric.RunExample(t, "health", "--wait", "0"); !strings.Contains(got.Stdout, "qos: could not ask the SA") ||
+	if got := fabric.RunCommand(t, "health", "--wait", "0"); !strings.Contains(got.Stdout, "qos: could not ask the SA") ||
 		strings.Contains(got.Stdout, "error    qos") {
 		t.Errorf("health: %+v", got)
 	}
@@ -273,7 +273,7 @@ func TestCommandLines(t *testing.T) {
 		{"1 2 --sl 16", 2, "", "from 0 to 15"},
 		{"1 999", 1, "the switch has no route to LID 999", ""},
 	} {
-		got := testutil.RunExample(t, "why", strings.Fields(tc.args+" --demo --wait 0")...)
+		got := testutil.RunCommand(t, "why", strings.Fields(tc.args+" --demo --wait 0")...)
 		if got.Exit != tc.exit || !strings.Contains(got.Stdout, tc.stdout) || !strings.Contains(got.Stderr, tc.stderr) {
 			t.Errorf("%s: %+v", tc.args, got)
 		}
@@ -286,7 +286,7 @@ func TestHealthTellsWhetherAPolicyIsInForce(t *testing.T) {
 	for _, args := range [][]string{nil, {"-Q", "-Y", policy}} {
 		fabric := testutil.StartIBSim(t, sim.FatTree(16, 8, edr))
 		fabric.StartOpenSM(t, args...)
-		got := fabric.RunExample(t, "health", "--wait", "0", "--policy", policy)
+		got := fabric.RunCommand(t, "health", "--wait", "0", "--policy", policy)
 		if inForce := args != nil; (got.Exit == 0) != inForce ||
 			strings.Contains(got.Stdout, "SL 1 to the path for Lustre") == inForce {
 			t.Errorf("OpenSM %v: %+v", args, got)
