@@ -140,7 +140,7 @@ func TestRouteRefusals(t *testing.T) {
 		"at least one root":    second(lft.UpDownHops(subnet, nil)),
 		"0010 is not a switch": second(lft.UpDownHops(subnet, []ibmad.GUID{a.GUID, h.GUID})),
 		"h is not a switch":    lft.New(subnet).Set(h, 1, 1),
-		"49152 is no unicast":  lft.New(subnet).Set(a, 0xc000, 1),
+		"49152 is not a unicast":  lft.New(subnet).Set(a, 0xc000, 1),
 		"port 5, but the last": lft.New(small).Set(node(small, "leaf-01"), 1, 5),
 		"port 77, but the last": second(lft.RouteFunc(sim.FatTree(4, 4), func(*smp.Node, *smp.Port, ibmad.LID) ibmad.PortNum {
 			return 77
