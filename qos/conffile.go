@@ -122,7 +122,7 @@ func (r *confReader) line(line string) error {
 	spaced := value != rest || rest == ""
 	isQoS := lower == enableOption || strings.HasPrefix(lower, "qos_")
 	switch odd := strings.IndexFunc(line, func(c rune) bool { return words.Visible(string(c)) != string(c) }); {
-	case !isQoS && hiddenOption.MatchString(text) && !otherOption.MatchString(name):
+	case !isQoS && hiddenOption.MatchString(text) && !otherOption().MatchString(name):
 		return fmt.Errorf("%.40q does not start with the name of a QoS option: mend it, or put # before it", text)
 	case !isQoS:
 		if spaced && value != "" && value[0] != '=' && isOtherOption(name, value) {

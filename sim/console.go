@@ -152,7 +152,7 @@ func performanceSet(ports []*port, setting string) error {
 		field = pma.PortMalformedPktErrors.String()
 	}
 	for _, t := range pma.Attributes() {
-		if strings.EqualFold(t.Name, attribute) && layouts[t.ID].set(ports[0], field, count) {
+		if strings.EqualFold(t.Name, attribute) && layouts()[t.ID].set(ports[0], field, count) {
 			return nil
 		}
 	}

@@ -89,7 +89,7 @@ type falseSums [len(counts{})]*uint64
 // *[pma.PortXmitDataSL] or the lanes of a *[pma.PortExtendedSpeedsCountersRSFEC].
 func (s *Subnet) SetCounterAttribute(p *smp.Port, value ibmad.Attribute) {
 	id := value.AttributeID()
-	require(layouts[id] != nil && layouts[id].rowWidth != 0 || id == idOf[pma.PortExtendedSpeedsCounters](),
+	require(layouts()[id] != nil && layouts()[id].rowWidth != 0 || id == idOf[pma.PortExtendedSpeedsCounters](),
 		"%T is not for SetCounterAttribute", value)
 	data, err := value.AppendBinary(nil)
 	require(err == nil, "%v", err)

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/ibkit/ibkit/ibmad"
@@ -25,7 +26,7 @@ type layout struct {
 	rowWidth int // bits in each counter, if the attribute is a row of equal counters with no pma.Counter
 }
 
-var layouts = func() map[ibmad.AttributeID]*layout {
+var layouts = sync.OnceValue(func() map[ibmad.AttributeID]*layout {
 	all := map[ibmad.AttributeID]*layout{}
 	for _, t := range pma.Attributes() {
 		if l := newLayout(t); all[t.ID] == nil || l.fields != nil {
@@ -33,7 +34,7 @@ var layouts = func() map[ibmad.AttributeID]*layout {
 		}
 	}
 	return all
-}()
+})
 
 func newLayout(t ibmad.AttributeType) *layout {
 	l := &layout{AttributeType: t, fields: counterfield.Of(t.Type, pma.ParseCounter)}

@@ -40,7 +40,7 @@ func servePMA(x *exchange) ibmad.Status {
 		x.Attribute == idOf[pma.PortExtendedSpeedsCounters]() && len(ports) == 1 && ports[0].link().Speed < smp.FDR {
 		return ibmad.StatusInvalidField
 	}
-	l, shown := layouts[x.Attribute], shownCounters(n.pma, x.Attribute)
+	l, shown := layouts()[x.Attribute], shownCounters(n.pma, x.Attribute)
 	if x.isSet() {
 		clears := l.selected(x) & shown &^ x.uncounted()
 		for i := range ports {
@@ -59,7 +59,7 @@ func (n *node) hasCounters(id ibmad.AttributeID) bool {
 	case idOf[pma.SwPortVLCongestion]():
 		return n.isSwitch()
 	}
-	return layouts[id] != nil
+	return layouts()[id] != nil
 }
 
 // selectedPorts returns the ports that PortSelect names, or nil if it is not valid.
@@ -111,7 +111,7 @@ func (p *port) clear(x *exchange, set pma.CounterSet) {
 	if x.Attribute == idOf[pma.PortExtendedSpeedsCounters]() && set != 0 {
 		delete(p.counters.others, x.Attribute)
 	}
-	data, width := p.counters.others[x.Attribute], layouts[x.Attribute].rowWidth
+	data, width := p.counters.others[x.Attribute], layouts()[x.Attribute].rowWidth
 	for bit := 0; width > 0 && selectSize+bit/8 < len(data); bit++ {
 		if x.counterSelect()>>(bit/width)&1 != 0 {
 			data[selectSize+bit/8] &^= 0x80 >> (bit % 8)
@@ -147,5 +147,5 @@ func (x *exchange) putCounters(ports []port, shown pma.CounterSet) {
 			c[counter] = 0
 		}
 	}
-	layouts[x.Attribute].put(x, &c, shown)
+	layouts()[x.Attribute].put(x, &c, shown)
 }
