@@ -134,14 +134,14 @@ func TestRouteRefusals(t *testing.T) {
 	huge := sim.Torus([]int{129, 128}, 0)
 	second := func(_ any, err error) error { return err }
 	for want, err := range map[string]error{
-		"another subnet":       second(lft.Route(subnet, lft.WithHops(minHops(cabled("h1-A1"))))),
-		"the limit is 16384":   second(lft.Route(huge)),
-		"has 16512 switches":   second(lft.New(huge).Check()),
-		"at least one root":    second(lft.UpDownHops(subnet, nil)),
-		"0010 is not a switch": second(lft.UpDownHops(subnet, []ibmad.GUID{a.GUID, h.GUID})),
-		"h is not a switch":    lft.New(subnet).Set(h, 1, 1),
-		"49152 is not a unicast":  lft.New(subnet).Set(a, 0xc000, 1),
-		"port 5, but the last": lft.New(small).Set(node(small, "leaf-01"), 1, 5),
+		"another subnet":         second(lft.Route(subnet, lft.WithHops(minHops(cabled("h1-A1"))))),
+		"the limit is 16384":     second(lft.Route(huge)),
+		"has 16512 switches":     second(lft.New(huge).Check()),
+		"at least one root":      second(lft.UpDownHops(subnet, nil)),
+		"0010 is not a switch":   second(lft.UpDownHops(subnet, []ibmad.GUID{a.GUID, h.GUID})),
+		"h is not a switch":      lft.New(subnet).Set(h, 1, 1),
+		"49152 is not a unicast": lft.New(subnet).Set(a, 0xc000, 1),
+		"port 5, but the last":   lft.New(small).Set(node(small, "leaf-01"), 1, 5),
 		"port 77, but the last": second(lft.RouteFunc(sim.FatTree(4, 4), func(*smp.Node, *smp.Port, ibmad.LID) ibmad.PortNum {
 			return 77
 		})),
