@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/ibkit/ibkit/ibmad"
 	"github.com/ibkit/ibkit/internal/lists"
+	"github.com/ibkit/ibkit/internal/words"
 	"github.com/ibkit/ibkit/sa"
 	"github.com/ibkit/ibkit/smp"
 )
@@ -135,15 +135,8 @@ func lacksPorts(fewer, more, unmatched []End) bool {
 	if len(unmatched) == 0 || len(unmatched) != len(more)-len(fewer) || !fewer[0].isWholeHost {
 		return false
 	}
-	stem := func(e End) string { return strings.Map(withoutDigits, e.Port.Node.HostName()) }
+	stem := func(e End) string { return words.WithoutDigits(e.Port.Node.HostName()) }
 	return stem(fewer[0]) == stem(more[0]) || 4*len(unmatched) <= len(more)
-}
-
-func withoutDigits(r rune) rune {
-	if unicode.IsDigit(r) {
-		return -1
-	}
-	return r
 }
 
 // isLike reports whether two ends are the same port of the same device, each in its host.

@@ -140,14 +140,7 @@ func deviceKey(device string) string {
 	return device
 }
 
-func stemOf(name string) string {
-	return strings.Map(func(r rune) rune {
-		if '0' <= r && r <= '9' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
-}
+func stemOf(name string) string { return words.WithoutDigits(strings.ToLower(name)) }
 
 // includes reports whether k has every slot that another kind has.
 func (k *hostKind) includes(other *hostKind) bool {
